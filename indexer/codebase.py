@@ -1,0 +1,62 @@
+"""A project's source files, read on demand, and the one table of languages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from indexer.model import Function, Language, SourceError, Symbol
+from indexer.python import Python
+from indexer.source import Source, plain
+
+MAX_FILE_BYTES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Codebase:
+    root: Path
+    python: str  # the project's interpreter, for syntax newer than ours
+    exclude: tuple[str, ...] = ()
+
+    @cached_property
+    def languages(self) -> dict[str, Language]:
+        return {".py": Python(self.root, self.python, self.read)}
+
+    def language(self, path: str) -> Language:
+        if language := self.languages.get(PurePosixPath(path).suffix):
+            return language
+        raise SourceError(f"{path} is not a supported kind of file. Supported: {', '.join(self.languages)}")
+
+    def read(self, path: str) -> Source:
+        language, file = self.language(path), self.root / path
+        try:
+            if (size := file.stat().st_size) > MAX_FILE_BYTES:
+                raise SourceError(f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. Split it.")
+            return language.decode(path, file.read_bytes())
+        except OSError as error:
+            raise SourceError(f"Cannot read {path}: {error.strerror}.") from error
+
+    def symbols(self, source: Source) -> tuple[Symbol, ...]:
+        return self.language(source.path).outline(source).symbols
+
+    def functions(self, source: Source) -> Iterator[tuple[Symbol, Function]]:
+        seen: dict[str, int] = {}
+        for symbol in self.symbols(source):
+            occurrence = seen[symbol.name] = seen.get(symbol.name, -1) + 1
+            if symbol.is_function:
+                text = source.between(symbol.first_line, symbol.last_line)
+                yield symbol, Function(source.path, symbol.name, occurrence, symbol.first_line, text)
+
+    def find_again(self, source: Source, function: Function) -> Function | None:
+        """The same function in a later version of its file, unless it has been changed or removed."""
+        same = [
+            found
+            for _, found in self.functions(source)
+            if found.name == function.name and plain(found.text) == plain(function.text)
+        ]
+        return min(same, key=lambda found: abs(found.occurrence - function.occurrence), default=None)
+
+    def enclosing(self, source: Source, line: int) -> Function | None:
+        """The innermost function that holds this line."""
+        around = [found for at, found in self.functions(source) if at.first_line <= line <= at.last_line]
+        return around[-1] if around else None

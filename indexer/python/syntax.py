@@ -1,0 +1,148 @@
+"""Parsing, and the small questions that everything else asks of a syntax tree."""
+
+import ast
+import io
+import pickle
+import subprocess
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from indexer.source import indent_of
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = FunctionNode | ast.ClassDef
+ImportNode = ast.Import | ast.ImportFrom
+
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+_DUMP_TREE = (
+    "import ast, pickle, sys; pickle.dump(ast.parse(sys.stdin.buffer.read().decode()), sys.stdout.buffer)"
+)
+_PARSING = threading.Lock()  # neither warning filters nor, in 3.11, ast.parse are safe across threads
+
+
+@lru_cache(maxsize=4)
+def parse(text: str, python: str) -> ast.Module:
+    """Parse with our own grammar or, failing that, with the newer one of the project's interpreter."""
+    try:
+        with _PARSING, warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise SyntaxError(str(error) or "too deeply nested") from error
+    except SyntaxError:
+        if not _is_newer(python):
+            raise
+        dump = subprocess.run(
+            [python, "-I", "-S", "-c", _DUMP_TREE], input=text.encode(), capture_output=True
+        )
+        if dump.returncode:
+            raise
+        tree: ast.Module = _TreeLoader(io.BytesIO(dump.stdout)).load()
+        return tree
+
+
+@cache
+def _is_newer(python: str) -> bool:
+    question = f"import sys; sys.exit(sys.version_info[:2] <= {sys.version_info[:2]})"
+    try:
+        return not subprocess.run([python, "-I", "-S", "-c", question], capture_output=True).returncode
+    except OSError:
+        return False
+
+
+class _TreeLoader(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        known = getattr(ast, name, None)
+        node_type = known if isinstance(known, type) and issubclass(known, ast.AST) else _newer_node(name)
+        return lambda *placeholders: node_type.__new__(node_type)
+
+
+@cache
+def _newer_node(name: str) -> type[ast.AST]:
+    if name == "TypeAlias":
+        return type(name, (ast.stmt,), {"_fields": ("name", "value")})
+    return type(name, (ast.expr,), {"_fields": ()})
+
+
+def statements(block: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    """Every statement of one scope: inside `if` and `try`, but not inside `def` and `class`."""
+    for node in block:
+        yield node
+        if type(node) in _COMPOUND:
+            for field in _BLOCKS:
+                yield from statements(getattr(node, field, ()))
+
+
+_COMPOUND = {
+    *(ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith),
+    *(ast.Try, ast.TryStar, ast.ExceptHandler, ast.Match, ast.match_case),
+}
+
+
+def span(node: ast.stmt, lines: Sequence[str]) -> tuple[int, int]:
+    """First and last line, with the decorators and with comments that trail inside the body."""
+    first, last = node.lineno, node.end_lineno or node.lineno
+    if not isinstance(node, Definition):
+        return first, last
+    if node.decorator_list:
+        first = node.decorator_list[0].lineno
+        while not lines[first - 1].lstrip().startswith("@"):
+            first -= 1
+    depth = len(indent_of(lines[first - 1]))
+    for number in range(last + 1, len(lines) + 1):
+        if text := lines[number - 1].strip():
+            if not text.startswith("#") or len(indent_of(lines[number - 1])) <= depth:
+                break
+            last = number
+    return first, last
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c`, for each of `c`, `a.b.c`, `a.c(1)` and `c[int]`."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.Call(func=inner) | ast.Subscript(value=inner):
+            return last_name(inner)
+    return ""
+
+
+def decorators(node: Definition) -> list[str]:
+    return [last_name(decorator) for decorator in node.decorator_list]
+
+
+def docstring(node: Definition | ast.Module) -> ast.Expr | None:
+    match node.body:
+        case [ast.Expr(value=ast.Constant(value=str())) as first, *_]:
+            return first
+    return None
+
+
+def is_stub(node: Definition) -> bool:
+    return all(
+        isinstance(statement, ast.Pass)
+        or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
+        for statement in node.body
+    )
+
+
+def parameters(node: FunctionNode | ast.Lambda) -> list[ast.arg]:
+    args = node.args
+    return [arg for arg in (*args.posonlyargs, *args.args, args.vararg, *args.kwonlyargs, args.kwarg) if arg]
+
+
+def bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def defined_name(node: ast.AST) -> str:
+    """The one name that a definition, a plain assignment or a `type` statement gives a meaning."""
+    match node:
+        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+    return last_name(vars(node)["name"]) if type(node).__name__ == "TypeAlias" else ""
