@@ -1,0 +1,1 @@
+"""Whether a changed tree still works. Private to caveman-refactor."""

@@ -1,0 +1,91 @@
+"""How the tests stood before an edit, and which of them a later run has lost."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from verifiers.model import NO_TEST, Outcome, TestRun
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    outcomes: Mapping[str, Outcome]
+    reach: Mapping[str, Collection[str]]  # each function's entry marker with the test files that passed it
+    shared: Collection[str]
+    unsteady: Collection[
+        str
+    ]  # files that passed only on a second run, without probes: their reach is unknown
+    seconds: float
+    environment: str  # a failure may be due to a variable, so it is believed only while they stay the same
+
+    def updated(self, run: TestRun, files: Collection[str]) -> "Baseline":
+        """With a newer run of some files. Only tests that reach an edit can be changed by it."""
+        outcomes = {test: outcome for test, outcome in self.outcomes.items() if file_of(test) not in files}
+        reach = {marker: set(known) - set(files) for marker, known in self.reach.items()}
+        for marker, tests in run.hits.items():
+            reach.setdefault(marker, set()).update(map(file_of, tests))
+        shared = {*self.shared, *run.shared, *(marker for marker in reach if NO_TEST in reach[marker])}
+        return replace(self, outcomes=outcomes | dict(run.outcomes), reach=reach, shared=shared)
+
+    @property
+    def files(self) -> frozenset[str]:
+        return frozenset(map(file_of, self.outcomes))
+
+    def related(self, entries: Collection[str]) -> frozenset[str]:
+        if any(entry in self.shared for entry in entries):
+            return self.files
+        return frozenset(file for entry in entries for file in self.reach.get(entry, ()))
+
+    def having(self, outcome: Outcome, files: Collection[str]) -> set[str]:
+        return {test for test, its in self.outcomes.items() if its == outcome and file_of(test) in files}
+
+
+def lost(passed: Collection[str], before: Collection[str], run: TestRun) -> set[str]:
+    """Those of the `passed` tests that did not pass in this run; missing or skipped is not passing.
+
+    A parameter's id may hold a time or a path. So a test that is gone is made up for by a passing
+    one of the same function, with an id that was not there `before`.
+    """
+    stand_ins = Counter(_function(test) for test in run.having("passed") if test not in before)
+    missing = set()
+    for test in sorted(passed):
+        if test not in run.outcomes and stand_ins[_function(test)]:
+            stand_ins[_function(test)] -= 1
+        elif run.outcomes.get(test) != "passed":
+            missing.add(test)
+    return missing
+
+
+def explain(tests: Collection[str], run: TestRun, timeout: float) -> str:
+    """Why these tests were lost, for the model: two failures in full, and the names of some more."""
+    if run.timed_out:
+        stuck = next(
+            (test for test, text in run.failures.items() if not text), min(tests, default="the tests")
+        )
+        return f"{stuck} did not finish within {timeout:.0f} s. Is there an endless loop or a wait?"
+    functions = {name for test in tests for name in (_function(test), file_of(test))}
+    failures = {
+        test: text
+        for test, text in run.failures.items()
+        if test in tests or (_function(test) in functions and not run.outcomes.keys() >= set(tests))
+    }
+    if not failures:
+        fate = "is now skipped" if run.outcomes.get(min(tests)) == "skipped" else "did not run"
+        return f"{min(tests)} {fate}.\n{run.output[-1500:]}".strip()
+    # The shortest tracebacks are the most direct, and a repeat of one says nothing new.
+    distinct = {
+        text.rstrip().rpartition("\n")[2]: test for test, text in sorted(failures.items(), reverse=True)
+    }
+    shown = sorted(distinct.values(), key=lambda test: len(failures[test]))[:2]
+    others = [test for test in failures if test not in shown]
+    parts = [f"{test} failed:\n{failures[test].strip() or 'The test process died.'}" for test in shown]
+    return "\n".join(parts + [f"{len(others)} more failed, such as {', '.join(others[:3])}"] * bool(others))
+
+
+def _function(test: str) -> str:
+    file, separator, name = test.partition("::")
+    return file + separator + name.partition("[")[0]

@@ -1,0 +1,34 @@
+"""Baselines, remembered between runs under a key that covers all they depend on."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+_KEPT = 60
+
+
+@dataclass(frozen=True)
+class Memory:
+    folder: Path
+
+    def recall(self, key: object) -> Any:
+        with suppress(OSError, ValueError):
+            os.utime(self._file(key))  # in use, so the last to be tidied away
+            return json.loads(self._file(key).read_bytes())
+        return None
+
+    def remember(self, key: object, value: object) -> None:
+        self.folder.mkdir(exist_ok=True)
+        self._file(key).write_text(json.dumps(value, default=sorted))
+        with suppress(FileNotFoundError):  # another run may be tidying too
+            for old in sorted(self.folder.iterdir(), key=os.path.getmtime)[:-_KEPT]:
+                old.unlink()
+
+    def _file(self, key: object) -> Path:
+        return (
+            self.folder / f"{hashlib.sha256(json.dumps(key, default=sorted).encode()).hexdigest()[:24]}.json"
+        )

@@ -1,0 +1,110 @@
+"""Run a check so that nothing of it outlives the run, and nothing of ours reaches it."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from typing import IO
+
+from verifiers.model import Unavailable
+
+# Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
+_WATCHDOG = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
+_WITHHELD = (
+    "CAVEMAN_",
+    "GIT_",
+    "PRE_COMMIT",
+    "PYTEST_CURRENT_TEST",
+    "PYTEST_XDIST_",
+    "PYTHONDONTWRITEBYTECODE",
+)
+_MOST_OUTPUT = 64_000_000
+
+
+class Stopped(Exception):
+    """The run was called off, so its checks mean nothing."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    output: str
+    seconds: float
+    timed_out: bool
+
+
+@dataclass
+class Processes:
+    secrets: Sequence[str] = field(default=(), repr=False)
+    stopped: bool = False
+
+    def environment(self) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(_WITHHELD)
+            and not name.endswith("_API_KEY")
+            and not any(secret in value for secret in self.secrets)
+        }
+
+    def run(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+    ) -> Finished:
+        started = time.monotonic()
+        # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
+            given.write(stdin)
+            given.seek(0)
+            variables = {**self.environment(), "PWD": str(cwd), **(env or {})}
+            try:
+                child = subprocess.Popen(
+                    argv,
+                    cwd=cwd,
+                    env=variables,
+                    stdin=given,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                )
+            except (FileNotFoundError, PermissionError) as error:
+                raise Unavailable(f"cannot run {argv[0]}: {error.strerror}") from error
+            watchdog = [*_WATCHDOG, str(child.pid)]
+            with (
+                child,
+                subprocess.Popen(
+                    watchdog, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+                ),
+            ):
+                try:
+                    in_time = self._wait(child, started + timeout, output)
+                finally:
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.killpg(child.pid, signal.SIGKILL)
+            output.seek(0)
+            text = output.read(_MOST_OUTPUT).decode(errors="replace")
+        return Finished(child.returncode, text, time.monotonic() - started, not in_time)
+
+    def _wait(self, child: subprocess.Popen[bytes], deadline: float, output: IO[bytes]) -> bool:
+        while not self.stopped:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(0.02)
+                return True
+            if time.monotonic() > deadline or os.fstat(output.fileno()).st_size > _MOST_OUTPUT:
+                return False
+        raise Stopped
+
+
+def last_words(output: str, lines: int = 3) -> str:
+    """The end of a tool's output, on one line."""
+    return " ".join([line.strip(" =!") for line in output.splitlines() if line.strip(" =!")][-lines:])[-400:]

@@ -1,0 +1,207 @@
+"""Compile one file, describe its functions, and put probes in it. JSON in, JSON out.
+
+Like all files in this folder it runs in the project's interpreter, 3.9 or later, with the standard library
+alone. A probe is a call written into the source, so it reports from any process, however that loaded the
+file. It joins a statement's own line wherever the grammar allows, which keeps line numbers as they were.
+"""
+
+from __future__ import annotations
+
+import ast
+import io
+import json
+import os.path
+import sys
+import tokenize
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+HERE = os.path.dirname(__file__)  # noqa: PTH120 (pathlib would double the start-up time)
+LOADER = (
+    f"__import__('sys').path.append({HERE!a}); from caveman_probe import hit as _caveman_hit; "
+    "__import__('sys').path.pop()"
+)
+
+
+def children(node: Any) -> list[Any]:
+    return [child for block in BLOCKS for child in getattr(node, block, ())]
+
+
+def nested(node: Any) -> Iterator[Any]:
+    for child in children(node):
+        yield child
+        yield from nested(child)
+
+
+def code_of(node: Any) -> list[Any]:
+    return list(node.body[ast.get_docstring(node, clean=False) is not None :])
+
+
+def functions_of(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for child in children(node):
+        if isinstance(child, FUNCTIONS):
+            yield prefix + child.name, child
+        yield from functions_of(child, f"{prefix}{child.name}." if isinstance(child, DEFINITIONS) else prefix)
+
+
+def head_of(node: Any) -> Any:
+    """The expression that a compound statement evaluates first."""
+    if isinstance(node, (ast.With, ast.AsyncWith)):
+        return node.items[0].context_expr
+    return next(
+        filter(None, (getattr(node, part, None) for part in ("test", "iter", "subject", "type"))), None
+    )
+
+
+class File:
+    def __init__(self, path: str, text: str, changed: set[int]) -> None:
+        self.path = path
+        self.lines = text.encode().splitlines(keepends=True)  # columns count bytes of UTF-8
+        self.changed = {n for n in changed if self.lines[n - 1].strip()[:1] not in (b"", b"#")}
+        self.insertions: list[tuple[int, int, str]] = []
+        self.marked: set[str] = set()
+
+    def start(self, node: Any) -> tuple[int, int]:
+        line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        while line < node.lineno and not self.lines[line - 1].lstrip().startswith(b"@"):
+            line -= 1
+        return line, node.col_offset
+
+    def put_before(self, node: Any, code: str) -> None:
+        line, column = self.start(node)
+        indent = self.lines[line - 1][:column].decode()
+        self.insertions.append((line, column, f"{code}\n{indent}" if children(node) else f"{code}; "))
+
+    def mark(self, node: Any, marker: str) -> None:
+        if marker in self.marked:
+            return
+        self.marked.add(marker)
+        call = f"_caveman_hit({marker!a})"
+        if not children(node) or isinstance(node, DEFINITIONS):
+            self.put_before(node, call)
+        elif head := head_of(node):
+            self.insertions += [(head.lineno, head.col_offset, f"({call} or (")]
+            self.insertions += [(head.end_lineno, head.end_col_offset, "))")]
+        else:  # try, case and a bare except begin with their first statement
+            self.marked.remove(marker)
+            self.mark(node.body[0], marker)
+
+    def own_lines(self, node: Any) -> range:
+        """A simple statement's lines, or those of a compound one's head."""
+        if not children(node):
+            return range(node.lineno, node.end_lineno + 1)
+        if isinstance(node, ast.Try):
+            return range(0)
+        first, inner = getattr(node, "pattern", node), children(node)[0]
+        first_line = self.start(first)[0]
+        return range(first_line, max(self.start(getattr(inner, "pattern", inner))[0], first_line + 1))
+
+    def describe(self, name: str, function: Any, entry: str) -> dict[str, Any]:
+        code = code_of(function)
+        if code:
+            self.mark(code[0], entry)
+        else:
+            end = function.body[0]
+            self.insertions.append((end.end_lineno, end.end_col_offset, f"; _caveman_hit({entry!a})"))
+        lines = [(line, entry) for line in self.own_lines(function) if line in self.changed]
+        for node in nested(function) if self.changed else ():
+            is_text = isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
+            if not is_text and (own := self.changed.intersection(self.own_lines(node))):
+                marker = "{}:{}:{}".format(self.path, *self.start(getattr(node, "pattern", node)))
+                self.mark(node, marker)
+                lines += [(line, marker) for line in own]
+        return {
+            "name": name,
+            "entry": entry,
+            "first_line": self.start(function)[0],
+            "interface": interface_of(function),
+            "docstring": ast.get_docstring(function) or "",
+            "lines": lines,
+            "canary": None if all(map(is_placeholder, code)) else self.start(code[0]),
+        }
+
+    def probed(self) -> str:
+        lines = list(self.lines)
+        for line, column, text in sorted(self.insertions, key=lambda insertion: insertion[:2])[::-1]:
+            lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
+        return b"".join(lines).decode()
+
+
+def is_placeholder(node: Any) -> bool:
+    if isinstance(node, ast.Raise):
+        return "NotImplementedError" in ast.dump(node)
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+
+
+def interface_of(function: Any) -> str:
+    """What other files depend on: the signature, being a generator, and the attributes that it sets."""
+    parts = [type(function).__name__, *map(ast.dump, filter(None, (function.args, function.returns)))]
+    parts += map(ast.dump, function.decorator_list)
+    inside = set()
+    for node in nested(function):
+        if isinstance(getattr(node, "value", None), (ast.Yield, ast.YieldFrom)):
+            inside.add("yield")
+        elif isinstance(node, (ast.Assign, ast.AnnAssign)) and function.name in ("__init__", "__post_init__"):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            inside.update(target.attr for target in targets if isinstance(target, ast.Attribute))
+    return digest([*parts, *sorted(inside)])
+
+
+def outside_of(node: Any) -> Iterator[str]:
+    """What runs on import. The standard library's modules are safe to import, so they are left out."""
+    standard = getattr(sys, "stdlib_module_names", ())
+    for child in children(node):
+        if isinstance(child, FUNCTIONS):
+            yield child.name
+        elif children(child):
+            yield from outside_of(child)
+        elif isinstance(child, (ast.Import, ast.ImportFrom)):
+            module = (
+                child.names[0].name
+                if isinstance(child, ast.Import)
+                else "." * child.level + str(child.module)
+            )
+            yield "" if module.partition(".")[0] in standard else ast.dump(child)
+        else:
+            yield ast.dump(child)
+
+
+def digest(parts: list[str]) -> str:
+    data = "".join(parts).encode(errors="replace")
+    return f"{len(data)} {zlib.crc32(data)}"
+
+
+def survey(path: str, source: str, changed: list[int]) -> dict[str, Any]:
+    answer = {"version": "{}.{}".format(*sys.version_info), "error": "", "source": source, "outside": ""}
+    data = source.encode("latin-1")
+    try:
+        tree = ast.parse(data, path)
+        compile(tree, path, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        line = (error.text or "").strip()
+        return {
+            **answer,
+            "error": f"{path}:{error.lineno}: SyntaxError: {error.msg}\n    {line}".strip(),
+            "functions": [],
+        }
+    encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+    file = File(path, data.decode(encoding), set(changed))
+    for node in code_of(tree):
+        if getattr(node, "module", None) != "__future__":
+            file.put_before(node, LOADER)
+            break
+    functions = []
+    seen: dict[str, int] = {}
+    for name, function in functions_of(tree):
+        seen[name] = seen.get(name, 0) + 1
+        functions.append(file.describe(name, function, f"{path}::{name}#{seen[name]}"))
+    probed = file.probed().encode(encoding).decode("latin-1")
+    return {**answer, "source": probed, "outside": digest(list(outside_of(tree))), "functions": functions}
+
+
+if __name__ == "__main__":
+    json.dump(survey(**json.load(sys.stdin)), sys.stdout)

@@ -1,0 +1,45 @@
+"""Starts in every Python process of a test run, and keeps its imports inside the copy."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+PLAN = json.loads((HERE / "plan.json").read_text())
+
+
+class PreferTheCopy:
+    """An editable install may map names to the original files with a finder, which no import path overrides."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: Any = None, target: Any = None) -> Any:
+        later = sys.meta_path[sys.meta_path.index(cls) + 1 :]
+        specs = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
+        spec = next(filter(None, specs), None)
+        origin = (spec and spec.origin) or ""
+        if origin.startswith(f"{PLAN['project']}/") and not origin.startswith(str(HERE.parent)):
+            twin = Path(PLAN["copy"], os.path.relpath(origin, PLAN["project"]))
+            if twin.exists():
+                return importlib.util.spec_from_file_location(name, twin)
+        return spec
+
+
+sys.meta_path.insert(0, PreferTheCopy)
+
+if os.environ.get("CAVEMAN_RECORD_UNITTEST"):
+    import caveman_unittest
+
+    caveman_unittest.record()
+
+# This file hides any other of its name, so run that one too.
+_hidden = importlib.machinery.PathFinder.find_spec(
+    __name__, [entry for entry in sys.path if entry != str(HERE)]
+)
+if _hidden and _hidden.loader:
+    _hidden.loader.exec_module(importlib.util.module_from_spec(_hidden))
