@@ -1,0 +1,55 @@
+"""The entry points. They ready the process, then hand over to typer."""
+
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+_MODEL = re.compile(r"default|.*\.gguf|\w[\w.-]*/[\w.-]+(:[A-Za-z]\w*)?")
+
+
+def caveman() -> None:
+    _start()
+    from caveman_refactor.cli.app import caveman_app
+
+    caveman_app(_with_local_value(sys.argv[1:]), prog_name="caveman")
+
+
+def caveman_fix() -> None:
+    _start()
+    from caveman_refactor.cli.app import fix_app
+
+    fix_app(_with_local_value(sys.argv[1:]), prog_name="caveman-fix")
+
+
+def _start() -> None:
+    # PYTHONPATH is meant for the user's project, which may well be called `rich`, or hold a `types.py`.
+    theirs = {
+        os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry
+    }
+    theirs.discard(os.path.realpath(Path(__file__).parents[2]))
+    sys.path.sort(key=lambda entry: os.path.realpath(entry) in theirs)
+    # httpx would load its own command line, and with it a third of our start-up time.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def _with_local_value(arguments: list[str]) -> list[str]:
+    """typer has no option whose value may be left out, so a bare --local is given one here."""
+
+    def is_model(word: str) -> bool:
+        path = Path(word)
+        if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a word as long as an instruction)
+            return path.suffix == ".gguf"
+        return bool(_MODEL.fullmatch(word)) or (bool(word) and os.path.isdir(path))  # noqa: PTH112
+
+    following = [*arguments[1:], ""]
+    return [
+        "--local=default" if word == "--local" and not is_model(after) else word
+        for word, after in zip(arguments, following, strict=False)
+    ]

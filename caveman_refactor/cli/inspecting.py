@@ -1,0 +1,199 @@
+"""context, index, log and doctor: the commands that change no source."""
+
+import sys
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from caveman_refactor.cli import options
+from caveman_refactor.cli.editing import Target
+from caveman_refactor.cli.options import Call, command
+from caveman_refactor.cli.report import COLOURS, table
+from caveman_refactor.errors import UsageError
+from caveman_refactor.events import Event
+from indexer.targets import find_target
+
+if TYPE_CHECKING:
+    from caveman_refactor.journal import Journal, Run
+
+_RUNS_LISTED = 20
+
+
+@command(options.JSON, options.INCLUDE, options.TEST)
+def context(
+    call: Call,
+    target: Target,
+    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION")] = "INSTRUCTION",
+) -> int:
+    """Print the first request exactly as it would be sent, and its size. Sends nothing."""
+    from caveman_refactor.briefing import Briefing
+    from caveman_refactor.prompt import Prompt, size, whole_file_tokens
+
+    source, function = find_target(call.project.codebase, target, call.project.cwd)
+    briefing = Briefing.gather(call.project, source, function, instruction, call.given["include"] or ())
+    messages = Prompt(briefing, instruction, _failing_test(call, source.path)).messages()
+    if call.json:
+        symbols = [
+            {"name": s.name, "path": s.path, "kind": s.kind} for s in briefing.symbols if s.kind != "import"
+        ]
+        call.terminal.json(
+            {"schema": 1, "messages": [*map(asdict, messages)], "tokens": size(messages), "symbols": symbols}
+        )
+        return 0
+    for message in messages:
+        call.terminal.line((f"[{message.role}]\n", "dim"), message.content, "\n")
+    call.terminal.line(
+        f"About {size(messages):,} tokens; the whole file would take {whole_file_tokens(source, instruction):,}."
+    )
+    return 0
+
+
+def _failing_test(call: Call, path: str) -> str:
+    if not call.given["test"]:
+        return ""
+    from caveman_refactor.session import Choices, open_session
+    from caveman_refactor.writer import open_records
+
+    choices = Choices(dry_run=True, tests=call.given["test"])
+    with open_records(call.project) as writer, open_session(call.project, writer, choices, [path]) as session:
+        return session.failing_test
+
+
+@command(options.JSON)
+def index(
+    call: Call,
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A file or folder to list.")] = ".",
+    callers: Annotated[
+        str | None, typer.Option(metavar="TARGET", help="List who calls this function instead.")
+    ] = None,
+) -> int:
+    """Build or refresh the index, and list functions, signatures and types."""
+    if callers:
+        return _callers(call, callers)
+    project, place = call.project, (call.project.cwd / path).resolve()
+    if not place.exists() or not place.is_relative_to(project.root):
+        raise UsageError(
+            f"There is no {path} in the project at {project.root}. Run this from its own project."
+        )
+    under = "/".join(place.relative_to(project.root).parts)
+    found = (
+        project.codebase.symbols(project.codebase.read(under))
+        if place.is_file()
+        else project.index.symbols(under)
+    )
+    symbols = [symbol for symbol in found if symbol.kind not in ("constant", "overload")]
+    for problem in () if place.is_file() else project.index.problems(under):
+        call.terminal.tell(Event("warning", f"Not indexed: {problem}"))
+    if call.json:
+        call.terminal.json({"schema": 1, "symbols": [*map(asdict, symbols)]})
+    elif symbols:
+        call.terminal.line("\n".join(f"{s.path}::{s.name}  {s.signature}" for s in symbols))
+    return 0
+
+
+def _callers(call: Call, target: str) -> int:
+    from caveman_refactor.callers import callers_of
+
+    found = callers_of(call.project, target)
+    if call.json:
+        call.terminal.json({"schema": 1, "callers": [*map(asdict, found)]})
+        return 0
+    for use in found:
+        call.terminal.line(f"{use.path}:{use.line}  {use.function or '(top level)'}")
+    if not found:
+        call.terminal.line(f"No call resolves to {target}.", to=sys.stderr)
+    return 0
+
+
+@command(options.JSON)
+def log(
+    call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch.")] = None
+) -> int:
+    """List past runs and their tokens; for one run, show each prompt, reply and check."""
+    from caveman_refactor.writer import open_records
+
+    with open_records(call.project) as writer:
+        journal = writer.journal
+        runs = journal.find(id) if id else journal.latest(_RUNS_LISTED)
+        if len(runs) == 1 and id:
+            _show_run(call, journal, runs[0])
+        else:
+            _list_runs(call, journal, runs)
+    return 0
+
+
+def _list_runs(call: Call, journal: "Journal", runs: "list[Run]") -> None:
+    summaries = [_summary(journal, run) for run in runs]
+    if call.json:
+        call.terminal.json({"schema": 1, "runs": summaries, "totals": [*map(asdict, journal.spending())]})
+    elif not runs:
+        call.terminal.line("No runs yet.")
+    else:
+        listing = [("id", "when", "status", "tokens", "target", "instruction")]
+        for run in runs:
+            tokens = sum(past.completion.usage.total for past in journal.rounds(run.id))
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started))
+            listing.append(
+                (run.id, when, run.status, f"{tokens:,}", run.target, " ".join(run.instruction.split())[:40])
+            )
+        totals = [("day", "model", "requests", "sent", "received", "cost")]
+        for day in journal.spending():
+            counts = f"{day.requests:,}", f"{day.prompt_tokens:,}", f"{day.completion_tokens:,}"
+            totals.append((day.day, day.model, *counts, "-" if day.cost is None else f"{day.cost:.4f}"))
+        call.terminal.line("\n".join([*table(listing), "", *table(totals)]))
+
+
+def _show_run(call: Call, journal: "Journal", run: "Run") -> None:
+    rounds, line = journal.rounds(run.id), call.terminal.line
+    if call.json:
+        exchanges = [
+            {
+                "model": r.model,
+                "messages": [*map(asdict, r.messages)],
+                "reply": r.completion.text,
+                "verdict": r.verdict,
+            }
+            for r in rounds
+        ]
+        call.terminal.json(run.result | {"schema": 1} | _summary(journal, run) | {"exchanges": exchanges})
+        return
+    line((run.status, COLOURS.get(run.status, "")), f"  {run.target}  {run.instruction}")
+    for past in rounds:
+        usage = past.completion.usage
+        line(
+            (
+                f"\nRound {past.number}, {past.model}: {usage.prompt_tokens:,} tokens sent, {usage.completion_tokens:,} received",
+                "cyan",
+            )
+        )
+        for message in past.messages:
+            line((f"[{message.role}]\n", "dim"), message.content)
+        line(("[reply]\n", "dim"), past.completion.text, ("\n[checks]\n", "dim"), past.verdict or "none ran")
+    line("\n", run.result.get("message", ""))
+    for edit in journal.written([run.id]):
+        line(f"The file as it was: {edit.backup}")
+
+
+def _summary(journal: "Journal", run: "Run") -> dict[str, object]:
+    from caveman_refactor.result import Usage
+
+    usage = sum((past.completion.usage for past in journal.rounds(run.id)), Usage())
+    about = {"id": run.id, "batch": run.batch, "started": run.started, "status": run.status}
+    return {**about, "target": run.target, "instruction": run.instruction, "usage": asdict(usage)}
+
+
+@command(options.MODEL)
+def doctor(call: Call) -> int:
+    """Show the settings in force and where each came from, and try the endpoint and the checkers."""
+    from caveman_refactor.doctor import examine, settings_in_force
+
+    call.terminal.line(
+        "\n".join(table([("setting", "value", "from"), *settings_in_force(call.project.settings)])), "\n"
+    )
+    code = 0
+    for finding in examine(call.project):
+        call.terminal.line((f"{finding.subject:<9}", "red" if finding.exit_code else "green"), finding.text)
+        code = max(code, finding.exit_code)
+    return code

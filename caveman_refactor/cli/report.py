@@ -1,0 +1,97 @@
+"""How results look to a person."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from textwrap import indent
+
+from caveman_refactor.cli.terminal import Terminal, summary
+from caveman_refactor.result import Result, Usage
+from caveman_refactor.tokens import head_and_tail
+from verifiers.model import counted
+
+COLOURS = {
+    **dict.fromkeys(("passed", "applied", "proposed", "tested"), "green"),
+    **dict.fromkeys(("skipped", "held", "conflict", "partly-tested", "untested", "unchanged"), "yellow"),
+    **dict.fromkeys(("failed", "rejected", "error"), "red"),
+}
+
+
+def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) -> None:
+    if result.status == "error":
+        terminal.error(result.message)
+        return
+    if result.diff:
+        terminal.diff(result)
+        terminal.line()
+    for check in result.checks:
+        outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
+        terminal.line(f"{check.name:<10}", (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
+    if result.status in ("applied", "proposed"):
+        terminal.line("evidence  ", (result.evidence, COLOURS[result.evidence]), _evidence(result))
+    for test in result.still_failing[:5]:
+        terminal.line((f"          failed before the edit too: {test}", "dim"))
+    for note in result.notes:
+        terminal.line(("note      ", "yellow"), note)
+    if result.rounds:
+        usage = result.usage
+        comparison = f" (the whole file: about {whole_file_tokens:,} sent a round)" * bool(whole_file_tokens)
+        spent = f"{usage.prompt_tokens:,} sent, {usage.completion_tokens:,} received, {counted(result.rounds, 'round')}"
+        terminal.line(f"tokens    {spent}", (comparison, "dim"))
+    for number, error in enumerate(result.errors if result.status == "rejected" else (), 1):
+        terminal.line(
+            (f"round {number:<4}", "red"), indent(head_and_tail(error, 800), " " * 10).lstrip(), to=sys.stderr
+        )
+    then = {
+        "applied": f" To undo: caveman undo {result.id}",
+        "proposed": f" To apply: caveman apply {result.id}",
+    }
+    stream = sys.stderr if result.exit_code else sys.stdout
+    terminal.line(
+        (f"{result.status:<10}", COLOURS[result.status]),
+        result.message,
+        then.get(result.status, ""),
+        to=stream,
+    )
+
+
+def show_row(terminal: Terminal, result: Result) -> None:
+    """One function of many."""
+    if result.status in ("applied", "proposed"):
+        skipped = [f"{check.name} SKIPPED" for check in result.checks if check.outcome == "skipped"]
+        detail = "; ".join([result.evidence, *skipped, *result.notes])
+    else:
+        detail = summary(
+            result.errors[-1] if result.status == "rejected" and result.errors else result.message
+        )
+    status = (f"{result.status:<10}", COLOURS[result.status])
+    terminal.line(status, (f"{result.id:<10}", "dim"), result.target, (f"  {detail}", "dim"))
+
+
+def show_totals(
+    terminal: Terminal, counts: Counter[tuple[str, str]], usage: Usage, batch: str, as_json: bool
+) -> None:
+    """`counts` is by status and evidence."""
+    stream = sys.stderr if as_json else sys.stdout
+    rows = [(status, evidence, f"{count:,}") for (status, evidence), count in sorted(counts.items())]
+    terminal.line(to=stream)
+    for line in table([("status", "evidence", "functions"), *rows]):
+        terminal.line(line, to=stream)
+    terminal.line(f"\n{usage.prompt_tokens:,} tokens sent, {usage.completion_tokens:,} received.", to=stream)
+    if any(status == "applied" for status, _ in counts):
+        terminal.line(f"To undo all of it: caveman undo {batch}", to=stream)
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterable[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _evidence(result: Result) -> str:
+    if result.evidence == "partly-tested":
+        return f": no test ran line{'s' * (len(result.untested_lines) > 1)} {', '.join(map(str, result.untested_lines))}"
+    return (
+        ": passing tests ran every changed line"
+        if result.evidence == "tested"
+        else ": read the diff yourself"
+    )

@@ -1,0 +1,148 @@
+"""The two output streams: results on stdout, what is happening now on stderr. Nothing is read as markup."""
+
+import json
+import os
+import re
+import sys
+import threading
+from typing import TYPE_CHECKING, TextIO
+
+import typer
+
+from caveman_refactor.events import Event
+from caveman_refactor.result import Result
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+Span = str | tuple[str, str]  # text, or text and its colour
+
+
+class Terminal:
+    def __init__(self, verbose: bool) -> None:
+        self._verbose = verbose
+        self._lock = threading.RLock()
+        self._live: Progress | None = None
+        self._closed = False
+        self._total: int | None = None
+        self._done = 0
+        self._last_step = ""
+
+    def count_to(self, total: int) -> None:
+        """From here on many functions are under way: show a bar, not each one's steps, and ask nothing."""
+        self._pause()
+        self._total = total
+        self._show("")
+
+    def advance(self) -> None:
+        self._done += 1
+        self._show("")
+
+    def tell(self, event: Event) -> None:
+        if event.kind == "warning":
+            self.line(("warning: ", "yellow"), event.text, to=sys.stderr)
+        elif event.kind == "trace" and self._verbose:
+            self.line((event.text, "dim"), to=sys.stderr)
+        elif self._total is not None:
+            if event.text.startswith(("Downloading", "Converting", "Loading")):
+                self._show(event.text)
+        elif event.kind == "retry":
+            self.line((summary(event.text), "yellow"), to=sys.stderr)
+        elif event.kind != "trace":
+            self._show(event.text)
+            if event.kind == "step" and not _is_screen(sys.stderr) and event.text != self._last_step:
+                self._last_step = event.text
+                self.line(f"{event.text}...", to=sys.stderr)
+
+    def approves(self, held: Result) -> bool:
+        if self._total is not None or not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return False
+        with self._lock:
+            self.diff(held, to=sys.stderr)
+            self.line(f"{held.message} Verify and apply it? [y/N] ", to=sys.stderr, end="")
+            return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    def line(self, *spans: Span, to: TextIO | None = None, end: str = "\n") -> None:
+        stream = to or sys.stdout
+        coloured = _is_screen(stream) and not os.environ.get("NO_COLOR")
+        text = ""
+        for span in spans:
+            words, colour = (span, "") if isinstance(span, str) else span
+            if stream.isatty():  # a file or a model must not be able to drive the terminal
+                words = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], words.replace("\r\n", "\n"))
+            styled = (
+                typer.style(words, dim=True) if colour == "dim" else typer.style(words, fg=colour or None)
+            )
+            text += styled if colour and coloured else words
+        with self._lock:
+            self._pause()
+            stream.write(text + end)
+            stream.flush()
+
+    def diff(self, result: Result, to: TextIO | None = None) -> None:
+        number = 0
+        for position, line in enumerate(result.diff.split("\n")[:-1]):
+            if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
+                number = int(hunk[1]) - 1
+            number += line[0] in " +"
+            colour = "dim" if position < 2 else {"+": "green", "-": "red", "@": "cyan"}.get(line[0], "")
+            untested = position > 2 and line[0] in " +" and number in result.untested_lines
+            mark = "  <- no test ran this" * (untested and result.evidence == "partly-tested")
+            self.line((line.removesuffix("\r"), colour), (mark, "yellow"), to=to)
+
+    def json(self, value: object) -> None:
+        self.line(json.dumps(value))
+
+    def error(self, message: str) -> None:
+        self.line(("error: ", "red"), message, to=sys.stderr)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._pause()
+
+    def _show(self, text: str) -> None:
+        if not _is_screen(sys.stderr):
+            return
+        with self._lock:
+            if not self._closed:
+                self._live = self._live or self._start()
+                self._live.update(
+                    self._live.task_ids[0], description=_CONTROL.sub("", text), completed=self._done
+                )
+
+    def _start(self) -> "Progress":
+        from rich import progress
+        from rich.console import Console
+
+        bar = [progress.BarColumn(), progress.MofNCompleteColumn()] if self._total else []
+        columns = [progress.SpinnerColumn(), *bar, progress.TextColumn("{task.description}", markup=False)]
+        console = Console(file=sys.stderr)
+        live = progress.Progress(
+            *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        live.add_task("", total=self._total, completed=self._done)
+        live.start()
+        return live
+
+    def _pause(self) -> None:
+        with self._lock:
+            if self._live:
+                self._live.stop()
+                self._live = None
+
+
+def summary(text: str) -> str:
+    """A failure on one line: where it happened, and what pytest marks as its cause."""
+    first, *rest = text.strip().splitlines() or [""]
+    cause = next(
+        (line[1:].strip() for line in rest if line.startswith("E ")),
+        rest[-1] if rest and first.endswith(":") else "",
+    )
+    return f"{first} {cause}".strip()[:240]
+
+
+def _is_screen(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"

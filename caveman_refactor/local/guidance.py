@@ -1,0 +1,2 @@
+def guidance(request):
+    return {}

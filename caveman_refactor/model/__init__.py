@@ -1,0 +1,44 @@
+"""What the loop needs of a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from caveman_refactor.result import Usage
+from indexer.model import Function
+
+
+class OutOfBudget(Exception):
+    """A request was not sent. The message completes "Gave up: "."""
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    max_tokens: int
+    rewriting: Function | None = None  # the reply will be much like it
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    finish: str  # only "stop" is a whole answer; "length" was cut off
+    usage: Usage = Usage()
+    cost: float | None = None
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def max_tokens(self) -> int: ...
+
+    def complete(self, request: Request) -> Completion:
+        """May be called from many threads at once. Raises EndpointError or OutOfBudget."""

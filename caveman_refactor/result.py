@@ -1,0 +1,73 @@
+"""How a run ended. This module owns the statuses, the exit codes and the JSON."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from caveman_refactor.errors import Conflict, EndpointError, explain
+from verifiers.model import Check as Check
+from verifiers.model import Evidence
+
+Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "conflict", "error"]
+
+SCHEMA = 1
+EXIT_USAGE, EXIT_CONFLICT, EXIT_ENDPOINT, EXIT_BUG, EXIT_INTERRUPTED = 2, 3, 4, 70, 130
+_EXIT_CODES = {
+    "applied": 0,
+    "proposed": 0,
+    "unchanged": 1,
+    "rejected": 1,
+    "error": 2,
+    "held": 3,
+    "conflict": 3,
+}
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.prompt_tokens + other.prompt_tokens, self.completion_tokens + other.completion_tokens
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The keys of `--json`, as attributes."""
+
+    id: str = ""
+    target: str = ""
+    status: Status
+    message: str
+    rounds: int = 0
+    usage: Usage = Usage()
+    diff: str = ""
+    diff_ratio: float = 0.0
+    checks: tuple[Check, ...] = ()
+    evidence: Evidence = "untested"
+    untested_lines: tuple[int, ...] = ()
+    still_failing: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    _endpoint_failed: bool = False
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_ENDPOINT if self._endpoint_failed else _EXIT_CODES[self.status]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"schema": SCHEMA} | {
+            key: value for key, value in asdict(self).items() if not key.startswith("_")
+        }
+
+
+def failed_with(error: BaseException, so_far: Result | None = None) -> Result:
+    status: Status = "conflict" if isinstance(error, Conflict) else "error"
+    result = replace(so_far or Result(status=status, message=""), status=status, message=explain(error))
+    return replace(result, _endpoint_failed=isinstance(error, EndpointError))
