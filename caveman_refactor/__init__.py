@@ -25,17 +25,11 @@ def __getattr__(name: str) -> object:
 def _load_sibling(name: str) -> None:
     """By its place, because its name is common enough for the user to have a package of their own by it."""
     file = Path(__file__).parents[1] / name / "__init__.py"
-    if (
-        name not in sys.modules
-        and (spec := importlib.util.spec_from_file_location(name, file))
-        and spec.loader
-    ):
+    if name not in sys.modules and (spec := importlib.util.spec_from_file_location(name, file)) and spec.loader:
         sys.modules[name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[name])
     if Path(sys.modules[name].__file__ or "").resolve() != file.resolve():
-        raise ImportError(
-            f"This program has its own `{name}`, a name that caveman_refactor needs. Run caveman-fix."
-        )
+        raise ImportError(f"This program has its own `{name}`, a name that caveman_refactor needs. Run caveman-fix.")
 
 
 _load_sibling("indexer")

@@ -57,20 +57,14 @@ def apply(project: Project, choices: Choices, id: str) -> Result:
         if others or run.id != id:
             raise UsageError(f"{id} is a batch. Apply its runs one by one; `caveman log {id}` lists them.")
         if not run.proposal or run.status not in ("held", "proposed", "conflict", "undone"):
-            raise UsageError(
-                f"Run {id} is {run.status}; only a held, proposed or undone edit can be applied."
-            )
+            raise UsageError(f"Run {id} is {run.status}; only a held, proposed or undone edit can be applied.")
         source = project.codebase.read(run.function.path)
         if not (function := project.codebase.find_again(source, run.function)):
-            changed = Conflict(
-                f"{run.function.name} has been changed since run {id}, and your version stays."
-            )
+            changed = Conflict(f"{run.function.name} has been changed since run {id}, and your version stays.")
             return replace(failed_with(changed), id=id, target=run.target)
         with open_session(project, writer, replace(choices, yes=True), [source.path]) as session:
             result = replace(judge(session, id, source, function, run.proposal), id=id, target=run.target)
         if result.status == "rejected":  # it stays on offer: the cause may lie elsewhere, and be mended
-            return replace(
-                result, message=f"Run {id} did not pass, and nothing was written.", errors=(result.message,)
-            )
+            return replace(result, message=f"Run {id} did not pass, and nothing was written.", errors=(result.message,))
         writer.journal.finish(result, None)
         return result

@@ -56,8 +56,7 @@ def earlier_run(journal: Journal, function: Function, instruction: str) -> Run |
     text = plain(function.text)
     for run in journal.history(function, instruction):
         if plain(run.function.text) == text or (
-            run.status == "applied"
-            and any(plain(edit.new.text) == text for edit in journal.written([run.id]))
+            run.status == "applied" and any(plain(edit.new.text) == text for edit in journal.written([run.id]))
         ):
             return run
     return None
@@ -81,9 +80,7 @@ def _edit(session: Session, item: Item, models: Sequence[Model], resume: bool) -
             if plain(run.function.text) != plain(function.text):
                 return _as_recorded(run, item)
             if run.status not in ("rejected", "undone"):
-                received = [
-                    replace(past.completion, usage=Usage()) for past in session.journal.rounds(run.id)
-                ]
+                received = [replace(past.completion, usage=Usage()) for past in session.journal.rounds(run.id)]
         return edit(session, Task(item.target, item.instruction, source, function, received), models)
     except EXPECTED as error:
         return replace(failed_with(error), target=item.target)
@@ -92,11 +89,7 @@ def _edit(session: Session, item: Item, models: Sequence[Model], resume: bool) -
 def _as_recorded(run: Run, item: Item) -> Result:
     evidence = run.result.get("evidence", "untested")
     return Result(
-        id=run.id,
-        target=item.target,
-        status="applied",
-        message="Applied by an earlier run.",
-        evidence=evidence,
+        id=run.id, target=item.target, status="applied", message="Applied by an earlier run.", evidence=evidence
     )
 
 
@@ -105,11 +98,7 @@ def _chains(items: Sequence[Item]) -> list[list[Item]]:
     chain_of, path, end, number = {}, "", 0, 0
     for function in sorted({item.function for item in items}, key=lambda f: (f.path, f.first_line)):
         if function.path != path or function.first_line >= end:
-            path, end, number = (
-                function.path,
-                function.first_line + len(split_lines(function.text)),
-                number + 1,
-            )
+            path, end, number = (function.path, function.first_line + len(split_lines(function.text)), number + 1)
         chain_of[function] = number
     chains: dict[int, list[Item]] = {}
     for item in items:
@@ -130,9 +119,7 @@ class _Purse:
         with self.changed:
             while self.budget is not None and self.spent + self.set_aside + tokens > self.budget:
                 if not self.set_aside:
-                    raise OutOfBudget(
-                        f"the batch's budget of {self.budget:,} tokens is spent (--total-budget)"
-                    )
+                    raise OutOfBudget(f"the batch's budget of {self.budget:,} tokens is spent (--total-budget)")
                 self.changed.wait()
             self.set_aside += tokens
 

@@ -58,19 +58,11 @@ class Briefing:
         snippets, room = list(self.snippets), self.project.settings.context_budget
         for snippet in more:
             whole = any(
-                s.is_whole and f"{snippet.name}.".startswith(f"{s.name}.")
-                for s in snippets
-                if s.path == snippet.path
+                s.is_whole and f"{snippet.name}.".startswith(f"{s.name}.") for s in snippets if s.path == snippet.path
             )
             new_owner = snippet.owner and all(snippet.owner not in (s, s.owner) for s in snippets)
-            cost = estimate(snippet.text) + (
-                estimate(snippet.owner.text) if snippet.owner and new_owner else 0
-            )
-            if (
-                snippet not in snippets
-                and not (whole and snippet.kind != "import")
-                and (cost <= room or not limited)
-            ):
+            cost = estimate(snippet.text) + (estimate(snippet.owner.text) if snippet.owner and new_owner else 0)
+            if snippet not in snippets and not (whole and snippet.kind != "import") and (cost <= room or not limited):
                 snippets.append(snippet)
                 room -= cost
         return replace(self, snippets=tuple(snippets))
@@ -90,9 +82,7 @@ class Briefing:
             return found
         if not (wait_for_index or self.project.has_index or self._is_small()):
             return []
-        return [
-            symbol for symbol in self.project.index.named(name) if codebase.language(symbol.path) is language
-        ]
+        return [symbol for symbol in self.project.index.named(name) if codebase.language(symbol.path) is language]
 
     def _is_small(self) -> bool:
         from indexer.files import source_files

@@ -18,6 +18,6 @@ def callers_of(project: Project, target: str) -> list[Use]:
     source, function = find_target(codebase, target, project.cwd)
     callee = next(symbol for symbol, found in codebase.functions(source) if found == function)
     return [
-        Use(path, line, (inside := codebase.enclosing(codebase.read(path), line)) and inside.name)
+        Use(path, line, inside.name if (inside := codebase.enclosing(codebase.read(path), line)) else None)
         for path, line in project.index.callers(callee)
     ]

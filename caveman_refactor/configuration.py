@@ -26,9 +26,7 @@ class _Layer:
 
     def label(self, name: str) -> str:
         spellings = {"{name}": name, "{NAME}": name.upper(), "{flag}": name.replace("_", "-")}
-        return next(
-            self.origin.replace(slot, word) for slot, word in spellings.items() if slot in self.origin
-        )
+        return next(self.origin.replace(slot, word) for slot, word in spellings.items() if slot in self.origin)
 
     @property
     def endpoint(self) -> object:
@@ -44,12 +42,7 @@ def load_settings(root: Path, flags: Mapping[str, Any]) -> Settings:
     profiles = user.pop("profiles", {})
     given = _Layer("--{flag}", {name: value for name, value in flags.items() if value is not None})
     variables = {name: value for name in KNOWN if (value := os.environ.get(f"CAVEMAN_{name.upper()}"))}
-    layers = [
-        given,
-        _Layer("CAVEMAN_{NAME}", variables),
-        *_project(root),
-        _Layer(f"{{name}} in {user_file()}", user),
-    ]
+    layers = [given, _Layer("CAVEMAN_{NAME}", variables), *_project(root), _Layer(f"{{name}} in {user_file()}", user)]
     pair = {"api_base": os.environ.get("OPENAI_BASE_URL"), "api_key": os.environ.get("OPENAI_API_KEY")}
     if all(pair.values()) and not (given.endpoint or layers[1].endpoint):
         layers.insert(1, _Layer("{name} from OPENAI_BASE_URL and OPENAI_API_KEY", pair))
@@ -69,12 +62,8 @@ def _merged(layers: list[_Layer]) -> Settings:
         has_key = _KEYS & values.keys()
         for name, value in layer.values.items():
             value = _checked(layer, name, value)
-            keys += (
-                [value] if name == "api_key" else [os.environ.get(value, "")] if name == "api_key_env" else []
-            )
-            if not (
-                name in values or (elsewhere and name in _OF_ONE_ENDPOINT) or (has_key and name in _KEYS)
-            ):
+            keys += [value] if name == "api_key" else [os.environ.get(value, "")] if name == "api_key_env" else []
+            if not (name in values or (elsewhere and name in _OF_ONE_ENDPOINT) or (has_key and name in _KEYS)):
                 values[name], origins[name] = value, layer.label(name)
     if variable := values.get("api_key_env"):
         source = _Layer(f"{variable} (as {{name}})", {})
@@ -99,7 +88,7 @@ def _project(root: Path) -> Iterator[_Layer]:
     for file, values in (("caveman.toml", _read(root / "caveman.toml")), ("pyproject.toml", table)):
         values = _table(values, f"[tool.caveman] in {file}")
         for name in values:
-            if name == "profiles" or KNOWN.get(name, {}).get("user_only"):
+            if name == "profiles" or (name in KNOWN and KNOWN[name]["user_only"]):
                 raise UsageError(
                     f"{file} may not set {name}: a project does not choose where your code and key go. "
                     f"Move it to {user_file()}."

@@ -21,9 +21,7 @@ def patch(path: str, before: bytes, after: bytes) -> bytes:
     name = path.encode() + b"\t" * (" " in path)
     old, new = (io.BytesIO(data).readlines() for data in (before, after))
     lines = diff_bytes(unified_diff, old, new, b"a/" + name, b"b/" + name)
-    return b"".join(
-        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
-    )
+    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
 
 
 def patch_text(before: Source, after: Source) -> str:

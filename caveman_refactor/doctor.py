@@ -40,9 +40,7 @@ def settings_in_force(settings: Settings) -> Iterator[tuple[str, str, str]]:
 
 def examine(project: Project) -> Iterator[Finding]:
     yield Finding("project", str(project.root))
-    options = Options(
-        project.python, test_command=project.settings.test_command, secrets=project.settings.secrets
-    )
+    options = Options(project.python, test_command=project.settings.test_command, secrets=project.settings.secrets)
     suffixes = {symbol.path[symbol.path.rindex(".") :] for symbol in project.index.symbols()} or {".py"}
     with closing(Workspace.claim(project.root, project.state, options)) as workspace:
         for tools in toolchains(workspace, Processes(options.secrets)):

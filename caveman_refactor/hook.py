@@ -31,9 +31,7 @@ def staged_items(project: Project, journal: Journal, instruction: str, files: Se
         except SourceError as error:
             warn(f"Passing over {path}: {error}")
             continue
-        helpers = [
-            plain(added.new) for edit in journal.output_of(instruction, path) for added in edit.additions
-        ]
+        helpers = [plain(added.new) for edit in journal.output_of(instruction, path) for added in edit.additions]
         for function in (f for f in functions if not any(plain(f.text) in helper for helper in helpers)):
             if current := project.codebase.find_again(working, function):
                 touched.append(Item(label(current, neighbours), instruction, current))
@@ -41,9 +39,7 @@ def staged_items(project: Project, journal: Journal, instruction: str, files: Se
                 warn(f"Passing over {path}::{function.name}, which has changes that are not staged.")
     # The cap comes before the memory, or each new try at one commit would buy another helping.
     if len(touched) > (cap := project.settings.max_functions):
-        warn(
-            f"The commit touches {len(touched)} functions; only the first {cap} are looked at (--max-functions)."
-        )
+        warn(f"The commit touches {len(touched)} functions; only the first {cap} are looked at (--max-functions).")
     return [item for item in touched[:cap] if not _is_settled(journal, item)]
 
 
@@ -51,8 +47,7 @@ def _is_settled(journal: Journal, item: Item) -> bool:
     """It is our own output, or asking about it has already led nowhere."""
     run = earlier_run(journal, item.function, item.instruction)
     return run is not None and (
-        run.status in ("unchanged", "rejected", "undone")
-        or plain(run.function.text) != plain(item.function.text)
+        run.status in ("unchanged", "rejected", "undone") or plain(run.function.text) != plain(item.function.text)
     )
 
 
@@ -73,25 +68,17 @@ def _touched(project: Project, staged: Source, committed_name: str | None) -> li
 
 def _staged_files(project: Project, files: Sequence[str]) -> Iterator[tuple[str, str, str | None]]:
     """Each with its path in the project, its name in git's index, and its name in the last commit."""
-    top, merging = os.fsdecode(
-        _git(project, "rev-parse", "--show-toplevel", "--git-path", "MERGE_HEAD")
-    ).splitlines()
+    top, merging = os.fsdecode(_git(project, "rev-parse", "--show-toplevel", "--git-path", "MERGE_HEAD")).splitlines()
     if (project.cwd / merging).exists():
         return  # what a merge stages is other people's work
     wanted = {(project.cwd / file).resolve() for file in files}
-    status = _git(
-        project, "diff", "--cached", "--name-status", "--no-relative", "-z", "-M", "--diff-filter=AMR"
-    )
+    status = _git(project, "diff", "--cached", "--name-status", "--no-relative", "-z", "-M", "--diff-filter=AMR")
     words = iter(os.fsdecode(status).split("\0")[:-1])
     for change in words:
         old = next(words)
         new = next(words) if change.startswith("R") else old
         file = Path(top).resolve() / new
-        ours = (
-            file.is_relative_to(project.root)
-            and file.suffix in project.codebase.languages
-            and not file.is_symlink()
-        )
+        ours = file.is_relative_to(project.root) and file.suffix in project.codebase.languages and not file.is_symlink()
         if ours and (not wanted or wanted & {file, *file.parents}):
             path = file.relative_to(project.root).as_posix()
             if not any(f"{path}/".startswith(f"{excluded}/") for excluded in project.settings.exclude):

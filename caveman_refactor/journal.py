@@ -115,15 +115,9 @@ class Journal:
 
     def begin(self, run: str, batch: str, target: str, instruction: str, function: Function) -> None:
         row = run, batch, time.time(), target, redact(instruction, self._keys), function.path, function.name
-        self.rows(
-            "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')",
-            *row,
-            to_json(function),
-        )
+        self.rows("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row, to_json(function))
 
-    def add_round(
-        self, run: str, number: int, model: str, messages: Sequence[Message], reply: Completion
-    ) -> None:
+    def add_round(self, run: str, number: int, model: str, messages: Sequence[Message], reply: Completion) -> None:
         texts = redact(to_json(messages), self._keys), redact(reply.text, self._keys)
         spent = reply.usage.prompt_tokens, reply.usage.completion_tokens, reply.cost
         row = run, number, time.time(), model, *texts, reply.finish, *spent
@@ -131,10 +125,7 @@ class Journal:
 
     def judge_round(self, run: str, number: int, verdict: str) -> None:
         self.rows(
-            "UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?",
-            redact(verdict, self._keys),
-            run,
-            number,
+            "UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", redact(verdict, self._keys), run, number
         )
 
     def finish(self, result: Result, proposal: Proposal | None) -> None:
@@ -155,9 +146,7 @@ class Journal:
 
     def last_applied(self) -> list[Run]:
         """What is still applied of the command that wrote last."""
-        last = (
-            "SELECT batch FROM edits JOIN runs ON run = id WHERE status = 'applied' ORDER BY edits.rowid DESC"
-        )
+        last = "SELECT batch FROM edits JOIN runs ON run = id WHERE status = 'applied' ORDER BY edits.rowid DESC"
         return self._runs(f"WHERE status = 'applied' AND batch = ({last} LIMIT 1)")
 
     def history(self, function: Function, instruction: str) -> list[Run]:
@@ -170,11 +159,7 @@ class Journal:
         rows = self.rows(f"SELECT {columns} FROM rounds WHERE run = ? ORDER BY number", run)
         return [
             Round(
-                number,
-                model,
-                [Message(**m) for m in json.loads(sent)],
-                Completion(text, finish, Usage(*used)),
-                verdict,
+                number, model, [Message(**m) for m in json.loads(sent)], Completion(text, finish, Usage(*used)), verdict
             )
             for number, model, sent, text, finish, *used, verdict in rows
         ]
@@ -200,20 +185,14 @@ class Journal:
 
     def _runs(self, clause: str, *values: object) -> list[Run]:
         runs = []
-        for id, batch, started, target, instruction, status, *stored in self.rows(
-            f"{_RUNS} {clause}", *values
-        ):
+        for id, batch, started, target, instruction, status, *stored in self.rows(f"{_RUNS} {clause}", *values):
             function, proposal, result = (text and json.loads(text) for text in stored)
             proposal = proposal and Proposal(**proposal)
-            runs.append(
-                Run(id, batch, started, target, instruction, status, Function(**function), proposal, result)
-            )
+            runs.append(Run(id, batch, started, target, instruction, status, Function(**function), proposal, result))
         return runs
 
     def _written(self, where: str, *values: object) -> list[Written]:
-        rows = self.rows(
-            f"SELECT run, backup, old, new, additions FROM edits WHERE {where} ORDER BY rowid", *values
-        )
+        rows = self.rows(f"SELECT run, backup, old, new, additions FROM edits WHERE {where} ORDER BY rowid", *values)
         return [
             Written(
                 run,

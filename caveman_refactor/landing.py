@@ -31,9 +31,7 @@ from verifiers.verifier import TIERS, Verifier, open_verifier
 _ASKS_TO_SILENCE = re.compile(
     r"type:? ?ignore|noqa|nolint|ts-(ignore|expect)|eslint|(silence|suppress).*(mypy|lint|type|check)", re.I
 )
-_FORBIDS = re.compile(
-    r"\b(without|no|not|don't|never|remove|drop|avoid|instead of|rid of)\b[^.,;]{0,30}$", re.I
-)
+_FORBIDS = re.compile(r"\b(without|no|not|don't|never|remove|drop|avoid|instead of|rid of)\b[^.,;]{0,30}$", re.I)
 _STEPS = {"syntax": "Compiling", "types": "Checking types", "tests": "Running the related tests"}
 _LEVELS: tuple[Evidence, ...] = get_args(Evidence)
 _TRIES = 4
@@ -78,13 +76,7 @@ class Landing:
     def __init__(
         self, project: Project, writer: Writer, paths: Collection[str], tests: Sequence[str], dry_run: bool
     ) -> None:
-        self._project, self._writer, self._paths, self._tests, self._dry_run = (
-            project,
-            writer,
-            paths,
-            tests,
-            dry_run,
-        )
+        self._project, self._writer, self._paths, self._tests, self._dry_run = (project, writer, paths, tests, dry_run)
         self._reach = _Reach(project)
         self._waiting: SimpleQueue[Candidate] = SimpleQueue()
         self._thread = ThreadPoolExecutor(1)
@@ -135,12 +127,7 @@ class Landing:
         )
         tell = project.observer.tell
         return open_verifier(
-            project.root,
-            project.state,
-            options,
-            self._reach,
-            self._paths,
-            lambda t: tell(Event("step", _STEPS[t])),
+            project.root, project.state, options, self._reach, self._paths, lambda t: tell(Event("step", _STEPS[t]))
         )
 
     @property
@@ -159,9 +146,7 @@ class Landing:
         try:
             language = self._project.codebase.language
             for fence in {language(candidate.function.path).fence for candidate in group}:
-                self._settle(
-                    [candidate for candidate in group if language(candidate.function.path).fence == fence]
-                )
+                self._settle([candidate for candidate in group if language(candidate.function.path).fence == fence])
         except BaseException as error:
             for candidate in _undecided(group):
                 candidate.outcome.set_exception(error)
@@ -177,8 +162,7 @@ class Landing:
                 change = self._change(spliced)
                 verdict = verifier.verify(change)
                 results = [
-                    self._result(one, verdict, found)
-                    for one, found in zip(spliced, verdict.coverage, strict=True)
+                    self._result(one, verdict, found) for one, found in zip(spliced, verdict.coverage, strict=True)
                 ]
                 if any(result.status == "rejected" for result in results):
                     break
@@ -216,9 +200,7 @@ class Landing:
                 )
                 sources[path] = spliced[-1].splice.after
             except SourceError as error:
-                candidate.outcome.set_result(
-                    failed_with(Conflict(f"The file was saved meanwhile. {error} {retry}"))
-                )
+                candidate.outcome.set_result(failed_with(Conflict(f"The file was saved meanwhile. {error} {retry}")))
             except Conflict as error:
                 candidate.outcome.set_result(failed_with(error))
             except UnusableCode as error:
@@ -231,16 +213,11 @@ class Landing:
         codebase, edits = self._project.codebase, []
         for one in spliced:
             splice, path = one.splice, one.splice.old.path
-            old, new = (
-                codebase.find_again(first[path], splice.old),
-                codebase.find_again(last[path], splice.new),
-            )
+            old, new = (codebase.find_again(first[path], splice.old), codebase.find_again(last[path], splice.new))
             assert old and new, "overlapping functions are never in flight together"
             lines = range(new.first_line, new.first_line + len(split_lines(new.text)))
             helpers = tuple(name for helper in splice.helpers for name in helper.names)
-            edits.append(
-                Edit(path, new.name, old.first_line, lines, helpers, _may_silence(one.candidate.proposal))
-            )
+            edits.append(Edit(path, new.name, old.first_line, lines, helpers, _may_silence(one.candidate.proposal)))
         before, after = ({path: source.data for path, source in side.items()} for side in (first, last))
         return Change(self._unwritten | before, self._unwritten | after, tuple(edits))
 
@@ -264,14 +241,8 @@ class Landing:
                 for n in coverage.untested_lines
                 if verdict.coverage == (coverage,)
             ]
-            why = (
-                checks[-1].detail
-                if coverage.evidence == "untested"
-                else f"no test runs `{'`, `'.join(lines)}`"
-            )
-            return replace(
-                result, status="rejected", message=f"The edit is {coverage.evidence}, not {required}: {why}"
-            )
+            why = checks[-1].detail if coverage.evidence == "untested" else f"no test runs `{'`, `'.join(lines)}`"
+            return replace(result, status="rejected", message=f"The edit is {coverage.evidence}, not {required}: {why}")
         return replace(result, status="proposed" if self._dry_run else "applied")
 
     def _land(self, spliced: Sequence[_Spliced], change: Change) -> None:

@@ -39,9 +39,7 @@ class Task:
 
 def edit(session: Session, task: Task, models: Sequence[Model]) -> Result:
     """Each model gets the function only after the one before it has failed."""
-    briefing = Briefing.gather(
-        session.project, task.source, task.function, task.instruction, session.choices.include
-    )
+    briefing = Briefing.gather(session.project, task.source, task.function, task.instruction, session.choices.include)
     run = _Run(session, task, Prompt(briefing, task.instruction, session.failing_test), new_id())
     session.journal.begin(run.id, session.batch, task.target, task.instruction, task.function)
     try:
@@ -63,9 +61,7 @@ def judge(session: Session, run: str, source: Source, function: Function, propos
     except UnusableCode as error:
         return refused(error)
     if splice.after.text == source.text:
-        return Result(
-            status="unchanged", message=f"The reply leaves {function.name} as it is.", notes=splice.notes
-        )
+        return Result(status="unchanged", message=f"The reply leaves {function.name} as it is.", notes=splice.notes)
     held = preview(splice)
     if held.diff_ratio > project.settings.max_diff and not session.choices.yes:
         share = f"{held.diff_ratio:.0%} of {function.name}, over the gate of {project.settings.max_diff:.0%}"
@@ -113,11 +109,7 @@ class _Run:
                 self.session.journal.judge_round(self.id, self.result.rounds, "\n".join(_verdict(outcome)))
                 return True
             self._fail(Failure(self._code_of(blocks) if outcome.checks else "", outcome.message))
-            if (
-                outcome.checks
-                and outcome.evidence == "untested"
-                and all(c.outcome != "failed" for c in outcome.checks)
-            ):
+            if outcome.checks and outcome.evidence == "untested" and all(c.outcome != "failed" for c in outcome.checks):
                 return True  # no other reply would make a test run the function
             self.prompt = replace(self.prompt, briefing=self.prompt.briefing.after(outcome.message))
         return self._give_up("no reply passed")
@@ -133,9 +125,7 @@ class _Run:
             if left < estimate(function.text):
                 raise OutOfBudget(f"round {number} would go over the budget of {budget:,} tokens (--budget)")
             if self.failures:
-                session.project.observer.tell(
-                    Event("retry", f"Round {number - 1}: {self.failures[-1].reason}")
-                )
+                session.project.observer.tell(Event("retry", f"Round {number - 1}: {self.failures[-1].reason}"))
             reply = model.complete(Request(messages, min(room, left), function))
             reply = replace(reply, text=without_reasoning(reply.text, function.text))
         session.journal.add_round(self.id, number, model.name, messages, reply)
@@ -144,9 +134,7 @@ class _Run:
 
     def _consider(self, reply: Completion, blocks: Sequence[str]) -> Result:
         if reply.finish == "length":
-            return refused(
-                UnusableCode("The reply was cut off at the length limit. Reply with the function alone.")
-            )
+            return refused(UnusableCode("The reply was cut off at the length limit. Reply with the function alone."))
         if reply.finish != "stop" or not reply.text.strip():
             return refused(UnusableCode(f"The model gave no answer ({reply.finish}). {reply.text}".strip()))
         shown = [symbol.name for symbol in self.prompt.briefing.symbols if symbol.kind != "import"]
@@ -154,15 +142,11 @@ class _Run:
         outcome = judge(self.session, self.id, self.task.source, self.task.function, self.proposal)
         attempted = any(failure.code for failure in self.failures)
         if outcome.status == "unchanged" and (attempted or self.session.failing_test):
-            return refused(
-                UnusableCode("The reply is the original function, so it does not do what was asked.")
-            )
+            return refused(UnusableCode("The reply is the original function, so it does not do what was asked."))
         return outcome
 
     def _code_of(self, blocks: Sequence[str]) -> str:
-        return plain(
-            next((b for b in reversed(blocks) if f" {self.task.function.short_name}" in b), blocks[-1])
-        )
+        return plain(next((b for b in reversed(blocks) if f" {self.task.function.short_name}" in b), blocks[-1]))
 
     def _fail(self, failure: Failure) -> None:
         self.failures.append(failure)

@@ -47,14 +47,14 @@ class Project:
                 return found
             raise UsageError(f"{self.settings.origins['python']} names {chosen}, which is not a program.")
         environments = [
-            *filter(None, [os.environ.get("VIRTUAL_ENV")]),
+            *map(Path, filter(None, [os.environ.get("VIRTUAL_ENV")])),
             self.root / ".venv",
             self.root / "venv",
         ]
         own = Path(sys.prefix)
         if os.environ.get("PRE_COMMIT") and any(own.glob(".install_state*")):
             # pre-commit has activated the environment that it made for us, which is not the project's.
-            environments = [environment for environment in environments if Path(environment) != own]
+            environments = [environment for environment in environments if environment != own]
             path = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).parent != own)
         else:
             path = None
@@ -85,9 +85,7 @@ class Project:
 
         def report(done: int, total: int) -> None:
             if total >= 300 and (done == 1 or done % 50 == 0):
-                self.observer.tell(
-                    Event("step" if done == 1 else "count", f"Indexing {done:,} of {total:,} files")
-                )
+                self.observer.tell(Event("step" if done == 1 else "count", f"Indexing {done:,} of {total:,} files"))
 
         index = Index(self.codebase, self.state / "index.sqlite", report)
         index.refresh()
@@ -96,9 +94,7 @@ class Project:
 
 def _root_above(cwd: Path) -> Path:
     """A home folder often holds a repository of dot files, but is no project."""
-    folders = [
-        folder for folder in (cwd, *cwd.parents) if folder == cwd or folder not in (Path.home(), Path("/"))
-    ]
+    folders = [folder for folder in (cwd, *cwd.parents) if folder == cwd or folder not in (Path.home(), Path("/"))]
     for marks in (_ROOT_MARKS, _WEAK_ROOT_MARKS):
         for folder in folders:
             if any((folder / mark).exists() for mark in marks):

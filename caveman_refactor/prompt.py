@@ -43,14 +43,10 @@ class Prompt:
             yield f"This test must pass:\n{head_and_tail(self.failing_test)}"
         yield self._task
         if earlier := [head_and_tail(failure.reason, _EARLIER_ERROR_CHARACTERS) for failure in failures[:-1]]:
-            yield "Earlier attempts failed with:\n" + "\n".join(
-                f"- {reason}" for reason in dict.fromkeys(earlier)
-            )
+            yield "Earlier attempts failed with:\n" + "\n".join(f"- {reason}" for reason in dict.fromkeys(earlier))
         for failure in failures[-1:]:
             attempt = (
-                f"This attempt failed:\n{self._block(failure.code)}"
-                if failure.code
-                else "Your last reply failed."
+                f"This attempt failed:\n{self._block(failure.code)}" if failure.code else "Your last reply failed."
             )
             yield f"{attempt}\n{head_and_tail(failure.reason)}"
             yield f"Write {self.briefing.function.short_name} again, without that fault."

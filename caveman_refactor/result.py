@@ -11,15 +11,7 @@ Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "confli
 
 SCHEMA = 1
 EXIT_USAGE, EXIT_CONFLICT, EXIT_ENDPOINT, EXIT_BUG, EXIT_INTERRUPTED = 2, 3, 4, 70, 130
-_EXIT_CODES = {
-    "applied": 0,
-    "proposed": 0,
-    "unchanged": 1,
-    "rejected": 1,
-    "error": 2,
-    "held": 3,
-    "conflict": 3,
-}
+_EXIT_CODES = {"applied": 0, "proposed": 0, "unchanged": 1, "rejected": 1, "error": 2, "held": 3, "conflict": 3}
 
 
 @dataclass(frozen=True)
@@ -32,9 +24,7 @@ class Usage:
         return self.prompt_tokens + self.completion_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.prompt_tokens + other.prompt_tokens, self.completion_tokens + other.completion_tokens
-        )
+        return Usage(self.prompt_tokens + other.prompt_tokens, self.completion_tokens + other.completion_tokens)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,9 +52,7 @@ class Result:
         return EXIT_ENDPOINT if self._endpoint_failed else _EXIT_CODES[self.status]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"schema": SCHEMA} | {
-            key: value for key, value in asdict(self).items() if not key.startswith("_")
-        }
+        return {"schema": SCHEMA} | {key: value for key, value in asdict(self).items() if not key.startswith("_")}
 
 
 def failed_with(error: BaseException, so_far: Result | None = None) -> Result:

@@ -37,9 +37,7 @@ def open_session(
 ) -> Iterator[Session]:
     """For edits to these files."""
     if project.settings.verify != "tests" and (choices.tests or project.settings.require != "untested"):
-        raise UsageError(
-            f"--test and --require need the tests to run, but verify is {project.settings.verify}."
-        )
+        raise UsageError(f"--test and --require need the tests to run, but verify is {project.settings.verify}.")
     for path in () if choices.dry_run else paths:
         writer.require_writable(path)
     tests = [_from_root(project, test) for test in choices.tests]
@@ -58,7 +56,5 @@ def _from_root(project: Project, test: str) -> str:
         if path.exists() and path.is_relative_to(project.root):
             return path.relative_to(project.root).as_posix() + separator + name
     if not project.settings.test_command or test.startswith("-"):
-        raise UsageError(
-            f"--test {test}: there is no {typed} in this project. Write tests/test_x.py::test_name."
-        )
+        raise UsageError(f"--test {test}: there is no {typed} in this project. Write tests/test_x.py::test_name.")
     return test

@@ -83,16 +83,13 @@ def _table(value: Any) -> Mapping[str, Any]:
 
 def _headers(value: Any) -> Mapping[str, str]:
     if not all(
-        isinstance(v, str) and re.fullmatch(r"[\w-]+:[ -~]*", f"{k}:{v}", re.A)
-        for k, v in _table(value).items()
+        isinstance(v, str) and re.fullmatch(r"[\w-]+:[ -~]*", f"{k}:{v}", re.A) for k, v in _table(value).items()
     ):
         raise ValueError("a table of header names and ASCII text")
     return {name: text.strip() for name, text in value.items()}
 
 
-def _setting(
-    default: Any, read: Callable[[Any], Any], *, user_only: bool = False, secret: bool = False
-) -> Any:
+def _setting(default: Any, read: Callable[[Any], Any], *, user_only: bool = False, secret: bool = False) -> Any:
     metadata = {"read": read, "user_only": user_only or secret, "secret": secret}
     return field(default_factory=lambda: default, metadata=metadata, repr=not secret)
 
@@ -143,9 +140,7 @@ class Settings:
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        private = [
-            v for name, v in self.headers.items() if re.search("auth|key|token|secret|cookie", name, re.I)
-        ]
+        private = [v for name, v in self.headers.items() if re.search("auth|key|token|secret|cookie", name, re.I)]
         url = urlsplit(self.api_base)
         in_url = [url.password or "", *re.findall(r"(?:key|token|sig)=([^&]+)", url.query, re.I)]
         found = (self.api_key, *self.other_keys, *(value.rpartition(" ")[2] for value in private), *in_url)

@@ -35,9 +35,7 @@ def undo(codebase: Codebase, writer: Writer, id: str | None) -> Undone:
                 refusals.append(str(conflict))
         try:
             if done:
-                writer.write(
-                    [Rewrite(path, before[path].data, after[path].data) for path in after], done, "undone"
-                )
+                writer.write([Rewrite(path, before[path].data, after[path].data) for path in after], done, "undone")
         except SavedMeanwhile as path:
             raise Conflict(f"{path} was saved just now. Nothing was undone; try again.") from None
     return Undone([runs[run].target for run in done], refusals)
@@ -61,9 +59,7 @@ def _reverted(
             if path not in before:
                 before[path] = codebase.read(path)
             current = sources.get(path) or after.get(path) or before[path]
-            original = (
-                codebase.language(path).decode(path, backup.read_bytes()) if backup.exists() else current
-            )
+            original = codebase.language(path).decode(path, backup.read_bytes()) if backup.exists() else current
             reverted = revert(codebase, current, original, edit.old, edit.new, edit.additions)
         except (SourceError, UnicodeError) as error:
             raise Conflict(f"Cannot undo {path}::{edit.new.name}. {error} {kept}") from None

@@ -19,9 +19,7 @@ from indexer.source import split_lines
 from indexer.targets import find_target, label
 
 MAX_LIST_BYTES = 10_000_000
-_LINE = re.compile(
-    r"""["']?(.+?\.\w+\s*(?:::\s*[\w$#]+(?:(?:\.|::)[\w$#]+)*(?:\(\))?|:\d+))["']?(?:[\s,;]+(.*))?"""
-)
+_LINE = re.compile(r"""["']?(.+?\.\w+\s*(?:::\s*[\w$#]+(?:(?:\.|::)[\w$#]+)*(?:\(\))?|:\d+))["']?(?:[\s,;]+(.*))?""")
 
 _Row = tuple[int, str, str]  # line number, target, instruction
 
@@ -53,9 +51,7 @@ def from_list(project: Project, name: str, data: bytes, instruction: str) -> lis
         listing = "".join(f"\n{name}:{number}: {problem}" for number, problem in sorted(problems))
         raise UsageError(f"Nothing was sent. Fix these lines:{listing}")
     if not items:
-        raise UsageError(
-            f"{name} lists no functions. Write one a line, such as shop/orders.py::process_order."
-        )
+        raise UsageError(f"{name} lists no functions. Write one a line, such as shop/orders.py::process_order.")
     return list(items.values())
 
 
@@ -73,9 +69,7 @@ def from_pattern(project: Project, pattern: str, instruction: str) -> list[Item]
             functions, end = dict(project.codebase.functions(project.codebase.read(path))), 0
             for symbol in found:
                 if symbol.first_line > end and symbol in functions:
-                    items.append(
-                        Item(label(functions[symbol], [*functions.values()]), instruction, functions[symbol])
-                    )
+                    items.append(Item(label(functions[symbol], [*functions.values()]), instruction, functions[symbol]))
                     end = symbol.last_line
     if not items:
         raise UsageError(f"No function matches {pattern}. `caveman index` lists them.")
@@ -113,21 +107,14 @@ def _rows(lines: list[str], problems: list[tuple[int, str]]) -> Iterator[_Row]:
                 problems.append((number, f"This is not a JSON object with a target: {error}"))
         elif match := _LINE.fullmatch(line):
             own = (match[2] or "").strip(" ,;\t")
-            yield (
-                number,
-                match[1],
-                "" if own.startswith("#") else re.sub(r"""^(["'])([^"']*)\1$""", r"\2", own),
-            )
+            yield (number, match[1], "" if own.startswith("#") else re.sub(r"""^(["'])([^"']*)\1$""", r"\2", own))
         elif delimiter := _delimiter(line):
             problems.clear()  # a title above the header
             yield from _table(lines[number - 1 :], number, delimiter, problems)
             return
         else:
             problems.append(
-                (
-                    number,
-                    f"'{line[:80]}' names no function. Write path.py::function, or a CSV header with `target`.",
-                )
+                (number, f"'{line[:80]}' names no function. Write path.py::function, or a CSV header with `target`.")
             )
 
 
@@ -147,10 +134,7 @@ def _table(lines: list[str], first: int, delimiter: str, problems: list[tuple[in
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
                 problems.append(
-                    (
-                        number,
-                        f"This row has more cells than the header. Quote text that holds a '{delimiter}'.",
-                    )
+                    (number, f"This row has more cells than the header. Quote text that holds a '{delimiter}'.")
                 )
             elif any(map(str.strip, cells)) and not cells[0].startswith("#") and cells != header:
                 yield number, *_fields(dict(zip(header, cells, strict=False)))

@@ -59,9 +59,7 @@ class Writer:
         if not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)):
             raise UsageError(f"{path} is read-only. Make it writable, or use --dry-run.")
 
-    def write(
-        self, files: Sequence[Rewrite], runs: Sequence[str], status: str, edits: Sequence[Written] = ()
-    ) -> None:
+    def write(self, files: Sequence[Rewrite], runs: Sequence[str], status: str, edits: Sequence[Written] = ()) -> None:
         """Rewrite the files and give the runs their new status, as one step. The caller holds the lock."""
         for file in files:
             self.require_writable(file.path)
@@ -69,8 +67,7 @@ class Writer:
         plan = [(file.path, file.backup, _digest(file.before), _digest(file.after)) for file in files]
         with self.journal.transaction() as db:
             db.execute(
-                "INSERT INTO unfinished_write VALUES ('drafting', ?, ?, ?)",
-                (status, to_json(runs), to_json(plan)),
+                "INSERT INTO unfinished_write VALUES ('drafting', ?, ?, ?)", (status, to_json(runs), to_json(plan))
             )
             db.executemany("DELETE FROM edits WHERE run = ?", [(edit.run,) for edit in edits])
             rows = [(e.run, e.old.path, e.backup, *map(to_json, (e.old, e.new, e.additions))) for e in edits]
@@ -99,8 +96,7 @@ class Writer:
         for stage, status, runs, plan in self.journal.rows("SELECT * FROM unfinished_write"):
             files = json.loads(plan)
             complete = stage == "renaming" and not any(
-                self._draft_of(path).exists() or self._digest_of(path) == before
-                for path, _, before, _ in files
+                self._draft_of(path).exists() or self._digest_of(path) == before for path, _, before, _ in files
             )
             if not complete:
                 self.journal.rows("UPDATE unfinished_write SET stage = 'restoring'")
@@ -112,8 +108,7 @@ class Writer:
             with self.journal.transaction() as db:
                 if complete:
                     db.execute(
-                        "UPDATE runs SET status = ? WHERE id IN (SELECT value FROM json_each(?))",
-                        (status, runs),
+                        "UPDATE runs SET status = ? WHERE id IN (SELECT value FROM json_each(?))", (status, runs)
                     )
                 db.execute("DELETE FROM unfinished_write")
 

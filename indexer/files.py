@@ -19,9 +19,7 @@ def source_files(codebase: Codebase) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Files in a supported language, without hidden folders, environments, links and what git ignores."""
     suffixes = tuple(codebase.languages)
     excluded = [*_lines(codebase.root / ".git/info/exclude"), *(f"/{path}" for path in codebase.exclude)]
-    pending: list[tuple[str, _Rules]] = [
-        ("", (("", GitIgnoreSpec.from_lines(excluded)),) if excluded else ())
-    ]
+    pending: list[tuple[str, _Rules]] = [("", (("", GitIgnoreSpec.from_lines(excluded)),) if excluded else ())]
     while pending:
         folder, rules = pending.pop()
         try:
@@ -31,18 +29,13 @@ def source_files(codebase: Codebase) -> Iterator[tuple[str, os.DirEntry[str]]]:
         if folder and not _ENVIRONMENT_MARKS.isdisjoint(entries):
             continue
         if ".gitignore" in entries:
-            rules = (
-                *rules,
-                (folder, GitIgnoreSpec.from_lines(_lines(codebase.root / folder / ".gitignore"))),
-            )
+            rules = (*rules, (folder, GitIgnoreSpec.from_lines(_lines(codebase.root / folder / ".gitignore"))))
         for name, entry in entries.items():
             path = folder + name
             if entry.is_dir(follow_symlinks=False):
                 if not name.startswith(".") and name not in _NEVER and not _ignored(f"{path}/", rules):
                     pending.append((f"{path}/", rules))
-            elif (
-                name.endswith(suffixes) and entry.is_file(follow_symlinks=False) and not _ignored(path, rules)
-            ):
+            elif name.endswith(suffixes) and entry.is_file(follow_symlinks=False) and not _ignored(path, rules):
                 yield path, entry
 
 

@@ -53,10 +53,7 @@ class Index:
         return [symbol for row in rows if f".{(symbol := Symbol(*row)).name}".endswith(f".{name}")]
 
     def problems(self, under: str = "") -> list[str]:
-        return [
-            row[0]
-            for row in self._rows(f"SELECT problem FROM files WHERE problem != '' AND ({_UNDER})", under)
-        ]
+        return [row[0] for row in self._rows(f"SELECT problem FROM files WHERE problem != '' AND ({_UNDER})", under)]
 
     def out_of_reach(self, paths: Collection[str]) -> frozenset[str]:
         """The files from which no chain of imports, plain or dynamic, leads to any of these."""
@@ -167,7 +164,6 @@ def _read(codebase: Codebase, path: str) -> _Entry:
         aliases=json.dumps(sorted(outline.aliases)),
         words=f" {' '.join(words)} ",
         symbols=tuple(
-            (path, s.name, s.kind, s.first_line, s.last_line, s.signature, s.short_name)
-            for s in outline.symbols
+            (path, s.name, s.kind, s.first_line, s.last_line, s.signature, s.short_name) for s in outline.symbols
         ),
     )

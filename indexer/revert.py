@@ -10,12 +10,7 @@ from indexer.source import Source, ending_of, indent_of, plain, split_lines
 
 
 def revert(
-    codebase: Codebase,
-    current: Source,
-    original: Source,
-    old: Function,
-    new: Function,
-    additions: Sequence[Addition],
+    codebase: Codebase, current: Source, original: Source, old: Function, new: Function, additions: Sequence[Addition]
 ) -> Source | None:
     """None if the function is no longer as the edit left it. An import or helper that is in use stays."""
     found = codebase.find_again(current, new)
@@ -27,9 +22,7 @@ def revert(
     source = current.with_lines(found.first_line, last_line, text.rstrip("\r\n") + ending_of(found.text))
     # Removing one helper may free another, or an import.
     pending = list(additions)
-    while step := next(
-        filter(None, (_without(source, original, added) for added in reversed(pending))), None
-    ):
+    while step := next(filter(None, (_without(source, original, added) for added in reversed(pending))), None):
         source = step[0]
         pending.remove(step[1])
     return source

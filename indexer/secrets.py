@@ -2,9 +2,7 @@
 
 import re
 
-_NAME = re.compile(
-    r"secret|passw|passphrase|pwd|token|credential|private|salt|dsn|auth(?!or)|key(?![a-z])", re.I
-)
+_NAME = re.compile(r"secret|passw|passphrase|pwd|token|credential|private|salt|dsn|auth(?!or)|key(?![a-z])", re.I)
 _VALUE = re.compile(
     r"""
       \b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_][\w-]{8,}  # well-known prefixes

@@ -16,9 +16,7 @@ class Baseline:
     outcomes: Mapping[str, Outcome]
     reach: Mapping[str, Collection[str]]  # each function's entry marker with the test files that passed it
     shared: Collection[str]
-    unsteady: Collection[
-        str
-    ]  # files that passed only on a second run, without probes: their reach is unknown
+    unsteady: Collection[str]  # files that passed only on a second run, without probes: their reach is unknown
     seconds: float
     environment: str  # a failure may be due to a variable, so it is believed only while they stay the same
 
@@ -63,9 +61,7 @@ def lost(passed: Collection[str], before: Collection[str], run: TestRun) -> set[
 def explain(tests: Collection[str], run: TestRun, timeout: float) -> str:
     """Why these tests were lost, for the model: two failures in full, and the names of some more."""
     if run.timed_out:
-        stuck = next(
-            (test for test, text in run.failures.items() if not text), min(tests, default="the tests")
-        )
+        stuck = next((test for test, text in run.failures.items() if not text), min(tests, default="the tests"))
         return f"{stuck} did not finish within {timeout:.0f} s. Is there an endless loop or a wait?"
     functions = {name for test in tests for name in (_function(test), file_of(test))}
     failures = {
@@ -77,9 +73,7 @@ def explain(tests: Collection[str], run: TestRun, timeout: float) -> str:
         fate = "is now skipped" if run.outcomes.get(min(tests)) == "skipped" else "did not run"
         return f"{min(tests)} {fate}.\n{run.output[-1500:]}".strip()
     # The shortest tracebacks are the most direct, and a repeat of one says nothing new.
-    distinct = {
-        text.rstrip().rpartition("\n")[2]: test for test, text in sorted(failures.items(), reverse=True)
-    }
+    distinct = {text.rstrip().rpartition("\n")[2]: test for test, text in sorted(failures.items(), reverse=True)}
     shown = sorted(distinct.values(), key=lambda test: len(failures[test]))[:2]
     others = [test for test in failures if test not in shown]
     parts = [f"{test} failed:\n{failures[test].strip() or 'The test process died.'}" for test in shown]

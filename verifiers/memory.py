@@ -29,6 +29,4 @@ class Memory:
                 old.unlink()
 
     def _file(self, key: object) -> Path:
-        return (
-            self.folder / f"{hashlib.sha256(json.dumps(key, default=sorted).encode()).hexdigest()[:24]}.json"
-        )
+        return self.folder / f"{hashlib.sha256(json.dumps(key, default=sorted).encode()).hexdigest()[:24]}.json"

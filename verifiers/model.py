@@ -158,12 +158,7 @@ class Toolchain(Protocol):
     def check_types(self, files: Files, paths: Sequence[str], edits: Sequence[Edit]) -> TypeRun: ...
 
     def run_tests(
-        self,
-        files: Files,
-        selection: Selection,
-        timeout: float,
-        watched: Collection[str],
-        change: Change | None,
+        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], change: Change | None
     ) -> TestRun:
         """Reports entry to each function of the `watched` files, and the markers of the `change`."""
 

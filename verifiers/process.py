@@ -16,14 +16,7 @@ from verifiers.model import Unavailable
 
 # Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
 _WATCHDOG = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
-_WITHHELD = (
-    "CAVEMAN_",
-    "GIT_",
-    "PRE_COMMIT",
-    "PYTEST_CURRENT_TEST",
-    "PYTEST_XDIST_",
-    "PYTHONDONTWRITEBYTECODE",
-)
+_WITHHELD = ("CAVEMAN_", "GIT_", "PRE_COMMIT", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTHONDONTWRITEBYTECODE")
 _MOST_OUTPUT = 64_000_000
 
 
@@ -54,12 +47,7 @@ class Processes:
         }
 
     def run(
-        self,
-        argv: Sequence[str],
-        cwd: Path,
-        timeout: float,
-        env: Mapping[str, str] | None = None,
-        stdin: bytes = b"",
+        self, argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
     ) -> Finished:
         started = time.monotonic()
         # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
@@ -69,23 +57,12 @@ class Processes:
             variables = {**self.environment(), "PWD": str(cwd), **(env or {})}
             try:
                 child = subprocess.Popen(
-                    argv,
-                    cwd=cwd,
-                    env=variables,
-                    stdin=given,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,
+                    argv, cwd=cwd, env=variables, stdin=given, stdout=output, stderr=output, start_new_session=True
                 )
             except (FileNotFoundError, PermissionError) as error:
                 raise Unavailable(f"cannot run {argv[0]}: {error.strerror}") from error
             watchdog = [*_WATCHDOG, str(child.pid)]
-            with (
-                child,
-                subprocess.Popen(
-                    watchdog, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
-                ),
-            ):
+            with child, subprocess.Popen(watchdog, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True):
                 try:
                     in_time = self._wait(child, started + timeout, output)
                 finally:

@@ -103,9 +103,7 @@ class TestsTier:
         run = self.tools.run_tests(files, selection, self._limit(), self.watched, None)
         if run.timed_out or not run.outcomes:
             late = f"the tests did not finish within {run.seconds:.0f} s even before the edit; see --test-timeout"
-            self._hopeless[tree] = Unavailable(
-                late if run.timed_out else f"no test ran: {last_words(run.output)}"
-            )
+            self._hopeless[tree] = Unavailable(late if run.timed_out else f"no test ran: {last_words(run.output)}")
             raise self._hopeless[tree]
         baseline = Baseline({}, {}, (), (), run.seconds, _environment()).updated(run, ())
         if failed := run.having("failed"):
@@ -123,9 +121,7 @@ class TestsTier:
     ) -> list[_Trial]:
         everything = self._everything()
         files = related | {*baseline.unsteady}
-        if any(survey.shows_without_a_call for survey in surveys) or (
-            files and not self.tools.can_select_tests
-        ):
+        if any(survey.shows_without_a_call for survey in surveys) or (files and not self.tools.can_select_tests):
             files = baseline.files
         if not files:
             self.memory.remember(self._key(change.after), asdict(baseline))
@@ -136,9 +132,7 @@ class TestsTier:
         if trial.unsteady and not trial.failure and selection != everything:
             # They may need what other files set up, so judge them in the company in which they passed.
             files = baseline.files
-            trial = self._trial(
-                change, everything, baseline.having("passed", files), baseline.outcomes, limit
-            )
+            trial = self._trial(change, everything, baseline.having("passed", files), baseline.outcomes, limit)
         if not trial.failure and not trial.unsteady:
             self.memory.remember(self._key(change.after), asdict(baseline.updated(trial.run, files)))
         return [trial]
@@ -203,9 +197,7 @@ class TestsTier:
 
 
 def _environment() -> str:
-    return hashlib.sha256(
-        repr([v for v in sorted(os.environ.items()) if v[0] not in _VOLATILE]).encode()
-    ).hexdigest()
+    return hashlib.sha256(repr([v for v in sorted(os.environ.items()) if v[0] not in _VOLATILE]).encode()).hexdigest()
 
 
 def _coverage(survey: Survey, runs: Sequence[TestRun]) -> Coverage:

@@ -83,5 +83,5 @@ def _new_silencer(change: Change) -> str:
     for path in {edit.path for edit in change.edits if not edit.may_silence}:
         old, new = (Counter(_SILENCER.findall(files[path])) for files in (change.before, change.after))
         for silencer in new - old:
-            return silencer.decode()
+            return bytes(silencer).decode()
     return ""

@@ -65,9 +65,7 @@ class Verifier:
     def look(self) -> Collection[str]:
         """Take in the project as it is now. Returns the source files that changed since the last look."""
         suffixes = tuple(suffix for tools in self.toolchains for suffix in tools.suffixes)
-        return (
-            [path for path in self.workspace.look() if path.endswith(suffixes)] if self._runs("types") else ()
-        )
+        return [path for path in self.workspace.look() if path.endswith(suffixes)] if self._runs("types") else ()
 
     def prepare(self, files: Files) -> None:
         """Take the baselines, best while the model writes. What cannot be had shows later, as `skipped`."""
@@ -124,12 +122,7 @@ class Verifier:
 
 
 def open_verifier(
-    root: Path,
-    state: Path,
-    options: Options,
-    reach: Reach,
-    watched: Collection[str],
-    on_step: Callable[[str], None],
+    root: Path, state: Path, options: Options, reach: Reach, watched: Collection[str], on_step: Callable[[str], None]
 ) -> Verifier:
     workspace = Workspace.claim(root, state, options)
     return Verifier(workspace, Memory(state / "baselines"), reach, frozenset(watched), on_step)

@@ -120,9 +120,7 @@ class Workspace:
         return folders | originals | {path: _digest(data) for path, data in files.items()}
 
     @staticmethod
-    def _walk(
-        top: Path, admit: Callable[[str, os.stat_result], bool]
-    ) -> Iterator[tuple[str, os.stat_result]]:
+    def _walk(top: Path, admit: Callable[[str, os.stat_result], bool]) -> Iterator[tuple[str, os.stat_result]]:
         folders = [""]
         for folder in folders:
             with suppress(PermissionError, FileNotFoundError), os.scandir(f"{top}/{folder}") as entries:

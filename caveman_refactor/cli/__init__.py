@@ -25,9 +25,7 @@ def caveman_fix() -> None:
 
 def _start() -> None:
     # PYTHONPATH is meant for the user's project, which may well be called `rich`, or hold a `types.py`.
-    theirs = {
-        os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry
-    }
+    theirs = {os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry}
     theirs.discard(os.path.realpath(Path(__file__).parents[2]))
     sys.path.sort(key=lambda entry: os.path.realpath(entry) in theirs)
     # httpx would load its own command line, and with it a third of our start-up time.

@@ -9,24 +9,20 @@ from caveman_refactor.cli.options import Call, command
 from caveman_refactor.cli.report import show_result
 from caveman_refactor.result import EXIT_CONFLICT, Result
 
-Target = Annotated[
-    str, typer.Argument(metavar="TARGET", help="path.py::func, path.py::Class.method or path.py:LINE.")
-]
+Target = Annotated[str, typer.Argument(metavar="TARGET", help="path.py::func, path.py::Class.method or path.py:LINE.")]
 
 
 @command(options.JSON, options.DRY_RUN, options.EDIT, options.CHECKS, options.MODEL)
 def fix(
     call: Call,
     target: Target,
-    instruction: Annotated[
-        str, typer.Argument(metavar="INSTRUCTION", help="What to change, in your own words.")
-    ],
+    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION", help="What to change, in your own words.")],
 ) -> int:
     """Change one function. It is compiled, type-checked and tested in a copy before it is written.
 
     Example: caveman-fix shop/orders.py::process_order "add validation"
 
-    Exit codes: 0 applied or proposed, 1 unchanged or rejected, 2 bad input, 3 held or in conflict, 4 the endpoint failed.
+    Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held, 4 if the endpoint failed.
     """
     from caveman_refactor import api, loop, prompt
 
@@ -48,9 +44,7 @@ def apply(
 @command()
 def undo(
     call: Call,
-    id: Annotated[
-        str | None, typer.Argument(metavar="ID", help="A run or a batch. Default: the last.")
-    ] = None,
+    id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch. Default: the last.")] = None,
 ) -> int:
     """Take back an edit or a whole batch, keeping later work elsewhere in the file."""
     from caveman_refactor.undo import undo

@@ -23,9 +23,7 @@ _RUNS_LISTED = 20
 
 @command(options.JSON, options.INCLUDE, options.TEST)
 def context(
-    call: Call,
-    target: Target,
-    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION")] = "INSTRUCTION",
+    call: Call, target: Target, instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION")] = "INSTRUCTION"
 ) -> int:
     """Print the first request exactly as it would be sent, and its size. Sends nothing."""
     from caveman_refactor.briefing import Briefing
@@ -35,9 +33,7 @@ def context(
     briefing = Briefing.gather(call.project, source, function, instruction, call.given["include"] or ())
     messages = Prompt(briefing, instruction, _failing_test(call, source.path)).messages()
     if call.json:
-        symbols = [
-            {"name": s.name, "path": s.path, "kind": s.kind} for s in briefing.symbols if s.kind != "import"
-        ]
+        symbols = [{"name": s.name, "path": s.path, "kind": s.kind} for s in briefing.symbols if s.kind != "import"]
         call.terminal.json(
             {"schema": 1, "messages": [*map(asdict, messages)], "tokens": size(messages), "symbols": symbols}
         )
@@ -65,24 +61,16 @@ def _failing_test(call: Call, path: str) -> str:
 def index(
     call: Call,
     path: Annotated[str, typer.Argument(metavar="PATH", help="A file or folder to list.")] = ".",
-    callers: Annotated[
-        str | None, typer.Option(metavar="TARGET", help="List who calls this function instead.")
-    ] = None,
+    callers: Annotated[str | None, typer.Option(metavar="TARGET", help="List who calls this function instead.")] = None,
 ) -> int:
     """Build or refresh the index, and list functions, signatures and types."""
     if callers:
         return _callers(call, callers)
     project, place = call.project, (call.project.cwd / path).resolve()
     if not place.exists() or not place.is_relative_to(project.root):
-        raise UsageError(
-            f"There is no {path} in the project at {project.root}. Run this from its own project."
-        )
+        raise UsageError(f"There is no {path} in the project at {project.root}. Run this from its own project.")
     under = "/".join(place.relative_to(project.root).parts)
-    found = (
-        project.codebase.symbols(project.codebase.read(under))
-        if place.is_file()
-        else project.index.symbols(under)
-    )
+    found = project.codebase.symbols(project.codebase.read(under)) if place.is_file() else project.index.symbols(under)
     symbols = [symbol for symbol in found if symbol.kind not in ("constant", "overload")]
     for problem in () if place.is_file() else project.index.problems(under):
         call.terminal.tell(Event("warning", f"Not indexed: {problem}"))
@@ -108,9 +96,7 @@ def _callers(call: Call, target: str) -> int:
 
 
 @command(options.JSON)
-def log(
-    call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch.")] = None
-) -> int:
+def log(call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch.")] = None) -> int:
     """List past runs and their tokens; for one run, show each prompt, reply and check."""
     from caveman_refactor.writer import open_records
 
@@ -149,12 +135,7 @@ def _show_run(call: Call, journal: "Journal", run: "Run") -> None:
     rounds, line = journal.rounds(run.id), call.terminal.line
     if call.json:
         exchanges = [
-            {
-                "model": r.model,
-                "messages": [*map(asdict, r.messages)],
-                "reply": r.completion.text,
-                "verdict": r.verdict,
-            }
+            {"model": r.model, "messages": [*map(asdict, r.messages)], "reply": r.completion.text, "verdict": r.verdict}
             for r in rounds
         ]
         call.terminal.json(run.result | {"schema": 1} | _summary(journal, run) | {"exchanges": exchanges})
@@ -162,12 +143,8 @@ def _show_run(call: Call, journal: "Journal", run: "Run") -> None:
     line((run.status, COLOURS.get(run.status, "")), f"  {run.target}  {run.instruction}")
     for past in rounds:
         usage = past.completion.usage
-        line(
-            (
-                f"\nRound {past.number}, {past.model}: {usage.prompt_tokens:,} tokens sent, {usage.completion_tokens:,} received",
-                "cyan",
-            )
-        )
+        spent = f"{usage.prompt_tokens:,} tokens sent, {usage.completion_tokens:,} received"
+        line((f"\nRound {past.number}, {past.model}: {spent}", "cyan"))
         for message in past.messages:
             line((f"[{message.role}]\n", "dim"), message.content)
         line(("[reply]\n", "dim"), past.completion.text, ("\n[checks]\n", "dim"), past.verdict or "none ran")

@@ -34,26 +34,15 @@ _MESSAGE = typer.Option("--message", "-m", metavar="INSTRUCTION", help="What to 
 def batch(
     call: Call,
     functions: Annotated[
-        str,
-        typer.Argument(
-            metavar="LIST", help="A list file, - for stdin, or a pattern: 'src/**/*.py::handle_*'."
-        ),
+        str, typer.Argument(metavar="LIST", help="A list file, - for stdin, or a pattern: 'src/**/*.py::handle_*'.")
     ] = "-",
     instruction: Annotated[str, _MESSAGE] = "",
     missing: Annotated[list[Missing] | None, typer.Option(help="Only the functions that lack this.")] = None,
-    plan: Annotated[
-        bool, typer.Option("--plan", help="List the functions and their tokens; send nothing.")
-    ] = False,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Skip what is applied; reuse replies received.")
-    ] = False,
-    total_budget: Annotated[
-        int | None, typer.Option(metavar="TOKENS", min=1, help="For the whole batch.")
-    ] = None,
+    plan: Annotated[bool, typer.Option("--plan", help="List the functions and their tokens; send nothing.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Skip what is applied; reuse replies received.")] = False,
+    total_budget: Annotated[int | None, typer.Option(metavar="TOKENS", min=1, help="For the whole batch.")] = None,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Take one of N shares, split by file.")] = "",
-    patch: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a patch, not the source files.")
-    ] = None,
+    patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a patch, not the source files.")] = None,
 ) -> int:
     """Change many functions. A list has a target a line, with an optional instruction; or is JSON Lines or CSV."""
     from caveman_refactor import diffs, worklist
@@ -72,16 +61,10 @@ def batch(
     choices = replace(call.choices, dry_run=call.choices.dry_run or bool(patch))
     with open_models(project) as models, open_records(project) as writer:
         batch_id = earlier_batch(writer.journal, items) if resume else ""
-        with open_session(
-            project, writer, choices, {item.function.path for item in items}, batch_id
-        ) as session:
-            codes = _report(
-                call, run_batch(session, items, models, resume, total_budget), len(items), session.batch
-            )
+        with open_session(project, writer, choices, {item.function.path for item in items}, batch_id) as session:
+            codes = _report(call, run_batch(session, items, models, resume, total_budget), len(items), session.batch)
     if patch:
-        patch.write_bytes(
-            b"".join(diffs.patch(f.path, f.before, f.after) for f in session.landing.proposed.values())
-        )
+        patch.write_bytes(b"".join(diffs.patch(f.path, f.before, f.after) for f in session.landing.proposed.values()))
     return max((code for status, code in codes if status != "unchanged"), default=0)
 
 
@@ -89,12 +72,8 @@ def batch(
 def hook(
     call: Call,
     instruction: Annotated[str, _MESSAGE],
-    files: Annotated[
-        list[str] | None, typer.Argument(metavar="FILE...", help="Default: all staged files.")
-    ] = None,
-    check: Annotated[
-        bool, typer.Option("--check", help="Only report; exit 1 if it would change a file.")
-    ] = False,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE...", help="Default: all staged files.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Only report; exit 1 if it would change a file.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Stop the commit if the endpoint fails.")] = False,
 ) -> int:
     """Change the functions that the staged changes touch. Stages nothing; exits 1 when it changed a file."""
@@ -110,17 +89,13 @@ def hook(
             return 0
         paths = {item.function.path for item in items}
         with open_models(project) as models, open_session(project, writer, choices, paths) as session:
-            codes = _report(
-                call, run_batch(session, items, models, resume=True), len(items), session.batch, True
-            )
+            codes = _report(call, run_batch(session, items, models, resume=True), len(items), session.batch, True)
     if ("applied", 0) in codes:
         call.terminal.line("Review the changes, stage them, and commit again.", to=sys.stderr)
     if {("applied", 0), ("proposed", 0)} & codes:
         return 1
     if ("error", EXIT_ENDPOINT) in codes and not strict:
-        call.terminal.tell(
-            Event("warning", "The endpoint failed, so the commit goes on unchecked (see --strict).")
-        )
+        call.terminal.tell(Event("warning", "The endpoint failed, so the commit goes on unchecked (see --strict)."))
         codes.remove(("error", EXIT_ENDPOINT))
     return max((code for _, code in codes if code in (EXIT_USAGE, EXIT_ENDPOINT)), default=0)
 
@@ -147,25 +122,19 @@ def _plan(call: Call, items: "Sequence[Item]") -> int:
     rows, total = [("target", "tokens")], 0
     for item in items:
         source = call.project.codebase.read(item.function.path)
-        briefing = Briefing.gather(
-            call.project, source, item.function, item.instruction, call.choices.include
-        )
+        briefing = Briefing.gather(call.project, source, item.function, item.instruction, call.choices.include)
         tokens = size(Prompt(briefing, item.instruction).messages()) + estimate(item.function.text)
         rows.append((item.target, f"{tokens:,}"))
         total += tokens
         if call.json:
-            call.terminal.json(
-                {"schema": 1, "target": item.target, "instruction": item.instruction, "tokens": tokens}
-            )
+            call.terminal.json({"schema": 1, "target": item.target, "instruction": item.instruction, "tokens": tokens})
     if not call.json:
-        closing = f"{counted(len(items), 'function')}: about {total:,} tokens, sent and received, if each takes one round."
+        closing = f"{counted(len(items), 'function')}: about {total:,} tokens in all, if each takes one round."
         call.terminal.line("\n".join([*table(rows), "", closing]))
     return 0
 
 
-def _report(
-    call: Call, results: Iterable[Result], total: int, batch: str, diffs: bool = False
-) -> set[tuple[str, int]]:
+def _report(call: Call, results: Iterable[Result], total: int, batch: str, diffs: bool = False) -> set[tuple[str, int]]:
     """Show each result as it comes, then the totals. Returns the statuses and exit codes that occurred."""
     counts, usage, codes = Counter[tuple[str, str]](), Usage(), set[tuple[str, int]]()
     call.terminal.count_to(total)

@@ -26,9 +26,7 @@ Options = Mapping[str, tuple[Any, Any]]  # each name with its annotation and def
 
 def _value(panel: str, metavar: str, help: str, *names: str) -> tuple[Any, None]:
     """Taken as text: settings are checked in one place, wherever they come from."""
-    return Annotated[
-        str | None, typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
-    ], None
+    return Annotated[str | None, typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)], None
 
 
 def _switch(panel: str | None, help: str, *names: str) -> tuple[Any, bool]:
@@ -36,15 +34,11 @@ def _switch(panel: str | None, help: str, *names: str) -> tuple[Any, bool]:
 
 
 def _repeated(panel: str, metavar: str, help: str, name: str) -> tuple[Any, None]:
-    return Annotated[
-        list[str] | None, typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel)
-    ], None
+    return Annotated[list[str] | None, typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel)], None
 
 
 JSON: Options = {"json": _switch(None, "Print JSON; progress goes to stderr.", "--json")}
-INCLUDE: Options = {
-    "include": _repeated("Edit", "SYMBOL", "Send this symbol's full source too.", "--include")
-}
+INCLUDE: Options = {"include": _repeated("Edit", "SYMBOL", "Send this symbol's full source too.", "--include")}
 DRY_RUN: Options = {"dry_run": _switch("Edit", "Verify and show the diff, but write nothing.", "--dry-run")}
 EDIT: Options = {
     "yes": _switch("Edit", "Pass the gate without asking.", "--yes", "-y"),
@@ -53,9 +47,7 @@ EDIT: Options = {
     "budget": _value("Edit", "TOKENS", "Tokens for one function. Default 20000."),
     **INCLUDE,
 }
-TEST: Options = {
-    "test": _repeated("Checks", "ID", "A test or test file that must pass afterwards.", "--test")
-}
+TEST: Options = {"test": _repeated("Checks", "ID", "A test or test file that must pass afterwards.", "--test")}
 CHECKS: Options = {
     **TEST,
     "require": _value("Checks", "LEVEL", "Least evidence: untested (default), partly-tested or tested."),
@@ -138,7 +130,5 @@ def _guarded(call: Call, function: Callable[..., int], arguments: Mapping[str, A
         call.terminal.error("Interrupted. No file is half written; `caveman log` shows what was applied.")
         return EXIT_INTERRUPTED
     except Exception:
-        call.terminal.error(
-            f"{traceback.format_exc()}This is a bug in caveman, not in your input. Please report it."
-        )
+        call.terminal.error(f"{traceback.format_exc()}This is a bug in caveman, not in your input. Please report it.")
         return EXIT_BUG

@@ -42,16 +42,10 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
         terminal.line(
             (f"round {number:<4}", "red"), indent(head_and_tail(error, 800), " " * 10).lstrip(), to=sys.stderr
         )
-    then = {
-        "applied": f" To undo: caveman undo {result.id}",
-        "proposed": f" To apply: caveman apply {result.id}",
-    }
+    then = {"applied": f" To undo: caveman undo {result.id}", "proposed": f" To apply: caveman apply {result.id}"}
     stream = sys.stderr if result.exit_code else sys.stdout
     terminal.line(
-        (f"{result.status:<10}", COLOURS[result.status]),
-        result.message,
-        then.get(result.status, ""),
-        to=stream,
+        (f"{result.status:<10}", COLOURS[result.status]), result.message, then.get(result.status, ""), to=stream
     )
 
 
@@ -61,16 +55,12 @@ def show_row(terminal: Terminal, result: Result) -> None:
         skipped = [f"{check.name} SKIPPED" for check in result.checks if check.outcome == "skipped"]
         detail = "; ".join([result.evidence, *skipped, *result.notes])
     else:
-        detail = summary(
-            result.errors[-1] if result.status == "rejected" and result.errors else result.message
-        )
+        detail = summary(result.errors[-1] if result.status == "rejected" and result.errors else result.message)
     status = (f"{result.status:<10}", COLOURS[result.status])
     terminal.line(status, (f"{result.id:<10}", "dim"), result.target, (f"  {detail}", "dim"))
 
 
-def show_totals(
-    terminal: Terminal, counts: Counter[tuple[str, str]], usage: Usage, batch: str, as_json: bool
-) -> None:
+def show_totals(terminal: Terminal, counts: Counter[tuple[str, str]], usage: Usage, batch: str, as_json: bool) -> None:
     """`counts` is by status and evidence."""
     stream = sys.stderr if as_json else sys.stdout
     rows = [(status, evidence, f"{count:,}") for (status, evidence), count in sorted(counts.items())]
@@ -89,9 +79,6 @@ def table(rows: Sequence[Sequence[str]]) -> Iterable[str]:
 
 def _evidence(result: Result) -> str:
     if result.evidence == "partly-tested":
-        return f": no test ran line{'s' * (len(result.untested_lines) > 1)} {', '.join(map(str, result.untested_lines))}"
-    return (
-        ": passing tests ran every changed line"
-        if result.evidence == "tested"
-        else ": read the diff yourself"
-    )
+        lines = result.untested_lines
+        return f": no test ran line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+    return ": passing tests ran every changed line" if result.evidence == "tested" else ": read the diff yourself"

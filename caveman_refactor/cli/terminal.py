@@ -72,9 +72,7 @@ class Terminal:
             words, colour = (span, "") if isinstance(span, str) else span
             if stream.isatty():  # a file or a model must not be able to drive the terminal
                 words = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], words.replace("\r\n", "\n"))
-            styled = (
-                typer.style(words, dim=True) if colour == "dim" else typer.style(words, fg=colour or None)
-            )
+            styled = typer.style(words, dim=True) if colour == "dim" else typer.style(words, fg=colour or None)
             text += styled if colour and coloured else words
         with self._lock:
             self._pause()
@@ -109,9 +107,7 @@ class Terminal:
         with self._lock:
             if not self._closed:
                 self._live = self._live or self._start()
-                self._live.update(
-                    self._live.task_ids[0], description=_CONTROL.sub("", text), completed=self._done
-                )
+                self._live.update(self._live.task_ids[0], description=_CONTROL.sub("", text), completed=self._done)
 
     def _start(self) -> "Progress":
         from rich import progress
@@ -138,8 +134,7 @@ def summary(text: str) -> str:
     """A failure on one line: where it happened, and what pytest marks as its cause."""
     first, *rest = text.strip().splitlines() or [""]
     cause = next(
-        (line[1:].strip() for line in rest if line.startswith("E ")),
-        rest[-1] if rest and first.endswith(":") else "",
+        (line[1:].strip() for line in rest if line.startswith("E ")), rest[-1] if rest and first.endswith(":") else ""
     )
     return f"{first} {cause}".strip()[:240]
 

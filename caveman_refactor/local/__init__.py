@@ -50,9 +50,7 @@ class LocalModel:
         log = self._resources.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
         argv = [sys.executable, "-P", str(Path(__file__).with_name("server.py"))]
         pipe = subprocess.PIPE
-        server = subprocess.Popen(
-            argv, stdin=pipe, stdout=pipe, stderr=log, text=True, start_new_session=True
-        )
+        server = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=log, text=True, start_new_session=True)
         self._resources.enter_context(server)
         self._resources.callback(server.kill)
         assert server.stdin and server.stdout
@@ -63,12 +61,9 @@ class LocalModel:
         if not address:
             log.seek(0)
             raise EndpointError(f"The embedded model could not load {weights}: {last_words(log.read())}")
-        own = Settings(
-            api_base=f"{address}/v1", api_key=key, model=self.name, temperature=self._settings.temperature
-        )
+        own = Settings(api_base=f"{address}/v1", api_key=key, model=self.name, temperature=self._settings.temperature)
         client = Client(
-            replace(own, top_p=self._settings.top_p, request_timeout=self._settings.request_timeout),
-            self._observer,
+            replace(own, top_p=self._settings.top_p, request_timeout=self._settings.request_timeout), self._observer
         )
         self._resources.callback(client.close)
         return client

@@ -32,9 +32,7 @@ def convert(folder: Path, output: Path, observer: Observer) -> None:
     writer.add_head_count(heads["attn_q"])
     writer.add_head_count_kv(heads["attn_k"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(
-        config.get("rope_theta") or config.get("rope_parameters", {}).get("rope_theta", 1e4)
-    )
+    writer.add_rope_freq_base(config.get("rope_theta") or config.get("rope_parameters", {}).get("rope_theta", 1e4))
     _add_tokenizer(writer, folder, config["vocab_size"])
 
     observer.tell(Event("step", "Converting the model, once"))
@@ -47,9 +45,7 @@ def convert(folder: Path, output: Path, observer: Observer) -> None:
                 tensor = _floats(stored)
                 if count := heads.get(name.split(".")[-2]):
                     # llama.cpp rotates neighbouring rows, where the original rotates a head's two halves.
-                    tensor = (
-                        tensor.reshape(count, 2, -1, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
-                    )
+                    tensor = tensor.reshape(count, 2, -1, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
                 kind = kinds.Q4_0 if total > _FOUR_BITS_ABOVE_BYTES and name.startswith("blk") else kinds.Q8_0
                 kind = kind if tensor.ndim == 2 and tensor.shape[1] % 32 == 0 else kinds.F32
                 writer.add_tensor(name, gguf.quantize(tensor, kind), raw_dtype=kind)
@@ -63,13 +59,9 @@ def convert(folder: Path, output: Path, observer: Observer) -> None:
 
 def _add_tokenizer(writer: Any, folder: Path, size: int) -> None:
     tokenizer = _json(folder / "tokenizer.json")
-    steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers") or [
-        tokenizer.get("pre_tokenizer") or {}
-    ]
+    steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers") or [tokenizer.get("pre_tokenizer") or {}]
     # llama.cpp knows ways of splitting text by name; a wrong one would quietly spoil every prompt.
-    splitter = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}.get(
-        tuple(s.get("type") for s in steps)
-    )
+    splitter = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}.get(tuple(s.get("type") for s in steps))
     if not splitter:
         raise UsageError(f"The tokenizer in {folder} is of a kind that cannot be converted. {_INSTEAD}")
     added = {token["id"]: token for token in tokenizer["added_tokens"]}

@@ -18,16 +18,13 @@ def gguf_file(wanted: str, observer: Observer) -> Path:
     path = Path(wanted).expanduser()
     if path.is_file():
         return path
-    if not path.is_dir() and (
-        wanted.endswith(".gguf") or not re.fullmatch(r"\w[\w.-]*/[\w.-]+(:\w+)?", wanted)
-    ):
+    if not path.is_dir() and (wanted.endswith(".gguf") or not re.fullmatch(r"\w[\w.-]*/[\w.-]+(:\w+)?", wanted)):
         raise UsageError(f"--local {wanted} is no GGUF file, no folder and no hub repository (owner/name).")
     files = [(file.resolve(), file.stat().st_mtime) for file in sorted(path.glob("*.safetensors"))]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "caveman" / "models"
     cache.mkdir(parents=True, exist_ok=True)
     kept = (
-        cache
-        / f"{path.name.replace(':', '-')}-{hashlib.sha256(repr(files or wanted).encode()).hexdigest()[:8]}.gguf"
+        cache / f"{path.name.replace(':', '-')}-{hashlib.sha256(repr(files or wanted).encode()).hexdigest()[:8]}.gguf"
     )
     with kept.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -53,18 +50,14 @@ def _download(wanted: str, observer: Observer) -> Path:
         names = list_repo_files(repository)
         ggufs = _choose_gguf(names, quantisation.lower())
         plain = [
-            n
-            for n in names
-            if "/" not in n and n.endswith((".safetensors", "config.json", "tokenizer.json", ".jinja"))
+            n for n in names if "/" not in n and n.endswith((".safetensors", "config.json", "tokenizer.json", ".jinja"))
         ]
         if not ggufs and (quantisation or not any(name.endswith(".safetensors") for name in plain)):
             raise UsageError(
                 f"{repository} has no {quantisation + ' GGUF' if quantisation else 'GGUF or safetensors'} file."
             )
         observer.tell(Event("step", f"Downloading {repository}, once"))
-        files = [
-            hf_hub_download(repository, name, tqdm_class=_progress(name, observer)) for name in ggufs or plain
-        ]
+        files = [hf_hub_download(repository, name, tqdm_class=_progress(name, observer)) for name in ggufs or plain]
     except UsageError:
         raise
     except Exception as error:  # the hub's client raises its own errors and those of its HTTP library
@@ -92,9 +85,7 @@ def _progress(name: str, observer: Observer) -> type:
 
         def display(self, *_: object, **__: object) -> None:
             observer.tell(
-                Event(
-                    "count", f"Downloading {name}: {self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB"
-                )
+                Event("count", f"Downloading {name}: {self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB")
             )
 
     return Progress

@@ -37,9 +37,7 @@ class Client:
         self.name, self.max_tokens = settings.model or "the endpoint's model", settings.max_tokens
         self._settings, self._observer, self._wire = settings, observer, WIRES[settings.wire]
         base = urlsplit(settings.api_base)
-        self._url = base._replace(
-            path=base.path.rstrip("/").removesuffix(self._wire.path) + self._wire.path
-        ).geturl()
+        self._url = base._replace(path=base.path.rstrip("/").removesuffix(self._wire.path) + self._wire.path).geturl()
         self._credentials = Credentials(settings)
         self._memory = state and Memory(state / "endpoints")
         self._refused: set[str] = set((self._memory and self._memory.recall([self._url, self.name])) or ())
@@ -52,9 +50,7 @@ class Client:
                 trust_env=bool(state),  # no proxy stands between us and our own server
             )
         except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-            raise UsageError(
-                f"A proxy or certificate variable cannot be used: {self._safe(str(error))}"
-            ) from None
+            raise UsageError(f"A proxy or certificate variable cannot be used: {self._safe(str(error))}") from None
 
     def close(self) -> None:
         self._closed.set()
@@ -69,15 +65,9 @@ class Client:
             except Fault as fault:
                 shorter = request.max_tokens // 2
                 needed = 2 * estimate(request.rewriting.text) if request.rewriting else 256
-                if (
-                    (fault.is_overflow or "at most" in fault.message)
-                    and "tokens" in fault.message
-                    and shorter > needed
-                ):
+                if (fault.is_overflow or "at most" in fault.message) and "tokens" in fault.message and shorter > needed:
                     request = replace(request, max_tokens=shorter)  # some servers count the room asked for
-                elif not fault.is_overflow and (
-                    field := fault.refused_field(f for f in _OPTIONAL_FIELDS if f in body)
-                ):
+                elif not fault.is_overflow and (field := fault.refused_field(f for f in _OPTIONAL_FIELDS if f in body)):
                     self._stop_sending(field)
                 elif fault.status == 401 and not renewed and self._credentials.discard(key):
                     renewed = True
@@ -87,17 +77,11 @@ class Client:
 
     def _body(self, request: Request) -> dict[str, Any]:
         settings = self._settings
-        common = {
-            "model": settings.model or None,
-            "temperature": settings.temperature,
-            "top_p": settings.top_p,
-        }
+        common = {"model": settings.model or None, "temperature": settings.temperature, "top_p": settings.top_p}
         body = {**common, "stream": True, **self._wire.body(request, settings), **settings.extra_body}
         if "max_tokens" in self._refused:
             body["max_completion_tokens"] = request.max_tokens
-        return {
-            name: value for name, value in body.items() if value is not None and name not in self._refused
-        }
+        return {name: value for name, value in body.items() if value is not None and name not in self._refused}
 
     def _stop_sending(self, field: str) -> None:
         self._refused = self._refused | {field} | ({"stream_options"} if field == "stream" else set())
@@ -124,9 +108,7 @@ class Client:
                     raise Fault.of_response(response.status_code, response.text, response.headers)
                 completion = self._wire.read(self._events(response))
         except httpx.ReadTimeout:
-            late = (
-                f"{self._url} did not finish within {self._settings.request_timeout:g} s (request_timeout)."
-            )
+            late = f"{self._url} did not finish within {self._settings.request_timeout:g} s (request_timeout)."
             raise EndpointError(self._safe(late), lasting=False) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise Fault(NO_ANSWER, {"message": f"cannot connect: {error}"}) from None
@@ -140,11 +122,7 @@ class Client:
 
     def _events(self, response: httpx.Response) -> Iterator[Json]:
         streamed = "text/event-stream" in response.headers.get("content-type", "")
-        texts = (
-            (event.data for event in EventSource(response).iter_sse())
-            if streamed
-            else [response.read().decode()]
-        )
+        texts = (event.data for event in EventSource(response).iter_sse()) if streamed else [response.read().decode()]
         for count, text in enumerate((text for text in texts if text.strip() not in ("", "[DONE]")), 1):
             event = json.loads(text)
             if fault := Fault.inside(event):
@@ -159,9 +137,7 @@ class Client:
             usage = Usage(sent, estimate(completion.text))
         elif sent > 1000 and usage.prompt_tokens < sent * 0.6:
             counts = f"{usage.prompt_tokens:,} prompt tokens of about {sent:,} sent"
-            self._observer.tell(
-                Event("warning", f"The endpoint counted {counts}. Is its context window too small?")
-            )
+            self._observer.tell(Event("warning", f"The endpoint counted {counts}. Is its context window too small?"))
         prices = settings.prompt_price or 0, settings.completion_price or 0
         cost = (usage.prompt_tokens * prices[0] + usage.completion_tokens * prices[1]) / 1e6
         priced = settings.prompt_price is not None or settings.completion_price is not None
@@ -170,18 +146,12 @@ class Client:
         return replace(completion, text=text, usage=usage, cost=cost if priced else None)
 
     def _wait_or_give_up(self, fault: Fault, retries: int) -> None:
-        allowed = (
-            min(self._settings.retries, _CONNECT_RETRIES)
-            if fault.status == NO_ANSWER
-            else self._settings.retries
-        )
+        allowed = min(self._settings.retries, _CONNECT_RETRIES) if fault.status == NO_ANSWER else self._settings.retries
         wait = min(0.5 * 2**retries, 30) * random.uniform(0.7, 1.3) if fault.wait is None else fault.wait
         said = self._safe(fault.message)[:400].rstrip(".")
         if not fault.may_pass or retries >= allowed or wait > _LONGEST_WAIT_SECONDS:
             status = f" answered {fault.status}" if fault.status else ""
-            hint = self._hint(fault) or f" It asks for a wait of {wait:.0f} s." * (
-                wait > _LONGEST_WAIT_SECONDS
-            )
+            hint = self._hint(fault) or f" It asks for a wait of {wait:.0f} s." * (wait > _LONGEST_WAIT_SECONDS)
             raise EndpointError(f"{self._safe(self._url)}{status}: {said}.{hint}", lasting=fault.is_lasting)
         self._observer.tell(Event("step", f"Trying again in {wait:.1f} s: {said}"))
         if self._closed.wait(wait):

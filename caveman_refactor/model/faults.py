@@ -9,9 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 NO_ANSWER = 0  # as a status: the connection failed, or the stream broke off
-_TOO_LONG = re.compile(
-    r"exceed_context_size|context[ _](length|size|window)|maximum context|too (long|large)", re.I
-)
+_TOO_LONG = re.compile(r"exceed_context_size|context[ _](length|size|window)|maximum context|too (long|large)", re.I)
 _OF_THIS_REQUEST = re.compile(r"content[ _](filter|policy|management)", re.I)
 
 
@@ -37,9 +35,7 @@ class Fault(Exception):
         """An error that came with the status 200."""
         if isinstance(event, dict):
             places = [event, event.get("response") or {}, *(event.get("choices") or [])]
-            event = next(
-                (p for p in places if p.get("error") or "error" in (p.get("type"), p.get("object"))), None
-            )
+            event = next((p for p in places if p.get("error") or "error" in (p.get("type"), p.get("object"))), None)
             if event is None:
                 return None
         detail = _detail(event)
@@ -53,9 +49,7 @@ class Fault(Exception):
 
     @property
     def is_overflow(self) -> bool:
-        return self.status == 413 or (
-            self.status != 429 and bool(_TOO_LONG.search(f"{self.labels} {self.message}"))
-        )
+        return self.status == 413 or (self.status != 429 and bool(_TOO_LONG.search(f"{self.labels} {self.message}")))
 
     @property
     def is_lasting(self) -> bool:

@@ -53,9 +53,7 @@ class Chat:
         if not finish:
             return None
         return (
-            Completion(refusal, "refusal", usage)
-            if refusal
-            else Completion(text, _FINISHES.get(finish, finish), usage)
+            Completion(refusal, "refusal", usage) if refusal else Completion(text, _FINISHES.get(finish, finish), usage)
         )
 
 
@@ -64,9 +62,7 @@ class Responses:
 
     def body(self, request: Request, settings: Settings) -> dict[str, Any]:
         return {
-            "instructions": "\n".join(
-                message.content for message in request.messages if message.role == "system"
-            ),
+            "instructions": "\n".join(message.content for message in request.messages if message.role == "system"),
             "input": [asdict(message) for message in request.messages if message.role != "system"],
             "max_output_tokens": request.max_tokens,
             "store": False,
@@ -78,9 +74,7 @@ class Responses:
             streamed += event["delta"] if event.get("type") == "response.output_text.delta" else ""
             answer = event.get("response", event)
             if answer.get("status") in ("completed", "incomplete") and "output" in answer:
-                messages = [
-                    item for item in answer["output"] or [] if item.get("type", "message") == "message"
-                ]
+                messages = [item for item in answer["output"] or [] if item.get("type", "message") == "message"]
                 parts = [part for item in messages for part in item.get("content") or []]
                 usage = _usage(answer, "input_tokens", "output_tokens") or Usage()
                 if refusal := "".join(part.get("refusal") or "" for part in parts):

@@ -50,9 +50,7 @@ class Python:
             if found := [m for m in resolver.member(scope, name) if isinstance(m, Binding)]:
                 place = found[-1]
                 symbols = self.outline(place.scope.source).symbols
-                return [
-                    s for s in symbols if s.name == place.name and s.first_line <= place.line <= s.last_line
-                ]
+                return [s for s in symbols if s.name == place.name and s.first_line <= place.line <= s.last_line]
         return []
 
     def describe(self, symbol: Symbol, seen_from: Source) -> list[Snippet]:
@@ -63,33 +61,24 @@ class Python:
             owner.bindings[symbol.short_name][-1]
         )
         if symbol.name == symbol.short_name and symbol.name not in module.bindings:
-            line = (
-                f"from {resolver.modules.dotted_name(symbol.path)} import {symbol.name}  # not imported yet"
-            )
+            line = f"from {resolver.modules.dotted_name(symbol.path)} import {symbol.name}  # not imported yet"
             snippets.append(Snippet(seen_from.path, symbol.name, "import", line))
         return snippets
 
     def callers(self, source: Source, callee: Symbol) -> list[int]:
         def is_callee(binding: Binding) -> bool:
-            return (binding.scope.source.path, binding.scope.qualify(binding.name)) == (
-                callee.path,
-                callee.name,
-            )
+            return (binding.scope.source.path, binding.scope.qualify(binding.name)) == (callee.path, callee.name)
 
         found = uses(*self._resolver(source))
-        hits = (
-            node for node, _, meanings in found for m in meanings if isinstance(m, Binding) and is_callee(m)
-        )
+        hits = (node for node, _, meanings in found for m in meanings if isinstance(m, Binding) and is_callee(m))
         return sorted({node.lineno for node in hits if hasattr(node, "lineno")})
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
         scope = Scope(source, self._tree(source)).at(symbol.first_line)
-        assert isinstance(node := scope.node, syntax.FunctionNode)
+        node = scope.node
+        assert isinstance(node, syntax.FunctionNode)
         typed = all(arg.annotation or arg is scope.receiver for arg in syntax.parameters(node))
-        has = {
-            "annotations": typed and (node.returns or node.name == "__init__"),
-            "docstring": syntax.docstring(node),
-        }
+        has = {"annotations": typed and (node.returns or node.name == "__init__"), "docstring": syntax.docstring(node)}
         return [what for what, present in has.items() if not present]
 
     def splice(self, source: Source, function: Function, proposal: Proposal) -> Splice:

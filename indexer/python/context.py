@@ -125,9 +125,7 @@ class Selection:
             self._add(_field(cls, binding), Need.ATTRIBUTE)
         elif node is not scope.receiver:
             text = stubs.declaration(binding)
-            self._add(
-                Snippet(scope.source.path, scope.qualify(binding.name), "constant", text), Need.CONSTANT
-            )
+            self._add(Snippet(scope.source.path, scope.qualify(binding.name), "constant", text), Need.CONSTANT)
 
     def _add_type(self, cls: Scope) -> None:
         self._add(_class_header(cls), Need.TYPE)
@@ -136,9 +134,7 @@ class Selection:
             declared = [found[0] for found in owner.bindings.values()]
             variables = [b for b in declared if not isinstance(b.node, Definition) and not b.alias]
             for binding in variables + [found[0] for found in owner.attributes.values()]:
-                if not binding.name.startswith("_") and (
-                    binding in variables or binding.name not in owner.bindings
-                ):
+                if not binding.name.startswith("_") and (binding in variables or binding.name not in owner.bindings):
                     fields.setdefault(binding.name, _field(owner, binding))
         # A record is its fields. Of a class with a great many, any few would mislead more than help.
         if len(fields) <= _MOST_FIELDS or _is_record(cls):
@@ -157,6 +153,4 @@ def _class_header(cls: Scope) -> Snippet:
 
 def _field(cls: Scope, binding: Binding) -> Snippet:
     text = stubs.declaration(binding)
-    return Snippet(
-        cls.source.path, cls.qualify(binding.name), "attribute", text, _class_header(cls), binding.line
-    )
+    return Snippet(cls.source.path, cls.qualify(binding.name), "attribute", text, _class_header(cls), binding.line)

@@ -36,9 +36,7 @@ def _may_be_same(existing: Binding, node: ImportNode, alias: ast.alias) -> bool:
         return existing.alias is not None and existing.alias.name == alias.name and _group(node, "") != 1
     if _group(node, "") == 1 and (isinstance(existing.node, ast.Import) or not existing.alias):
         return False
-    both_standard = (
-        isinstance(existing.node, ast.ImportFrom) and _group(existing.node, "") == _group(node, "") == 1
-    )
+    both_standard = isinstance(existing.node, ast.ImportFrom) and _group(existing.node, "") == _group(node, "") == 1
     modules = {_module(node), _module(existing.node)} if isinstance(existing.node, ImportNode) else set()
     return not both_standard or len(modules) == 1 or "typing" in modules
 
@@ -47,11 +45,7 @@ def add_import(module: Scope, node: ImportNode, alias: ast.alias) -> tuple[Sourc
     source, names = module.source, [bound_name(alias)]
     block = leading_imports(module)
     for other in block:
-        if (
-            isinstance(node, ast.ImportFrom)
-            and isinstance(other, ast.ImportFrom)
-            and _module(other) == _module(node)
-        ):
+        if isinstance(node, ast.ImportFrom) and isinstance(other, ast.ImportFrom) and _module(other) == _module(node):
             old = source.between(*span(other, source.lines))
             if joined := _joined(old, other, alias):
                 return source.with_lines(*span(other, source.lines), joined), Addition(names, old, joined)

@@ -47,9 +47,7 @@ def reindent(piece: Piece, wanted: Indentation, old: str = "") -> str:
     old = plain(old)
     for first, last in _long_strings(piece.text):
         as_given, as_moved = "".join(lines[first:last]), "".join(moved[first:last])
-        aligned = all(
-            line.startswith(indent_of(lines[first - 1])) for line in lines[first:last] if line.strip()
-        )
+        aligned = all(line.startswith(indent_of(lines[first - 1])) for line in lines[first:last] if line.strip())
         if not (f"\n{as_moved}" in old or (first in docstrings and aligned)) or (
             f"\n{as_given}" in old and first not in docstrings
         ):
@@ -79,11 +77,7 @@ def _moved(lines: list[str], given: Indentation, wanted: Indentation) -> Iterato
             yield line
         else:
             extra = indent.removeprefix(here[0])
-            yield (
-                here[1]
-                + (extra.replace("    ", "\t") if wanted.step == "\t" else extra)
-                + line[len(indent) :]
-            )
+            yield (here[1] + (extra.replace("    ", "\t") if wanted.step == "\t" else extra) + line[len(indent) :])
 
 
 def _long_strings(text: str) -> Iterator[tuple[int, int]]:
@@ -104,9 +98,7 @@ def keep_form(old: str, new: str, newline: str) -> str:
     old_lines, new_lines = split_lines(old), split_lines(new)
     in_strings = {number for first, last in _long_strings(new) for number in range(first - 1, last - 1)}
     result = [line.rstrip("\r\n") + newline for line in new_lines]
-    matcher = SequenceMatcher(
-        None, [*map(str.rstrip, old_lines)], [*map(str.rstrip, new_lines)], autojunk=False
-    )
+    matcher = SequenceMatcher(None, [*map(str.rstrip, old_lines)], [*map(str.rstrip, new_lines)], autojunk=False)
     for old_start, new_start, size in matcher.get_matching_blocks():
         for number, line in enumerate(old_lines[old_start : old_start + size], new_start):
             if number not in in_strings or plain(line) == plain(new_lines[number]):

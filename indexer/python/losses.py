@@ -25,9 +25,7 @@ _ELISION = re.compile(
 
 def refuse_elision(old: Piece, new: Piece) -> None:
     """A remark such as "rest unchanged" is an elision if code is missing where it stands."""
-    old_lines, new_lines = (
-        [line.strip() for line in split_lines(p.text) if line.strip()] for p in (old, new)
-    )
+    old_lines, new_lines = ([line.strip() for line in split_lines(p.text) if line.strip()] for p in (old, new))
     for _, start, end, new_start, new_end in SequenceMatcher(None, old_lines, new_lines, False).get_opcodes():
         written = new_lines[new_start:new_end]
         markers = [line for line in written if _ELISION.search(line) and line not in old_lines]
@@ -35,9 +33,7 @@ def refuse_elision(old: Piece, new: Piece) -> None:
         for marker in markers if lost else ():
             following = written[written.index(marker) + 1 :]
             if not marker.startswith("#") or len(following) < len(lost):
-                raise UnusableCode(
-                    f"The reply leaves out code, at `{marker}`. Write every line of the function."
-                )
+                raise UnusableCode(f"The reply leaves out code, at `{marker}`. Write every line of the function.")
 
 
 def refuse_lost_decorators(old: FunctionNode, new: FunctionNode, instruction: str) -> None:
@@ -54,9 +50,7 @@ def refuse_lost_decorators(old: FunctionNode, new: FunctionNode, instruction: st
 
 def refuse_type_only_names(module: Scope, old: FunctionNode, new: FunctionNode, imported: set[str]) -> None:
     """mypy believes in names under TYPE_CHECKING, so it would pass a function that raises NameError."""
-    guards = [
-        node for node in module.body if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING"
-    ]
+    guards = [node for node in module.body if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING"]
     guarded = {node for guard in guards for node in statements(guard.body)}
     local = Scope(module.source, new).bindings
     for name in sorted(_evaluated(new) - _evaluated(old) - imported - local.keys()):
@@ -75,11 +69,7 @@ def with_docstring(old: Piece, new: Piece, instruction: str) -> str | None:
     """The new function with the old docstring put back, if it lost that unasked. Both have one margin."""
     assert isinstance(old.node, FunctionNode) and isinstance(new.node, FunctionNode)
     lost = docstring(old.node)
-    if (
-        not lost
-        or docstring(new.node)
-        or re.search(r"(remov|drop|delet|strip|without).*doc", instruction, re.I)
-    ):
+    if not lost or docstring(new.node) or re.search(r"(remov|drop|delet|strip|without).*doc", instruction, re.I):
         return None
     first, last = span(new.node, new.lines)
     body = span(new.node.body[0], new.lines)[0]

@@ -37,9 +37,7 @@ class Modules:
         return siblings[0] if len(siblings) == 1 else None
 
     def submodule(self, package: Scope, name: str) -> Scope | None:
-        return (
-            self._at(self._location(package) / name) if package.source.path.endswith("__init__.py") else None
-        )
+        return self._at(self._location(package) / name) if package.source.path.endswith("__init__.py") else None
 
     def dotted_name(self, path: str) -> str:
         location = (self.root / path.removesuffix(".py").removesuffix("__init__")).resolve()
@@ -61,9 +59,7 @@ class Modules:
 
     @cached_property
     def _other_projects(self) -> list[Path]:
-        marks = [
-            f"{depth}/{mark}" for depth in ("*", "*/*") for mark in ("pyproject.toml", "setup.py", "src")
-        ]
+        marks = [f"{depth}/{mark}" for depth in ("*", "*/*") for mark in ("pyproject.toml", "setup.py", "src")]
         projects = {found.parent for mark in marks for found in self.root.glob(mark)}
         visible = [path for path in projects if not path.relative_to(self.root).parts[0].startswith(".")]
         return [project / name for project in visible for name in ("", "src")]

@@ -28,9 +28,7 @@ def outline(source: Source, tree: ast.Module) -> Outline:
         for node in statements(block):
             if isinstance(node, Definition):
                 kind, name = kind_of(node, in_class=owner == "class"), prefix + node.name
-                symbols.append(
-                    Symbol(source.path, name, kind, *span(node, source.lines), _head(node, source))
-                )
+                symbols.append(Symbol(source.path, name, kind, *span(node, source.lines), _head(node, source)))
                 visit(node.body, f"{name}.", kind)
             elif isinstance(node, ImportNode):
                 modules.update(_imported(node, source.path))
@@ -80,9 +78,7 @@ def _dotted(parts: Sequence[str]) -> str:
 def _head(node: Definition, source: Source) -> str:
     """The signature as written, on one line. Slicing it is five times quicker than unparsing it."""
     body = node.body[0]
-    *lines, last = source.lines[
-        node.lineno - 1 : span(body, source.lines)[0] if _decorated(body) else body.lineno
-    ]
+    *lines, last = source.lines[node.lineno - 1 : span(body, source.lines)[0] if _decorated(body) else body.lineno]
     lines.append(last.encode()[: body.col_offset].decode())
     head = " ".join(filter(None, (line.partition("# ")[0].strip() for line in lines)))
     return head.replace("( ", "(").replace(", )", ")").replace(" )", ")").removesuffix(":")

@@ -37,9 +37,7 @@ def parse_piece(text: str, python: str) -> Piece:
     indented = bool(indent_of(text))
     wrapped = "if 1:\n" * indented + text
     body = parse(wrapped, python).body
-    return Piece(
-        body[0].body[0] if indented and isinstance(body[0], ast.If) else body[0], split_lines(wrapped)
-    )
+    return Piece(body[0].body[0] if indented and isinstance(body[0], ast.If) else body[0], split_lines(wrapped))
 
 
 def read_pieces(block: str, target: Sequence[str], python: str) -> Iterator[Piece | InvalidSyntax]:
@@ -52,15 +50,8 @@ def read_pieces(block: str, target: Sequence[str], python: str) -> Iterator[Piec
     start = 0
     while start < len(lines):
         try:
-            piece, end = (
-                _statement_at(lines, start, python) if _STARTS.match(lines[start]) else (None, start + 1)
-            )
-            if (
-                piece
-                and piece.name == target[-1]
-                and end < len(lines)
-                and _BELONGS_IN_A_BODY.match(lines[end])
-            ):
+            piece, end = _statement_at(lines, start, python) if _STARTS.match(lines[start]) else (None, start + 1)
+            if piece and piece.name == target[-1] and end < len(lines) and _BELONGS_IN_A_BODY.match(lines[end]):
                 raise SyntaxError("this line is indented as if outside the function", ("", 1, 1, lines[end]))
         except SyntaxError as error:
             if defines_target.match(_past_decorators(lines, start)):

@@ -98,9 +98,7 @@ class Resolver:
         return []
 
     def follow(self, binding: Binding) -> list[Meaning]:
-        return (
-            self._once(("follow", binding), lambda: self._imported(binding)) if binding.alias else [binding]
-        )
+        return self._once(("follow", binding), lambda: self._imported(binding)) if binding.alias else [binding]
 
     def starred(self, module: Scope, name: str) -> list[Meaning]:
         def search() -> list[Meaning]:
@@ -117,9 +115,7 @@ class Resolver:
         assert binding.alias
         if isinstance(binding.node, ast.ImportFrom):
             return self.modules.find(binding.node.module or "", binding.node.level, binding.scope)
-        return self.modules.find(
-            binding.alias.name if binding.alias.asname else binding.name, 0, binding.scope
-        )
+        return self.modules.find(binding.alias.name if binding.alias.asname else binding.name, 0, binding.scope)
 
     def lineage(self, cls: Scope) -> list[Scope]:
         """A class and its bases within the project, each before its own bases."""
@@ -153,9 +149,7 @@ class Resolver:
     def _imported(self, binding: Binding) -> list[Meaning]:
         if not (binding.alias and (module := self.origin(binding))):
             return []
-        return (
-            self.member(module, binding.alias.name) if isinstance(binding.node, ast.ImportFrom) else [module]
-        )
+        return self.member(module, binding.alias.name) if isinstance(binding.node, ast.ImportFrom) else [module]
 
     def _evaluate(self, node: ast.AST | None, scope: Scope) -> list[Value]:
         match node:

@@ -108,9 +108,7 @@ class Scope:
         """An unconditional binding ends those before it, but a declared type and a getter stay."""
         start = 0
         for number, binding in enumerate(found):
-            accessor = isinstance(binding.node, FunctionNode) and {"setter", "deleter"} & {
-                *decorators(binding.node)
-            }
+            accessor = isinstance(binding.node, FunctionNode) and {"setter", "deleter"} & {*decorators(binding.node)}
             if binding.node in self.body and not accessor:
                 start = number
         return [b for b in found[:start] if b.annotation and not isinstance(b.node, ast.Call)] + found[start:]
@@ -135,9 +133,7 @@ class Scope:
             for node in statements(method.body) if method.receiver else ():
                 for target, value, annotation in _assignments(node):
                     match target:
-                        case ast.Attribute(ast.Name(owner), name) if (
-                            method.receiver and owner == method.receiver.arg
-                        ):
+                        case ast.Attribute(ast.Name(owner), name) if method.receiver and owner == method.receiver.arg:
                             table[name].append(Binding(name, method, node, value, annotation))
         return dict(table)
 
@@ -168,11 +164,7 @@ class Scope:
             match node:
                 case ast.NamedExpr(ast.Name(name), value):
                     yield Binding(name, self, node, value)
-                case (
-                    ast.MatchAs(name=str(name))
-                    | ast.MatchStar(name=str(name))
-                    | ast.MatchMapping(rest=str(name))
-                ):
+                case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)) | ast.MatchMapping(rest=str(name)):
                     yield Binding(name, self, node)
                 case ast.Call(ast.Name("isinstance"), [ast.Name(name), types]):
                     if any(arg.arg == name for arg in parameters(self.node)):
@@ -186,8 +178,7 @@ class Scope:
             yield node, scope
             for child in reversed(list(ast.iter_child_nodes(node))):
                 opens = isinstance(node, Comprehension) or (
-                    isinstance(node, Definition | ast.Lambda)
-                    and (isinstance(child, ast.stmt) or child is node.body)
+                    isinstance(node, Definition | ast.Lambda) and (isinstance(child, ast.stmt) or child is node.body)
                 )
                 pending.append((child, scope.child(node) if opens else scope))
 

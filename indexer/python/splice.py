@@ -59,19 +59,19 @@ def splice(module: Scope, function: Function, proposal: Proposal, python: str) -
     added_imports = [draft.add_import(node, alias) for node, alias in needed]
     draft.recheck(text)
     edited = replace(function, first_line=draft.first_line, text=text)
-    return Splice(
-        module.source, draft.source, function, edited, (*added_imports,), (*added_helpers,), (*notes,)
-    )
+    return Splice(module.source, draft.source, function, edited, (*added_imports,), (*added_helpers,), (*notes,))
 
 
 def _choose(old: Piece, found: list[Piece | InvalidSyntax]) -> Piece:
     """The last real attempt at the function: not its stub, its setter, or the original shown again."""
-    assert isinstance(original := old.node, FunctionNode)
+    original = old.node
+    assert isinstance(original, FunctionNode)
 
     def merit(attempt: Piece | InvalidSyntax) -> tuple[bool, ...]:
         if isinstance(attempt, InvalidSyntax):
             return True, True, True
-        assert isinstance(node := attempt.node, FunctionNode)
+        node = attempt.node
+        assert isinstance(node, FunctionNode)
         accessors = {"setter", "deleter"}
         same_role = accessors & {*decorators(node)} == accessors & {*decorators(original)}
         return not is_stub(node), same_role, attempt.text.split() != old.text.split()
@@ -145,9 +145,7 @@ class _Extras:
             for alias in node.names
             if bound_name(alias) in used
         }
-        needed = [
-            (n, alias) for n, alias in offered.values() if imports.is_needed(self.target.module, n, alias)
-        ]
+        needed = [(n, alias) for n, alias in offered.values() if imports.is_needed(self.target.module, n, alias)]
         for _, alias in needed:
             if bound_name(alias) not in self.target.module.bindings:
                 self._refuse_capture(bound_name(alias), as_method=False)
@@ -181,16 +179,12 @@ class _Extras:
             return
         for node, inner in scope.walk():
             taken = (
-                isinstance(node, ast.Attribute)
-                and node.attr == name
-                and ast.unparse(node.value) in ("self", "cls")
+                isinstance(node, ast.Attribute) and node.attr == name and ast.unparse(node.value) in ("self", "cls")
                 if as_method
                 else isinstance(node, ast.Name) and node.id == name and not inner.lookup(name)
             )
             if taken and inner is not self.target:
-                raise UnusableCode(
-                    f"Other code in this file already uses the name {name}. Do not redefine it."
-                )
+                raise UnusableCode(f"Other code in this file already uses the name {name}. Do not redefine it.")
 
     @property
     def _old_text(self) -> str:
@@ -202,9 +196,7 @@ def _alters(written: ast.stmt, existing: ast.AST) -> bool:
     """Whether a class or constant in a reply is more than the short form that the prompt showed."""
     if isinstance(written, ast.ClassDef):
         members = [meaning(node) for node in getattr(existing, "body", [])]
-        stated = [
-            n for n in written.body if defined_name(n) and not (isinstance(n, Definition) and is_stub(n))
-        ]
+        stated = [n for n in written.body if defined_name(n) and not (isinstance(n, Definition) and is_stub(n))]
         return bool(members) and any(meaning(node) not in members for node in stated)
     return isinstance(written, ast.Assign | ast.AnnAssign) and "..." not in ast.unparse(written)
 
@@ -238,9 +230,7 @@ class _Draft:
         margin = self.indentation.margin if is_method else ""
         text = reindent(piece, replace(self.indentation, margin=margin)).replace("\n", newline)
         block = imports.leading_imports(module)
-        needs = {
-            node.id for node in ast.walk(piece.node) if isinstance(node, ast.Name)
-        } & module.bindings.keys()
+        needs = {node.id for node in ast.walk(piece.node) if isinstance(node, ast.Name)} & module.bindings.keys()
         if is_method:
             line, text = self._above(module.at(self.first_line)), text + newline
         elif (
@@ -250,9 +240,7 @@ class _Draft:
         ):
             line, text = (block[-1].end_lineno or 0) + 1, newline + text
         else:
-            outermost = [node for node in module.body if span(node, self.source.lines)[0] <= self.first_line][
-                -1
-            ]
+            outermost = [node for node in module.body if span(node, self.source.lines)[0] <= self.first_line][-1]
             line, text = self._above(module.child(outermost)), text + newline * 2
         self.put(line, line - 1, text)
         return Addition([piece.name], "", text)
@@ -261,20 +249,17 @@ class _Draft:
         """Read the result as a stranger would, before anything is built on it."""
         node = self.module.at(self.first_line).node
         if not isinstance(node, FunctionNode) or Piece(node, self.source.lines).text != function_text:
-            raise UnusableCode(
-                "The function would run into the code around it. Indent it as the original is."
-            )
+            raise UnusableCode("The function would run into the code around it. Indent it as the original is.")
         try:
             self.source.text.encode(self.source.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
-            raise UnusableCode(
-                f"The file is in {self.source.encoding}, which has no {character!a}."
-            ) from error
+            raise UnusableCode(f"The file is in {self.source.encoding}, which has no {character!a}.") from error
 
     def _above(self, scope: Scope) -> int:
         """Above a definition, its comments, and the overloads or the getter that it goes with."""
-        assert scope.parent and isinstance(node := scope.node, ast.stmt)
+        node = scope.node
+        assert scope.parent and isinstance(node, ast.stmt)
         siblings = scope.parent.body
         position = siblings.index(node) if node in siblings else 0
         while position and defined_name(node) and defined_name(siblings[position - 1]) == defined_name(node):

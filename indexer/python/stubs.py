@@ -32,10 +32,7 @@ def declaration(binding: Binding) -> str:
         annotation, value = (origins[0].annotation, None) if origins else (None, value)
     elif annotation and isinstance(binding.scope.node, FunctionNode):
         value = None
-    if (
-        not isinstance(binding.node, ast.Assign | ast.AnnAssign)
-        and type(binding.node).__name__ != "TypeAlias"
-    ):
+    if not isinstance(binding.node, ast.Assign | ast.AnnAssign) and type(binding.node).__name__ != "TypeAlias":
         value = None
     text = f"{binding.name}: {ast.unparse(annotation)}" if annotation else binding.name
     if value:
@@ -79,9 +76,7 @@ def _parameters(node: FunctionNode) -> str:
 def _censored(node: ast.AST, secret: bool) -> ast.AST:
     """A copy with `...` for each string that looks secret or is filed under a name that does."""
     if isinstance(node, ast.Constant):
-        hidden = (
-            isinstance(node.value, str | bytes) and node.value and (secret or looks_secret(str(node.value)))
-        )
+        hidden = isinstance(node.value, str | bytes) and node.value and (secret or looks_secret(str(node.value)))
         return ast.Constant(...) if hidden else node
     if isinstance(node, ast.JoinedStr):
         return ast.Constant(...) if secret or looks_secret(ast.unparse(node)) else node

@@ -18,9 +18,7 @@ Definition = FunctionNode | ast.ClassDef
 ImportNode = ast.Import | ast.ImportFrom
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
-_DUMP_TREE = (
-    "import ast, pickle, sys; pickle.dump(ast.parse(sys.stdin.buffer.read().decode()), sys.stdout.buffer)"
-)
+_DUMP_TREE = "import ast, pickle, sys; pickle.dump(ast.parse(sys.stdin.buffer.read().decode()), sys.stdout.buffer)"
 _PARSING = threading.Lock()  # neither warning filters nor, in 3.11, ast.parse are safe across threads
 
 
@@ -35,9 +33,7 @@ def parse(text: str, python: str) -> ast.Module:
     except SyntaxError:
         if not _is_newer(python):
             raise
-        dump = subprocess.run(
-            [python, "-I", "-S", "-c", _DUMP_TREE], input=text.encode(), capture_output=True
-        )
+        dump = subprocess.run([python, "-I", "-S", "-c", _DUMP_TREE], input=text.encode(), capture_output=True)
         if dump.returncode:
             raise
         tree: ast.Module = _TreeLoader(io.BytesIO(dump.stdout)).load()

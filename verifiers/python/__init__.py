@@ -5,18 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from verifiers.lines import changed_lines
-from verifiers.model import (
-    Change,
-    DoesNotCompile,
-    Edit,
-    Files,
-    Selection,
-    Survey,
-    TestRun,
-    Tier,
-    TypeRun,
-    Unavailable,
-)
+from verifiers.model import Change, DoesNotCompile, Edit, Files, Selection, Survey, TestRun, Tier, TypeRun, Unavailable
 from verifiers.process import Processes
 from verifiers.python import mypy, runners
 from verifiers.python.environment import Environment
@@ -59,9 +48,7 @@ class PythonTools:
         for path in change.paths:
             after = self._after(change, path)
             if after.error and self.prober.probe(path, change.before[path]).error:
-                raise Unavailable(
-                    f"Python {after.version} cannot compile {path} as it was; set CAVEMAN_PYTHON"
-                )
+                raise Unavailable(f"Python {after.version} cannot compile {path} as it was; set CAVEMAN_PYTHON")
             if after.error:
                 raise DoesNotCompile(after.error)
         return f"compiles on Python {after.version}"
@@ -69,9 +56,7 @@ class PythonTools:
     def survey(self, change: Change) -> list[Survey]:
         self.compile(change)
         return [
-            self._after(change, edit.path).survey(
-                edit, self.prober.any_version(edit.path, change.before[edit.path])
-            )
+            self._after(change, edit.path).survey(edit, self.prober.any_version(edit.path, change.before[edit.path]))
             for edit in change.edits
         ]
 
@@ -79,12 +64,7 @@ class PythonTools:
         return mypy.check(self.environment, files, paths, edits, self.prober)
 
     def run_tests(
-        self,
-        files: Files,
-        selection: Selection,
-        timeout: float,
-        watched: Collection[str],
-        change: Change | None,
+        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], change: Change | None
     ) -> TestRun:
         probed = dict(files)
         for path in watched:
@@ -97,6 +77,4 @@ class PythonTools:
         return runners.run(self.environment, selection, timeout)
 
     def _after(self, change: Change, path: str) -> Probed:
-        return self.prober.probe(
-            path, change.after[path], changed_lines(change.before[path], change.after[path])
-        )
+        return self.prober.probe(path, change.after[path], changed_lines(change.before[path], change.after[path]))

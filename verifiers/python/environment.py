@@ -42,9 +42,7 @@ class Environment:
     @cached_property
     def identity(self) -> str:
         version, search_path, tools = self._facts
-        installed = [
-            Path(p).stat().st_mtime_ns for p in search_path if p.endswith("-packages") and Path(p).is_dir()
-        ]
+        installed = [Path(p).stat().st_mtime_ns for p in search_path if p.endswith("-packages") and Path(p).is_dir()]
         return repr((self.python, version, search_path, tools, installed, os.environ.get("PYTEST_ADDOPTS")))
 
     @property
@@ -57,9 +55,7 @@ class Environment:
     def project_of(self, path: str) -> Path:
         """In a monorepo, the nearest folder with packaging of its own."""
         folders = (self.workspace.root / folder for folder in Path(path).parents)
-        return next(
-            (f for f in folders if any((f / m).exists() for m in _PROJECT_MARKS)), self.workspace.root
-        )
+        return next((f for f in folders if any((f / m).exists() for m in _PROJECT_MARKS)), self.workspace.root)
 
     def source_roots(self, first: Path) -> list[Path]:
         """Folders of the copy to search before anything installed, editable or not."""
@@ -75,16 +71,12 @@ class Environment:
 
     def outside_path(self) -> list[str]:
         """What the user's PYTHONPATH names outside the project."""
-        entries = [
-            Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry
-        ]
+        entries = [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         return [str(entry) for entry in entries if not entry.is_relative_to(self.workspace.project)]
 
     @cached_property
     def _facts(self) -> tuple[str, list[str], list[str]]:
-        given = [
-            os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry
-        ]
+        given = [os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         env = {"PYTHONPATH": os.pathsep.join(given), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": ""}
         done = self.processes.run([self.python, "-c", _DESCRIBE], self.workspace.home, 60, env)
         if done.code:

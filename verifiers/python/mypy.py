@@ -30,9 +30,7 @@ _SECONDS = 900
 _CANARY = "caveman_canary_{}_"
 
 
-def check(
-    env: Environment, files: Files, paths: Sequence[str], edits: Sequence[Edit], prober: Prober
-) -> TypeRun:
+def check(env: Environment, files: Files, paths: Sequence[str], edits: Sequence[Edit], prober: Prober) -> TypeRun:
     laid, added_lines, canaries = dict(files), defaultdict[str, list[int]](list), {}
     for number, edit in sorted(enumerate(edits), key=lambda pair: -pair[1].new_lines.start):
         facts = prober.any_version(edit.path, files[edit.path]).functions.get(edit.new_lines.start)
@@ -56,8 +54,7 @@ def check(
     if not unseen:
         return TypeRun("mypy", tuple(faults))
     blocker = next(
-        (f"{f.path}:{f.line}: {f.message}" for f in faults if f.path not in paths or "[syntax]" in f.message),
-        "",
+        (f"{f.path}:{f.line}: {f.message}" for f in faults if f.path not in paths or "[syntax]" in f.message), ""
     )
     cause = blocker or "the project's settings exempt it, or mypy takes it for unreachable"
     return TypeRun("mypy", tuple(faults), f"mypy did not check {next(iter(unseen.values())).name}: {cause}")
@@ -98,6 +95,4 @@ def _errors(env: Environment, project: Path, paths: Sequence[str]) -> Iterator[t
 def _config(project: Path, root: Path) -> Path | None:
     folders = [folder for folder in (project, *project.parents) if folder.is_relative_to(root)]
     files = ((folder / name, section) for folder in folders for name, section in _CONFIGS.items())
-    return next(
-        (file for file, section in files if file.is_file() and section.encode() in file.read_bytes()), None
-    )
+    return next((file for file, section in files if file.is_file() and section.encode() in file.read_bytes()), None)

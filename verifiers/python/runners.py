@@ -75,9 +75,7 @@ def _suite_of(env: Environment, path: str) -> Path:
     """A monorepo's packages are tested one by one, unless settings at the top gather them."""
     root = env.workspace.root
     folders = (root / folder for folder in (Path(path), *Path(path).parents))
-    return next((folder for folder in folders if _configures_pytest(folder)), None) or env.project_of(
-        f"{path}/_"
-    )
+    return next((folder for folder in folders if _configures_pytest(folder)), None) or env.project_of(f"{path}/_")
 
 
 def _configures_pytest(folder: Path) -> bool:

@@ -44,9 +44,7 @@ def start(test: str) -> None:
         _seen_in_file.clear()
     # A test that runs a test runner is one test.
     os.environ.pop("CAVEMAN_RECORD_UNITTEST", None)
-    if others := ",".join(
-        p for p in os.environ.pop("PYTEST_PLUGINS", "").split(",") if p != "caveman_pytest"
-    ):
+    if others := ",".join(p for p in os.environ.pop("PYTEST_PLUGINS", "").split(",") if p != "caveman_pytest"):
         os.environ["PYTEST_PLUGINS"] = others
     current = test
     _seen.clear()

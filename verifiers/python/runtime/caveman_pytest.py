@@ -39,9 +39,7 @@ class Recorder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
         """If a plugin or a settings module has loaded code that leads to the edit, any test may reach it."""
-        files = (
-            str(getattr(module, "__dict__", {}).get("__file__")) for module in list(sys.modules.values())
-        )
+        files = (str(getattr(module, "__dict__", {}).get("__file__")) for module in list(sys.modules.values()))
         loaded = {os.path.relpath(file, COPY) for file in files if file.startswith(f"{COPY}/")}
         if any(Path(file).name != "conftest.py" for file in loaded - self.skip):
             self.skip = set()
@@ -54,9 +52,7 @@ class Recorder:
         if self.only is not None:
             return True if path not in self.only and not path.endswith("__init__.py") else None
         conftests = (folder / "conftest.py" for folder in Path(path).parents)
-        if path in self.skip and all(
-            str(file) in self.skip or not (COPY / file).exists() for file in conftests
-        ):
+        if path in self.skip and all(str(file) in self.skip or not (COPY / file).exists() for file in conftests):
             return True
         return None
 

@@ -52,9 +52,7 @@ def head_of(node: Any) -> Any:
     """The expression that a compound statement evaluates first."""
     if isinstance(node, (ast.With, ast.AsyncWith)):
         return node.items[0].context_expr
-    return next(
-        filter(None, (getattr(node, part, None) for part in ("test", "iter", "subject", "type"))), None
-    )
+    return next(filter(None, (getattr(node, part, None) for part in ("test", "iter", "subject", "type"))), None)
 
 
 class File:
@@ -160,11 +158,7 @@ def outside_of(node: Any) -> Iterator[str]:
         elif children(child):
             yield from outside_of(child)
         elif isinstance(child, (ast.Import, ast.ImportFrom)):
-            module = (
-                child.names[0].name
-                if isinstance(child, ast.Import)
-                else "." * child.level + str(child.module)
-            )
+            module = child.names[0].name if isinstance(child, ast.Import) else "." * child.level + str(child.module)
             yield "" if module.partition(".")[0] in standard else ast.dump(child)
         else:
             yield ast.dump(child)

@@ -38,8 +38,6 @@ if os.environ.get("CAVEMAN_RECORD_UNITTEST"):
     caveman_unittest.record()
 
 # This file hides any other of its name, so run that one too.
-_hidden = importlib.machinery.PathFinder.find_spec(
-    __name__, [entry for entry in sys.path if entry != str(HERE)]
-)
+_hidden = importlib.machinery.PathFinder.find_spec(__name__, [entry for entry in sys.path if entry != str(HERE)])
 if _hidden and _hidden.loader:
     _hidden.loader.exec_module(importlib.util.module_from_spec(_hidden))
