@@ -19,6 +19,7 @@ def main() -> None:
     params.verbosity = 1
     # A rewrite mostly repeats the prompt, so runs of it make good guesses at what comes next.
     params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 3, 7
     server = xllamacpp.Server(params)
     sys.stdout.write(f"{server.listening_address}\n")
     sys.stdout.flush()

@@ -79,7 +79,7 @@ class Selection:
             telling = sorted(variables, key=lambda binding: not binding.annotation)[:1]
             for binding in [b for b in bindings if isinstance(b.node, Definition)] + telling:
                 if not self._is_inside(binding):
-                    self._add_binding(binding, is_member=isinstance(node, ast.Attribute))
+                    self._add_binding(binding, node)
         for statement, aliases in self._imports.items():
             name = ", ".join(alias.asname or alias.name for alias in aliases)
             line = stubs.import_line(statement, aliases)
@@ -88,11 +88,11 @@ class Selection:
 
     def of_definition(self, binding: Binding) -> list[Snippet]:
         """One definition that the target does not use yet; a class comes with its public methods."""
-        self._add_binding(binding, is_member=False)
+        self._add_binding(binding)
         if isinstance(binding.node, ast.ClassDef):
             for name, members in binding.scope.child(binding.node).bindings.items():
                 if isinstance(members[-1].node, FunctionNode) and (name == "__init__" or name[0] != "_"):
-                    self._add_binding(members[0], is_member=True)
+                    self._add_binding(members[0])
         return self._in_order()
 
     def _in_order(self) -> list[Snippet]:
@@ -113,18 +113,20 @@ class Selection:
                 aliases = self._imports.setdefault(binding.node, [])
                 aliases += [binding.alias] * (binding.alias not in aliases)
 
-    def _add_binding(self, binding: Binding, is_member: bool) -> None:
-        node, scope = binding.node, binding.scope
+    def _add_binding(self, binding: Binding, use: ast.AST | None = None) -> None:
+        node, scope, is_member = binding.node, binding.scope, isinstance(use, ast.Attribute)
+        # Shown bare, a module's member tempts the model to import it and rewrite each use.
+        spelling = f"  # {ast.unparse(use)}" if use and is_member and not scope.parent else ""
         if isinstance(node, ast.ClassDef):
             self._add_type(scope.child(node))
         elif isinstance(node, FunctionNode):
             owner = _class_header(scope) if scope.is_class else None
             name, kind = scope.qualify(node.name), kind_of(node, scope.is_class)
-            self._add(Snippet(scope.source.path, name, kind, stubs.header(node), owner), Need.CALLEE)
+            self._add(Snippet(scope.source.path, name, kind, stubs.header(node) + spelling, owner), Need.CALLEE)
         elif cls := scope.enclosing_class if is_member or scope.is_class else None:
             self._add(_field(cls, binding), Need.ATTRIBUTE)
         elif node is not scope.receiver:
-            text = stubs.declaration(binding)
+            text = stubs.declaration(binding) + spelling
             self._add(Snippet(scope.source.path, scope.qualify(binding.name), "constant", text), Need.CONSTANT)
 
     def _add_type(self, cls: Scope) -> None:
