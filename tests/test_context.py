@@ -1,0 +1,168 @@
+"""What a request holds, and the index behind it."""
+
+import os
+from textwrap import dedent
+
+import pytest
+
+from tests.endpoint import block, replacing
+
+LIBRARY = {
+    "app/__init__.py": "from app.tools import sharpen as exported\n",
+    "app/tools.py": f"""
+        LIMIT = 7
+        API_TOKEN = "hunter2hunter2"
+        SERVER = "https://user:hunter2@db.invalid/x"
+        TABLE = {[*range(500)]}
+
+        def sharpen(blade: int, angle: float = 20.0) -> int:
+            return blade + 12345
+
+        class Base:
+            def __init__(self, size: int) -> None:
+                self.size = size
+            def polish(self, times: int) -> "Base":
+                return self
+            @property
+            def shine(self) -> float:
+                return 1.0
+            def never_used(self) -> None: ...
+    """,
+    "app/twin.py": "def sharpen(wrong_twin): ...\n",
+}
+
+
+@pytest.fixture
+def prompt(project, model):
+    def prompt(code, target="f", instruction="change it", **options):
+        project.write_all(LIBRARY | {"app/m.py": dedent(code)})
+        model.will(replacing("", ""))
+        project.quick_fix(f"app/m.py::{target}", instruction, **options)
+        return model.received[0].prompt
+
+    return prompt
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from app.tools import sharpen\ndef f(): sharpen(1)",
+        "from .tools import sharpen as hone\ndef f(): hone(1)",
+        "from .tools import *\ndef f(): sharpen(1)",
+        "from . import tools\ndef f(): tools.sharpen(1)",
+        "import app.tools\ndef f(): app.tools.sharpen(1)",
+        "from app import exported\ndef f(): exported(1)",
+        "def f():\n    from app.tools import sharpen\n    sharpen(1)",
+    ],
+)
+def test_a_callee_comes_as_its_signature_however_it_is_imported(prompt, code):
+    text = prompt(code)
+    assert "def sharpen(blade: int, angle: float=20.0) -> int: ..." in text
+    assert "12345" not in text and "wrong_twin" not in text
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(tool: Base): tool.polish(1)",
+        "def f(tool: 'Base | None'): tool.polish(1)",
+        "def f(): Base(1).polish(1)",
+        "def f(tools: dict[str, list[Base]]):\n    for tool in tools['a']:\n        tool.polish(1)",
+        "class Knife(Base):\n    def f(self): self.polish(1)",
+        "class Knife(Base):\n    def polish(self): ...\n    def f(self): super().polish(1)",
+        "class Kit:\n    def __init__(self): self.tool = Base(1)\n    def f(self): self.tool.polish(1)",
+    ],
+)
+def test_only_the_methods_in_use_are_shown(prompt, code):
+    text = prompt(f"from app.tools import Base\n{code}")
+    assert "def polish(self, times: int)" in text and "never_used" not in text
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from app.tools import sharpen\ndef f(sharpen): sharpen(1)",
+        "from app.tools import sharpen\ndef f(xs): [sharpen(1) for sharpen in xs]",
+        "from elsewhere import sharpen\ndef f(): sharpen(1)",
+        "def f(unknown): unknown.sharpen(1)",
+    ],
+)
+def test_a_shadowed_or_unresolved_name_is_left_out(prompt, code):
+    assert "def sharpen" not in prompt(code)
+
+
+def test_constants_are_cut_and_secrets_withheld(prompt):
+    text = prompt("from app.tools import *\ndef f(): return LIMIT, API_TOKEN, SERVER, TABLE")
+    assert "LIMIT = 7" in text and "TABLE = [0, 1, 2" in text
+    assert "hunter2" not in text and "499" not in text
+
+
+def test_a_short_budget_keeps_callees_before_constants(prompt):
+    text = prompt("from app.tools import *\ndef f(): return TABLE, sharpen(1)", context_budget=30)
+    assert "def sharpen" in text and "TABLE =" not in text
+
+
+def test_more_context_by_hand(prompt):
+    text = prompt("def f(): pass", include=["app/tools.py::sharpen"], conventions="No lambdas.")
+    assert "blade + 12345" in text and "No lambdas." in text
+
+
+def test_a_helper_that_the_instruction_names_comes_with_its_import(shop):
+    text = shop.caveman("context", "shop/orders.py::summary", "add the total, with format_cents").out
+    assert "from shop.money import format_cents" in text and "def format_cents(cents: int) -> str" in text
+
+
+def test_a_failure_brings_the_symbol_that_it_names_and_the_callee_that_raised(shop, model):
+    unknown = replacing(
+        "    return Receipt(customer.email, -", "    clamp(1, 2, 3)\n    return Receipt(customer.email, -"
+    )
+    raising = "from shop.money import average\n"
+    model.will(unknown, lambda r: block(raising + r.function.replace("+= amount", "+= average([])")), "No.")
+    shop.fix("shop/billing.py::refund", rounds=3)
+    first, second, third = (request.prompt for request in model.received)
+    assert "def clamp" not in first and "def clamp(value: int, low: int, high: int)" in second
+    assert "total = sum(amounts)" not in second and "total = sum(amounts)" in third
+
+
+def names(project):
+    return {symbol["name"] for symbol in project.caveman("index", "--json").json["symbols"]}
+
+
+def test_the_index_leaves_out_what_is_ignored_or_installed(project):
+    project.write_all(
+        {
+            ".gitignore": "build/\n*_pb2.py\n!keep_pb2.py\n",
+            "env/pyvenv.cfg": "",
+            **{
+                f"{p}.py": f"def {p.replace('/', '_')}(): ...\n" for p in ("a", "build/b", "env/c", "d_pb2", "keep_pb2")
+            },
+            "broken.py": "def (",
+        }
+    )
+    assert names(project) == {"a", "keep_pb2"}
+
+
+def test_the_index_sees_an_edit_of_the_same_size_and_time(project):
+    file = project.write("m.py", "def aaa(): ...\n")
+    was = file.stat()
+    assert names(project) == {"aaa"}
+    project.write("m.py", "def bbb(): ...\n")
+    os.utime(file, ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert names(project) == {"bbb"}
+
+
+def test_a_large_index_builds_and_a_damaged_one_builds_again(project):
+    project.write_all({f"m{n}.py": f"def f{n}(): ...\n" for n in range(400)})
+    assert len(names(project)) == 400
+    project.write(".caveman/index.sqlite", b"not a database" * 100)
+    assert len(names(project)) == 400
+
+
+def test_one_edit_does_not_wait_for_the_index(shop):
+    assert "def charge" in shop.caveman("context", "shop/orders.py::pay").out
+    assert not (shop.root / ".caveman/index.sqlite").exists()
+
+
+def test_who_calls_this(shop):
+    found = shop.caveman("index", "--callers", "shop/inventory.py::Inventory.release", "--json").json["callers"]
+    assert [(use["path"], use["function"]) for use in found] == [("shop/orders.py", "cancel")]

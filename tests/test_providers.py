@@ -1,0 +1,213 @@
+"""Each way in which an "OpenAI-compatible" endpoint differs from the next, and the settings that reach it."""
+
+import itertools
+import json
+import sys
+import time
+from email.utils import formatdate
+
+import pytest
+
+from tests.endpoint import Answer, Endpoint, block, completion, events, fault
+from tests.project import KEY
+
+GOOD = block("def f():\n    return 2")
+WRONG = block("def f():\n    return 666")
+AT_ONCE = {"retry-after-ms": "1"}
+STREAM = {"Content-Type": "text/event-stream"}
+
+
+@pytest.fixture
+def ask(project):
+    def ask(**settings):
+        project.write("m.py", "def f():\n    return 1\n")
+        return project.quick_fix("m.py::f", **settings)
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        *(fault(status, "later", AT_ONCE) for status in (408, 409, 429, 500, 529)),
+        fault(429, "later", {"Retry-After": "0"}),
+        fault(429, "later", {"Retry-After": formatdate(0, usegmt=True)}),
+        fault(503, "Loading model"),
+        Answer(200, {"error": {"message": "upstream", "code": 502}}),
+        events({"choices": [{"delta": {"content": WRONG}}]}, {"error": {"message": "overloaded"}}),
+        events({"choices": [{"delta": {"content": WRONG}}]}),
+    ],
+)
+def test_a_passing_fault_is_retried_and_costs_no_round(ask, model, first):
+    model.will(first, GOOD)
+    result = ask()
+    assert (result.status, result.rounds, len(model.received), "666" in result.diff) == ("applied", 1, 2, False)
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (fault(401, f"Bad key {KEY}"), "Check the key from CAVEMAN_API_KEY"),
+        (fault(402, "Top up"), "Top up"),
+        (fault(429, "No credit", code="insufficient_quota"), "No credit"),
+        (fault(429, "Tomorrow", {"Retry-After": "86400"}), "wait of 86400 s"),
+        (Answer(400, {"object": "error", "message": "Flat", "code": 400}), "Flat"),
+        (Answer(400, [{"error": {"message": "In a list"}}]), "In a list"),
+        (Answer(403, "<html><h1>Blocked</h1></html>"), ": Blocked"),
+        (Answer(404, "nothing"), "ends in /v1"),
+        (Answer(200, "<html>Welcome</html>"), "not in the chat format"),
+        (fault(400, "Too much", type="exceed_context_size_error"), "context window"),
+    ],
+)
+def test_a_lasting_fault_is_named_with_its_url_and_not_retried(ask, model, answer, said):
+    model.will(answer)
+    result = ask()
+    assert (result.exit_code, len(model.received)) == (4, 1)
+    assert said in result.message and model.url in result.message and KEY not in result.message
+
+
+def test_refused_fields_are_renamed_or_dropped_and_remembered(ask, model):
+    def strict(request):
+        if "max_tokens" in request.body:
+            return fault(400, "Unsupported parameter", param="max_tokens")
+        return fault(400, "`temperature` is deprecated for this model") if "temperature" in request.body else GOOD
+
+    model.will(strict)
+    assert [ask().status, ask().status, len(model.received)] == ["applied", "applied", 4]
+    assert model.received[-1].body["max_completion_tokens"] == 4096
+
+
+def test_a_server_that_counts_the_room_asked_for_is_asked_for_less(ask, model):
+    model.will(lambda r: GOOD if r.body["max_tokens"] < 2000 else fault(400, "maximum context length is 2048 tokens"))
+    assert ask().status == "applied"
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        completion(None),
+        completion(None, refusal="I cannot"),
+        completion(WRONG, "content_filter"),
+        completion(WRONG, "tool_calls"),
+        completion("", "length", reasoning_content=WRONG),
+        completion(None, reasoning=WRONG),
+        f"<think>{WRONG}",
+    ],
+)
+def test_only_a_finished_answer_is_code_and_reasoning_is_never_sent_back(ask, model, first):
+    model.will(first, GOOD)
+    result = ask()
+    assert (result.status, result.rounds) == ("applied", 2)
+    assert "666" not in result.diff + model.received[1].prompt
+
+
+def test_an_answer_that_is_not_streamed(ask, model):
+    model.will(Answer(200, {"choices": [{"message": {"content": GOOD}, "finish_reason": "stop"}]}))
+    result = ask()
+    assert result.status == "applied" and result.usage.prompt_tokens > 0
+
+
+def test_keep_alives_do_not_outlast_the_deadline(ask, model):
+    model.will(Answer(200, (time.sleep(0.02) or ": wait\n\n" for _ in itertools.count()), STREAM))
+    assert "request_timeout" in ask(request_timeout=0.3).message
+
+
+def test_a_prompt_that_the_server_cut_gets_a_warning(project, model):
+    project.write("m.py", "def f():\n" + "    x = 1 + 1\n" * 400)
+    model.will(completion(GOOD, prompt_tokens=200))
+    assert "context window" in project.caveman("fix", "m.py::f", "change it", "--verify", "syntax").err
+
+
+def test_the_responses_wire(ask, model):
+    def response(status, text):
+        output = [{"type": "reasoning"}, {"type": "message", "content": [{"type": "output_text", "text": text}]}]
+        return {"status": status, "output": output, "usage": {"input_tokens": 7, "output_tokens": 3}}
+
+    model.will(Answer(200, response("incomplete", WRONG)), events({"response": response("completed", GOOD)}))
+    result, first = ask(wire="responses"), model.received[0]
+    assert (result.status, result.usage.total, "666" in result.diff) == ("applied", 20, False)
+    assert (first.path, first.body["store"], first.body["max_output_tokens"]) == ("/v1/responses", False, 4096)
+
+
+def test_the_users_url_headers_and_fields_are_sent_as_given(ask, model, user_settings):
+    user_settings.write_text('api_key_header = "api-key"\nheaders = {X-Team = "a"}\nextra_body = {seed = 1}\n')
+    model.will(GOOD)
+    ask(api_base=f"{model.url}/deployments/d/?api-version=1", prediction=True, top_p=0.5)
+    [request] = model.received
+    assert request.path == "/v1/deployments/d/chat/completions?api-version=1"
+    assert [request.headers[name] for name in ("api-key", "X-Team", "Authorization")] == [KEY, "a", None]
+    assert (request.body["seed"], request.body["top_p"]) == (1, 0.5)
+    assert request.body["prediction"]["content"] == "def f():\n    return 1\n"
+
+
+def test_a_proxy_variable_is_honoured(ask, model, monkeypatch):
+    with Endpoint(GOOD) as proxy:
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        assert ask().status == "applied"
+    assert (proxy.received[0].path, model.received) == (f"{model.url}/chat/completions", [])
+
+
+@pytest.mark.parametrize(
+    ("seconds", "first", "keys"), [(3600, "No.", "11"), (200, "No.", "12"), (3600, fault(401, "old"), "12")]
+)
+def test_a_key_command_runs_again_near_expiry_and_on_401(ask, model, monkeypatch, tmp_path, seconds, first, keys):
+    monkeypatch.delenv("CAVEMAN_API_KEY")
+    answer = json.dumps({"token": "key-%d", "expires_in": seconds})
+    script = f"file = open({str(tmp_path / 'count')!r}, 'a'); file.write('.'); print({answer!r} % file.tell())"
+    model.will(first, GOOD)
+    assert ask(api_key_command=[sys.executable, "-c", script]).status == "applied"
+    assert [request.headers["Authorization"] for request in model.received] == [f"Bearer key-{n}" for n in keys]
+
+
+def test_escalation_comes_after_failure_and_each_key_stays_with_its_endpoint(ask, model, user_settings):
+    with Endpoint(GOOD) as strong:
+        user_settings.write_text(f'[profiles.strong]\napi_base = "{strong.url}"\nmodel = "large"\n')
+        model.will(GOOD, "No.")
+        assert (ask(escalate="strong").rounds, strong.received) == (1, [])
+        assert ask(escalate="strong", rounds=1).status == "applied"
+    assert (strong.received[0].body["model"], strong.received[0].headers["Authorization"]) == ("large", None)
+
+
+def test_openai_variables_serve_only_as_a_pair(ask, model, monkeypatch):
+    model.will(GOOD)
+    monkeypatch.delenv("CAVEMAN_API_KEY")
+    monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another")
+    ask()
+    monkeypatch.delenv("CAVEMAN_API_BASE")
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    ask()
+    assert [request.headers["Authorization"] for request in model.received] == [None, "Bearer meant-for-another"]
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ('api_base = "http://127.0.0.1:1/v1"', "may not set api_base"),
+        ('api-key-command = "true"', "may not set api_key_command"),
+        ("headers = {a = 'b'}", "may not set headers"),
+        ("max_dif = 1", "Did you mean max_diff?"),
+        ("rounds = 0", "at least 1"),
+        ("rounds = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_project_setting_is_named(ask, project, model, line, said):
+    project.write("pyproject.toml", f"[tool.caveman]\n{line}\n")
+    result = ask()
+    assert (result.exit_code, said in result.message, model.received) == (2, True, [])
+
+
+def test_doctor_shows_where_each_setting_came_from_but_no_key(project, model, user_settings, monkeypatch):
+    user_settings.write_text("rounds = 2\nbudget = 900\njobs = 3\n")
+    project.write("caveman.toml", "\ufeffrounds = 3\r\nbudget = 800\r\n")
+    monkeypatch.setenv("CAVEMAN_ROUNDS", "4")
+    model.will("ok")
+    ran = project.caveman("doctor", "--model", "chosen", "-v")
+    rows = {words[0]: " ".join(words[1:]) for words in map(str.split, reversed(ran.out.splitlines())) if words}
+    assert [rows[name] for name in ("model", "rounds", "budget")] == [
+        "chosen --model",
+        "4 CAVEMAN_ROUNDS",
+        "800 budget in caveman.toml",
+    ]
+    assert ran.code == 0 and f"{model.url}/chat/completions -> 200" in ran.err and KEY not in ran.out + ran.err

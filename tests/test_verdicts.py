@@ -1,0 +1,206 @@
+"""The verdict is true in both directions."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.endpoint import block, replacing
+from tests.project import Project, outcomes
+
+DOUBLE = "def double(x):\n    result = x * 2\n    return result\n"
+TEST = "from calc import double\n\ndef test_double():\n    assert double(2) == 4\n"
+UNITTEST = """
+    import unittest
+    from calc import double
+
+    class Double(unittest.TestCase):
+        def test_two(self):
+            self.assertEqual(double(2), 4)
+"""
+BREAKS, KEEPS = replacing("x * 2", "x * 3"), replacing("x * 2", "2 * x")
+
+
+def refuses_then_accepts(project, model, target="calc.py::double", **options):
+    model.will(BREAKS, KEEPS)
+    result = project.fix(target, **options)
+    assert (result.status, result.rounds, result.evidence) == ("applied", 2, "tested"), result
+    return result
+
+
+def bare_environment(folder, python=sys.executable):
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    return str(folder / "bin" / "python")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        pytest.param(
+            {
+                "facade.py": "from calc import double as twice\n",
+                "conftest.py": "import facade, pytest\n@pytest.fixture(scope='session')\ndef four(): return facade.twice(2)\n",
+                "test_a.py": "def test_any(four): assert four\n",
+                "test_b.py": "def test_four(four): assert four == 4\n",
+            },
+            id="a shared fixture and a re-export",
+        ),
+        pytest.param(
+            {"test_a.py": "def test_it(): assert __import__('ca' + 'lc').double(2) == 4\n"}, id="a dynamic import"
+        ),
+        pytest.param(
+            {
+                "test_a.py": """
+                    import subprocess, sys
+                    def test_it():
+                        assert subprocess.check_output([sys.executable, "-c", "import calc; print(calc.double(2))"]) == b"4\\n"
+                """
+            },
+            id="a subprocess",
+        ),
+        pytest.param(
+            {
+                "table.py": "from calc import double\nFOUR = double(2)\n",
+                "test_a.py": "from table import FOUR\ndef test_it(): assert FOUR == 4\n",
+            },
+            id="an import",
+        ),
+        pytest.param(
+            {
+                "test_a.py": "def test_old(): assert False\n" + TEST,
+                "pytest.ini": "[pytest]\naddopts = -x -n 2 -p no:cacheprovider -W error --import-mode=importlib\n",
+            },
+            id="addopts",
+        ),
+    ],
+)
+def test_a_test_is_related_however_it_reaches_the_function(project, model, files):
+    project.write_all({"calc.py": DOUBLE, **files})
+    refuses_then_accepts(project, model)
+
+
+def test_a_monorepo_with_twin_test_names(project, model):
+    for name in ("one", "two"):
+        project.write_all({f"packages/{name}/pyproject.toml": "", f"packages/{name}/tests/test_calc.py": TEST})
+    project.write("packages/one/src/calc.py", DOUBLE)
+    refuses_then_accepts(project, model, "packages/one/src/calc.py::double")
+
+
+@pytest.mark.parametrize("install", ["editable", "plain"])
+def test_the_candidate_runs_in_place_of_an_installed_version_without_pytest(project, model, tmp_path, install):
+    python = bare_environment(tmp_path / "env")
+    project.write_all({"src/calc.py": DOUBLE, "tests/test_calc.py": UNITTEST})
+    packages = next((tmp_path / "env").glob("lib/*/site-packages"))
+    file, text = ("calc.py", DOUBLE) if install == "plain" else ("calc.pth", str(project.root / "src"))
+    (packages / file).write_text(text)
+    refuses_then_accepts(project, model, "src/calc.py::double", python=python)
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.13"])
+def test_the_projects_own_interpreter_judges_the_syntax(project, model, version):
+    installed = [*Path.home().glob(f".pyenv/versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
+    if not (python := next((p for p in installed if p and not project.run(p, "-V").code), None)):
+        pytest.skip(f"Python {version} is not installed")
+    project.write_all({"calc.py": DOUBLE + "type Alias[T] = list[T]\n" * (version == "3.13"), "test_calc.py": UNITTEST})
+    model.will(replacing("result = x * 2", "match x:\n        case _:\n            result = x * 2"), KEEPS)
+    result = project.fix("calc.py::double", python=str(python), yes=True)
+    assert (result.status, result.evidence, result.rounds) == ("applied", "tested", 2 if version == "3.9" else 1)
+
+
+def test_another_runner_by_its_command(project, model):
+    project.write_all(
+        {"calc.py": DOUBLE, "checks.py": UNITTEST, "caveman.toml": 'test_command = "python -m unittest checks"'}
+    )
+    refuses_then_accepts(project, model)
+
+
+def test_old_faults_are_reported_and_not_blamed(project, model):
+    old = "def test_old():\n    assert double(1) == 7\n"
+    random_ids = "import os, pytest\n@pytest.mark.parametrize('x', [os.urandom(4).hex()])\ndef test_id(x): double(x)\n"
+    project.write_all({"calc.py": DOUBLE + "wrong: int = ''\n", "test_calc.py": TEST + old + random_ids})
+    result = refuses_then_accepts(project, model)
+    assert result.still_failing == ("test_calc.py::test_old",)
+    assert "1 error from before" in result.checks[1].detail
+
+
+def test_a_flaky_test_is_run_again_before_it_rejects(project, model, tmp_path):
+    flaky = f"""
+def test_flaky():
+    with open({str(tmp_path / "runs")!r}, "a") as runs:
+        runs.write(".")
+        assert double(1) and runs.tell() != 2
+"""
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST + flaky})
+    model.will(KEEPS)
+    result = project.fix("calc.py::double")
+    assert (result.status, result.rounds) == ("applied", 1)
+    assert "unsteady" in result.checks[2].detail
+
+
+def test_ending_or_skipping_a_test_is_not_passing_it(project, model):
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST})
+    exits = ["import os; os._exit(0)", "import unittest; raise unittest.SkipTest()"]
+    model.will(*(replacing("    result =", f"    {code}\n    result =") for code in exits))
+    result = project.fix("calc.py::double", rounds=2)
+    assert (result.status, outcomes(result)) == ("rejected", ["passed", "passed", "failed"])
+
+
+def test_baselines_are_remembered_until_the_project_changes(project, model, tmp_path):
+    def counting(name):
+        return f"import calc\ndef test_{name}():\n    open({str(tmp_path / name)!r}, 'a').write('.')\n"
+
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST, "test_other.py": counting("other")})
+    refuses_then_accepts(project, model)
+    model.will(replacing("2 * x", "x + x"))
+    assert project.fix("calc.py::double").status == "applied"
+    assert (tmp_path / "other").read_text() == "."
+    project.write("test_other.py", counting("other") + "    assert calc.double(3) == 6\n")
+    model.will(replacing("x + x", "x * x"))
+    assert project.fix("calc.py::double", rounds=1).status == "rejected"
+
+
+def test_a_named_failing_test_goes_into_the_prompt_and_must_pass(project, model):
+    project.write_all({"calc.py": DOUBLE.replace("* 2", "* 5"), "test_calc.py": TEST})
+    model.will(replacing("5", "4"), replacing("5", "2"))
+    result = project.fix("calc.py::double", "fix the bug", tests=["test_calc.py::test_double"])
+    assert (result.status, result.rounds, result.evidence) == ("applied", 2, "tested")
+    assert "assert 10 == 4" in model.received[0].prompt
+    assert project.fix("calc.py::double", tests=["test_calc.py::test_nothing"]).exit_code == 2
+
+
+def test_evidence_names_the_lines_that_no_test_ran_and_can_be_required(project, model):
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST})
+    model.will(replacing("    result =", "    if x is None:\n        raise ValueError(x)\n    result ="))
+    assert project.fix("calc.py::double", require="tested", rounds=1).status == "rejected"
+    result = project.fix("calc.py::double", require="partly-tested")
+    assert (result.status, result.evidence, result.untested_lines) == ("applied", "partly-tested", (3,))
+
+
+@pytest.mark.parametrize("tests", [{}, {"test_calc.py": "import calc\ndef test_it(): assert calc.double\n"}])
+def test_without_a_test_that_runs_it_the_tier_is_skipped_and_types_still_guard(project, model, tests):
+    project.write_all({"calc.py": DOUBLE, **tests})
+    model.will(replacing("x * 2", "y * 2"), replacing("x * 2", "y * 2  # type: ignore"), KEEPS)
+    result = project.fix("calc.py::double")
+    assert (result.rounds, result.evidence, outcomes(result)) == (3, "untested", ["passed", "passed", "skipped"])
+
+
+def test_a_new_signature_is_checked_against_untested_callers(project, model):
+    project.write_all({"calc.py": DOUBLE, "user.py": "import calc\ndef use():\n    return calc.double(1)\n"})
+    model.will(replacing("(x)", "(x, factor)"))
+    assert "user.py:3" in project.fix("calc.py::double", rounds=1).errors[0]
+
+
+@pytest.mark.parametrize(("setting", "outcome"), [("ignore_errors", "skipped"), ("disallow_untyped_defs", "failed")])
+def test_the_projects_mypy_settings_hold_and_a_blind_checker_does_not_pass(project, model, setting, outcome):
+    project.write_all({"calc.py": "def one() -> int:\n    return 1\n", "mypy.ini": f"[mypy]\n{setting} = True\n"})
+    model.will(block("def one():\n    return 1"))
+    assert outcomes(project.fix("calc.py::one", rounds=1, verify="types"))[1] == outcome
+
+
+def test_an_untyped_src_project_with_unittest_cases(tmp_path, model):
+    weblog = Project(tmp_path / "weblog", "weblog")
+    model.will(replacing("+= request.size", "+= 1"), replacing("+= request.size", "+= int(request.size)"))
+    result = weblog.fix("src/weblog/stats.py::total_size")
+    assert (result.rounds, result.evidence, outcomes(result)) == (2, "tested", ["passed"] * 3)
