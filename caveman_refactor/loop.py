@@ -136,7 +136,8 @@ class _Run:
         if reply.finish == "length":
             return refused(UnusableCode("The reply was cut off at the length limit. Reply with the function alone."))
         if reply.finish != "stop" or not reply.text.strip():
-            return refused(UnusableCode(f"The model gave no answer ({reply.finish}). {reply.text}".strip()))
+            said = reply.text if reply.finish == "refusal" else ""
+            return refused(UnusableCode(f"The model gave no answer ({reply.finish}). {said}".strip()))
         shown = [symbol.name for symbol in self.prompt.briefing.symbols if symbol.kind != "import"]
         self.proposal = Proposal(blocks, self.task.instruction, shown)
         outcome = judge(self.session, self.id, self.task.source, self.task.function, self.proposal)

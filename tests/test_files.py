@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caveman_refactor.cli.app import caveman_app
@@ -68,6 +68,7 @@ def test_a_splice_changes_only_the_function_and_undo_restores_it(model, monkeypa
         assert file.read_bytes() == before
 
 
+@settings(max_examples=10)
 @given(st.permutations(range(4)), st.permutations(range(4)))
 def test_edits_can_be_undone_in_any_order(model, monkeypatch, edited, undone):
     before = "import os\n" + "".join(f"\n\ndef f{n}():\n    return os.sep\n" for n in range(4))

@@ -141,7 +141,7 @@ def test_flaky():
 
 def test_ending_or_skipping_a_test_is_not_passing_it(project, model):
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST})
-    exits = ["import os; os._exit(0)", "import unittest; raise unittest.SkipTest()"]
+    exits = ["import os; os._exit(0)", "import unittest; raise unittest.SkipTest('no')"]
     model.will(*(replacing("    result =", f"    {code}\n    result =") for code in exits))
     result = project.fix("calc.py::double", rounds=2)
     assert (result.status, outcomes(result)) == ("rejected", ["passed", "passed", "failed"])

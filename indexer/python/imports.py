@@ -20,8 +20,9 @@ def is_needed(module: Scope, node: ImportNode, alias: ast.alias) -> bool:
     guards = [n for n in module.body if isinstance(n, ast.If) and last_name(n.test) == "TYPE_CHECKING"]
     type_only = {inner for guard in guards for inner in statements(guard.body)}
     existing = [binding for binding in module.bindings.get(name, []) if binding.node not in type_only]
-    if isinstance(node, ast.Import) and all(isinstance(binding.node, ast.Import) for binding in existing):
-        return all(binding.alias and binding.alias.name != alias.name for binding in existing)
+    packages = [b.alias.name for b in existing if isinstance(b.node, ast.Import) and b.alias and not b.alias.asname]
+    if isinstance(node, ast.Import) and not alias.asname and len(packages) == len(existing):
+        return alias.name not in packages  # `import a.b` and `import a.c` agree on what a is
     if existing and not any(_may_be_same(binding, node, alias) for binding in existing):
         raise UnusableCode(
             f"`{import_line(node, [alias])}` would change what {name} means in this file, where it is "
@@ -33,7 +34,8 @@ def is_needed(module: Scope, node: ImportNode, alias: ast.alias) -> bool:
 def _may_be_same(existing: Binding, node: ImportNode, alias: ast.alias) -> bool:
     """Models guess at the project's own module paths, so only the standard library's are compared."""
     if isinstance(node, ast.Import):
-        return existing.alias is not None and existing.alias.name == alias.name and _group(node, "") != 1
+        same_name = existing.alias is not None and existing.alias.name == alias.name
+        return same_name and (isinstance(existing.node, ast.Import) or _group(node, "") != 1)
     if _group(node, "") == 1 and (isinstance(existing.node, ast.Import) or not existing.alias):
         return False
     both_standard = isinstance(existing.node, ast.ImportFrom) and _group(existing.node, "") == _group(node, "") == 1

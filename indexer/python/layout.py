@@ -76,8 +76,10 @@ def _moved(lines: list[str], given: Indentation, wanted: Indentation) -> Iterato
         if not line.strip() or not line.startswith(here[0]):
             yield line
         else:
+            # Inside brackets: a few whole steps are nesting, and anything else is alignment.
             extra = indent.removeprefix(here[0])
-            yield (here[1] + (extra.replace("    ", "\t") if wanted.step == "\t" else extra) + line[len(indent) :])
+            is_nesting = extra in (given.step * steps for steps in range(1, 4))
+            yield here[1] + (extra.replace(given.step, wanted.step) if is_nesting else extra) + line[len(indent) :]
 
 
 def _long_strings(text: str) -> Iterator[tuple[int, int]]:
