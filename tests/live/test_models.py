@@ -62,7 +62,11 @@ def edit_on_both_wires(shop, url):
         result = shop.fix(
             "shop/money.py::apply_discount",
             "raise ValueError if percent < 0 or percent > 100",
-            api_base=f"{url}/v1", model="smol", wire=wire, temperature=0, yes=True,
+            api_base=f"{url}/v1",
+            model="smol",
+            wire=wire,
+            temperature=0,
+            yes=True,
         )
         assert result.status == "applied" and result.usage.prompt_tokens > 50, result
         assert_validates(shop)

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+DEMO_MODEL := HuggingFaceTB/SmolLM2-360M-Instruct
+HAS_ENDPOINT := import pathlib; from caveman_refactor.configuration import load_settings; \
+	settings = load_settings(pathlib.Path(), {}); exit(not (settings.api_base or settings.local))
+
+.PHONY: demo test lint test-live
+
+# With your endpoint if one is set; else with a small real model, downloaded and converted once.
+demo: .venv/local
+	@scratch="$(SCRATCH)"; scratch="$${scratch:-$$(mktemp -d)}"; \
+	cp -R fixtures/shop "$$scratch" && cd "$$scratch/shop" && echo "In $$PWD:" && \
+	export CAVEMAN_PYTHON="$(BIN)/python" && \
+	local=$$("$(BIN)/python" -c "$(HAS_ENDPOINT)" || echo "--local $(DEMO_MODEL)") && set -x && \
+	"$(BIN)/caveman-fix" shop/money.py::apply_discount "add validation" $$local
+
+test: lint
+	"$(BIN)/pytest" -q -n auto
+
+lint: .venv/dev
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	"$(BIN)/mypy" --exclude '^$$' --cache-dir .mypy_cache/runtime verifiers/python/runtime/*.py
+	"$(BIN)/lint-imports"
+
+test-live: .venv/local
+	"$(BIN)/pytest" -q -m live
+
+.venv/dev: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	"$(BIN)/pip" install -q -r requirements-dev.txt -e .
+	@touch $@
+
+.venv/local: .venv/dev
+	"$(BIN)/pip" install -q -e ".[local]"
+	@touch $@

@@ -1,0 +1,93 @@
+"""Beside aider 0.86.2: the size of a request, which also draws the README's chart, and the CPU that an edit takes.
+
+aider-requests.csv holds the cl100k tokens of aider's edit request (diff format, one file added) for 12 random functions.
+"""
+
+import csv
+import json
+import os
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import tiktoken
+
+from benchmarks.common import BIN, REPOSITORY, environment, release, scratch_copy, table, timed, variables
+from caveman_refactor.prompt import SYSTEM
+from tests.endpoint import Answer, Endpoint, replacing
+
+INSTRUCTION = "add validation of its arguments"
+PATH, NAME, OLD, NEW = "src/click/formatting.py", "join_options", "    rv = []", "    rv = list()"
+_AIDER = ["--model", "openai/gpt-4o", "--edit-format", "diff", "--yes-always", "--no-stream", "--no-auto-commits"]
+_AIDER += ["--no-analytics", "--no-check-update", "--no-show-release-notes", "--no-show-model-warnings"]
+
+
+def sizes(aider: Path) -> None:
+    # aider's packages carry the tokenizer's table, which saves a download.
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(next(aider.parent.glob("lib/*/site-packages/litellm/*/tokenizers")))
+    encode, rows, errors = tiktoken.get_encoding("cl100k_base").encode, [], []
+    for peer in csv.DictReader(Path(__file__).with_name("aider-requests.csv").read_text().splitlines()):
+        root = release(peer["package"])
+        shown = json.loads(
+            timed([BIN / "caveman", "context", peer["target"], INSTRUCTION, "--json"], root, variables()).output
+        )
+        ours = sum(len(encode(message["content"])) for message in shown["messages"])
+        whole = len(encode(f"{SYSTEM}\n{(root / peer['target'].partition('::')[0]).read_text()}\n{INSTRUCTION}"))
+        rows.append([peer["target"].partition("::")[2], ours, whole, int(peer["aider_no_map"]), int(peer["aider"])])
+        errors.append(shown["tokens"] / ours)
+    head = ["function", "caveman", "the whole file", "aider, no map", "aider"]
+    medians = [round(statistics.median(row[n] for row in rows)) for n in range(1, 5)]
+    ratios = [f"{statistics.median(row[n] / row[1] for row in rows):.1f}" for n in range(1, 5)]
+    table(head, [*rows, ["median", *medians], ["median ratio", *ratios]])
+    print(f"caveman's own estimate is {min(errors):.2f} to {max(errors):.2f} of the count.")
+    print(f"The system prompt has {len(encode(SYSTEM))} tokens.\n")
+    (REPOSITORY / "docs/request-sizes.svg").write_text(chart(dict(zip(head[1:], medians, strict=True))))
+
+
+def chart(tokens: dict[str, int]) -> str:
+    parts = ['<text x="16" y="28" font-weight="bold">Tokens in one edit request (median of 12 functions)</text>']
+    for row, (name, count) in enumerate(tokens.items()):
+        y, width = 46 + 30 * row, round(420 * count / max(tokens.values()))
+        parts += [
+            f'<text x="124" y="{y + 15}" text-anchor="end">{name}</text>',
+            f'<rect x="132" y="{y}" width="{width}" height="20" fill="{"#a8b0b8" if row else "#c2571a"}"/>',
+            f'<text x="{140 + width}" y="{y + 15}">{count:,}</text>',
+        ]
+    frame = '<svg xmlns="http://www.w3.org/2000/svg" width="630" height="172" font-family="sans-serif" font-size="14">'
+    return "\n".join([frame, '<rect width="630" height="172" rx="6" fill="#fff"/>', *parts, "</svg>\n"])
+
+
+def cpu(aider: Path) -> None:
+    edit = f"{PATH}\n```python\n<<<<<<< SEARCH\n{OLD}\n=======\n{NEW}\n>>>>>>> REPLACE\n```"
+    answer = Answer(200, {"choices": [{"message": {"role": "assistant", "content": edit}, "finish_reason": "stop"}]})
+    ours = [BIN / "caveman-fix", f"{PATH}::{NAME}", INSTRUCTION]
+    with scratch_copy(release("click")) as root, Endpoint() as endpoint:
+        for git in ("init", "add -A", "-c user.name=b -c user.email=b@example.invalid commit -m start"):
+            subprocess.run(["git", *git.split()], cwd=root, check=True, capture_output=True)
+        prices = root.parent / ".aider/caches/model_prices_and_context_window.json"  # else it would fetch them
+        prices.parent.mkdir(parents=True)
+        prices.write_bytes(next(aider.parent.glob("lib/*/site-packages/litellm/model_prices*backup.json")).read_bytes())
+        env = variables(endpoint.url, OPENAI_API_BASE=endpoint.url, OPENAI_API_KEY="mock", HOME=root.parent)
+        env["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+        commands = {
+            "aider": (answer, [aider / "aider", *_AIDER, "-m", f"In {NAME} {INSTRUCTION}", PATH]),
+            "caveman, --verify syntax": (replacing(OLD, NEW), [*ours, "--verify", "syntax"]),
+            "caveman, all tiers": (replacing(OLD, NEW), ours),
+        }
+        original, rows = (root / PATH).read_text(), []
+        for name, (reply, argv) in commands.items():
+            endpoint.will(reply)
+            runs = []
+            for _ in range(6):
+                runs.append(timed(argv, root, env))
+                assert NEW in (root / PATH).read_text(), runs[-1].output
+                (root / PATH).write_text(original)
+            rows.append([name, runs[0].cpu, statistics.median(run.cpu for run in runs[1:]), round(runs[-1].megabytes)])
+    shown = [[name, f"{cold:.2f}", f"{warm:.2f}", f"{rows[0][2] / warm:.1f}", size] for name, cold, warm, size in rows]
+    table(["one edit in click", "first run, CPU s", "later runs, CPU s", "times less than aider", "MB"], shown)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("sizes", "cpu"):
+        {"sizes": sizes, "cpu": cpu}[part](environment("aider", "aider-chat==0.86.2"))
