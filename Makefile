@@ -21,7 +21,7 @@ lint: .venv/dev
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
-	"$(BIN)/mypy" --exclude '^$$' --cache-dir .mypy_cache/runtime verifiers/python/runtime/*.py
+	cd verifiers/python/runtime && "$(BIN)/mypy" --strict --config-file= --explicit-package-bases --cache-dir "$(CURDIR)/.mypy_cache/runtime" *.py
 	"$(BIN)/lint-imports"
 
 test-live: .venv/local
