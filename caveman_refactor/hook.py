@@ -12,6 +12,7 @@ from caveman_refactor.events import Event
 from caveman_refactor.journal import Journal
 from caveman_refactor.project import Project
 from caveman_refactor.worklist import Item
+from indexer.codebase import LANGUAGES
 from indexer.model import Function, SourceError
 from indexer.source import Source, plain
 from indexer.targets import label
@@ -78,7 +79,7 @@ def _staged_files(project: Project, files: Sequence[str]) -> Iterator[tuple[str,
         old = next(words)
         new = next(words) if change.startswith("R") else old
         file = Path(top).resolve() / new
-        ours = file.is_relative_to(project.root) and file.suffix in project.codebase.languages and not file.is_symlink()
+        ours = file.is_relative_to(project.root) and file.suffix in LANGUAGES and not file.is_symlink()
         if ours and (not wanted or wanted & {file, *file.parents}):
             path = file.relative_to(project.root).as_posix()
             if not any(f"{path}/".startswith(f"{excluded}/") for excluded in project.settings.exclude):

@@ -224,7 +224,7 @@ class Landing:
     def _result(self, spliced: _Spliced, verdict: Verdict, coverage: Coverage) -> Result:
         checks = verdict.checks
         if coverage.evidence == "untested" and checks[-1].outcome == "passed":  # they ran others of its group
-            checks = (*checks[:-1], Check("tests", "skipped", "no passing test runs this function"))
+            checks = (*checks[:-1], Check("tests", "skipped", "no passing test was seen to run this function"))
         result = replace(
             preview(spliced.splice),
             checks=checks,

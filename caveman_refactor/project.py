@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -98,7 +98,20 @@ def _root_above(cwd: Path) -> Path:
     for marks in (_ROOT_MARKS, _WEAK_ROOT_MARKS):
         for folder in folders:
             if any((folder / mark).exists() for mark in marks):
-                return folder
+                return _workspace_above(folder, folders)
     while (cwd / "__init__.py").exists() and cwd != cwd.parent:
         cwd = cwd.parent
     return cwd
+
+
+def _workspace_above(package: Path, folders: Sequence[Path]) -> Path:
+    """A package of an npm or Go workspace does not build without the rest."""
+    for folder in folders[folders.index(package) :]:
+        manifest = folder / "package.json"
+        has_workspaces = manifest.is_file() and b'"workspaces"' in manifest.read_bytes()
+        for_npm = (package / "package.json").exists() and (has_workspaces or (folder / "pnpm-workspace.yaml").exists())
+        if for_npm or ((package / "go.mod").exists() and (folder / "go.work").exists()):
+            return folder
+        if (folder / ".git").exists():
+            break
+    return package

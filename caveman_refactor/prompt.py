@@ -82,6 +82,8 @@ def _listing(snippets: Sequence[Snippet]) -> str:
     lines = []
     for top in sorted(members, key=lambda snippet: (order.get(snippet.kind, 2), snippet in classes[:1])):
         inside = sorted(members[top], key=lambda member: (member.kind != "attribute", member.line))
-        lines.append(top.text + " ..." * (top.text.endswith(":") and not inside))
+        lines.append(top.text + " ..." * (top.text.endswith((":", "{")) and not inside))
         lines += [indent(member.text, "    ") for member in inside]
+        if top.text.endswith("{"):
+            lines[-1] += "\n}" if inside else " }"
     return "\n".join(lines)

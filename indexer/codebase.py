@@ -1,12 +1,11 @@
 """A project's source files, read on demand, and the one table of languages."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from indexer.model import Function, Language, SourceError, Symbol
-from indexer.python import Python
 from indexer.source import Source, plain
 
 MAX_FILE_BYTES = 2_000_000
@@ -18,14 +17,16 @@ class Codebase:
     python: str  # the project's interpreter, for syntax newer than ours
     exclude: tuple[str, ...] = ()
 
-    @cached_property
-    def languages(self) -> dict[str, Language]:
-        return {".py": Python(self.root, self.python, self.read)}
-
     def language(self, path: str) -> Language:
-        if language := self.languages.get(PurePosixPath(path).suffix):
-            return language
-        raise SourceError(f"{path} is not a supported kind of file. Supported: {', '.join(self.languages)}")
+        if not (load := LANGUAGES.get(PurePosixPath(path).suffix)):
+            raise SourceError(f"{path} is not a supported kind of file. Supported: {', '.join(LANGUAGES)}")
+        if load not in self._loaded:
+            self._loaded[load] = load(self)
+        return self._loaded[load]
+
+    @cached_property
+    def _loaded(self) -> dict[object, Language]:
+        return {}
 
     def read(self, path: str) -> Source:
         language, file = self.language(path), self.root / path
@@ -60,3 +61,32 @@ class Codebase:
         """The innermost function that holds this line."""
         around = [found for at, found in self.functions(source) if at.first_line <= line <= at.last_line]
         return around[-1] if around else None
+
+
+# Each language is imported when a file first needs it.
+def _python(codebase: Codebase) -> Language:
+    from indexer.python import Python
+
+    return Python(codebase.root, codebase.python, codebase.read)
+
+
+def _script(fence: str, codebase: Codebase) -> Language:
+    from indexer.script import Script
+    from indexer.trees import TreeLanguage
+
+    return TreeLanguage(Script(codebase.root), codebase.read, fence)
+
+
+def _go(codebase: Codebase) -> Language:
+    from indexer.go import Go
+    from indexer.trees import TreeLanguage
+
+    return TreeLanguage(Go(codebase.root), codebase.read, "go")
+
+
+LANGUAGES: dict[str, Callable[[Codebase], Language]] = {
+    ".py": _python,
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), partial(_script, "javascript")),
+    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), partial(_script, "typescript")),
+    ".go": _go,
+}

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from indexer.codebase import Codebase
+from indexer.codebase import LANGUAGES, Codebase
 
+_SUFFIXES = tuple(LANGUAGES)
 _NEVER = {"__pycache__", "node_modules", "site-packages"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
@@ -17,7 +18,6 @@ _Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 
 def source_files(codebase: Codebase) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Files in a supported language, without hidden folders, environments, links and what git ignores."""
-    suffixes = tuple(codebase.languages)
     excluded = [*_lines(codebase.root / ".git/info/exclude"), *(f"/{path}" for path in codebase.exclude)]
     pending: list[tuple[str, _Rules]] = [("", (("", GitIgnoreSpec.from_lines(excluded)),) if excluded else ())]
     while pending:
@@ -35,8 +35,13 @@ def source_files(codebase: Codebase) -> Iterator[tuple[str, os.DirEntry[str]]]:
             if entry.is_dir(follow_symlinks=False):
                 if not name.startswith(".") and name not in _NEVER and not _ignored(f"{path}/", rules):
                     pending.append((f"{path}/", rules))
-            elif name.endswith(suffixes) and entry.is_file(follow_symlinks=False) and not _ignored(path, rules):
+            elif _is_source(entry) and not _ignored(path, rules):
                 yield path, entry
+
+
+def _is_source(entry: os.DirEntry[str]) -> bool:
+    name = entry.name
+    return name.endswith(_SUFFIXES) and not name.endswith(".min.js") and entry.is_file(follow_symlinks=False)
 
 
 def _lines(file: Path) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from indexer.source import Source
 
-Kind = Literal["function", "method", "overload", "class", "attribute", "constant", "import"]
+Kind = Literal["function", "method", "overload", "class", "type", "attribute", "constant", "import"]
 
 
 class SourceError(Exception):

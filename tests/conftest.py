@@ -50,5 +50,11 @@ def project(tmp_path):
 
 
 @pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """Copies of a project with a package.json go to the user's cache."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
 def shop(tmp_path):
     return Project(tmp_path / "the shop", "shop")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from verifiers.model import NO_TEST, Outcome, TestRun
+from verifiers.model import NO_TEST, UNATTRIBUTED, Outcome, TestRun
 
 
 def file_of(test: str) -> str:
@@ -34,7 +34,7 @@ class Baseline:
         return frozenset(map(file_of, self.outcomes))
 
     def related(self, entries: Collection[str]) -> frozenset[str]:
-        if any(entry in self.shared for entry in entries):
+        if any(entry in self.shared for entry in (UNATTRIBUTED, *entries)):
             return self.files
         return frozenset(file for entry in entries for file in self.reach.get(entry, ()))
 
@@ -61,7 +61,7 @@ def lost(passed: Collection[str], before: Collection[str], run: TestRun) -> set[
 def explain(tests: Collection[str], run: TestRun, timeout: float) -> str:
     """Why these tests were lost, for the model: two failures in full, and the names of some more."""
     if run.timed_out:
-        stuck = next((test for test, text in run.failures.items() if not text), min(tests, default="the tests"))
+        stuck = next((test for test, text in run.failures.items() if not text), "The tests")
         return f"{stuck} did not finish within {timeout:.0f} s. Is there an endless loop or a wait?"
     functions = {name for test in tests for name in (_function(test), file_of(test))}
     failures = {

@@ -113,9 +113,12 @@ class Selection:
     skip: frozenset[str] = frozenset()
     only: frozenset[str] | None = None
     named: tuple[str, ...] = ()
+    without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that reports UNATTRIBUTED
 
 
 NO_TEST = ""  # who passed a marker when no test was running: an import, for one
+WHOLE_COMMAND = "test_command"  # the id under which a command's exit code counts as one more test
+UNATTRIBUTED = "*"  # shared by a run that cannot tell which test passed which marker: any test may reach any edit
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,7 @@ class TestRun:
     seconds: float
     timed_out: bool
     output: str
+    blind_spot: str = ""  # why there are no hits, though tests may have run the edit
 
     def having(self, outcome: Outcome) -> set[str]:
         return {test for test, its in self.outcomes.items() if its == outcome}
@@ -160,7 +164,7 @@ class Toolchain(Protocol):
     def run_tests(
         self, files: Files, selection: Selection, timeout: float, watched: Collection[str], change: Change | None
     ) -> TestRun:
-        """Reports entry to each function of the `watched` files, and the markers of the `change`."""
+        """Reports entry to each function of the `watched` files, if it can, and the markers of the `change`."""
 
 
 def counted(number: int, noun: str) -> str:

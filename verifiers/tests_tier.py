@@ -9,6 +9,7 @@ from verifiers.baseline import Baseline, explain, file_of, lost
 from verifiers.memory import Memory
 from verifiers.model import (
     NO_TEST,
+    UNATTRIBUTED,
     Change,
     Check,
     Coverage,
@@ -75,7 +76,8 @@ class TestsTier:
         if failure := next((trial.failure for trial in trials if trial.failure), ""):
             check = Check("tests", "failed", failure)
         elif all(found.evidence == "untested" for found in coverage):
-            check = Check("tests", "skipped", reason)
+            unseen = (f"{len(passed):,} passed, but {run.blind_spot}" for run in runs if run.blind_spot)
+            check = Check("tests", "skipped", next(unseen, reason))
         else:
             remarks = [f"{len(passed):,} passed in {counted(len({*map(file_of, passed)}), 'file')}"]
             remarks += [f"{len(still_failing)} still failing from before the edit"] * bool(still_failing)
@@ -152,6 +154,11 @@ class TestsTier:
                 raise Unavailable("the tests time out without the edit too; see --test-timeout")
             if (guilty := guilty - lost(must_pass, before, control)) or first.timed_out:
                 return _Trial(first, explain(guilty, last, limit))
+        if UNATTRIBUTED in first.shared and first.having("passed") and (failed := first.having("failed")):
+            # What a failing test runs is no evidence, and only a run without it can tell the two apart.
+            alone = replace(selection, without=frozenset(failed))
+            witness = self.tools.run_tests(change.after, alone, limit, self.watched, change)
+            first = replace(first, hits=witness.hits, blind_spot=witness.blind_spot)
         return _Trial(first, unsteady=suspects)
 
     def _required(self, change: Change) -> _Trial:

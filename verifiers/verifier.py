@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
+from verifiers.go import GoTools
 from verifiers.memory import Memory
 from verifiers.model import (
     Change,
@@ -25,6 +26,7 @@ from verifiers.model import (
 )
 from verifiers.process import Processes
 from verifiers.python import PythonTools
+from verifiers.script import ScriptTools
 from verifiers.tests_tier import TestsTier
 from verifiers.types_tier import TypesTier
 from verifiers.workspace import Workspace
@@ -33,8 +35,12 @@ TIERS: tuple[Tier, ...] = get_args(Tier)
 _NEARLY_FULL_BYTES = 200_000
 
 
-def toolchains(workspace: Workspace, processes: Processes) -> list[Toolchain]:
-    return [PythonTools(workspace, processes)]
+def toolchains(workspace: Workspace, processes: Processes, watched: Collection[str] = ()) -> list[Toolchain]:
+    return [
+        PythonTools(workspace, processes),
+        ScriptTools(workspace, processes, watched),
+        GoTools(workspace, processes),
+    ]
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Verifier:
 
     @cached_property
     def toolchains(self) -> list[Toolchain]:
-        return toolchains(self.workspace, self.processes)
+        return toolchains(self.workspace, self.processes, self.watched)
 
     def tools_for(self, path: str) -> Toolchain:
         return next(tools for tools in self.toolchains if path.endswith(tools.suffixes))

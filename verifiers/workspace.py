@@ -19,6 +19,7 @@ from verifiers.model import Files, Options, Unavailable
 MAX_FILES = 300_000
 LINK_ABOVE_BYTES = 100_000_000
 _COPIES = 4
+_IDLE_SECONDS = 30 * 86_400
 _LEFT_OUT = {".git", ".hg", ".svn", ".jj", ".caveman", "__pycache__", ".tox", ".nox", ".direnv"}
 _CACHES = {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".coverage"}
 _CLOCK_TICK_NS = 2_000_000_000
@@ -40,7 +41,8 @@ class Workspace:
     @classmethod
     def claim(cls, project: Path, state: Path, options: Options) -> "Workspace":
         """The first copy that no other run is using."""
-        copies = state / "copies"
+        # The user's own jest or vitest would find the tests of a copy that lay inside the project.
+        copies = _in_cache(project) if (project / "package.json").exists() else state / "copies"
         copies.mkdir(exist_ok=True)
         (copies / "pyvenv.cfg").touch()  # pytest and its like never look inside an environment
         for number in cycle(range(_COPIES)):
@@ -70,6 +72,11 @@ class Workspace:
     @property
     def paths(self) -> list[str]:
         return [path for path, (_, content) in self._originals.items() if content != _FOLDER]
+
+    def nearest(self, path: str, name: str) -> Path | None:
+        """The closest folder of the copy, above this file, that holds `name`."""
+        folders = (self.root / folder for folder in Path(path).parents)
+        return next((folder for folder in folders if (folder / name).exists()), None)
 
     def relative(self, text: str) -> str:
         """A tool's output, with paths as the user knows them."""
@@ -169,6 +176,20 @@ class Workspace:
             second = max(time.time(), copy.lstat().st_mtime + 1) if os.path.lexists(copy) else time.time()
             os.utime(draft, (int(second), int(second)))
         draft.replace(copy)
+
+
+def _in_cache(project: Path) -> Path:
+    """Copies of projects that are gone, or have not been edited for a month, are removed."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "caveman" / "copies"
+    own = cache / _digest(bytes(project))
+    own.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (own / "origin").write_bytes(bytes(project))
+    for note in cache.glob("*/origin"):
+        with suppress(OSError):  # another run may be tidying too
+            is_idle = time.time() - note.stat().st_mtime > _IDLE_SECONDS
+            if is_idle or not Path(os.fsdecode(note.read_bytes())).exists():
+                _remove(note.parent)
+    return own
 
 
 def _stamp(status: os.stat_result) -> str:

@@ -16,6 +16,7 @@ from caveman_refactor.cli.report import show_row, show_totals, table
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, Result, Usage
+from indexer.codebase import LANGUAGES
 from verifiers.model import counted
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def batch(
     items = list(worklist.lacking(project, items, missing)) if missing else items
     if plan:
         return _plan(call, items)
-    if patch and (patch.suffix in project.codebase.languages or not patch.parent.is_dir() or patch.is_dir()):
+    if patch and (patch.suffix in LANGUAGES or not patch.parent.is_dir() or patch.is_dir()):
         raise UsageError(f"--patch {patch}: name a file such as changes.patch, in a folder that exists.")
     choices = replace(call.choices, dry_run=call.choices.dry_run or bool(patch))
     with open_models(project) as models, open_records(project) as writer:

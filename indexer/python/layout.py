@@ -1,4 +1,4 @@
-"""Give a reply's code the indentation and line endings of the place that it goes to."""
+"""Give a reply's code the indentation of the place that it goes to."""
 
 import ast
 import io
@@ -6,11 +6,10 @@ import tokenize
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
 from indexer.python.reply import Piece
 from indexer.python.syntax import Definition, docstring, span
-from indexer.source import ending_of, indent_of, plain, split_lines
+from indexer.source import indent_of, plain, split_lines
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def reindent(piece: Piece, wanted: Indentation, old: str = "") -> str:
     definitions = (node for node in ast.walk(piece.node) if isinstance(node, Definition))
     docstrings = {found.lineno - offset for node in definitions if (found := docstring(node))}
     old = plain(old)
-    for first, last in _long_strings(piece.text):
+    for first, last in long_strings(piece.text):
         as_given, as_moved = "".join(lines[first:last]), "".join(moved[first:last])
         aligned = all(line.startswith(indent_of(lines[first - 1])) for line in lines[first:last] if line.strip())
         if not (f"\n{as_moved}" in old or (first in docstrings and aligned)) or (
@@ -82,7 +81,7 @@ def _moved(lines: list[str], given: Indentation, wanted: Indentation) -> Iterato
             yield here[1] + (extra.replace(given.step, wanted.step) if is_nesting else extra) + line[len(indent) :]
 
 
-def _long_strings(text: str) -> Iterator[tuple[int, int]]:
+def long_strings(text: str) -> Iterator[tuple[int, int]]:
     """The first and last line of each string that spans lines."""
     opened: list[int] = []
     for token in tokens(text):
@@ -93,19 +92,6 @@ def _long_strings(text: str) -> Iterator[tuple[int, int]]:
             first = token.start[0] if kind == "STRING" else opened.pop()
             if first < token.end[0] and not opened:
                 yield first, token.end[0]
-
-
-def keep_form(old: str, new: str, newline: str) -> str:
-    """Lines that the model left alone keep their own endings and trailing blanks; others get `newline`."""
-    old_lines, new_lines = split_lines(old), split_lines(new)
-    in_strings = {number for first, last in _long_strings(new) for number in range(first - 1, last - 1)}
-    result = [line.rstrip("\r\n") + newline for line in new_lines]
-    matcher = SequenceMatcher(None, [*map(str.rstrip, old_lines)], [*map(str.rstrip, new_lines)], autojunk=False)
-    for old_start, new_start, size in matcher.get_matching_blocks():
-        for number, line in enumerate(old_lines[old_start : old_start + size], new_start):
-            if number not in in_strings or plain(line) == plain(new_lines[number]):
-                result[number] = line if ending_of(line) else line + newline
-    return "".join(result).rstrip("\r\n") + ending_of(old)
 
 
 def meaning(node: ast.AST) -> list[object]:

@@ -1,50 +1,22 @@
 """Notice what a model dropped from a function without being asked to."""
 
 import ast
-import re
 import tokenize
 from collections import Counter
-from difflib import SequenceMatcher
 
 from indexer.model import UnusableCode
 from indexer.python.layout import tokens
 from indexer.python.reply import Piece
 from indexer.python.scopes import Scope
 from indexer.python.syntax import FunctionNode, decorators, docstring, last_name, span, statements
-from indexer.source import indent_of, split_lines
-
-_ELISION = re.compile(
-    r"""^(?:pass\s*)?(?:\.\.\.|…)\s*(?:\#|$) | \#\s*[(\[<]?\s*(?:\.\.\.|…) | \#.*(?:
-        \b(?:unchanged|omitted|elided|snip|truncated|as\ before|same\ as\ (?:above|original)|and\ so\ on)\b
-      | \b(?:rest|remainder)\ of\b | \b(?:stays?|remains?)\ the\ same\b | \b(?:goes|go)\ here\b
-      | \b(?:existing|original|remaining|previous|other)\ (?:\w+\ )?(?:code|logic|body|implementation|lines|steps)\b
-    )""",
-    re.VERBOSE | re.IGNORECASE,
-)
-
-
-def refuse_elision(old: Piece, new: Piece) -> None:
-    """A remark such as "rest unchanged" is an elision if code is missing where it stands."""
-    old_lines, new_lines = ([line.strip() for line in split_lines(p.text) if line.strip()] for p in (old, new))
-    for _, start, end, new_start, new_end in SequenceMatcher(None, old_lines, new_lines, False).get_opcodes():
-        written = new_lines[new_start:new_end]
-        markers = [line for line in written if _ELISION.search(line) and line not in old_lines]
-        lost = [line for line in old_lines[start:end] if line not in new_lines and not line.startswith("#")]
-        for marker in markers if lost else ():
-            following = written[written.index(marker) + 1 :]
-            if not marker.startswith("#") or len(following) < len(lost):
-                raise UnusableCode(f"The reply leaves out code, at `{marker}`. Write every line of the function.")
+from indexer.rewriting import asks_to_drop, asks_to_drop_docs
+from indexer.source import indent_of
 
 
 def refuse_lost_decorators(old: FunctionNode, new: FunctionNode, instruction: str) -> None:
-    asked = instruction.lower()
     for decorator in old.decorator_list:
         name = last_name(decorator)
-        mentioned = "decorat" in asked or (
-            name.lower() in asked.replace(" ", "")
-            and re.search(r"@|remov|drop|replac|instead|without|no longer", asked)
-        )
-        if name not in decorators(new) and not mentioned:
+        if name not in decorators(new) and not asks_to_drop(name, instruction):
             raise UnusableCode(f"The reply lost the decorator @{ast.unparse(decorator)}. Keep it.")
 
 
@@ -69,7 +41,7 @@ def with_docstring(old: Piece, new: Piece, instruction: str) -> str | None:
     """The new function with the old docstring put back, if it lost that unasked. Both have one margin."""
     assert isinstance(old.node, FunctionNode) and isinstance(new.node, FunctionNode)
     lost = docstring(old.node)
-    if not lost or docstring(new.node) or re.search(r"(remov|drop|delet|strip|without).*doc", instruction, re.I):
+    if not lost or docstring(new.node) or asks_to_drop_docs(instruction):
         return None
     first, last = span(new.node, new.lines)
     body = span(new.node.body[0], new.lines)[0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from indexer.model import Addition, Function, InvalidSyntax, Proposal, Splice, UnusableCode
 from indexer.python import imports, losses
-from indexer.python.layout import Indentation, keep_form, meaning, reindent
+from indexer.python.layout import Indentation, long_strings, meaning, reindent
 from indexer.python.reply import Piece, parse_piece, read_pieces
 from indexer.python.scopes import Scope
 from indexer.python.stubs import is_overload
@@ -23,6 +23,7 @@ from indexer.python.syntax import (
     parse,
     span,
 )
+from indexer.rewriting import keep_form, refuse_elision
 from indexer.source import Source, ending_of, split_lines
 
 
@@ -33,7 +34,7 @@ def splice(module: Scope, function: Function, proposal: Proposal, python: str) -
     found = [p for block in proposal.blocks for p in read_pieces(block, function.name.split("."), python)]
     new = _choose(old, found)
     assert isinstance(new.node, FunctionNode)
-    losses.refuse_elision(old, new)
+    refuse_elision(old.text, new.text, ("#",))
     losses.refuse_lost_decorators(target.node, new.node, proposal.instruction)
 
     notes = []
@@ -44,7 +45,7 @@ def splice(module: Scope, function: Function, proposal: Proposal, python: str) -
     if restored := losses.with_docstring(old, placed, proposal.instruction):
         text = restored
         notes.append("The reply left out the docstring; it was kept.")
-    text = keep_form(old.text, text, ending_of(split_lines(old.text)[0]) or module.source.newline)
+    text = keep_form(old.text, text, ending_of(split_lines(old.text)[0]) or module.source.newline, long_strings(text))
     if lost := losses.lost_comments(old.text, text):
         notes.append(f"The edit removes or rewords comments: {'; '.join(lost)}")
 

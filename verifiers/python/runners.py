@@ -11,10 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from verifiers.model import NO_TEST, Outcome, Selection, TestRun, Unavailable
+from verifiers.model import NO_TEST, WHOLE_COMMAND, Outcome, Selection, TestRun, Unavailable
 from verifiers.python.environment import Environment
 
-WHOLE_COMMAND = "test_command"  # the id under which a command's exit code counts as one more test
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 _PYTEST_CONFIGS = {
     "pytest.ini": "",

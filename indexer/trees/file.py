@@ -1,0 +1,237 @@
+"""A file as tree-sitter reads it, and what a language must say about its own grammar."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate
+from typing import Protocol
+
+from tree_sitter import Language, Node, Parser
+
+from indexer.model import Kind, Symbol
+from indexer.source import Source
+
+WHOLE_MODULE = "*"
+
+
+@dataclass(frozen=True, eq=False)
+class Declaration:
+    """It runs from the start of `outer`, which may be an `export` or a decorator, to the end of `node`."""
+
+    file: "File"
+    name: str  # qualified within the file; empty for a local variable
+    kind: Kind
+    outer: Node
+    node: Node
+    body: Node | None = None
+    hints: Sequence[Node | None] = ()  # where its members may come from: its type, value, result or bases
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind in ("function", "method")
+
+    @property
+    def start(self) -> int:
+        return self.outer.start_byte
+
+    @property
+    def end(self) -> int:
+        return self.node.end_byte
+
+    @cached_property
+    def top(self) -> int:
+        """Where its doc comment starts: the comments that stand right above it, on lines of their own."""
+        file, top, above = self.file, self.start, self.outer.prev_named_sibling
+        while above and above.type == "comment" and not file.margin(above.start_byte).strip():
+            gap = file.data[above.end_byte : top]
+            if gap.strip() or gap.count(b"\n") > 1:
+                break
+            top, above = above.start_byte, above.prev_named_sibling
+        return top
+
+    @property
+    def signature(self) -> str:
+        """Up to its body, on one line, without comments."""
+        head = self.file.bare(self.outer, self.body.start_byte if self.body else self.end)
+        return re.sub(r"(?<=[(<\[]) |,? (?=[)\]])", "", " ".join(head.split())).rstrip(" ;,")
+
+    @property
+    def symbol(self) -> Symbol:
+        lines = self.file.line_at(self.top), self.file.line_at(self.end - 1)
+        return Symbol(self.file.path, self.name, self.kind, *lines, self.signature[:300])
+
+
+@dataclass(frozen=True)
+class Import:
+    """`name` stands for `original` of `module`. In an export, a module of "" is the file itself."""
+
+    name: str
+    module: str
+    original: str
+    is_type: bool = False
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """The parts that a grammar's kinds of node play."""
+
+    names: Collection[str]
+    members: Mapping[str, tuple[str, str]]  # the fields for `owner.name`
+    follows: Mapping[str, str]  # the field that tells an expression's type
+    wrappers: Collection[str]  # any of their children may tell it
+    scopes: Collection[str]
+    verbatim: Collection[str]  # strings whose line breaks and indentation are part of their value
+
+
+class Dialect(Hashable, Protocol):
+    @property
+    def nodes(self) -> Nodes: ...
+
+    @property
+    def frames(self) -> Sequence[tuple[str, str]]:
+        """What to put before and after a piece of a reply so that it parses: first nothing, then a class."""
+
+    def grammar(self, path: str) -> object: ...
+
+    def declarations(self, file: "File") -> Iterable[Declaration]:
+        """In the order of the text, each before those inside it."""
+
+    def bindings(self, node: Node) -> Iterable[tuple[Node, Sequence[Node | None]]]:
+        """The local names that this one node declares, each with its hints."""
+
+    def imports(self, file: "File") -> Iterable[Import]: ...
+
+    def exports(self, file: "File") -> Iterable[Import]:
+        """What the file passes on from elsewhere, or under another name."""
+
+    def module(self, importer: str, module: str) -> Sequence[str]:
+        """The project's files that make up an imported module."""
+
+    def neighbours(self, path: str) -> Sequence[str]:
+        """The files whose names are in scope without an import."""
+
+    def dependencies(self, file: "File") -> Iterable[str]:
+        """As in Outline.imports."""
+
+    def import_names(self, path: str) -> Iterable[str]: ...
+
+    def import_of(self, declaration: Declaration, importer: str) -> Import: ...
+
+    def spell(self, file: "File", wanted: Import) -> str:
+        """A statement that imports it, in this file's manner."""
+
+    def with_import(self, file: "File", wanted: Import) -> str: ...
+
+    def without_unused_import(self, file: "File", unwanted: Import) -> str:
+        """For a language in which an unused import is an error; any other leaves the text as it is."""
+
+    def formatted(self, code: str) -> str | None:
+        """Declarations in the language's one true layout, if it has one."""
+
+    def is_annotated(self, declaration: Declaration) -> bool: ...
+
+
+@dataclass(frozen=True)
+class File:
+    source: Source
+    dialect: Dialect
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.source.text.encode()
+
+    @cached_property
+    def root(self) -> Node:
+        return Parser(Language(self.dialect.grammar(self.path))).parse(self.data).root_node
+
+    @cached_property
+    def error(self) -> Node | None:
+        suspects = walk(self.root, lambda node: node.has_error)
+        return next((node for node in suspects if node.is_error or node.is_missing), None)
+
+    @cached_property
+    def declarations(self) -> list[Declaration]:
+        return list(self.dialect.declarations(self))
+
+    @cached_property
+    def named(self) -> dict[str, Declaration]:
+        """An implementation comes after its overloads, and so takes their place."""
+        return {declaration.name: declaration for declaration in self.declarations}
+
+    @cached_property
+    def imports(self) -> dict[str, Import]:
+        return {found.name: found for found in self.dialect.imports(self)}
+
+    def function(self, name: str, occurrence: int) -> Declaration | None:
+        same = [declaration for declaration in self.declarations if declaration.name == name]
+        same = [declaration for declaration in same if declaration.kind != "attribute"]  # these are no symbols
+        return same[occurrence] if occurrence < len(same) and same[occurrence].is_function else None
+
+    def owner(self, declaration: Declaration) -> Declaration | None:
+        """What it is written inside of."""
+        owner = self.named.get(declaration.name.rpartition(".")[0])
+        return owner if owner and owner.start <= declaration.start < owner.end else None
+
+    def text(self, start: int, end: int | None = None) -> str:
+        return self.data[start:end].decode()
+
+    def bare(self, first: Node, end: int) -> str:
+        """The text from this node up to `end`, without comments."""
+        start, parts = first.start_byte, []
+        for node in self.within(start, end):
+            if node.type == "comment":
+                parts.append(self.text(start, node.start_byte).rstrip())
+                start = node.end_byte
+        return "".join([*parts, self.text(start, end)])
+
+    def within(self, start: int, end: int) -> Iterator[Node]:
+        """The nodes that overlap this stretch."""
+        top = self.root.descendant_for_byte_range(start, end) or self.root
+        return walk(top, lambda node: node.start_byte < end and node.end_byte > start)
+
+    def line_at(self, offset: int) -> int:
+        return min(bisect_right(self.line_starts, offset), len(self.source.lines))
+
+    def margin(self, offset: int) -> str:
+        """What stands before this place on its line."""
+        return self.text(self.line_starts[self.line_at(offset) - 1], offset)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line.encode()) for line in self.source.lines)]
+
+    def rewritten(self, text: str) -> "File":
+        return parse(Source(self.path, text, self.source.encoding), self.dialect)
+
+
+@lru_cache(maxsize=32)
+def parse(source: Source, dialect: Dialect) -> File:
+    return File(source, dialect)
+
+
+def walk(top: Node, admit: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
+    """In the order of the text. A node that is not admitted is passed over with all that is in it."""
+    pending = [top]
+    while pending:
+        if admit(node := pending.pop()):
+            yield node
+            pending += reversed(node.children)
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode() if node else ""
+
+
+def field(node: Node | None, *names: str) -> Node | None:
+    """The first of these fields that the node has."""
+    return next(filter(None, map(node.child_by_field_name, names)), None) if node else None

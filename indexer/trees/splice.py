@@ -1,0 +1,233 @@
+"""Turn a proposal into a new version of the file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from indexer.model import Addition, Function, InvalidSyntax, Proposal, Splice, UnusableCode
+from indexer.rewriting import asks_to_drop, asks_to_drop_docs, keep_form, refuse_elision
+from indexer.source import ending_of, indent_of, plain, split_lines
+from indexer.trees.file import Declaration, File, Import, text_of
+from indexer.trees.layout import laid_out, long_strings
+from indexer.trees.reply import Reply
+from indexer.trees.resolve import Resolver
+
+_EXPORT = re.compile(r"export\s+(default\s+)?")
+_FILE_NAME = re.compile(r"//\s*(file:\s*)?[\w./-]+\.\w+\s*", re.I)
+
+
+def splice(resolver: Resolver, old: Declaration, function: Function, proposal: Proposal) -> Splice:
+    reply, new = _read(old, proposal)
+    code, notes = _code(old, new, proposal.instruction)
+    draft = _Draft(old.file, function)
+    draft.replace(old, code)
+    if draft.file.data != old.file.data:
+        refuse_elision(function.text, draft.edited.text, ("//", "/*"))
+        notes += _losses(old, draft.target, proposal.instruction)
+
+    extras = _Extras(resolver, old, new, reply, proposal.shown)
+    notes += extras.refused_changes()
+    helpers = [draft.add_helper(helper) for helper in extras.helpers()]
+    dialect = old.file.dialect
+    imports = [draft.become(dialect.with_import(draft.file, wanted), [wanted.name]) for wanted in extras.imports()]
+    for name in sorted((_words(old) - _words(new)) & old.file.imports.keys()):
+        if (text := dialect.without_unused_import(draft.file, old.file.imports[name])) != draft.file.source.text:
+            imports.append(draft.become(text, []))
+    return Splice(old.file.source, draft.file.source, function, draft.edited, (*imports,), (*helpers,), (*notes,))
+
+
+def _read(old: Declaration, proposal: Proposal) -> tuple[Reply, Declaration]:
+    """The reply, and its last real attempt at the function: not the original shown again, nor a namesake."""
+    file = old.file
+    # The model was shown whole lines, and may have repeated what else stood on them.
+    before, after = file.margin(old.start).strip(), file.text(old.end, file.line_starts[file.line_at(old.end - 1)])
+    trimmed = ["".join(block.replace(before, "", 1).rsplit(after.strip() or "\0", 1)) for block in proposal.blocks]
+    original, replies = file.text(old.start, old.end).split(), [Reply(), Reply()]
+
+    def merit(attempt: Declaration) -> tuple[bool, ...]:
+        is_nested = any(d.is_function and d.start < attempt.start < d.end for d in attempt.file.declarations)
+        same_role = _accessor(attempt) == _accessor(old)
+        differs = attempt.file.text(attempt.start, attempt.end).split() != original
+        return attempt.name == old.name, not is_nested, same_role, differs
+
+    for reply, blocks in zip(replies, (proposal.blocks, trimmed), strict=True):
+        for block in blocks:
+            reply.read(block, old)
+        attempts = [d for d in reply.declarations if d.is_function and d.short_name == old.short_name]
+        if attempts and not reply.broken:
+            return reply, max(reversed(attempts), key=merit)
+        if not before and after.strip() in ("", ";", ","):
+            break
+    missing = UnusableCode(f"The reply has no function named {old.short_name}. Reply with the whole function.")
+    raise replies[0].broken or missing
+
+
+def _accessor(declaration: Declaration) -> list[str]:
+    return [child.type for child in declaration.node.children if child.type in ("get", "set")]
+
+
+def _code(old: Declaration, new: Declaration, instruction: str) -> tuple[str, list[str]]:
+    """What goes in the old function's place, with the doc comment and `export` that the reply left out."""
+    margin, notes = indent_of(old.file.margin(old.top)), []
+    old_doc, new_doc = old.file.text(old.top, old.start), new.file.text(new.top, new.start)
+    is_doc = new_doc and not _FILE_NAME.fullmatch(new_doc) and (new_doc[:2] == "/*" or old_doc[:2] != "/*")
+    code = laid_out(new, new.start, old, margin)
+    doc = laid_out(new, new.top, old, margin).removesuffix(code) if is_doc else ""
+    if old_doc and not doc and not asks_to_drop_docs(instruction):
+        doc = old_doc
+        notes.append("The reply left out the doc comment; it was kept.")
+    export = _EXPORT.match(old.file.text(old.start, old.end))
+    if "export" not in instruction.lower():
+        code = (export[0] if export else "") + (code[found.end() :] if (found := _EXPORT.match(code)) else code)
+    whole = plain(doc + code).rstrip("\n")
+    is_same = whole == plain(old.file.text(old.top, old.end)).rstrip("\n")
+    return whole if is_same else old.file.dialect.formatted(whole) or whole, notes
+
+
+def _losses(old: Declaration, new: Declaration, instruction: str) -> list[str]:
+    def parts(declaration: Declaration, kind: str) -> list[str]:
+        inside = declaration.file.within(declaration.top, declaration.end)
+        return [" ".join(text_of(node).split()) for node in inside if node.type == kind]
+
+    def marks(declaration: Declaration) -> set[str]:
+        directives = (text for text in parts(declaration, "comment") if text.startswith(("//go:", "//export ")))
+        return {re.split(r"[( ]", mark)[0] for mark in (*parts(declaration, "decorator"), *directives)}
+
+    for mark in sorted(marks(old) - marks(new)):
+        if not asks_to_drop(mark.lstrip("@/"), instruction):
+            raise UnusableCode(f"The reply lost {mark}. Keep it.")
+    lost = Counter(parts(old, "comment")) - Counter(parts(new, "comment"))
+    return [f"The edit removes or rewords comments: {'; '.join(lost)}"] if lost else []
+
+
+def _words(declaration: Declaration) -> set[str]:
+    inside = declaration.file.within(declaration.start, declaration.end)
+    return {text_of(node) for node in inside if node.type.endswith("identifier")}
+
+
+@dataclass(frozen=True)
+class _Extras:
+    """What else a reply holds, sorted into what the function needs and what it may not touch."""
+
+    resolver: Resolver
+    old: Declaration
+    new: Declaration
+    reply: Reply
+    shown: Sequence[str]
+
+    def refused_changes(self) -> Iterator[str]:
+        for other in self._others():
+            known = self._existing(other)
+            if other.is_function and known and _tokens(other) != _tokens(known):
+                yield f"The reply also rewrote {other.short_name}; that was left as it is."
+
+    def helpers(self) -> list[Declaration]:
+        shown = {name.rpartition(".")[2] for name in self.shown} | self.old.file.imports.keys()
+        new = [
+            other
+            for other in self._others()
+            if not (self._existing(other) or other.short_name in shown or other.name in other.file.imports)
+            and other.kind != "overload"
+        ]
+        used = [self.new]
+        for user in used:
+            used += [other for other in new if other.short_name in _words(user) and other not in used]
+        for helper in used[1:]:
+            self._refuse_capture(helper.short_name)
+        return [other for other in new if other in used]
+
+    def imports(self) -> list[Import]:
+        file, used = self.old.file, {word for user in (self.new, *self.helpers()) for word in _words(user)}
+        offered = [wanted for name, wanted in self.reply.imports.items() if name in used and name not in file.imports]
+        return [wanted for wanted in offered if not self.resolver.top_level(file, wanted.name)]
+
+    def _others(self) -> Iterator[Declaration]:
+        """Those of the top level, and those that stand beside the function in its class."""
+        beside = self.new.name.rpartition(".")[0]
+        for other in self.reply.declarations:
+            owner = other.file.owner(other)
+            is_around = other.file is self.new.file and other.start <= self.new.start < other.end
+            is_member = owner and owner.kind == "class" and owner.name in (beside, "_") and self.old.kind == "method"
+            if other.short_name != self.old.short_name and not is_around and (is_member or not owner):
+                yield other
+
+    def _existing(self, other: Declaration) -> Declaration | None:
+        file, (owner, _, name) = self.old.file, other.name.rpartition(".")
+        found = (
+            self.resolver.member(file.owner(self.old) or self.resolver.top_level(file, owner), name)
+            if owner
+            else file.named.get(f"{self.old.name.rpartition('.')[0]}.{name}") or self.resolver.top_level(file, name)
+        )
+        return found if isinstance(found, Declaration) else None
+
+    def _refuse_capture(self, name: str) -> None:
+        """A new `parseInt` or `min` would take over from the built-in one for the whole file."""
+        file, old = self.old.file, self.old
+        if re.search(rf"(?<![\w.]){re.escape(name)}\(", file.text(0, old.top) + file.text(old.end)):
+            raise UnusableCode(f"Other code in this file already uses the name {name}. Do not redefine it.")
+
+
+def _tokens(declaration: Declaration) -> list[str]:
+    return text_of(declaration.body).split()
+
+
+@dataclass
+class _Draft:
+    """The file while it is being changed. Each step is parsed again before anything is built on it."""
+
+    file: File
+    function: Function
+
+    @property
+    def target(self) -> Declaration:
+        if found := self.file.function(self.function.name, self.function.occurrence):
+            return found
+        raise UnusableCode(f"The reply must keep the name and the kind of {self.function.name}.")
+
+    @property
+    def edited(self) -> Function:
+        at = self.target.symbol
+        text = self.file.source.between(at.first_line, at.last_line)
+        return replace(self.function, first_line=at.first_line, text=text)
+
+    def replace(self, old: Declaration, code: str) -> None:
+        file, before = old.file, old.file.text(old.top, old.end)
+        if plain(code) == plain(before):
+            return
+        self._reread(file.text(0, old.top) + code + file.text(old.end))
+        strings = list(long_strings(self.file, old.top, old.top + len(code.encode())))
+        code = keep_form(before, code, ending_of(split_lines(before)[0]) or file.source.newline, strings)
+        self._reread(file.text(0, old.top) + code + file.text(old.end))
+        if self.target.end != old.top + len(code.encode()):
+            raise UnusableCode("The function would run into the code around it. Write it in the form that it has.")
+
+    def add_helper(self, helper: Declaration) -> Addition:
+        """A method goes above the function, and anything else above all that the function is in."""
+        file, target = self.file, self.target
+        around = (d for d in file.declarations if d.start <= target.start < d.end)
+        name = target.name if helper.file.owner(helper) else next(around).name
+        place = next(d for d in file.declarations if d.name == name)  # its first overload
+        margin, line = indent_of(file.margin(place.top)), file.line_at(place.top)
+        code = laid_out(helper, helper.top, target, margin) + ";" * (helper.file.text(helper.end)[:1] == ";")
+        text = f"{margin}{file.dialect.formatted(code) or code}\n\n".replace("\n", file.source.newline)
+        self._reread(file.source.with_lines(line, line - 1, text).text)
+        return Addition([helper.short_name], "", text)
+
+    def become(self, text: str, names: Sequence[str]) -> Addition:
+        """For a change in one place. Lines that only went away are anchored to a line that stayed."""
+        old, new = self.file.source.lines, split_lines(text)
+        self._reread(text)
+        start = next(n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
+        end = 0
+        while min(len(old), len(new)) - end > start and old[-end - 1] == new[-end - 1]:
+            end += 1
+        while not "".join(new[start : len(new) - end]).strip():
+            start, end = (start, end - 1) if new[start - 1].rstrip().endswith("(") else (start - 1, end)
+        return Addition(names, "".join(old[start : len(old) - end]), "".join(new[start : len(new) - end]))
+
+    def _reread(self, text: str) -> None:
+        self.file = self.file.rewritten(text)
+        if error := self.file.error:
+            line = self.file.source.lines[self.file.line_at(error.start_byte) - 1].strip()
+            raise InvalidSyntax(f"Syntax error: this does not fit where {self.function.name} stands.\n    {line}")

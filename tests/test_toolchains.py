@@ -1,0 +1,148 @@
+"""Verdicts from the real node, tsc, vitest, jest and go."""
+
+import shutil
+
+import pytest
+
+from tests.endpoint import replacing
+from tests.project import REPOSITORY, Project, outcomes
+
+NODE_MODULES = REPOSITORY / "tests/node/node_modules"
+needs_node = pytest.mark.skipif(not NODE_MODULES.exists(), reason="run `npm install --no-package-lock` in tests/node")
+needs_go = pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
+PASSED = ["passed"] * 3
+
+
+@pytest.fixture
+def cart(tmp_path, own_cache):
+    cart = Project(tmp_path / "the cart", "cart")
+    (cart.root / "node_modules").symlink_to(NODE_MODULES)
+    return cart
+
+
+@pytest.fixture(params=["node --test", "jest"])
+def slugs(tmp_path, own_cache, request):
+    slugs = Project(tmp_path / "the slugs", "slugs")
+    if request.param == "jest":
+        (slugs.root / "node_modules").symlink_to(NODE_MODULES)
+        slugs.change("package.json", "node --test test/*.test.js", "jest --watch")
+        slugs.change("test/slugs.test.js", 'const { describe, it } = require("node:test");', "")
+    return slugs
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    return Project(tmp_path / "the ledger", "ledger")
+
+
+def attempt(project, model, target, old, new, **options):
+    model.will(replacing(old, new))
+    return project.fix(target, rounds=1, yes=True, **options)
+
+
+def line_of(project, path, text):
+    return project.read(path).partition(text)[0].count("\n") + 1
+
+
+@needs_node
+def test_typescript_with_tsc_and_vitest(cart, model):
+    target, before = "src/cart.ts::Cart.total", cart.sources()
+    assert outcomes(attempt(cart, model, target, "net +", "net + +)"))[0] == "failed"
+    mistyped = attempt(cart, model, target, "this.tax()", "this.tax(1)")
+    assert outcomes(mistyped) == ["passed", "failed", "skipped"] and "src/cart.ts:22: TS2554" in mistyped.errors[0]
+    wrong = attempt(cart, model, target, "gross -", "gross +")
+    assert outcomes(wrong) == ["passed", "passed", "failed"] and "takes off a discount" in wrong.errors[0]
+    assert cart.sources() == before
+
+    guard = '    if (discount < 0) {\n      const why = "negative";\n      throw Error(why);\n    }\n    const net'
+    good = attempt(cart, model, target, "    const net", guard)
+    first = line_of(cart, "src/cart.ts", "const why")
+    assert (outcomes(good), good.evidence, good.untested_lines) == (PASSED, "partly-tested", (first, first + 1))
+
+
+@needs_node
+def test_old_faults_in_typescript_are_not_blamed_and_are_no_evidence(cart, model):
+    cart.change("src/catalog.ts", "return 19", 'return "19"')
+    cart.change("test/cart.test.ts", "$27.40", "$1")
+    good = attempt(cart, model, "src/money/cents.ts::sum", "total + amount", "amount + total")
+    assert (outcomes(good), good.evidence) == (PASSED, "tested")
+    assert good.still_failing == ("test/cart.test.ts::a cart > prints a receipt",)
+    unseen = attempt(cart, model, "src/cart.ts::receipt", " x ", " * ")
+    assert (unseen.status, unseen.evidence, outcomes(unseen)[2]) == ("applied", "untested", "skipped")
+
+
+@needs_node
+def test_a_file_that_tsc_does_not_look_at_is_skipped(cart, model):
+    cart.change("src/money/cents.ts", "export type", "// @ts-nocheck\nexport type")
+    result = attempt(cart, model, "src/money/cents.ts::percentOf", "/ 100", "/ 100.0", verify="types")
+    assert outcomes(result)[1] == "skipped" and "does not check" in result.checks[1].detail
+
+
+@needs_node
+def test_javascript_with_each_runner(slugs, model):
+    target = "lib/index.js::slugify"
+    assert outcomes(attempt(slugs, model, target, "const plain", "let title; const plain"))[0] == "failed"
+    wrong = attempt(slugs, model, target, '"-"', '"_"')
+    assert outcomes(wrong) == ["passed", "skipped", "failed"] and "creme_brulee" in wrong.errors[0]
+    good = attempt(slugs, model, target, "  const plain", '  if (!title) throw Error("empty");\n  const plain')
+    assert (good.evidence, good.untested_lines) == ("partly-tested", (line_of(slugs, "lib/index.js", "empty"),))
+
+    slugs.change("test/slugs.test.js", '"a-b-2"', '"a-b-3"')
+    assert attempt(slugs, model, "lib/index.js::unique", "let slug", "var slug").evidence == "untested"
+    assert attempt(slugs, model, "lib/text.js::words", "Boolean", "String").evidence == "tested"
+    named = ["test/slugs.test.js::slugs > are numbered when taken"]
+    mended = attempt(slugs, model, "lib/index.js::unique", "= 2", "= 3", tests=named)
+    assert (mended.status, mended.evidence) == ("applied", "tested") and "a-b-3" in model.received[0].prompt
+
+
+def test_tools_that_are_not_installed_are_skipped(tmp_path, own_cache, ledger, model, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    cart = Project(tmp_path / "cart", "cart")
+    for result in (
+        attempt(cart, model, "src/cart.ts::total", "gross -", "gross +"),
+        attempt(ledger, model, "account.go::Withdraw", "-due", "due"),
+    ):
+        assert (outcomes(result), result.evidence) == (["passed", "skipped", "skipped"], "untested")
+        assert all("not installed" in check.detail for check in result.checks[1:])
+
+
+@needs_go
+def test_go_through_each_tier(ledger, model):
+    target, before = "account.go::Account.Withdraw", ledger.sources()
+    assert outcomes(attempt(ledger, model, target, "if due", "if if due"))[0] == "failed"
+    assert "account.go:38: " in attempt(ledger, model, target, "-due", '"due"').errors[0]
+    assert "self-assignment" in attempt(ledger, model, target, "\tif due", "\tdue = due\n\tif due").errors[0]
+    assert "account_test.go" in attempt(ledger, model, target, "fee int", "fee int, more int").errors[0]
+    wrong = attempt(ledger, model, "money/money.go::Percent", "/ 100", "/ 10")
+    assert outcomes(wrong) == ["passed", "passed", "failed"] and "account_test.go::TestWithdraw" in wrong.errors[0]
+    assert ledger.sources() == before
+
+    good = attempt(ledger, model, target, "\tdue :=", '  if amount<=0 { return errors.New("nothing") }\n  due :=')
+    assert (outcomes(good), good.untested_lines) == (PASSED, (line_of(ledger, "account.go", "nothing"),))
+    assert ledger.run("gofmt", "-l", ".").out == ""
+    assert attempt(ledger, model, "money/money.go::Sum", "+= ", "= total + ").evidence == "tested"
+    assert attempt(ledger, model, "account.go::Statement", '" "', '": "').evidence == "untested"
+
+
+@needs_go
+def test_old_failures_in_go_are_not_blamed_and_are_no_evidence(ledger, model):
+    ledger.change("account_test.go", "450", "449")
+    result = attempt(ledger, model, "account.go::Withdraw", "due > a.Balance()", "a.Balance() < due")
+    assert (result.status, result.evidence) == ("applied", "untested")
+    assert "account_test.go::TestWithdraw[with_a_fee]" in result.still_failing
+    assert (
+        attempt(ledger, model, "account.go::Balance", "e.Amount", "+e.Amount", dry_run=True).evidence == "partly-tested"
+    )
+    named = ["account_test.go::TestWithdraw"]
+    assert attempt(ledger, model, "account.go::Withdraw", "(fee)", "(fee) + 2", tests=named).status == "rejected"
+    assert attempt(ledger, model, "account.go::Withdraw", "(fee)", "(fee) + 1", tests=named).evidence == "tested"
+
+
+@needs_go
+def test_go_code_that_is_not_built_or_does_not_end(ledger, model):
+    ledger.write("other_plan9.go", "package ledger\n\nfunc other() int {\n\treturn 1\n}\n")
+    assert "build constraints" in attempt(ledger, model, "other_plan9.go::other", "1", '"1"').checks[1].detail
+    stuck = attempt(
+        ledger, model, "account.go::Deposit", "\treturn", "\tfor amount > 0 {\n\t}\n\treturn", test_timeout=15
+    )
+    assert stuck.status == "rejected" and "did not finish" in stuck.errors[0]

@@ -1,0 +1,131 @@
+"""Which statements an edit wrote, and which of them a runner's own coverage has seen run.
+
+A marker is a byte offset in a file. Coverage is a list of nested stretches, and the innermost one decides.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from verifiers.lines import changed_lines
+from verifiers.model import NO_TEST, Change, Edit, Survey
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_FUNCTION = re.compile(r"arrow_function|func_literal|method_de\w+|(generator_)?function(_declaration|_expression)?")
+_STATEMENT = re.compile(r"(?!empty_)\w+_statement|(lexical|variable|short_var|var)_declaration")
+_CLAUSE = re.compile(r"\w+_case|switch_default|(catch|else|finally)_clause")
+_NO_CODE = re.compile(rb"[\s()\[\]{};,]*(//.*|/?\*.*)?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: int
+    end: int
+    ran: bool
+
+
+Report = Mapping[str, Sequence[Stretch]]  # by path
+
+
+def survey(change: Change, edit: Edit, grammar: object) -> Survey:
+    before, after = (_Text.of(files[edit.path], grammar) for files in (change.before, change.after))
+    name, new_lines = edit.name.rpartition(".")[2], edit.new_lines
+    old = before.function(name, range(edit.old_line, len(before.starts)))
+    new = after.function(name, new_lines)
+    helpers = [after.function(helper, range(1, new_lines.start), last=True) for helper in edit.helpers]
+    changed, lines = changed_lines(before.data, after.data), dict[int, list[str]]()
+    for function in filter(None, (new, *helpers)):
+        for line in sorted(changed.intersection(after.lines_of(function))):
+            if places := after.places(function, line):
+                lines[line] = [f"{edit.path}:{place}" for place in places]
+    entry = _place(new) if new else after.starts[new_lines.start - 1]
+    interface = not old or not new or before.head(old) != after.head(new)
+    return Survey(f"{edit.path}:{entry}", lines, interface, shows_without_a_call=True)
+
+
+def hits(surveys: Iterable[Survey], reports: Sequence[Report]) -> dict[str, Collection[str]]:
+    """Each report is of one process."""
+
+    def ran(marker: str, report: Report) -> bool:
+        path, _, place = marker.rpartition(":")
+        around = [stretch for stretch in report.get(path, ()) if stretch.start <= int(place) < stretch.end]
+        return bool(around) and min(around, key=lambda stretch: (stretch.end - stretch.start, stretch.ran)).ran
+
+    markers = {marker for found in surveys for group in ([found.entry], *found.lines.values()) for marker in group}
+    return {marker: [NO_TEST] for marker in markers if any(ran(marker, report) for report in reports)}
+
+
+def line_starts(data: bytes) -> list[int]:
+    return [0, *accumulate(map(len, data.splitlines(keepends=True)))]
+
+
+@dataclass(frozen=True)
+class _Text:
+    data: bytes
+    root: "Node"
+    starts: Sequence[int]
+
+    @classmethod
+    def of(cls, data: bytes, grammar: object) -> "_Text":
+        from tree_sitter import Language, Parser  # an edit in Python should not pay for loading it
+
+        return cls(data, Parser(Language(grammar)).parse(data).root_node, line_starts(data))
+
+    def function(self, name: str, lines: range, last: bool = False) -> "Node | None":
+        """The one of this name that starts in these lines."""
+        start, end = self.starts[lines.start - 1], self.starts[lines.stop - 1]
+        found = [n for n in _within(self.root, start, end) if _is_function(n) and start <= n.start_byte]
+        named = [node for node in found if re.search(rb"(?<![\w$])%b\b" % re.escape(name.encode()), self.head(node))]
+        return next(reversed(named), None) if last else next(iter(named or found), None)
+
+    def head(self, function: "Node") -> bytes:
+        """From the start of its line, where an arrow function has its name."""
+        start = self.data.rfind(b"\n", 0, function.start_byte) + 1
+        return b" ".join(self.data[start : _body(function).start_byte].split())
+
+    def lines_of(self, node: "Node") -> range:
+        return range(self.data.count(b"\n", 0, node.start_byte) + 1, self.data.count(b"\n", 0, node.end_byte) + 2)
+
+    def places(self, function: "Node", line: int) -> list[int]:
+        """One for each statement that starts on the line, or else for the one that runs on through it."""
+        start, end = self.starts[line - 1], self.starts[line]
+        if _NO_CODE.fullmatch(self.data[start:end]):
+            return []
+        units = [n for n in _within(function, start, end) if _is_function(n) or _is_step(n)]
+        return sorted({_place(node) for node in [n for n in units if n.start_byte >= start] or units[-1:]})
+
+
+def _within(node: "Node", start: int, end: int) -> Iterator["Node"]:
+    pending = [node]
+    while pending:
+        if (node := pending.pop()).start_byte < end and node.end_byte > start:
+            yield node
+            pending += reversed(node.named_children)
+
+
+def _is_function(node: "Node") -> bool:
+    return bool(_FUNCTION.fullmatch(node.type) and node.child_by_field_name("body"))
+
+
+def _is_step(node: "Node") -> bool:
+    return bool(_STATEMENT.fullmatch(node.type) or _CLAUSE.fullmatch(node.type))
+
+
+def _body(function: "Node") -> "Node":
+    return function.child_by_field_name("body") or function
+
+
+def _place(node: "Node") -> int:
+    """Where coverage counts it: a function or a clause at its first statement, a variable at its value."""
+    if _is_function(node) or _CLAUSE.fullmatch(node.type):
+        body = _body(node) if _is_function(node) else node
+        if _is_function(node) and "block" not in body.type:
+            return body.start_byte
+        steps = (n for n in _within(body, body.start_byte, body.end_byte) if _STATEMENT.fullmatch(n.type))
+        return next(map(_place, steps), body.start_byte)
+    declarator = next((child for child in node.named_children if child.type == "variable_declarator"), None)
+    return ((declarator and declarator.child_by_field_name("value")) or node).start_byte
