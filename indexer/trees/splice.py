@@ -29,11 +29,11 @@ def splice(resolver: Resolver, old: Declaration, function: Function, proposal: P
     extras = _Extras(resolver, old, new, reply, proposal.shown)
     notes += extras.refused_changes()
     helpers = [draft.add_helper(helper) for helper in extras.helpers()]
-    dialect = old.file.dialect
-    imports = [draft.become(dialect.with_import(draft.file, wanted), [wanted.name]) for wanted in extras.imports()]
+    dialect, imports = old.file.dialect, []
     for name in sorted((_words(old) - _words(new)) & old.file.imports.keys()):
         if (text := dialect.without_unused_import(draft.file, old.file.imports[name])) != draft.file.source.text:
             imports.append(draft.become(text, []))
+    imports += [draft.become(dialect.with_import(draft.file, wanted), [wanted.name]) for wanted in extras.imports()]
     return Splice(old.file.source, draft.file.source, function, draft.edited, (*imports,), (*helpers,), (*notes,))
 
 

@@ -1,6 +1,7 @@
 """Run `go test` on the packages that an edit can affect, and read its events and its coverage profile."""
 
 import json
+import os
 import re
 import time
 from collections import defaultdict
@@ -33,7 +34,7 @@ def run(go: Go, selection: Selection, timeout: float, change: Change | None, sur
     profile, edited = workspace.home / "cover.out", change.paths if change else []
     for module, packages in go.packages(wanted).items():
         profile.unlink(missing_ok=True)
-        covered = ",".join(str((workspace.root / path).parent) for path in edited)
+        covered = ",".join(f"./{os.path.relpath((workspace.root / path).parent, module)}" for path in edited)
         options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] * bool(edited) + [*_filters(selection)]
         left = timeout - (time.monotonic() - tally.started)
         done = go.run(module, ["test", "-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)

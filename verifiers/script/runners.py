@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,7 +67,7 @@ class Job:
             "run",
             *arguments,
             *options,
-            *self._titles("--testNamePattern", whole=True),
+            *self._titles("--testNamePattern"),
             *files,
         ]
 
@@ -77,7 +77,7 @@ class Job:
         options += ["--coverageReporters=json", "--coverageProvider=babel"]
         options += [f"--collectCoverageFrom=**/{Path(path).name}" for path in self._globs(package)]
         files = [re.escape(str(self.workspace.root / file)) for file in self._named_files]
-        return [_program(package, "jest"), *files, *arguments, *options, *self._titles("--testNamePattern", whole=True)]
+        return [_program(package, "jest"), *files, *arguments, *options, *self._titles("--testNamePattern")]
 
     def _node(self, package: Package, arguments: Sequence[str]) -> list[str]:
         reporter = Path(__file__).with_name("reporter.mjs").as_uri()
@@ -89,7 +89,7 @@ class Job:
         return [
             "node",
             *options,
-            *self._titles("--test-name-pattern", whole=False),
+            *self._titles("--test-name-pattern"),
             *arguments[: last_option + 1],
             *files,
         ]
@@ -122,21 +122,19 @@ class Job:
                 text = _NOISE.sub("", result.get("message") or "failed")
                 self._tally.add(file, _OUTCOMES.get(result.get("status"), "skipped"), text)
 
-    def _titles(self, option: str, whole: bool) -> Iterator[str]:
-        """Runners match a test by its own title, or by that together with its groups'."""
+    def _titles(self, option: str) -> Iterator[str]:
+        """jest and vitest match a test's title together with its groups'. node tries each on its own as well."""
 
-        def pattern(tests: Collection[str]) -> str:
-            titles = (re.sub(r"\[\d+\]$", "", test.partition("::")[2]).split(_SEPARATOR) for test in tests)
-            escaped = (
-                [re.sub(r"[^\w\s]", r"\\\g<0>", part) for part in parts[0 if whole else -1 :]] for parts in titles
-            )
-            return "|".join("(?: | > )".join(parts) for parts in escaped)
+        def pattern(names: Iterable[Sequence[str]]) -> str:
+            escaped = ([re.sub(r"[^\w\s]", r"\\\g<0>", title) for title in name] for name in names)
+            return "|".join(sorted({"(?: | > )".join(name) for name in escaped}))
 
-        named, without = self.selection.named, [test for test in self.selection.without if "::" in test]
-        if named and all("::" in test for test in named):
-            yield f"{option}=(?:^| )(?:{pattern(named)})$"
-        elif without:
-            yield f"{option}=^(?! ?(?:{pattern(without)})$)"
+        named, without = ([*map(_titles_of, tests)] for tests in (self.selection.named, self.selection.without))
+        if named and all(named):
+            yield f"{option}=(?:^| )(?:{pattern(name[-1:] for name in named)})$"
+        elif any(without):
+            parts = (part for name in without for n in range(len(name)) for part in (name[: n + 1], name[n : n + 1]))
+            yield f"{option}=^(?! ?(?:<root>|{pattern(parts)})$)"
 
     def _globs(self, package: Package) -> list[str]:
         files = (self.workspace.root / path for path in self._edited)
@@ -162,6 +160,11 @@ class Job:
     @cached_property
     def _tally(self) -> Tally:
         return Tally(self.workspace)
+
+
+def _titles_of(test: str) -> list[str]:
+    name = re.sub(r"\[\d+\]$", "", test.partition("::")[2])
+    return name.split(_SEPARATOR) if name else []
 
 
 def _program(package: Package, name: str) -> str:
