@@ -98,6 +98,8 @@ FORMS = [
         "\ufeff// é\r\nfunction g() {\r\n  function f(a) {  \r\n    return `\r\n` + a + 1;\r\n  }\r\n}\r\n",
     ),
     ("a.go", "S.F", "package a\r\n\r\n//go:noinline\r\nfunc (s *S[T]) F(a int) int {\r\n\treturn a + 1\r\n}"),
+    ("a.ts", "f", "function f(o) {\n  o.g = () => a + 1;\n}\n"),
+    ("a.ts", "f", "interface I<in out T> {}\nuse({\n  f: () => a + 1,\n});\n"),
     ("a.go", "f", "package a\n\nvar f = func(a int) int {\n\treturn a + 1\n}\n"),
 ]
 

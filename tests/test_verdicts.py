@@ -204,3 +204,22 @@ def test_an_untyped_src_project_with_unittest_cases(tmp_path, model):
     model.will(replacing("+= request.size", "+= 1"), replacing("+= request.size", "+= int(request.size)"))
     result = weblog.fix("src/weblog/stats.py::total_size")
     assert (result.rounds, result.evidence, outcomes(result)) == (2, "tested", ["passed"] * 3)
+
+
+def test_a_test_that_watches_imports_does_not_see_the_probes(project, model):
+    project.write("light.py", "def f():\n    return 1 + 1\n")
+    project.write(
+        "test_light.py",
+        """
+        import builtins
+
+        def test_imports_nothing(monkeypatch):
+            seen, real = [], builtins.__import__
+            monkeypatch.setattr(builtins, "__import__", lambda *given, **more: seen.append(given[0]) or real(*given, **more))
+            import light
+            assert light.f() == 2 and not any("caveman" in name for name in seen)
+    """,
+    )
+    model.will(replacing("1 + 1", "2"))
+    result = project.fix("light.py::f")
+    assert (result.evidence, result.checks[2].detail) == ("tested", "1 passed in 1 file")

@@ -42,6 +42,7 @@ class _Trial:
     run: TestRun
     failure: str = ""
     unsteady: Collection[str] = ()
+    has_excuses: bool = False  # some were lost twice, but the old code loses them too
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ class TestsTier:
         limit = self._limit(baseline.seconds)
         selection = everything if files == baseline.files else replace(everything, only=files)
         trial = self._trial(change, selection, baseline.having("passed", files), baseline.outcomes, limit)
-        if trial.unsteady and not trial.failure and selection != everything:
+        if trial.has_excuses and selection != everything:
             # They may need what other files set up, so judge them in the company in which they passed.
             files = baseline.files
             trial = self._trial(change, everything, baseline.having("passed", files), baseline.outcomes, limit)
@@ -148,7 +149,7 @@ class TestsTier:
         if suspects and not first.timed_out:
             last = self.tools.run_tests(change.after, selection, limit, (), None)
             guilty = suspects & lost(must_pass, before, last)
-        if guilty or first.timed_out:
+        if lost_twice := bool(guilty or first.timed_out):
             control = self._old_run(change.before, selection)
             if control.timed_out:
                 raise Unavailable("the tests time out without the edit too; see --test-timeout")
@@ -159,7 +160,7 @@ class TestsTier:
             alone = replace(selection, without=frozenset(failed))
             witness = self.tools.run_tests(change.after, alone, limit, self.watched, change)
             first = replace(first, hits=witness.hits, blind_spot=witness.blind_spot)
-        return _Trial(first, unsteady=suspects)
+        return _Trial(first, unsteady=suspects, has_excuses=lost_twice)
 
     def _required(self, change: Change) -> _Trial:
         selection = Selection(named=self.options.required_tests)

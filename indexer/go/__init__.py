@@ -24,6 +24,9 @@ class Go:
     def grammar(self, path: str) -> object:
         return tree_sitter_go.language()
 
+    def masked(self, data: bytes) -> bytes:
+        return data
+
     def declarations(self, file: File) -> Iterable[Declaration]:
         return declarations.declarations(file)
 

@@ -1,6 +1,7 @@
 """JavaScript and TypeScript, with JSX."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,9 @@ from indexer.script import declarations, imports
 from indexer.script.modules import find_module
 from indexer.trees.file import Declaration, File, Import, Nodes, field
 
+# Variance, as in `<in out T>`, and `export type *`.
+_TOO_NEW = re.compile(rb"(?:(?<=[<,])|(?<=, )|(?<=  )|(?<=\t))(?:in out|in|out) (?=[A-Z])|(?<=export )type(?= \*)")
+
 
 @dataclass(frozen=True, eq=False)
 class Script:
@@ -25,6 +29,9 @@ class Script:
         if path.endswith(".tsx"):
             return tree_sitter_typescript.language_tsx()
         return tree_sitter_typescript.language_typescript() if _is_typed(path) else tree_sitter_javascript.language()
+
+    def masked(self, data: bytes) -> bytes:
+        return _TOO_NEW.sub(lambda match: b" " * len(match[0]), data)
 
     def declarations(self, file: File) -> Iterable[Declaration]:
         return declarations.declarations(file)

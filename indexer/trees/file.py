@@ -99,6 +99,9 @@ class Dialect(Hashable, Protocol):
 
     def grammar(self, path: str) -> object: ...
 
+    def masked(self, data: bytes) -> bytes:
+        """With blanks in place of valid syntax that the grammar does not know."""
+
     def declarations(self, file: "File") -> Iterable[Declaration]:
         """In the order of the text, each before those inside it."""
 
@@ -152,7 +155,9 @@ class File:
 
     @cached_property
     def root(self) -> Node:
-        return Parser(Language(self.dialect.grammar(self.path))).parse(self.data).root_node
+        parser = Parser(Language(self.dialect.grammar(self.path)))
+        root = parser.parse(self.data).root_node
+        return parser.parse(self.dialect.masked(self.data)).root_node if root.has_error else root
 
     @cached_property
     def error(self) -> Node | None:
@@ -179,8 +184,8 @@ class File:
 
     def owner(self, declaration: Declaration) -> Declaration | None:
         """What it is written inside of."""
-        owner = self.named.get(declaration.name.rpartition(".")[0])
-        return owner if owner and owner.start <= declaration.start < owner.end else None
+        around = (d for d in reversed(self.declarations) if d.start <= declaration.start < d.end)
+        return next((d for d in around if declaration.name.startswith(f"{d.name}.")), None)
 
     def text(self, start: int, end: int | None = None) -> str:
         return self.data[start:end].decode()

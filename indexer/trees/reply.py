@@ -45,9 +45,10 @@ def _longest_piece(lines: list[str], start: int, home: File) -> tuple[File, int]
     if not lines[start].strip():
         return None
     for end in _possible_ends(lines, start)[::-1][:_MOST_TRIES]:
-        parsed = (file for file in _framed("".join(lines[start:end]), home) if not file.error)
-        if file := next((file for file in parsed if file.declarations or file.imports), None):
-            return file, end
+        parsed = [file for file in _framed("".join(lines[start:end]), home) if not file.error]
+        if useful := [file for file in parsed if file.declarations or file.imports]:
+            # `f: () => x` is a function in an object, but a type in a class.
+            return max(useful, key=lambda file: any(found.is_function for found in file.declarations)), end
     return None
 
 

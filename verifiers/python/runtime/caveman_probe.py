@@ -9,6 +9,7 @@ Tests mock and clear all sorts of things, so this keeps its own references and r
 
 from __future__ import annotations
 
+import builtins
 import os
 import sys
 from json import dumps
@@ -90,3 +91,4 @@ def _forget_test() -> None:
 
 
 os.register_at_fork(after_in_child=_forget_test)
+vars(builtins)["_caveman_hit"] = hit

@@ -21,10 +21,9 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 HERE = os.path.dirname(__file__)  # noqa: PTH120 (pathlib would double the start-up time)
-LOADER = (
-    f"__import__('sys').path.append({HERE!a}); from caveman_probe import hit as _caveman_hit; "
-    "__import__('sys').path.pop()"
-)
+# Some tests watch what a module imports, so it imports nothing unless sitecustomize has not run.
+IMPORT = f"import sys; sys.path.append({HERE!a}); import caveman_probe; sys.path.pop()"
+LOADER = f"hasattr(len.__self__, '_caveman_hit') or exec({IMPORT!a}, {{}}); _caveman_hit = len.__self__._caveman_hit"
 
 
 def children(node: Any) -> list[Any]:

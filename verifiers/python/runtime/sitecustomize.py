@@ -10,7 +10,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).parent
+import caveman_probe
+
+HERE = Path(caveman_probe.HERE)
 PLAN = json.loads((HERE / "plan.json").read_text())
 
 
