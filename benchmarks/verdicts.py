@@ -20,10 +20,10 @@ from benchmarks.common import environment, release, scratch_copy, table, variabl
 from benchmarks.mutants import equivalents, mutants
 from caveman_refactor.api import fix_task
 from caveman_refactor.events import Event, Unattended
+from caveman_refactor.landing import Choices
 from caveman_refactor.loop import Task
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result
-from caveman_refactor.session import Choices
 from indexer.codebase import Codebase
 from indexer.model import Function
 from tests.endpoint import Endpoint

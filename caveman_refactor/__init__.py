@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from caveman_refactor.api import fix
-    from caveman_refactor.result import Check, Result, Usage
+    from caveman_refactor.result import Check, Edited, Result, Usage
 
-__all__ = ["Check", "Result", "Usage", "fix"]
+__all__ = ["Check", "Edited", "Result", "Usage", "fix"]
 
 
 def __getattr__(name: str) -> object:

@@ -14,7 +14,7 @@ from caveman_refactor.session import Session
 from caveman_refactor.tokens import estimate
 from caveman_refactor.worklist import Item
 from indexer.model import Function
-from indexer.source import plain, split_lines
+from indexer.source import plain
 
 # A function that waits for its checks holds no request slot, so more are under way than in flight.
 _FUNCTIONS_PER_JOB = 3
@@ -98,7 +98,7 @@ def _chains(items: Sequence[Item]) -> list[list[Item]]:
     chain_of, path, end, number = {}, "", 0, 0
     for function in sorted({item.function for item in items}, key=lambda f: (f.path, f.first_line)):
         if function.path != path or function.first_line >= end:
-            path, end, number = (function.path, function.first_line + len(split_lines(function.text)), number + 1)
+            path, end, number = (function.path, function.lines.stop, number + 1)
         chain_of[function] = number
     chains: dict[int, list[Item]] = {}
     for item in items:

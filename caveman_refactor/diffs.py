@@ -9,7 +9,8 @@ from indexer.source import Source, split_lines
 
 def diff_ratio(splice: Splice) -> float:
     """Guards can be added to a short function, but losing over half of any function scores over a half."""
-    old = _bare_lines(splice.old.text)
+    if not (old := _bare_lines(splice.old.text)):
+        return 0.0  # a new file takes nothing away
     new = _bare_lines("".join(helper.new for helper in splice.helpers) + splice.new.text)
     kept = sum(block.size for block in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks())
     removed, added = len(old) - kept, len(new) - kept

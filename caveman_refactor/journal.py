@@ -16,6 +16,7 @@ from caveman_refactor.model import Completion, Message
 from caveman_refactor.result import Result, Usage
 from caveman_refactor.settings import redact
 from indexer.model import Addition, Function, Proposal
+from indexer.steps import Step
 
 FORMAT = 1
 COMMANDS_KEPT = 500
@@ -23,7 +24,7 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, batch TEXT, started REAL, target TEXT, instruction TEXT, path TEXT, name TEXT,
-    function TEXT, status TEXT, proposal TEXT, result TEXT);
+    function TEXT, status TEXT, plan TEXT, result TEXT);
 CREATE TABLE IF NOT EXISTS rounds (
     run TEXT REFERENCES runs ON DELETE CASCADE, number INT, time REAL, model TEXT, messages TEXT, reply TEXT,
     finish TEXT, prompt_tokens INT, completion_tokens INT, cost REAL, verdict TEXT);
@@ -38,7 +39,15 @@ CREATE INDEX IF NOT EXISTS edits_by_path ON edits (path);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_RUNS = "SELECT id, batch, started, target, instruction, status, function, proposal, result FROM runs"
+_RUNS = "SELECT id, batch, started, target, instruction, status, function, plan, result FROM runs"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that `caveman apply` needs."""
+
+    steps: Sequence[Step]
+    preserve: bool
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,7 @@ class Run:
     instruction: str
     status: str  # a result's status, `unfinished` or `undone`
     function: Function
-    proposal: Proposal | None
+    plan: Plan | None
     result: dict[str, Any]
 
 
@@ -68,7 +77,7 @@ class Written:
     """One function's edit as it went to disk, with all that undoing it needs."""
 
     run: str
-    backup: str
+    backup: str  # empty if the edit made the file
     old: Function
     new: Function
     additions: Sequence[Addition]
@@ -117,23 +126,26 @@ class Journal:
         row = run, batch, time.time(), target, redact(instruction, self._keys), function.path, function.name
         self.rows("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row, to_json(function))
 
-    def add_round(self, run: str, number: int, model: str, messages: Sequence[Message], reply: Completion) -> None:
+    def add_round(self, run: str, model: str, messages: Sequence[Message], reply: Completion) -> int:
+        """Returns its number."""
         texts = redact(to_json(messages), self._keys), redact(reply.text, self._keys)
         spent = reply.usage.prompt_tokens, reply.usage.completion_tokens, reply.cost
+        [(number,)] = self.rows("SELECT count(*) + 1 FROM rounds WHERE run = ?", run)
         row = run, number, time.time(), model, *texts, reply.finish, *spent
         self.rows("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '')", *row)
+        return int(number)
 
     def judge_round(self, run: str, number: int, verdict: str) -> None:
         self.rows(
             "UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", redact(verdict, self._keys), run, number
         )
 
-    def finish(self, result: Result, proposal: Proposal | None) -> None:
+    def finish(self, result: Result, plan: Plan | None) -> None:
         """Only the writer sets `applied`, and only an undo takes it away."""
-        query = """UPDATE runs SET result = ?, proposal = coalesce(?, proposal),
+        query = """UPDATE runs SET result = ?, plan = coalesce(?, plan),
                    status = CASE WHEN status = 'applied' THEN status ELSE ? END WHERE id = ?"""
         stored = redact(json.dumps(result.to_dict()), self._keys)
-        self.rows(query, stored, proposal and to_json(proposal), result.status, result.id)
+        self.rows(query, stored, plan and to_json(plan), result.status, result.id)
 
     def find(self, id: str) -> list[Run]:
         """The run with this id, or the runs of the batch with it."""
@@ -186,9 +198,9 @@ class Journal:
     def _runs(self, clause: str, *values: object) -> list[Run]:
         runs = []
         for id, batch, started, target, instruction, status, *stored in self.rows(f"{_RUNS} {clause}", *values):
-            function, proposal, result = (text and json.loads(text) for text in stored)
-            proposal = proposal and Proposal(**proposal)
-            runs.append(Run(id, batch, started, target, instruction, status, Function(**function), proposal, result))
+            function, plan, result = (text and json.loads(text) for text in stored)
+            plan = plan and _plan(**plan)
+            runs.append(Run(id, batch, started, target, instruction, status, Function(**function), plan, result))
         return runs
 
     def _written(self, where: str, *values: object) -> list[Written]:
@@ -203,6 +215,10 @@ class Journal:
             )
             for run, backup, old, new, more in rows
         ]
+
+
+def _plan(steps: list[dict[str, Any]], preserve: bool) -> Plan:
+    return Plan([Step(Function(**step["function"]), Proposal(**step["proposal"])) for step in steps], preserve)
 
 
 def to_json(value: object) -> str:

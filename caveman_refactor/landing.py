@@ -11,44 +11,61 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
+from pathlib import Path
 from queue import SimpleQueue
-from typing import get_args
 
-from caveman_refactor.diffs import diff_ratio, patch_text
 from caveman_refactor.errors import Conflict, UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.journal import Written
+from caveman_refactor.outcomes import checked, refused
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result, failed_with
 from caveman_refactor.writer import Rewrite, SavedMeanwhile, Writer
-from indexer.model import Function, InvalidSyntax, Proposal, SourceError, Splice, UnusableCode
-from indexer.source import Source, split_lines
-from verifiers.model import Change, Check, Coverage, Edit, Evidence, Options, Unavailable, Verdict
+from indexer.codebase import LANGUAGES
+from indexer.model import Proposal, SourceError, Splice, UnusableCode
+from indexer.source import Source
+from indexer.steps import Outdated, Step, ends, spliced
+from verifiers.model import Change, Edit, Options, Unavailable
 from verifiers.process import Stopped
 from verifiers.tests_tier import NoSuchTest
-from verifiers.verifier import TIERS, Verifier, open_verifier
+from verifiers.verifier import Verifier, open_verifier
 
 _ASKS_TO_SILENCE = re.compile(
     r"type:? ?ignore|noqa|nolint|ts-(ignore|expect)|eslint|(silence|suppress).*(mypy|lint|type|check)", re.I
 )
 _FORBIDS = re.compile(r"\b(without|no|not|don't|never|remove|drop|avoid|instead of|rid of)\b[^.,;]{0,30}$", re.I)
-_STEPS = {"syntax": "Compiling", "types": "Checking types", "tests": "Running the related tests"}
-_LEVELS: tuple[Evidence, ...] = get_args(Evidence)
+_STEPS = {
+    "syntax": "Compiling",
+    "types": "Checking types",
+    "tests": "Running the related tests",
+    "behaviour": "Comparing the old function with the new",
+}
 _TRIES = 4
 
 
 @dataclass(frozen=True)
+class Choices:
+    """The options that belong to one command, and so are no settings."""
+
+    dry_run: bool = False
+    yes: bool = False
+    tests: Sequence[str] = ()
+    include: Sequence[str] = ()
+    preserve: bool = False
+    callers: bool = False
+
+
+@dataclass(frozen=True, eq=False)
 class Candidate:
+    """Its steps land together or not at all."""
+
     run: str
-    function: Function
-    proposal: Proposal
+    steps: Sequence[Step]
     outcome: Future[Result] = field(default_factory=Future)
 
 
-@dataclass(frozen=True)
-class _Spliced:
-    candidate: Candidate
-    splice: Splice
+_Group = dict[Candidate, list[Splice]]
 
 
 @dataclass(frozen=True)
@@ -73,15 +90,14 @@ class _Reach:
 
 
 class Landing:
-    def __init__(
-        self, project: Project, writer: Writer, paths: Collection[str], tests: Sequence[str], dry_run: bool
-    ) -> None:
-        self._project, self._writer, self._paths, self._tests, self._dry_run = (project, writer, paths, tests, dry_run)
+    def __init__(self, project: Project, writer: Writer, paths: Collection[str], choices: Choices) -> None:
+        self._project, self._writer, self._paths, self._choices = project, writer, paths, choices
         self._reach = _Reach(project)
         self._waiting: SimpleQueue[Candidate] = SimpleQueue()
         self._thread = ThreadPoolExecutor(1)
         self._closing = False
-        self.proposed: dict[str, Rewrite] = {}  # a dry run's edits, which later ones are verified against
+        # A dry run's files, as they are and as they would be. Later edits are verified against the latter.
+        self.proposed: dict[str, tuple[Source, Source]] = {}
 
     def prepare(self) -> None:
         """Start on the baselines in the background."""
@@ -92,7 +108,7 @@ class Landing:
         try:
             return self._thread.submit(lambda: self._looked().required_failure(self._unwritten)).result()
         except (NoSuchTest, Unavailable) as error:
-            raise UsageError(f"Cannot run --test {' '.join(self._tests)}: {error}") from None
+            raise UsageError(f"Cannot run --test {' '.join(self._choices.tests)}: {error}") from None
 
     def submit(self, candidate: Candidate) -> Result:
         self._waiting.put(candidate)
@@ -100,9 +116,11 @@ class Landing:
         return candidate.outcome.result()
 
     def read(self, path: str) -> Source:
+        """A file that is yet to be made reads as empty."""
         if path in self.proposed:
-            return self._project.codebase.language(path).decode(path, self.proposed[path].after)
-        return self._project.codebase.read(path)
+            return self.proposed[path][1]
+        exists = (self._project.root / path).exists()
+        return self._project.codebase.read_any(path) if exists else Source(path, "", "utf-8")
 
     def close(self) -> None:
         """Checks are cut short, but a write that has begun is seen through."""
@@ -119,7 +137,8 @@ class Landing:
         options = Options(
             python=project.python,
             last_tier=settings.verify,
-            required_tests=tuple(self._tests),
+            required_tests=tuple(self._choices.tests),
+            preserve=self._choices.preserve,
             test_command=settings.test_command,
             test_timeout=settings.test_timeout,
             exclude=settings.exclude,
@@ -132,7 +151,7 @@ class Landing:
 
     @property
     def _unwritten(self) -> dict[str, bytes]:
-        return {path: rewrite.after for path, rewrite in self.proposed.items()}
+        return {path: after.data for path, (_, after) in self.proposed.items()}
 
     def _looked(self) -> Verifier:
         if self._verifier.look():
@@ -142,138 +161,107 @@ class Landing:
         return self._verifier
 
     def _take_waiting(self) -> None:
-        group = [self._waiting.get() for _ in range(self._waiting.qsize())]
+        waiting = [self._waiting.get() for _ in range(self._waiting.qsize())]
+        groups: dict[object, list[Candidate]] = {}
+        for candidate in waiting:  # behaviour is compared for one function at a time
+            language = LANGUAGES.get(Path(candidate.steps[0].function.path).suffix)
+            groups.setdefault(candidate if self._choices.preserve else language, []).append(candidate)
         try:
-            language = self._project.codebase.language
-            for fence in {language(candidate.function.path).fence for candidate in group}:
-                self._settle([candidate for candidate in group if language(candidate.function.path).fence == fence])
+            for group in groups.values():
+                self._settle(group)
         except BaseException as error:
-            for candidate in _undecided(group):
+            for candidate in _undecided(waiting):
                 candidate.outcome.set_exception(error)
 
-    def _settle(self, group: Sequence[Candidate]) -> None:
+    def _settle(self, candidates: Sequence[Candidate]) -> None:
         for tries in range(_TRIES):
             with ExitStack() as locked:
                 if tries:  # keep other runs from landing first once more
                     locked.enter_context(self._writer.lock())
                 verifier = self._looked()
-                if not (spliced := self._spliced(_undecided(group))):
+                if not (group := self._spliced(_undecided(candidates))):
                     return
-                change = self._change(spliced)
-                verdict = verifier.verify(change)
-                results = [
-                    self._result(one, verdict, found) for one, found in zip(spliced, verdict.coverage, strict=True)
-                ]
+                verdict, required = verifier.verify(self._change(group)), self._project.settings.require
+                coverage = iter(verdict.coverage)
+                results = [checked(its, verdict, [*islice(coverage, len(its))], required) for its in group.values()]
                 if any(result.status == "rejected" for result in results):
                     break
                 if not tries:
                     locked.enter_context(self._writer.lock())
                 with suppress(SavedMeanwhile):
-                    self._land(spliced, change)
-                    for one, result in zip(spliced, results, strict=True):
-                        one.candidate.outcome.set_result(result)
+                    self._land(group)
+                    for candidate, result in zip(group, results, strict=True):
+                        candidate.outcome.set_result(
+                            result if self._choices.dry_run else replace(result, status="applied")
+                        )
                     return
         else:
-            for candidate in _undecided(group):
+            for candidate in _undecided(candidates):
                 busy = f"Files kept changing while the edit was checked. Try `caveman apply {candidate.run}`."
                 candidate.outcome.set_result(failed_with(Conflict(busy)))
             return
-        if len(spliced) == 1:
-            spliced[0].candidate.outcome.set_result(results[0])
+        if len(failed := list(group)) == 1:
+            failed[0].outcome.set_result(results[0])
         else:
-            for half in (spliced[: len(spliced) // 2], spliced[len(spliced) // 2 :]):
-                self._settle([one.candidate for one in half])
+            self._settle(failed[: len(failed) // 2])
+            self._settle(failed[len(failed) // 2 :])
 
-    def _spliced(self, group: Sequence[Candidate]) -> list[_Spliced]:
+    def _spliced(self, candidates: Sequence[Candidate]) -> _Group:
         """Each on top of those before it. One that no longer fits is decided here."""
-        codebase, sources, spliced = self._project.codebase, dict[str, Source](), []
-        for candidate in group:
-            path, retry = candidate.function.path, f"The edit is kept as run {candidate.run}."
+        sources, group = dict[str, Source](), _Group()
+
+        def read(path: str) -> Source:
+            return sources.get(path) or self.read(path)
+
+        for candidate in candidates:
+            retry = f"The edit is kept as run {candidate.run}."
             try:
-                source = sources.get(path) or self.read(path)
-                if not (function := codebase.find_again(source, candidate.function)):
-                    raise Conflict(
-                        f"{candidate.function.name} has been changed meanwhile, and your version stays. {retry}"
-                    )
-                spliced.append(
-                    _Spliced(candidate, codebase.language(path).splice(source, function, candidate.proposal))
-                )
-                sources[path] = spliced[-1].splice.after
+                splices = spliced(self._project.codebase, candidate.steps, read)
+                group[candidate] = splices
+                sources |= {splice.after.path: splice.after for splice in splices}
             except SourceError as error:
                 candidate.outcome.set_result(failed_with(Conflict(f"The file was saved meanwhile. {error} {retry}")))
-            except Conflict as error:
-                candidate.outcome.set_result(failed_with(error))
+            except Outdated as name:
+                changed = Conflict(f"{name} has been changed meanwhile, and your version stays. {retry}")
+                candidate.outcome.set_result(failed_with(changed))
             except UnusableCode as error:
                 candidate.outcome.set_result(refused(error))
-        return spliced
+        return group
 
-    def _change(self, spliced: Sequence[_Spliced]) -> Change:
-        first = {one.splice.before.path: one.splice.before for one in reversed(spliced)}
-        last = {one.splice.after.path: one.splice.after for one in spliced}
-        codebase, edits = self._project.codebase, []
-        for one in spliced:
-            splice, path = one.splice, one.splice.old.path
-            old, new = (codebase.find_again(first[path], splice.old), codebase.find_again(last[path], splice.new))
-            assert old and new, "overlapping functions are never in flight together"
-            lines = range(new.first_line, new.first_line + len(split_lines(new.text)))
-            helpers = tuple(name for helper in splice.helpers for name in helper.names)
-            edits.append(Edit(path, new.name, old.first_line, lines, helpers, _may_silence(one.candidate.proposal)))
-        before, after = ({path: source.data for path, source in side.items()} for side in (first, last))
+    def _change(self, group: _Group) -> Change:
+        codebase, files, edits = self._project.codebase, ends(s for its in group.values() for s in its), []
+        for candidate, splices in group.items():
+            for step, splice in zip(candidate.steps, splices, strict=True):
+                first, last = files[splice.old.path]
+                old, new = codebase.find_again(first, splice.old), codebase.find_again(last, splice.new)
+                assert old and new, "overlapping functions are never in flight together"
+                helpers = tuple(name for helper in splice.helpers for name in helper.names)
+                edits.append(Edit(new.path, new.name, old.first_line, new.lines, helpers, _may_silence(step.proposal)))
+        before, after = ({path: pair[side].data for path, pair in files.items()} for side in (0, 1))
         return Change(self._unwritten | before, self._unwritten | after, tuple(edits))
 
-    def _result(self, spliced: _Spliced, verdict: Verdict, coverage: Coverage) -> Result:
-        checks = verdict.checks
-        if coverage.evidence == "untested" and checks[-1].outcome == "passed":  # they ran others of its group
-            checks = (*checks[:-1], Check("tests", "skipped", "no passing test was seen to run this function"))
-        result = replace(
-            preview(spliced.splice),
-            checks=checks,
-            evidence=coverage.evidence,
-            untested_lines=coverage.untested_lines,
-            still_failing=verdict.still_failing,
-        )
-        required = self._project.settings.require
-        if failure := verdict.failure:
-            return replace(result, status="rejected", message=failure.detail, evidence="untested")
-        if _LEVELS.index(coverage.evidence) < _LEVELS.index(required):
-            lines = [
-                spliced.splice.after.lines[n - 1].strip()
-                for n in coverage.untested_lines
-                if verdict.coverage == (coverage,)
-            ]
-            why = checks[-1].detail if coverage.evidence == "untested" else f"no test runs `{'`, `'.join(lines)}`"
-            return replace(result, status="rejected", message=f"The edit is {coverage.evidence}, not {required}: {why}")
-        return replace(result, status="proposed" if self._dry_run else "applied")
-
-    def _land(self, spliced: Sequence[_Spliced], change: Change) -> None:
-        rewrites = {path: Rewrite(path, change.before[path], change.after[path]) for path in change.paths}
-        if self._dry_run:
-            for path, rewrite in rewrites.items():
-                self.proposed[path] = replace(self.proposed.get(path, rewrite), after=rewrite.after)
+    def _land(self, group: _Group) -> None:
+        files = ends(splice for splices in group.values() for splice in splices)
+        if self._choices.dry_run:
+            self.proposed |= {path: (self.proposed.get(path, pair)[0], pair[1]) for path, pair in files.items()}
             return
         if changed := self._verifier.look():
             self._reach.forget()
             raise SavedMeanwhile(*changed)
         if self._closing:
             raise Stopped
+        rewrites = {
+            path: Rewrite(
+                path, before.data if before.text or (self._project.root / path).exists() else None, after.data
+            )
+            for path, (before, after) in files.items()
+        }
         edits = [
-            Written(one.candidate.run, rewrites[s.old.path].backup, s.old, s.new, (*s.helpers, *s.imports))
-            for one in spliced
-            for s in [one.splice]
+            Written(candidate.run, rewrites[s.old.path].backup, s.old, s.new, (*s.helpers, *s.imports))
+            for candidate, splices in group.items()
+            for s in splices
         ]
-        self._writer.write(list(rewrites.values()), [edit.run for edit in edits], "applied", edits)
-
-
-def preview(splice: Splice) -> Result:
-    """An edit that has not been checked yet."""
-    diff = patch_text(splice.before, splice.after)
-    return Result(status="held", message="", diff=diff, diff_ratio=diff_ratio(splice), notes=splice.notes)
-
-
-def refused(error: UnusableCode) -> Result:
-    later = [Check(tier, "skipped", "an earlier check failed") for tier in TIERS[1:]]
-    checks = (Check("syntax", "failed", str(error)), *later) if isinstance(error, InvalidSyntax) else ()
-    return Result(status="rejected", message=str(error), checks=checks)
+        self._writer.write(list(rewrites.values()), [candidate.run for candidate in group], "applied", edits)
 
 
 def _undecided(group: Sequence[Candidate]) -> list[Candidate]:

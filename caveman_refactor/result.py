@@ -27,6 +27,12 @@ class Usage:
         return Usage(self.prompt_tokens + other.prompt_tokens, self.completion_tokens + other.completion_tokens)
 
 
+@dataclass(frozen=True)
+class Edited:
+    target: str  # a function, or a whole file
+    is_test: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """The keys of `--json`, as attributes."""
@@ -43,6 +49,8 @@ class Result:
     evidence: Evidence = "untested"
     untested_lines: tuple[int, ...] = ()
     still_failing: tuple[str, ...] = ()
+    edited: tuple[Edited, ...] = ()
+    unresolved: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
     _endpoint_failed: bool = False

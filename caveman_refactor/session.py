@@ -1,24 +1,14 @@
 """The parts that the edits of one command share."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.journal import Journal, new_id
-from caveman_refactor.landing import Landing
+from caveman_refactor.landing import Choices, Landing
 from caveman_refactor.project import Project
 from caveman_refactor.writer import Writer
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The options that belong to one command, and so are no settings."""
-
-    dry_run: bool = False
-    yes: bool = False
-    tests: Sequence[str] = ()
-    include: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -38,10 +28,14 @@ def open_session(
     """For edits to these files."""
     if project.settings.verify != "tests" and (choices.tests or project.settings.require != "untested"):
         raise UsageError(f"--test and --require need the tests to run, but verify is {project.settings.verify}.")
+    if choices.preserve and choices.callers:
+        raise UsageError("--preserve keeps what callers see, and --callers changes it. Choose one.")
+    if (choices.preserve or choices.callers) and (others := [path for path in paths if not path.endswith(".py")]):
+        raise UsageError(f"--{'preserve' if choices.preserve else 'callers'} works only for Python, not {others[0]}.")
     for path in () if choices.dry_run else paths:
         writer.require_writable(path)
     tests = [_from_root(project, test) for test in choices.tests]
-    with closing(Landing(project, writer, paths, tests, choices.dry_run)) as landing:
+    with closing(Landing(project, writer, paths, replace(choices, tests=tests))) as landing:
         failing_test = landing.failing_test() if tests else ""
         yield Session(project, choices, writer.journal, landing, batch or new_id(), failing_test)
     with writer.lock():

@@ -35,7 +35,9 @@ def undo(codebase: Codebase, writer: Writer, id: str | None) -> Undone:
                 refusals.append(str(conflict))
         try:
             if done:
-                writer.write([Rewrite(path, before[path].data, after[path].data) for path in after], done, "undone")
+                made = {edit.old.path for run in done for edit in by_run[run] if not edit.backup}
+                kept = {path: source.data for path, source in after.items() if source.text or path not in made}
+                writer.write([Rewrite(path, before[path].data, kept.get(path)) for path in after], done, "undone")
         except SavedMeanwhile as path:
             raise Conflict(f"{path} was saved just now. Nothing was undone; try again.") from None
     return Undone([runs[run].target for run in done], refusals)
@@ -54,16 +56,17 @@ def _reverted(
     sources: dict[str, Source] = {}
     for edit in edits:
         path, backup = edit.old.path, codebase.root / edit.backup
-        kept = f"The file as it was before the edit is in {edit.backup}."
+        kept = f"The file as it was before the edit is in {edit.backup}." * bool(edit.backup)
+        label = f"{path}::{edit.new.name}".removesuffix("::")
         try:
             if path not in before:
-                before[path] = codebase.read(path)
+                before[path] = codebase.read_any(path)
             current = sources.get(path) or after.get(path) or before[path]
-            original = codebase.language(path).decode(path, backup.read_bytes()) if backup.exists() else current
+            original = codebase.decode(path, backup.read_bytes()) if backup.is_file() else current
             reverted = revert(codebase, current, original, edit.old, edit.new, edit.additions)
         except (SourceError, UnicodeError) as error:
-            raise Conflict(f"Cannot undo {path}::{edit.new.name}. {error} {kept}") from None
+            raise Conflict(f"Cannot undo {label}. {error} {kept}") from None
         if not reverted:
-            raise Conflict(f"{path}::{edit.new.name} has been changed since the edit, so it stays. {kept}")
+            raise Conflict(f"{label} has been changed since the edit, so it stays. {kept}")
         sources[path] = reverted
     return sources

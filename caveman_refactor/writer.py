@@ -27,13 +27,14 @@ class SavedMeanwhile(Exception):
 @dataclass(frozen=True)
 class Rewrite:
     path: str
-    before: bytes
-    after: bytes
+    before: bytes | None  # None for a file that is not there
+    after: bytes | None
 
     @property
     def backup(self) -> str:
         """From the project's root. Named by its content, so that one version is stored once."""
-        return f".caveman/backups/{_digest(self.before)}-{Path(self.path).name[-200:]}.bak"
+        name = f"{_digest(self.before)}-{Path(self.path).name[-200:]}.bak"
+        return "" if self.before is None else f".caveman/backups/{name}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class Writer:
     def require_writable(self, path: str) -> None:
         """A rename would get past a read-only file, whose owner meant it to stay as it is."""
         file = self.root / path
-        if not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)):
+        if file.exists() and not (
+            file.stat().st_mode & 0o222 and all(os.access(f, os.W_OK) for f in (file, file.parent))
+        ):
             raise UsageError(f"{path} is read-only. Make it writable, or use --dry-run.")
 
     def write(self, files: Sequence[Rewrite], runs: Sequence[str], status: str, edits: Sequence[Written] = ()) -> None:
@@ -77,9 +80,9 @@ class Writer:
                 self._draft(file.path, file.after)
             self.journal.rows("UPDATE unfinished_write SET stage = 'renaming'")
             for file in files:
-                if (self.root / file.path).read_bytes() != file.before:
+                if self._digest_of(file.path) != _digest(file.before):
                     raise SavedMeanwhile(file.path)
-                self._draft_of(file.path).replace(self.root / file.path)
+                self._put(file.path, file.after)
         finally:
             self._conclude()
 
@@ -102,7 +105,9 @@ class Writer:
                 self.journal.rows("UPDATE unfinished_write SET stage = 'restoring'")
                 for path, backup, _, after in files if stage != "drafting" else ():
                     if self._digest_of(path) == after:
-                        self._draft(path, (self.root / backup).read_bytes()).replace(self.root / path)
+                        data = (self.root / backup).read_bytes() if backup else None
+                        self._draft(path, data)
+                        self._put(path, data)
                 for path, *_ in files:
                     self._draft_of(path).unlink(missing_ok=True)
             with self.journal.transaction() as db:
@@ -113,12 +118,26 @@ class Writer:
                 db.execute("DELETE FROM unfinished_write")
 
     def _back_up(self, file: Rewrite) -> None:
-        backup = self.root / file.backup
-        backup.parent.mkdir(exist_ok=True)
-        _write_through(backup.with_name("draft"), file.before).replace(backup)
+        if file.before is not None:
+            backup = self.root / file.backup
+            backup.parent.mkdir(exist_ok=True)
+            _write_through(backup.with_name("draft"), file.before).replace(backup)
 
-    def _draft(self, path: str, data: bytes) -> Path:
-        draft, original = _write_through(self._draft_of(path), data), self.root / path
+    def _put(self, path: str, data: bytes | None) -> None:
+        if data is None:
+            (self.root / path).unlink()
+        else:
+            self._draft_of(path).replace(self.root / path)
+
+    def _draft(self, path: str, data: bytes | None) -> None:
+        original = self.root / path
+        if data is None:
+            return
+        if not original.exists():
+            original.parent.mkdir(parents=True, exist_ok=True)
+            _write_through(self._draft_of(path), data, mode=0o666)
+            return
+        draft = _write_through(self._draft_of(path), data)
         with suppress(PermissionError):
             os.chown(draft, original.stat().st_uid, original.stat().st_gid)
         shutil.copystat(original, draft)
@@ -126,7 +145,6 @@ class Writer:
         if int(original.stat().st_mtime) >= int(now := time.time()) and len(data) == original.stat().st_size:
             now = int(original.stat().st_mtime) + 1
         os.utime(draft, (now, now))
-        return draft
 
     def _draft_of(self, path: str) -> Path:
         return (self.root / path).with_name(f".caveman-{_digest(path.encode())}.tmp")
@@ -143,14 +161,14 @@ def open_records(project: Project) -> Iterator[Writer]:
         yield writer
 
 
-def _write_through(file: Path, data: bytes) -> Path:
+def _write_through(file: Path, data: bytes, mode: int = 0o600) -> Path:
     file.unlink(missing_ok=True)
-    with open(file, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+    with open(file, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())
     return file
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+def _digest(data: bytes | None) -> str:
+    return "" if data is None else hashlib.sha256(data).hexdigest()[:16]

@@ -1,5 +1,6 @@
 """A project's source files, read on demand, and the one table of languages."""
 
+import codecs
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -29,13 +30,21 @@ class Codebase:
         return {}
 
     def read(self, path: str) -> Source:
-        language, file = self.language(path), self.root / path
+        self.language(path)
+        return self.read_any(path)
+
+    def read_any(self, path: str) -> Source:
+        """A source file, or any other text."""
+        file = self.root / path
         try:
             if (size := file.stat().st_size) > MAX_FILE_BYTES:
                 raise SourceError(f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. Split it.")
-            return language.decode(path, file.read_bytes())
+            return self.decode(path, file.read_bytes())
         except OSError as error:
             raise SourceError(f"Cannot read {path}: {error.strerror}.") from error
+
+    def decode(self, path: str, data: bytes) -> Source:
+        return self.language(path).decode(path, data) if is_source(path) else from_utf8(path, data)
 
     def symbols(self, source: Source) -> tuple[Symbol, ...]:
         return self.language(source.path).outline(source).symbols
@@ -50,6 +59,8 @@ class Codebase:
 
     def find_again(self, source: Source, function: Function) -> Function | None:
         """The same function in a later version of its file, unless it has been changed or removed."""
+        if not function.name:
+            return function if source.text == function.text else None
         same = [
             found
             for _, found in self.functions(source)
@@ -57,10 +68,25 @@ class Codebase:
         ]
         return min(same, key=lambda found: abs(found.occurrence - function.occurrence), default=None)
 
+    def signature(self, source: Source, function: Function) -> str:
+        return next((symbol.signature for symbol, found in self.functions(source) if found == function), "")
+
     def enclosing(self, source: Source, line: int) -> Function | None:
         """The innermost function that holds this line."""
         around = [found for at, found in self.functions(source) if at.first_line <= line <= at.last_line]
         return around[-1] if around else None
+
+
+def is_source(path: str) -> bool:
+    return PurePosixPath(path).suffix in LANGUAGES
+
+
+def from_utf8(path: str, data: bytes) -> Source:
+    encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    try:
+        return Source(path, data.decode(encoding), encoding)
+    except UnicodeError as error:
+        raise SourceError(f"{path} is not UTF-8 ({error}). Save it as UTF-8.") from error
 
 
 # Each language is imported when a file first needs it.

@@ -71,7 +71,11 @@ class Index:
         return frozenset(imports.keys() - reaching)
 
     def possible_users(self, path: str, name: str) -> list[str]:
-        """The files that can import a function and that mention it, under any of its aliases."""
+        """The files that can import a function, or with no name its module, and that mention it."""
+        return sorted(self.mentioning(name or Path(path.removesuffix("__init__.py")).stem) - self.out_of_reach([path]))
+
+    def mentioning(self, name: str) -> set[str]:
+        """Under any of its aliases."""
         *owners, short_name = name.split(".")
         # Nobody writes __init__ or __call__ to use one.
         names = {owners[-1] if owners and short_name.startswith("__") else short_name}
@@ -80,8 +84,7 @@ class Index:
         while more := {alias for original, alias in aliases if original in names} - names:
             names |= more
         query = "SELECT path FROM words WHERE instr(words, ?)"
-        mentioning = {user for word in names for (user,) in self._rows(query, f" {word} ")}
-        return sorted(mentioning - self.out_of_reach([path]))
+        return {user for word in names for (user,) in self._rows(query, f" {word} ")}
 
     def callers(self, callee: Symbol) -> Iterator[tuple[str, int]]:
         """The path and line of each use that resolves to this very symbol."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from indexer.source import Source
+from indexer.source import Source, split_lines
 
 Kind = Literal["function", "method", "overload", "class", "type", "attribute", "constant", "import"]
 
@@ -58,6 +58,15 @@ class Function:
     occurrence: int  # among the file's symbols of this name: a getter and its setter share one
     first_line: int
     text: str
+
+    @classmethod
+    def whole(cls, source: Source) -> "Function":
+        """A whole file takes the same path as a function, under the empty name."""
+        return cls(source.path, "", 0, 1, source.text)
+
+    @property
+    def lines(self) -> range:
+        return range(self.first_line, self.first_line + len(split_lines(self.text)))
 
     @property
     def short_name(self) -> str:

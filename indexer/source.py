@@ -41,7 +41,7 @@ class Source:
 
     @property
     def newline(self) -> str:
-        return ending_of(self.lines[0]) or "\n"
+        return ending_of(self.between(1, 1)) or "\n"
 
     def between(self, first_line: int, last_line: int) -> str:
         return "".join(self.lines[first_line - 1 : last_line])

@@ -32,6 +32,7 @@ class Options:
     required_tests: tuple[str, ...] = ()
     test_command: tuple[str, ...] = ()
     test_timeout: float | None = None
+    preserve: bool = False
     exclude: tuple[str, ...] = ()
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
@@ -39,7 +40,7 @@ class Options:
 @dataclass(frozen=True)
 class Edit:
     path: str
-    name: str
+    name: str  # empty for a change anywhere in the file
     old_line: int  # where the function starts, before and after the change
     new_lines: range
     helpers: tuple[str, ...] = ()
@@ -113,6 +114,7 @@ class Selection:
     skip: frozenset[str] = frozenset()
     only: frozenset[str] | None = None
     named: tuple[str, ...] = ()
+    record: str = ""  # the entry marker of a function whose arguments are to be kept
     without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that reports UNATTRIBUTED
 
 

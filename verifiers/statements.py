@@ -34,8 +34,8 @@ Report = Mapping[str, Sequence[Stretch]]  # by path
 def survey(change: Change, edit: Edit, grammar: object) -> Survey:
     before, after = (_Text.of(files[edit.path], grammar) for files in (change.before, change.after))
     name, new_lines = edit.name.rpartition(".")[2], edit.new_lines
-    old = before.function(name, range(edit.old_line, len(before.starts)))
-    new = after.function(name, new_lines)
+    old = before.function(name, range(edit.old_line, len(before.starts))) if name else None
+    new = after.function(name, new_lines) if name else after.root
     helpers = [after.function(helper, range(1, new_lines.start), last=True) for helper in edit.helpers]
     changed, lines = changed_lines(before.data, after.data), dict[int, list[str]]()
     for function in filter(None, (new, *helpers)):
@@ -120,8 +120,8 @@ def _body(function: "Node") -> "Node":
 
 
 def _place(node: "Node") -> int:
-    """Where coverage counts it: a function or a clause at its first statement, a variable at its value."""
-    if _is_function(node) or _CLAUSE.fullmatch(node.type):
+    """Where coverage counts it: a file, a function or a clause at its first statement, a variable at its value."""
+    if _is_function(node) or _CLAUSE.fullmatch(node.type) or not node.parent:
         body = _body(node) if _is_function(node) else node
         if _is_function(node) and "block" not in body.type:
             return body.start_byte

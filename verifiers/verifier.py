@@ -52,7 +52,7 @@ class Verifier:
     reach: Reach
     watched: frozenset[str]
     on_step: Callable[[str], None]
-    _tests_tiers: dict[tuple[str, ...], TestsTier] = field(default_factory=dict)
+    _tests_tiers: dict[frozenset[str], TestsTier] = field(default_factory=dict)
 
     @cached_property
     def processes(self) -> Processes:
@@ -63,7 +63,9 @@ class Verifier:
         return toolchains(self.workspace, self.processes, self.watched)
 
     def tools_for(self, path: str) -> Toolchain:
-        return next(tools for tools in self.toolchains if path.endswith(tools.suffixes))
+        if tools := next((tools for tools in self.toolchains if path.endswith(tools.suffixes)), None):
+            return tools
+        raise Unavailable(f"{path} is not source code")
 
     def stop(self) -> None:
         self.processes.stopped = True
@@ -71,7 +73,8 @@ class Verifier:
     def look(self) -> Collection[str]:
         """Take in the project as it is now. Returns the source files that changed since the last look."""
         suffixes = tuple(suffix for tools in self.toolchains for suffix in tools.suffixes)
-        return [path for path in self.workspace.look() if path.endswith(suffixes)] if self._runs("types") else ()
+        needs_a_copy = self._runs("types") or self.workspace.options.preserve
+        return [path for path in self.workspace.look() if path.endswith(suffixes)] if needs_a_copy else ()
 
     def prepare(self, files: Files) -> None:
         """Take the baselines, best while the model writes. What cannot be had shows later, as `skipped`."""
@@ -89,14 +92,14 @@ class Verifier:
 
     def verify(self, change: Change) -> Verdict:
         """All edits of one change are in one language."""
-        tools, checks = self.tools_for(change.paths[0]), list[Check]()
-        tested = Verdict((), tuple(Coverage() for _ in change.edits))
-        for tier in TIERS:
+        checks, tested = list[Check](), Verdict((), tuple(Coverage() for _ in change.edits))
+        for tier in (*TIERS, *["behaviour"] * self.workspace.options.preserve):
             try:
                 if any(check.outcome == "failed" for check in checks):
                     raise Unavailable("an earlier check failed")
-                if not self._runs(tier):
+                if tier in TIERS and not self._runs(tier):
                     raise Unavailable(f"--verify {self.workspace.options.last_tier} leaves it out")
+                tools = self.tools_for(change.paths[0])
                 self.on_step(tier)
                 if tier == "syntax":
                     checks.append(Check(tier, "passed", tools.compile(change)))
@@ -104,9 +107,11 @@ class Verifier:
                     tested = Verdict((), tuple(Coverage("untested", (*sorted(s.lines),)) for s in surveys))
                 elif tier == "types":
                     checks.append(self._types(tools).check(change, tools.survey(change)))
-                else:
-                    tested = self._tests(tools).check(change, tools.survey(change))
+                elif tier == "tests":
+                    tested = self._tests(tools, change.paths).check(change, tools.survey(change))
                     checks += tested.checks
+                else:
+                    checks.append(self._behaviour(tools, change, tested))
             except DoesNotCompile as error:
                 checks.append(Check(tier, "failed", str(error)))
             except Unavailable as error:
@@ -115,16 +120,26 @@ class Verifier:
             raise OSError(errno.ENOSPC, "No space left on device")  # the checks could not have been trusted
         return Verdict(tuple(checks), tested.coverage, tested.still_failing)
 
-    def _runs(self, tier: Tier) -> bool:
+    def _behaviour(self, tools: Toolchain, change: Change, tested: Verdict) -> Check:
+        from verifiers.python.behaviour import compare
+
+        assert isinstance(tools, PythonTools), "other languages are turned away before any request"
+        [survey], related = tools.survey(change), frozenset[str]()
+        if tested.coverage[0].evidence != "untested":
+            with suppress(Unavailable):
+                related = self._tests(tools).baseline(change.before).related([survey.entry])
+        return compare(tools, change, survey.entry, related)
+
+    def _runs(self, tier: str) -> bool:
         return TIERS.index(tier) <= TIERS.index(self.workspace.options.last_tier)
 
     def _types(self, tools: Toolchain) -> TypesTier:
         return TypesTier(tools, self.workspace, self.memory, self.reach)
 
-    def _tests(self, tools: Toolchain) -> TestsTier:
-        watched = frozenset(path for path in self.watched if path.endswith(tools.suffixes))
+    def _tests(self, tools: Toolchain, more: Collection[str] = ()) -> TestsTier:
+        watched = frozenset(path for path in self.watched.union(more) if path.endswith(tools.suffixes))
         tier = TestsTier(tools, self.workspace, self.memory, self.reach, self.workspace.options, watched)
-        return self._tests_tiers.setdefault(tools.suffixes, tier)
+        return self._tests_tiers.setdefault(watched, tier)
 
 
 def open_verifier(

@@ -12,7 +12,7 @@ from caveman_refactor.result import EXIT_CONFLICT, Result
 Target = Annotated[str, typer.Argument(metavar="TARGET", help="path.py::func, path.py::Class.method or path.py:LINE.")]
 
 
-@command(options.JSON, options.DRY_RUN, options.EDIT, options.CHECKS, options.MODEL)
+@command(options.JSON, options.DRY_RUN, options.EDIT, options.CALLERS, options.CHECKS, options.PRESERVE, options.MODEL)
 def fix(
     call: Call,
     target: Target,
@@ -31,7 +31,7 @@ def fix(
     return _finish(call, result, prompt.whole_file_tokens(task.source, instruction))
 
 
-@command(options.JSON, options.DRY_RUN, options.CHECKS)
+@command(options.JSON, options.DRY_RUN, options.CHECKS, options.PRESERVE)
 def apply(
     call: Call, id: Annotated[str, typer.Argument(metavar="ID", help="The run, as `caveman log` shows it.")]
 ) -> int:

@@ -49,7 +49,8 @@ def context(
 def _failing_test(call: Call, path: str) -> str:
     if not call.given["test"]:
         return ""
-    from caveman_refactor.session import Choices, open_session
+    from caveman_refactor.landing import Choices
+    from caveman_refactor.session import open_session
     from caveman_refactor.writer import open_records
 
     choices = Choices(dry_run=True, tests=call.given["test"])
@@ -82,7 +83,7 @@ def index(
 
 
 def _callers(call: Call, target: str) -> int:
-    from caveman_refactor.callers import callers_of
+    from caveman_refactor.uses import callers_of
 
     found = callers_of(call.project, target)
     if call.json:
@@ -149,8 +150,8 @@ def _show_run(call: Call, journal: "Journal", run: "Run") -> None:
             line((f"[{message.role}]\n", "dim"), message.content)
         line(("[reply]\n", "dim"), past.completion.text, ("\n[checks]\n", "dim"), past.verdict or "none ran")
     line("\n", run.result.get("message", ""))
-    for edit in journal.written([run.id]):
-        line(f"The file as it was: {edit.backup}")
+    for backup in dict.fromkeys(edit.backup for edit in journal.written([run.id]) if edit.backup):
+        line(f"The file as it was: {backup}")
 
 
 def _summary(journal: "Journal", run: "Run") -> dict[str, object]:

@@ -31,7 +31,7 @@ class Missing(StrEnum):
 _MESSAGE = typer.Option("--message", "-m", metavar="INSTRUCTION", help="What to change in each function.")
 
 
-@command(options.JSON, options.DRY_RUN, options.EDIT, options.JOBS, options.CHECKS, options.MODEL)
+@command(options.JSON, options.DRY_RUN, options.EDIT, options.JOBS, options.CHECKS, options.PRESERVE, options.MODEL)
 def batch(
     call: Call,
     functions: Annotated[
@@ -65,11 +65,13 @@ def batch(
         with open_session(project, writer, choices, {item.function.path for item in items}, batch_id) as session:
             codes = _report(call, run_batch(session, items, models, resume, total_budget), len(items), session.batch)
     if patch:
-        patch.write_bytes(b"".join(diffs.patch(f.path, f.before, f.after) for f in session.landing.proposed.values()))
+        patch.write_bytes(
+            b"".join(diffs.patch(old.path, old.data, new.data) for old, new in session.landing.proposed.values())
+        )
     return max((code for status, code in codes if status != "unchanged"), default=0)
 
 
-@command(options.JSON, options.EDIT, options.JOBS, options.CAP, options.CHECKS, options.MODEL)
+@command(options.JSON, options.EDIT, options.JOBS, options.CAP, options.CHECKS, options.PRESERVE, options.MODEL)
 def hook(
     call: Call,
     instruction: Annotated[str, _MESSAGE],

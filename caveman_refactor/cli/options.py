@@ -19,7 +19,7 @@ from caveman_refactor.project import Project
 from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
 
 if TYPE_CHECKING:
-    from caveman_refactor.session import Choices
+    from caveman_refactor.landing import Choices
 
 Options = Mapping[str, tuple[Any, Any]]  # each name with its annotation and default
 
@@ -54,6 +54,8 @@ CHECKS: Options = {
     "verify": _value("Checks", "TIER", "Last tier to run: syntax, types or tests (default)."),
     "test_timeout": _value("Checks", "SECONDS", "For one test run. Default: from the baseline's time."),
 }
+PRESERVE: Options = {"preserve": _switch("Checks", "Old and new must behave alike on the same inputs.", "--preserve")}
+CALLERS: Options = {"callers": _switch("Edit", "If the signature changes, edit the callers too.", "--callers")}
 MODEL: Options = {
     "model": _value("Model", "NAME", "The model's name at the endpoint.", "--model"),
     "api_base": _value("Model", "URL", "An OpenAI-compatible endpoint."),
@@ -84,10 +86,10 @@ class Call:
 
     @property
     def choices(self) -> "Choices":
-        from caveman_refactor.session import Choices
+        from caveman_refactor.landing import Choices
 
-        get = self.given.get
-        return Choices(bool(get("dry_run")), bool(get("yes")), get("test") or (), get("include") or ())
+        switches = {name: bool(self.given.get(name)) for name in ("dry_run", "yes", "preserve", "callers")}
+        return Choices(tests=self.given.get("test") or (), include=self.given.get("include") or (), **switches)
 
 
 def command(*groups: Options) -> Callable[[Callable[..., int]], Callable[..., None]]:

@@ -31,6 +31,10 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
         terminal.line("evidence  ", (result.evidence, COLOURS[result.evidence]), _evidence(result))
     for test in result.still_failing[:5]:
         terminal.line((f"          failed before the edit too: {test}", "dim"))
+    for edited in result.edited if len(result.edited) > 1 else ():
+        terminal.line(f"edited    {edited.target}", ("  (a test)" * edited.is_test, "yellow"))
+    for use in result.unresolved:
+        terminal.line(("left      ", "yellow"), use)
     for note in result.notes:
         terminal.line(("note      ", "yellow"), note)
     if result.rounds:
@@ -80,5 +84,5 @@ def table(rows: Sequence[Sequence[str]]) -> Iterable[str]:
 def _evidence(result: Result) -> str:
     if result.evidence == "partly-tested":
         lines = result.untested_lines
-        return f": no test ran line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+        return f": no test ran line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}" if lines else ""
     return ": passing tests ran every changed line" if result.evidence == "tested" else ": read the diff yourself"

@@ -80,13 +80,16 @@ class Terminal:
             stream.flush()
 
     def diff(self, result: Result, to: TextIO | None = None) -> None:
-        number = 0
-        for position, line in enumerate(result.diff.split("\n")[:-1]):
+        number, files, lines = 0, 0, result.diff.split("\n")
+        for before, line, after in zip(["", *lines], lines, lines[1:], strict=False):
             if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
                 number = int(hunk[1]) - 1
             number += line[0] in " +"
-            colour = "dim" if position < 2 else {"+": "green", "-": "red", "@": "cyan"}.get(line[0], "")
-            untested = position > 2 and line[0] in " +" and number in result.untested_lines
+            opens_a_file = line.startswith("--- a/") and after.startswith("+++ b/")
+            files += opens_a_file
+            is_header = opens_a_file or (before.startswith("--- a/") and line.startswith("+++ b/"))
+            colour = "dim" if is_header else {"+": "green", "-": "red", "@": "cyan"}.get(line[0], "")
+            untested = files == 1 and not is_header and line[0] in " +" and number in result.untested_lines
             mark = "  <- no test ran this" * (untested and result.evidence == "partly-tested")
             self.line((line.removesuffix("\r"), colour), (mark, "yellow"), to=to)
 

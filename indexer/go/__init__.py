@@ -25,7 +25,7 @@ class Go:
         return tree_sitter_go.language()
 
     def masked(self, data: bytes) -> bytes:
-        return data
+        return re.sub(rb"(?<![\w.])(?<!func )new(?=\()", b"NEW", data)  # since Go 1.26 it takes a value too
 
     def declarations(self, file: File) -> Iterable[Declaration]:
         return declarations.declarations(file)

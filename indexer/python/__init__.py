@@ -3,7 +3,8 @@
 import ast
 import io
 import tokenize
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from indexer.model import Function, Outline, Proposal, Snippet, SourceError, Spl
 from indexer.python import outline, syntax
 from indexer.python.context import Selection, uses
 from indexer.python.modules import Modules
+from indexer.python.references import Finder, Reference
 from indexer.python.resolve import Resolver
 from indexer.python.scopes import Binding, Scope
 from indexer.source import Source
@@ -72,6 +74,15 @@ class Python:
         found = uses(*self._resolver(source))
         hits = (node for node, _, meanings in found for m in meanings if isinstance(m, Binding) and is_callee(m))
         return sorted({node.lineno for node in hits if hasattr(node, "lineno")})
+
+    def references(self, source: Source, function: Function, paths: Iterable[str]) -> Iterator[Reference]:
+        """In its own file first, and then in these."""
+        resolver, home = self._resolver(source)
+        finder = Finder(resolver, function, home.at(function.first_line).parent or home)
+        yield from finder.references(home)
+        for path in sorted({*paths} - {source.path}):
+            with suppress(SourceError):
+                yield from finder.references(resolver.modules.add(self._load(path)))
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
         scope = Scope(source, self._tree(source)).at(symbol.first_line)

@@ -1,9 +1,9 @@
 """Any language that tree-sitter reads, given a Dialect that knows its grammar and its modules."""
 
-import codecs
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
+from indexer.codebase import from_utf8
 from indexer.model import Function, Outline, Proposal, Snippet, SourceError, Splice, Symbol
 from indexer.source import Source
 from indexer.trees.context import context, shown
@@ -19,11 +19,7 @@ class TreeLanguage:
     fence: str
 
     def decode(self, path: str, data: bytes) -> Source:
-        encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-        try:
-            return Source(path, data.decode(encoding), encoding)
-        except UnicodeError as error:
-            raise SourceError(f"{path} is not UTF-8 ({error}). Save it as UTF-8.") from error
+        return from_utf8(path, data)
 
     def outline(self, source: Source) -> Outline:
         file = self._file(source)

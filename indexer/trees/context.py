@@ -10,7 +10,7 @@ from indexer.source import indent_of, plain
 from indexer.trees.file import Declaration, File, text_of
 from indexer.trees.resolve import Resolver
 
-_MOST_FIELDS = 15
+_MOST_FIELDS = 8  # of a larger record, only those in use are shown
 _LONGEST = {"type": 400, "constant": 120, "attribute": 120}
 
 
@@ -38,7 +38,7 @@ def shown(declaration: Declaration, is_built: bool = True) -> Iterator[Snippet]:
     if declaration.kind == "class":
         members = _members(file, declaration)
         public = [m for m in members if m.kind == "attribute" and not re.match("private |protected |#", m.signature)]
-        yield from map(_snippet, public[:_MOST_FIELDS])
+        yield from map(_snippet, public if len(public) <= _MOST_FIELDS else ())
         yield from (_snippet(m) for m in members if is_built and m.short_name == "constructor")
 
 

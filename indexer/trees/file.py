@@ -100,7 +100,7 @@ class Dialect(Hashable, Protocol):
     def grammar(self, path: str) -> object: ...
 
     def masked(self, data: bytes) -> bytes:
-        """With blanks in place of valid syntax that the grammar does not know."""
+        """With stand-ins of the same length for valid syntax that the grammar does not know."""
 
     def declarations(self, file: "File") -> Iterable[Declaration]:
         """In the order of the text, each before those inside it."""

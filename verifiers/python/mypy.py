@@ -31,11 +31,15 @@ _CANARY = "caveman_canary_{}_"
 
 
 def check(env: Environment, files: Files, paths: Sequence[str], edits: Sequence[Edit], prober: Prober) -> TypeRun:
-    laid, added_lines, canaries = dict(files), defaultdict[str, list[int]](list), {}
-    for number, edit in sorted(enumerate(edits), key=lambda pair: -pair[1].new_lines.start):
+    laid, added_lines, canaries = dict(files), defaultdict[str, list[int]](list), dict[str, Edit]()
+    for edit in sorted(edits, key=lambda edit: -edit.new_lines.start):
+        name = _CANARY.format(len(canaries))
         facts = prober.any_version(edit.path, files[edit.path]).functions.get(edit.new_lines.start)
-        if facts and facts.canary:
-            canaries[name := _CANARY.format(number)] = edit
+        if not edit.name:
+            canaries[name] = edit
+            laid[edit.path] += f"\n\n{name}\n".encode()
+        elif facts and facts.canary:
+            canaries[name] = edit
             laid[edit.path], on_own_line = _with_statement(laid[edit.path], name, *facts.canary)
             added_lines[edit.path] = [facts.canary[0]] * on_own_line + added_lines[edit.path]
     env.workspace.lay(laid)
@@ -57,7 +61,8 @@ def check(env: Environment, files: Files, paths: Sequence[str], edits: Sequence[
         (f"{f.path}:{f.line}: {f.message}" for f in faults if f.path not in paths or "[syntax]" in f.message), ""
     )
     cause = blocker or "the project's settings exempt it, or mypy takes it for unreachable"
-    return TypeRun("mypy", tuple(faults), f"mypy did not check {next(iter(unseen.values())).name}: {cause}")
+    missed = next(iter(unseen.values()))
+    return TypeRun("mypy", tuple(faults), f"mypy did not check {missed.name or missed.path}: {cause}")
 
 
 def _with_statement(data: bytes, statement: str, line: int, column: int) -> tuple[bytes, bool]:

@@ -1,7 +1,7 @@
 """Have the project's interpreter compile a file and put probes in it; see runtime/caveman_survey.py."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from verifiers.model import Edit, Survey, Unavailable
@@ -28,17 +28,25 @@ class Probed:
     error: str
     source: bytes
     outside: str  # a digest of all that runs on import
+    lines: Sequence[tuple[int, str]]  # all changed lines, each with a marker
     functions: Mapping[int, FunctionFacts]
 
     def survey(self, edit: Edit, before: "Probed") -> Survey:
+        if not edit.name:  # a file's path marks its being imported
+            return Survey(edit.path, _by_line(self.lines), changes_interface=True, shows_without_a_call=True)
         old, new = before.functions[edit.old_line], self.functions[edit.new_lines.start]
         helpers = [f for f in self.functions.values() if f.name.rpartition(".")[2] in edit.helpers]
-        lines: dict[int, list[str]] = {}
-        for line, marker in (pair for function in (new, *helpers) for pair in function.lines):
-            lines.setdefault(line, []).append(marker)
+        lines = _by_line(pair for function in (new, *helpers) for pair in function.lines)
         interface = old.interface != new.interface
         visible = interface or old.docstring != new.docstring or before.outside != self.outside
         return Survey(old.entry, lines, interface, visible)
+
+
+def _by_line(marks: Iterable[tuple[int, str]]) -> dict[int, list[str]]:
+    lines: dict[int, list[str]] = {}
+    for line, marker in marks:
+        lines.setdefault(line, []).append(marker)
+    return lines
 
 
 @dataclass(frozen=True)

@@ -27,14 +27,12 @@ _PYTEST = ("-m", "pytest", "-q", "--tb=short", "--color=no", "--maxfail=0", "--c
 
 
 def run(env: Environment, selection: Selection, timeout: float) -> TestRun:
-    root, log, started = env.workspace.root, env.runtime / "log", time.monotonic()
+    log, started = env.runtime / "log", time.monotonic()
     log.write_bytes(b"")
     (env.runtime / "turn").write_bytes(b"")
     output, timed_out, code = "", False, 0
     for cwd, argv, others in _commands(env, selection):
-        plan = {"copy": root, "project": env.workspace.project, "skip": [*selection.skip]}
-        plan |= {"only": None if selection.only is None else [*selection.only], "other_suites": others}
-        (env.runtime / "plan.json").write_text(json.dumps(plan, default=str))
+        write_plan(env, selection, others)
         done = env.processes.run(argv, cwd, started + timeout - time.monotonic(), _variables(env, cwd))
         output, timed_out, code = output + done.output[-20_000:], timed_out or done.timed_out, done.code
     records = env.workspace.relative(log.read_text(errors="replace")).splitlines()
@@ -42,6 +40,13 @@ def run(env: Environment, selection: Selection, timeout: float) -> TestRun:
         ending = env.workspace.relative(output[-3000:])
         records.append(json.dumps(["end", WHOLE_COMMAND, "failed" if code else "passed", ending]))
     return _read(records, time.monotonic() - started, timed_out, env.workspace.relative(output))
+
+
+def write_plan(env: Environment, selection: Selection, other_suites: Sequence[str]) -> None:
+    """What the files of runtime/ need to know."""
+    plan = {"copy": env.workspace.root, "project": env.workspace.project, "skip": [*selection.skip]}
+    plan |= {"only": None if selection.only is None else [*selection.only], "other_suites": other_suites}
+    (env.runtime / "plan.json").write_text(json.dumps(plan | {"record": selection.record}, default=str))
 
 
 def _commands(env: Environment, selection: Selection) -> Iterator[tuple[Path, list[str], list[str]]]:

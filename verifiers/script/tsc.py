@@ -22,7 +22,7 @@ _SECONDS = 900
 def check(
     workspace: Workspace, processes: Processes, files: Files, paths: Sequence[str], edits: Sequence[Edit]
 ) -> TypeRun:
-    contents = {path: files.get(path) or (workspace.project / path).read_bytes() for path in paths}
+    contents = {path: files[path] if path in files else (workspace.project / path).read_bytes() for path in paths}
     workspace.lay({**files, **{path: data + _CANARY for path, data in contents.items()}})
     faults, seen, tried, output = dict[TypeFault, None](), set[str](), set[Path](), ""
     for path in paths:

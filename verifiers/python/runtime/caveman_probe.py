@@ -12,14 +12,17 @@ from __future__ import annotations
 import builtins
 import os
 import sys
+from collections.abc import Callable
 from json import dumps
 from linecache import getline
 from os import O_APPEND, O_WRONLY, close, stat, write
 from os import open as open_file
+from types import FrameType
 
 HERE = __file__.rpartition(os.sep)[0]
 _LOG, _TURN = f"{HERE}/log", f"{HERE}/turn"
 
+watchers: dict[str, Callable[[FrameType], None]] = {}  # each is shown every call that passes its marker
 current = ""
 sharing = 0  # above zero inside a fixture that outlives the test file
 _file = ""
@@ -29,6 +32,8 @@ _frame = sys._getframe
 
 
 def hit(marker: str) -> None:
+    if marker in watchers:
+        watchers[marker](_frame(1))
     # The turn file grows with each test, so a server that outlives one reports again for the next.
     key = marker if current and not sharing else (marker, stat(_TURN).st_size)
     if key not in _seen:
@@ -49,7 +54,7 @@ def start(test: str) -> None:
         os.environ["PYTEST_PLUGINS"] = others
     current = test
     _seen.clear()
-    _append(_TURN, b".")
+    append(_TURN, b".")
     _record("start", test)
 
 
@@ -74,10 +79,10 @@ def _result_is_kept() -> bool:
 
 
 def _record(*fields: object) -> None:
-    _append(_LOG, dumps(fields).encode() + b"\n")
+    append(_LOG, dumps(fields).encode() + b"\n")
 
 
-def _append(path: str, data: bytes) -> None:
+def append(path: str, data: bytes) -> None:
     descriptor = open_file(path, O_WRONLY | O_APPEND)
     try:
         write(descriptor, data)

@@ -97,6 +97,14 @@ class File:
         first_line = self.start(first)[0]
         return range(first_line, max(self.start(getattr(inner, "pattern", inner))[0], first_line + 1))
 
+    def mark_changes(self, top: Any) -> Iterator[tuple[int, str]]:
+        for node in nested(top) if self.changed else ():
+            is_text = isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
+            if not (is_text or is_future(node)) and (own := self.changed.intersection(self.own_lines(node))):
+                marker = "{}:{}:{}".format(self.path, *self.start(getattr(node, "pattern", node)))
+                self.mark(node, marker)
+                yield from ((line, marker) for line in own)
+
     def describe(self, name: str, function: Any, entry: str) -> dict[str, Any]:
         code = code_of(function)
         if code:
@@ -105,12 +113,7 @@ class File:
             end = function.body[0]
             self.insertions.append((end.end_lineno, end.end_col_offset, f"; _caveman_hit({entry!a})"))
         lines = [(line, entry) for line in self.own_lines(function) if line in self.changed]
-        for node in nested(function) if self.changed else ():
-            is_text = isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
-            if not is_text and (own := self.changed.intersection(self.own_lines(node))):
-                marker = "{}:{}:{}".format(self.path, *self.start(getattr(node, "pattern", node)))
-                self.mark(node, marker)
-                lines += [(line, marker) for line in own]
+        lines += self.mark_changes(function)
         return {
             "name": name,
             "entry": entry,
@@ -126,6 +129,10 @@ class File:
         for line, column, text in sorted(self.insertions, key=lambda insertion: insertion[:2])[::-1]:
             lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
         return b"".join(lines).decode()
+
+
+def is_future(node: Any) -> bool:
+    return getattr(node, "module", None) == "__future__"
 
 
 def is_placeholder(node: Any) -> bool:
@@ -169,7 +176,8 @@ def digest(parts: list[str]) -> str:
 
 
 def survey(path: str, source: str, changed: list[int]) -> dict[str, Any]:
-    answer = {"version": "{}.{}".format(*sys.version_info), "error": "", "source": source, "outside": ""}
+    answer: dict[str, Any] = {"version": "{}.{}".format(*sys.version_info), "error": "", "source": source}
+    answer.update(outside="", lines=[])
     data = source.encode("latin-1")
     try:
         tree = ast.parse(data, path)
@@ -184,14 +192,15 @@ def survey(path: str, source: str, changed: list[int]) -> dict[str, Any]:
     encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
     file = File(path, data.decode(encoding), set(changed))
     for node in code_of(tree):
-        if getattr(node, "module", None) != "__future__":
-            file.put_before(node, LOADER)
+        if not is_future(node):
+            file.put_before(node, f"{LOADER}; _caveman_hit({path!a})")
             break
     functions = []
     seen: dict[str, int] = {}
     for name, function in functions_of(tree):
         seen[name] = seen.get(name, 0) + 1
         functions.append(file.describe(name, function, f"{path}::{name}#{seen[name]}"))
+    answer["lines"] = list(file.mark_changes(tree))
     probed = file.probed().encode(encoding).decode("latin-1")
     return {**answer, "source": probed, "outside": digest(list(outside_of(tree))), "functions": functions}
 

@@ -39,6 +39,11 @@ if os.environ.get("CAVEMAN_RECORD_UNITTEST"):
 
     caveman_unittest.record()
 
+if PLAN["record"]:
+    import caveman_calls
+
+    caveman_probe.watchers[PLAN["record"]] = caveman_calls.record
+
 # This file hides any other of its name, so run that one too.
 _hidden = importlib.machinery.PathFinder.find_spec(__name__, [entry for entry in sys.path if entry != str(HERE)])
 if _hidden and _hidden.loader:
