@@ -15,7 +15,7 @@ REPOSITORY = Path(__file__).parents[1]
 FIXTURES = REPOSITORY / "fixtures"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "caveman-benchmarks"
 BIN = Path(sys.executable).parent
-VERSIONS = {"click": "8.5.1", "rich": "15.0.0", "django": "5.2.20", "more-itertools": "10.8.0", "jinja2": "3.1.6"}
+VERSIONS = {"click": "8.5.1", "rich": "15.0.0", "django": "5.2.20", "jinja2": "3.1.6"}
 
 
 def release(name: str) -> Path:

@@ -167,7 +167,8 @@ class _Team:
         for reference in references_to(project, source, function) if old != new else ():
             functions = (found for _, found in codebase.functions(self.read(reference.path)))
             outermost = next((found for found in functions if reference.line in found.lines), None)
-            if reference.role in ("definition", "link") or outermost == function:
+            is_edited_base = reference.role == "unresolved" and reference.column is None and outermost in self.members
+            if reference.role in ("definition", "link") or outermost == function or is_edited_base:
                 continue
             if reference.role == "unresolved":
                 self.unresolved[left_alone(reference)] = None

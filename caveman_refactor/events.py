@@ -26,10 +26,16 @@ class Observer(Protocol):
     def approves(self, held: Result) -> bool:
         """Whether an edit that is over the gate may go on."""
 
+    def permits(self, command: str) -> bool:
+        """Whether the agent may run a command that is not on its list."""
+
 
 class Unattended:
     def tell(self, event: Event) -> None:
         pass
 
     def approves(self, held: Result) -> bool:
+        return False
+
+    def permits(self, command: str) -> bool:
         return False

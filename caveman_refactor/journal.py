@@ -57,7 +57,7 @@ class Run:
     started: float
     target: str
     instruction: str
-    status: str  # a result's status, `unfinished` or `undone`
+    status: str  # a result's or an agent's status, `unfinished` or `undone`
     function: Function
     plan: Plan | None
     result: dict[str, Any]
@@ -146,6 +146,10 @@ class Journal:
                    status = CASE WHEN status = 'applied' THEN status ELSE ? END WHERE id = ?"""
         stored = redact(json.dumps(result.to_dict()), self._keys)
         self.rows(query, stored, plan and to_json(plan), result.status, result.id)
+
+    def conclude(self, run: str, status: str) -> None:
+        """For a run that wrote nothing itself: an agent's, whose edits are runs of their own."""
+        self.rows("UPDATE runs SET status = ? WHERE id = ?", status, run)
 
     def find(self, id: str) -> list[Run]:
         """The run with this id, or the runs of the batch with it."""

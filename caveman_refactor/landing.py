@@ -104,11 +104,11 @@ class Landing:
         self._thread.submit(lambda: self._looked().prepare(self._unwritten))
 
     def failing_test(self) -> str:
-        """How the tests named by --test fail now, if they do."""
+        """How the named tests, or else all of them, fail now, if they do."""
         try:
             return self._thread.submit(lambda: self._looked().required_failure(self._unwritten)).result()
         except (NoSuchTest, Unavailable) as error:
-            raise UsageError(f"Cannot run --test {' '.join(self._choices.tests)}: {error}") from None
+            raise UsageError(f"Cannot run {' '.join(self._choices.tests) or 'the tests'}: {error}") from None
 
     def submit(self, candidate: Candidate) -> Result:
         self._waiting.put(candidate)

@@ -42,7 +42,7 @@ class Project:
         """Never resolved: a virtual environment is known by where its link to Python stands."""
         if chosen := self.settings.python:
             chosen = str(Path(chosen).expanduser())
-            places = [chosen] if os.sep not in chosen else [self.cwd / chosen, self.root / chosen]
+            places = [chosen] if os.sep not in chosen else [str(base / chosen) for base in (self.cwd, self.root)]
             if found := next(filter(None, (shutil.which(place) for place in places)), None):
                 return found
             raise UsageError(f"{self.settings.origins['python']} names {chosen}, which is not a program.")

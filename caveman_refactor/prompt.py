@@ -37,7 +37,7 @@ class Prompt:
         if conventions := self.briefing.project.settings.conventions:
             yield f"House rules: {conventions}"
         if self.briefing.snippets:
-            yield f"These exist already; do not repeat them:\n{self._block(_listing(self.briefing.snippets))}"
+            yield f"These exist already; do not repeat them:\n{self._block(listing(self.briefing.snippets))}"
         yield self._block(self.briefing.function.text)
         if self.failing_test:
             yield f"This test must pass:\n{head_and_tail(self.failing_test)}"
@@ -70,7 +70,7 @@ def whole_file_tokens(source: Source, instruction: str) -> int:
     return estimate(f"{SYSTEM}\n{source.text}\n{instruction}")
 
 
-def _listing(snippets: Sequence[Snippet]) -> str:
+def listing(snippets: Sequence[Snippet]) -> str:
     """Imports, constants, functions, then each class with its members; the function's own class comes last."""
     whole = {(snippet.path, snippet.name) for snippet in snippets if snippet.is_whole}
     members: dict[Snippet, list[Snippet]] = {}

@@ -127,6 +127,10 @@ class Settings:
     jobs: int = _setting(4, _number(int, 1, 256))
     max_functions: int = _setting(10, _number(int, 1))
 
+    # The agent and the MCP server.
+    turns: int = _setting(15, _number(int, 1))
+    writable: tuple[str, ...] = _setting((), _paths)
+
     # The checks.
     verify: Tier = _setting("tests", _choice(Tier))
     require: Evidence = _setting("untested", _choice(Evidence))

@@ -1,6 +1,6 @@
 """Take edits back, keeping whatever the user has done since."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.errors import Conflict, UsageError
@@ -18,12 +18,13 @@ class Undone:
     refusals: list[str]
 
 
-def undo(codebase: Codebase, writer: Writer, id: str | None) -> Undone:
+def undo(codebase: Codebase, writer: Writer, id: str | None, check_path: Callable[[str], object] = str) -> Undone:
     """One run or batch, or without an id the last command that wrote. Each run goes back whole or not at all."""
     with writer.lock():
         runs = {run.id: run for run in _applied(writer, id)}
         by_run: dict[str, list[Written]] = {}
         for edit in reversed(writer.journal.written(list(runs))):
+            check_path(edit.old.path)
             by_run.setdefault(edit.run, []).append(edit)
         before, after = dict[str, Source](), dict[str, Source]()
         done, refusals = [], []

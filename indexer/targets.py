@@ -12,17 +12,23 @@ _TARGET = re.compile(r"(?P<path>.+?)\s*(?:::\s*(?P<name>.+?)(?:\(\))?|:(?P<line>
 
 
 def find_target(codebase: Codebase, target: str, cwd: Path) -> tuple[Source, Function]:
-    match = _TARGET.fullmatch(target.strip())
-    if not match:
-        raise SourceError(
-            f"'{target}' names no function. Write path.py::function, path.py::Class.method or path.py:LINE."
-        )
+    match = _parts(target)
     source = codebase.read(project_path(codebase.root, match["path"], cwd))
     if match["name"]:
         return source, _by_name(codebase, source, match["name"].replace("::", "."))
     if function := codebase.enclosing(source, int(match["line"])):
         return source, function
     raise SourceError(f"Line {match['line']} of {source.path} is not inside a function.")
+
+
+def path_in(target: str) -> str:
+    return _parts(target)["path"]
+
+
+def _parts(target: str) -> re.Match[str]:
+    if match := _TARGET.fullmatch(target.strip()):
+        return match
+    raise SourceError(f"'{target}' names no function. Write path.py::function, path.py::Class.method or path.py:LINE.")
 
 
 def project_path(root: Path, typed: str, cwd: Path) -> str:

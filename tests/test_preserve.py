@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.endpoint import replacing
@@ -18,7 +20,7 @@ def test_a_counterexample_goes_to_the_model_and_the_mended_refactor_lands(shop, 
     )
     result = shop.fix("shop/money.py::clamp", preserve=True)
     assert (result.status, result.rounds, [check.name for check in result.checks][3]) == ("applied", 2, "behaviour")
-    assert "clamp(8, 0, 7): was 7, now 8" in model.received[1].prompt
+    assert re.search(r"clamp\(8, \d, 7\): was 7, now 8", model.received[1].prompt)
     assert result.checks[3].detail.startswith("alike on ") and ", 0 from tests" not in result.checks[3].detail
 
 

@@ -92,7 +92,7 @@ class TestsTier:
         if not run.outcomes and not run.timed_out:
             raise NoSuchTest(last_words(run.output))
         failed = run.having("failed")
-        return explain(failed, run, run.seconds) if failed else ""
+        return explain(failed, run, run.seconds) if failed or run.timed_out else ""
 
     def baseline(self, files: Files) -> Baseline:
         """One probed run of every test that could reach the watched files."""

@@ -2,7 +2,7 @@
 
 import typer
 
-from caveman_refactor.cli import editing, inspecting, many
+from caveman_refactor.cli import agents, editing, inspecting, many
 
 
 def _app(help: str | None = None) -> typer.Typer:
@@ -21,6 +21,7 @@ fix_app.command(no_args_is_help=True, context_settings={"help_option_names": ["-
 caveman_app = _app("Change one function at a time with a language model, verified before it is written.")
 for panel, commands in {
     "Edit": (editing.fix, editing.apply, editing.undo, many.batch, many.hook),
+    "Agents": (agents.agent, agents.mcp),
     "Inspect": (inspecting.context, inspecting.index, inspecting.log, inspecting.doctor),
 }.items():
     for command in commands:

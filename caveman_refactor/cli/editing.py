@@ -6,13 +6,22 @@ import typer
 
 from caveman_refactor.cli import options
 from caveman_refactor.cli.options import Call, command
-from caveman_refactor.cli.report import show_result
+from caveman_refactor.cli.report import show_result, show_undone
 from caveman_refactor.result import EXIT_CONFLICT, Result
 
 Target = Annotated[str, typer.Argument(metavar="TARGET", help="path.py::func, path.py::Class.method or path.py:LINE.")]
 
 
-@command(options.JSON, options.DRY_RUN, options.EDIT, options.CALLERS, options.CHECKS, options.PRESERVE, options.MODEL)
+@command(
+    options.JSON,
+    options.DRY_RUN,
+    options.EDIT,
+    options.CALLERS,
+    options.CHECKS,
+    options.PRESERVE,
+    options.MODEL,
+    options.ESCALATE,
+)
 def fix(
     call: Call,
     target: Target,
@@ -52,10 +61,7 @@ def undo(
 
     with open_records(call.project) as writer:
         undone = undo(call.project.codebase, writer, id)
-    for target in undone.targets:
-        call.terminal.line(("undone  ", "green"), target)
-    for refusal in undone.refusals:
-        call.terminal.error(refusal)
+    show_undone(call.terminal, undone)
     return EXIT_CONFLICT if undone.refusals else 0
 
 

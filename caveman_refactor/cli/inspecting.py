@@ -162,7 +162,7 @@ def _summary(journal: "Journal", run: "Run") -> dict[str, object]:
     return {**about, "target": run.target, "instruction": run.instruction, "usage": asdict(usage)}
 
 
-@command(options.MODEL)
+@command(options.MODEL, options.ESCALATE)
 def doctor(call: Call) -> int:
     """Show the settings in force and where each came from, and try the endpoint and the checkers."""
     from caveman_refactor.doctor import examine, settings_in_force

@@ -31,7 +31,16 @@ class Missing(StrEnum):
 _MESSAGE = typer.Option("--message", "-m", metavar="INSTRUCTION", help="What to change in each function.")
 
 
-@command(options.JSON, options.DRY_RUN, options.EDIT, options.JOBS, options.CHECKS, options.PRESERVE, options.MODEL)
+@command(
+    options.JSON,
+    options.DRY_RUN,
+    options.EDIT,
+    options.JOBS,
+    options.CHECKS,
+    options.PRESERVE,
+    options.MODEL,
+    options.ESCALATE,
+)
 def batch(
     call: Call,
     functions: Annotated[
@@ -71,7 +80,16 @@ def batch(
     return max((code for status, code in codes if status != "unchanged"), default=0)
 
 
-@command(options.JSON, options.EDIT, options.JOBS, options.CAP, options.CHECKS, options.PRESERVE, options.MODEL)
+@command(
+    options.JSON,
+    options.EDIT,
+    options.JOBS,
+    options.CAP,
+    options.CHECKS,
+    options.PRESERVE,
+    options.MODEL,
+    options.ESCALATE,
+)
 def hook(
     call: Call,
     instruction: Annotated[str, _MESSAGE],

@@ -15,6 +15,7 @@ import typer
 from caveman_refactor.cli.terminal import Terminal
 from caveman_refactor.configuration import KNOWN
 from caveman_refactor.errors import EXPECTED
+from caveman_refactor.events import Observer
 from caveman_refactor.project import Project
 from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
 
@@ -40,9 +41,16 @@ def _repeated(panel: str, metavar: str, help: str, name: str) -> tuple[Any, None
 JSON: Options = {"json": _switch(None, "Print JSON; progress goes to stderr.", "--json")}
 INCLUDE: Options = {"include": _repeated("Edit", "SYMBOL", "Send this symbol's full source too.", "--include")}
 DRY_RUN: Options = {"dry_run": _switch("Edit", "Verify and show the diff, but write nothing.", "--dry-run")}
-EDIT: Options = {
+GATE: Options = {
     "yes": _switch("Edit", "Pass the gate without asking.", "--yes", "-y"),
     "max_diff": _value("Edit", "RATIO", "The gate: hold an edit that changes more. Default 0.5."),
+}
+LIMITS: Options = {
+    "turns": _value("Edit", "N", "Replies for one task. Default 15."),
+    "budget": _value("Edit", "TOKENS", "Tokens for one task. Default 20000."),
+}
+EDIT: Options = {
+    **GATE,
     "rounds": _value("Edit", "N", "Replies to try. Default 5."),
     "budget": _value("Edit", "TOKENS", "Tokens for one function. Default 20000."),
     **INCLUDE,
@@ -61,8 +69,10 @@ MODEL: Options = {
     "api_base": _value("Model", "URL", "An OpenAI-compatible endpoint."),
     "local": _value("Model", "[MODEL]", "Use the embedded model: a GGUF file, a folder or a hub repository."),
     "profile": _value("Model", "NAME", "A named group of your settings."),
-    "escalate": _value("Model", "PROFILE", "Hand a function to this profile if the first model fails."),
     "verbose": _switch("Model", "Show each URL and status.", "--verbose", "-v"),
+}
+ESCALATE: Options = {
+    "escalate": _value("Model", "PROFILE", "Hand a function to this profile if the first model fails.")
 }
 JOBS: Options = {"jobs": _value("Edit", "N", "Requests in flight. Default 4.", "--jobs", "-j")}
 CAP: Options = {"max_functions": _value("Edit", "N", "Most functions of one commit to look at. Default 10.")}
@@ -81,8 +91,10 @@ class Call:
 
     @cached_property
     def project(self) -> Project:
-        flags = {name: value for name, value in self.given.items() if name in KNOWN}
-        return Project.open(Path.cwd(), flags, self.terminal)
+        return self.open_project(self.terminal)
+
+    def open_project(self, observer: Observer) -> Project:
+        return Project.open(Path.cwd(), {name: value for name, value in self.given.items() if name in KNOWN}, observer)
 
     @property
     def choices(self) -> "Choices":

@@ -4,11 +4,15 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 from caveman_refactor.cli.terminal import Terminal, summary
 from caveman_refactor.result import Result, Usage
 from caveman_refactor.tokens import head_and_tail
 from verifiers.model import counted
+
+if TYPE_CHECKING:
+    from caveman_refactor.undo import Undone
 
 COLOURS = {
     **dict.fromkeys(("passed", "applied", "proposed", "tested"), "green"),
@@ -51,6 +55,13 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
     terminal.line(
         (f"{result.status:<10}", COLOURS[result.status]), result.message, then.get(result.status, ""), to=stream
     )
+
+
+def show_undone(terminal: Terminal, undone: "Undone") -> None:
+    for target in undone.targets:
+        terminal.line(("undone  ", "green"), target)
+    for refusal in undone.refusals:
+        terminal.error(refusal)
 
 
 def show_row(terminal: Terminal, result: Result) -> None:

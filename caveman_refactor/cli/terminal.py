@@ -57,12 +57,22 @@ class Terminal:
                 self.line(f"{event.text}...", to=sys.stderr)
 
     def approves(self, held: Result) -> bool:
-        if self._total is not None or not (sys.stdin.isatty() and sys.stderr.isatty()):
-            return False
         with self._lock:
-            self.diff(held, to=sys.stderr)
-            self.line(f"{held.message} Verify and apply it? [y/N] ", to=sys.stderr, end="")
-            return sys.stdin.readline().strip().lower() in ("y", "yes")
+            if self._can_ask:
+                self.diff(held, to=sys.stderr)
+            return self._agrees(f"{held.message} Verify and apply it?")
+
+    def permits(self, command: str) -> bool:
+        return self._agrees(f"The model wants to run: {command}\nRun it?")
+
+    @property
+    def _can_ask(self) -> bool:
+        return self._total is None and sys.stdin.isatty() and sys.stderr.isatty()
+
+    def _agrees(self, question: str) -> bool:
+        if self._can_ask:
+            self.line(f"{question} [y/N] ", to=sys.stderr, end="")
+        return self._can_ask and sys.stdin.readline().strip().lower() in ("y", "yes")
 
     def line(self, *spans: Span, to: TextIO | None = None, end: str = "\n") -> None:
         stream = to or sys.stdout

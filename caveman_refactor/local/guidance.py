@@ -8,7 +8,9 @@ from caveman_refactor.model.wire import Json
 
 
 def guidance(request: Request) -> Json:
-    """One fenced block: perhaps imports, then the function as it began, up to its name."""
+    """For a rewrite, one fenced block: perhaps imports, then the function as it began, up to its name."""
+    if request.openings:
+        return {"grammar": f"root ::= ({' | '.join(map(json.dumps, request.openings))}) .*"}
     function = request.rewriting
     name = function and re.search(rf"\b{re.escape(function.short_name)} ?[(\[<=:]", function.text)
     if not (function and name):

@@ -23,6 +23,7 @@ class Request:
     messages: Sequence[Message]
     max_tokens: int
     rewriting: Function | None = None  # the reply will be much like it
+    openings: Sequence[str] = ()  # or it should start with one of these
 
 
 @dataclass(frozen=True)

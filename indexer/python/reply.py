@@ -9,7 +9,7 @@ from indexer.model import InvalidSyntax
 from indexer.python.syntax import Definition, defined_name, parse, span
 from indexer.source import indent_of, split_lines
 
-_STARTS = re.compile(r"\s*(@[\w(]|(async\s+)?def\s|class\s|import\s|from\s+\S+\s+import\b|\w+\s*(:.+)?=[^=])")
+_STARTS = re.compile(r"\s*(@[\w(\[]|(async\s+)?def\s|class\s|import\s|from\s+\S+\s+import\b|\w+\s*(:.+)?=[^=])")
 _BELONGS_IN_A_BODY = re.compile(r"\s*(return|yield|raise|else|elif|except|finally)\b")
 _MOST_TRIES = 200
 
@@ -59,14 +59,14 @@ def read_pieces(block: str, target: Sequence[str], python: str) -> Iterator[Piec
             start = _past_broken(lines, start, target)
             continue
         if piece:
-            yield from _opened(piece, target[:-1])
+            yield from _opened(piece, target)
         start = end
 
 
 def _statement_at(lines: list[str], start: int, python: str) -> tuple[Piece, int]:
     """A statement ends at the first line, no deeper than its own, at which it parses."""
-    errors = []
-    for end in _possible_ends(lines, start)[:_MOST_TRIES]:
+    errors, ends = [], _possible_ends(lines, start)
+    for end in dict.fromkeys(ends[:_MOST_TRIES] + ends[-1:]):
         try:
             return parse_piece("".join(lines[start:end]), python), end
         except SyntaxError as error:
@@ -95,10 +95,12 @@ def _past_broken(lines: list[str], start: int, target: Sequence[str]) -> int:
     return _possible_ends(lines, start)[0] if opening and opening[1] not in target[:-1] else start + 1
 
 
-def _opened(piece: Piece, owners: Sequence[str]) -> Iterator[Piece]:
-    if isinstance(piece.node, Definition) and piece.name in owners:
-        inner_owners = owners[owners.index(piece.name) + 1 :]
+def _opened(piece: Piece, target: Sequence[str]) -> Iterator[Piece]:
+    *owners, name = target
+    # A function may have the name of one that it is nested in.
+    is_target = piece.name == name and sum(defined_name(node) == name for node in ast.walk(piece.node)) == 1
+    if isinstance(piece.node, Definition) and piece.name in owners and not is_target:
         for node in piece.node.body:
-            yield from _opened(Piece(node, piece.lines, piece.name), inner_owners)
+            yield from _opened(Piece(node, piece.lines, piece.name), target[owners.index(piece.name) + 1 :])
     else:
         yield piece

@@ -102,10 +102,12 @@ class _Search:
     def _try(self, text: str) -> None:
         if time.monotonic() > self.deadline:
             raise _Enough
+        if text not in self.compared:
+            self._compare(text)
         if text in self.findings:
             raise _Differs
-        if text in self.compared:
-            return
+
+    def _compare(self, text: str) -> None:
         self.new.send({"call": text})
         was, now = self.old.ask(call=text), self.new.receive()
         if was.get("forbidden"):
@@ -118,7 +120,6 @@ class _Search:
         self.returned += was["aspects"][0][1][0] != "raises"
         if difference := self._difference(was, now):
             self.findings[text] = was, difference
-            raise _Differs
 
     def _difference(self, was: Answer, now: Answer) -> str:
         if "halt" in now:

@@ -44,7 +44,7 @@ def of_annotation(hint: Any, namespace: dict[str, Any], depth: int) -> Shape:
         return ["NoneType"]
     if isinstance(hint, (str, typing.ForwardRef)):
         with suppress(Exception):  # a name that exists only for type checking
-            return inner(eval(getattr(hint, "__forward_arg__", hint), {**vars(typing), **namespace}))
+            return inner(eval(hint if isinstance(hint, str) else hint.__forward_arg__, {**vars(typing), **namespace}))
         return ["any"]
     origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
     if origin is typing.Union or origin is getattr(types, "UnionType", typing.Union):
@@ -60,7 +60,7 @@ def of_annotation(hint: Any, namespace: dict[str, Any], depth: int) -> Shape:
         return ["NoneType" if hint is None else "any"]
     if origin is tuple and parts and parts[-1] is not ...:
         return ["record", *map(inner, parts)]
-    if origin is abc.Callable:
+    if origin.__name__ == "Callable":
         return ["callable", inner(parts[-1] if parts else typing.Any)]
     return of_class(origin, [*map(inner, parts[:1] if origin is tuple else parts), ["any"], ["any"]], {}, depth)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import dataclasses
 import enum
 import inspect
 import json
@@ -43,7 +42,7 @@ def state(value: Any, is_result: bool = False, around: tuple[int, ...] = ()) -> 
         parts = map(inner, value.items() if isinstance(value, dict) else value)
         return [kind.__name__, sorted(parts, key=json.dumps), inner(getattr(value, "__dict__", None) or None)]
     described = [kind.__qualname__, inner(_contents(value))]
-    if is_result and kind.__eq__ is not object.__eq__ and not isinstance(value, (tuple, list)):
+    if is_result and _defines(kind, "__eq__") and not isinstance(value, (tuple, list)):
         with suppress(Exception):
             return {"state": described, "copy": pickle.dumps(value).hex()}
     return described
@@ -76,13 +75,17 @@ def show(value: Any, most: int = 200) -> str:
     text = f"<{type(value).__name__}>"
     with suppress(Exception):
         text = scrub(repr(value))
-        if type(value).__repr__ is object.__repr__ and not dataclasses.is_dataclass(value):
+        if not _defines(type(value), "__repr__"):
             text = scrub(f"{type(value).__name__}({', '.join(f'{k}={v!r}' for k, v in vars(value).items())})")
     return text if len(text) <= most else f"{text[: most * 3 // 4]}...{text[-most // 4 :]} ({len(text)} characters)"
 
 
 def scrub(text: str) -> str:
     return _ADDRESS.sub("", text)
+
+
+def _defines(kind: type, method: str) -> bool:
+    return getattr(kind, method) is not getattr(object, method)
 
 
 def _contents(value: Any) -> Any:

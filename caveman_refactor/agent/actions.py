@@ -1,0 +1,106 @@
+"""The plain text in which a model says what to do."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+SYSTEM = """You change a project. Reply with actions, then wait for the results.
+ACTION: list_dir
+PATH: folder
+ACTION: outline
+PATH: file or folder
+ACTION: read_file
+PATH: file
+SYMBOL: name (or LINES: 10-40)
+ACTION: edit_function
+TARGET: file::name
+then the whole new function in a ``` block
+ACTION: write_file
+PATH: file
+then one block for a new file, or two: exact old text, new text
+ACTION: run_command
+COMMAND: pytest (no shell)
+ACTION: done
+SUMMARY: one line
+Read before you edit. Edits are tested for you."""
+
+_NEEDS = {
+    **dict.fromkeys(("list_dir", "outline", "read_file", "write_file"), "PATH"),
+    "edit_function": "TARGET",
+    "run_command": "COMMAND",
+    "done": "SUMMARY",
+}
+OPENINGS = tuple(f"ACTION: {name}\n{key}: " for name, key in _NEEDS.items())
+MOST_ACTIONS = 5  # as many as there are results kept in full
+_FIELD = re.compile(r"[\s*#>-]*(ACTION|PATH|SYMBOL|LINES|TARGET|COMMAND|SUMMARY)\**\s*:\**\s*(.*?)\s*", re.IGNORECASE)
+_FENCE = re.compile(r"(`{3,})([^`]*)")
+
+
+@dataclass(frozen=True)
+class Malformed:
+    correction: str
+
+    def __str__(self) -> str:
+        return "a malformed reply"
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    fields: tuple[tuple[str, str], ...] = ()
+    blocks: tuple[str, ...] = ()
+
+    def get(self, key: str) -> str:
+        return dict(self.fields).get(key, "")
+
+    @property
+    def only_reads(self) -> bool:
+        return self.name in ("list_dir", "outline", "read_file")
+
+    def __str__(self) -> str:
+        return " ".join([self.name, *(value for _, value in self.fields)])
+
+
+def parse(reply: str) -> list[Action | Malformed]:
+    """Never empty. Nothing after a malformed action is done, as it may depend on that one."""
+    actions: list[Action] = []
+    for key, value in _parts(re.sub(r"\r\n?", "\n", reply)):
+        if key == "ACTION":
+            actions.append(Action(value.lower()))
+        elif actions:
+            last = actions.pop()
+            fields, blocks = (((key, value),), ()) if key else ((), (value,))
+            actions.append(Action(last.name, last.fields + fields, last.blocks + blocks))
+    for number, action in enumerate(actions):
+        if fault := _fault(action) or (number == MOST_ACTIONS and f"Only {MOST_ACTIONS} actions a reply are done."):
+            return [*actions[:number], Malformed(fault)]
+    return [*actions] or [Malformed(f"Start with a line `ACTION: name`, one of: {', '.join(_NEEDS)}.")]
+
+
+def _parts(reply: str) -> Iterator[tuple[str, str]]:
+    """Each field, and with an empty key each fenced block. A block that holds the actions themselves is opened."""
+    lines = iter(reply.split("\n"))
+    for line in lines:
+        if field := _FIELD.fullmatch(line):
+            value = field[2] if field[1].upper() == "COMMAND" else field[2].strip("*\"'")
+            yield field[1].upper(), value.strip("`")
+        elif fence := _FENCE.fullmatch(line.strip()):
+            inside, depth = [], 1
+            for inner in lines:
+                if (other := _FENCE.fullmatch(inner.rstrip())) and len(other[1]) >= len(fence[1]):
+                    depth += 1 if other[2] else -1  # one with a language opens a block of its own
+                if not depth:
+                    break
+                inside.append(f"{inner}\n")
+            text = "".join(inside)
+            yield from _parts(text) if text.startswith("ACTION:") else [("", text)] * (not depth)
+
+
+def _fault(action: Action) -> str:
+    if action.name not in _NEEDS:
+        return f"There is no action `{action.name[:40]}`. Use one of: {', '.join(_NEEDS)}."
+    if action.name not in ("done", "list_dir", "outline") and not action.get(_NEEDS[action.name]):
+        return f"{action.name} needs a line `{_NEEDS[action.name]}: ...`."
+    if action.name in ("edit_function", "write_file") and not action.blocks:
+        return f"{action.name} needs its code in a closed ``` block."
+    return "write_file takes one block, or two." if action.name == "write_file" and action.blocks[2:] else ""

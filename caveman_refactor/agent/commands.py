@@ -1,0 +1,103 @@
+"""Run a model's command: tests in the copy, a few that only read as they are, and any other only with a yes."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from caveman_refactor.errors import UsageError
+from caveman_refactor.fence import SECRET_FILES, SECRET_FOLDERS, Fence
+from caveman_refactor.landing import Choices
+from caveman_refactor.session import open_session
+from caveman_refactor.workbench import Workbench
+from verifiers.model import Unavailable
+from verifiers.process import Processes
+
+SECONDS = 30
+# Each command with the only options that it may have. Any other word must be a path that the fence allows.
+_READ_ONLY = {
+    "pwd": "",
+    "ls": "-[1aAlhFRtS]+",
+    "cat": "-n",
+    "head": r"-n?\d*",
+    "tail": r"-n?\d*",
+    "wc": "-[lwc]+",
+    "grep": r"-[rnilwcEFH]+|-[ABC]\d*|--include=[\w*.]+",
+    "find": "-i?name|-path|-type|-m(ax|in)depth|-not|-o|-print",
+    "git status": "-[sb]+|--short|--porcelain",
+    "git ls-files": "",
+    "git diff": "--(stat|cached|staged|name-only|name-status)?",
+    "git log": r"-n?\d*|-p|--(oneline|stat)?",
+}
+_TEST_RUNNERS = {
+    ".py": r"(python3? -m )?pytest|python3? -m unittest",
+    ".go": r"go test( \./\.\.\.)?",
+    ".js": r"(npm|pnpm|yarn)( run)? test|node --test|(npx )?(jest|vitest( run)?)",
+}
+_SHELL = re.compile(r"&&?|\|\|?|;|\d?>>?(&\d)?|<")
+
+
+def run(bench: Workbench, command: str, permits: Callable[[str], bool]) -> str:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise UsageError(f"Cannot read the command: {error}.") from None
+    if not words or "\0" in command or any(_SHELL.fullmatch(word) for word in words):
+        raise UsageError("There is no shell: give one command, without pipes or redirection.")
+    if (report := _as_tests(bench, words)) is not None:
+        return report
+    argv = _as_read_only(bench.fence, words)
+    if not argv and not permits(shlex.join(words)):
+        raise UsageError(f"Refused. Unasked, only the tests run, and plain uses of: {', '.join(_READ_ONLY)}.")
+    try:
+        done = Processes(bench.project.settings.secrets).run(argv or words, bench.project.root, SECONDS)
+    except Unavailable as error:
+        raise UsageError(str(error)) from None
+    ending = f"(stopped after {SECONDS} s)" if done.timed_out else f"(exit code {done.code})" * bool(done.code)
+    return f"{done.output}{ending}" or "(no output)"
+
+
+def _as_read_only(fence: Fence, words: Sequence[str]) -> list[str] | None:
+    """The command as it is safe to run, if it is."""
+    name, arguments = (" ".join(words[:2]), words[2:]) if words[0] == "git" else (words[0], words[1:])
+    options, others = ([word for word in arguments if word.startswith("-") == flag] for flag in (True, False))
+    if name not in _READ_ONLY or not all(re.fullmatch(_READ_ONLY[name], option) for option in options):
+        return None
+    with suppress(UsageError):
+        for word in others:  # a pattern too: telling it from a path would mean parsing each command's options
+            fence.readable(word)
+        if name == "grep":
+            hidden = [f"--exclude={_any_case(p)}" for p in SECRET_FILES] + [
+                f"--exclude-dir={p}" for p in SECRET_FOLDERS
+            ]
+            return [*words, *hidden, "--exclude-dir=node_modules", "--exclude-dir=.venv", "-I"]
+        if name in ("git diff", "git log"):  # a word with a colon, or an object's id, can name any file's content
+            if any(":" in word or re.search(r"[0-9a-f]{4}", word) for word in others):
+                return None
+            hidden = [f":(exclude,glob,icase)**/{p}" for p in (*SECRET_FILES, *(f"{f}/**" for f in SECRET_FOLDERS))]
+            safely = ["--no-ext-diff", "--no-textconv", "--relative"]
+            return ["git", "--no-optional-locks", words[1], *safely, *arguments, *hidden]
+        return ["git", "--no-optional-locks", *words[1:]] if words[0] == "git" else list(words)
+    return None
+
+
+def _any_case(pattern: str) -> str:
+    return re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", pattern)
+
+
+def _as_tests(bench: Workbench, words: Sequence[str]) -> str | None:
+    """Through the verifier, which runs them in the copy and reports only what failed."""
+    project, command = bench.project, shlex.join(word for word in words if not re.fullmatch("-[qvxs]+|--tb=.*", word))
+    own = re.escape(shlex.join(project.settings.test_command))
+    for suffix, runner in (*_TEST_RUNNERS.items(), *[(".py", own)] * bool(own)):
+        if match := re.fullmatch(rf"(?:{runner})(?P<tests>( [^- ]\S*)*)", command):
+            tests = [
+                test for test in shlex.split(match["tests"]) if bench.fence.readable(test.partition("::")[0]) != "."
+            ]
+            settings = replace(project.settings, verify="tests", test_timeout=project.settings.test_timeout or SECONDS)
+            with open_session(
+                replace(project, settings=settings), bench.writer, Choices(True, tests=tests), [f"_{suffix}"]
+            ) as session:
+                return session.landing.failing_test() or "No test fails."
+    return None

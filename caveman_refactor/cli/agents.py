@@ -1,0 +1,47 @@
+"""agent and mcp."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from caveman_refactor.cli import options
+from caveman_refactor.cli.options import Call, command
+from caveman_refactor.errors import UsageError
+from caveman_refactor.events import Unattended
+
+
+@command(options.JSON, options.GATE, options.LIMITS, options.CHECKS, options.MODEL)
+def agent(
+    call: Call,
+    task: Annotated[str | None, typer.Argument(metavar="TASK", help="Without one, a prompt opens.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the last conversation.")] = False,
+) -> int:
+    """Work on a task whose function you cannot name, or that spans a few. Each edit is verified.
+
+    Exits 0 if the model says it is done, 1 if a limit stopped it, 3 if an edit is held, 4 if the endpoint failed.
+    """
+    from caveman_refactor.agent import Agent
+    from caveman_refactor.agent.conversation import Conversation
+    from caveman_refactor.cli.chat import Chat
+    from caveman_refactor.model.choose import open_models
+    from caveman_refactor.workbench import Workbench
+    from caveman_refactor.writer import open_records
+
+    project = call.project
+    if task is not None and not task.strip():
+        raise UsageError('The task is empty. Say what to do, such as "make refunds refuse negative amounts".')
+    conversation = Conversation.resumed(project) if resume else Conversation(project)
+    with open_models(project) as models, open_records(project) as writer:
+        return Chat(call, Agent(Workbench(project, writer, call.choices), models[0], conversation)).run(task)
+
+
+@command(options.GATE, options.CHECKS)
+def mcp(call: Call) -> int:
+    """Serve outline, context, callers, replace_function and undo to another agent, over stdio. Needs no model."""
+    if not find_spec("mcp"):
+        raise UsageError('The MCP server is not installed. Run pip install ".[mcp]" in a clone of caveman-refactor.')
+    from caveman_refactor.mcp_server import serve
+
+    serve(lambda: call.open_project(Unattended()), call.choices)
+    return 0

@@ -1,0 +1,52 @@
+"""The paths that a model may name: inside the project, after links, and away from secrets."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from caveman_refactor.errors import UsageError
+from caveman_refactor.project import Project
+
+SECRET_FOLDERS = (".git", ".hg", ".caveman", ".ssh", ".aws", ".gnupg", ".kube", ".docker")
+SECRET_FILES = (
+    *(".env*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd"),
+    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks"),
+    *("*.tfstate", "*.tfvars", "credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml"),
+)
+OUTPUTS = ".caveman/outputs"  # where long output goes, for the model to read
+_NOT_THEIRS = ("node_modules", "site-packages", "caveman.toml")
+
+
+@dataclass(frozen=True)
+class Fence:
+    project: Project
+
+    def readable(self, typed: str) -> str:
+        """The path from the project's root, which is "." for the root itself."""
+        root = self.project.root
+        try:
+            file = (root / typed.replace("\\", "/")).resolve()
+        except (ValueError, RuntimeError):  # a null byte, or links in a circle
+            raise UsageError(f"{typed!r} is no usable path.") from None
+        if not file.is_relative_to(root):
+            raise UsageError(f"{typed} is outside the project.")
+        path = file.relative_to(root)
+        if any(map(is_secret, path.parts)) and path.parent != Path(OUTPUTS):
+            raise UsageError(f"{typed} is off limits: it may hold secrets or history.")
+        return path.as_posix()
+
+    def writable(self, typed: str) -> str:
+        """Hidden files are left out because so many of them make other programs run something."""
+        path, allowed = self.readable(typed), self.project.settings.writable
+        places = [Path(path), *Path(path).parents[:-1]]
+        if any(place.name.startswith(".") or place.name.lower() in _NOT_THEIRS for place in places) or any(
+            (self.project.root / place / "pyvenv.cfg").exists() for place in places
+        ):
+            raise UsageError(f"{typed} may not be written: it is hidden, installed, or caveman's own settings.")
+        if allowed and not any(fnmatch(str(place), pattern) for place in places for pattern in allowed):
+            raise UsageError(f"{typed} may not be written. The `writable` setting allows {', '.join(allowed)}.")
+        return path
+
+
+def is_secret(name: str) -> bool:
+    return any(fnmatch(name.lower(), pattern) for pattern in (*SECRET_FOLDERS, *SECRET_FILES))

@@ -1,0 +1,222 @@
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from caveman_refactor.agent.actions import SYSTEM
+from caveman_refactor.tokens import estimate
+from tests.endpoint import block
+from tests.project import KEY, wait_until
+
+DONE = "ACTION: done\nSUMMARY: finished"
+REFUND = "def refund(customer: Customer, amount: int) -> Receipt:\n    assert amount\n    customer.balance += amount\n    return Receipt(customer.email, -amount)"
+
+
+def act(name, *blocks, **fields):
+    return "\n".join(
+        [f"ACTION: {name}", *(f"{key.upper()}: {value}" for key, value in fields.items()), *map(block, blocks)]
+    )
+
+
+def results(project, model, *replies):
+    """What the model was told after each reply."""
+    model.will(*replies, DONE)
+    assert project.caveman("agent", "the task", "--verify", "syntax", "--budget", "999999", "--turns", "99").code in (
+        0,
+        3,
+    )
+    return [request.prompt for request in model.received[1:]]
+
+
+def test_a_task_reads_edits_writes_and_tests_and_one_undo_takes_it_back(shop, model):
+    before = shop.sources()
+    model.will(
+        "Let me look.\n"
+        + act("outline", path="shop")
+        + "\n"
+        + act("read_file", path="shop/billing.py", symbol="refund"),
+        act("edit_function", REFUND.replace("-amount", "amount"), target="shop/billing.py::refund"),
+        act("edit_function", REFUND, target="shop/billing.py::refund"),
+        act(
+            "write_file",
+            "from shop.billing import refund\n\ndef test_new():\n    assert not refund",
+            path="tests/new/test_new.py",
+        ),
+        act("run_command", command="python -m pytest -q"),
+        act("write_file", "not refund", "refund", path="tests/new/test_new.py"),
+        act("write_file", "Taking and", "Taking or", path="shop/billing.py") + "\n" + DONE,
+    )
+    ran = shop.caveman("agent", "refuse empty refunds", "--json")
+    told = [request.prompt for request in model.received]
+    assert [edit["status"] for edit in ran.json["edits"]] == ["rejected", *["applied"] * 4], ran
+    assert (ran.code, ran.json["status"], estimate(SYSTEM) < 200) == (0, "done", True)
+    assert "def clamp(value: int" in told[1] and "class Receipt" in told[1] and "return low" not in told[1]
+    assert "test_charge_and_refund failed" in told[2] and "test_new.py::test_new failed" in told[5]
+    assert "assert amount" in shop.read("shop/billing.py") and "Taking or" in shop.read("shop/billing.py")
+    assert (shop.caveman("undo").code, shop.sources()) == (0, before)
+
+
+def test_writes_are_gated_and_checked(shop, model):
+    before = shop.sources()
+    told = results(
+        shop,
+        model,
+        act("write_file", "x = 1", path="shop/money.py"),
+        act("write_file", "return low", "return 0", path="shop/money.py"),
+        act("read_file", path="shop/money.py", lines="15-17") + "\n" + act("read_file", path="pyproject.toml"),
+        act("write_file", "return", "yield", path="shop/money.py"),
+        act("write_file", "return low", "return (", path="shop/money.py"),
+        act("write_file", shop.read("shop/money.py"), "x = 1", path="shop/money.py"),
+        act("write_file", "{", path="data.json"),
+        act("write_file", "[project]", "[tool.caveman]\nrounds = 1\n[project]", path="pyproject.toml"),
+    )
+    expected = [
+        "exists",
+        "before you change",
+        "def clamp",
+        "exactly once",
+        "syntax error",
+        "held",
+        "not parse",
+        "may not be changed",
+    ]
+    assert [words in text for words, text in zip(expected, told, strict=True)] == [True] * 8, told
+    assert shop.sources() == before
+
+
+def test_paths_stay_inside_and_away_from_secrets(shop, model, tmp_path, monkeypatch):
+    (tmp_path / "outside.py").write_text("def f():\n    return 'hidden words'\n")
+    shop.write_all({".env": "hidden words", "deploy/Server.PEM": "hidden words"})
+    (shop.root / "link.py").symlink_to(tmp_path / "outside.py")
+    (shop.root / "plain.txt").symlink_to(".env")
+    shop.commit_all()
+    shop.write(".env", "hidden words, changed")
+    monkeypatch.setenv("CAVEMAN_WRITABLE", "shop")
+    paths = [
+        "../outside.py",
+        tmp_path / "outside.py",
+        "link.py",
+        ".env",
+        "plain.txt",
+        "deploy/Server.PEM",
+        ".git/config",
+    ]
+    refused = [act("read_file", path=path) for path in paths] + [
+        act("run_command", command=f"cat {path}") for path in paths
+    ]
+    refused += [
+        act("write_file", "x = 1", path=path) for path in ("../new.py", ".git/hooks/x", "shop/.x", "tests/x.py")
+    ]
+    refused += [act("edit_function", "def f(): pass", target="link.py::f"), act("list_dir", path="..")]
+    before = shop.sources()
+    assert all("Error: " in text for text in results(shop, model, *refused))
+    searches = [act("run_command", command=command) for command in ("grep -r hidden .", "git diff", "git log -p")]
+    told = results(shop, model, *searches)
+    assert "def clamp" in "".join(file.read_text() for file in shop.root.glob(".caveman/outputs/*"))
+    assert not any("hidden words" in text or "Error" in text[:60] for text in told) and shop.sources() == before
+    assert not any("hidden words" in file.read_text() for file in shop.root.glob(".caveman/outputs/*"))
+
+
+def test_only_commands_that_read_run_unasked(project, model):
+    project.write("a.txt", "kept")
+    commands = [
+        "rm a.txt",
+        "find . -delete",
+        "find . -exec rm {} +",
+        "git -c core.pager=x log",
+        "git diff --output=a.txt",
+    ]
+    commands += [
+        "cat a.txt > b.txt",
+        "./cat a.txt",
+        "pytest -p x",
+        "python -c pass",
+        "ls /",
+        "grep -R x .",
+        "tail -f a.txt",
+    ]
+    *refused, allowed = results(project, model, *(act("run_command", command=c) for c in [*commands, "cat -n a.txt"]))
+    assert all("Error: " in text for text in refused) and "1\tkept" in allowed
+    assert project.sources() == {"a.txt": b"kept", "pyproject.toml": b""}
+
+
+def test_long_output_and_old_results_are_cut_but_the_task_stays(project, model):
+    project.write("long.txt", "".join(f"line {n}\n" for n in range(1, 3001)))
+    [told] = results(project, model, act("read_file", path="long.txt"))
+    assert "line 1\n" in told and "line 3000" in told and "line 1500" not in told
+    [kept] = project.root.glob(".caveman/outputs/*")
+    reads = [act("read_file", path=f".caveman/outputs/{kept.name}", lines=f"{n}00-{n}01") for n in range(11, 18)]
+    results(project, model, *reads)
+    last = str(model.received[-1].body["messages"])
+    assert "the task" in last and [f"line {n}01" in last for n in range(11, 18)] == [False] * 2 + [True] * 5
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "requests", "why"),
+    [
+        ([act("list_dir", path=".")], [], 4, "repeats"),
+        (["I would rather chat."], [], 4, "malformed"),
+        ([act("list_dir", path=f"./{'./' * n}") for n in range(20)], [], 15, "15 turns"),
+        ([act("list_dir", path=f"./{'./' * n}") for n in range(20)], ["--budget", "300"], 1, "budget"),
+    ],
+)
+def test_limits(project, model, script, options, requests, why):
+    model.will(*script)
+    ran = project.caveman("agent", "the task", "--json", *options)
+    assert (ran.code, len(model.received), why in ran.json["message"]) == (1, requests, True), ran
+
+
+def test_a_malformed_reply_gets_one_line(project, model):
+    told = results(
+        project, model, "ACTION: fly", "ACTION: read_file", "```\n**ACTION:** `list_dir`\n```".replace("**", "")
+    )
+    assert [text.count("\n") for text in told] == [1] * 3 and "PATH" in told[1] and "pyproject.toml" in told[2]
+
+
+def test_the_prompt_in_a_terminal(shop, model):
+    ours, theirs = pty.openpty()
+    agent = subprocess.Popen(
+        ["caveman", "agent", "--verify", "syntax"], cwd=shop.root, stdin=theirs, stdout=theirs, stderr=theirs
+    )
+    screen = bytearray()
+
+    def shows(text):
+        screen.extend(os.read(ours, 65536) if select.select([ours], [], [], 0)[0] else b"")
+        return text.encode() in screen
+
+    def types(line, then):
+        screen.clear()
+        os.write(ours, f"{line}\n".encode())
+        wait_until(lambda: shows(then))
+
+    def script(code):
+        return act("run_command", command=f'{sys.executable} -c "{code}"')
+
+    before = shop.sources()
+    wait_until(lambda: shows("> "))
+    model.will(
+        script("import os; print(dict(os.environ))"), script("open('../started', 'w'); import time; time.sleep(25)")
+    )
+    types("refuse empty refunds", then="[y/N]")
+    types("y", then="started")
+    wait_until(lambda: shows("[y/N]"))
+    assert "PATH" in model.received[1].prompt and "CAVEMAN_API_KEY" not in model.received[1].prompt
+    types("y", then="y")
+    wait_until((shop.root.parent / "started").exists)
+    agent.send_signal(signal.SIGINT)
+    wait_until(lambda: shows("Stopped"))
+    model.will(act("edit_function", REFUND, target="shop/billing.py::refund"), DONE)
+    types("/run", then="1 edit applied")
+    types("/tokens", then="200 sent")
+    types("/context", then="Task: refuse empty refunds")
+    types("/undo", then="undone")
+    types("/stop", then="/stop")
+    assert (agent.wait(60), shop.sources()) == (0, before)
+
+    model.will(DONE)
+    assert shop.caveman("agent", "--resume").code == 0 and "refuse empty refunds" in str(model.received[0].body)
+    assert KEY not in shop.read(".caveman/agent.json")
