@@ -43,11 +43,11 @@ def test_a_task_reads_edits_writes_and_tests_and_one_undo_takes_it_back(shop, mo
         act("edit_function", REFUND, target="shop/billing.py::refund"),
         act(
             "write_file",
-            "from shop.billing import refund\n\ndef test_new():\n    assert not refund",
+            "from shop.billing import refund\n\ndef test_new():\n    assert refund.__doc__",
             path="tests/new/test_new.py",
         ),
         act("run_command", command="python -m pytest -q"),
-        act("write_file", "not refund", "refund", path="tests/new/test_new.py"),
+        act("write_file", "__doc__", "__name__", path="tests/new/test_new.py"),
         act("write_file", "Taking and", "Taking or", path="shop/billing.py") + "\n" + DONE,
     )
     ran = shop.caveman("agent", "refuse empty refunds", "--json")
@@ -56,6 +56,7 @@ def test_a_task_reads_edits_writes_and_tests_and_one_undo_takes_it_back(shop, mo
     assert (ran.code, ran.json["status"], estimate(SYSTEM) < 200) == (0, "done", True)
     assert "def clamp(value: int" in told[1] and "class Receipt" in told[1] and "return low" not in told[1]
     assert "test_charge_and_refund failed" in told[2] and "test_new.py::test_new failed" in told[5]
+    assert "1 new failing" in told[4]
     assert "assert amount" in shop.read("shop/billing.py") and "Taking or" in shop.read("shop/billing.py")
     assert (shop.caveman("undo").code, shop.sources()) == (0, before)
 

@@ -58,6 +58,7 @@ class TestsTier:
 
     def check(self, change: Change, surveys: Sequence[Survey]) -> Verdict:
         trials, old_failures, reason = [], set(), "no passing test runs this function"
+        known: set[str] = set()
         if self.options.required_tests:
             trials.append(self._required(change))
         if not any(trial.failure for trial in trials):
@@ -65,7 +66,7 @@ class TestsTier:
                 baseline = self.baseline(change.before)
                 related = baseline.related([survey.entry for survey in surveys])
                 trials += self._related(change, surveys, baseline, related)
-                old_failures = baseline.having("failed", related)
+                old_failures, known = baseline.having("failed", related), {*baseline.outcomes}
                 reason = self._why_none_ran(baseline) or reason
             except Unavailable as error:
                 reason = str(error)
@@ -74,6 +75,7 @@ class TestsTier:
         passed = {test for run in runs for test in run.having("passed")}
         still_failing = tuple(sorted(old_failures - passed))
         unsteady = sorted(test for trial in trials for test in trial.unsteady)
+        new_failures = sorted({test for run in runs for test in run.having("failed")} - known - {*unsteady})
         if failure := next((trial.failure for trial in trials if trial.failure), ""):
             check = Check("tests", "failed", failure)
         elif all(found.evidence == "untested" for found in coverage):
@@ -84,6 +86,9 @@ class TestsTier:
             remarks += [f"{len(still_failing)} still failing from before the edit"] * bool(still_failing)
             remarks += [f"{len(unsteady)} unsteady, such as {test}" for test in unsteady[:1]]
             check = Check("tests", "passed", "; ".join(remarks))
+        if new_failures and not failure and any(not edit.name for edit in change.edits):
+            # A test may well be written before the code that satisfies it.
+            check = replace(check, detail=f"{check.detail}; {len(new_failures)} new failing, such as {new_failures[0]}")
         return Verdict((check,), coverage, still_failing)
 
     def required_failure(self, files: Files) -> str:

@@ -85,4 +85,4 @@ class Agent:
         wanted = [action for action in actions if not (isinstance(action, Action) and action.name == "done")]
         for only_reads, group in groupby(wanted, key=lambda action: isinstance(action, Action) and action.only_reads):
             with ThreadPoolExecutor() as pool:
-                yield from pool.map(tools.perform, group) if only_reads else map(tools.perform, group)
+                yield from (pool.map if only_reads else map)(tools.perform, group)

@@ -44,6 +44,7 @@ class Tools:
             return Observation(str(action), self.clipped(outcome))
         held = "The user must approve so large an edit. Make a smaller one, or go on to other work."
         words = [f"{outcome.status}: {held if outcome.status == 'held' else outcome.message}", *outcome.notes]
+        words += [f"tests: {c.detail}" for c in outcome.checks if c.name == "tests" and outcome.status == "applied"]
         return Observation(str(action), self.clipped("\n".join(words)), outcome)
 
     def clipped(self, text: str) -> str:

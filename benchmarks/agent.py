@@ -1,0 +1,103 @@
+"""Six tasks for the agent: the tokens that scripted steps send, and with --real how far a real model gets.
+
+The rival takes the same steps, but reads whole files, answers with whole files, and keeps its full history.
+"""
+
+import argparse
+import sys
+import tempfile
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from benchmarks.common import table
+from benchmarks.quality import Exercise
+from caveman_refactor.agent import Agent, Ending
+from caveman_refactor.agent.conversation import Conversation
+from caveman_refactor.events import Unattended
+from caveman_refactor.landing import Choices
+from caveman_refactor.loop import Task
+from caveman_refactor.model import Completion, Model, Request
+from caveman_refactor.model.choose import open_models
+from caveman_refactor.project import Project
+from caveman_refactor.prompt import size
+from caveman_refactor.result import Usage
+from caveman_refactor.tokens import estimate
+from caveman_refactor.workbench import Workbench
+from caveman_refactor.writer import open_records
+
+
+@dataclass
+class Script:
+    replies: Iterator[str]
+    requests: list[Request] = field(default_factory=list)
+    name: str = "a script"
+    max_tokens: int = 4096
+
+    def complete(self, request: Request) -> Completion:
+        self.requests.append(request)
+        reply = next(self.replies)
+        return Completion(reply, "stop", Usage(size(request.messages), estimate(reply)))
+
+
+def attempt(exercise: Exercise, project: Project, task: Task, model: Model) -> tuple[Usage, str, int, bool]:
+    with open_records(project) as writer:
+        agent = Agent(Workbench(project, writer, Choices(yes=True)), model, Conversation(project))
+        agent.begin(f"Change {task.function.short_name} to: {exercise.instruction}")  # the file is for it to find
+        *steps, ending = agent.work()
+    assert isinstance(ending, Ending)
+    print(task.target, *(f"  {step.title}: {step.text[:70]!r}" for step in steps), sep="\n", file=sys.stderr)
+    outcome = "done" if ending.status == "done" else ending.message
+    return (
+        agent.conversation.usage,
+        outcome,
+        sum(step.has_changed for step in steps),
+        exercise.is_solved(project.root, task),
+    )
+
+
+def scripted(exercise: Exercise, project: Project, task: Task) -> list[object]:
+    function, package = task.function, Path(task.function.path).parent
+    new = function.text.replace(*exercise.solution, 1)
+    edit = f"ACTION: edit_function\nTARGET: {task.target}\n```\n{new}```"
+    replies = [
+        f"ACTION: outline\nPATH: {package}",
+        f"ACTION: read_file\nPATH: {function.path}\nSYMBOL: {function.name}",
+    ]
+    replies += [edit, "ACTION: run_command\nCOMMAND: pytest", "ACTION: done\nSUMMARY: done"]
+    files = "".join(f"{file.name}\n{file.read_text()}" for file in sorted((project.root / package).glob("*.py")))
+    script = Script(iter(replies))
+    usage, _, _, solved = attempt(exercise, project, task, script)
+    assert solved, task.target
+    # With no more than five results, the agent's own history is whole, so only these three texts differ.
+    messages = list(script.requests[-1].messages)
+    whole = {3: files, 5: task.source.text, 6: edit.replace(new, task.source.text.replace(function.text, new))}
+    rival = [replace(message, content=whole.get(number, message.content)) for number, message in enumerate(messages)]
+    return [function.name, usage.prompt_tokens, sum(size(rival[: len(r.messages)]) for r in script.requests)]
+
+
+def each(exercises: Sequence[Exercise]) -> Iterator[tuple[Exercise, Project, Task]]:
+    for exercise in exercises:
+        with tempfile.TemporaryDirectory() as folder:
+            yield exercise, *exercise.set_up(Path(folder))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--real", action="store_true", help="use your endpoint, or else the embedded model")
+    tasks = tomllib.loads(Path(__file__).with_name("tasks.toml").read_text())["task"]
+    exercises = [Exercise(**task) for task in tasks if task["half"] == "report"][::2]
+    if not parser.parse_args().real:
+        rows = [scripted(*setting) for setting in each(exercises)]
+        rows.append(["all", *(sum(row[column] for row in rows) for column in (1, 2))])
+        shown = [[*row, f"{row[2] / row[1]:.1f}"] for row in rows]
+        return table(["task", "tokens sent", "with whole files", "times fewer"], shown)
+    with tempfile.TemporaryDirectory() as folder, open_models(Project.open(Path(folder), {}, Unattended())) as models:
+        runs = [(setting[2].function.name, *attempt(*setting, models[0])) for setting in each(exercises)]
+    rows = [[name, usage.total, *rest] for name, usage, *rest in runs]
+    return table(["task", "tokens", "ending", "edits applied", "solved"], rows)
+
+
+if __name__ == "__main__":
+    main()
