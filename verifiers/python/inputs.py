@@ -112,7 +112,10 @@ class Inputs:
             self._items(numbers, "[{}]", False),
             self._items(atoms["str"], "[{}]"),
         ]
-        atoms["any"] = _weighted((atoms["int"], 4), (numbers, 3), (atoms["str"], 2), (st.one_of(*rare, function), 2))
+        mixed = _weighted((atoms["int"], 4), (numbers, 3), (atoms["str"], 2), (st.one_of(*rare, function), 2))
+        # The parameters of one function often share a type, which separate guesses would seldom hit.
+        guess = st.shared(st.sampled_from([atoms["int"], mixed, atoms["float"], atoms["str"], mixed]), key="guess")
+        atoms["any"] = guess.flatmap(lambda strategy: strategy)
         return atoms
 
     @cached_property
