@@ -111,7 +111,7 @@ def test_a_rename_needs_no_model(project):
     files = {
         "pkg/__init__.py": 'from .core import {0} as {0}\n\n__all__ = ["{0}"]\n',
         "pkg/core.py": 'def {0}(n):\r\n    """Like load."""\r\n    return {0}(n - 1) if n else "é"\r\n',
-        "pkg/other.py": "import json\nfrom pkg import {0} as get\n\ndef f(load, x):\n    return load(), json.load, x.load, get\n",
+        "pkg/other.py": "import json\nfrom pkg import {0} as get\n\ndef f(load, x):\n    return load(), json.load, x.load, get\nSCRIPT = 'pkg.load(1)'\n",
         "test_it.py": (
             'from unittest import mock\nimport pkg.core\nfrom pkg import *\n\ndef test_it():\n    assert f"é{{{0}(1)}}" == "éé"\n'
             '    with mock.patch("pkg.core.{0}"), mock.patch.object(pkg, "{0}"):\n        assert pkg.core.{0}(1) != "é"\n'
@@ -124,7 +124,7 @@ def test_a_rename_needs_no_model(project):
     result = project.fix("pkg/core.py::load", "Rename `load` to `fetch`.", callers=True)
     assert (result.status, result.rounds, [c.outcome for c in result.checks]) == ("applied", 0, ["passed"] * 3), result
     assert project.sources() == before | {path: text.format("fetch").encode() for path, text in files.items()}
-    assert [use.split()[0] for use in result.unresolved] == ["pkg/other.py:5"]
+    assert [use.split()[0] for use in result.unresolved] == ["pkg/other.py:5", "pkg/other.py:6"]
 
     project.change("pkg/other.py", "return load()", "return 1, load()")
     assert project.caveman("undo").code == 0

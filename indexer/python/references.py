@@ -70,6 +70,9 @@ class Finder:
                 yield from self._in_strings([label], [m for o in owners for m in self.resolver.member(o, name)])
             case ast.Constant(str(text)) if re.fullmatch(rf"\w[\w.]*[.:]{name}", text):
                 yield from self._in_strings([node], self._dotted(re.split("[.:]", text), scope))
+            case ast.Constant(str(text)) if f".{name}(" in text and not _is_docstring(node, scope):
+                lines = enumerate(scope.source.lines[node.lineno - 1 : node.end_lineno], node.lineno)
+                yield from (("unresolved", number, 0) for number, line in lines if f".{name}(" in line)  # a script
 
     def _in_strings(self, nodes: Iterable[ast.AST], meanings: list[Meaning]) -> Iterator[tuple[Role, int, int]]:
         for node in nodes:
@@ -116,3 +119,7 @@ class Finder:
     @property
     def _name(self) -> str:
         return self.function.short_name
+
+
+def _is_docstring(node: ast.Constant, scope: Scope) -> bool:
+    return bool(scope.body) and getattr(scope.body[0], "value", None) is node
