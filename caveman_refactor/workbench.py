@@ -98,7 +98,7 @@ class Workbench:
         path = self.fence.writable(path)
         if (self.project.root / path).exists():
             raise UsageError(f"{path} exists. Give two blocks, the exact old text and the new, or use edit_function.")
-        return self._write(Source(path, "", "utf-8"), text, instruction)
+        return self._write(Source(path, "", "utf-8"), plain(text), instruction)
 
     def replace_text(self, path: str, old: str, new: str, instruction: str) -> Result:
         source = self.project.codebase.read_any(self.fence.writable(path))

@@ -152,6 +152,8 @@ class TestsTier:
         first = last = self.tools.run_tests(change.after, selection, limit, self.watched, change)
         suspects = guilty = lost(must_pass, before, first)
         if suspects and not first.timed_out:
+            if self._fails_alone(change, selection, suspects, before, limit):
+                return _Trial(first, explain(suspects, first, limit))
             last = self.tools.run_tests(change.after, selection, limit, (), None)
             guilty = suspects & lost(must_pass, before, last)
         if lost_twice := bool(guilty or first.timed_out):
@@ -166,6 +168,17 @@ class TestsTier:
             witness = self.tools.run_tests(change.after, alone, limit, self.watched, change)
             first = replace(first, hits=witness.hits, blind_spot=witness.blind_spot)
         return _Trial(first, unsteady=suspects, has_excuses=lost_twice)
+
+    def _fails_alone(
+        self, change: Change, selection: Selection, suspects: set[str], before: Collection[str], limit: float
+    ) -> bool:
+        """Most faults show again in one file, which saves two more runs of them all."""
+        alone = replace(selection, only=frozenset([file := file_of(min(suspects))]))
+        if not self.tools.can_select_tests or alone == selection:
+            return False
+        its = {test for test in suspects if file_of(test) == file}
+        again = lost(its, before, self.tools.run_tests(change.after, alone, limit, (), None))
+        return bool(again and again - lost(its, before, self._old_run(change.before, alone)))
 
     def _required(self, change: Change) -> _Trial:
         selection = Selection(named=self.options.required_tests)
