@@ -80,6 +80,7 @@ class _Team:
     dialogues: dict[tuple[Function, tuple[_Cause, ...]], Dialogue] = field(default_factory=dict)
     members: dict[Function, Dialogue] = field(default_factory=dict)
     unresolved: dict[str, None] = field(default_factory=dict)
+    spellings: dict[Function, set[str]] = field(default_factory=dict)  # what each caller calls the changed functions
 
     def read(self, path: str) -> Source:
         return self.sources.get(path) or self.sources.setdefault(path, self.session.project.codebase.read(path))
@@ -147,16 +148,10 @@ class _Team:
         try:
             [splice] = spliced(project.codebase, [Step(function, proposal)], self.read)
             if causes and is_test(function.path) and not any(cause.is_overridden for cause in causes):
-                refuse_weakening(function.text, splice.new.text, self._names_in(function, causes), project.python)
+                refuse_weakening(function.text, splice.new.text, self.spellings[function], project.python)
         except UnusableCode as error:
             return refused(error)
         return Result(status="unchanged" if splice.after.text == splice.before.text else "proposed", message="")
-
-    def _names_in(self, function: Function, causes: Sequence[_Cause]) -> set[str]:
-        """What the changed functions are called here: a class for its `__init__`, or an alias."""
-        names = {name for cause in causes for name in cause.function.name.split(".")[-2:]}
-        aliases = self.session.project.codebase.language(function.path).outline(self.read(function.path)).aliases
-        return names | {alias for original, alias in aliases if original in names}
 
     def _followers(self, dialogue: Dialogue) -> Iterator[tuple[Function, _Cause]]:
         project, function = self.session.project, dialogue.task.function
@@ -167,14 +162,15 @@ class _Team:
         for reference in references_to(project, source, function) if old != new else ():
             functions = (found for _, found in codebase.functions(self.read(reference.path)))
             outermost = next((found for found in functions if reference.line in found.lines), None)
-            is_edited_base = reference.role == "unresolved" and reference.column is None and outermost in self.members
+            is_edited_base = reference.role == "overridden" and outermost in self.members
             if reference.role in ("definition", "link") or outermost == function or is_edited_base:
                 continue
-            if reference.role == "unresolved":
+            if not reference.is_certain:
                 self.unresolved[left_alone(reference)] = None
             elif not outermost:
                 self.unresolved[left_alone(reference, "is outside any function")] = None
             elif outermost.path == self.task.function.path and self.task.function.first_line in outermost.lines:
                 self.unresolved[left_alone(reference, "is in or around the edited function")] = None
             else:
+                self.spellings.setdefault(outermost, set()).add(reference.spelling)
                 yield outermost, _Cause(function, old, new, is_overridden=reference.role == "override")

@@ -30,7 +30,7 @@ def judge(session: Session, run: str, steps: Sequence[Step], read: Callable[[str
         held = replace(held, message=f"The edit changes {share}.")
         if not project.observer.approves(held):
             return replace(held, message=f"{held.message} To verify and apply it: caveman apply {run}")
-    result = session.landing.submit(Candidate(run, steps))
+    result = session.landing.submit(Candidate(run, steps, held.notes))
     if result.status == "conflict":
         return replace(held, status="conflict", message=result.message)
     if result.status == "rejected":

@@ -62,6 +62,7 @@ class Candidate:
 
     run: str
     steps: Sequence[Step]
+    notes: Collection[str]  # from splicing it into the files that its author saw
     outcome: Future[Result] = field(default_factory=Future)
 
 
@@ -217,6 +218,8 @@ class Landing:
             retry = f"The edit is kept as run {candidate.run}."
             try:
                 splices = spliced(self._project.codebase, candidate.steps, read)
+                if surprises := [note for splice in splices for note in splice.notes if note not in candidate.notes]:
+                    raise UnusableCode(f"Another edit has taken a name meanwhile; choose another. {surprises[0]}")
                 group[candidate] = splices
                 sources |= {splice.after.path: splice.after for splice in splices}
             except SourceError as error:

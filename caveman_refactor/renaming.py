@@ -1,6 +1,8 @@
 """A plain rename, which needs no model."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from caveman_refactor.gate import judge
@@ -9,6 +11,7 @@ from caveman_refactor.loop import Task
 from caveman_refactor.result import Result
 from caveman_refactor.session import Session
 from caveman_refactor.uses import left_alone, references_to
+from indexer.model import Function, SourceError
 from indexer.steps import Step
 
 
@@ -28,16 +31,16 @@ def rename(session: Session, task: Task, new_name: str) -> Result:
     if new_name == function.short_name:
         return Result(target=task.target, status="unchanged", message=f"It is called {new_name} already.")
     references = references_to(session.project, task.source, function)
-    texts = renamed(references, function.short_name, new_name)
+    as_renamed = replace(function, name=function.name.removesuffix(function.short_name) + new_name)
+    namesakes = references_to(session.project, task.source, as_renamed)
+    texts = renamed(references, namesakes, function.short_name, new_name)
     steps = [Step.for_file(source, text, task.instruction) for source, text in texts.items()]
-    others = [
-        r for r in references if r.role != "unresolved" and (r.path != function.path or r.line not in function.lines)
-    ]
+    others = [r for r in references if r.path != function.path or r.line not in function.lines]
     session.journal.begin(run, session.batch, task.target, task.instruction, function)
     if others and not session.choices.callers:
         where = f"{others[0].path}:{others[0].line}"
         result = Result(
-            status="rejected", message=f"{function.name} is used at {where}. To rename it there too, add --callers."
+            status="rejected", message=f"{function.name} may be used at {where}. To rename it there too, add --callers."
         )
     else:
         # The gate is for what a model might drop. Here only a name changes.
@@ -47,7 +50,18 @@ def rename(session: Session, task: Task, new_name: str) -> Result:
             result = replace(
                 result, message="The rename did not pass, and nothing was written.", errors=(result.message,)
             )
-    unresolved = tuple(left_alone(reference) for reference in references if reference.role == "unresolved")
-    result = replace(result, id=run, target=task.target, unresolved=unresolved)
+    unresolved = [left_alone(reference) for reference in references if not reference.is_certain]
+    result = replace(result, id=run, target=task.target, unresolved=(*unresolved, *_outside_code(session, function)))
     session.journal.finish(result, Plan(steps, preserve=False))
     return result
+
+
+def _outside_code(session: Session, function: Function) -> Iterator[str]:
+    """Entry points and stubs name functions too."""
+    pattern = re.compile(rf"(\w:|def ){function.short_name}\b")
+    for path in ("pyproject.toml", "setup.cfg", "setup.py", f"{function.path}i"):
+        with suppress(SourceError):
+            lines = enumerate(session.project.codebase.read_any(path).lines, 1)
+            yield from (
+                f"{path}:{n} may or may not mean it: {line.strip()}" for n, line in lines if pattern.search(line)
+            )

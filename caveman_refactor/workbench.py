@@ -96,20 +96,24 @@ class Workbench:
 
     def create_file(self, path: str, text: str, instruction: str) -> Result:
         path = self.fence.writable(path)
-        if (self.project.root / path).exists():
+        exists = (self.project.root / path).exists()
+        source = self.project.codebase.read_any(path) if exists else Source(path, "", "utf-8")
+        if source.text.strip():
             raise UsageError(f"{path} exists. Give two blocks, the exact old text and the new, or use edit_function.")
-        return self._write(Source(path, "", "utf-8"), plain(text), instruction)
+        return self._write(source, plain(text), instruction)
 
     def replace_text(self, path: str, old: str, new: str, instruction: str) -> Result:
+        """The model was shown Unix line endings, whatever the file has."""
         source = self.project.codebase.read_any(self.fence.writable(path))
-        old, new = (text.replace("\n", source.newline) for text in (old, new))
-        if old not in source.text:  # a block ends with a line break, but a part of a line does not
-            old, new = (text.removesuffix(source.newline) for text in (old, new))
-        if not old or source.text.count(old) != 1:
-            raise UsageError(
-                f"The old text is in {path} {source.text.count(old)} times. It must be there exactly once."
-            )
-        return self._write(source, source.text.replace(old, new), instruction)
+        if old not in re.sub(
+            r"\r\n", "\n", source.text
+        ):  # a block ends with a line break, but a part of a line does not
+            old, new = old.removesuffix("\n"), new.removesuffix("\n")
+        found = list(re.finditer(r"\r?\n".join(map(re.escape, old.split("\n"))), source.text)) if old else []
+        if len(found) != 1:
+            raise UsageError(f"The old text is in {path} {len(found)} times. It must be there exactly once.")
+        new = new.replace("\n", "\r\n" if "\r\n" in found[0][0] else "\n" if "\n" in old else source.newline)
+        return self._write(source, source.text[: found[0].start()] + new + source.text[found[0].end() :], instruction)
 
     def _write(self, source: Source, text: str, instruction: str) -> Result:
         if is_source(source.path):
@@ -140,5 +144,9 @@ def _check_settings(source: Source, text: str) -> None:
         if before is None:
             return
         raise SourceError(f"{source.path} would not parse: {error}") from None
-    if parse is tomllib.loads and after.get("tool", {}).get("caveman") != (before or {}).get("tool", {}).get("caveman"):
+    if parse is tomllib.loads and _our_table(after) != _our_table(before or {}):
         raise UsageError("[tool.caveman] may not be changed.")
+
+
+def _our_table(document: dict[str, Any]) -> object:
+    return tools.get("caveman") if isinstance(tools := document.get("tool"), dict) else None

@@ -48,6 +48,9 @@ def _without(source: Source, original: Source, added: Addition) -> tuple[Source,
     match = re.search(rf"(?:^|(?<=[\r\n])){re.escape(added.new)}", source.text)
     if not match:
         return None
+    taken_out = [line.strip() for line in split_lines(added.old) if line.strip() and line not in added.new]
+    if not added.names and all(line.removeprefix("import ") in source.text for line in taken_out):
+        return None  # an import that the edit removed is back already
     before, after = source.text[: match.start()], source.text[match.end() :]
     following = next((line for line in split_lines(after) if line.strip()), "")
     if len(indent_of(following)) > len(indent_of(added.new.lstrip("\r\n"))):

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from indexer.codebase import Codebase
+from indexer.codebase import Codebase, is_source
 from indexer.model import Function, Proposal, Splice, UnusableCode
+from indexer.rewriting import refuse_elision
 from indexer.source import Source
 
 
@@ -48,6 +49,8 @@ def ends(splices: Iterable[Splice]) -> dict[str, tuple[Source, Source]]:
 
 def _whole_file(before: Source, text: str) -> Splice:
     after = replace(before, text=text)
+    if is_source(before.path):
+        refuse_elision(before.text, text, ("#",) if before.path.endswith(".py") else ("//", "/*"))
     try:
         text.encode(after.encoding)
     except UnicodeEncodeError as error:

@@ -109,3 +109,19 @@ def test_shards_write_patches_that_apply_together(project, model, tmp_path):
     assert (project.git("status", "--porcelain"), len(model.received)) == ("", 6)
     project.git("apply", tmp_path / "1.patch", tmp_path / "2.patch")
     assert str(project.sources()).count("x = 1") == 6
+
+
+def test_two_different_helpers_of_one_name_do_not_merge(project, model):
+    project.write("m.py", "def f():\n    return 1\n\n\ndef g():\n    return 2\n")
+    both_asked = threading.Barrier(2)
+
+    def with_helper(request):
+        both_asked.wait(60)
+        head, value = request.function.split("return ")
+        return f"def value():\n    return {value}\n{head}return value()\n"
+
+    model.will(with_helper)
+    rows = project.caveman(
+        "batch", "m.py::*", "-m", "go", "--verify", "syntax", "--yes", "--rounds", "1", "--json"
+    ).rows
+    assert sorted(row["status"] for row in rows) == ["applied", "rejected"]

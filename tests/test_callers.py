@@ -129,3 +129,21 @@ def test_a_rename_needs_no_model(project):
     project.change("pkg/other.py", "return load()", "return 1, load()")
     assert project.caveman("undo").code == 0
     assert project.sources() == before | {"pkg/other.py": before["pkg/other.py"].replace(b"return ", b"return 1, ")}
+
+
+@pytest.mark.parametrize(
+    ("other", "new_name"),
+    [
+        ("from a import A\nclass B(A):\n    def save(self): ...\n", "save"),
+        ("", "items"),
+        ("", "__go"),
+        ("from a import A\nclass B:\n    def go(self): ...\ndef f(x: A | B):\n    x.go()\n", "run"),
+    ],
+)
+def test_a_rename_that_would_change_meaning_is_refused(project, other, new_name):
+    project.write_all({"a.py": "class A(dict):\n    def go(self): ...\n", "b.py": other})
+    before = project.sources()
+    assert (project.quick_fix("a.py::go", f"rename to {new_name}", callers=True).status, project.sources()) == (
+        "error",
+        before,
+    )

@@ -42,6 +42,9 @@ ACCOUNT = "class A:\n    def __init__(self, total: int):\n        self.total = t
         ("def f(s: str):\n    print(s)\n", "(s)", "(s.strip())", "the printed output was"),
         ("def f(n: int):\n    yield from range(n)\n", "(n)", "(min(n, 3))", "f(4): was yields [0, 1, 2, 3]"),
         ("async def f(n: int):\n    return n\n", "return n", "return abs(n)", "f(-1): was awaits to -1"),
+        ("def f(d: dict[int, int]):\n    return dict(sorted(d.items()))\n", "sorted", "list", "was {0: 0, 1: 0}"),
+        ("def f(**more: int):\n    return more.get('x', 0)\n", "return ", "return -", "f(x=1)"),
+        ("def f(n: int):\n    return 1\n", "n: int", "count: int", "by name"),
         ("def f(n: int = 3):\n    return n\n", "3", "4", "f(): was 3, now 4"),
         ("def f(n: bool):\n    return n\n", "return n", "open('made', 'w')\n    return n", "now writes files"),
     ],
@@ -62,9 +65,9 @@ def test_nan_plain_objects_and_a_looser_equality_are_alike(project, model):
                 return True
 
         def f(n: bool):
-            return float("nan"), Plain(n), Loose(1), {"a": 1, "b": 2}
+            return float("nan"), Plain(n), Loose(1), {1, 9}
     """
-    check = behaviour(project, model, source, 'Loose(1), {"a": 1, "b": 2}', 'Loose(2), {"b": 2, "a": 1}')
+    check = behaviour(project, model, source, "Loose(1), {1, 9}", "Loose(2), {9, 1}")
     assert (check.outcome, check.detail) == ("passed", "alike on 2 inputs, 0 from tests")
 
 
@@ -75,6 +78,7 @@ def test_nan_plain_objects_and_a_looser_equality_are_alike(project, model):
         ("import os; os.remove(VICTIM)", "writes files"),
         ("import subprocess; subprocess.run(['rm', VICTIM])", "processes"),
         ("import socket; socket.create_connection(('127.0.0.1', PORT))", "network"),
+        ("return lambda: n", "returns a function"),
         ("import random; return random.random()", "disagrees with itself"),
     ],
 )

@@ -87,6 +87,16 @@ def test_javascript_with_each_runner(slugs, model):
     good = attempt(slugs, model, target, "  const plain", '  if (!title) throw Error("empty");\n  const plain')
     assert (good.evidence, good.untested_lines) == ("partly-tested", (line_of(slugs, "lib/index.js", "empty"),))
 
+    branch = attempt(
+        slugs,
+        model,
+        target,
+        "= unaccent(title)",
+        "= (title\n    ? unaccent(title)\n    : never\n    * 2)",
+        dry_run=True,
+    )
+    assert len(branch.untested_lines) == 2
+
     slugs.change("test/slugs.test.js", '"a-b-2"', '"a-b-3"')
     assert attempt(slugs, model, "lib/index.js::unique", "let slug", "var slug").evidence == "untested"
     assert attempt(slugs, model, "lib/text.js::words", "Boolean", "String").evidence == "tested"

@@ -84,4 +84,7 @@ class Processes:
 
 def last_words(output: str, lines: int = 3) -> str:
     """The end of a tool's output, on one line."""
-    return " ".join([line.strip(" =!") for line in output.splitlines() if line.strip(" =!")][-lines:])[-400:]
+    return (
+        " ".join([line.strip(" =!") for line in output.splitlines() if line.strip(" =!")][-lines:])[-400:]
+        or "it printed nothing"
+    )

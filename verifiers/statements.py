@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _FUNCTION = re.compile(r"arrow_function|func_literal|method_de\w+|(generator_)?function(_declaration|_expression)?")
 _STATEMENT = re.compile(r"(?!empty_)\w+_statement|(lexical|variable|short_var|var)_declaration")
 _CLAUSE = re.compile(r"\w+_case|switch_default|(catch|else|finally)_clause")
-_NO_CODE = re.compile(rb"[\s()\[\]{};,]*(//.*|/?\*.*)?", re.DOTALL)
+_PUNCTUATION = b" \t\r\n()[]{};,"
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ class _Text:
     def of(cls, data: bytes, grammar: object) -> "_Text":
         from tree_sitter import Language, Parser  # an edit in Python should not pay for loading it
 
-        return cls(data, Parser(Language(grammar)).parse(data).root_node, line_starts(data))
+        # The grammar does not know a bare & in JSX.
+        roots = (Parser(Language(grammar)).parse(text).root_node for text in (data, data.replace(b"&", b"|")))
+        return cls(data, min(roots, key=lambda root: root.has_error), line_starts(data))
 
     def function(self, name: str, lines: range, last: bool = False) -> "Node | None":
         """The one of this name that starts in these lines."""
@@ -91,12 +93,17 @@ class _Text:
         return range(self.data.count(b"\n", 0, node.start_byte) + 1, self.data.count(b"\n", 0, node.end_byte) + 2)
 
     def places(self, function: "Node", line: int) -> list[int]:
-        """One for each statement that starts on the line, or else for the one that runs on through it."""
+        """One for each statement that starts on the line; or for the one that runs through it, and its part here."""
         start, end = self.starts[line - 1], self.starts[line]
-        if _NO_CODE.fullmatch(self.data[start:end]):
+        nodes = list(_within(function, start, end))
+        comments = [range(node.start_byte, node.end_byte) for node in nodes if node.type == "comment"]
+        if all(self.data[n] in _PUNCTUATION or any(n in comment for comment in comments) for n in range(start, end)):
             return []
-        units = [n for n in _within(function, start, end) if _is_function(n) or _is_step(n)]
-        return sorted({_place(node) for node in [n for n in units if n.start_byte >= start] or units[-1:]})
+        units = [node for node in nodes if _is_function(node) or _is_step(node)]
+        if starting := [node for node in units if node.start_byte >= start]:
+            return sorted({*map(_place, starting)})
+        parts = [node.start_byte for node in nodes if node.start_byte >= start and node.type != "comment"]
+        return [*map(_place, units[-1:]), *(parts[:1] if units and _STATEMENT.fullmatch(units[-1].type) else ())]
 
 
 def _within(node: "Node", start: int, end: int) -> Iterator["Node"]:

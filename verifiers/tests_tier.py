@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
 from verifiers.baseline import Baseline, explain, file_of, lost
@@ -70,6 +71,7 @@ class TestsTier:
                 reason = self._why_none_ran(baseline) or reason
             except Unavailable as error:
                 reason = str(error)
+                trials += self._of_new_files(change)
         runs = [trial.run for trial in trials]
         coverage = tuple(_coverage(survey, runs) for survey in surveys)
         passed = {test for run in runs for test in run.having("passed")}
@@ -79,6 +81,7 @@ class TestsTier:
         if failure := next((trial.failure for trial in trials if trial.failure), ""):
             check = Check("tests", "failed", failure)
         elif all(found.evidence == "untested" for found in coverage):
+            reason = "no passing test runs this code" if runs and not known else reason
             unseen = (f"{len(passed):,} passed, but {run.blind_spot}" for run in runs if run.blind_spot)
             check = Check("tests", "skipped", next(unseen, reason))
         else:
@@ -123,6 +126,15 @@ class TestsTier:
         self._old_runs[tree, selection] = replace(run, outcomes=baseline.outcomes)
         self.memory.remember(self._key(files), asdict(baseline))
         return baseline
+
+    def _of_new_files(self, change: Change) -> list[_Trial]:
+        """A new file may bring the first tests."""
+        with suppress(Unavailable):
+            if not all(change.before[path] for path in change.paths):
+                return [
+                    _Trial(self.tools.run_tests(change.after, self._everything(), self._limit(), self.watched, change))
+                ]
+        return []
 
     def _related(
         self, change: Change, surveys: Sequence[Survey], baseline: Baseline, related: frozenset[str]

@@ -12,7 +12,7 @@ from verifiers.workspace import Workspace
 
 _SILENCER = re.compile(
     rb"#\s*(?:type:\s*ignore|noqa|mypy:|pyright:\s*ignore)|@(?:\w+\.)?no_type_check"
-    rb"|@ts-(?:ignore|nocheck|expect-error)|eslint-disable|//\s*nolint",
+    rb"|@ts-(?:ignore|nocheck|expect-error)|eslint-disable|//\s*nolint|(?:istanbul|[cv]8) ignore|node:coverage",
     re.IGNORECASE,
 )
 _MOST_SHOWN = 10

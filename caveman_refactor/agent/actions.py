@@ -33,6 +33,7 @@ _NEEDS = {
 OPENINGS = tuple(f"ACTION: {name}\n{key}: " for name, key in _NEEDS.items())
 MOST_ACTIONS = 5  # as many as there are results kept in full
 _FIELD = re.compile(r"[\s*#>-]*(ACTION|PATH|SYMBOL|LINES|TARGET|COMMAND|SUMMARY)\**\s*:\**\s*(.*?)\s*", re.IGNORECASE)
+_UNCLOSED = "an unclosed block"
 _FENCE = re.compile(r"(`{3,})([^`]*)")
 
 
@@ -93,7 +94,7 @@ def _parts(reply: str) -> Iterator[tuple[str, str]]:
                     break
                 inside.append(f"{inner}\n")
             text = "".join(inside)
-            yield from _parts(text) if text.startswith("ACTION:") else [("", text)] * (not depth)
+            yield from _parts(text) if text.startswith("ACTION:") else [(_UNCLOSED, "") if depth else ("", text)]
 
 
 def _fault(action: Action) -> str:
@@ -101,6 +102,6 @@ def _fault(action: Action) -> str:
         return f"There is no action `{action.name[:40]}`. Use one of: {', '.join(_NEEDS)}."
     if action.name not in ("done", "list_dir", "outline") and not action.get(_NEEDS[action.name]):
         return f"{action.name} needs a line `{_NEEDS[action.name]}: ...`."
-    if action.name in ("edit_function", "write_file") and not action.blocks:
-        return f"{action.name} needs its code in a closed ``` block."
+    if action.name in ("edit_function", "write_file") and (not action.blocks or _UNCLOSED in dict(action.fields)):
+        return f"{action.name} needs its code in a closed ``` block. Around text that holds ```, use ````."
     return "write_file takes one block, or two." if action.name == "write_file" and action.blocks[2:] else ""

@@ -65,7 +65,8 @@ def _as_read_only(fence: Fence, words: Sequence[str]) -> list[str] | None:
     if name not in _READ_ONLY or not all(re.fullmatch(_READ_ONLY[name], option) for option in options):
         return None
     with suppress(UsageError):
-        for word in others:  # a pattern too: telling it from a path would mean parsing each command's options
+        # grep's first word is a pattern or a count, never a path.
+        for word in others[name == "grep" :]:
             fence.readable(word)
         if name == "grep":
             hidden = [f"--exclude={_any_case(p)}" for p in SECRET_FILES] + [
@@ -73,7 +74,7 @@ def _as_read_only(fence: Fence, words: Sequence[str]) -> list[str] | None:
             ]
             return [*words, *hidden, "--exclude-dir=node_modules", "--exclude-dir=.venv", "-I"]
         if name in ("git diff", "git log"):  # a word with a colon, or an object's id, can name any file's content
-            if any(":" in word or re.search(r"[0-9a-f]{4}", word) for word in others):
+            if any(":" in word or re.search(r"(^|\.\.)[0-9a-f]{4,}($|[\^~.])", word) for word in others):
                 return None
             hidden = [f":(exclude,glob,icase)**/{p}" for p in (*SECRET_FILES, *(f"{f}/**" for f in SECRET_FOLDERS))]
             safely = ["--no-ext-diff", "--no-textconv", "--relative"]

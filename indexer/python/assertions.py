@@ -5,6 +5,7 @@ import copy
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from indexer.model import UnusableCode
 from indexer.python.reply import parse_piece
@@ -48,7 +49,11 @@ class _WithoutArguments(ast.NodeTransformer):
     def __init__(self, callees: Collection[str]) -> None:
         self._callees = callees
 
-    def visit_Call(self, node: ast.Call) -> ast.AST:
+    def visit_Call(self, node: ast.Call) -> Any:
         if last_name(node.func) in self._callees:
             return ast.Call(self.visit(node.func), [ast.Constant(...)], [])
-        return self.generic_visit(node)
+        is_run = ast.unparse(node.func) == "asyncio.run" and node.args and last_name(node.args[0]) in self._callees
+        return self.visit(node.args[0]) if is_run else self.generic_visit(node)
+
+    def visit_Await(self, node: ast.Await) -> Any:
+        return self.visit(node.value) if last_name(node.value) in self._callees else self.generic_visit(node)

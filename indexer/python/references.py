@@ -11,7 +11,15 @@ from indexer.python.resolve import Meaning, Resolver
 from indexer.python.scopes import Binding, Scope
 from indexer.python.syntax import last_name
 
-Role = Literal["definition", "override", "use", "link", "unresolved"]  # a link only passes the name on
+Role = Literal[
+    "definition",
+    "override",
+    "overridden",  # a base class's method, whose callers can end up in ours
+    "use",
+    "link",  # it only passes the name on
+    "ambiguous",  # it means ours at times, and something else at others
+    "unresolved",
+]
 _BY_NAME = {"getattr", "hasattr", "setattr", "delattr", "object", "spy"}  # as in patch.object(owner, "name")
 
 
@@ -22,6 +30,11 @@ class Reference:
     column: int | None  # in bytes; None where it goes by an alias
     role: Role
     scope: Scope
+    spelling: str  # what a use calls it: an alias, or a class for its `__init__`
+
+    @property
+    def is_certain(self) -> bool:
+        return self.role not in ("overridden", "ambiguous", "unresolved")
 
 
 @dataclass(frozen=True)
@@ -37,7 +50,7 @@ class Finder:
                 text = module.source.between(line, line).encode()
                 if column is not None and not text.startswith(self._name.encode(), column):
                     role = "unresolved"
-                yield Reference(module.source.path, line, column, role, scope)
+                yield Reference(module.source.path, line, column, role, scope, last_name(node))
 
     def _roles(self, node: ast.AST, scope: Scope) -> Iterator[tuple[Role, int, int | None]]:
         name, size = self._name, len(self._name.encode())
@@ -46,7 +59,7 @@ class Finder:
                 head = re.compile(rb"def\s+").search(scope.source.lines[node.lineno - 1].encode(), node.col_offset)
                 yield "definition" if self._is_home(scope) else "override", node.lineno, head.end() if head else 0
             case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self._is_base(scope):
-                yield "unresolved", node.lineno, None  # its callers can end up in ours
+                yield "overridden", node.lineno, None
             case ast.Name(word) | ast.Attribute(attr=word):
                 may_be_ours = word == name and not self._is_foreign(node, scope)
                 if role := self._role(self.resolver.meanings(node, scope), "use", may_be_ours):
@@ -93,7 +106,7 @@ class Finder:
     def _role(self, meanings: list[Meaning], role: Role, may_be_unknown: bool) -> Role | None:
         ours = [isinstance(m, Binding) and m.name == self._name and self._is_kin(m.scope) for m in meanings]
         if any(ours):
-            return role if all(ours) else "unresolved"
+            return role if all(ours) else "ambiguous"
         return "unresolved" if may_be_unknown and not meanings else None
 
     def _is_foreign(self, node: ast.expr, scope: Scope) -> bool:

@@ -7,16 +7,25 @@ from collections.abc import Sequence
 
 from indexer.model import SourceError
 from indexer.python.references import Reference
+from indexer.python.syntax import last_name
 from indexer.source import Source
 
 
-def renamed(references: Sequence[Reference], old: str, new: str) -> dict[Source, str]:
-    """Each file that changes, with its new text."""
+def renamed(references: Sequence[Reference], namesakes: Sequence[Reference], old: str, new: str) -> dict[Source, str]:
+    """Each file that changes, with its new text. `namesakes` are the references to the new name, as if it were ours."""
     if not new.isidentifier() or keyword.iskeyword(new):
         raise SourceError(f"'{new}' cannot be the name of a function.")
+    if any(r.role == "definition" and r.scope.is_class for r in references) and (
+        new.startswith("__") or old.startswith("__")
+    ):
+        raise SourceError("Python gives a method whose name starts with __ a meaning of its own. Rename it by hand.")
+    for other in (other for other in namesakes if other.role in ("override", "overridden")):
+        raise SourceError(f"'{new}' already means something else at {other.path}:{other.line}.")
+    for use in (use for use in references if use.role == "ambiguous"):
+        raise SourceError(f"At {use.path}:{use.line}, '{old}' may also mean something else. Rename it by hand.")
     places: dict[Source, set[tuple[int, int]]] = {}
     for reference in references:
-        if reference.role != "unresolved" and reference.column is not None:
+        if reference.is_certain and reference.column is not None:
             _refuse_clash(reference, reference.column, new)
             places.setdefault(reference.scope.source, set()).add((reference.line, reference.column))
     return {source: _with_name(source, its_places, old, new) for source, its_places in places.items()}
@@ -29,8 +38,11 @@ def _refuse_clash(reference: Reference, column: int, new: str) -> None:
     text, taken = scope.source.text, list[object]()
     if scope.is_class and reference.role != "use":
         taken += [*scope.own(new), *re.findall(rf"\b(self|cls)\.{new}\b", text)]
+        bases = [getattr(builtins, last_name(base), None) for base in getattr(scope.node, "bases", ())]
+        taken += [base for base in bases if base and hasattr(base, new)]
     else:
-        taken += [*scope.lookup(new), *re.findall(rf"(?<![.\w]){new}\b", text * hasattr(builtins, new))]
+        may_be_elsewhere = hasattr(builtins, new) or "*" in scope.module.bindings
+        taken += [*scope.lookup(new), *re.findall(rf"(?<![.\w]){new}\b", text * may_be_elsewhere)]
     if taken:
         raise SourceError(f"'{new}' already means something else at {reference.path}:{reference.line}.")
 

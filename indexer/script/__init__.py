@@ -31,7 +31,8 @@ class Script:
         return tree_sitter_typescript.language_typescript() if _is_typed(path) else tree_sitter_javascript.language()
 
     def masked(self, data: bytes) -> bytes:
-        return _TOO_NEW.sub(lambda match: b" " * len(match[0]), data)
+        # A bare & in JSX is unknown too, and | is valid wherever & is.
+        return _TOO_NEW.sub(lambda match: b" " * len(match[0]), data).replace(b"&", b"|")
 
     def declarations(self, file: File) -> Iterable[Declaration]:
         return declarations.declarations(file)

@@ -20,7 +20,7 @@ def context(resolver: Resolver, target: Declaration) -> list[Snippet]:
         snippets.append(_snippet(owner))
     for node, meaning in resolver.uses(file, target.node):
         name = text_of(node)
-        if name in file.imports and not resolver.is_local(file, node):
+        if name in file.imports and not resolver.local(file, node):
             imports.append(Snippet(file.path, name, "import", file.dialect.spell(file, file.imports[name])))
         if isinstance(meaning, Declaration) and meaning.name and not _is_inside(meaning, target):
             snippets += shown(meaning, is_built=bool(node.parent and node.parent.type == "new_expression"))

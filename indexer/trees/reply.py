@@ -14,7 +14,7 @@ _MOST_TRIES = 30
 
 @dataclass
 class Reply:
-    declarations: list[Declaration] = field(default_factory=list)
+    files: list[File] = field(default_factory=list)
     imports: dict[str, Import] = field(default_factory=dict)
     broken: InvalidSyntax | None = None  # if its last attempt at the target does not parse
 
@@ -28,7 +28,7 @@ class Reply:
                 start += 1
                 continue
             file, start = piece
-            self.declarations += file.declarations
+            self.files.append(file)
             self.imports |= file.imports
             if any(found.short_name == target.short_name and found.is_function for found in file.declarations):
                 rest = [line for line in lines[start:] if line.strip()]

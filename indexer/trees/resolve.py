@@ -35,7 +35,7 @@ class Resolver:
         nodes = self.dialect.nodes
         self._sources[file.path] = file.source
         for node in walk(top):
-            if node.type in nodes.members or (node.type in nodes.names and not self._is_member_name(node)):
+            if node.type in nodes.members or (node.type in nodes.names and not self.is_member_name(node)):
                 yield node, self.meaning(file, node)
 
     def meaning(self, file: File, node: Node) -> Meaning:
@@ -45,7 +45,7 @@ class Resolver:
 
     def top_level(self, file: File, name: str) -> Meaning:
         if imported := file.imports.get(name):
-            return self._imported(file, imported)
+            return self.imported(file, imported)
         return file.named.get(name) or self._declared(self.dialect.neighbours(file.path), name)
 
     def member(self, owner: Meaning, name: str) -> Meaning:
@@ -74,9 +74,6 @@ class Resolver:
             elif node.type in nodes.wrappers:
                 pending += reversed(node.named_children)
 
-    def is_local(self, file: File, node: Node) -> bool:
-        return self._local(file, node) is not None
-
     def _work_out(self, file: File, node: Node) -> Meaning:
         if parts := self.dialect.nodes.members.get(node.type):
             return self._member_of(self.leads(file, [field(node, parts[0])]), text_of(field(node, parts[1])))
@@ -86,11 +83,12 @@ class Resolver:
             return owner if node.type == "this" or not owner else next(self.leads(file, owner.hints), None)
         name = text_of(node)
         inner = next(filter(None, (file.named.get(f"{d.name}.{name}") for d in around if d.kind != "class")), None)
-        if local := self._local(file, node):
+        if local := self.local(file, node):
             return inner if inner and inner.start <= local.start < inner.end else local
         return inner if inner and inner.kind not in ("method", "attribute") else self.top_level(file, name)
 
-    def _local(self, file: File, node: Node) -> Declaration | None:
+    def local(self, file: File, node: Node, wanted: str = "") -> Declaration | None:
+        """The variable that this name means, or that the `wanted` one would mean in its place."""
         statement = file.root.child_with_descendant(node) or node
         if (file.path, statement) not in self._locals:
             found = self._locals[file.path, statement] = {}
@@ -99,7 +97,7 @@ class Resolver:
                     if scope := self._scope_of(binder):
                         local = Declaration(file, "", "attribute", name, name, hints=hints)
                         found.setdefault(text_of(name), []).append((scope, local))
-        candidates = self._locals[file.path, statement].get(text_of(node), ())
+        candidates = self._locals[file.path, statement].get(wanted or text_of(node), ())
         visible = [
             (scope.start_byte, local)
             for scope, local in candidates
@@ -115,14 +113,14 @@ class Resolver:
             scope = scope.parent
         return scope
 
-    def _is_member_name(self, node: Node) -> bool:
+    def is_member_name(self, node: Node) -> bool:
         parts = node.parent and self.dialect.nodes.members.get(node.parent.type)
         return bool(parts and field(node.parent, parts[1]) == node)
 
     def _member_of(self, owners: Iterable[Meaning], name: str) -> Meaning:
         return next(filter(None, (self.member(owner, name) for owner in owners)), None)
 
-    def _imported(self, file: File, imported: Import) -> Meaning:
+    def imported(self, file: File, imported: Import) -> Meaning:
         if not imported.module:
             return self.top_level(file, imported.original)
         module = Module(self.dialect.module(file.path, imported.module))
@@ -134,9 +132,9 @@ class Resolver:
             for file in self._files(paths, "export"):
                 for export in self.dialect.exports(file):
                     if export.name == name:
-                        yield self._imported(file, export)
+                        yield self.imported(file, export)
                     elif export.name == WHOLE_MODULE and name != "default":
-                        yield self._imported(file, Import(name, export.module, name))
+                        yield self.imported(file, Import(name, export.module, name))
 
         return self._guarded((*paths, name), lambda: next(filter(None, follow()), None))
 

@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from indexer.model import Addition, Function, InvalidSyntax, Proposal, Splice, UnusableCode
 from indexer.rewriting import asks_to_drop, asks_to_drop_docs, keep_form, refuse_elision
 from indexer.source import ending_of, indent_of, plain, split_lines
-from indexer.trees.file import Declaration, File, Import, text_of
+from indexer.trees.extras import Extra, Extras
+from indexer.trees.file import Declaration, File, text_of
 from indexer.trees.layout import laid_out, long_strings
 from indexer.trees.reply import Reply
 from indexer.trees.resolve import Resolver
 
 _EXPORT = re.compile(r"export\s+(default\s+)?")
-_FILE_NAME = re.compile(r"//\s*(file:\s*)?[\w./-]+\.\w+\s*", re.I)
+_VARIABLE = re.compile(r"(const|let|var)\b")
 
 
 def splice(resolver: Resolver, old: Declaration, function: Function, proposal: Proposal) -> Splice:
@@ -26,9 +27,9 @@ def splice(resolver: Resolver, old: Declaration, function: Function, proposal: P
         refuse_elision(function.text, draft.edited.text, ("//", "/*"))
         notes += _losses(old, draft.target, proposal.instruction)
 
-    extras = _Extras(resolver, old, new, reply, proposal.shown)
-    notes += extras.refused_changes()
-    helpers = [draft.add_helper(helper) for helper in extras.helpers()]
+    extras = Extras(resolver, old, new, reply, proposal.shown)
+    notes += extras.notes()
+    helpers = [draft.add_helper(helper) for helper in extras.helpers]
     dialect, imports = old.file.dialect, []
     for name in sorted((_words(old) - _words(new)) & old.file.imports.keys()):
         if (text := dialect.without_unused_import(draft.file, old.file.imports[name])) != draft.file.source.text:
@@ -47,14 +48,16 @@ def _read(old: Declaration, proposal: Proposal) -> tuple[Reply, Declaration]:
 
     def merit(attempt: Declaration) -> tuple[bool, ...]:
         is_nested = any(d.is_function and d.start < attempt.start < d.end for d in attempt.file.declarations)
-        same_role = _accessor(attempt) == _accessor(old)
+        same_role = _role(attempt) == _role(old)
         differs = attempt.file.text(attempt.start, attempt.end).split() != original
         return attempt.name == old.name, not is_nested, same_role, differs
 
     for reply, blocks in zip(replies, (proposal.blocks, trimmed), strict=True):
         for block in blocks:
             reply.read(block, old)
-        attempts = [d for d in reply.declarations if d.is_function and d.short_name == old.short_name]
+        attempts = [
+            d for piece in reply.files for d in piece.declarations if d.is_function and d.short_name == old.short_name
+        ]
         if attempts and not reply.broken:
             return reply, max(reversed(attempts), key=merit)
         if not before and after.strip() in ("", ";", ","):
@@ -63,23 +66,30 @@ def _read(old: Declaration, proposal: Proposal) -> tuple[Reply, Declaration]:
     raise replies[0].broken or missing
 
 
-def _accessor(declaration: Declaration) -> list[str]:
-    return [child.type for child in declaration.node.children if child.type in ("get", "set")]
+def _role(declaration: Declaration) -> set[str]:
+    return {child.type for child in declaration.node.children} & {"get", "set", "static"}
 
 
 def _code(old: Declaration, new: Declaration, instruction: str) -> tuple[str, list[str]]:
     """What goes in the old function's place, with the doc comment and `export` that the reply left out."""
     margin, notes = indent_of(old.file.margin(old.top)), []
     old_doc, new_doc = old.file.text(old.top, old.start), new.file.text(new.top, new.start)
-    is_doc = new_doc and not _FILE_NAME.fullmatch(new_doc) and (new_doc[:2] == "/*" or old_doc[:2] != "/*")
+    # A line comment above a reply is more often a file's name, or a word to the user.
+    is_wanted = old.short_name in new_doc.split()[:2] or re.search("doc|comment", instruction, re.IGNORECASE)
+    is_doc = new_doc.startswith("/**") or (new_doc and (is_wanted or new_doc.split()[:2] == old_doc.split()[:2]))
     code = laid_out(new, new.start, old, margin)
     doc = laid_out(new, new.top, old, margin).removesuffix(code) if is_doc else ""
     if old_doc and not doc and not asks_to_drop_docs(instruction):
         doc = old_doc
         notes.append("The reply left out the doc comment; it was kept.")
     export = _EXPORT.match(old.file.text(old.start, old.end))
-    if "export" not in instruction.lower():
-        code = (export[0] if export else "") + (code[found.end() :] if (found := _EXPORT.match(code)) else code)
+    if not (asks_to_drop("export", instruction) if export else re.search(r"\bexport", instruction, re.IGNORECASE)):
+        bare = code[found.end() :] if (found := _EXPORT.match(code)) else code
+        if export and export[1] and _VARIABLE.match(bare):
+            raise UnusableCode("Keep the form `export default function`.")
+        code = (export[0] if export else "") + bare
+    if new.file.text(new.end).startswith(";") and old.node.type.endswith("function_declaration"):
+        code += ";" * bool(_VARIABLE.match(_EXPORT.sub("", code, count=1)))
     whole = plain(doc + code).rstrip("\n")
     is_same = whole == plain(old.file.text(old.top, old.end)).rstrip("\n")
     return whole if is_same else old.file.dialect.formatted(whole) or whole, notes
@@ -97,6 +107,11 @@ def _losses(old: Declaration, new: Declaration, instruction: str) -> list[str]:
     for mark in sorted(marks(old) - marks(new)):
         if not asks_to_drop(mark.lstrip("@/"), instruction):
             raise UnusableCode(f"The reply lost {mark}. Keep it.")
+    for word in sorted(_role(old) ^ _role(new)):
+        if not re.search(rf"\b{word}(ter)?\b|instance method", instruction, re.IGNORECASE):
+            raise UnusableCode(
+                f"The reply {'lost' if word in _role(old) else 'adds'} `{word}`. Keep the method's form."
+            )
     lost = Counter(parts(old, "comment")) - Counter(parts(new, "comment"))
     return [f"The edit removes or rewords comments: {'; '.join(lost)}"] if lost else []
 
@@ -104,72 +119,6 @@ def _losses(old: Declaration, new: Declaration, instruction: str) -> list[str]:
 def _words(declaration: Declaration) -> set[str]:
     inside = declaration.file.within(declaration.start, declaration.end)
     return {text_of(node) for node in inside if node.type.endswith("identifier")}
-
-
-@dataclass(frozen=True)
-class _Extras:
-    """What else a reply holds, sorted into what the function needs and what it may not touch."""
-
-    resolver: Resolver
-    old: Declaration
-    new: Declaration
-    reply: Reply
-    shown: Sequence[str]
-
-    def refused_changes(self) -> Iterator[str]:
-        for other in self._others():
-            known = self._existing(other)
-            if other.is_function and known and _tokens(other) != _tokens(known):
-                yield f"The reply also rewrote {other.short_name}; that was left as it is."
-
-    def helpers(self) -> list[Declaration]:
-        shown = {name.rpartition(".")[2] for name in self.shown} | self.old.file.imports.keys()
-        new = [
-            other
-            for other in self._others()
-            if not (self._existing(other) or other.short_name in shown or other.name in other.file.imports)
-            and other.kind != "overload"
-        ]
-        used = [self.new]
-        for user in used:
-            used += [other for other in new if other.short_name in _words(user) and other not in used]
-        for helper in used[1:]:
-            self._refuse_capture(helper.short_name)
-        return [other for other in new if other in used]
-
-    def imports(self) -> list[Import]:
-        file, used = self.old.file, {word for user in (self.new, *self.helpers()) for word in _words(user)}
-        offered = [wanted for name, wanted in self.reply.imports.items() if name in used and name not in file.imports]
-        return [wanted for wanted in offered if not self.resolver.top_level(file, wanted.name)]
-
-    def _others(self) -> Iterator[Declaration]:
-        """Those of the top level, and those that stand beside the function in its class."""
-        beside = self.new.name.rpartition(".")[0]
-        for other in self.reply.declarations:
-            owner = other.file.owner(other)
-            is_around = other.file is self.new.file and other.start <= self.new.start < other.end
-            is_member = owner and owner.kind == "class" and owner.name in (beside, "_") and self.old.kind == "method"
-            if other.short_name != self.old.short_name and not is_around and (is_member or not owner):
-                yield other
-
-    def _existing(self, other: Declaration) -> Declaration | None:
-        file, (owner, _, name) = self.old.file, other.name.rpartition(".")
-        found = (
-            self.resolver.member(file.owner(self.old) or self.resolver.top_level(file, owner), name)
-            if owner
-            else file.named.get(f"{self.old.name.rpartition('.')[0]}.{name}") or self.resolver.top_level(file, name)
-        )
-        return found if isinstance(found, Declaration) else None
-
-    def _refuse_capture(self, name: str) -> None:
-        """A new `parseInt` or `min` would take over from the built-in one for the whole file."""
-        file, old = self.old.file, self.old
-        if re.search(rf"(?<![\w.]){re.escape(name)}\(", file.text(0, old.top) + file.text(old.end)):
-            raise UnusableCode(f"Other code in this file already uses the name {name}. Do not redefine it.")
-
-
-def _tokens(declaration: Declaration) -> list[str]:
-    return text_of(declaration.body).split()
 
 
 @dataclass
@@ -199,20 +148,29 @@ class _Draft:
         strings = list(long_strings(self.file, old.top, old.top + len(code.encode())))
         code = keep_form(before, code, ending_of(split_lines(before)[0]) or file.source.newline, strings)
         self._reread(file.text(0, old.top) + code + file.text(old.end))
-        if self.target.end != old.top + len(code.encode()):
+        if self.target.end != old.top + len(code.removesuffix(";").encode()):
             raise UnusableCode("The function would run into the code around it. Write it in the form that it has.")
 
-    def add_helper(self, helper: Declaration) -> Addition:
-        """A method goes above the function, and anything else above all that the function is in."""
-        file, target = self.file, self.target
-        around = (d for d in file.declarations if d.start <= target.start < d.end)
-        name = target.name if helper.file.owner(helper) else next(around).name
-        place = next(d for d in file.declarations if d.name == name)  # its first overload
-        margin, line = indent_of(file.margin(place.top)), file.line_at(place.top)
-        code = laid_out(helper, helper.top, target, margin) + ";" * (helper.file.text(helper.end)[:1] == ";")
-        text = f"{margin}{file.dialect.formatted(code) or code}\n\n".replace("\n", file.source.newline)
+    def add_helper(self, helper: Extra) -> Addition:
+        """A member goes above the function, and a statement above the one that the function is in."""
+        file, target, code = self.file, self.target, helper.declaration
+        node = target.outer
+        while node.parent and not helper.is_member and node.parent.parent and node.parent.type != "statement_block":
+            node = node.parent
+        inside = [d for d in file.declarations if d.outer == node]
+        # With overloads, above the first.
+        place = next(
+            (d for d in file.declarations if inside and d.name == inside[0].name and d.kind == "overload"), None
+        )
+        top = (place or replace(target, outer=node)).top
+        margin, line = indent_of(file.margin(top)), file.line_at(top)
+        in_object = helper.is_member and node.parent and node.parent.type == "object"
+        text = laid_out(code, code.top, target, margin) + (
+            "," if in_object else ";" * code.file.text(code.end).startswith(";")
+        )
+        text = f"{margin}{file.dialect.formatted(text) or text}\n\n".replace("\n", file.source.newline)
         self._reread(file.source.with_lines(line, line - 1, text).text)
-        return Addition([helper.short_name], "", text)
+        return Addition(helper.names, "", text)
 
     def become(self, text: str, names: Sequence[str]) -> Addition:
         """For a change in one place. Lines that only went away are anchored to a line that stayed."""

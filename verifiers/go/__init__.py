@@ -81,7 +81,8 @@ class GoTools:
                     for path, line, message in _FAULT.findall(done.output)
                 ]
                 if done.timed_out or (done.code and not found):
-                    raise Unavailable(f"go {arguments[0]} could not run: {last_words(done.output) or 'out of time'}")
+                    why = "out of time" if done.timed_out else last_words(done.output)
+                    raise Unavailable(f"go {arguments[0]} could not run: {why}")
                 faults |= dict.fromkeys(found)
         blind_spots = (self._blind_spot(edit.path) for edit in edits)
         return TypeRun("go build and go vet", (*faults,), next(filter(None, blind_spots), ""))

@@ -35,7 +35,7 @@ class Inputs:
 
         def argument(parameter: Parameter) -> st.SearchStrategy[str | None]:
             name, kind, new = parameter["name"], parameter["kind"], self.of(parameter["shape"])
-            new = {"VAR_POSITIONAL": self._items(new, "[{}]"), "VAR_KEYWORD": st.just("{}")}.get(kind, new)
+            new = {"VAR_POSITIONAL": self._items(new, "[{}]"), "VAR_KEYWORD": self._keywords(new)}.get(kind, new)
             old = [f"seen[{n}][{name!r}]" for n, names in enumerate(self.seen) if with_seen and name in names]
             return st.one_of(*[st.none()] * parameter["optional"], new, _one_of(old))
 
@@ -62,6 +62,14 @@ class Inputs:
                 form = {"list": "[{}]", "set": "set([{}])", "tuple": "tuple([{}])", "iterator": "iter([{}])"}[kind]
                 return self._items(self.of(item), form)
         return self._atoms[shape[0]]
+
+    def _keywords(self, value: Texts) -> Texts:
+        names = [repr(text) for text in self._near(str) if text.isidentifier()]
+        return (
+            self._items(st.tuples(_one_of(names), value).map(": ".join), "{{{}}}", runs=False)
+            if names
+            else st.just("{}")
+        )
 
     def _items(self, item: Texts, form: str, runs: bool = True) -> Texts:
         """A few items, or as many as a constant says."""

@@ -72,9 +72,14 @@ class _Search:
         if "obstacle" in old or "obstacle" in new:
             self.obstacle = old.get("obstacle", "")
             return "" if self.obstacle else f"The new function cannot be called as the old one was: {new['obstacle']}"
+        was, now = (
+            [p["name"] for p in side["parameters"] if "KEYWORD" in p["kind"] and "VAR" not in p["kind"]]
+            for side in (old, new)
+        )
+        if [name for name in now if name in was] != was:
+            return f"The parameters were ({', '.join(was)}), now ({', '.join(now)}). Callers may pass them by name."
         changed = sorted({*old["constants"]} ^ {*new["constants"]})
         inputs = Inputs(old["constants"] + new["constants"], changed, old["seen"])
-        self.deadline = time.monotonic() + self.job["seconds"]
         with suppress(_Enough, _Differs, HypothesisException):
             for text in inputs.replays(old["parameters"]):
                 with suppress(_Differs):  # go on, for a smaller one
@@ -100,6 +105,7 @@ class _Search:
         )
 
     def _try(self, text: str) -> None:
+        self.deadline = self.deadline or time.monotonic() + self.job["seconds"]
         if time.monotonic() > self.deadline:
             raise _Enough
         if text not in self.compared:

@@ -19,6 +19,9 @@ def istanbul(folder: Path, root: Path, files: Files) -> Iterator[Report]:
                 text = _Units(data)
                 parts = [(place["loc"], found["f"][key]) for key, place in found["fnMap"].items()]
                 parts += [(place, found["s"][key]) for key, place in found["statementMap"].items()]
+                for key, branch in found["branchMap"].items():
+                    is_expression = branch["type"] in ("cond-expr", "binary-expr")
+                    parts += zip(branch["locations"], found["b"][key], strict=True) if is_expression else ()
                 yield {path: [Stretch(text.at(p["start"]), text.at(p["end"]), count > 0) for p, count in parts]}
 
 

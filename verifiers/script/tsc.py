@@ -56,5 +56,5 @@ def _run(workspace: Workspace, processes: Processes, config: Path) -> str:
     options = ["--noEmit", "--pretty", "false", "--incremental", "--tsBuildInfoFile", str(memory)]
     done = processes.run([program, "-p", str(config), *options], workspace.root, _SECONDS)
     if done.timed_out or (done.code and "error TS" not in done.output):
-        raise Unavailable(f"tsc could not run: {last_words(done.output) or 'out of time'}")
+        raise Unavailable(f"tsc could not run: {'out of time' if done.timed_out else last_words(done.output)}")
     return workspace.relative(done.output)

@@ -26,6 +26,8 @@ def parameters(function: Any, examples: abc.Sequence[abc.Mapping[str, Any]], dep
         values = [example[name] for example in examples if name in example]
         if parameter.kind is Parameter.VAR_POSITIONAL:
             values = [item for value in values for item in value]
+        if parameter.kind is Parameter.VAR_KEYWORD:
+            values = [item for value in values for item in value.values()]
         values += [parameter.default] * (parameter.default is not Parameter.empty and parameter.default is not None)
         is_guess = "['any']" in repr(shape) or "'guessed': True" in repr(shape)
         if is_guess and values:

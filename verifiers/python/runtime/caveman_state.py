@@ -14,12 +14,13 @@ from itertools import islice
 from typing import Any
 
 MOST_ITEMS = 100
+OPAQUE = "a function made by the call"
 _ADDRESS = re.compile(r"( at 0x[0-9a-f]+| id='\d+')")
 _DEEPEST = 40
 
 
 def state(value: Any, is_result: bool = False, around: tuple[int, ...] = ()) -> Any:
-    """In a result, iterators are run, and an object that has `__eq__` comes with a copy of itself for `same`."""
+    """Iterators are run. In a result, an object that has `__eq__` comes with a copy of itself for `same`."""
 
     def inner(part: Any) -> Any:
         return state(part, is_result, (*around, id(value)))
@@ -31,16 +32,18 @@ def state(value: Any, is_result: bool = False, around: tuple[int, ...] = ()) -> 
     if id(value) in around or len(around) > _DEEPEST:
         return ["again"]
     if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
-        return ["named", getattr(value, "__qualname__", "") if inspect.isclass(value) else ""]
+        name = getattr(value, "__qualname__", "")
+        is_made = is_result and "<locals>" in name and not inspect.isclass(value)
+        return [OPAQUE] if is_made else ["named", "" if "<" in name else name]
     if isinstance(value, (enum.Enum, BaseException)):
-        return [kind.__qualname__, getattr(value, "name", "") if isinstance(value, enum.Enum) else ""]
-    if isinstance(value, Iterator) and not hasattr(value, "getvalue"):
-        return ["iterator", inner(drained(value)) if is_result else ""]
-    if kind in (list, tuple, collections.deque, collections.OrderedDict):
-        return [kind.__name__, [inner(part) for part in (value.items() if isinstance(value, dict) else value)]]
+        return [kind.__qualname__, value.name if isinstance(value, enum.Enum) else inner(value.args)]
+    if isinstance(value, Iterator) and not hasattr(value, "read"):
+        return ["iterator", inner(drained(value))]
+    if kind in (list, tuple, collections.deque):
+        return [kind.__name__, [*map(inner, value)]]
     if isinstance(value, (dict, set, frozenset)):
-        parts = map(inner, value.items() if isinstance(value, dict) else value)
-        return [kind.__name__, sorted(parts, key=json.dumps), inner(getattr(value, "__dict__", None) or None)]
+        parts = [*map(inner, value.items())] if isinstance(value, dict) else sorted(map(inner, value), key=json.dumps)
+        return [kind.__name__, parts, inner(_unordered(getattr(value, "__dict__", {})))]
     described = [kind.__qualname__, inner(_contents(value))]
     if is_result and _defines(kind, "__eq__") and not isinstance(value, (tuple, list)):
         with suppress(Exception):
@@ -66,7 +69,7 @@ def drained(iterator: Iterator[Any]) -> list[Any]:
     try:
         items.extend(islice(iterator, MOST_ITEMS))
     except Exception as error:
-        items.append(error)
+        items.append(type(error))
     return items
 
 
@@ -88,13 +91,22 @@ def _defines(kind: type, method: str) -> bool:
     return getattr(kind, method) is not getattr(object, method)
 
 
+def _unordered(attributes: Any) -> Any:
+    """The order in which an object's attributes were set is no part of its state."""
+    return sorted(attributes.items(), key=lambda item: str(item[0])) if type(attributes) is dict else attributes
+
+
 def _contents(value: Any) -> Any:
     if hasattr(value, "getvalue"):
         with suppress(Exception):
             return value.getvalue()
     with suppress(Exception):  # this also sees slots, and inside built-in types
         recipe = value.__reduce_ex__(2)
-        return recipe if isinstance(recipe, str) else [list(p) if isinstance(p, Iterator) else p for p in recipe[1:]]
+        return (
+            recipe
+            if isinstance(recipe, str)
+            else [list(p) if isinstance(p, Iterator) else _unordered(p) for p in recipe[1:]]
+        )
     with suppress(Exception):
-        return list(value) if hasattr(value, "__len__") and not hasattr(value, "__dict__") else vars(value)
+        return list(value) if hasattr(value, "__len__") and not hasattr(value, "__dict__") else _unordered(vars(value))
     return show(value)

@@ -23,7 +23,7 @@ from typing import Any, NoReturn
 import caveman_calls
 import caveman_guard as guard
 import caveman_shapes as shapes
-from caveman_state import MOST_ITEMS, drained, same, scrub, show, state
+from caveman_state import MOST_ITEMS, OPAQUE, drained, same, scrub, show, state
 
 
 def find(module: str, name: str) -> Any:
@@ -53,7 +53,7 @@ class Twin:
                 file,
                 line,
             ):
-                return self.owner if self.name in ("__init__", "__new__") else candidate, inner
+                return self.owner if self.name in ("__init__", "__new__", "__post_init__") else candidate, inner
         raise LookupError("a decorator or a later definition hides the function")
 
     def describe(self) -> dict[str, Any]:
@@ -117,6 +117,8 @@ class Twin:
             outcome = [verb, state(result, is_result=True)], f"{verb} {show(result)}".strip()
         except BaseException as error:
             outcome = ["raises", type(error).__qualname__], f"raises {type(error).__name__}"
+        if OPAQUE in json.dumps(outcome[0]):
+            return {"halt": "returns a function", "forbidden": True}
         printed = [scrub(output.getvalue()) for output in outputs]
         aspects = [
             ["", *outcome],
@@ -152,7 +154,7 @@ def _completed(result: Any) -> tuple[str, Any]:
                 if len(items) == MOST_ITEMS:
                     break
         except Exception as error:
-            items.append(error)
+            items.append(type(error))
         return items
 
     if inspect.iscoroutine(result):
