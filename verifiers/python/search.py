@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis.errors import HypothesisException
 
-from verifiers.python.inputs import Inputs
+from verifiers.python.inputs import Inputs, Parameter
 
 _MOST_INPUTS = 1000
 _REPEATS = 12
@@ -72,37 +72,40 @@ class _Search:
         if "obstacle" in old or "obstacle" in new:
             self.obstacle = old.get("obstacle", "")
             return "" if self.obstacle else f"The new function cannot be called as the old one was: {new['obstacle']}"
-        was, now = (
-            [p["name"] for p in side["parameters"] if "KEYWORD" in p["kind"] and "VAR" not in p["kind"]]
-            for side in (old, new)
-        )
+        was, now = _keywords(old), _keywords(new)
         if [name for name in now if name in was] != was:
             return f"The parameters were ({', '.join(was)}), now ({', '.join(now)}). Callers may pass them by name."
         changed = sorted({*old["constants"]} ^ {*new["constants"]})
-        inputs = Inputs(old["constants"] + new["constants"], changed, old["seen"])
         with suppress(_Enough, _Differs, HypothesisException):
-            for text in inputs.replays(old["parameters"]):
-                with suppress(_Differs):  # go on, for a smaller one
-                    self._try(text)
-                self.recorded = len(self.compared)
-            self.is_guessing = any(parameter["guessed"] for parameter in old["parameters"])
-            limits = settings(
-                max_examples=_MOST_INPUTS,
-                database=None,
-                deadline=None,
-                phases=[Phase.generate, Phase.shrink],
-                report_multiple_bugs=False,
-                suppress_health_check=list(HealthCheck),
-                verbosity=Verbosity.quiet,
-            )
-            seed(0)(limits(given(inputs.calls(old["parameters"]))(lambda text: self._try(text))))()
-        if not self.findings and not self.returned:
+            self._explore(Inputs(old["constants"] + new["constants"], changed, old["seen"]), old["parameters"])
+        if self.findings:
+            return self._confirmed(min(reversed(self.findings), key=lambda text: len(self.findings[text][0]["call"])))
+        if not self.returned:
             self.obstacle = self.obstacle or "no input was found on which it returns"
-        return (
-            self._confirmed(min(reversed(self.findings), key=lambda text: len(self.findings[text][0]["call"])))
-            if self.findings
-            else ""
+        return ""
+
+    def _explore(self, inputs: Inputs, parameters: Sequence[Parameter]) -> None:
+        for text in inputs.replays(parameters):
+            with suppress(_Differs):  # go on, for a smaller one
+                self._try(text)
+            self.recorded = len(self.compared)
+        self.is_guessing = any(parameter["guessed"] for parameter in parameters)
+
+        @seed(0)
+        @settings(
+            max_examples=_MOST_INPUTS,
+            database=None,
+            deadline=None,
+            phases=[Phase.generate, Phase.shrink],
+            report_multiple_bugs=False,
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
         )
+        @given(inputs.calls(parameters))
+        def is_alike(text: str) -> None:
+            self._try(text)
+
+        is_alike()
 
     def _try(self, text: str) -> None:
         self.deadline = self.deadline or time.monotonic() + self.job["seconds"]
@@ -149,6 +152,10 @@ class _Search:
             del self.findings[text]
             return self._confirmed(next(iter(self.findings))) if self.findings else ""
         return f"{was['call']}: {difference}"
+
+
+def _keywords(description: Answer) -> list[str]:
+    return [p["name"] for p in description["parameters"] if p["kind"] in ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")]
 
 
 def main() -> None:
