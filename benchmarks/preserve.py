@@ -14,6 +14,7 @@ import sysconfig
 import tempfile
 import tomllib
 from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import caveman_refactor
@@ -23,6 +24,8 @@ from indexer.codebase import Codebase
 from indexer.model import Function
 from indexer.targets import find_target
 from tests.endpoint import Endpoint
+
+Subject = tuple[Path, Function, str]  # its project, and the calls that tell whether an edit differs
 
 _WITNESS = """
 import collections.abc, importlib, itertools, json, resource, signal, sys
@@ -70,39 +73,49 @@ def verdict(root: Path, function: Function, text: str, endpoint: Endpoint) -> st
     return result.checks[3].outcome
 
 
+def edits(
+    subjects: list[Subject], make: Callable[[str], list[str]], chance: random.Random
+) -> Iterator[tuple[Subject, str]]:
+    """In turns, so that a long function does not supply most of them. When they run out, each is edited again."""
+    pools = [[(subject, text) for text in make(subject[1].text)] for subject in subjects]
+    turns = [(n, edit) for pool in pools for n, edit in enumerate(chance.sample(pool, len(pool)))]
+    once = [edit for _, edit in sorted(turns, key=lambda turn: turn[0])]
+    yield from once
+    yield from ((subject, again) for subject, text in once for again in make(text)[-1:])
+
+
+def measure(chosen: Iterator[tuple[Subject, str]], should_differ: bool, count: int, endpoint: Endpoint) -> list[int]:
+    counts = Counter[str]()
+    while counts.total() - counts["stopped earlier"] < count:
+        (root, function, calls), text = next(chosen)
+        original, changed = (behaviour_of(root, function, version, calls) for version in (function.text, text))
+        assert original, f"the calls for {function.name} do not run"
+        if (original != changed) == should_differ:
+            counts[outcome := verdict(root, function, text, endpoint)] += 1
+            if outcome != "stopped earlier" and (outcome == "failed") != should_differ:
+                print("WRONG", {*text.splitlines()} - {*function.text.splitlines()}, file=sys.stderr)
+    return [counts[name] for name in ("stopped earlier", "failed", "passed", "skipped")]
+
+
+def subjects_in(roots: dict[str, Path]) -> list[Subject]:
+    listed = tomllib.loads(Path(__file__).with_name("pure_functions.toml").read_text())
+    return [
+        (root, find_target(Codebase(root, sys.executable), target, root)[1], calls)
+        for name, root in roots.items()
+        for target, calls in listed[name].items()
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=100, help="of mutants, and of equivalent rewrites")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    subjects, chance = (
-        tomllib.loads(Path(__file__).with_name("pure_functions.toml").read_text()),
-        random.Random(options.seed),
-    )
+    count, chance = parser.parse_args().count, random.Random(0)
     with tempfile.TemporaryDirectory() as folder, Endpoint() as endpoint:
-        roots, rows = set_up(Path(folder)), []
-        functions = [
-            (root, find_target(Codebase(root, sys.executable), target, root)[1], calls)
-            for name, root in roots.items()
-            for target, calls in subjects[name].items()
+        subjects = subjects_in(set_up(Path(folder)))
+        rows = [
+            [kind, *measure(edits(subjects, make, chance), make is mutants, count, endpoint)]
+            for kind, make in (("mutants", mutants), ("equivalent rewrites", equivalents))
         ]
-        for kind, make in (("mutants", mutants), ("equivalent rewrites", equivalents)):
-            # In turns, so that a long function does not supply most of them.
-            pools = [[(subject, text) for text in make(subject[1].text)] for subject in functions]
-            turns = [(n, edit) for pool in pools for n, edit in enumerate(chance.sample(pool, len(pool)))]
-            counts = Counter[str]()
-            for _, ((root, function, calls), text) in sorted(turns, key=lambda turn: turn[0]):
-                original, changed = (behaviour_of(root, function, version, calls) for version in (function.text, text))
-                assert original, f"the calls for {function.name} do not run"
-                if counts.total() - counts["stopped earlier"] < options.count and (original != changed) == (
-                    make is mutants
-                ):
-                    counts[outcome := verdict(root, function, text, endpoint)] += 1
-                    if outcome != "stopped earlier" and (outcome == "failed") != (make is mutants):
-                        print("WRONG", {*text.splitlines()} - {*function.text.splitlines()}, file=sys.stderr)
-                elif counts.total() - counts["stopped earlier"] == options.count:
-                    break
-            rows.append([kind, *(counts[name] for name in ("stopped earlier", "failed", "passed", "skipped"))])
     table(["edits", "stopped by mypy or tests, not counted", "refused", "passed", "not comparable"], rows)
 
 
