@@ -37,7 +37,7 @@ def fix(
 
     task = loop.Task.of(call.project, target, instruction)
     result = api.fix_task(call.project, call.choices, task)
-    return _finish(call, result, prompt.whole_file_tokens(task.source, instruction))
+    return _finish(call, result, 0 if call.choices.callers else prompt.whole_file_tokens(task.source, instruction))
 
 
 @command(options.JSON, options.DRY_RUN, options.CHECKS, options.PRESERVE)
