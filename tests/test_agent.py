@@ -181,7 +181,10 @@ def test_a_malformed_reply_gets_one_line(project, model):
 def test_the_prompt_in_a_terminal(shop, model):
     ours, theirs = pty.openpty()
     agent = subprocess.Popen(
-        ["caveman", "agent", "--verify", "syntax"], cwd=shop.root, stdin=theirs, stdout=theirs, stderr=theirs
+        ["caveman", "agent", "--verify", "syntax"],
+        cwd=shop.root,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+        **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
     )
     screen = bytearray()
 
