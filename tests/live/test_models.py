@@ -17,18 +17,11 @@ from tests.project import REPOSITORY, Project, wait_until
 pytestmark = pytest.mark.live
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-BEHAVIOUR = """
-import pytest
-from shop.money import apply_discount
-
-assert apply_discount(1000, 10) == 900
-with pytest.raises(ValueError):
-    apply_discount(1000, -5)
-"""
 
 
-def assert_validates(shop):
-    ran = shop.run(sys.executable, "-c", BEHAVIOUR)
+def assert_validates(shop, good, bad):
+    script = f"import pytest\nfrom shop.money import *\nassert {good}\nwith pytest.raises(ValueError):\n    {bad}"
+    ran = shop.run(sys.executable, "-c", script)
     assert ran.code == 0, ran.err + shop.read("shop/money.py")
 
 
@@ -59,8 +52,8 @@ def serving(program, arguments, ready):
 def edit_on_both_wires(shop, url):
     for wire in ("chat", "responses"):
         result = shop.fix(
-            "shop/money.py::apply_discount",
-            "add validation of percent",
+            "shop/money.py::average",
+            "raise ValueError if amounts is empty",
             api_base=f"{url}/v1",
             model="smol",
             wire=wire,
@@ -68,7 +61,7 @@ def edit_on_both_wires(shop, url):
             yes=True,
         )
         assert result.status == "applied" and result.usage.prompt_tokens > 50, result
-        assert_validates(shop)
+        assert_validates(shop, "average([1, 3]) == 2", "average([])")
         assert shop.caveman("undo").code == 0
 
 
@@ -78,7 +71,7 @@ def test_the_demo_adds_validation_through_all_three_tiers(tmp_path, monkeypatch)
     assert done.returncode == 0, done.stdout + done.stderr
     assert all(f"{tier:<10}passed" in done.stdout for tier in ("syntax", "types", "tests"))
     shop = Project(tmp_path / "shop")
-    assert_validates(shop)
+    assert_validates(shop, "apply_discount(1000, 10) == 900", "apply_discount(1000, -5)")
 
 
 def test_llama_server(shop):
