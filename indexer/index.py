@@ -1,7 +1,6 @@
 """The whole project's symbols and imports in SQLite, refreshed file by file. It is only a cache."""
 
 import fcntl
-import gc
 import json
 import os
 import re
@@ -152,14 +151,11 @@ class _Entry:
 
 
 def _read(codebase: Codebase, path: str) -> _Entry:
-    gc.disable()  # a syntax tree has no cycles, and looking for them costs a third of the parse
     try:
         source = codebase.read(path)
         outline = codebase.language(path).outline(source)
     except SourceError as error:
         return _Entry(path, problem=str(error))
-    finally:
-        gc.enable()
     words = set(_WORD.findall(" ".join(set(source.text.split()))))
     return _Entry(
         path,

@@ -4,6 +4,7 @@ multiprocessing will not do: forking is unsafe beside the thread that waits for 
 runs the main script of whichever program called us again.
 """
 
+import gc
 import os
 import pickle
 import sys
@@ -44,6 +45,7 @@ def parallel_map(work: Callable[[Codebase, str], T], codebase: Codebase, paths: 
 
 
 def serve() -> None:
+    gc.set_threshold(10_000)  # a syntax tree has no cycles, so looking for them often is wasted time
     work, codebase, paths = pickle.load(sys.stdin.buffer)
     for path in paths:
         pickle.dump(work(codebase, path), sys.stdout.buffer)
