@@ -85,8 +85,14 @@ class Workbench:
         return plain(function.text) + f"\nIt can use:\n{listing(snippets)}\n" * bool(snippets)
 
     def find(self, target: str) -> tuple[Source, Function]:
-        self.fence.readable(path_in(target))
-        return find_target(self.project.codebase, target, self.project.root)
+        try:
+            self.fence.readable(path_in(target))
+            return find_target(self.project.codebase, target, self.project.root)
+        except SourceError as error:  # a model knows a function's name sooner than its file, and guesses the rest
+            self.project.index.refresh()
+            namesakes = self.project.index.named(re.split(r"[:/]", target)[-1].strip("() "))
+            others = [f"{s.path}::{s.name}" for s in namesakes if s.is_function and f"{s.path}::" not in target]
+            raise SourceError(f"{error} Try {' or '.join(others[:5])}" if others else str(error)) from None
 
     def replace_function(self, target: str, code: str, instruction: str) -> Result:
         source, function = self.find(target)

@@ -178,6 +178,12 @@ def test_a_malformed_reply_gets_one_line(project, model):
     assert [text.count("\n") for text in told] == [1] * 3 and "PATH" in told[1] and "pyproject.toml" in told[2]
 
 
+def test_a_guessed_target_is_answered_with_the_real_one(shop, model):
+    guesses = ["average", "shop/average", "file::average", "shop/orders.py::average()"]
+    told = results(shop, model, *(act("edit_function", "def average(): ...", target=guess) for guess in guesses))
+    assert ["Try shop/money.py::average" in text for text in told] == [True] * 4
+
+
 def test_the_prompt_in_a_terminal(shop, model):
     ours, theirs = pty.openpty()
     agent = subprocess.Popen(
