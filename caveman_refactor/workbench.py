@@ -50,6 +50,8 @@ class Workbench:
 
     def outline(self, path: str) -> str:
         codebase, path = self.project.codebase, self.fence.readable(path)
+        if not (self.project.root / path).exists():
+            raise UsageError(f"There is no file or folder {path}.")
         if (self.project.root / path).is_dir():
             self.project.index.refresh()
             symbols = self.project.index.symbols("" if path == "." else path)

@@ -184,6 +184,10 @@ def test_a_guessed_target_is_answered_with_the_real_one(shop, model):
     assert ["Try shop/money.py::average" in text for text in told] == [True] * 4
 
 
+def test_the_outline_of_a_misspelt_folder_says_that_it_is_not_there(shop, model):
+    assert "There is no file or folder shopp." in results(shop, model, act("outline", path="shopp"))[0]
+
+
 def test_the_prompt_in_a_terminal(shop, model):
     ours, theirs = pty.openpty()
     agent = subprocess.Popen(
