@@ -93,7 +93,8 @@ class Workbench:
         except SourceError as error:  # a model knows a function's name sooner than its file, and guesses the rest
             self.project.index.refresh()
             namesakes = self.project.index.named(re.split(r"[:/]", target)[-1].strip("() "))
-            others = [f"{s.path}::{s.name}" for s in namesakes if s.is_function and f"{s.path}::" not in target]
+            named_file = target.partition("::")[0]
+            others = [f"{s.path}::{s.name}" for s in namesakes if s.is_function and s.path != named_file]
             raise SourceError(f"{error} Try {' or '.join(others[:5])}" if others else str(error)) from None
 
     def replace_function(self, target: str, code: str, instruction: str) -> Result:

@@ -179,9 +179,9 @@ def test_a_malformed_reply_gets_one_line(project, model):
 
 
 def test_a_guessed_target_is_answered_with_the_real_one(shop, model):
-    guesses = ["average", "shop/average", "file::average", "shop/orders.py::average()"]
+    guesses = ["average", "shop/average", "file::average", "shop/orders.py::average()", "src/shop/money.py::average"]
     told = results(shop, model, *(act("edit_function", "def average(): ...", target=guess) for guess in guesses))
-    assert ["Try shop/money.py::average" in text for text in told] == [True] * 4
+    assert ["Try shop/money.py::average" in text for text in told] == [True] * 5
 
 
 def test_the_outline_of_a_misspelt_folder_says_that_it_is_not_there(shop, model):
