@@ -223,3 +223,11 @@ def test_a_test_that_watches_imports_does_not_see_the_probes(project, model):
     model.will(replacing("1 + 1", "2"))
     result = project.fix("light.py::f")
     assert (result.evidence, result.checks[2].detail) == ("tested", "1 passed in 1 file")
+
+
+def test_types_are_checked_on_every_run_in_a_project_without_mypy(project, model, tmp_path):
+    python = bare_environment(tmp_path / "env")
+    project.write("calc.py", DOUBLE)
+    model.will(replacing("x * 2", "undefined * 2"))
+    runs = [project.fix("calc.py::double", python=python, rounds=1) for _ in range(2)]
+    assert [outcomes(run)[1] for run in runs] == ["failed", "failed"]

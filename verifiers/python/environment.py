@@ -16,8 +16,10 @@ from verifiers.workspace import Workspace
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg")
 _DESCRIBE = """
 import importlib.util, json, sys
-tools = [name for name in ("mypy", "pytest") if importlib.util.find_spec(name)]
-print("\\n" + json.dumps([sys.version, sys.path[1:], tools]))
+del sys.path[0]  # the current folder is ours, and holds a cache called mypy
+specs = [importlib.util.find_spec(name) for name in ("mypy", "pytest")]
+tools = [spec.name for spec in specs if spec and spec.origin]  # a bare folder of that name is no tool
+print("\\n" + json.dumps([sys.version, sys.path, tools]))
 """
 
 
