@@ -118,3 +118,11 @@ def test_strings_keep_their_values_when_the_reply_is_indented_anew(edit):
 def test_a_fence_inside_a_docstring_does_not_end_the_function(edit):
     old = 'def area():\n    """Use:\n\n```\narea()\n```\n    """\n    return 1\n'
     assert edit(block(old.replace("1", "2")), old)[1] == old.replace("1", "2")
+
+
+def test_an_import_and_a_constant_above_an_indented_method_are_kept(edit):
+    reply = "import math\n\nSIDES = 4\n\n    def size(self):\n        return math.sqrt(SIDES)"
+    _, file = edit(block(reply), "class Room:\n    def size(self):\n        return 1\n", "Room.size")
+    namespace = {}
+    exec(file, namespace)
+    assert namespace["Room"]().size() == 2

@@ -78,6 +78,8 @@ def _statement_at(lines: list[str], start: int, python: str) -> tuple[Piece, int
 def _possible_ends(lines: list[str], start: int) -> list[int]:
     depth = len(indent_of(lines[start]))
     head = next((n for n in range(start, len(lines)) if not lines[n].lstrip().startswith("@")), start)
+    if not re.match(r"\s*(async\s+def|def|class)\s", lines[head]):
+        return list(range(head + 1, len(lines) + 1))  # it has no body, so what is indented below it is not its own
     return [
         number
         for number in range(head + 1, len(lines))
