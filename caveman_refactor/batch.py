@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from queue import Empty, SimpleQueue
 
 from caveman_refactor.errors import EXPECTED, Conflict, EndpointError
@@ -14,6 +15,7 @@ from caveman_refactor.session import Session
 from caveman_refactor.tokens import estimate
 from caveman_refactor.worklist import Item
 from indexer.model import Function
+from indexer.secrets import REDACTED
 from indexer.source import plain
 
 # A function that waits for its checks holds no request slot, so more are under way than in flight.
@@ -80,7 +82,11 @@ def _edit(session: Session, item: Item, models: Sequence[Model], resume: bool) -
             if plain(run.function.text) != plain(function.text):
                 return _as_recorded(run, item)
             if run.status not in ("rejected", "undone"):
-                received = [replace(past.completion, usage=Usage()) for past in session.journal.rounds(run.id)]
+                replies = [replace(past.completion, usage=Usage()) for past in session.journal.rounds(run.id)]
+                # A reply that was redacted for the journal is no longer what the model wrote.
+                received = list(
+                    takewhile(lambda reply: "[key]" not in reply.text and REDACTED not in reply.text, replies)
+                )
         return edit(session, Task(item.target, item.instruction, source, function, received), models)
     except EXPECTED as error:
         return replace(failed_with(error), target=item.target)

@@ -10,8 +10,9 @@ from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.model import Message, Request
 from caveman_refactor.model.choose import open_models
 from caveman_refactor.project import Project
+from caveman_refactor.redaction import redact
 from caveman_refactor.result import failed_with
-from caveman_refactor.settings import Settings, redact
+from caveman_refactor.settings import Settings
 from verifiers.model import Options, Unavailable
 from verifiers.process import Processes
 from verifiers.verifier import toolchains

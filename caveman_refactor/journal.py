@@ -13,8 +13,8 @@ from typing import Any
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.model import Completion, Message
+from caveman_refactor.redaction import redact
 from caveman_refactor.result import Result, Usage
-from caveman_refactor.settings import redact
 from indexer.model import Addition, Function, Proposal
 from indexer.steps import Step
 

@@ -149,9 +149,3 @@ class Settings:
         in_url = [url.password or "", *re.findall(r"(?:key|token|sig)=([^&]+)", url.query, re.I)]
         found = (self.api_key, *self.other_keys, *(value.rpartition(" ")[2] for value in private), *in_url)
         return tuple(secret for secret in found if len(secret) >= _SHORTEST_SECRET)
-
-
-def redact(text: str, secrets: tuple[str, ...]) -> str:
-    for secret in filter(None, secrets):
-        text = text.replace(secret, "[key]")
-    return re.sub(r"(://[^/\s:@]*:)[^/\s@]+@", r"\1[key]@", text)

@@ -2,6 +2,9 @@
 
 import re
 
+REDACTED = "[redacted]"
+# Stored replies and conversations may also hold [key], in the two places where that is not ordinary code.
+_MARK = re.compile(rf"""{re.escape(REDACTED)}|:\[key\]@|(?<=["'= ])\[key\](?=["'&])""")
 _NAME = re.compile(r"secret|passw|passphrase|pwd|token|credential|private|salt|dsn|auth(?!or)|key(?![a-z])", re.I)
 _VALUE = re.compile(
     r"""
@@ -28,11 +31,16 @@ def looks_secret(value: str) -> bool:
     return bool(_VALUE.search(value[:2000]))
 
 
+def gains_redaction(old: str, new: str) -> bool:
+    """Whether a model has copied the mark that it was shown in place of a secret."""
+    return len(_MARK.findall(new)) > len(_MARK.findall(old))
+
+
 def without_secrets(code: str) -> str:
     """For source that is shown whole: blank each quoted value that is a secret by its look or its label."""
 
     def censor(match: re.Match[str]) -> str:
         label, quote, value = match["label"] or "", match["quote"], match["value"]
-        return f"{label}{quote}...{quote}" if looks_secret(value) or names_a_secret(label) else match[0]
+        return f"{label}{quote}{REDACTED}{quote}" if looks_secret(value) or names_a_secret(label) else match[0]
 
     return _QUOTED.sub(censor, code)

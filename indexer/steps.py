@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from indexer.codebase import Codebase, is_source
 from indexer.model import Function, Proposal, Splice, UnusableCode
 from indexer.rewriting import refuse_elision
+from indexer.secrets import REDACTED, gains_redaction
 from indexer.source import Source
 
 
@@ -35,6 +36,8 @@ def spliced(codebase: Codebase, steps: Iterable[Step], read: Callable[[str], Sou
             splices.append(codebase.language(path).splice(source, function, step.proposal))
         else:
             splices.append(_whole_file(source, step.proposal.blocks[0]))
+        if gains_redaction(source.text, splices[-1].after.text):
+            raise UnusableCode(f"The code holds {REDACTED}, which stands for a secret. Leave that line as it is.")
         sources[path] = splices[-1].after
     return splices
 

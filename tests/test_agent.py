@@ -234,3 +234,15 @@ def test_the_prompt_in_a_terminal(shop, model):
     model.will(DONE)
     assert shop.caveman("agent", "--resume").code == 0 and "refuse empty refunds" in str(model.received[0].body)
     assert KEY not in shop.read(".caveman/agent.json")
+
+
+def test_what_was_redacted_for_the_model_cannot_be_copied_into_a_file(project, model):
+    project.write("m.py", 'def dsn():\n    x = 0\n    return f"postgresql://app:hunter2@db/{x}"\n')
+    before = project.sources()
+
+    def copy(request):
+        return act("edit_function", request.prompt.partition("]\n")[2].replace("x = 0", "x = 1"), target="m.py::dsn")
+
+    shown, refusal = results(project, model, act("read_file", path="m.py"), copy)
+    assert "hunter2" not in shown and "stands for a secret" in refusal
+    assert project.sources() == before

@@ -125,3 +125,13 @@ def test_two_different_helpers_of_one_name_do_not_merge(project, model):
         "batch", "m.py::*", "-m", "go", "--verify", "syntax", "--yes", "--rounds", "1", "--json"
     ).rows
     assert sorted(row["status"] for row in rows) == ["applied", "rejected"]
+
+
+@pytest.mark.parametrize("password", ["{password}", "hunter2"])
+def test_resume_never_writes_a_redacted_reply(project, model, password):
+    source = f'def dsn(password):\n    x = 0\n    return f"postgresql://app:{password}@db/{{x}}"\n'
+    project.write("m.py", source)
+    model.will(BUMP)
+    project.caveman("batch", "m.py::*", "-m", "go", "--dry-run", *QUICK)
+    assert project.caveman("batch", "m.py::*", "-m", "go", "--resume", *QUICK).code == 0
+    assert project.read("m.py") == source.replace("x = 0", "x = 1")

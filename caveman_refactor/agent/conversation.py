@@ -11,8 +11,8 @@ from caveman_refactor.errors import UsageError
 from caveman_refactor.journal import new_id
 from caveman_refactor.model import Completion, Message
 from caveman_refactor.project import Project
+from caveman_refactor.redaction import redact
 from caveman_refactor.result import Usage
-from caveman_refactor.settings import redact
 
 FORMAT = 1
 _BLOCK = re.compile(r"^(`{3,}).*?^\1[ \t]*$", re.DOTALL | re.MULTILINE)

@@ -8,8 +8,8 @@ from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.errors import EXPECTED, UsageError, explain
 from caveman_refactor.fence import OUTPUTS
 from caveman_refactor.journal import new_id
+from caveman_refactor.redaction import redact
 from caveman_refactor.result import Result
-from caveman_refactor.settings import redact
 from caveman_refactor.tokens import head_and_tail
 from caveman_refactor.workbench import Workbench
 

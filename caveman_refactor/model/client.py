@@ -19,8 +19,9 @@ from caveman_refactor.model import Completion, Request
 from caveman_refactor.model.credentials import Credentials
 from caveman_refactor.model.faults import NO_ANSWER, Fault
 from caveman_refactor.model.wire import WIRES, Json
+from caveman_refactor.redaction import redact
 from caveman_refactor.result import Usage
-from caveman_refactor.settings import Settings, redact
+from caveman_refactor.settings import Settings
 from caveman_refactor.tokens import estimate
 from verifiers.memory import Memory
 
