@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 DEMO_MODEL := HuggingFaceTB/SmolLM2-360M-Instruct
-HAS_ENDPOINT := import pathlib; from caveman_refactor.configuration import load_settings; \
+HAS_ENDPOINT := import pathlib; from caveman_refactor.config.layers import load_settings; \
 	settings = load_settings(pathlib.Path(), {}); exit(not (settings.api_base or settings.local))
 
 .PHONY: demo test lint test-live
@@ -21,7 +21,7 @@ lint: .venv/dev
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
-	cd verifiers/python/runtime && "$(BIN)/mypy" --strict --config-file= --explicit-package-bases --cache-dir "$(CURDIR)/.mypy_cache/runtime" *.py
+	cd verifiers/toolchains/python/runtime && "$(BIN)/mypy" --strict --config-file= --explicit-package-bases --cache-dir "$(CURDIR)/.mypy_cache/runtime" *.py
 	"$(BIN)/lint-imports"
 
 test-live: .venv/local

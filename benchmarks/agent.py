@@ -15,17 +15,17 @@ from benchmarks.common import table
 from benchmarks.quality import Exercise
 from caveman_refactor.agent import Agent, Ending
 from caveman_refactor.agent.conversation import Conversation
+from caveman_refactor.agent.toolbox import Workbench
+from caveman_refactor.edit.prompt import size
+from caveman_refactor.edit.queue import Choices
+from caveman_refactor.edit.rounds import Task
 from caveman_refactor.events import Unattended
-from caveman_refactor.landing import Choices
-from caveman_refactor.loop import Task
-from caveman_refactor.model import Completion, Model, Request
-from caveman_refactor.model.choose import open_models
+from caveman_refactor.llm import Completion, Model, Request
+from caveman_refactor.llm.choose import open_models
 from caveman_refactor.project import Project
-from caveman_refactor.prompt import size
 from caveman_refactor.result import Usage
+from caveman_refactor.store.writer import open_records
 from caveman_refactor.tokens import estimate
-from caveman_refactor.workbench import Workbench
-from caveman_refactor.writer import open_records
 
 
 @dataclass

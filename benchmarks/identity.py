@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import table
-from caveman_refactor.reply import code_blocks
+from caveman_refactor.edit.reply import code_blocks
 from indexer.codebase import Codebase
 from indexer.files import source_files
 from indexer.model import Proposal, SourceError, UnusableCode

@@ -17,16 +17,16 @@ from textwrap import indent
 from unittest.mock import patch
 
 from benchmarks.common import FIXTURES, table
-from caveman_refactor.briefing import Briefing
+from caveman_refactor.edit.context import Briefing
+from caveman_refactor.edit.queue import Choices
+from caveman_refactor.edit.rounds import Task, edit
+from caveman_refactor.edit.session import open_session
 from caveman_refactor.events import Unattended
-from caveman_refactor.landing import Choices
-from caveman_refactor.loop import Task, edit
-from caveman_refactor.model import Completion, Model, Request
-from caveman_refactor.model.choose import open_models
+from caveman_refactor.llm import Completion, Model, Request
+from caveman_refactor.llm.choose import open_models
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result
-from caveman_refactor.session import open_session
-from caveman_refactor.writer import open_records
+from caveman_refactor.store.writer import open_records
 from indexer.model import Snippet
 
 _JUDGE = """

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import jedi
 
 from benchmarks.common import release, table
-from caveman_refactor.briefing import Briefing
+from caveman_refactor.edit.context import Briefing
 from caveman_refactor.events import Unattended
 from caveman_refactor.project import Project
 from caveman_refactor.tokens import estimate

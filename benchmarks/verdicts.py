@@ -19,9 +19,9 @@ from pathlib import Path
 from benchmarks.common import environment, release, scratch_copy, table, variables
 from benchmarks.mutants import equivalents, mutants
 from caveman_refactor.api import fix_task
+from caveman_refactor.edit.queue import Choices
+from caveman_refactor.edit.rounds import Task
 from caveman_refactor.events import Event, Unattended
-from caveman_refactor.landing import Choices
-from caveman_refactor.loop import Task
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result
 from indexer.codebase import Codebase

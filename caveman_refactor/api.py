@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from caveman_refactor.callers import edit_with_callers
+from caveman_refactor.edit.gate import judge
+from caveman_refactor.edit.queue import Choices
+from caveman_refactor.edit.rounds import Task, edit
+from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import EXPECTED, Conflict, UsageError
 from caveman_refactor.events import Unattended
-from caveman_refactor.gate import judge
-from caveman_refactor.landing import Choices
-from caveman_refactor.loop import Task, edit
-from caveman_refactor.model.choose import open_models
+from caveman_refactor.llm.choose import open_models
 from caveman_refactor.project import Project
-from caveman_refactor.renaming import name_asked_for, rename
 from caveman_refactor.result import Result, failed_with
-from caveman_refactor.session import open_session
-from caveman_refactor.writer import open_records
-from indexer.steps import Outdated
+from caveman_refactor.store.writer import open_records
+from caveman_refactor.tasks.callers import edit_with_callers
+from caveman_refactor.tasks.rename import name_asked_for, rename
+from indexer.splice.parts import Outdated
 
 
 def fix(

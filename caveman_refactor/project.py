@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from caveman_refactor.configuration import load_settings
+from caveman_refactor.config.layers import load_settings
+from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event, Observer
-from caveman_refactor.settings import Settings
 from indexer.codebase import Codebase
 
 if TYPE_CHECKING:

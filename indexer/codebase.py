@@ -91,21 +91,21 @@ def from_utf8(path: str, data: bytes) -> Source:
 
 # Each language is imported when a file first needs it.
 def _python(codebase: Codebase) -> Language:
-    from indexer.python import Python
+    from indexer.languages.python import Python
 
     return Python(codebase.root, codebase.python, codebase.read)
 
 
 def _script(fence: str, codebase: Codebase) -> Language:
-    from indexer.script import Script
-    from indexer.trees import TreeLanguage
+    from indexer.languages.javascript import Script
+    from indexer.languages.treesitter import TreeLanguage
 
     return TreeLanguage(Script(codebase.root), codebase.read, fence)
 
 
 def _go(codebase: Codebase) -> Language:
-    from indexer.go import Go
-    from indexer.trees import TreeLanguage
+    from indexer.languages.go import Go
+    from indexer.languages.treesitter import TreeLanguage
 
     return TreeLanguage(Go(codebase.root), codebase.read, "go")
 

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
-from verifiers.go import GoTools
+from verifiers.checks.tests import TestsTier
+from verifiers.checks.types import TypesTier
 from verifiers.memory import Memory
 from verifiers.model import (
     Change,
@@ -24,11 +25,10 @@ from verifiers.model import (
     Unavailable,
     Verdict,
 )
-from verifiers.process import Processes
-from verifiers.python import PythonTools
-from verifiers.script import ScriptTools
-from verifiers.tests_tier import TestsTier
-from verifiers.types_tier import TypesTier
+from verifiers.runner import Processes
+from verifiers.toolchains.go import GoTools
+from verifiers.toolchains.javascript import ScriptTools
+from verifiers.toolchains.python import PythonTools
 from verifiers.workspace import Workspace
 
 TIERS: tuple[Tier, ...] = get_args(Tier)
@@ -121,7 +121,7 @@ class Verifier:
         return Verdict(tuple(checks), tested.coverage, tested.still_failing)
 
     def _behaviour(self, tools: Toolchain, change: Change, tested: Verdict) -> Check:
-        from verifiers.python.behaviour import compare
+        from verifiers.toolchains.python.behaviour import compare
 
         assert isinstance(tools, PythonTools), "other languages are turned away before any request"
         [survey], related = tools.survey(change), frozenset[str]()

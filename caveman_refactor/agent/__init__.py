@@ -9,11 +9,11 @@ from typing import Literal
 
 from caveman_refactor.agent.actions import OPENINGS, Action, Malformed, parse
 from caveman_refactor.agent.conversation import Conversation
+from caveman_refactor.agent.toolbox import Workbench
 from caveman_refactor.agent.tools import Observation, Tools
-from caveman_refactor.model import Model, Request
-from caveman_refactor.prompt import size
-from caveman_refactor.reply import without_reasoning
-from caveman_refactor.workbench import Workbench
+from caveman_refactor.edit.prompt import size
+from caveman_refactor.edit.reply import without_reasoning
+from caveman_refactor.llm import Model, Request
 from indexer.model import Function
 
 _MOST_REPEATS = 3

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from caveman_refactor.agent.paths import SECRET_FILES, SECRET_FOLDERS, Fence
+from caveman_refactor.agent.toolbox import Workbench
+from caveman_refactor.edit.queue import Choices
+from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import UsageError
-from caveman_refactor.fence import SECRET_FILES, SECRET_FOLDERS, Fence
-from caveman_refactor.landing import Choices
-from caveman_refactor.session import open_session
-from caveman_refactor.workbench import Workbench
 from verifiers.model import Unavailable
-from verifiers.process import Processes
+from verifiers.runner import Processes
 
 SECONDS = 30
 # Each command with the only options that it may have. Any other word must be a path that the fence allows.

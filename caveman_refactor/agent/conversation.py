@@ -8,11 +8,11 @@ from typing import Literal
 
 from caveman_refactor.agent.actions import MOST_ACTIONS, SYSTEM
 from caveman_refactor.errors import UsageError
-from caveman_refactor.journal import new_id
-from caveman_refactor.model import Completion, Message
+from caveman_refactor.llm import Completion, Message
 from caveman_refactor.project import Project
 from caveman_refactor.redaction import redact
 from caveman_refactor.result import Usage
+from caveman_refactor.store.journal import new_id
 
 FORMAT = 1
 _BLOCK = re.compile(r"^(`{3,}).*?^\1[ \t]*$", re.DOTALL | re.MULTILINE)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from caveman_refactor.agent import commands
 from caveman_refactor.agent.actions import Action, Malformed
 from caveman_refactor.agent.conversation import Conversation
+from caveman_refactor.agent.paths import OUTPUTS
+from caveman_refactor.agent.toolbox import Workbench
 from caveman_refactor.errors import EXPECTED, UsageError, explain
-from caveman_refactor.fence import OUTPUTS
-from caveman_refactor.journal import new_id
 from caveman_refactor.redaction import redact
 from caveman_refactor.result import Result
+from caveman_refactor.store.journal import new_id
 from caveman_refactor.tokens import head_and_tail
-from caveman_refactor.workbench import Workbench
 
 _MOST_CHARACTERS = 4000
 _OUTPUTS_KEPT = 50

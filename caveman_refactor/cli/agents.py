@@ -23,10 +23,10 @@ def agent(
     """
     from caveman_refactor.agent import Agent
     from caveman_refactor.agent.conversation import Conversation
+    from caveman_refactor.agent.toolbox import Workbench
     from caveman_refactor.cli.chat import Chat
-    from caveman_refactor.model.choose import open_models
-    from caveman_refactor.workbench import Workbench
-    from caveman_refactor.writer import open_records
+    from caveman_refactor.llm.choose import open_models
+    from caveman_refactor.store.writer import open_records
 
     project = call.project
     if task is not None and not task.strip():
@@ -41,7 +41,7 @@ def mcp(call: Call) -> int:
     """Serve outline, context, callers, replace_function and undo to another agent, over stdio. Needs no model."""
     if not find_spec("mcp"):
         raise UsageError('The MCP server is not installed. Run pip install ".[mcp]" in a clone of caveman-refactor.')
-    from caveman_refactor.mcp_server import serve
+    from caveman_refactor.agent.mcp_server import serve
 
     serve(lambda: call.open_project(Unattended()), call.choices)
     return 0

@@ -9,10 +9,10 @@ from caveman_refactor.agent import Agent, Ending, commands
 from caveman_refactor.agent.tools import Observation, Tools
 from caveman_refactor.cli.options import Call
 from caveman_refactor.cli.report import show_result, show_undone
+from caveman_refactor.edit.prompt import size
 from caveman_refactor.errors import EXPECTED, UsageError, explain
-from caveman_refactor.prompt import size
 from caveman_refactor.result import EXIT_CONFLICT, EXIT_INTERRUPTED, SCHEMA, Result
-from caveman_refactor.undo import undo
+from caveman_refactor.tasks.undo import undo
 from verifiers.model import counted
 
 _HELP = """Type a task, or:

@@ -33,9 +33,10 @@ def fix(
 
     Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held, 4 if the endpoint failed.
     """
-    from caveman_refactor import api, loop, prompt
+    from caveman_refactor import api
+    from caveman_refactor.edit import prompt, rounds
 
-    task = loop.Task.of(call.project, target, instruction)
+    task = rounds.Task.of(call.project, target, instruction)
     result = api.fix_task(call.project, call.choices, task)
     return _finish(call, result, 0 if call.choices.callers else prompt.whole_file_tokens(task.source, instruction))
 
@@ -56,8 +57,8 @@ def undo(
     id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch. Default: the last.")] = None,
 ) -> int:
     """Take back an edit or a whole batch, keeping later work elsewhere in the file."""
-    from caveman_refactor.undo import undo
-    from caveman_refactor.writer import open_records
+    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.tasks.undo import undo
 
     with open_records(call.project) as writer:
         undone = undo(call.project.codebase, writer, id)

@@ -13,10 +13,10 @@ from caveman_refactor.cli.options import Call, command
 from caveman_refactor.cli.report import COLOURS, table
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from indexer.targets import find_target
+from indexer.lookup import find_target
 
 if TYPE_CHECKING:
-    from caveman_refactor.journal import Journal, Run
+    from caveman_refactor.store.journal import Journal, Run
 
 _RUNS_LISTED = 20
 
@@ -26,8 +26,8 @@ def context(
     call: Call, target: Target, instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION")] = "INSTRUCTION"
 ) -> int:
     """Print the first request exactly as it would be sent, and its size. Sends nothing."""
-    from caveman_refactor.briefing import Briefing
-    from caveman_refactor.prompt import Prompt, size, whole_file_tokens
+    from caveman_refactor.edit.context import Briefing
+    from caveman_refactor.edit.prompt import Prompt, size, whole_file_tokens
 
     source, function = find_target(call.project.codebase, target, call.project.cwd)
     briefing = Briefing.gather(call.project, source, function, instruction, call.given["include"] or ())
@@ -49,9 +49,9 @@ def context(
 def _failing_test(call: Call, path: str) -> str:
     if not call.given["test"]:
         return ""
-    from caveman_refactor.landing import Choices
-    from caveman_refactor.session import open_session
-    from caveman_refactor.writer import open_records
+    from caveman_refactor.edit.queue import Choices
+    from caveman_refactor.edit.session import open_session
+    from caveman_refactor.store.writer import open_records
 
     choices = Choices(dry_run=True, tests=call.given["test"])
     with open_records(call.project) as writer, open_session(call.project, writer, choices, [path]) as session:
@@ -83,7 +83,7 @@ def index(
 
 
 def _callers(call: Call, target: str) -> int:
-    from caveman_refactor.uses import callers_of
+    from caveman_refactor.tasks.uses import callers_of
 
     found = callers_of(call.project, target)
     if call.json:
@@ -99,7 +99,7 @@ def _callers(call: Call, target: str) -> int:
 @command(options.JSON)
 def log(call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch.")] = None) -> int:
     """List past runs and their tokens; for one run, show each prompt, reply and check."""
-    from caveman_refactor.writer import open_records
+    from caveman_refactor.store.writer import open_records
 
     with open_records(call.project) as writer:
         journal = writer.journal
@@ -165,7 +165,7 @@ def _summary(journal: "Journal", run: "Run") -> dict[str, object]:
 @command(options.MODEL, options.ESCALATE)
 def doctor(call: Call) -> int:
     """Show the settings in force and where each came from, and try the endpoint and the checkers."""
-    from caveman_refactor.doctor import examine, settings_in_force
+    from caveman_refactor.tasks.doctor import examine, settings_in_force
 
     call.terminal.line(
         "\n".join(table([("setting", "value", "from"), *settings_in_force(call.project.settings)])), "\n"

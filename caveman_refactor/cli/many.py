@@ -20,7 +20,7 @@ from indexer.codebase import LANGUAGES
 from verifiers.model import counted
 
 if TYPE_CHECKING:
-    from caveman_refactor.worklist import Item
+    from caveman_refactor.tasks.worklist import Item
 
 
 class Missing(StrEnum):
@@ -55,11 +55,12 @@ def batch(
     patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a patch, not the source files.")] = None,
 ) -> int:
     """Change many functions. A list has a target a line, with an optional instruction; or is JSON Lines or CSV."""
-    from caveman_refactor import diffs, worklist
-    from caveman_refactor.batch import earlier_batch, run_batch
-    from caveman_refactor.model.choose import open_models
-    from caveman_refactor.session import open_session
-    from caveman_refactor.writer import open_records
+    from caveman_refactor.edit import diffs
+    from caveman_refactor.edit.session import open_session
+    from caveman_refactor.llm.choose import open_models
+    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.tasks import worklist
+    from caveman_refactor.tasks.batch import earlier_batch, run_batch
 
     project, items = call.project, _items(call, functions, instruction)
     items = worklist.shard(items, shard) if shard else items
@@ -98,11 +99,11 @@ def hook(
     strict: Annotated[bool, typer.Option("--strict", help="Stop the commit if the endpoint fails.")] = False,
 ) -> int:
     """Change the functions that the staged changes touch. Stages nothing; exits 1 when it changed a file."""
-    from caveman_refactor.batch import run_batch
-    from caveman_refactor.hook import staged_items
-    from caveman_refactor.model.choose import open_models
-    from caveman_refactor.session import open_session
-    from caveman_refactor.writer import open_records
+    from caveman_refactor.edit.session import open_session
+    from caveman_refactor.llm.choose import open_models
+    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.tasks.batch import run_batch
+    from caveman_refactor.tasks.hook import staged_items
 
     project, choices = call.project, replace(call.choices, dry_run=check)
     with open_records(project) as writer:
@@ -122,7 +123,7 @@ def hook(
 
 
 def _items(call: Call, functions: str, instruction: str) -> "list[Item]":
-    from caveman_refactor import worklist
+    from caveman_refactor.tasks import worklist
 
     if "::" in functions:
         if not instruction.strip():
@@ -136,8 +137,8 @@ def _items(call: Call, functions: str, instruction: str) -> "list[Item]":
 
 
 def _plan(call: Call, items: "Sequence[Item]") -> int:
-    from caveman_refactor.briefing import Briefing
-    from caveman_refactor.prompt import Prompt, size
+    from caveman_refactor.edit.context import Briefing
+    from caveman_refactor.edit.prompt import Prompt, size
     from caveman_refactor.tokens import estimate
 
     rows, total = [("target", "tokens")], 0

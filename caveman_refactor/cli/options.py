@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from caveman_refactor.cli.terminal import Terminal
-from caveman_refactor.configuration import KNOWN
+from caveman_refactor.config.layers import KNOWN
 from caveman_refactor.errors import EXPECTED
 from caveman_refactor.events import Observer
 from caveman_refactor.project import Project
 from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
 
 if TYPE_CHECKING:
-    from caveman_refactor.landing import Choices
+    from caveman_refactor.edit.queue import Choices
 
 Options = Mapping[str, tuple[Any, Any]]  # each name with its annotation and default
 
@@ -98,7 +98,7 @@ class Call:
 
     @property
     def choices(self) -> "Choices":
-        from caveman_refactor.landing import Choices
+        from caveman_refactor.edit.queue import Choices
 
         switches = {name: bool(self.given.get(name)) for name in ("dry_run", "yes", "preserve", "callers")}
         return Choices(tests=self.given.get("test") or (), include=self.given.get("include") or (), **switches)

@@ -12,7 +12,7 @@ from caveman_refactor.tokens import head_and_tail
 from verifiers.model import counted
 
 if TYPE_CHECKING:
-    from caveman_refactor.undo import Undone
+    from caveman_refactor.tasks.undo import Undone
 
 COLOURS = {
     **dict.fromkeys(("passed", "applied", "proposed", "tested"), "green"),

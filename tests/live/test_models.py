@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from caveman_refactor.events import Unattended
-from caveman_refactor.local.weights import gguf_file
+from caveman_refactor.llm.local.weights import gguf_file
 from tests.project import REPOSITORY, Project, wait_until
 
 pytestmark = pytest.mark.live

@@ -1,0 +1,116 @@
+"""Gather the settings in force: flags, then variables, then the project's file, then the user's."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from caveman_refactor.config.settings import Settings
+from caveman_refactor.errors import UsageError
+
+KNOWN = {setting.name: setting.metadata for setting in fields(Settings) if setting.metadata}
+_KEYS = {"api_key", "api_key_env", "api_key_command"}
+_OF_ONE_ENDPOINT = {
+    *(*_KEYS, "api_key_header", "headers", "extra_body", "api_base", "local", "model", "wire", "prediction"),
+    *("prompt_price", "completion_price"),
+}
+
+
+@dataclass(frozen=True)
+class _Layer:
+    origin: str  # with {name}, {NAME} or {flag} for the setting
+    values: Mapping[str, Any]
+
+    def label(self, name: str) -> str:
+        spellings = {"{name}": name, "{NAME}": name.upper(), "{flag}": name.replace("_", "-")}
+        return next(self.origin.replace(slot, word) for slot, word in spellings.items() if slot in self.origin)
+
+    @property
+    def endpoint(self) -> object:
+        return self.values.get("local") or self.values.get("api_base")
+
+
+def user_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "caveman" / "config.toml"
+
+
+def load_settings(root: Path, flags: Mapping[str, Any]) -> Settings:
+    user = _read(user_file())
+    profiles = user.pop("profiles", {})
+    given = _Layer("--{flag}", {name: value for name, value in flags.items() if value is not None})
+    variables = {name: value for name in KNOWN if (value := os.environ.get(f"CAVEMAN_{name.upper()}"))}
+    layers = [given, _Layer("CAVEMAN_{NAME}", variables), *_project(root), _Layer(f"{{name}} in {user_file()}", user)]
+    pair = {"api_base": os.environ.get("OPENAI_BASE_URL"), "api_key": os.environ.get("OPENAI_API_KEY")}
+    if all(pair.values()) and not (given.endpoint or layers[1].endpoint):
+        layers.insert(1, _Layer("{name} from OPENAI_BASE_URL and OPENAI_API_KEY", pair))
+    if chooser := next((layer for layer in layers if layer.values.get("profile")), None):
+        layers.insert(max(1, layers.index(chooser)), _profile(profiles, chooser.values["profile"]))
+    return _merged(layers)
+
+
+def _merged(layers: list[_Layer]) -> Settings:
+    """What a layer says about its own endpoint, its key above all, is not applied to another's."""
+    values, origins, keys = dict[str, Any](), dict[str, str](), list[str]()
+    chosen = next((layer for layer in layers if layer.endpoint), layers[0])
+    if chosen is layers[0] and not chosen.values.get("local"):  # --api-base moves the endpoint in force
+        chosen = next((layer for layer in layers[1:] if layer.values.get("api_base")), chosen)
+    for layer in layers:
+        elsewhere = layer.endpoint and layer is not layers[0] and layer.endpoint != chosen.endpoint
+        has_key = _KEYS & values.keys()
+        for name, value in layer.values.items():
+            value = _checked(layer, name, value)
+            keys += [value] if name == "api_key" else [os.environ.get(value, "")] if name == "api_key_env" else []
+            if not (name in values or (elsewhere and name in _OF_ONE_ENDPOINT) or (has_key and name in _KEYS)):
+                values[name], origins[name] = value, layer.label(name)
+    if variable := values.get("api_key_env"):
+        source = _Layer(f"{variable} (as {{name}})", {})
+        values["api_key"] = _checked(source, "api_key", os.environ.get(variable, ""))
+        origins["api_key"] = variable
+    return Settings(**values, origins=origins, other_keys=tuple(keys))
+
+
+def _checked(layer: _Layer, name: str, value: Any) -> Any:
+    if name not in KNOWN:
+        hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, KNOWN, 1))
+        raise UsageError(f"Unknown setting {layer.label(name)}.{hint}")
+    try:
+        return KNOWN[name]["read"](value)
+    except ValueError as error:
+        given = "" if KNOWN[name]["user_only"] else f", not {value!r}"
+        raise UsageError(f"{layer.label(name)} must be {error}{given}.") from None
+
+
+def _project(root: Path) -> Iterator[_Layer]:
+    table = _read(root / "pyproject.toml").get("tool", {}).get("caveman", {})
+    for file, values in (("caveman.toml", _read(root / "caveman.toml")), ("pyproject.toml", table)):
+        values = _table(values, f"[tool.caveman] in {file}")
+        for name in values:
+            if name == "profiles" or (name in KNOWN and KNOWN[name]["user_only"]):
+                raise UsageError(
+                    f"{file} may not set {name}: a project does not choose where your code and key go. "
+                    f"Move it to {user_file()}."
+                )
+        yield _Layer(f"{{name}} in {file}", values)
+
+
+def _profile(profiles: Any, name: str) -> _Layer:
+    if not isinstance(profiles, dict) or name not in profiles:
+        known = f" It has {', '.join(profiles)}." if profiles and isinstance(profiles, dict) else ""
+        raise UsageError(f"There is no [profiles.{name}] in {user_file()}.{known}")
+    return _Layer(f"{{name}} in profile {name}", _table(profiles[name], f"profiles.{name}"))
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return _table(tomllib.loads(file.read_text("utf-8-sig")), str(file)) if file.is_file() else {}
+    except ValueError as error:
+        raise UsageError(f"{file} is not valid TOML in UTF-8: {error}") from None
+
+
+def _table(values: Any, where: str) -> dict[str, Any]:
+    if not isinstance(values, dict):
+        raise UsageError(f"{where} must be a table of settings.")
+    return {name.replace("-", "_"): value for name, value in values.items()}

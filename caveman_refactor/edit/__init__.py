@@ -1,0 +1,1 @@
+"""The path of a change. Start with run.py."""

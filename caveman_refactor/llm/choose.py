@@ -1,0 +1,40 @@
+"""From settings to the models that answer."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from caveman_refactor.config.layers import load_settings, user_file
+from caveman_refactor.config.settings import Settings
+from caveman_refactor.errors import UsageError
+from caveman_refactor.llm import Model, local
+from caveman_refactor.llm.client import Client
+from caveman_refactor.project import Project
+
+_ENDPOINT_FLAGS = ("api_base", "api_key", "local", "model")
+
+
+@contextmanager
+def open_models(project: Project) -> Iterator[list[Model]]:
+    """The model in force, then the one to escalate to. Neither is started before its first request."""
+    chain = [project.settings]
+    if stronger := project.settings.escalate:
+        flags = {name: value for name, value in project.flags.items() if name not in _ENDPOINT_FLAGS}
+        chain.append(load_settings(project.root, flags | {"profile": stronger}))
+    with ExitStack() as stack:
+        yield [stack.enter_context(closing(_model(project, settings))) for settings in chain]
+
+
+def _model(project: Project, settings: Settings) -> "Client | local.LocalModel":
+    if settings.api_base and not settings.local:
+        return Client(settings, project.observer, project.state)
+    if local.is_installed():
+        return local.LocalModel(settings, project.observer)
+    install = 'install the `local` extra: pip install ".[local]" in a clone of caveman-refactor'
+    if settings.local:
+        raise UsageError(f"The embedded model is not installed. To use it, {install}.")
+    raise UsageError(
+        "No model is set up. Either:\n"
+        "  name an OpenAI-compatible endpoint with CAVEMAN_API_BASE, CAVEMAN_MODEL and, if it needs one,\n"
+        f"  CAVEMAN_API_KEY (or in {user_file()}); or\n"
+        f"  use --local, a small model that needs no account. For that, {install}."
+    )

@@ -1,0 +1,69 @@
+"""The embedded model: llama.cpp's server on loopback, started for one command."""
+
+import json
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import ExitStack
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from caveman_refactor.config.settings import Settings
+from caveman_refactor.errors import EndpointError
+from caveman_refactor.events import Event, Observer
+from caveman_refactor.llm import Completion, Request
+from caveman_refactor.llm.client import Client
+from caveman_refactor.llm.local.guidance import guidance
+from verifiers.runner import last_words
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub", "safetensors")))
+
+
+class LocalModel:
+    def __init__(self, settings: Settings, observer: Observer) -> None:
+        self._wanted = DEFAULT_MODEL if settings.local in ("", "default") else settings.local
+        self.name, self.max_tokens = Path(self._wanted).name, settings.max_tokens
+        self._settings, self._observer = settings, observer
+        self._resources, self._starting = ExitStack(), threading.Lock()
+        self._client: Client | None = None
+
+    def complete(self, request: Request) -> Completion:
+        with self._starting:
+            self._client = self._client or self._start()
+        return self._client.complete(request, guidance(request))
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _start(self) -> Client:
+        from caveman_refactor.llm.local.weights import gguf_file
+
+        weights = gguf_file(self._wanted, self._observer)
+        self._observer.tell(Event("step", f"Loading {self.name}"))
+        log = self._resources.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
+        argv = [sys.executable, "-P", str(Path(__file__).with_name("server.py"))]
+        pipe = subprocess.PIPE
+        server = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=log, text=True, start_new_session=True)
+        self._resources.enter_context(server)
+        self._resources.callback(server.kill)
+        assert server.stdin and server.stdout
+        key = secrets.token_urlsafe(24)  # by pipe, as other users can read a command line
+        server.stdin.write(json.dumps({"weights": str(weights), "key": key}) + "\n")
+        server.stdin.flush()
+        address = next((line.strip() for line in server.stdout if line.startswith("http://")), "")
+        if not address:
+            log.seek(0)
+            raise EndpointError(f"The embedded model could not load {weights}: {last_words(log.read())}")
+        own = Settings(api_base=f"{address}/v1", api_key=key, model=self.name, temperature=self._settings.temperature)
+        client = Client(
+            replace(own, top_p=self._settings.top_p, request_timeout=self._settings.request_timeout), self._observer
+        )
+        self._resources.callback(client.close)
+        return client

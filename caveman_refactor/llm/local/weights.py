@@ -1,0 +1,91 @@
+"""From the name of a model to a GGUF file on this machine."""
+
+import fcntl
+import hashlib
+import io
+import os
+import re
+from pathlib import Path
+
+from caveman_refactor.errors import EndpointError, UsageError
+from caveman_refactor.events import Event, Observer
+
+_QUANTISATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")  # in order of preference
+
+
+def gguf_file(wanted: str, observer: Observer) -> Path:
+    """`wanted` is a GGUF file, a safetensors folder, or a hub repository of either: owner/name[:quantisation]."""
+    path = Path(wanted).expanduser()
+    if path.is_file():
+        return path
+    if not path.is_dir() and (wanted.endswith(".gguf") or not re.fullmatch(r"\w[\w.-]*/[\w.-]+(:\w+)?", wanted)):
+        raise UsageError(f"--local {wanted} is no GGUF file, no folder and no hub repository (owner/name).")
+    files = [(file.resolve(), file.stat().st_mtime) for file in sorted(path.glob("*.safetensors"))]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "caveman" / "models"
+    cache.mkdir(parents=True, exist_ok=True)
+    kept = (
+        cache / f"{path.name.replace(':', '-')}-{hashlib.sha256(repr(files or wanted).encode()).hexdigest()[:8]}.gguf"
+    )
+    with kept.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not kept.exists():
+            found = path if path.is_dir() else _download(wanted, observer)
+            kept.unlink(missing_ok=True)  # a link whose download was cleared away
+            if found.is_dir():
+                from caveman_refactor.llm.local.convert import convert
+
+                convert(found, kept.with_suffix(".part"), observer)
+                kept.with_suffix(".part").replace(kept)
+            else:
+                kept.symlink_to(found)
+    return kept.readlink() if kept.is_symlink() else kept
+
+
+def _download(wanted: str, observer: Observer) -> Path:
+    """A GGUF file if the repository has any, else its folder of safetensors."""
+    from huggingface_hub import hf_hub_download, list_repo_files
+
+    repository, _, quantisation = wanted.partition(":")
+    try:
+        names = list_repo_files(repository)
+        ggufs = _choose_gguf(names, quantisation.lower())
+        plain = [
+            n for n in names if "/" not in n and n.endswith((".safetensors", "config.json", "tokenizer.json", ".jinja"))
+        ]
+        if not ggufs and (quantisation or not any(name.endswith(".safetensors") for name in plain)):
+            raise UsageError(
+                f"{repository} has no {quantisation + ' GGUF' if quantisation else 'GGUF or safetensors'} file."
+            )
+        observer.tell(Event("step", f"Downloading {repository}, once"))
+        files = [hf_hub_download(repository, name, tqdm_class=_progress(name, observer)) for name in ggufs or plain]
+    except UsageError:
+        raise
+    except Exception as error:  # the hub's client raises its own errors and those of its HTTP library
+        raise EndpointError(f"Cannot download {repository}: {str(error).strip().splitlines()[0]}") from None
+    return Path(files[0]) if ggufs else Path(files[0]).parent
+
+
+def _choose_gguf(names: list[str], quantisation: str) -> list[str]:
+    """One file, or all the parts of one."""
+    ggufs = sorted(name for name in names if name.endswith(".gguf") and "mmproj" not in name)
+    for mark in [quantisation] if quantisation else [*_QUANTISATIONS, ""]:
+        if matching := [name for name in ggufs if mark in name.lower()]:
+            whole = [name for name in matching if not re.search(r"-\d+-of-\d+", name)]
+            return whole[:1] or [name for name in matching if name[:-20] == matching[0][:-20]]
+    return []
+
+
+def _progress(name: str, observer: Observer) -> type:
+    from tqdm import tqdm
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: object, **options: object) -> None:
+            counts = {key: options[key] for key in ("total", "initial") if key in options}
+            super().__init__(*args, **counts, file=io.StringIO())
+
+        def display(self, *_: object, **__: object) -> None:
+            observer.tell(
+                Event("count", f"Downloading {name}: {self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB")
+            )
+
+    return Progress

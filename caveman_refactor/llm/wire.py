@@ -1,0 +1,101 @@
+"""The two wire formats: /chat/completions and /responses."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any, Protocol
+
+from caveman_refactor.config.settings import Settings
+from caveman_refactor.llm import Completion, Request
+from caveman_refactor.result import Usage
+
+Json = Mapping[str, Any]
+# Vendors' own words for the two finishes that matter.
+_FINISHES = {
+    "eos": "stop",
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "max_tokens": "length",
+    "model_length": "length",
+}
+
+
+class Wire(Protocol):
+    path: str
+
+    def body(self, request: Request, settings: Settings) -> dict[str, Any]: ...
+
+    def read(self, events: Iterable[Json]) -> Completion | None:
+        """From a stream's events or from one whole answer. None if it ended before it had finished."""
+
+
+class Chat:
+    path = "/chat/completions"
+
+    def body(self, request: Request, settings: Settings) -> dict[str, Any]:
+        body = {
+            "messages": [asdict(message) for message in request.messages],
+            "max_tokens": request.max_tokens,
+            "stream_options": {"include_usage": True},
+        }
+        if settings.prediction and request.rewriting:
+            body["prediction"] = {"type": "content", "content": request.rewriting.text}
+        return body
+
+    def read(self, events: Iterable[Json]) -> Completion | None:
+        text, refusal, finish, usage = "", "", "", Usage()
+        for event in events:
+            usage = _usage(event, "prompt_tokens", "completion_tokens") or usage
+            for choice in (event.get("choices") or [])[:1]:
+                part = choice.get("delta") or choice.get("message") or {}
+                text += _text_of(part.get("content"))
+                refusal += part.get("refusal") or ""
+                finish = str(choice.get("finish_reason") or finish).lower()
+        if not finish:
+            return None
+        return (
+            Completion(refusal, "refusal", usage) if refusal else Completion(text, _FINISHES.get(finish, finish), usage)
+        )
+
+
+class Responses:
+    path = "/responses"
+
+    def body(self, request: Request, settings: Settings) -> dict[str, Any]:
+        return {
+            "instructions": "\n".join(message.content for message in request.messages if message.role == "system"),
+            "input": [asdict(message) for message in request.messages if message.role != "system"],
+            "max_output_tokens": request.max_tokens,
+            "store": False,
+        }
+
+    def read(self, events: Iterable[Json]) -> Completion | None:
+        streamed = ""
+        for event in events:
+            streamed += event["delta"] if event.get("type") == "response.output_text.delta" else ""
+            answer = event.get("response", event)
+            if answer.get("status") in ("completed", "incomplete") and "output" in answer:
+                messages = [item for item in answer["output"] or [] if item.get("type", "message") == "message"]
+                parts = [part for item in messages for part in item.get("content") or []]
+                usage = _usage(answer, "input_tokens", "output_tokens") or Usage()
+                if refusal := "".join(part.get("refusal") or "" for part in parts):
+                    return Completion(refusal, "refusal", usage)
+                reason = (answer.get("incomplete_details") or {}).get("reason") or "max_output_tokens"
+                cut = "length" if reason == "max_output_tokens" else reason
+                return Completion(
+                    _text_of(parts) or streamed, "stop" if answer["status"] == "completed" else cut, usage
+                )
+        return None
+
+
+WIRES: Mapping[str, Wire] = {"chat": Chat(), "responses": Responses()}
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") in ("text", "output_text"))
+    return str(content or "")
+
+
+def _usage(event: Json, prompt: str, completion: str) -> Usage | None:
+    usage = event.get("usage")
+    return Usage(int(usage.get(prompt) or 0), int(usage.get(completion) or 0)) if usage else None

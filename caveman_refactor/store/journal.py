@@ -1,0 +1,229 @@
+"""The record of every run, in .caveman/journal.sqlite. docs/state.md describes the format."""
+
+import json
+import secrets
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from caveman_refactor.errors import UsageError
+from caveman_refactor.llm import Completion, Message
+from caveman_refactor.redaction import redact
+from caveman_refactor.result import Result, Usage
+from indexer.model import Addition, Function, Proposal
+from indexer.splice.parts import Step
+
+FORMAT = 1
+COMMANDS_KEPT = 500
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS runs (
+    id TEXT PRIMARY KEY, batch TEXT, started REAL, target TEXT, instruction TEXT, path TEXT, name TEXT,
+    function TEXT, status TEXT, plan TEXT, result TEXT);
+CREATE TABLE IF NOT EXISTS rounds (
+    run TEXT REFERENCES runs ON DELETE CASCADE, number INT, time REAL, model TEXT, messages TEXT, reply TEXT,
+    finish TEXT, prompt_tokens INT, completion_tokens INT, cost REAL, verdict TEXT);
+CREATE TABLE IF NOT EXISTS edits (
+    run TEXT REFERENCES runs ON DELETE CASCADE, path TEXT, backup TEXT, old TEXT, new TEXT, additions TEXT);
+CREATE TABLE IF NOT EXISTS unfinished_write (stage TEXT, status TEXT, runs TEXT, files TEXT);
+CREATE INDEX IF NOT EXISTS runs_by_function ON runs (path, name);
+CREATE INDEX IF NOT EXISTS runs_by_batch ON runs (batch);
+CREATE INDEX IF NOT EXISTS rounds_by_run ON rounds (run);
+CREATE INDEX IF NOT EXISTS edits_by_run ON edits (run);
+CREATE INDEX IF NOT EXISTS edits_by_path ON edits (path);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_RUNS = "SELECT id, batch, started, target, instruction, status, function, plan, result FROM runs"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that `caveman apply` needs."""
+
+    steps: Sequence[Step]
+    preserve: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    batch: str  # shared by the runs of one command
+    started: float
+    target: str
+    instruction: str
+    status: str  # a result's or an agent's status, `unfinished` or `undone`
+    function: Function
+    plan: Plan | None
+    result: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Round:
+    number: int
+    model: str
+    messages: list[Message]
+    completion: Completion
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Written:
+    """One function's edit as it went to disk, with all that undoing it needs."""
+
+    run: str
+    backup: str  # empty if the edit made the file
+    old: Function
+    new: Function
+    additions: Sequence[Addition]
+
+
+@dataclass(frozen=True)
+class Spending:
+    day: str
+    model: str
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+
+
+def new_id() -> str:
+    return secrets.token_hex(4)
+
+
+class Journal:
+    def __init__(self, state: Path, keys: tuple[str, ...] = ()) -> None:
+        self._keys = keys
+        self._lock = threading.RLock()
+        self._db = sqlite3.connect(state / "journal.sqlite", timeout=60, check_same_thread=False)
+        [(version,)] = self.rows("PRAGMA user_version")
+        if version > FORMAT:
+            raise UsageError(f"The journal in {state} has format {version}, from a newer caveman. Upgrade.")
+        if not version:
+            self._db.executescript(_SCHEMA)
+        self.rows("PRAGMA foreign_keys = ON")
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._db:
+            yield self._db
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self.transaction() as db:
+            return db.execute(query, values).fetchall()
+
+    def begin(self, run: str, batch: str, target: str, instruction: str, function: Function) -> None:
+        row = run, batch, time.time(), target, redact(instruction, self._keys), function.path, function.name
+        self.rows("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row, to_json(function))
+
+    def add_round(self, run: str, model: str, messages: Sequence[Message], reply: Completion) -> int:
+        """Returns its number."""
+        texts = redact(to_json(messages), self._keys), redact(reply.text, self._keys)
+        spent = reply.usage.prompt_tokens, reply.usage.completion_tokens, reply.cost
+        [(number,)] = self.rows("SELECT count(*) + 1 FROM rounds WHERE run = ?", run)
+        row = run, number, time.time(), model, *texts, reply.finish, *spent
+        self.rows("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '')", *row)
+        return int(number)
+
+    def judge_round(self, run: str, number: int, verdict: str) -> None:
+        self.rows(
+            "UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", redact(verdict, self._keys), run, number
+        )
+
+    def finish(self, result: Result, plan: Plan | None) -> None:
+        """Only the writer sets `applied`, and only an undo takes it away."""
+        query = """UPDATE runs SET result = ?, plan = coalesce(?, plan),
+                   status = CASE WHEN status = 'applied' THEN status ELSE ? END WHERE id = ?"""
+        stored = redact(json.dumps(result.to_dict()), self._keys)
+        self.rows(query, stored, plan and to_json(plan), result.status, result.id)
+
+    def conclude(self, run: str, status: str) -> None:
+        """For a run that wrote nothing itself: an agent's, whose edits are runs of their own."""
+        self.rows("UPDATE runs SET status = ? WHERE id = ?", status, run)
+
+    def find(self, id: str) -> list[Run]:
+        """The run with this id, or the runs of the batch with it."""
+        if runs := self._runs("WHERE id = ?", id) or self._runs("WHERE batch = ? ORDER BY started", id):
+            return runs
+        raise UsageError(f"There is no run {id} in this project. `caveman log` lists them.")
+
+    def latest(self, count: int) -> list[Run]:
+        return self._runs("ORDER BY started DESC LIMIT ?", count)[::-1]
+
+    def last_applied(self) -> list[Run]:
+        """What is still applied of the command that wrote last."""
+        last = "SELECT batch FROM edits JOIN runs ON run = id WHERE status = 'applied' ORDER BY edits.rowid DESC"
+        return self._runs(f"WHERE status = 'applied' AND batch = ({last} LIMIT 1)")
+
+    def history(self, function: Function, instruction: str) -> list[Run]:
+        """Earlier runs of this instruction on a function of this name, the latest first."""
+        where = "WHERE path = ? AND name = ? AND instruction = ? ORDER BY started DESC"
+        return self._runs(where, function.path, function.name, redact(instruction, self._keys))
+
+    def rounds(self, run: str) -> list[Round]:
+        columns = "number, model, messages, reply, finish, prompt_tokens, completion_tokens, verdict"
+        rows = self.rows(f"SELECT {columns} FROM rounds WHERE run = ? ORDER BY number", run)
+        return [
+            Round(
+                number, model, [Message(**m) for m in json.loads(sent)], Completion(text, finish, Usage(*used)), verdict
+            )
+            for number, model, sent, text, finish, *used, verdict in rows
+        ]
+
+    def written(self, runs: Sequence[str]) -> list[Written]:
+        """In the order in which they were written."""
+        return self._written("run IN (SELECT value FROM json_each(?))", json.dumps(runs))
+
+    def output_of(self, instruction: str, path: str) -> list[Written]:
+        applied = "SELECT id FROM runs WHERE path = ?1 AND instruction = ?2 AND status = 'applied'"
+        return self._written(f"path = ?1 AND run IN ({applied})", path, redact(instruction, self._keys))
+
+    def spending(self) -> list[Spending]:
+        query = """SELECT date(time, 'unixepoch', 'localtime') AS day, model, count(*), sum(prompt_tokens),
+                   sum(completion_tokens), sum(cost) FROM rounds WHERE prompt_tokens GROUP BY day, model"""
+        return [Spending(*row) for row in self.rows(query)]
+
+    def forget_old(self) -> bool:
+        """Whether there was anything to forget."""
+        kept = "SELECT batch FROM runs GROUP BY batch ORDER BY max(started) DESC LIMIT ?"
+        with self.transaction() as db:
+            return bool(db.execute(f"DELETE FROM runs WHERE batch NOT IN ({kept})", [COMMANDS_KEPT]).rowcount)
+
+    def _runs(self, clause: str, *values: object) -> list[Run]:
+        runs = []
+        for id, batch, started, target, instruction, status, *stored in self.rows(f"{_RUNS} {clause}", *values):
+            function, plan, result = (text and json.loads(text) for text in stored)
+            plan = plan and _plan(**plan)
+            runs.append(Run(id, batch, started, target, instruction, status, Function(**function), plan, result))
+        return runs
+
+    def _written(self, where: str, *values: object) -> list[Written]:
+        rows = self.rows(f"SELECT run, backup, old, new, additions FROM edits WHERE {where} ORDER BY rowid", *values)
+        return [
+            Written(
+                run,
+                backup,
+                Function(**json.loads(old)),
+                Function(**json.loads(new)),
+                [Addition(**a) for a in json.loads(more)],
+            )
+            for run, backup, old, new, more in rows
+        ]
+
+
+def _plan(steps: list[dict[str, Any]], preserve: bool) -> Plan:
+    return Plan([Step(Function(**step["function"]), Proposal(**step["proposal"])) for step in steps], preserve)
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, default=asdict)

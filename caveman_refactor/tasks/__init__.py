@@ -1,0 +1,1 @@
+"""What each command wants changed. None of them knows how a change lands."""

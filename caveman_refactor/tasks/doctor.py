@@ -1,0 +1,59 @@
+"""Show the settings in force, and try the endpoint and the checkers."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from caveman_refactor.config.layers import KNOWN
+from caveman_refactor.config.settings import Settings
+from caveman_refactor.errors import EndpointError, UsageError
+from caveman_refactor.llm import Message, Request
+from caveman_refactor.llm.choose import open_models
+from caveman_refactor.project import Project
+from caveman_refactor.redaction import redact
+from caveman_refactor.result import failed_with
+from verifiers.model import Options, Unavailable
+from verifiers.runner import Processes
+from verifiers.verifier import toolchains
+from verifiers.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    text: str
+    exit_code: int = 0
+
+
+def settings_in_force(settings: Settings) -> Iterator[tuple[str, str, str]]:
+    """The name, value and origin of each setting that has a value. Secrets show only that they are set."""
+    for name, about in KNOWN.items():
+        value = getattr(settings, name)
+        if value not in ("", None, (), {}):
+            shown = " ".join(value) if isinstance(value, tuple) else str(value)
+            yield (
+                name,
+                "(set)" if about["secret"] else redact(shown, settings.secrets),
+                settings.origins.get(name, "default"),
+            )
+
+
+def examine(project: Project) -> Iterator[Finding]:
+    yield Finding("project", str(project.root))
+    options = Options(project.python, test_command=project.settings.test_command, secrets=project.settings.secrets)
+    suffixes = {symbol.path[symbol.path.rindex(".") :] for symbol in project.index.symbols()} or {".py"}
+    with closing(Workspace.claim(project.root, project.state, options)) as workspace:
+        for tools in toolchains(workspace, Processes(options.secrets)):
+            try:
+                yield from (Finding(*pair) for pair in tools.describe() if suffixes & {*tools.suffixes})
+            except Unavailable as error:
+                yield Finding("syntax", f"will be skipped: {error}")
+    try:
+        with open_models(project) as models:
+            for model in models:
+                started = time.monotonic()
+                model.complete(Request([Message("user", "Reply with the word ok.")], 16))
+                yield Finding("model", f"{model.name} answered in {time.monotonic() - started:.1f} s")
+    except (EndpointError, UsageError) as error:
+        yield Finding("model", str(error), failed_with(error).exit_code)

@@ -1,0 +1,149 @@
+"""The functions of a batch: read from a list or selected by pattern, and all checked before any request."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import groupby
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+
+from caveman_refactor.errors import UsageError
+from caveman_refactor.project import Project
+from indexer.lookup import find_target, label
+from indexer.model import Function, SourceError
+from indexer.source import split_lines
+
+MAX_LIST_BYTES = 10_000_000
+_LINE = re.compile(r"""["']?(.+?\.\w+\s*(?:::\s*[\w$#]+(?:(?:\.|::)[\w$#]+)*(?:\(\))?|:\d+))["']?(?:[\s,;]+(.*))?""")
+
+_Row = tuple[int, str, str]  # line number, target, instruction
+
+
+@dataclass(frozen=True)
+class Item:
+    target: str
+    instruction: str
+    function: Function
+
+
+def from_list(project: Project, name: str, data: bytes, instruction: str) -> list[Item]:
+    if len(data) > MAX_LIST_BYTES:
+        raise UsageError(f"{name} is over the limit of {MAX_LIST_BYTES:,} bytes. Split it.")
+    try:
+        lines = split_lines(data.decode("utf-8-sig"))
+    except UnicodeError:
+        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    items, problems = dict[tuple[Function, str], Item](), list[tuple[int, str]]()
+    for number, target, own in _rows(lines, problems):
+        try:
+            _, function = find_target(project.codebase, target, project.cwd)
+            if not (wanted := own or instruction).strip():
+                raise SourceError(f"{target} has no instruction. Give it one, or give all one with -m.")
+            items.setdefault((function, wanted), Item(target, wanted, function))
+        except SourceError as error:
+            problems.append((number, str(error)))
+    if problems:
+        listing = "".join(f"\n{name}:{number}: {problem}" for number, problem in sorted(problems))
+        raise UsageError(f"Nothing was sent. Fix these lines:{listing}")
+    if not items:
+        raise UsageError(f"{name} lists no functions. Write one a line, such as shop/orders.py::process_order.")
+    return list(items.values())
+
+
+def from_pattern(project: Project, pattern: str, instruction: str) -> list[Item]:
+    """Of a function and those nested in it, only the outermost that matches is taken."""
+    files, _, names = pattern.replace("\\", "/").partition("::")
+    here = "/".join(project.cwd.relative_to(project.root).parts)
+    spec = GitIgnoreSpec.from_lines([f"/{here}/{files.removeprefix('./')}".replace("//", "/")])
+    names = names.replace("::", ".")
+    symbols = (s for s in project.index.symbols() if s.is_function)
+    matching = (s for s in symbols if fnmatchcase(s.name, names) or fnmatchcase(s.short_name, names))
+    items = []
+    for path, found in groupby(matching, key=lambda symbol: symbol.path):
+        if spec.match_file(path):
+            functions, end = dict(project.codebase.functions(project.codebase.read(path))), 0
+            for symbol in found:
+                if symbol.first_line > end and symbol in functions:
+                    items.append(Item(label(functions[symbol], [*functions.values()]), instruction, functions[symbol]))
+                    end = symbol.last_line
+    if not items:
+        raise UsageError(f"No function matches {pattern}. `caveman index` lists them.")
+    return items
+
+
+def lacking(project: Project, items: Sequence[Item], missing: Sequence[str]) -> Iterator[Item]:
+    """Those that go without at least one of these things."""
+    for path, group in groupby(items, key=lambda item: item.function.path):
+        language, source = project.codebase.language(path), project.codebase.read(path)
+        symbols = {function: symbol for symbol, function in project.codebase.functions(source)}
+        yield from (item for item in group if {*missing} & {*language.lacks(source, symbols[item.function])})
+
+
+def shard(items: Sequence[Item], which: str) -> list[Item]:
+    """Whole files, dealt out evenly, so that the shards' patches never touch the same file."""
+    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", which)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard must be I/N with I from 1 to N, such as 2/4, not {which!r}.")
+    loads, owner = [0] * int(match[2]), {}
+    for path, count in Counter(sorted(item.function.path for item in items)).most_common():
+        owner[path] = loads.index(min(loads))
+        loads[owner[path]] += count
+    return [item for item in items if owner[item.function.path] == int(match[1]) - 1]
+
+
+def _rows(lines: list[str], problems: list[tuple[int, str]]) -> Iterator[_Row]:
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line.strip(",;") or line.startswith("#"):
+            continue
+        if line.startswith("{"):
+            try:
+                yield number, *_fields(json.loads(line))
+            except ValueError as error:
+                problems.append((number, f"This is not a JSON object with a target: {error}"))
+        elif match := _LINE.fullmatch(line):
+            own = (match[2] or "").strip(" ,;\t")
+            yield (number, match[1], "" if own.startswith("#") else re.sub(r"""^(["'])([^"']*)\1$""", r"\2", own))
+        elif delimiter := _delimiter(line):
+            problems.clear()  # a title above the header
+            yield from _table(lines[number - 1 :], number, delimiter, problems)
+            return
+        else:
+            problems.append(
+                (number, f"'{line[:80]}' names no function. Write path.py::function, or a CSV header with `target`.")
+            )
+
+
+def _delimiter(header: str) -> str | None:
+    for delimiter in ",;\t|":
+        names = {name.strip(" \"'").lower() for name in header.split(delimiter)}
+        if "target" in names or {"path", "function"} <= names:
+            return delimiter
+    return None
+
+
+def _table(lines: list[str], first: int, delimiter: str, problems: list[tuple[int, str]]) -> Iterator[_Row]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = first
+    try:
+        header, number = next(reader), first + 1
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                problems.append(
+                    (number, f"This row has more cells than the header. Quote text that holds a '{delimiter}'.")
+                )
+            elif any(map(str.strip, cells)) and not cells[0].startswith("#") and cells != header:
+                yield number, *_fields(dict(zip(header, cells, strict=False)))
+            number = first + reader.line_num
+    except csv.Error as error:
+        problems.append((number, f"This is not valid CSV: {error}"))
+
+
+def _fields(record: dict[str, Any]) -> tuple[str, str]:
+    known = {name.strip().lower(): str(value or "").strip() for name, value in record.items()}
+    in_parts = f"{known['path']}::{known['function']}" if known.keys() >= {"path", "function"} else ""
+    return known.get("target") or in_parts, known.get("instruction", "")

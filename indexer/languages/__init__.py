@@ -1,0 +1,1 @@
+"""One package for each language. JavaScript and Go share the one for tree-sitter."""

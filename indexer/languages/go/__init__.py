@@ -1,0 +1,97 @@
+"""Go: its grammar, and its packages within a module."""
+
+import re
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import tree_sitter_go
+from tree_sitter import Node
+
+from indexer.languages.go import declarations, imports
+from indexer.languages.treesitter.file import WHOLE_MODULE, Declaration, File, Import, Nodes
+from indexer.model import ANYTHING
+
+
+@dataclass(frozen=True, eq=False)
+class Go:
+    root: Path
+    nodes: Nodes = declarations.NODES
+    frames: Sequence[tuple[str, str]] = (("", ""),)
+
+    def grammar(self, path: str) -> object:
+        return tree_sitter_go.language()
+
+    def masked(self, data: bytes) -> bytes:
+        return re.sub(rb"(?<![\w.])(?<!func )new(?=\()", b"NEW", data)  # since Go 1.26 it takes a value too
+
+    def declarations(self, file: File) -> Iterable[Declaration]:
+        return declarations.declarations(file)
+
+    def bindings(self, node: Node) -> Iterable[tuple[Node, Sequence[Node | None]]]:
+        return declarations.bindings(node)
+
+    def imports(self, file: File) -> Iterable[Import]:
+        return imports.imports(file)
+
+    def exports(self, file: File) -> Iterable[Import]:
+        return ()
+
+    def module(self, importer: str, module: str) -> Sequence[str]:
+        home, name = self._module_of(importer)
+        inside = f"{module}/".startswith(f"{name}/") or name == "std"
+        return self._package(home / module.removeprefix(name).lstrip("/"), with_tests=False) if inside else []
+
+    def neighbours(self, path: str) -> Sequence[str]:
+        package = self._package(PurePosixPath(path).parent, with_tests=path.endswith("_test.go"))
+        return [other for other in package if other != path]
+
+    def dependencies(self, file: File) -> Iterator[str]:
+        modules = [found.module for found in imports.imports(file)]
+        yield from (f"go:{module}" for module in (self._import_path(file.path), *modules))
+        if "os/exec" in modules and file.path.endswith("_test.go"):  # it may build and run any command of ours
+            yield ANYTHING
+
+    def import_names(self, path: str) -> Iterable[str]:
+        return [f"go:{self._import_path(path)}"]
+
+    def import_of(self, declaration: Declaration, importer: str) -> Import:
+        module = self._import_path(declaration.file.path)
+        return Import(imports.usual_name(module), module, WHOLE_MODULE)
+
+    def spell(self, file: File, wanted: Import) -> str:
+        return f"import {imports.spell(wanted)}"
+
+    def with_import(self, file: File, wanted: Import) -> str:
+        return imports.with_import(file, wanted)
+
+    def without_unused_import(self, file: File, unwanted: Import) -> str:
+        return imports.without_unused_import(file, unwanted)
+
+    def formatted(self, code: str) -> str | None:
+        """Only the new code goes through gofmt, so that no other byte of the file moves."""
+        with suppress(OSError, subprocess.SubprocessError):
+            done = subprocess.run(["gofmt"], input=f"package p\n\n{code}\n".encode(), capture_output=True, timeout=60)
+            return done.stdout.decode().removeprefix("package p").strip() or None
+        return None
+
+    def is_annotated(self, declaration: Declaration) -> bool:
+        return True
+
+    def _package(self, folder: PurePosixPath, with_tests: bool) -> list[str]:
+        names = sorted(file.name for file in (self.root / folder).glob("*.go"))
+        return [str(folder / name) for name in names if with_tests or not name.endswith("_test.go")]
+
+    def _import_path(self, path: str) -> str:
+        home, name = self._module_of(path)
+        return str(name / PurePosixPath(path).parent.relative_to(home)).removeprefix("std/")
+
+    def _module_of(self, path: str) -> tuple[PurePosixPath, str]:
+        """The folder and the name of the nearest go.mod."""
+        for folder in PurePosixPath(path).parents:
+            if (file := self.root / folder / "go.mod").is_file():
+                name = re.search(r'^module\s+"?([^\s"]+)', file.read_text("utf-8-sig", "replace"), re.MULTILINE)
+                return folder, name[1] if name else ""
+        return PurePosixPath(), ""

@@ -1,0 +1,93 @@
+"""JavaScript and TypeScript, with JSX."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tree_sitter_javascript
+import tree_sitter_typescript
+from tree_sitter import Node
+
+from indexer.languages.javascript import declarations, imports
+from indexer.languages.javascript.modules import find_module
+from indexer.languages.treesitter.file import Declaration, File, Import, Nodes, field
+from indexer.model import ANYTHING
+
+# Variance, as in `<in out T>`, and `export type *`.
+_TOO_NEW = re.compile(rb"(?:(?<=[<,])|(?<=, )|(?<=  )|(?<=\t))(?:in out|in|out) (?=[A-Z])|(?<=export )type(?= \*)")
+
+
+@dataclass(frozen=True, eq=False)
+class Script:
+    root: Path
+    nodes: Nodes = declarations.NODES
+    frames: Sequence[tuple[str, str]] = (("", ""), ("class _ {\n", "}"), ("_ = {\n", "}"))
+
+    def grammar(self, path: str) -> object:
+        if path.endswith(".tsx"):
+            return tree_sitter_typescript.language_tsx()
+        return tree_sitter_typescript.language_typescript() if _is_typed(path) else tree_sitter_javascript.language()
+
+    def masked(self, data: bytes) -> bytes:
+        # A bare & in JSX is unknown too, and | is valid wherever & is.
+        return _TOO_NEW.sub(lambda match: b" " * len(match[0]), data).replace(b"&", b"|")
+
+    def declarations(self, file: File) -> Iterable[Declaration]:
+        return declarations.declarations(file)
+
+    def bindings(self, node: Node) -> Iterable[tuple[Node, Sequence[Node | None]]]:
+        return declarations.bindings(node)
+
+    def imports(self, file: File) -> Iterable[Import]:
+        return imports.imports(file)
+
+    def exports(self, file: File) -> Iterable[Import]:
+        return imports.exports(file)
+
+    def module(self, importer: str, module: str) -> Sequence[str]:
+        return find_module(self.root, importer, module)
+
+    def neighbours(self, path: str) -> Sequence[str]:
+        return ()
+
+    def dependencies(self, file: File) -> Iterable[str]:
+        """Bundlers and test runners alias modules in code that we do not run, so no file is ruled out."""
+        return [ANYTHING]
+
+    def import_names(self, path: str) -> Iterable[str]:
+        return ()
+
+    def import_of(self, declaration: Declaration, importer: str) -> Import:
+        stem, suffix = posixpath.splitext(posixpath.relpath(declaration.file.path, posixpath.dirname(importer) or "."))
+        module = ("./" * (not stem.startswith("../"))) + stem + suffix * (not _is_typed(suffix))
+        is_default = Import("default", "", declaration.name) in imports.exports(declaration.file)
+        return Import(declaration.name, module, "default" if is_default else declaration.name)
+
+    def spell(self, file: File, wanted: Import) -> str:
+        return imports.spell(file, wanted)
+
+    def with_import(self, file: File, wanted: Import) -> str:
+        return imports.with_import(file, wanted)
+
+    def without_unused_import(self, file: File, unwanted: Import) -> str:
+        return file.source.text
+
+    def formatted(self, code: str) -> str | None:
+        return None
+
+    def is_annotated(self, declaration: Declaration) -> bool:
+        function = declarations.function_in(declaration.node)
+        parameters = (
+            found.named_children if (found := field(function, "parameters")) else [field(function, "parameter")]
+        )
+        typed = all(
+            field(parameter, "type", "value") for parameter in parameters if parameter and parameter.type != "comment"
+        )
+        has_result = field(function, "return_type") or declaration.short_name == "constructor"
+        return not _is_typed(declaration.file.path) or bool(field(declaration.node, "type") or (typed and has_result))
+
+
+def _is_typed(path: str) -> bool:
+    return path.endswith(("ts", "tsx"))

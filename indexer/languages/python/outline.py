@@ -1,0 +1,88 @@
+"""One file's symbols and imports. This runs over whole projects, so it visits statements only."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate
+from pathlib import PurePosixPath
+
+from indexer.languages.python.syntax import Definition, ImportNode, decorators, defined_name, span, statements
+from indexer.model import ANYTHING, Kind, Outline, Symbol
+from indexer.source import Source
+
+# Ways to reach code without an import statement: doctests, loaders and other processes.
+_DYNAMIC = (
+    *(">>>", "__import__", "importlib", "pkgutil", "runpy", "entry_points", "importorskip", "exec("),
+    *("subprocess", "os.system", "os.popen", "os.exec", "os.spawn", "pexpect", "pytester", "script_runner"),
+    *("pytest_plugins", "sys.path"),
+)
+_DOTTED_STRING = re.compile(r"""["']([A-Za-z_]\w*(?:\.\w+)+)[:"']""")
+
+
+def outline(source: Source, tree: ast.Module) -> Outline:
+    symbols: list[Symbol] = []
+    modules = {_dotted(PurePosixPath(source.path).parent.parts), *_DOTTED_STRING.findall(source.text)}
+    aliases: set[tuple[str, str]] = set()
+
+    def visit(block: Sequence[ast.stmt], prefix: str, owner: Kind | None) -> None:
+        for node in statements(block):
+            if isinstance(node, Definition):
+                kind, name = kind_of(node, in_class=owner == "class"), prefix + node.name
+                symbols.append(Symbol(source.path, name, kind, *span(node, source.lines), _head(node, source)))
+                visit(node.body, f"{name}.", kind)
+            elif isinstance(node, ImportNode):
+                modules.update(_imported(node, source.path))
+                aliases.update((alias.name, alias.asname) for alias in node.names if alias.asname)
+            elif owner is None and isinstance(node, ast.stmt) and (name := defined_name(node)):
+                symbols.append(Symbol(source.path, name, "constant", *span(node, source.lines), name))
+                if isinstance(value := getattr(node, "value", None), ast.Name):
+                    aliases.add((value.id, name))
+
+    visit(tree.body, "", None)
+    # Importing a.b.c runs a and a.b too.
+    imports = {name for module in modules for name in accumulate(module.split("."), "{}.{}".format)}
+    if any(word in source.text for word in _DYNAMIC):
+        imports.add(ANYTHING)
+    return Outline(tuple(symbols), frozenset(imports), frozenset(aliases))
+
+
+def kind_of(node: Definition, in_class: bool) -> Kind:
+    if isinstance(node, ast.ClassDef):
+        return "class"
+    if node.decorator_list and "overload" in decorators(node):
+        return "overload"
+    return "method" if in_class else "function"
+
+
+def import_names(path: str, files: Collection[str], root_name: str) -> Iterator[str]:
+    """Any folder that is no package may be on the import path."""
+    parts = PurePosixPath(path.removesuffix(".py").removesuffix("__init__")).parts
+    yield _dotted(parts)
+    yield _dotted((root_name, *parts))
+    for start in range(1, len(parts)):
+        if "/".join((*parts[:start], "__init__.py")) not in files:
+            yield _dotted(parts[start:])
+
+
+def _imported(node: ImportNode, path: str) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    package = PurePosixPath(path).parts[: -node.level] if node.level else ()
+    return [_dotted((*package, node.module or "", alias.name)) for alias in node.names]
+
+
+def _dotted(parts: Sequence[str]) -> str:
+    return ".".join(filter(None, parts))
+
+
+def _head(node: Definition, source: Source) -> str:
+    """The signature as written, on one line. Slicing it is five times quicker than unparsing it."""
+    body = node.body[0]
+    *lines, last = source.lines[node.lineno - 1 : span(body, source.lines)[0] if _decorated(body) else body.lineno]
+    lines.append(last.encode()[: body.col_offset].decode())
+    head = " ".join(filter(None, (line.partition("# ")[0].strip() for line in lines)))
+    return head.replace("( ", "(").replace(", )", ")").replace(" )", ")").removesuffix(":")
+
+
+def _decorated(node: ast.stmt) -> bool:
+    return isinstance(node, Definition) and bool(node.decorator_list)

@@ -1,0 +1,217 @@
+"""Python's scoping rules: which statements give a name its meaning at some place."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from indexer.languages.python.syntax import (
+    Definition,
+    FunctionNode,
+    ImportNode,
+    bound_name,
+    decorators,
+    defined_name,
+    last_name,
+    parameters,
+    span,
+    statements,
+)
+from indexer.source import Source
+
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+EACH = ast.Constant("each item")  # as a subscript: what a loop over the value yields
+
+
+@dataclass(frozen=True, eq=False)
+class Binding:
+    """One statement's say on a name. Loops and `with` are restated as plain values: `xs[EACH]`."""
+
+    name: str
+    scope: "Scope"
+    node: ast.AST
+    value: ast.expr | None = None
+    annotation: ast.expr | None = None
+    alias: ast.alias | None = None
+
+    @property
+    def line(self) -> int:
+        return getattr(self.node, "lineno", 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    source: Source
+    node: ast.AST
+    parent: "Scope | None" = None
+    _children: dict[ast.AST, "Scope"] = field(default_factory=dict)
+
+    @property
+    def module(self) -> "Scope":
+        return self.parent.module if self.parent else self
+
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.node, ast.ClassDef)
+
+    @property
+    def name(self) -> str:
+        return self.parent.qualify(defined_name(self.node)) if self.parent else ""
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        return self.node.body if isinstance(self.node, Definition | ast.Module) else []
+
+    @property
+    def enclosing_class(self) -> "Scope | None":
+        return self if self.is_class else self.parent and self.parent.enclosing_class
+
+    @property
+    def receiver(self) -> ast.arg | None:
+        """The `self` or `cls` of a method."""
+        if not (isinstance(self.node, FunctionNode) and self.parent and self.parent.is_class):
+            return None
+        positional = self.node.args.posonlyargs + self.node.args.args
+        return positional[0] if positional and "staticmethod" not in decorators(self.node) else None
+
+    def qualify(self, name: str) -> str:
+        return f"{self.name}.{name}".lstrip(".")
+
+    def child(self, node: ast.AST) -> "Scope":
+        return self._children.setdefault(node, Scope(self.source, node, self))
+
+    def at(self, first_line: int) -> "Scope":
+        """The scope of the definition that starts on this line."""
+        for node in statements(self.body):
+            if isinstance(node, Definition):
+                first, last = span(node, self.source.lines)
+                if first <= first_line <= last:
+                    return self.child(node) if first == first_line else self.child(node).at(first_line)
+        raise LookupError(f"no definition starts at {self.source.path}:{first_line}")
+
+    def lookup(self, name: str, line: int = 0) -> list[Binding]:
+        """The bindings that may be in force. Given a `line`, later ones in this scope do not count."""
+        if found := self.bindings.get(name):
+            earlier = [binding for binding in found if not line or binding.line < line]
+            if earlier or not self.is_class:
+                return self._in_force(earlier or found)
+        outer = self.parent
+        while outer and outer.is_class:
+            outer = outer.parent
+        return outer.lookup(name) if outer else []
+
+    def own(self, name: str) -> list[Binding]:
+        return self._in_force(self.bindings.get(name, []))
+
+    def _in_force(self, found: list[Binding]) -> list[Binding]:
+        """An unconditional binding ends those before it, but a declared type and a getter stay."""
+        start = 0
+        for number, binding in enumerate(found):
+            accessor = isinstance(binding.node, FunctionNode) and {"setter", "deleter"} & {*decorators(binding.node)}
+            if binding.node in self.body and not accessor:
+                start = number
+        return [b for b in found[:start] if b.annotation and not isinstance(b.node, ast.Call)] + found[start:]
+
+    @cached_property
+    def bindings(self) -> dict[str, list[Binding]]:
+        table = defaultdict(list)
+        for binding in self._all_bindings:
+            table[binding.name].append(binding)
+        for node in statements(self.body):
+            if isinstance(node, ast.Global | ast.Nonlocal) and self.parent:
+                for name in node.names:
+                    table.pop(name, None)
+        return dict(table)
+
+    @cached_property
+    def attributes(self) -> dict[str, list[Binding]]:
+        """Of a class: what its methods assign to `self`."""
+        table = defaultdict(list)
+        methods = [self.child(node) for node in statements(self.body) if isinstance(node, FunctionNode)]
+        for method in sorted(methods, key=lambda method: defined_name(method.node) != "__init__"):
+            for node in statements(method.body) if method.receiver else ():
+                for target, value, annotation in _assignments(node):
+                    match target:
+                        case ast.Attribute(ast.Name(owner), name) if method.receiver and owner == method.receiver.arg:
+                            table[name].append(Binding(name, method, node, value, annotation))
+        return dict(table)
+
+    @property
+    def _all_bindings(self) -> Iterator[Binding]:
+        if isinstance(self.node, FunctionNode | ast.Lambda):
+            for arg in parameters(self.node):
+                starred = arg in (self.node.args.vararg, self.node.args.kwarg)
+                yield Binding(arg.arg, self, arg, annotation=None if starred else arg.annotation)
+        clauses = self.node.generators if isinstance(self.node, Comprehension) else []
+        for node in (*clauses, *statements(self.body)):
+            if isinstance(node, ImportNode):
+                yield from (Binding(bound_name(alias), self, node, alias=alias) for alias in node.names)
+            elif isinstance(node, Definition):
+                yield Binding(node.name, self, node)
+            else:
+                for target, value, annotation in _assignments(node):
+                    if isinstance(target, ast.Name):
+                        yield Binding(target.id, self, node, value, annotation)
+                yield from self._bindings_inside(node)
+
+    def _bindings_inside(self, statement: ast.AST) -> Iterator[Binding]:
+        """Names bound or narrowed within an expression or a pattern."""
+        if not isinstance(self.node, FunctionNode):
+            return
+        parts = [p for p in ast.iter_child_nodes(statement) if isinstance(p, ast.expr | ast.pattern)]
+        for node in (node for part in parts for node in ast.walk(part)):
+            match node:
+                case ast.NamedExpr(ast.Name(name), value):
+                    yield Binding(name, self, node, value)
+                case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)) | ast.MatchMapping(rest=str(name)):
+                    yield Binding(name, self, node)
+                case ast.Call(ast.Name("isinstance"), [ast.Name(name), types]):
+                    if any(arg.arg == name for arg in parameters(self.node)):
+                        yield Binding(name, self, node, annotation=types)
+
+    def walk(self) -> Iterator[tuple[ast.AST, "Scope"]]:
+        """Every node in here, in reading order, with the scope in which its names are looked up."""
+        pending: list[tuple[ast.AST, Scope]] = [(self.node, self.parent or self)]
+        while pending:
+            node, scope = pending.pop()
+            yield node, scope
+            for child in reversed(list(ast.iter_child_nodes(node))):
+                opens = isinstance(node, Comprehension) or (
+                    isinstance(node, Definition | ast.Lambda) and (isinstance(child, ast.stmt) or child is node.body)
+                )
+                pending.append((child, scope.child(node) if opens else scope))
+
+
+_Assignment = tuple[ast.expr, ast.expr | None, ast.expr | None]  # target, value, annotation
+
+
+def _assignments(node: ast.AST) -> Iterator[_Assignment]:
+    match node:
+        case ast.Assign(targets, value):
+            for target in targets:
+                yield from _unpacked(target, value)
+        case ast.AnnAssign(target, annotation, value):
+            yield target, value, None if last_name(annotation) == "TypeAlias" else annotation
+        case ast.For(target, items) | ast.AsyncFor(target, items) | ast.comprehension(target, items):
+            yield from _unpacked(target, ast.Subscript(items, EACH))
+        case ast.With(items) | ast.AsyncWith(items):
+            enter = "__enter__" if isinstance(node, ast.With) else "__aenter__"
+            for item in items:
+                if item.optional_vars:
+                    entered = ast.Call(ast.Attribute(item.context_expr, enter), [], [])
+                    yield from _unpacked(item.optional_vars, entered)
+        case ast.ExceptHandler(types, str(name)):
+            yield ast.Name(name), None, types
+        case _ if name := defined_name(node):
+            yield ast.Name(name), getattr(node, "value", None), None
+
+
+def _unpacked(target: ast.expr, value: ast.expr) -> Iterator[_Assignment]:
+    if isinstance(target, ast.Tuple | ast.List):
+        for position, part in enumerate(target.elts):
+            yield from _unpacked(part, ast.Subscript(value, ast.Constant(position)))
+    elif isinstance(target, ast.Starred):
+        yield target.value, None, None
+    else:
+        yield target, value, None

@@ -1,0 +1,82 @@
+"""Any language that tree-sitter reads, given a Dialect that knows its grammar and its modules."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from indexer.codebase import from_utf8
+from indexer.languages.treesitter.context import context, shown
+from indexer.languages.treesitter.file import Declaration, Dialect, File, parse
+from indexer.languages.treesitter.resolve import Resolver
+from indexer.languages.treesitter.splice import splice
+from indexer.model import Function, Outline, Proposal, Snippet, SourceError, Splice, Symbol
+from indexer.source import Source
+
+
+@dataclass(frozen=True)
+class TreeLanguage:
+    dialect: Dialect
+    read: Callable[[str], Source]
+    fence: str
+
+    def decode(self, path: str, data: bytes) -> Source:
+        return from_utf8(path, data)
+
+    def outline(self, source: Source) -> Outline:
+        file = self._file(source)
+        symbols = tuple(found.symbol for found in file.declarations if found.kind != "attribute")
+        links = [*file.imports.values(), *self.dialect.exports(file)]
+        aliases = frozenset((link.original, link.name) for link in links if link.original != link.name)
+        return Outline(symbols, frozenset(self.dialect.dependencies(file)), aliases)
+
+    def import_names(self, path: str, files: Collection[str]) -> Iterable[str]:
+        return self.dialect.import_names(path)
+
+    def context(self, source: Source, function: Function) -> list[Snippet]:
+        return context(self._resolver(), self._target(source, function))
+
+    def nearby(self, source: Source, name: str) -> list[Symbol]:
+        found = self._resolver().top_level(self._file(source), name)
+        return [found.symbol] if isinstance(found, Declaration) else []
+
+    def describe(self, symbol: Symbol, seen_from: Source) -> list[Snippet]:
+        file, declaration = self._file(seen_from), self._file(self.read(symbol.path)).named[symbol.name]
+        snippets = list(shown(declaration))
+        if "." not in symbol.name and not self._resolver().top_level(file, symbol.name):
+            wanted = self.dialect.import_of(declaration, file.path)
+            remark = "" if wanted.name in file.imports else "  // not imported yet"
+            snippets.append(Snippet(file.path, wanted.name, "import", self.dialect.spell(file, wanted) + remark))
+        return snippets
+
+    def callers(self, source: Source, callee: Symbol) -> list[int]:
+        file = self._file(source)
+        return sorted(
+            {
+                file.line_at(node.start_byte)
+                for node, meaning in self._resolver().uses(file, file.root)
+                if isinstance(meaning, Declaration) and (meaning.file.path, meaning.name) == (callee.path, callee.name)
+                if node.parent != meaning.node and node.parent and "import" not in node.parent.type
+            }
+        )
+
+    def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
+        found = next(d for d in self._file(source).declarations if d.name == symbol.name and d.symbol == symbol)
+        has = {"annotations": self.dialect.is_annotated(found), "docstring": found.top != found.start}
+        return [what for what, present in has.items() if not present]
+
+    def splice(self, source: Source, function: Function, proposal: Proposal) -> Splice:
+        return splice(self._resolver(), self._target(source, function), function, proposal)
+
+    def _resolver(self) -> Resolver:
+        return Resolver(self.dialect, self.read)
+
+    def _target(self, source: Source, function: Function) -> Declaration:
+        found = self._file(source).function(function.name, function.occurrence)
+        assert found, "a Function comes from this source's own outline"
+        return found
+
+    def _file(self, source: Source) -> File:
+        file = parse(source, self.dialect)
+        if file.error:
+            where = f"{source.path}:{file.line_at(file.error.start_byte)}"
+            raise SourceError(f"{where} has a syntax error, or syntax that our parser does not know. Fix that first.")
+        return file

@@ -1,0 +1,1 @@
+"""One file for each check. verifier.py has the list of them."""

@@ -1,0 +1,48 @@
+"""The go command, run in the copy and kept from downloading anything."""
+
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from verifiers.model import Unavailable
+from verifiers.runner import Finished, Processes
+from verifiers.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Go:
+    workspace: Workspace
+    processes: Processes
+
+    @cached_property
+    def identity(self) -> str:
+        return self.run(
+            self.workspace.home, ["env", "GOVERSION", "GOOS", "GOARCH", "GOFLAGS", "CGO_ENABLED"], 60
+        ).output
+
+    @property
+    def variables(self) -> dict[str, str]:
+        # A go.work above the copy would lead back to the original.
+        work = self.workspace.root / "go.work"
+        return {"GOPROXY": "off", "GOTOOLCHAIN": "local", "GOWORK": str(work) if work.exists() else "off"}
+
+    def run(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
+        if not shutil.which("go"):
+            raise Unavailable("go is not installed")
+        return self.processes.run(["go", *arguments], module, timeout, self.variables)
+
+    def packages(self, paths: Iterable[str]) -> dict[Path, list[str]]:
+        """The packages of these files, by the folder of their module."""
+        found: dict[Path, list[str]] = {}
+        for path in sorted(paths):
+            if not (module := self.workspace.nearest(path, "go.mod")):
+                raise Unavailable(f"{path} is in no module: there is no go.mod above it")
+            package = f"./{os.path.relpath((self.workspace.root / path).parent, module)}"
+            found[module] = [*dict.fromkeys([*found.get(module, []), package])]
+        return found
+
+    def path(self, module: Path, printed: str) -> str:
+        return os.path.relpath(module / printed, self.workspace.root)

@@ -1,0 +1,132 @@
+"""Run `go test` on the packages that an edit can affect, and read its events and its coverage profile."""
+
+import json
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from verifiers.model import Change, Selection, Survey, TestRun, Unavailable
+from verifiers.toolchains import statements
+from verifiers.toolchains.go.command import Go
+from verifiers.toolchains.statements import Stretch
+from verifiers.toolchains.tally import Tally
+
+_BLOCK = re.compile(r"^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$", re.MULTILINE)
+_TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
+_IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
+
+
+def run(go: Go, selection: Selection, timeout: float, change: Change | None, surveys: Sequence[Survey]) -> TestRun:
+    workspace, tally, reports = go.workspace, Tally(go.workspace), list[statements.Report]()
+    if command := workspace.options.test_command:
+        tally.add_command(go.processes.run([*command, *selection.named], workspace.root, timeout, go.variables))
+        return tally.finish({}, "test_command gives no coverage of Go")
+    tests = [path for path in workspace.paths if path.endswith("_test.go") and not _IGNORED_FOLDER.search(path)]
+    if not tests:
+        raise Unavailable("the project has no tests")
+    if not (wanted := [test for test in _wanted(tests, selection) if workspace.nearest(test, "go.mod")]):
+        raise Unavailable("no test imports this package")
+    profile, edited = workspace.home / "cover.out", change.paths if change else []
+    for module, packages in go.packages(wanted).items():
+        profile.unlink(missing_ok=True)
+        covered = ",".join(f"./{os.path.relpath((workspace.root / path).parent, module)}" for path in edited)
+        options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] * bool(edited) + [*_filters(selection)]
+        left = timeout - (time.monotonic() - tally.started)
+        done = go.run(module, ["test", "-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)
+        events = _Events(tally, module, _name_of(module))
+        tally.add_output(done, "".join(map(events.read, done.output.splitlines())))
+        if change and profile.exists():
+            reports += _reports(profile.read_text(), change, go)
+    return tally.finish(statements.hits(surveys, reports))
+
+
+def _wanted(tests: Sequence[str], selection: Selection) -> Iterator[str]:
+    for test in tests:
+        places = {test, *map(str, PurePosixPath(test).parents)}
+        if selection.named:
+            yield from [test] * any(name.partition("::")[0] in places for name in selection.named)
+        elif test in selection.only if selection.only is not None else test not in selection.skip:
+            yield test
+
+
+def _filters(selection: Selection) -> Iterator[str]:
+    def pattern(tests: Sequence[str]) -> str:
+        names = {re.split(r"[\[/]", test.partition("::")[2])[0] for test in tests}
+        return f"^({'|'.join(map(re.escape, sorted(names)))})$"
+
+    if selection.named and all("::" in test for test in selection.named):
+        yield f"-run={pattern(selection.named)}"
+    if selection.without:
+        yield f"-skip={pattern([*selection.without])}"
+
+
+def _name_of(module: Path) -> str:
+    name = re.search(r'^module\s+"?([^\s"]+)', (module / "go.mod").read_text("utf-8-sig", "replace"), re.MULTILINE)
+    return name[1] if name else ""
+
+
+@dataclass(frozen=True)
+class _Events:
+    tally: Tally
+    module: Path
+    module_name: str
+    printed: defaultdict[str, str] = field(default_factory=lambda: defaultdict(str))
+    _homes: dict[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def read(self, line: str) -> str:
+        """Returns what the line would have shown a person."""
+        with suppress(ValueError, TypeError, KeyError):
+            event = json.loads(line)
+            package, action, output = event.get("Package", ""), event["Action"], str(event.get("Output", ""))
+            name, _, case = event.get("Test", "").partition("/")
+            key = f"{package} {name}" if package else "build"
+            self.printed[key] += "" if output.startswith("=== ") else output
+            if name:
+                test = f"{self._files(package).get(name, package)}::{name}" + f"[{case}]" * bool(case)
+                self._note(test, action, self.printed[key])
+            elif action == "fail":
+                files = {*self._files(package).values()}
+                if not any(test.partition("::")[0] in files for test in self.tally.failures):
+                    for file in files:  # it did not build, or ended outside any test
+                        self.tally.add(file, "failed", self.printed["build"] + self.printed[key])
+            return output
+        return f"{line}\n"
+
+    def _note(self, test: str, action: str, printed: str) -> None:
+        if action == "run":  # and so it stays, if its process dies or never comes back
+            self.tally.add(test, "failed")
+        elif action == "fail":
+            self.tally.add(test, "failed", printed or "failed")
+        elif action in ("pass", "skip"):
+            self.tally.add(test, "passed" if action == "pass" else "skipped")
+
+    def _files(self, package: str) -> Mapping[str, str]:
+        """Each of a package's tests with its file."""
+        if package not in self._homes:
+            files = (self.module / package.removeprefix(self.module_name).lstrip("/")).glob("*_test.go")
+            self._homes[package] = {
+                name: str(file.relative_to(self.tally.workspace.root))
+                for file in files
+                for name in _TEST.findall(file.read_text("utf-8", "replace"))
+            }
+        return self._homes[package]
+
+
+def _reports(profile: str, change: Change, go: Go) -> Iterator[statements.Report]:
+    for path in change.paths:
+        [module] = go.packages([path])
+        name, starts = (
+            f"{_name_of(module)}/{(go.workspace.root / path).relative_to(module)}",
+            statements.line_starts(change.after[path]),
+        )
+        ran = defaultdict[tuple[int, int], bool](bool)  # each package's tests report each block
+        for file, *numbers in _BLOCK.findall(profile):
+            if file in (name, name.removeprefix("std/")):
+                line, column, last_line, last_column, count = map(int, numbers)
+                ran[starts[line - 1] + column - 1, starts[last_line - 1] + last_column] |= count > 0
+        yield {path: [Stretch(*block, its) for block, its in ran.items()]}

@@ -1,0 +1,84 @@
+"""The tools of JavaScript and TypeScript: node, tsc, and the project's own test runner."""
+
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from verifiers.model import Change, DoesNotCompile, Edit, Files, Selection, Survey, TestRun, Tier, TypeRun, Unavailable
+from verifiers.runner import Processes
+from verifiers.toolchains import statements
+from verifiers.toolchains.javascript import runners, tsc
+from verifiers.toolchains.javascript.package import Package
+from verifiers.workspace import Workspace
+
+_INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".bin")
+
+
+@dataclass(frozen=True)
+class ScriptTools:
+    workspace: Workspace
+    processes: Processes
+    edited: Collection[str]  # the tests of the packages that hold these files are run
+    suffixes: tuple[str, ...] = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+    can_select_tests: bool = False
+
+    @cached_property
+    def identity(self) -> str:
+        project = self.workspace.project
+        folders = [project / path for path in self.workspace.paths if path.endswith("node_modules")]
+        records = [folder / name for folder in folders for name in _INSTALL_RECORDS]
+        return repr((self._node_version, [record.stat().st_mtime_ns for record in records if record.exists()]))
+
+    def describe(self) -> Iterator[tuple[Tier, str]]:
+        package = Package(self.workspace.project, self.workspace.project)
+        yield "syntax", f"the parser, and node {self._node_version or 'is not installed'}"
+        yield "types", package.program("tsc") or "tsc is not installed"
+        runner = package.runner
+        yield "tests", " ".join(self.workspace.options.test_command) or (runner.name if runner else "no runner found")
+
+    def compile(self, change: Change) -> str:
+        """The parser has read the file already, when the edit was spliced in. Node knows neither types nor JSX."""
+        checked = False
+        for path in (path for path in change.paths if path.endswith("js") and self._node_version):
+            kinds = (kind for kind in ("commonjs", "module") if not self._node_error(change.before[path], kind))
+            if kind := next(kinds, ""):
+                checked = True
+                if error := self._node_error(change.after[path], kind):
+                    raise DoesNotCompile(error.replace("[stdin]", path))
+        return "parses, also in node --check" if checked else "parses"
+
+    def survey(self, change: Change) -> list[Survey]:
+        return [statements.survey(change, edit, _grammar(edit.path)) for edit in change.edits]
+
+    def check_types(self, files: Files, paths: Sequence[str], edits: Sequence[Edit]) -> TypeRun:
+        return tsc.check(self.workspace, self.processes, files, paths, edits)
+
+    def run_tests(
+        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], change: Change | None
+    ) -> TestRun:
+        if not self._node_version:
+            raise Unavailable("node is not installed")
+        self.workspace.lay(files)
+        job = runners.Job(self.workspace, self.processes, selection, timeout, change)
+        return job.run(
+            [path for path in self.edited if path.endswith(self.suffixes)], self.survey(change) if change else ()
+        )
+
+    @cached_property
+    def _node_version(self) -> str:
+        is_there = shutil.which("node")
+        return self.processes.run(["node", "--version"], self.workspace.home, 60).output.strip() if is_there else ""
+
+    def _node_error(self, data: bytes, kind: str) -> str:
+        done = self.processes.run(["node", "--check", f"--input-type={kind}"], self.workspace.home, 60, stdin=data)
+        return (done.output.partition("\n    at ")[0].strip() or "node --check failed") if done.code else ""
+
+
+def _grammar(path: str) -> object:
+    import tree_sitter_javascript
+    import tree_sitter_typescript
+
+    if path.endswith(".tsx"):
+        return tree_sitter_typescript.language_tsx()
+    return tree_sitter_typescript.language_typescript() if path.endswith("ts") else tree_sitter_javascript.language()

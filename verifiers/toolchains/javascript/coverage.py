@@ -1,0 +1,67 @@
+"""Read the two forms of coverage: Istanbul's from jest and vitest, and V8's own from node."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from verifiers.model import Files
+from verifiers.toolchains.statements import Report, Stretch, line_starts
+
+
+def istanbul(folder: Path, root: Path, files: Files) -> Iterator[Report]:
+    for report in _loaded(folder, "coverage/coverage-final.json"):
+        for path, data in files.items():
+            if found := report.get(str(root / path)):
+                text = _Units(data)
+                parts = [(place["loc"], found["f"][key]) for key, place in found["fnMap"].items()]
+                parts += [(place, found["s"][key]) for key, place in found["statementMap"].items()]
+                for key, branch in found["branchMap"].items():
+                    is_expression = branch["type"] in ("cond-expr", "binary-expr")
+                    parts += zip(branch["locations"], found["b"][key], strict=True) if is_expression else ()
+                yield {path: [Stretch(text.at(p["start"]), text.at(p["end"]), count > 0) for p, count in parts]}
+
+
+def v8(folder: Path, root: Path, files: Files) -> Iterator[Report]:
+    """A file that a loader has rewritten is left out: its offsets count in other text."""
+    paths = {(root / path).as_uri(): path for path in files}
+    for report in _loaded(folder, "coverage/coverage-*.json"):
+        for script in report.get("result", ()):
+            if (path := paths.get(script["url"])) and script["url"] not in report.get("source-map-cache", ()):
+                text = _Units(files[path])
+                parts = [part for function in script["functions"] for part in function["ranges"]]
+                yield {path: [Stretch(text[p["startOffset"]], text[p["endOffset"]], p["count"] > 0) for p in parts]}
+
+
+def _loaded(folder: Path, pattern: str) -> Iterator[dict[str, Any]]:
+    for file in folder.glob(pattern):
+        with suppress(ValueError):  # its process was killed
+            yield json.loads(file.read_bytes())
+
+
+@dataclass(frozen=True)
+class _Units:
+    """JavaScript counts in UTF-16 units, and markers in bytes."""
+
+    data: bytes
+
+    def __getitem__(self, unit: int) -> int:
+        return _bytes_in(self.data, unit)
+
+    def at(self, place: Mapping[str, Any]) -> int:
+        line = min(place["line"], len(self._starts) - 1)
+        start, end = self._starts[line - 1 : line + 1]
+        return end if place["column"] is None else start + _bytes_in(self.data[start:end], place["column"])
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return line_starts(self.data)
+
+
+def _bytes_in(data: bytes, units: int) -> int:
+    if data.isascii():
+        return units
+    return len(data.decode().encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore").encode())

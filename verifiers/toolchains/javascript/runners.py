@@ -1,0 +1,181 @@
+"""Run a package's tests in the copy by vitest, jest, `node --test` or the project's own command."""
+
+import json
+import re
+import shutil
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from verifiers.model import Change, Files, Outcome, Selection, Survey, TestRun, Unavailable
+from verifiers.runner import Finished, Processes
+from verifiers.toolchains import statements
+from verifiers.toolchains.javascript import coverage
+from verifiers.toolchains.javascript.package import Package, Runner
+from verifiers.toolchains.tally import Tally
+from verifiers.workspace import Workspace
+
+_NOISE = re.compile(r"\x1b\[[\d;]*m|\n\s+at .*(?:node_modules|node:|<anonymous>\)).*")
+_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
+_SEPARATOR = " > "
+
+
+@dataclass(frozen=True)
+class Job:
+    workspace: Workspace
+    processes: Processes
+    selection: Selection
+    timeout: float
+    change: Change | None  # coverage is taken only of a change
+
+    def run(self, paths: Collection[str], surveys: Sequence[Survey]) -> TestRun:
+        root, reports, blind_spot = self.workspace.root, list[statements.Report](), ""
+        if command := self.workspace.options.test_command:
+            self._tally.add_command(self._start([*command, *self.selection.named], root, Runner("node")))
+            reports += coverage.v8(self._out, root, self._edited)
+        for folder in () if command else {self.workspace.nearest(path, "package.json") or root for path in paths}:
+            package = next((p for p in (Package(folder, root), Package(root, root)) if p.runner), None)
+            if not (package and package.runner):
+                raise Unavailable("the test script uses neither vitest, jest nor node --test; set test_command")
+            command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[package.runner.name]
+            argv = command_of(package, package.runner.arguments)
+            self._tally.add_output(self._start(argv, package.folder, package.runner))
+            self._read_report()
+            read = coverage.v8 if package.runner.name == "node" else coverage.istanbul
+            reports += read(self._out, root, self._edited)
+            if package.runner.name == "vitest" and not _provider(package):
+                blind_spot = "vitest cannot show what they ran without @vitest/coverage-v8"
+        if self.change and not reports:
+            blind_spot = blind_spot or f"their coverage does not show {self.change.paths[0]} as it is written"
+        return self._tally.finish(statements.hits(surveys, reports), blind_spot)
+
+    def _vitest(self, package: Package, arguments: Sequence[str]) -> list[str]:
+        options = ["--reporter=json", f"--outputFile={self._report}", "--bail=0", "--no-cache"]
+        if (provider := _provider(package)) and self.change:
+            options += ["--coverage.enabled", f"--coverage.provider={provider}", "--coverage.reporter=json"]
+            options += [f"--coverage.reportsDirectory={self._out}/coverage", "--coverage.reportOnFailure"]
+            options += [f"--coverage.include={path}" for path in self._globs(package)]
+        else:
+            options += ["--coverage.enabled=false"]
+        files = [str(self.workspace.root / file) for file in self._named_files]
+        return [
+            _program(package, "vitest"),
+            "run",
+            *arguments,
+            *options,
+            *self._titles("--testNamePattern"),
+            *files,
+        ]
+
+    def _jest(self, package: Package, arguments: Sequence[str]) -> list[str]:
+        options = ["--json", f"--outputFile={self._report}", "--ci", "--bail=0", "--watchman=false"]
+        options += [f"--coverage={str(bool(self.change)).lower()}", f"--coverageDirectory={self._out}/coverage"]
+        options += ["--coverageReporters=json", "--coverageProvider=babel"]
+        options += [f"--collectCoverageFrom=**/{Path(path).name}" for path in self._globs(package)]
+        files = [re.escape(str(self.workspace.root / file)) for file in self._named_files]
+        return [_program(package, "jest"), *files, *arguments, *options, *self._titles("--testNamePattern")]
+
+    def _node(self, package: Package, arguments: Sequence[str]) -> list[str]:
+        reporter = Path(__file__).with_name("reporter.mjs").as_uri()
+        options = [f"--test-reporter={reporter}", f"--test-reporter-destination={self._report}"]
+        last_option = max(n for n, word in enumerate(arguments) if word.startswith("-"))
+        # A shell would have expanded these.
+        files = [str(f) for word in arguments[last_option + 1 :] for f in _expanded(package.folder, word)]
+        files = [str(self.workspace.root / file) for file in self._named_files] or files
+        return [
+            "node",
+            *options,
+            *self._titles("--test-name-pattern"),
+            *arguments[: last_option + 1],
+            *files,
+        ]
+
+    def _start(self, argv: Sequence[str], folder: Path, runner: Runner) -> Finished:
+        shutil.rmtree(self._out, ignore_errors=True)
+        self._out.mkdir()
+        variables = {"CI": "1", "NO_COLOR": "1", **dict(runner.variables)}
+        variables["GIT_CEILING_DIRECTORIES"] = str(self.workspace.root.parent)
+        variables["PATH"] = f"{folder}/node_modules/.bin:{self.processes.environment().get('PATH', '')}"
+        if self.change and runner.name == "node":
+            variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"
+        return self.processes.run(argv, folder, self.timeout - (time.monotonic() - self._tally.started), variables)
+
+    def _read_report(self) -> None:
+        results = []
+        with suppress(OSError, ValueError):  # it never got that far
+            results = json.loads(self._report.read_bytes())["testResults"]
+        for result in results:
+            file, tests, seen = self.workspace.relative(result["name"]), result["assertionResults"], Counter[str]()
+            for test in tests:
+                name = _SEPARATOR.join([*filter(None, test["ancestorTitles"]), test["title"]])
+                seen[name] += 1
+                text = _NOISE.sub("", "\n".join(test["failureMessages"] or ())) or "failed"
+                twin = f"[{seen[name]}]" * (seen[name] > 1)
+                self._tally.add(f"{file}::{name}{twin}", _OUTCOMES.get(test["status"], "skipped"), text)
+            if not any(test["status"] == "failed" for test in tests) and (
+                result.get("status") == "failed" or not tests
+            ):
+                text = _NOISE.sub("", result.get("message") or "failed")
+                self._tally.add(file, _OUTCOMES.get(result.get("status"), "skipped"), text)
+
+    def _titles(self, option: str) -> Iterator[str]:
+        """jest and vitest match a test's title together with its groups'. node tries each on its own as well."""
+
+        def pattern(names: Iterable[Sequence[str]]) -> str:
+            escaped = ([re.sub(r"[^\w\s]", r"\\\g<0>", title) for title in name] for name in names)
+            return "|".join(sorted({"(?: | > )".join(name) for name in escaped}))
+
+        named, without = ([*map(_titles_of, tests)] for tests in (self.selection.named, self.selection.without))
+        if named and all(named):
+            yield f"{option}=(?:^| )(?:{pattern(name[-1:] for name in named)})$"
+        elif any(without):
+            parts = (part for name in without for n in range(len(name)) for part in (name[: n + 1], name[n : n + 1]))
+            yield f"{option}=^(?! ?(?:<root>|{pattern(parts)})$)"
+
+    def _globs(self, package: Package) -> list[str]:
+        files = (self.workspace.root / path for path in self._edited)
+        paths = (str(file.relative_to(package.folder)) for file in files if file.is_relative_to(package.folder))
+        return [re.sub(r"[^\w./-]", "?", path) for path in paths]  # a route's file may be called [id].ts
+
+    @property
+    def _named_files(self) -> list[str]:
+        return sorted({test.partition("::")[0] for test in self.selection.named})
+
+    @property
+    def _edited(self) -> Files:
+        return {path: self.change.after[path] for path in self.change.paths} if self.change else {}
+
+    @property
+    def _out(self) -> Path:
+        return self.workspace.home / "results"
+
+    @property
+    def _report(self) -> Path:
+        return self._out / "report.json"
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally(self.workspace)
+
+
+def _titles_of(test: str) -> list[str]:
+    name = re.sub(r"\[\d+\]$", "", test.partition("::")[2])
+    return name.split(_SEPARATOR) if name else []
+
+
+def _program(package: Package, name: str) -> str:
+    if program := package.program(name):
+        return program
+    raise Unavailable(f"{name} is not installed; install the project's dependencies")
+
+
+def _provider(package: Package) -> str:
+    return next((name for name in ("istanbul", "v8") if package.installed(f"@vitest/coverage-{name}")), "")
+
+
+def _expanded(folder: Path, word: str) -> list[Path | str]:
+    return [*sorted(folder.glob(word))] if "*" in word and not word.startswith("/") else [word]

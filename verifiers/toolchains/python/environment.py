@@ -1,0 +1,105 @@
+"""The project's interpreter, and the import path that makes it see the copy in place of the original."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from verifiers.model import Unavailable
+from verifiers.runner import Processes, last_words
+from verifiers.workspace import Workspace
+
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg")
+_DESCRIBE = """
+import importlib.util, json, sys
+del sys.path[0]  # the current folder is ours, and holds a cache called mypy
+specs = [importlib.util.find_spec(name) for name in ("mypy", "pytest")]
+tools = [spec.name for spec in specs if spec and spec.origin]  # a bare folder of that name is no tool
+print("\\n" + json.dumps([sys.version, sys.path, tools]))
+"""
+
+
+@dataclass(frozen=True)
+class Environment:
+    workspace: Workspace
+    processes: Processes
+
+    @property
+    def python(self) -> str:
+        return self.workspace.options.python
+
+    @cached_property
+    def runtime(self) -> Path:
+        """The files that run in the project's interpreter, apart from us so that our path stays out of it."""
+        folder = self.workspace.home / "runtime"
+        folder.mkdir(exist_ok=True)
+        for file in (Path(__file__).parent / "runtime").glob("*.py"):
+            shutil.copy2(file, folder)
+        return folder
+
+    @cached_property
+    def identity(self) -> str:
+        version, search_path, tools = self._facts
+        installed = [Path(p).stat().st_mtime_ns for p in search_path if p.endswith("-packages") and Path(p).is_dir()]
+        return repr((self.python, version, search_path, tools, installed, os.environ.get("PYTEST_ADDOPTS")))
+
+    @property
+    def version(self) -> str:
+        return self._facts[0].split()[0]
+
+    def has(self, tool: str) -> bool:
+        return tool in self._facts[2]
+
+    def project_of(self, path: str) -> Path:
+        """In a monorepo, the nearest folder with packaging of its own."""
+        folders = (self.workspace.root / folder for folder in Path(path).parents)
+        return next((f for f in folders if any((f / m).exists() for m in _PROJECT_MARKS)), self.workspace.root)
+
+    def source_roots(self, first: Path) -> list[Path]:
+        """Folders of the copy to search before anything installed, editable or not."""
+        root, project = self.workspace.root, self.workspace.project
+        entries = (Path(entry).resolve() for entry in self._facts[1] if entry)
+        editable = [root / entry.relative_to(project) for entry in entries if entry.is_relative_to(project)]
+        marked = sorted(root / path for path in self.workspace.paths if Path(path).name in _PROJECT_MARKS)
+        # Deeper than packages/NAME, a project is more often some test's data than a part of this one.
+        projects = [first, root, *(m.parent for m in marked if len(m.relative_to(root).parts) <= 3)]
+        usual = [base / name for base in projects for name in ("src", "lib", "python", "")]
+        roots = [*_importable(usual[:4]), *editable, *_importable(usual[4:])]
+        return [*dict.fromkeys(path for path in roots if path.is_dir())] + [root.parent] * _is_package(root)
+
+    def outside_path(self) -> list[str]:
+        """What the user's PYTHONPATH names outside the project."""
+        entries = [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+        return [str(entry) for entry in entries if not entry.is_relative_to(self.workspace.project)]
+
+    @cached_property
+    def _facts(self) -> tuple[str, list[str], list[str]]:
+        given = [os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+        env = {"PYTHONPATH": os.pathsep.join(given), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": ""}
+        done = self.processes.run([self.python, "-c", _DESCRIBE], self.workspace.home, 60, env)
+        if done.code:
+            raise Unavailable(f"{self.python} does not start: {last_words(done.output)}")
+        version, search_path, tools = json.loads(done.output.splitlines()[-1])
+        return version, search_path, tools
+
+
+def _is_package(folder: Path) -> bool:
+    return (folder / "__init__.py").exists()
+
+
+def _importable(folders: Iterable[Path]) -> list[Path]:
+    """Not a package's inside, and not where a module would hide one of the standard library."""
+    return [
+        folder
+        for folder in folders
+        if folder.is_dir()
+        and not _is_package(folder)
+        and not any(
+            child.stem in sys.stdlib_module_names and (child.suffix == ".py" or _is_package(child))
+            for child in folder.iterdir()
+        )
+    ]

@@ -1,0 +1,80 @@
+"""Have the project's interpreter compile a file and put probes in it; see runtime/caveman_survey.py."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from verifiers.model import Edit, Survey, Unavailable
+from verifiers.runner import last_words
+from verifiers.toolchains.python.environment import Environment
+
+_VERSIONS_KEPT = 4
+
+
+@dataclass(frozen=True)
+class FunctionFacts:
+    name: str
+    entry: str
+    first_line: int
+    interface: str
+    docstring: str
+    lines: Sequence[tuple[int, str]]  # changed lines in it, each with a marker
+    canary: tuple[int, int] | None  # the line and column of its first statement, unless it is a stub
+
+
+@dataclass(frozen=True)
+class Probed:
+    version: str
+    error: str
+    source: bytes
+    outside: str  # a digest of all that runs on import
+    lines: Sequence[tuple[int, str]]  # all changed lines, each with a marker
+    functions: Mapping[int, FunctionFacts]
+
+    def survey(self, edit: Edit, before: "Probed") -> Survey:
+        if not edit.name:  # a file's path marks its being imported
+            return Survey(edit.path, _by_line(self.lines), changes_interface=True, shows_without_a_call=True)
+        old, new = before.functions[edit.old_line], self.functions[edit.new_lines.start]
+        helpers = [f for f in self.functions.values() if f.name.rpartition(".")[2] in edit.helpers]
+        lines = _by_line(pair for function in (new, *helpers) for pair in function.lines)
+        interface = old.interface != new.interface
+        visible = interface or old.docstring != new.docstring or before.outside != self.outside
+        return Survey(old.entry, lines, interface, visible)
+
+
+def _by_line(marks: Iterable[tuple[int, str]]) -> dict[int, list[str]]:
+    lines: dict[int, list[str]] = {}
+    for line, marker in marks:
+        lines.setdefault(line, []).append(marker)
+    return lines
+
+
+@dataclass(frozen=True)
+class Prober:
+    environment: Environment
+    _known: dict[str, dict[tuple[bytes, frozenset[int]], Probed]] = field(default_factory=dict)
+
+    def probe(self, path: str, data: bytes, changed: frozenset[int] = frozenset()) -> Probed:
+        versions = self._known.setdefault(path, {})
+        if (data, changed) not in versions:
+            if len(versions) == _VERSIONS_KEPT:
+                del versions[next(iter(versions))]
+            versions[data, changed] = self._ask(path, data, changed)
+        return versions[data, changed]
+
+    def any_version(self, path: str, data: bytes) -> Probed:
+        """For the facts that do not depend on which lines changed."""
+        known = (probed for (source, _), probed in self._known.get(path, {}).items() if source == data)
+        return next(known, None) or self.probe(path, data)
+
+    def _ask(self, path: str, data: bytes, changed: frozenset[int]) -> Probed:
+        env = self.environment
+        # Latin-1 carries any bytes through JSON unharmed.
+        request = json.dumps({"path": path, "source": data.decode("latin-1"), "changed": sorted(changed)})
+        argv = [env.python, "-I", "-S", "-W", "ignore", str(env.runtime / "caveman_survey.py")]
+        done = env.processes.run(argv, env.runtime, 120, stdin=request.encode())
+        if done.code:
+            raise Unavailable(f"{env.python} (3.9 or later is needed) failed: {last_words(done.output)}")
+        answer = json.loads(done.output)
+        functions = {facts["first_line"]: FunctionFacts(**facts) for facts in answer.pop("functions")}
+        return Probed(**answer | {"source": answer["source"].encode("latin-1"), "functions": functions})

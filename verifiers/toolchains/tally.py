@@ -1,0 +1,39 @@
+"""Gather a test run from a runner whose coverage is of all its tests together."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from verifiers.model import UNATTRIBUTED, WHOLE_COMMAND, Outcome, TestRun
+from verifiers.runner import Finished
+from verifiers.workspace import Workspace
+
+
+@dataclass
+class Tally:
+    workspace: Workspace
+    started: float = field(default_factory=time.monotonic)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    output: str = ""
+    timed_out: bool = False
+
+    def add(self, test: str, outcome: Outcome, text: str = "") -> None:
+        self.outcomes[test] = outcome
+        self.failures.pop(test, None)
+        if outcome == "failed":
+            self.failures[test] = self.workspace.relative(text)[:8000]
+
+    def add_output(self, done: Finished, readable: str | None = None) -> None:
+        self.output += self.workspace.relative((done.output if readable is None else readable)[-20_000:])
+        self.timed_out |= done.timed_out
+
+    def add_command(self, done: Finished) -> None:
+        self.add_output(done)
+        self.add(WHOLE_COMMAND, "failed" if done.code else "passed", done.output[-3000:] or "failed")
+
+    def finish(self, hits: Mapping[str, Collection[str]], blind_spot: str = "") -> TestRun:
+        if any("::" in test for test in self.failures):
+            hits, blind_spot = {}, blind_spot or "their coverage cannot be told from that of the failing ones"
+        seconds, shared = time.monotonic() - self.started, [UNATTRIBUTED]
+        return TestRun(self.outcomes, self.failures, hits, shared, seconds, self.timed_out, self.output, blind_spot)
