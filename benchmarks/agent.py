@@ -13,18 +13,18 @@ from pathlib import Path
 
 from benchmarks.common import table
 from benchmarks.quality import Exercise
-from caveman_refactor.agent import Agent, Ending
 from caveman_refactor.agent.conversation import Conversation
-from caveman_refactor.agent.toolbox import Workbench
+from caveman_refactor.agent.loop import Agent, Ending
+from caveman_refactor.agent.toolbox import Toolbox
+from caveman_refactor.change import Subject
 from caveman_refactor.edit.prompt import size
-from caveman_refactor.edit.queue import Choices
-from caveman_refactor.edit.rounds import Task
 from caveman_refactor.events import Unattended
 from caveman_refactor.llm import Completion, Model, Request
 from caveman_refactor.llm.choose import open_models
+from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.result import Usage
-from caveman_refactor.store.writer import open_records
+from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tokens import estimate
 
 
@@ -41,13 +41,13 @@ class Script:
         return Completion(reply, "stop", Usage(size(request.messages), estimate(reply)))
 
 
-def attempt(exercise: Exercise, project: Project, task: Task, model: Model) -> tuple[Usage, str, int, bool]:
-    with open_records(project) as writer:
-        agent = Agent(Workbench(project, writer, Choices(yes=True)), model, Conversation(project))
-        agent.begin(f"Change {task.function.short_name} to: {exercise.instruction}")  # the file is for it to find
+def attempt(exercise: Exercise, project: Project, task: Subject, model: Model) -> tuple[Usage, str, int, bool]:
+    with open_writer(project) as writer:
+        agent = Agent(Toolbox(project, writer, Options(yes=True)), model, Conversation(project))
+        agent.begin(f"Change {task.target.short_name} to: {exercise.instruction}")  # the file is for it to find
         *steps, ending = agent.work()
     assert isinstance(ending, Ending)
-    print(task.target, *(f"  {step.title}: {step.text[:70]!r}" for step in steps), sep="\n", file=sys.stderr)
+    print(task.typed, *(f"  {step.title}: {step.text[:70]!r}" for step in steps), sep="\n", file=sys.stderr)
     outcome = "done" if ending.status == "done" else ending.message
     return (
         agent.conversation.usage,
@@ -57,27 +57,28 @@ def attempt(exercise: Exercise, project: Project, task: Task, model: Model) -> t
     )
 
 
-def scripted(exercise: Exercise, project: Project, task: Task) -> list[object]:
-    function, package = task.function, Path(task.function.path).parent
+def scripted(exercise: Exercise, project: Project, task: Subject) -> list[object]:
+    function, package = task.target, Path(task.target.path).parent
     new = function.text.replace(*exercise.solution, 1)
-    edit = f"ACTION: edit_function\nTARGET: {task.target}\n```\n{new}```"
+    edit = f"ACTION: edit_function\nTARGET: {task.typed}\n```\n{new}```"
     replies = [
         f"ACTION: outline\nPATH: {package}",
         f"ACTION: read_file\nPATH: {function.path}\nSYMBOL: {function.name}",
     ]
     replies += [edit, "ACTION: run_command\nCOMMAND: pytest", "ACTION: done\nSUMMARY: done"]
     files = "".join(f"{file.name}\n{file.read_text()}" for file in sorted((project.root / package).glob("*.py")))
+    text = project.codebase.read(function.path).text
     script = Script(iter(replies))
     usage, _, _, solved = attempt(exercise, project, task, script)
-    assert solved, task.target
+    assert solved, task.typed
     # With no more than five results, the agent's own history is whole, so only these three texts differ.
     messages = list(script.requests[-1].messages)
-    whole = {3: files, 5: task.source.text, 6: edit.replace(new, task.source.text.replace(function.text, new))}
+    whole = {3: files, 5: text, 6: edit.replace(new, text.replace(function.text, new))}
     rival = [replace(message, content=whole.get(number, message.content)) for number, message in enumerate(messages)]
     return [function.name, usage.prompt_tokens, sum(size(rival[: len(r.messages)]) for r in script.requests)]
 
 
-def each(exercises: Sequence[Exercise]) -> Iterator[tuple[Exercise, Project, Task]]:
+def each(exercises: Sequence[Exercise]) -> Iterator[tuple[Exercise, Project, Subject]]:
     for exercise in exercises:
         with tempfile.TemporaryDirectory() as folder:
             yield exercise, *exercise.set_up(Path(folder))

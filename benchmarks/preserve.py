@@ -22,10 +22,10 @@ from benchmarks.common import release, table, variables
 from benchmarks.mutants import equivalents, mutants
 from indexer.codebase import Codebase
 from indexer.lookup import find_target
-from indexer.model import Function
+from indexer.target import Target
 from tests.endpoint import Endpoint
 
-Subject = tuple[Path, Function, str]  # its project, and the calls that tell whether an edit differs
+Subject = tuple[Path, Target, str]  # its project, and the calls that tell whether an edit differs
 
 _WITNESS = """
 import collections.abc, importlib, itertools, json, resource, signal, sys
@@ -54,7 +54,7 @@ def set_up(folder: Path) -> dict[str, Path]:
     return roots
 
 
-def behaviour_of(root: Path, function: Function, text: str, calls: str) -> str:
+def behaviour_of(root: Path, function: Target, text: str, calls: str) -> str:
     module = function.path.removeprefix("src/").removesuffix(".py").replace("/", ".")
     request = json.dumps([module, function.name, f"from __future__ import annotations\n{text}", calls])
     env = variables(PYTHONPATH=f"{root}/src:{root}", PYTHONHASHSEED=0)
@@ -63,7 +63,7 @@ def behaviour_of(root: Path, function: Function, text: str, calls: str) -> str:
     ).stdout
 
 
-def verdict(root: Path, function: Function, text: str, endpoint: Endpoint) -> str:
+def verdict(root: Path, function: Target, text: str, endpoint: Endpoint) -> str:
     endpoint.will(f"````\n{text}````")
     options = {"api_base": endpoint.url, "python": sys.executable, "rounds": 1, "dry_run": True, "yes": True}
     result = caveman_refactor.fix(f"{function.path}::{function.name}", "refactor", cwd=root, preserve=True, **options)

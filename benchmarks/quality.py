@@ -17,17 +17,20 @@ from textwrap import indent
 from unittest.mock import patch
 
 from benchmarks.common import FIXTURES, table
-from caveman_refactor.edit.context import Briefing
-from caveman_refactor.edit.queue import Choices
-from caveman_refactor.edit.rounds import Task, edit
+from caveman_refactor.change import Subject
+from caveman_refactor.edit.context import Context
+from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.events import Unattended
 from caveman_refactor.llm import Completion, Model, Request
 from caveman_refactor.llm.choose import open_models
+from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result
-from caveman_refactor.store.writer import open_records
-from indexer.model import Snippet
+from caveman_refactor.store.writer import open_writer
+from caveman_refactor.tasks.fix import Fix
+from indexer.lookup import find_target
+from indexer.symbols import Snippet
 
 _JUDGE = """
 import importlib, inspect, operator
@@ -54,21 +57,21 @@ class Exercise:
     solution: Sequence[str]
     bug: Sequence[str] = ("", "")
 
-    def set_up(self, folder: Path) -> tuple[Project, Task]:
+    def set_up(self, folder: Path) -> tuple[Project, Subject]:
         fixture, _, target = self.target.partition("/")
         root = shutil.copytree(FIXTURES / fixture, folder / fixture)
         file = root / target.partition("::")[0]
         file.write_text(file.read_text().replace(*self.bug, 1))
         project = Project.open(root, {"python": sys.executable}, Unattended())
-        return project, Task.of(project, target, self.instruction)
+        return project, Subject(target, self.instruction, find_target(project.codebase, target, root)[1])
 
-    def is_solved(self, root: Path, task: Task) -> bool:
+    def is_solved(self, root: Path, task: Subject) -> bool:
         """The hidden test passes, and so does the project's own suite."""
         test = _JUDGE.format(
             preamble=_PREAMBLES[root.name],
             fixtures="inventory, customer" if root.name == "shop" else "",
-            module=task.function.path.removeprefix("src/").removesuffix(".py").replace("/", "."),
-            name=task.function.name,
+            module=task.target.path.removeprefix("src/").removesuffix(".py").replace("/", "."),
+            name=task.target.name,
             body=indent(self.judge, "    "),
         )
         (root / "tests/test_judge.py").write_text(test)
@@ -88,28 +91,29 @@ class Oracle:
         return Completion(request.rewriting.text.replace(self.change[0], self.change[1], 1), "stop")
 
 
-def _with_file(briefing: Briefing) -> Briefing:
-    source = briefing.source
-    return replace(briefing, snippets=(Snippet(source.path, "", "constant", source.text, is_whole=True),))
+def _with_file(context: Context) -> Context:
+    [source] = context.sources.values()
+    return replace(context, snippets=(Snippet(source.path, "", "constant", source.text, is_whole=True),))
 
 
 # What takes the place of the product's own context. Neither grows after a failure.
-RIVALS: dict[str, Callable[[Briefing], Briefing]] = {"function": lambda empty: empty, "file": _with_file}
+RIVALS: dict[str, Callable[[Context], Context]] = {"function": lambda empty: empty, "file": _with_file}
 
 
 def attempt(exercise: Exercise, models: Sequence[Model], context: str) -> tuple[Result, bool]:
     with tempfile.TemporaryDirectory() as folder:
         project, task = exercise.set_up(Path(folder))
-        gather, after = Briefing.gather, Briefing.after
+        seen = {task.target.path: project.codebase.read(task.target.path)}
+        gather, after = Context.gather, Context.after
         if context in RIVALS:
-            fixed = RIVALS[context](Briefing(project, task.source, task.function))
+            fixed = RIVALS[context](Context(project, seen, [task.target]))
             gather = after = lambda *_: fixed
         with (
-            patch.multiple(Briefing, gather=gather, after=after),
-            open_records(project) as writer,
-            open_session(project, writer, Choices(yes=True), [task.source.path]) as session,
+            patch.multiple(Context, gather=gather, after=after),
+            open_writer(project) as writer,
+            open_session(project, writer, Options(yes=True), seen) as session,
         ):
-            result = edit(session, task, models)
+            result = run(session, Fix(session, task, seen, models))
         return result, result.status == "applied" and exercise.is_solved(project.root, task)
 
 

@@ -10,17 +10,17 @@ from collections.abc import Iterator
 import jedi
 
 from benchmarks.common import release, table
-from caveman_refactor.edit.context import Briefing
+from caveman_refactor.edit.context import Context
 from caveman_refactor.events import Unattended
 from caveman_refactor.project import Project
 from caveman_refactor.tokens import estimate
-from indexer.model import Function
 from indexer.source import Source
+from indexer.target import Target
 
 SAMPLES = {"click": ("src/click", 67), "rich": ("rich", 67), "django": ("django", 66)}
 
 
-def callees(project: Project, source: Source, function: Function) -> Iterator[set[tuple[str, str]]]:
+def callees(project: Project, source: Source, function: Target) -> Iterator[set[tuple[str, str]]]:
     """For each call, the path and name of each definition in the project that jedi says it may mean."""
     folders = [str(project.root / "src"), str(project.root)]
     script = jedi.Script(
@@ -43,8 +43,10 @@ def callees(project: Project, source: Source, function: Function) -> Iterator[se
             }
 
 
-def count(project: Project, source: Source, function: Function) -> Counter[str]:
-    symbols = [s for s in Briefing.gather(project, source, function, "change it", ()).symbols if s.kind != "import"]
+def count(project: Project, source: Source, function: Target) -> Counter[str]:
+    symbols = [
+        s for s in Context.gather(project, {source.path: source}, [function], "change it").symbols if s.kind != "import"
+    ]
     shown = {(symbol.path, symbol.name.rpartition(".")[2]) for symbol in symbols}
     expected = {frozenset(meanings) for meanings in callees(project, source, function) if meanings}
     counts = Counter(functions=1, callees=len(expected), found=sum(bool(meanings & shown) for meanings in expected))
@@ -66,7 +68,7 @@ def main() -> None:
         project = Project.open(release(name), {}, Unattended())
         paths = sorted(file.relative_to(project.root).as_posix() for file in (project.root / package).rglob("*.py"))
         sources = map(project.codebase.read, paths)
-        functions = [(source, function) for source in sources for _, function in project.codebase.functions(source)]
+        functions = [(source, function) for source in sources for function in project.codebase.functions(source)]
         chosen = random.Random(int(sys.argv[1]) if sys.argv[1:] else 0).sample(functions, size)
         totals[name] = sum((count(project, *pair) for pair in chosen), Counter())
     totals["all"] = sum(totals.values(), Counter())

@@ -18,14 +18,13 @@ from pathlib import Path
 
 from benchmarks.common import environment, release, scratch_copy, table, variables
 from benchmarks.mutants import equivalents, mutants
-from caveman_refactor.api import fix_task
-from caveman_refactor.edit.queue import Choices
-from caveman_refactor.edit.rounds import Task
+from caveman_refactor.api import fix_in
 from caveman_refactor.events import Event, Unattended
+from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result
 from indexer.codebase import Codebase
-from indexer.model import Function
+from indexer.target import Target
 from tests.endpoint import Endpoint
 
 PACKAGES = {"click": "src/click", "rich": "rich", "jinja2": "src/jinja2"}
@@ -74,7 +73,7 @@ class Subject:
         except subprocess.TimeoutExpired:
             return False
 
-    def survives(self, function: Function, text: str) -> bool:
+    def survives(self, function: Target, text: str) -> bool:
         file = self.oracle / function.path
         original = file.read_text()
         source = Codebase(self.oracle, sys.executable).read(function.path)
@@ -87,14 +86,13 @@ class Subject:
             file.write_text(original)
             shutil.rmtree(file.parent / "__pycache__", ignore_errors=True)
 
-    def verdict(self, function: Function, text: str) -> Result:
+    def verdict(self, function: Target, text: str) -> Result:
         self.endpoint.will(f"````\n{text}````")
         watch = Stopwatch()
         project = Project.open(
             self.root, {"python": str(self.python), "api_base": self.endpoint.url, "rounds": 1}, watch
         )
-        task = Task.of(project, f"{function.path}:{function.first_line}", "change it")
-        result = fix_task(project, Choices(dry_run=True, yes=True), task)
+        result = fix_in(project, Options(dry_run=True, yes=True), f"{function.path}:{function.first_line}", "change it")
         if result.status == "proposed" and result.evidence != "untested":
             self.tier_seconds.append(time.monotonic() - watch.started)
         return result
@@ -119,7 +117,7 @@ def _old_failures(subject: Subject) -> list[str]:
     return [line.split(" ", 1)[1].split(" - ")[0] for line in lines if line.startswith(("FAILED ", "ERROR "))]
 
 
-def _edits(functions: list[Function], make, seed: int) -> Iterator[tuple[Function, str]]:
+def _edits(functions: list[Target], make, seed: int) -> Iterator[tuple[Target, str]]:
     chance = random.Random(seed)
     for function in chance.sample(functions, len(functions)):
         if texts := make(function.text):
@@ -151,7 +149,7 @@ def measure(name: str, count: int) -> list[object]:
         assert all(subject.suite_passes() for _ in range(3)), f"{name}'s suite must pass to be an oracle"
         suite_seconds = (time.monotonic() - started) / 3
         paths = sorted(file.relative_to(root).as_posix() for file in (root / PACKAGES[name]).glob("*.py"))
-        functions = [function for path in paths for _, function in codebase.functions(codebase.read(path))]
+        functions = [function for path in paths for function in codebase.functions(codebase.read(path))]
         breaking = islice((e for e in _edits(functions, mutants, 1) if not subject.survives(*e)), count)
         harmless = islice((e for e in _edits(functions, equivalents, 2) if subject.survives(*e)), count)
         counts = Counter[str]()

@@ -14,11 +14,15 @@ if TYPE_CHECKING:
 
 __all__ = ["Check", "Edited", "Result", "Usage", "fix"]
 
+NOT_ON_WINDOWS = "caveman does not run on Windows itself. Use WSL: https://learn.microsoft.com/windows/wsl/install"
+
 
 def __getattr__(name: str) -> object:
     """Loaded on first use, so that each command pays only for what it needs."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name == "fix" and sys.platform == "win32":
+        raise ImportError(NOT_ON_WINDOWS)
     return getattr(importlib.import_module(f"{__name__}.{'api' if name == 'fix' else 'result'}"), name)
 
 

@@ -1,23 +1,25 @@
-"""One edit from start to end: what `caveman-fix`, `caveman apply` and `fix()` do."""
+"""One change from start to end: what `caveman-fix`, `caveman apply` and `fix()` do."""
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from caveman_refactor.edit.gate import judge
-from caveman_refactor.edit.queue import Choices
-from caveman_refactor.edit.rounds import Task, edit
+from caveman_refactor.change import Subject, require_instruction
+from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
-from caveman_refactor.errors import EXPECTED, Conflict, UsageError
+from caveman_refactor.errors import EXPECTED, UsageError
 from caveman_refactor.events import Unattended
 from caveman_refactor.llm.choose import open_models
+from caveman_refactor.options import Options, leave_in
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result, failed_with
-from caveman_refactor.store.writer import open_records
-from caveman_refactor.tasks.callers import edit_with_callers
-from caveman_refactor.tasks.rename import name_asked_for, rename
-from indexer.splice.parts import Outdated
+from caveman_refactor.store.writer import open_writer
+from caveman_refactor.tasks.fix import Fix
+from caveman_refactor.tasks.given import Given
+from caveman_refactor.tasks.rename import Rename, name_asked_for
+from caveman_refactor.tasks.targets import find_targets, require_one_function
 
 
 def fix(
@@ -29,54 +31,71 @@ def fix(
     yes: bool = False,
     preserve: bool = False,
     callers: bool = False,
+    new: bool = False,
+    also: Sequence[str] = (),
+    allow: Sequence[str] = (),
     tests: Sequence[str] = (),
     include: Sequence[str] = (),
     **settings: object,
 ) -> Result:
-    """Change one function, as `caveman-fix` would if run in `cwd`. It prints nothing and asks nothing.
+    """Make one change, as `caveman-fix` would if run in `cwd`. It prints nothing and asks nothing.
 
     Further keywords are settings, such as `model` or `max_diff`. Bad input and a failing endpoint do not
     raise: they give a result with the status `error`.
     """
     try:
-        if isinstance(tests, str) or isinstance(include, str):
-            raise UsageError("`tests` and `include` take a list of strings.")
-        project = Project.open(Path(cwd), settings, Unattended())
-        choices = Choices(dry_run, yes, tests, include, preserve, callers)
-        return fix_task(project, choices, Task.of(project, target, instruction))
+        if any(isinstance(value, str) for value in (also, allow, tests, include)):
+            raise UsageError("`also`, `allow`, `tests` and `include` take a list of strings.")
+        options = Options(
+            dry_run=dry_run,
+            yes=yes,
+            preserve=preserve,
+            callers=callers,
+            new=new,
+            also=also,
+            allow=leave_in(allow),
+            tests=tests,
+            include=include,
+        )
+        return fix_in(Project.open(Path(cwd), settings, Unattended()), options, target, instruction)
     except EXPECTED as error:
-        return replace(failed_with(error), target=target)
+        return failed_with(error, target)
 
 
-def fix_task(project: Project, choices: Choices, task: Task) -> Result:
-    if new_name := name_asked_for(task):
-        choices = replace(choices, preserve=False)  # the function's code stays as it is
-    with open_records(project) as writer, open_session(project, writer, choices, [task.source.path]) as session:
+def fix_in(project: Project, options: Options, typed: str, instruction: str) -> Result:
+    seen, (target, *also) = find_targets(project, typed, options)
+    require_instruction(instruction)
+    subject = Subject(typed, instruction, target)
+    new_name = "" if also else name_asked_for(subject)
+    if new_name:
+        options = replace(options, preserve=False)  # the function's code stays as it is
+    with ExitStack() as stack:
+        writer = stack.enter_context(open_writer(project))
+        session = stack.enter_context(open_session(project, writer, options, seen))
         if new_name:
-            return rename(session, task, new_name)
-        with open_models(project) as models:
-            if choices.callers:
-                return edit_with_callers(session, task, models)
-            session.landing.prepare()
-            return edit(session, task, models)
+            return run(session, Rename(session, subject, seen[target.path], new_name))
+        models = stack.enter_context(open_models(project))
+        if options.callers:
+            from caveman_refactor.tasks.callers import WithCallers
+
+            return run(session, WithCallers(session, subject, seen[target.path], models))
+        session.prepare()
+        return run(session, Fix(session, subject, seen, models, also))
 
 
-def apply(project: Project, choices: Choices, id: str) -> Result:
-    """Verify and write the code that a run left behind. Naming it is the yes that the gate asks for."""
-    with open_records(project) as writer:
-        run, *others = writer.journal.find(id)
-        if others or run.id != id:
+def apply(project: Project, options: Options, id: str) -> Result:
+    """Verify and write the change that a run left behind. Naming it is the yes that the gate asks for."""
+    with open_writer(project) as writer:
+        past, *others = writer.journal.find(id)
+        if others or past.id != id:
             raise UsageError(f"{id} is a batch. Apply its runs one by one; `caveman log {id}` lists them.")
-        if not run.plan or run.status not in ("held", "proposed", "conflict", "undone"):
-            raise UsageError(f"Run {id} is {run.status}; only a held, proposed or undone edit can be applied.")
-        choices = replace(choices, yes=True, preserve=choices.preserve or run.plan.preserve)
-        with open_session(project, writer, choices, {step.function.path for step in run.plan.steps}) as session:
-            try:
-                result = replace(judge(session, id, run.plan.steps, session.landing.read), id=id, target=run.target)
-            except Outdated as name:
-                changed = Conflict(f"{name} has been changed since run {id}, and your version stays.")
-                return replace(failed_with(changed), id=id, target=run.target)
-        if result.status == "rejected":  # it stays on offer: the cause may lie elsewhere, and be mended
-            return replace(result, message=f"Run {id} did not pass, and nothing was written.", errors=(result.message,))
-        writer.journal.finish(result, None)
-        return result
+        if not (past.change and past.definition) or past.status not in ("held", "proposed", "conflict", "undone"):
+            raise UsageError(f"Run {id} is {past.status}; only a held, proposed or undone edit can be applied.")
+        options = replace(options, yes=True, preserve=options.preserve or past.change.preserve)
+        change = replace(past.change, allow=[*past.change.allow, *options.allow], preserve=options.preserve)
+        if options.preserve:
+            require_one_function("--preserve", [part.target for part in change.parts])
+        subject = Subject(past.target, past.instruction, past.definition)
+        task = Given(subject, change, id=id, if_rejected=f"Run {id} did not pass, and nothing was written.")
+        with open_session(project, writer, options, {part.target.path for part in change.parts}) as session:
+            return run(session, task)

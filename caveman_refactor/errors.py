@@ -3,7 +3,7 @@
 import errno
 import sqlite3
 
-from indexer.model import SourceError
+from indexer.errors import SourceError
 
 
 class UsageError(Exception):
@@ -27,8 +27,13 @@ def explain(error: BaseException) -> str:
     full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     if full or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
         return "The disk is full. Free some space and run this again; no source file is half written."
+    if isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+        return f"Cannot use .caveman/journal.sqlite: {error}. Is it writable, and is another caveman stuck?"
     if isinstance(error, sqlite3.Error):
-        return f"Cannot use the records in .caveman/: {error}. Is the disk full? The backups there are plain files."
+        return (
+            f".caveman/journal.sqlite is damaged ({error}). Move it away, and a new one is started. "
+            "Earlier edits can then be taken back only by hand, from the plain files in .caveman/backups."
+        )
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
     return str(error)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from caveman_refactor.result import Result
-
 
 @dataclass(frozen=True)
 class Event:
@@ -16,14 +14,19 @@ class Event:
         "trace",  # for -v
     ]
     text: str
+    is_shared: bool = False  # it holds up every run of a batch, as a download does
 
 
 class Observer(Protocol):
     """Called from any thread."""
 
+    @property
+    def is_cancelled(self) -> bool:
+        """Once it is, checks are cut short and nothing more is written."""
+
     def tell(self, event: Event) -> None: ...
 
-    def approves(self, held: Result) -> bool:
+    def approves(self, objection: str, diff: str) -> bool:
         """Whether an edit that is over the gate may go on."""
 
     def permits(self, command: str) -> bool:
@@ -31,10 +34,12 @@ class Observer(Protocol):
 
 
 class Unattended:
+    is_cancelled = False
+
     def tell(self, event: Event) -> None:
         pass
 
-    def approves(self, held: Result) -> bool:
+    def approves(self, objection: str, diff: str) -> bool:
         return False
 
     def permits(self, command: str) -> bool:

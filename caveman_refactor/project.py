@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +17,13 @@ from indexer.codebase import Codebase
 
 if TYPE_CHECKING:
     from indexer.index import Index
+    from verifiers.runner import Runner
 
 _ROOT_MARKS = ("caveman.toml", "pyproject.toml", "setup.py", "setup.cfg", "go.mod", "package.json", ".git")
 _WEAK_ROOT_MARKS = ("pytest.ini", "tox.ini", "manage.py", "requirements.txt", ".caveman", ".hg")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Project:
     root: Path
     cwd: Path
@@ -73,6 +74,11 @@ class Project:
         if not ignore.exists() or not ignore.stat().st_size:
             ignore.write_text("*\n")
         return folder
+
+    def runner(self, is_called_off: Callable[[], bool]) -> "Runner":
+        from verifiers.runner import Runner
+
+        return Runner(self.settings.secrets, is_called_off)
 
     @property
     def has_index(self) -> bool:

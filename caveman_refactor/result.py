@@ -1,16 +1,19 @@
 """How a run ended. This module owns the statuses, the exit codes and the JSON."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from caveman_refactor.errors import Conflict, EndpointError, explain
-from verifiers.model import Check as Check
-from verifiers.model import Evidence
+from verifiers.report import Evidence, Outcome
 
 Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "conflict", "error"]
 
 SCHEMA = 1
-EXIT_USAGE, EXIT_CONFLICT, EXIT_ENDPOINT, EXIT_BUG, EXIT_INTERRUPTED = 2, 3, 4, 70, 130
+EXIT_USAGE = 2
+EXIT_CONFLICT = 3
+EXIT_ENDPOINT = 4
+EXIT_BUG = 70
+EXIT_INTERRUPTED = 130
 _EXIT_CODES = {"applied": 0, "proposed": 0, "unchanged": 1, "rejected": 1, "error": 2, "held": 3, "conflict": 3}
 
 
@@ -28,8 +31,15 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Check:
+    name: str
+    outcome: Outcome
+    detail: str
+
+
+@dataclass(frozen=True)
 class Edited:
-    target: str  # a function, or a whole file
+    target: str  # a definition, or a whole file
     is_test: bool
 
 
@@ -63,7 +73,11 @@ class Result:
         return {"schema": SCHEMA} | {key: value for key, value in asdict(self).items() if not key.startswith("_")}
 
 
-def failed_with(error: BaseException, so_far: Result | None = None) -> Result:
-    status: Status = "conflict" if isinstance(error, Conflict) else "error"
-    result = replace(so_far or Result(status=status, message=""), status=status, message=explain(error))
-    return replace(result, _endpoint_failed=isinstance(error, EndpointError))
+def status_after(error: BaseException) -> Status:
+    return "conflict" if isinstance(error, Conflict) else "error"
+
+
+def failed_with(error: BaseException, target: str = "") -> Result:
+    """For an error that comes before any run."""
+    is_endpoint = isinstance(error, EndpointError)
+    return Result(target=target, status=status_after(error), message=explain(error), _endpoint_failed=is_endpoint)

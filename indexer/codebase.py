@@ -1,33 +1,35 @@
 """A project's source files, read on demand, and the one table of languages."""
 
-import codecs
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
-from indexer.model import Function, Language, SourceError, Symbol
-from indexer.source import Source, plain
+from indexer.errors import SourceError
+from indexer.language import Language
+from indexer.source import Source, from_utf8, plain
+from indexer.symbols import Symbol
+from indexer.target import KINDS, Target
 
 MAX_FILE_BYTES = 2_000_000
 
 
-@dataclass(frozen=True)
 class Codebase:
-    root: Path
-    python: str  # the project's interpreter, for syntax newer than ours
-    exclude: tuple[str, ...] = ()
+    def __init__(self, root: Path, python: str, exclude: Sequence[str] = ()) -> None:
+        """`python` is the project's interpreter, for syntax newer than ours."""
+        self.root, self.python, self.exclude = root, python, exclude
+        self._languages: dict[object, Language] = {}
+        # A list names one file's functions one after another.
+        self._targets_of = lru_cache(maxsize=16)(self._find_targets)
 
     def language(self, path: str) -> Language:
         if not (load := LANGUAGES.get(PurePosixPath(path).suffix)):
             raise SourceError(f"{path} is not a supported kind of file. Supported: {', '.join(LANGUAGES)}")
-        if load not in self._loaded:
-            self._loaded[load] = load(self)
-        return self._loaded[load]
+        if load not in self._languages:
+            self._languages[load] = load(self)
+        return self._languages[load]
 
-    @cached_property
-    def _loaded(self) -> dict[object, Language]:
-        return {}
+    def language_or_none(self, path: str) -> Language | None:
+        return self.language(path) if is_source(path) else None
 
     def read(self, path: str) -> Source:
         self.language(path)
@@ -49,44 +51,56 @@ class Codebase:
     def symbols(self, source: Source) -> tuple[Symbol, ...]:
         return self.language(source.path).outline(source).symbols
 
-    def functions(self, source: Source) -> Iterator[tuple[Symbol, Function]]:
-        seen: dict[str, int] = {}
+    def targets(self, source: Source) -> dict[Target, Symbol]:
+        """In the order of the text, each before those inside it."""
+        return self._targets_of(source.path, source.text)
+
+    def functions(self, source: Source) -> list[Target]:
+        return [target for target in self.targets(source) if target.kind == "function"]
+
+    def enclosing(self, source: Source, line: int) -> Target | None:
+        """The innermost function that holds this line."""
+        around = [
+            t for t, at in self.targets(source).items() if at.is_function and at.first_line <= line <= at.last_line
+        ]
+        return around[-1] if around else None
+
+    def signature(self, source: Source, target: Target) -> str:
+        symbol = self.targets(source).get(target)
+        return symbol.signature if symbol else ""
+
+    def find_again(self, source: Source, target: Target) -> Target | None:
+        """The same target in a later version of its file, unless it has been changed. A new one must still be new."""
+        if target.kind == "file":
+            return target if source.text == target.text else None
+        if target.is_new:
+            return None if any(symbol.name == target.name for symbol in self.symbols(source)) else target
+        return self._closest(source, target, lambda found: plain(found.text) == plain(target.text))
+
+    def find_reformatted(self, source: Source, target: Target) -> Target | None:
+        """The same target, even if a formatter has been over it."""
+        form = self.language(source.path).form
+        return self.find_again(source, target) or self._closest(
+            source, target, lambda found: form(source, found, found.text) == form(source, found, target.text)
+        )
+
+    def _closest(self, source: Source, target: Target, is_same: Callable[[Target], bool]) -> Target | None:
+        same = [found for found in self.targets(source) if found.name == target.name and is_same(found)]
+        return min(same, key=lambda found: abs(found.occurrence - target.occurrence), default=None)
+
+    def _find_targets(self, path: str, text: str) -> dict[Target, Symbol]:
+        source, kinds = Source(path, text, "utf-8"), self.language(path).target_kinds
+        targets, seen = {}, dict[str, int]()
         for symbol in self.symbols(source):
             occurrence = seen[symbol.name] = seen.get(symbol.name, -1) + 1
-            if symbol.is_function:
-                text = source.between(symbol.first_line, symbol.last_line)
-                yield symbol, Function(source.path, symbol.name, occurrence, symbol.first_line, text)
-
-    def find_again(self, source: Source, function: Function) -> Function | None:
-        """The same function in a later version of its file, unless it has been changed or removed."""
-        if not function.name:
-            return function if source.text == function.text else None
-        same = [
-            found
-            for _, found in self.functions(source)
-            if found.name == function.name and plain(found.text) == plain(function.text)
-        ]
-        return min(same, key=lambda found: abs(found.occurrence - function.occurrence), default=None)
-
-    def signature(self, source: Source, function: Function) -> str:
-        return next((symbol.signature for symbol, found in self.functions(source) if found == function), "")
-
-    def enclosing(self, source: Source, line: int) -> Function | None:
-        """The innermost function that holds this line."""
-        around = [found for at, found in self.functions(source) if at.first_line <= line <= at.last_line]
-        return around[-1] if around else None
+            if (kind := KINDS.get(symbol.kind)) and kind in kinds:
+                its_text = source.between(symbol.first_line, symbol.last_line)
+                targets[Target(path, symbol.name, kind, occurrence, symbol.first_line, its_text)] = symbol
+        return targets
 
 
 def is_source(path: str) -> bool:
     return PurePosixPath(path).suffix in LANGUAGES
-
-
-def from_utf8(path: str, data: bytes) -> Source:
-    encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-    try:
-        return Source(path, data.decode(encoding), encoding)
-    except UnicodeError as error:
-        raise SourceError(f"{path} is not UTF-8 ({error}). Save it as UTF-8.") from error
 
 
 # Each language is imported when a file first needs it.
@@ -96,11 +110,11 @@ def _python(codebase: Codebase) -> Language:
     return Python(codebase.root, codebase.python, codebase.read)
 
 
-def _script(fence: str, codebase: Codebase) -> Language:
-    from indexer.languages.javascript import Script
+def _javascript(fence: str, codebase: Codebase) -> Language:
+    from indexer.languages.javascript import JavaScript
     from indexer.languages.treesitter import TreeLanguage
 
-    return TreeLanguage(Script(codebase.root), codebase.read, fence)
+    return TreeLanguage(JavaScript(codebase.root), codebase.read, fence)
 
 
 def _go(codebase: Codebase) -> Language:
@@ -112,7 +126,7 @@ def _go(codebase: Codebase) -> Language:
 
 LANGUAGES: dict[str, Callable[[Codebase], Language]] = {
     ".py": _python,
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), partial(_script, "javascript")),
-    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), partial(_script, "typescript")),
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), partial(_javascript, "javascript")),
+    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), partial(_javascript, "typescript")),
     ".go": _go,
 }

@@ -1,6 +1,5 @@
 """The whole project's symbols and imports in SQLite, refreshed file by file. It is only a cache."""
 
-import fcntl
 import json
 import os
 import re
@@ -13,12 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from indexer.codebase import Codebase
+from indexer.errors import SourceError
 from indexer.files import source_files
-from indexer.model import ANYTHING, SourceError, Symbol
+from indexer.symbols import ANYTHING, Symbol
 from indexer.workers import parallel_map
 
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = f"""
 DROP TABLE IF EXISTS files; DROP TABLE IF EXISTS symbols; DROP TABLE IF EXISTS words;
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, problem TEXT, imports TEXT, aliases TEXT);
@@ -97,8 +99,7 @@ class Index:
         return rows
 
     def _use(self, work: Callable[[sqlite3.Connection], Any]) -> Any:
-        with self.file.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(self.file.with_suffix(".lock")):
             try:
                 with closing(sqlite3.connect(self.file)) as db:
                     return work(db)
@@ -137,7 +138,7 @@ def _stamps(files: Iterable[tuple[str, os.DirEntry[str]]]) -> Iterator[tuple[str
             path.encode()  # SQLite takes only valid text
         except (OSError, UnicodeError):
             continue
-        yield path, f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" * (stat.st_ctime_ns < settled)
+        yield path, f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat.st_ctime_ns < settled else ""
 
 
 @dataclass(frozen=True)

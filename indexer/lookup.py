@@ -1,24 +1,31 @@
-"""From what the user typed to the one function that it means."""
+"""From what the user typed to the one target that it means."""
 
 import re
+from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
 from indexer.codebase import Codebase
-from indexer.model import Function, SourceError
+from indexer.errors import SourceError
 from indexer.source import Source
+from indexer.target import Target
 
 _TARGET = re.compile(r"(?P<path>.+?)\s*(?:::\s*(?P<name>.+?)(?:\(\))?|:(?P<line>\d{1,9})(?::\d+)?:?)")
 
 
-def find_target(codebase: Codebase, target: str, cwd: Path) -> tuple[Source, Function]:
-    match = _parts(target)
+def find_target(codebase: Codebase, typed: str, cwd: Path, may_be_new: bool = False) -> tuple[Source, Target]:
+    match = _parts(typed)
     source = codebase.read(project_path(codebase.root, match["path"], cwd))
     if match["name"]:
-        return source, _by_name(codebase, source, match["name"].replace("::", "."))
-    if function := codebase.enclosing(source, int(match["line"])):
-        return source, function
-    raise SourceError(f"Line {match['line']} of {source.path} is not inside a function.")
+        name = match["name"].replace("::", ".")
+        if may_be_new and not any(symbol.name == name for symbol in codebase.symbols(source)):
+            return source, _new(codebase, source, name)
+        return source, _by_name(codebase, source, name)
+    line = int(match["line"])
+    starting_here = [target for target in codebase.targets(source) if target.first_line == line]
+    if found := codebase.enclosing(source, line) or next(iter(starting_here), None):
+        return source, found
+    raise SourceError(f"Line {line} of {source.path} is not inside a function.")
 
 
 def path_in(target: str) -> str:
@@ -44,26 +51,40 @@ def project_path(root: Path, typed: str, cwd: Path) -> str:
     return file.resolve().relative_to(root).as_posix()
 
 
-def _by_name(codebase: Codebase, source: Source, name: str) -> Function:
-    functions = [function for _, function in codebase.functions(source)]
-    matches = [function for function in functions if function.name == name] or [
-        function for function in functions if function.name.endswith(f".{name}")
-    ]
+def _by_name(codebase: Codebase, source: Source, name: str) -> Target:
+    """A function wins over a namesake of another kind, as in `f = cache(f)`."""
+    targets = list(codebase.targets(source))
+    exact = [target for target in targets if target.name == name]
+    partial = [target for target in targets if target.name.endswith(f".{name}")]
+    functions = [[target for target in group if target.kind == "function"] for group in (exact, partial)]
+    matches = functions[0] or functions[1] or exact or partial
     if len(matches) == 1:
         return matches[0]
     if matches:
         choices = "".join(f"\n  {label(match, matches)}" for match in matches)
         raise SourceError(f"'{name}' is ambiguous in {source.path}. Choose one:{choices}")
-    if methods := [function.name for function in functions if function.name.startswith(f"{name}.")]:
-        raise SourceError(f"'{name}' is a class. Name one of its methods: {', '.join(methods[:12])}")
-    spellings = {f.short_name: f.name for f in functions} | {f.name: f.name for f in functions}
+    if methods := [target.name for target in targets if target.name.startswith(f"{name}.")]:
+        raise SourceError(f"'{name}' is no function. Name one of its methods: {', '.join(methods[:12])}")
+    spellings = {t.short_name: t.name for t in targets} | {t.name: t.name for t in targets}
     near = dict.fromkeys(spellings[spelling] for spelling in get_close_matches(name, spellings))
     hint = f"Did you mean {' or '.join(near)}?" if near else f"`caveman index {source.path}` lists them."
     raise SourceError(f"{source.path} has no function '{name}'. {hint}")
 
 
-def label(function: Function, neighbours: list[Function]) -> str:
-    """A target that means this function and none of its neighbours."""
-    if sum(other.name == function.name for other in neighbours) > 1:
-        return f"{function.path}:{function.first_line}"
-    return f"{function.path}::{function.name}"
+def _new(codebase: Codebase, source: Source, name: str) -> Target:
+    target = Target.new(source.path, name)
+    if "class" not in codebase.language(source.path).target_kinds:
+        raise SourceError(f"--new works only for Python, not {source.path}.")
+    if not target.short_name.isidentifier():
+        raise SourceError(f"'{target.short_name}' cannot be the name of a definition.")
+    classes = [found.name for found in codebase.targets(source) if found.kind == "class"]
+    if target.owner and target.owner not in classes:
+        raise SourceError(f"{source.path} has no class '{target.owner}' to add {target.short_name} to.")
+    return target
+
+
+def label(target: Target, neighbours: Iterable[Target]) -> str:
+    """What to type for this target and none of its neighbours."""
+    if sum(other.name == target.name for other in neighbours) > 1:
+        return f"{target.path}:{target.first_line}"
+    return target.address

@@ -1,8 +1,11 @@
 """A file's text, held so that it encodes back to the very same bytes."""
 
+import codecs
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+
+from indexer.errors import SourceError
 
 # str.splitlines also breaks at form feeds and U+2028, which compilers do not.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -25,7 +28,7 @@ def plain(text: str) -> str:
     return re.sub(r"\r\n?", "\n", text).rstrip("\n") + "\n"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     path: str
     text: str
@@ -46,6 +49,32 @@ class Source:
     def between(self, first_line: int, last_line: int) -> str:
         return "".join(self.lines[first_line - 1 : last_line])
 
+    def lines_of(self, text: str) -> range:
+        """Where these whole lines first stand."""
+        first = len(split_lines(self.text[: self.text.index(text)])) + 1
+        return range(first, min(first + len(split_lines(text)), len(self.lines) + 1))
+
     def with_lines(self, first_line: int, last_line: int, text: str) -> "Source":
         """Put `text` in place of these lines; with `last_line` one less than `first_line`, insert it."""
         return replace(self, text="".join([*self.lines[: first_line - 1], text, *self.lines[last_line:]]))
+
+    def without_lines(self, first_line: int, last_line: int) -> "Source":
+        """If blank lines stood on both sides of them, only the wider gap stays."""
+        above, below = first_line, last_line
+        while above > 1 and not self.lines[above - 2].strip():
+            above -= 1
+        while below < len(self.lines) and not self.lines[below].strip():
+            below += 1
+        if above == 1 or below == len(self.lines):
+            return self.with_lines(above, below, "")
+        if first_line - above < below - last_line:
+            return self.with_lines(above, last_line, "")
+        return self.with_lines(first_line, below, "")
+
+
+def from_utf8(path: str, data: bytes) -> Source:
+    encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    try:
+        return Source(path, data.decode(encoding), encoding)
+    except UnicodeError as error:
+        raise SourceError(f"{path} is not UTF-8 ({error}). Save it as UTF-8.") from error

@@ -10,7 +10,6 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import TypeVar
@@ -37,7 +36,7 @@ def parallel_map(work: Callable[[Codebase, str], T], codebase: Codebase, paths: 
             stack.enter_context(worker)
             stack.callback(worker.kill)
             assert worker.stdin and worker.stdout
-            pickle.dump((work, replace(codebase), paths[share::count]), worker.stdin)
+            pickle.dump((work, (codebase.root, codebase.python), paths[share::count]), worker.stdin)
             worker.stdin.close()
             outputs.append(worker.stdout)
         for number in range(len(paths)):
@@ -46,6 +45,7 @@ def parallel_map(work: Callable[[Codebase, str], T], codebase: Codebase, paths: 
 
 def serve() -> None:
     gc.set_threshold(10_000)  # a syntax tree has no cycles, so looking for them often is wasted time
-    work, codebase, paths = pickle.load(sys.stdin.buffer)
+    work, (root, python), paths = pickle.load(sys.stdin.buffer)
+    codebase = Codebase(root, python)
     for path in paths:
         pickle.dump(work(codebase, path), sys.stdout.buffer)

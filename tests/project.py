@@ -33,7 +33,11 @@ class Project:
     def __init__(self, root, fixture=None):
         self.root = root
         if fixture:
-            shutil.copytree(REPOSITORY / "fixtures" / fixture, root, ignore=shutil.ignore_patterns("node_modules"))
+            shutil.copytree(
+                REPOSITORY / "fixtures" / fixture,
+                root,
+                ignore=shutil.ignore_patterns("node_modules", ".caveman", "__pycache__", ".*_cache"),
+            )
         else:
             self.write("pyproject.toml", "")
 

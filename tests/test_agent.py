@@ -173,9 +173,10 @@ def test_limits(project, model, script, options, requests, why):
 
 def test_a_malformed_reply_gets_one_line(project, model):
     told = results(
-        project, model, "ACTION: fly", "ACTION: read_file", "```\n**ACTION:** `list_dir`\n```".replace("**", "")
+        project, model, "ACTION: fly", "ACTION: read_file", "**ACTION:** `list_dir`", "```\nACTION: list_dir\n```"
     )
-    assert [text.count("\n") for text in told] == [1] * 3 and "PATH" in told[1] and "pyproject.toml" in told[2]
+    assert [text.count("\n") for text in told] == [1] * 4 and "PATH" in told[1]
+    assert "pyproject.toml" in told[2] and "pyproject.toml" in told[3]
 
 
 def test_a_guessed_target_is_answered_with_the_real_one(shop, model):

@@ -122,7 +122,7 @@ def test_a_rename_needs_no_model(project):
     assert "add --callers" in project.fix("pkg/core.py::load", "rename to fetch").message
     assert "already means" in project.fix("pkg/core.py::load", "rename to mock", callers=True).message
     result = project.fix("pkg/core.py::load", "Rename `load` to `fetch`.", callers=True)
-    assert (result.status, result.rounds, [c.outcome for c in result.checks]) == ("applied", 0, ["passed"] * 3), result
+    assert (result.status, result.rounds, {c.outcome for c in result.checks}) == ("applied", 0, {"passed"}), result
     assert project.sources() == before | {path: text.format("fetch").encode() for path, text in files.items()}
     assert [use.split()[0] for use in result.unresolved] == ["pkg/other.py:5", "pkg/other.py:6"]
 

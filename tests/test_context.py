@@ -1,11 +1,15 @@
 """What a request holds, and the index behind it."""
 
 import os
+import sqlite3
+import time
+from contextlib import closing
 from textwrap import dedent
 
 import pytest
 
 from tests.endpoint import block, replacing
+from tests.project import wait_until
 
 LIBRARY = {
     "app/__init__.py": "from app.tools import sharpen as exported\n",
@@ -145,7 +149,12 @@ def test_the_index_leaves_out_what_is_ignored_or_installed(project):
 def test_the_index_sees_an_edit_of_the_same_size_and_time(project):
     file = project.write("m.py", "def aaa(): ...\n")
     was = file.stat()
+    # A file that was saved a moment ago is read again in any case. The cache is reached only once it has settled.
+    wait_until(lambda: time.time() > was.st_ctime + 2.1)
     assert names(project) == {"aaa"}
+    with closing(sqlite3.connect(project.root / ".caveman/index.sqlite")) as index, index:
+        index.execute("UPDATE symbols SET name = 'cached'")
+    assert names(project) == {"cached"}
     project.write("m.py", "def bbb(): ...\n")
     os.utime(file, ns=(was.st_atime_ns, was.st_mtime_ns))
     assert names(project) == {"bbb"}

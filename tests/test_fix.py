@@ -175,7 +175,6 @@ def test_target_forms(project, model, target, body):
     [
         ("m.py::close", "m.py::Door.close"),
         ("m.py::outter", "Did you mean outer"),
-        ("m.py::Box", "is a class"),
         ("m.py:1", "not inside a function"),
         ("n.py::outer", "Did you mean m.py"),
         ("m.py", "path.py::function"),

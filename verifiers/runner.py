@@ -5,14 +5,14 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import IO
 
-from verifiers.model import Unavailable
+from verifiers.report import Unavailable
 
 # Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
 _WATCHDOG = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
@@ -32,10 +32,11 @@ class Finished:
     timed_out: bool
 
 
-@dataclass
-class Processes:
-    secrets: Sequence[str] = field(default=(), repr=False)
-    stopped: bool = False
+class Runner:
+    """Every process of a check starts here."""
+
+    def __init__(self, secrets: Sequence[str], is_called_off: Callable[[], bool]) -> None:
+        self._secrets, self._is_called_off = secrets, is_called_off
 
     def environment(self) -> dict[str, str]:
         return {
@@ -43,7 +44,7 @@ class Processes:
             for name, value in os.environ.items()
             if not name.startswith(_WITHHELD)
             and not name.endswith("_API_KEY")
-            and not any(secret in value for secret in self.secrets)
+            and not any(secret in value for secret in self._secrets)
         }
 
     def run(
@@ -73,7 +74,7 @@ class Processes:
         return Finished(child.returncode, text, time.monotonic() - started, not in_time)
 
     def _wait(self, child: subprocess.Popen[bytes], deadline: float, output: IO[bytes]) -> bool:
-        while not self.stopped:
+        while not self._is_called_off():
             with suppress(subprocess.TimeoutExpired):
                 child.wait(0.02)
                 return True

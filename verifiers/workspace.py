@@ -1,6 +1,5 @@
 """A private copy of the project, kept between runs and brought up to date before each check."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -12,9 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from typing import IO
 
-from verifiers.model import Files, Options, Unavailable
+from filelock import BaseFileLock, FileLock, Timeout
+
+from verifiers.candidate import Files
+from verifiers.folders import user_cache
+from verifiers.report import Unavailable
+from verifiers.settings import CheckSettings
 
 MAX_FILES = 300_000
 LINK_ABOVE_BYTES = 100_000_000
@@ -33,25 +36,23 @@ _Listing = dict[str, tuple[str, str]]
 class Workspace:
     project: Path
     home: Path  # the copy's own folder, with room beside it for caches
-    options: Options
-    _lock: IO[str]
+    settings: CheckSettings
+    _lock: BaseFileLock
     _originals: _Listing
     _copies: _Listing
 
     @classmethod
-    def claim(cls, project: Path, state: Path, options: Options) -> "Workspace":
+    def claim(cls, project: Path, state: Path, settings: CheckSettings) -> "Workspace":
         """The first copy that no other run is using."""
         # The user's own jest or vitest would find the tests of a copy that lay inside the project.
         copies = _in_cache(project) if (project / "package.json").exists() else state / "copies"
         copies.mkdir(exist_ok=True)
         (copies / "pyvenv.cfg").touch()  # pytest and its like never look inside an environment
         for number in cycle(range(_COPIES)):
-            lock = (copies / f"{number}.lock").open("w")
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock = FileLock(copies / f"{number}.lock", thread_local=False)
+            with suppress(Timeout):
+                lock.acquire(timeout=0.02)
                 break
-            lock.close()
-            time.sleep(0.02)
         home = copies / str(number)
         (home / "tree" / project.name).mkdir(parents=True, exist_ok=True)
         try:
@@ -59,11 +60,12 @@ class Workspace:
             originals, present = ({path: (a, b) for path, (a, b) in part.items()} for part in saved)
         except (OSError, ValueError):
             originals, present = {}, {}
-        return cls(project, home, options, lock, originals, present)
+        return cls(project, home, settings, lock, originals, present)
 
     def close(self) -> None:
-        with self._lock, suppress(OSError):
+        with suppress(OSError):
             (self.home / "listing.json").write_text(json.dumps([self._originals, self._copies]))
+        self._lock.release()
 
     @property
     def root(self) -> Path:
@@ -89,11 +91,12 @@ class Workspace:
             stamp, content = self._originals.get(path, ("", ""))
             with suppress(PermissionError, FileNotFoundError):
                 content = content if stamp == _stamp(status) else self._content(path, status)
-                found[path] = _stamp(status) * (status.st_ctime_ns < settled), content
+                found[path] = _stamp(status) if status.st_ctime_ns < settled else "", content
             if len(found) > MAX_FILES:
                 break
         old, self._originals = self._originals, found
-        return {path for path in old | found if old.get(path, "  ")[1] != found.get(path, "  ")[1]}
+        common = old.keys() & found.keys()
+        return (old.keys() ^ found.keys()) | {path for path in common if old[path][1] != found[path][1]}
 
     def fingerprint(self, files: Files) -> str:
         return _digest(repr(sorted(self._contents(files).items())).encode())
@@ -107,7 +110,7 @@ class Workspace:
         def keep(path: str, status: os.stat_result) -> bool:
             if stat.S_ISDIR(status.st_mode) and path.endswith("__pycache__"):
                 return False
-            if wanted.get(path) == _FOLDER if stat.S_ISDIR(status.st_mode) else path in wanted:
+            if path in wanted and (wanted[path] == _FOLDER) == stat.S_ISDIR(status.st_mode):
                 return True
             _remove(self.root / path)
             return False
@@ -141,7 +144,7 @@ class Workspace:
 
     def _is_wanted(self, path: str, status: os.stat_result) -> bool:
         name = path.rpartition("/")[2]
-        if name in _LEFT_OUT or name in _CACHES or path in self.options.exclude:
+        if name in _LEFT_OUT or name in _CACHES or path in self.settings.exclude:
             return False
         if stat.S_ISDIR(status.st_mode):
             return not any((self.project / path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
@@ -167,7 +170,7 @@ class Workspace:
             draft.symlink_to(content.removeprefix(_LINK))
         else:
             data = original.read_bytes() if data is None else data
-            for secret in self.options.secrets:  # a .env file may hold the key
+            for secret in self.settings.secrets:  # a .env file may hold the key
                 data = data.replace(secret.encode(), b"withheld")
             draft.write_bytes(data)
             if original.exists():
@@ -180,7 +183,7 @@ class Workspace:
 
 def _in_cache(project: Path) -> Path:
     """Copies of projects that are gone, or have not been edited for a month, are removed."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "caveman" / "copies"
+    cache = user_cache() / "copies"
     own = cache / _digest(bytes(project))
     own.mkdir(mode=0o700, parents=True, exist_ok=True)
     (own / "origin").write_bytes(bytes(project))

@@ -6,16 +6,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from caveman_refactor.agent.paths import SECRET_FILES, SECRET_FOLDERS, Fence
-from caveman_refactor.agent.toolbox import Workbench
-from caveman_refactor.edit.queue import Choices
+from caveman_refactor.agent.paths import SECRET_FILES, SECRET_FOLDERS, Paths
+from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import UsageError
-from verifiers.model import Unavailable
-from verifiers.runner import Processes
+from caveman_refactor.options import Options
+from verifiers.report import Unavailable
 
 SECONDS = 30
-# Each command with the only options that it may have. Any other word must be a path that the fence allows.
+# Each command with the only options that it may have. Any other word must be a path that the model may read.
 _READ_ONLY = {
     "pwd": "",
     "ls": "-[1aAlhFRtS]+",
@@ -38,36 +37,39 @@ _TEST_RUNNERS = {
 _SHELL = re.compile(r"&&?|\|\|?|;|\d?>>?(&\d)?|<")
 
 
-def run(bench: Workbench, command: str, permits: Callable[[str], bool]) -> str:
+def run(toolbox: Toolbox, command: str, permits: Callable[[str], bool]) -> str:
     try:
         words = shlex.split(command)
     except ValueError as error:
         raise UsageError(f"Cannot read the command: {error}.") from None
     if not words or "\0" in command or any(_SHELL.fullmatch(word) for word in words):
         raise UsageError("There is no shell: give one command, without pipes or redirection.")
-    if (report := _as_tests(bench, words)) is not None:
+    if (report := _as_tests(toolbox, words)) is not None:
         return report
-    argv = _as_read_only(bench.fence, words)
+    argv = _as_read_only(toolbox.paths, words)
     if not argv and not permits(shlex.join(words)):
         raise UsageError(f"Refused. Unasked, only the tests run, and plain uses of: {', '.join(_READ_ONLY)}.")
     try:
-        done = Processes(bench.project.settings.secrets).run(argv or words, bench.project.root, SECONDS)
+        project = toolbox.project
+        done = project.runner(lambda: project.observer.is_cancelled).run(argv or words, project.root, SECONDS)
     except Unavailable as error:
         raise UsageError(str(error)) from None
-    ending = f"(stopped after {SECONDS} s)" if done.timed_out else f"(exit code {done.code})" * bool(done.code)
-    return f"{done.output}{ending}" or "(no output)"
+    if done.timed_out:
+        return f"{done.output}(stopped after {SECONDS} s)"
+    return f"{done.output}(exit code {done.code})" if done.code else done.output or "(no output)"
 
 
-def _as_read_only(fence: Fence, words: Sequence[str]) -> list[str] | None:
+def _as_read_only(paths: Paths, words: Sequence[str]) -> list[str] | None:
     """The command as it is safe to run, if it is."""
     name, arguments = (" ".join(words[:2]), words[2:]) if words[0] == "git" else (words[0], words[1:])
-    options, others = ([word for word in arguments if word.startswith("-") == flag] for flag in (True, False))
+    options = [word for word in arguments if word.startswith("-")]
+    others = [word for word in arguments if not word.startswith("-")]
     if name not in _READ_ONLY or not all(re.fullmatch(_READ_ONLY[name], option) for option in options):
         return None
     with suppress(UsageError):
         # grep's first word is a pattern or a count, never a path.
-        for word in others[name == "grep" :]:
-            fence.readable(word)
+        for word in others[1:] if name == "grep" else others:
+            paths.readable(word)
         if name == "grep":
             hidden = [f"--exclude={_any_case(p)}" for p in SECRET_FILES] + [
                 f"--exclude-dir={p}" for p in SECRET_FOLDERS
@@ -87,18 +89,20 @@ def _any_case(pattern: str) -> str:
     return re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", pattern)
 
 
-def _as_tests(bench: Workbench, words: Sequence[str]) -> str | None:
+def _as_tests(toolbox: Toolbox, words: Sequence[str]) -> str | None:
     """Through the verifier, which runs them in the copy and reports only what failed."""
-    project, command = bench.project, shlex.join(word for word in words if not re.fullmatch("-[qvxs]+|--tb=.*", word))
-    own = re.escape(shlex.join(project.settings.test_command))
-    for suffix, runner in (*_TEST_RUNNERS.items(), *[(".py", own)] * bool(own)):
+    project, command = toolbox.project, shlex.join(word for word in words if not re.fullmatch("-[qvxs]+|--tb=.*", word))
+    runners = list(_TEST_RUNNERS.items())
+    if project.settings.test_command:
+        runners.append((".py", re.escape(shlex.join(project.settings.test_command))))
+    for suffix, runner in runners:
         if match := re.fullmatch(rf"(?:{runner})(?P<tests>( [^- ]\S*)*)", command):
             tests = [
-                test for test in shlex.split(match["tests"]) if bench.fence.readable(test.partition("::")[0]) != "."
+                test for test in shlex.split(match["tests"]) if toolbox.paths.readable(test.partition("::")[0]) != "."
             ]
             settings = replace(project.settings, verify="tests", test_timeout=project.settings.test_timeout or SECONDS)
             with open_session(
-                replace(project, settings=settings), bench.writer, Choices(True, tests=tests), [f"_{suffix}"]
+                replace(project, settings=settings), toolbox.writer, Options(dry_run=True, tests=tests), [f"_{suffix}"]
             ) as session:
-                return session.landing.failing_test() or "No test fails."
+                return (session.failing_test if tests else session.run_tests()) or "No test fails."
     return None

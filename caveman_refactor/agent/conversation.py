@@ -88,5 +88,6 @@ class Conversation:
 def _text(entry: Entry, is_recent: bool) -> str:
     if entry.kind == "result":
         first, _, rest = entry.text.strip().partition("\n")
-        return f"[{entry.title}]\n" + (entry.text.rstrip() if is_recent else first[:100] + " (cut)" * bool(rest))
+        short = f"{first[:100]} (cut)" if rest else first[:100]
+        return f"[{entry.title}]\n{entry.text.rstrip() if is_recent else short}"
     return entry.text if is_recent or entry.kind == "task" else _BLOCK.sub("(code)", entry.text)

@@ -18,7 +18,7 @@ _NOT_THEIRS = ("node_modules", "site-packages", "caveman.toml")
 
 
 @dataclass(frozen=True)
-class Fence:
+class Paths:
     project: Project
 
     def readable(self, typed: str) -> str:

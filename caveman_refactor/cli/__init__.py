@@ -7,6 +7,8 @@ import signal
 import sys
 from pathlib import Path
 
+from caveman_refactor import NOT_ON_WINDOWS
+
 _MODEL = re.compile(r"default|.*\.gguf|\w[\w.-]*/[\w.-]+(:[A-Za-z]\w*)?")
 
 
@@ -25,6 +27,8 @@ def caveman_fix() -> None:
 
 
 def _start() -> None:
+    if sys.platform == "win32":
+        sys.exit(NOT_ON_WINDOWS)
     # PYTHONPATH is meant for the user's project, which may well be called `rich`, or hold a `types.py`.
     theirs = {os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry}
     theirs.discard(os.path.realpath(Path(__file__).parents[2]))

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from caveman_refactor.cli import options
-from caveman_refactor.cli.options import Call, command
+from caveman_refactor.cli import flags
+from caveman_refactor.cli.call import Call, command
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Unattended
 
 
-@command(options.JSON, options.GATE, options.LIMITS, options.CHECKS, options.MODEL)
+@command(flags.JSON, flags.GATE, flags.LIMITS, flags.CHECKS, flags.MODEL)
 def agent(
     call: Call,
     task: Annotated[str | None, typer.Argument(metavar="TASK", help="Without one, a prompt opens.")] = None,
@@ -21,27 +21,27 @@ def agent(
 
     Exits 0 if the model says it is done, 1 if a limit stopped it, 3 if an edit is held, 4 if the endpoint failed.
     """
-    from caveman_refactor.agent import Agent
     from caveman_refactor.agent.conversation import Conversation
-    from caveman_refactor.agent.toolbox import Workbench
+    from caveman_refactor.agent.loop import Agent
+    from caveman_refactor.agent.toolbox import Toolbox
     from caveman_refactor.cli.chat import Chat
     from caveman_refactor.llm.choose import open_models
-    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.store.writer import open_writer
 
     project = call.project
     if task is not None and not task.strip():
         raise UsageError('The task is empty. Say what to do, such as "make refunds refuse negative amounts".')
     conversation = Conversation.resumed(project) if resume else Conversation(project)
-    with open_models(project) as models, open_records(project) as writer:
-        return Chat(call, Agent(Workbench(project, writer, call.choices), models[0], conversation)).run(task)
+    with open_models(project) as models, open_writer(project) as writer:
+        return Chat(call, Agent(Toolbox(project, writer, call.options), models[0], conversation)).run(task)
 
 
-@command(options.GATE, options.CHECKS)
+@command(flags.GATE, flags.CHECKS)
 def mcp(call: Call) -> int:
     """Serve outline, context, callers, replace_function and undo to another agent, over stdio. Needs no model."""
     if not find_spec("mcp"):
         raise UsageError('The MCP server is not installed. Run pip install ".[mcp]" in a clone of caveman-refactor.')
     from caveman_refactor.agent.mcp_server import serve
 
-    serve(lambda: call.open_project(Unattended()), call.choices)
+    serve(lambda: call.open_project(Unattended()), call.options)
     return 0

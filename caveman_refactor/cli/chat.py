@@ -5,15 +5,16 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from caveman_refactor.agent import Agent, Ending, commands
-from caveman_refactor.agent.tools import Observation, Tools
-from caveman_refactor.cli.options import Call
+from caveman_refactor.agent import commands
+from caveman_refactor.agent.loop import Agent, Ending
+from caveman_refactor.agent.performer import Observation, Performer
+from caveman_refactor.cli.call import Call
 from caveman_refactor.cli.report import show_result, show_undone
 from caveman_refactor.edit.prompt import size
 from caveman_refactor.errors import EXPECTED, UsageError, explain
 from caveman_refactor.result import EXIT_CONFLICT, EXIT_INTERRUPTED, SCHEMA, Result
 from caveman_refactor.tasks.undo import undo
-from verifiers.model import counted
+from verifiers.report import counted
 
 _HELP = """Type a task, or:
   /run [COMMAND]  go on with the task; or run a command, and let the model see its output
@@ -59,10 +60,10 @@ class Chat:
                 terminal.error(explain(error))
 
     def _obey(self, line: str) -> None:
-        terminal, state, bench = self.call.terminal, self.agent.conversation, self.agent.workbench
+        terminal, state, toolbox = self.call.terminal, self.agent.conversation, self.agent.toolbox
         match line.split(maxsplit=1):
             case ["/run", command]:
-                output = Tools(bench, state).clipped(commands.run(bench, command, permits=lambda _: True))
+                output = Performer(toolbox, state).clipped(commands.run(toolbox, command, permits=lambda _: True))
                 state.observe(f"the user ran: {command}", output)
                 terminal.line(output.rstrip())
             case ["/run" | "/undo"] if not state.task:
@@ -71,7 +72,7 @@ class Chat:
                 state.observe("the user", "Go on.")
                 self._work()
             case ["/undo"]:
-                undone = undo(bench.project.codebase, bench.writer, state.batch)
+                undone = undo(toolbox.project, toolbox.writer, state.batch)
                 state.observe("the user took back the edits to", ", ".join(undone.targets))
                 show_undone(terminal, undone)
             case ["/context"]:
@@ -107,8 +108,9 @@ class Chat:
             show_result(terminal, step.edit)
             return
         lines = step.text.splitlines()
-        more = [f"... and {counted(len(lines) - _LINES_SHOWN, 'more line')}"] * (len(lines) > _LINES_SHOWN)
-        terminal.line(("\n".join(f"  {line[:200]}" for line in lines[:_LINES_SHOWN] + more), "dim"), to=stream)
+        if len(lines) > _LINES_SHOWN:
+            lines[_LINES_SHOWN:] = [f"... and {counted(len(lines) - _LINES_SHOWN, 'more line')}"]
+        terminal.line(("\n".join(f"  {line[:200]}" for line in lines), "dim"), to=stream)
 
     def _conclude(self, ending: Ending, edits: list[Result]) -> None:
         """The summary is the model's word. What was applied is ours."""

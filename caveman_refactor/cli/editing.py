@@ -4,64 +4,70 @@ from typing import Annotated
 
 import typer
 
-from caveman_refactor.cli import options
-from caveman_refactor.cli.options import Call, command
+from caveman_refactor.cli import flags
+from caveman_refactor.cli.call import Call, command
 from caveman_refactor.cli.report import show_result, show_undone
 from caveman_refactor.result import EXIT_CONFLICT, Result
 
-Target = Annotated[str, typer.Argument(metavar="TARGET", help="path.py::func, path.py::Class.method or path.py:LINE.")]
+TargetArgument = Annotated[
+    str, typer.Argument(metavar="TARGET", help="path.py::name, path.py::Class.member or path.py:LINE.")
+]
 
 
 @command(
-    options.JSON,
-    options.DRY_RUN,
-    options.EDIT,
-    options.CALLERS,
-    options.CHECKS,
-    options.PRESERVE,
-    options.MODEL,
-    options.ESCALATE,
+    flags.JSON,
+    flags.DRY_RUN,
+    flags.TARGETS,
+    flags.EDIT,
+    flags.CALLERS,
+    flags.CHECKS,
+    flags.PRESERVE,
+    flags.MODEL,
+    flags.ESCALATE,
 )
 def fix(
     call: Call,
-    target: Target,
+    target: TargetArgument,
     instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION", help="What to change, in your own words.")],
 ) -> int:
-    """Change one function. It is compiled, type-checked and tested in a copy before it is written.
+    """Change a function, a class or a constant. It is compiled, type-checked and tested in a copy before it is written.
 
     Example: caveman-fix shop/orders.py::process_order "add validation"
 
     Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held, 4 if the endpoint failed.
     """
     from caveman_refactor import api
-    from caveman_refactor.edit import prompt, rounds
+    from caveman_refactor.edit.prompt import whole_file_tokens
+    from indexer.lookup import find_target
 
-    task = rounds.Task.of(call.project, target, instruction)
-    result = api.fix_task(call.project, call.choices, task)
-    return _finish(call, result, 0 if call.choices.callers else prompt.whole_file_tokens(task.source, instruction))
+    project, options = call.project, call.options
+    source, _ = find_target(project.codebase, target, project.cwd, options.new)
+    result = api.fix_in(project, options, target, instruction)
+    return _finish(call, result, 0 if options.callers or options.also else whole_file_tokens(source, instruction))
 
 
-@command(options.JSON, options.DRY_RUN, options.CHECKS, options.PRESERVE)
+@command(flags.JSON, flags.DRY_RUN, flags.ALLOW, flags.CHECKS, flags.PRESERVE)
 def apply(
     call: Call, id: Annotated[str, typer.Argument(metavar="ID", help="The run, as `caveman log` shows it.")]
 ) -> int:
     """Verify and apply a held or proposed edit. Sends nothing."""
     from caveman_refactor import api
 
-    return _finish(call, api.apply(call.project, call.choices, id))
+    return _finish(call, api.apply(call.project, call.options, id))
 
 
 @command()
 def undo(
     call: Call,
     id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch. Default: the last.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Even if later code has come to depend on it.")] = False,
 ) -> int:
     """Take back an edit or a whole batch, keeping later work elsewhere in the file."""
-    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.undo import undo
 
-    with open_records(call.project) as writer:
-        undone = undo(call.project.codebase, writer, id)
+    with open_writer(call.project) as writer:
+        undone = undo(call.project, writer, id, force)
     show_undone(call.terminal, undone)
     return EXIT_CONFLICT if undone.refusals else 0
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from caveman_refactor.cli import options
-from caveman_refactor.cli.editing import Target
-from caveman_refactor.cli.options import Call, command
+from caveman_refactor.cli import flags
+from caveman_refactor.cli.call import Call, command
+from caveman_refactor.cli.editing import TargetArgument
 from caveman_refactor.cli.report import COLOURS, table
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from indexer.lookup import find_target
+from caveman_refactor.options import Options
 
 if TYPE_CHECKING:
     from caveman_refactor.store.journal import Journal, Run
@@ -21,19 +21,23 @@ if TYPE_CHECKING:
 _RUNS_LISTED = 20
 
 
-@command(options.JSON, options.INCLUDE, options.TEST)
+@command(flags.JSON, flags.TARGETS, flags.INCLUDE, flags.TEST)
 def context(
-    call: Call, target: Target, instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION")] = "INSTRUCTION"
+    call: Call,
+    target: TargetArgument,
+    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION")] = "INSTRUCTION",
 ) -> int:
     """Print the first request exactly as it would be sent, and its size. Sends nothing."""
-    from caveman_refactor.edit.context import Briefing
+    from caveman_refactor.edit.context import Context
     from caveman_refactor.edit.prompt import Prompt, size, whole_file_tokens
+    from caveman_refactor.tasks.targets import find_targets
 
-    source, function = find_target(call.project.codebase, target, call.project.cwd)
-    briefing = Briefing.gather(call.project, source, function, instruction, call.given["include"] or ())
-    messages = Prompt(briefing, instruction, _failing_test(call, source.path)).messages()
+    sources, targets = find_targets(call.project, target, call.options)
+    source = sources[targets[0].path]
+    gathered = Context.gather(call.project, sources, targets, instruction, call.options.include)
+    messages = Prompt(gathered, instruction, _failing_test(call, source.path)).messages()
     if call.json:
-        symbols = [{"name": s.name, "path": s.path, "kind": s.kind} for s in briefing.symbols if s.kind != "import"]
+        symbols = [{"name": s.name, "path": s.path, "kind": s.kind} for s in gathered.symbols if s.kind != "import"]
         call.terminal.json(
             {"schema": 1, "messages": [*map(asdict, messages)], "tokens": size(messages), "symbols": symbols}
         )
@@ -49,16 +53,15 @@ def context(
 def _failing_test(call: Call, path: str) -> str:
     if not call.given["test"]:
         return ""
-    from caveman_refactor.edit.queue import Choices
     from caveman_refactor.edit.session import open_session
-    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.store.writer import open_writer
 
-    choices = Choices(dry_run=True, tests=call.given["test"])
-    with open_records(call.project) as writer, open_session(call.project, writer, choices, [path]) as session:
+    options = Options(dry_run=True, tests=call.given["test"])
+    with open_writer(call.project) as writer, open_session(call.project, writer, options, [path]) as session:
         return session.failing_test
 
 
-@command(options.JSON)
+@command(flags.JSON)
 def index(
     call: Call,
     path: Annotated[str, typer.Argument(metavar="PATH", help="A file or folder to list.")] = ".",
@@ -72,7 +75,7 @@ def index(
         raise UsageError(f"There is no {path} in the project at {project.root}. Run this from its own project.")
     under = "/".join(place.relative_to(project.root).parts)
     found = project.codebase.symbols(project.codebase.read(under)) if place.is_file() else project.index.symbols(under)
-    symbols = [symbol for symbol in found if symbol.kind not in ("constant", "overload")]
+    symbols = [symbol for symbol in found if symbol.is_listed]
     for problem in () if place.is_file() else project.index.problems(under):
         call.terminal.tell(Event("warning", f"Not indexed: {problem}"))
     if call.json:
@@ -96,12 +99,12 @@ def _callers(call: Call, target: str) -> int:
     return 0
 
 
-@command(options.JSON)
+@command(flags.JSON)
 def log(call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch.")] = None) -> int:
     """List past runs and their tokens; for one run, show each prompt, reply and check."""
-    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.store.writer import open_writer
 
-    with open_records(call.project) as writer:
+    with open_writer(call.project) as writer:
         journal = writer.journal
         runs = journal.find(id) if id else journal.latest(_RUNS_LISTED)
         if len(runs) == 1 and id:
@@ -162,7 +165,7 @@ def _summary(journal: "Journal", run: "Run") -> dict[str, object]:
     return {**about, "target": run.target, "instruction": run.instruction, "usage": asdict(usage)}
 
 
-@command(options.MODEL, options.ESCALATE)
+@command(flags.MODEL, flags.ESCALATE)
 def doctor(call: Call) -> int:
     """Show the settings in force and where each came from, and try the endpoint and the checkers."""
     from caveman_refactor.tasks.doctor import examine, settings_in_force
@@ -171,7 +174,7 @@ def doctor(call: Call) -> int:
         "\n".join(table([("setting", "value", "from"), *settings_in_force(call.project.settings)])), "\n"
     )
     code = 0
-    for finding in examine(call.project):
-        call.terminal.line((f"{finding.subject:<9}", "red" if finding.exit_code else "green"), finding.text)
-        code = max(code, finding.exit_code)
+    for remark in examine(call.project):
+        call.terminal.line((f"{remark.subject:<9}", "red" if remark.exit_code else "green"), remark.text)
+        code = max(code, remark.exit_code)
     return code

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from caveman_refactor.cli import options
-from caveman_refactor.cli.options import Call, command
-from caveman_refactor.cli.report import show_row, show_totals, table
+from caveman_refactor.cli import flags
+from caveman_refactor.cli.call import Call, command
+from caveman_refactor.cli.report import show_row, show_totals, table, untested_in
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, Result, Usage
 from indexer.codebase import LANGUAGES
-from verifiers.model import counted
+from verifiers.report import counted
 
 if TYPE_CHECKING:
-    from caveman_refactor.tasks.worklist import Item
+    from caveman_refactor.change import Subject
 
 
 class Missing(StrEnum):
@@ -32,14 +32,14 @@ _MESSAGE = typer.Option("--message", "-m", metavar="INSTRUCTION", help="What to 
 
 
 @command(
-    options.JSON,
-    options.DRY_RUN,
-    options.EDIT,
-    options.JOBS,
-    options.CHECKS,
-    options.PRESERVE,
-    options.MODEL,
-    options.ESCALATE,
+    flags.JSON,
+    flags.DRY_RUN,
+    flags.EDIT,
+    flags.JOBS,
+    flags.CHECKS,
+    flags.PRESERVE,
+    flags.MODEL,
+    flags.ESCALATE,
 )
 def batch(
     call: Call,
@@ -56,9 +56,10 @@ def batch(
 ) -> int:
     """Change many functions. A list has a target a line, with an optional instruction; or is JSON Lines or CSV."""
     from caveman_refactor.edit import diffs
+    from caveman_refactor.edit.destination import Preview
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.llm.choose import open_models
-    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks import worklist
     from caveman_refactor.tasks.batch import earlier_batch, run_batch
 
@@ -69,27 +70,27 @@ def batch(
         return _plan(call, items)
     if patch and (patch.suffix in LANGUAGES or not patch.parent.is_dir() or patch.is_dir()):
         raise UsageError(f"--patch {patch}: name a file such as changes.patch, in a folder that exists.")
-    choices = replace(call.choices, dry_run=call.choices.dry_run or bool(patch))
-    with open_models(project) as models, open_records(project) as writer:
+    options = replace(call.options, dry_run=call.options.dry_run or bool(patch))
+    with open_models(project) as models, open_writer(project) as writer:
         batch_id = earlier_batch(writer.journal, items) if resume else ""
-        with open_session(project, writer, choices, {item.function.path for item in items}, batch_id) as session:
+        with open_session(project, writer, options, {item.target.path for item in items}, batch_id) as session:
             codes = _report(call, run_batch(session, items, models, resume, total_budget), len(items), session.batch)
     if patch:
-        patch.write_bytes(
-            b"".join(diffs.patch(old.path, old.data, new.data) for old, new in session.landing.proposed.values())
-        )
+        assert isinstance(session.destination, Preview)
+        files = session.destination.files.values()
+        patch.write_bytes(b"".join(diffs.patch(old.path, old.data, new.data) for old, new in files))
     return max((code for status, code in codes if status != "unchanged"), default=0)
 
 
 @command(
-    options.JSON,
-    options.EDIT,
-    options.JOBS,
-    options.CAP,
-    options.CHECKS,
-    options.PRESERVE,
-    options.MODEL,
-    options.ESCALATE,
+    flags.JSON,
+    flags.EDIT,
+    flags.JOBS,
+    flags.CAP,
+    flags.CHECKS,
+    flags.PRESERVE,
+    flags.MODEL,
+    flags.ESCALATE,
 )
 def hook(
     call: Call,
@@ -101,16 +102,16 @@ def hook(
     """Change the functions that the staged changes touch. Stages nothing; exits 1 when it changed a file."""
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.llm.choose import open_models
-    from caveman_refactor.store.writer import open_records
+    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.batch import run_batch
     from caveman_refactor.tasks.hook import staged_items
 
-    project, choices = call.project, replace(call.choices, dry_run=check)
-    with open_records(project) as writer:
+    project, options = call.project, replace(call.options, dry_run=check)
+    with open_writer(project) as writer:
         if not (items := staged_items(project, writer.journal, instruction, files or ())):
             return 0
-        paths = {item.function.path for item in items}
-        with open_models(project) as models, open_session(project, writer, choices, paths) as session:
+        paths = {item.target.path for item in items}
+        with open_models(project) as models, open_session(project, writer, options, paths) as session:
             codes = _report(call, run_batch(session, items, models, resume=True), len(items), session.batch, True)
     if ("applied", 0) in codes:
         call.terminal.line("Review the changes, stage them, and commit again.", to=sys.stderr)
@@ -122,7 +123,7 @@ def hook(
     return max((code for _, code in codes if code in (EXIT_USAGE, EXIT_ENDPOINT)), default=0)
 
 
-def _items(call: Call, functions: str, instruction: str) -> "list[Item]":
+def _items(call: Call, functions: str, instruction: str) -> "list[Subject]":
     from caveman_refactor.tasks import worklist
 
     if "::" in functions:
@@ -136,20 +137,22 @@ def _items(call: Call, functions: str, instruction: str) -> "list[Item]":
     return worklist.from_list(call.project, "stdin" if functions == "-" else functions, data, instruction)
 
 
-def _plan(call: Call, items: "Sequence[Item]") -> int:
-    from caveman_refactor.edit.context import Briefing
+def _plan(call: Call, items: "Sequence[Subject]") -> int:
+    from caveman_refactor.edit.context import Context
     from caveman_refactor.edit.prompt import Prompt, size
     from caveman_refactor.tokens import estimate
 
     rows, total = [("target", "tokens")], 0
     for item in items:
-        source = call.project.codebase.read(item.function.path)
-        briefing = Briefing.gather(call.project, source, item.function, item.instruction, call.choices.include)
-        tokens = size(Prompt(briefing, item.instruction).messages()) + estimate(item.function.text)
-        rows.append((item.target, f"{tokens:,}"))
+        source = call.project.codebase.read(item.target.path)
+        context = Context.gather(
+            call.project, {source.path: source}, [item.target], item.instruction, call.options.include
+        )
+        tokens = size(Prompt(context, item.instruction).messages()) + estimate(item.target.text)
+        rows.append((item.typed, f"{tokens:,}"))
         total += tokens
         if call.json:
-            call.terminal.json({"schema": 1, "target": item.target, "instruction": item.instruction, "tokens": tokens})
+            call.terminal.json({"schema": 1, "target": item.typed, "instruction": item.instruction, "tokens": tokens})
     if not call.json:
         closing = f"{counted(len(items), 'function')}: about {total:,} tokens in all, if each takes one round."
         call.terminal.line("\n".join([*table(rows), "", closing]))
@@ -166,8 +169,8 @@ def _report(call: Call, results: Iterable[Result], total: int, batch: str, diffs
             call.terminal.json(result.to_dict() | {"batch": batch})
         else:
             show_row(call.terminal, result)
-            if passed and (diffs or call.choices.dry_run):
-                call.terminal.diff(result)
+            if passed and (diffs or call.options.dry_run):
+                call.terminal.diff(result.diff, untested_in(result))
         if result.exit_code == EXIT_ENDPOINT and ("error", EXIT_ENDPOINT) not in codes:
             call.terminal.error(result.message)
         counts[result.status, result.evidence if passed else ""] += 1

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from caveman_refactor.cli.terminal import Terminal, summary
 from caveman_refactor.result import Result, Usage
 from caveman_refactor.tokens import head_and_tail
-from verifiers.model import counted
+from verifiers.report import counted
 
 if TYPE_CHECKING:
     from caveman_refactor.tasks.undo import Undone
@@ -26,7 +26,7 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
         terminal.error(result.message)
         return
     if result.diff:
-        terminal.diff(result)
+        terminal.diff(result.diff, untested_in(result))
         terminal.line()
     for check in result.checks:
         outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
@@ -36,14 +36,14 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
     for test in result.still_failing[:5]:
         terminal.line((f"          failed before the edit too: {test}", "dim"))
     for edited in result.edited if len(result.edited) > 1 else ():
-        terminal.line(f"edited    {edited.target}", ("  (a test)" * edited.is_test, "yellow"))
+        terminal.line(f"edited    {edited.target}", ("  (a test)" if edited.is_test else "", "yellow"))
     for use in result.unresolved:
         terminal.line(("left      ", "yellow"), use)
     for note in result.notes:
         terminal.line(("note      ", "yellow"), note)
     if result.rounds:
         usage = result.usage
-        comparison = f" (the whole file: about {whole_file_tokens:,} sent a round)" * bool(whole_file_tokens)
+        comparison = f" (the whole file: about {whole_file_tokens:,} sent a round)" if whole_file_tokens else ""
         spent = f"{usage.prompt_tokens:,} sent, {usage.completion_tokens:,} received, {counted(result.rounds, 'round')}"
         terminal.line(f"tokens    {spent}", (comparison, "dim"))
     for number, error in enumerate(result.errors if result.status == "rejected" else (), 1):
@@ -57,9 +57,16 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
     )
 
 
+def untested_in(result: Result) -> Sequence[int]:
+    """The lines to mark in its diff. If no test ran any of it, marks would say nothing."""
+    return result.untested_lines if result.evidence == "partly-tested" else ()
+
+
 def show_undone(terminal: Terminal, undone: "Undone") -> None:
     for target in undone.targets:
         terminal.line(("undone  ", "green"), target)
+    for note in undone.notes:
+        terminal.line(("note    ", "yellow"), note)
     for refusal in undone.refusals:
         terminal.error(refusal)
 
@@ -95,5 +102,6 @@ def table(rows: Sequence[Sequence[str]]) -> Iterable[str]:
 def _evidence(result: Result) -> str:
     if result.evidence == "partly-tested":
         lines = result.untested_lines
-        return f": no test ran line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}" if lines else ""
+        noun = "line" if len(lines) == 1 else "lines"
+        return f": no test ran {noun} {', '.join(map(str, lines))}" if lines else ""
     return ": passing tests ran every changed line" if result.evidence == "tested" else ": read the diff yourself"

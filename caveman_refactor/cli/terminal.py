@@ -5,12 +5,12 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Collection
 from typing import TYPE_CHECKING, TextIO
 
 import typer
 
 from caveman_refactor.events import Event
-from caveman_refactor.result import Result
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -21,6 +21,8 @@ Span = str | tuple[str, str]  # text, or text and its colour
 
 
 class Terminal:
+    is_cancelled = False  # a person stops a run by a signal
+
     def __init__(self, verbose: bool) -> None:
         self._verbose = verbose
         self._lock = threading.RLock()
@@ -46,7 +48,7 @@ class Terminal:
         elif event.kind == "trace" and self._verbose:
             self.line((event.text, "dim"), to=sys.stderr)
         elif self._total is not None:
-            if event.text.startswith(("Downloading", "Converting", "Loading")):
+            if event.is_shared:
                 self._show(event.text)
         elif event.kind == "retry":
             self.line((summary(event.text), "yellow"), to=sys.stderr)
@@ -56,11 +58,11 @@ class Terminal:
                 self._last_step = event.text
                 self.line(f"{event.text}...", to=sys.stderr)
 
-    def approves(self, held: Result) -> bool:
+    def approves(self, objection: str, diff: str) -> bool:
         with self._lock:
             if self._can_ask:
-                self.diff(held, to=sys.stderr)
-            return self._agrees(f"{held.message} Verify and apply it?")
+                self.diff(diff, to=sys.stderr)
+            return self._agrees(f"{objection} Verify and apply it?")
 
     def permits(self, command: str) -> bool:
         return self._agrees(f"The model wants to run: {command}\nRun it?")
@@ -89,18 +91,21 @@ class Terminal:
             stream.write(text + end)
             stream.flush()
 
-    def diff(self, result: Result, to: TextIO | None = None) -> None:
-        number, files, lines = 0, 0, result.diff.split("\n")
+    def diff(self, diff: str, untested_lines: Collection[int] = (), to: TextIO | None = None) -> None:
+        """`untested_lines` are those of its first file."""
+        number, files, lines = 0, 0, diff.split("\n")
         for before, line, after in zip(["", *lines], lines, lines[1:], strict=False):
             if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
                 number = int(hunk[1]) - 1
-            number += line[0] in " +"
+            if line[0] in " +":
+                number += 1
             opens_a_file = line.startswith("--- a/") and after.startswith("+++ b/")
-            files += opens_a_file
+            if opens_a_file:
+                files += 1
             is_header = opens_a_file or (before.startswith("--- a/") and line.startswith("+++ b/"))
             colour = "dim" if is_header else {"+": "green", "-": "red", "@": "cyan"}.get(line[0], "")
-            untested = files == 1 and not is_header and line[0] in " +" and number in result.untested_lines
-            mark = "  <- no test ran this" * (untested and result.evidence == "partly-tested")
+            untested = files == 1 and not is_header and line[0] in " +" and number in untested_lines
+            mark = "  <- no test ran this" if untested else ""
             self.line((line.removesuffix("\r"), colour), (mark, "yellow"), to=to)
 
     def json(self, value: object) -> None:
@@ -144,12 +149,8 @@ class Terminal:
 
 
 def summary(text: str) -> str:
-    """A failure on one line: where it happened, and what pytest marks as its cause."""
-    first, *rest = text.strip().splitlines() or [""]
-    cause = next(
-        (line[1:].strip() for line in rest if line.startswith("E ")), rest[-1] if rest and first.endswith(":") else ""
-    )
-    return f"{first} {cause}".strip()[:240]
+    """The first line of a failure can stand alone."""
+    return text.strip().partition("\n")[0][:240]
 
 
 def _is_screen(stream: TextIO) -> bool:

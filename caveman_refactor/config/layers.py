@@ -10,6 +10,7 @@ from typing import Any
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
+from verifiers.folders import user_config
 
 KNOWN = {setting.name: setting.metadata for setting in fields(Settings) if setting.metadata}
 _KEYS = {"api_key", "api_key_env", "api_key_command"}
@@ -34,7 +35,7 @@ class _Layer:
 
 
 def user_file() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "caveman" / "config.toml"
+    return user_config() / "config.toml"
 
 
 def load_settings(root: Path, flags: Mapping[str, Any]) -> Settings:
@@ -62,7 +63,8 @@ def _merged(layers: list[_Layer]) -> Settings:
         has_key = _KEYS & values.keys()
         for name, value in layer.values.items():
             value = _checked(layer, name, value)
-            keys += [value] if name == "api_key" else [os.environ.get(value, "")] if name == "api_key_env" else []
+            if name in ("api_key", "api_key_env"):
+                keys.append(value if name == "api_key" else os.environ.get(value, ""))
             if not (name in values or (elsewhere and name in _OF_ONE_ENDPOINT) or (has_key and name in _KEYS)):
                 values[name], origins[name] = value, layer.label(name)
     if variable := values.get("api_key_env"):

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
-from verifiers.model import Evidence, Tier
+from verifiers.report import Evidence
+from verifiers.settings import Tier
 
 Wire = Literal["chat", "responses"]
 _SHORTEST_SECRET = 12  # shorter ones are placeholders such as "ollama", and common words in code

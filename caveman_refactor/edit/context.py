@@ -1,7 +1,7 @@
 """What the model is told about the code: the least at first, and more only on evidence."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice
@@ -9,98 +9,134 @@ from itertools import dropwhile, islice
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
 from caveman_refactor.tokens import estimate
+from indexer.errors import SourceError
+from indexer.language import Language
 from indexer.lookup import project_path
-from indexer.model import Function, Snippet, SourceError, Symbol
 from indexer.secrets import without_secrets
 from indexer.source import Source, plain
+from indexer.symbols import Snippet, Symbol
+from indexer.target import Target
+from verifiers.report import Diagnostic
 
 _FILES_INDEXED_IN_A_MOMENT = 300
 _MOST_LEADS = 3
 # In an instruction: `quoted`, called(), snake_case or CamelCase.
-_CODE_WORD = re.compile(r"`([\w.]+)(?:\(.*?\))?`|\b([A-Za-z_][\w.]*)\(|\b(\w*_\w+|[A-Z][a-z]+[A-Z]\w+)\b")
-_QUOTED_NAME = re.compile(r"""["']([A-Za-z_]\w+)["']""")
-_ABOUT_A_NAME = re.compile(
-    r"not defined|no attribute|cannot import|[Uu]ndefined|Cannot find name|does not exist|argument"
-)
-_FRAME = re.compile(r"^(.+?):(\d+): in (\w+)$", re.MULTILINE)
+_CODE_WORD = re.compile(r"`([\w.]+)(?:\(.*?\))?`|\b([A-Za-z_][\w.]*)\((?!e?s\))|\b(\w*_\w+|[A-Z][a-z]+[A-Z]\w+)\b")
 
 
 @dataclass(frozen=True)
-class Briefing:
+class Context:
     project: Project
-    source: Source
-    function: Function
+    sources: Mapping[str, Source]
+    targets: Sequence[Target]
     snippets: tuple[Snippet, ...] = ()
 
     @classmethod
     def gather(
-        cls, project: Project, source: Source, function: Function, instruction: str, include: Sequence[str]
-    ) -> "Briefing":
-        empty = cls(project, source, function)
-        words = dict.fromkeys("".join(groups) for groups in _CODE_WORD.findall(instruction))
-        unknown = [word for word in words if not re.search(rf"\b{re.escape(word)}\b", function.text)]
-        named = empty._described(unknown, wait_for_index=False)
-        used = project.codebase.language(source.path).context(source, function)
-        return empty._with(map(empty._included, include), limited=False)._with([*named, *used])
+        cls,
+        project: Project,
+        sources: Mapping[str, Source],
+        targets: Sequence[Target],
+        instruction: str,
+        include: Sequence[str] = (),
+    ) -> "Context":
+        context = cls(project, sources, targets)
+        context = context._with(map(context._included, include), is_limited=False)
+        named = list(context._named_in(instruction))
+        for target in targets:
+            context = context._with([*named, *context.language.context(sources[target.path], target)])
+        return context
 
-    def after(self, failure: str) -> "Briefing":
-        """With the callees that a failure points into, and the project's symbols that it names."""
-        lines = [line for line in failure.splitlines() if _ABOUT_A_NAME.search(line)]
-        names = dict.fromkeys(name for line in lines for name in _QUOTED_NAME.findall(line))
-        return self._with([*self._described(names, wait_for_index=True), *self._pointed_into(failure)])
+    @property
+    def language(self) -> Language:
+        return self.project.codebase.language(self.targets[0].path)
 
     @property
     def symbols(self) -> list[Snippet]:
         return list(dict.fromkeys(part for s in self.snippets for part in (s.owner, s) if part))
 
-    def _with(self, more: Iterable[Snippet], limited: bool = True) -> "Briefing":
+    def after(self, diagnostics: Sequence[Diagnostic]) -> "Context":
+        """With the callees that these point into, and the project's symbols that they name."""
+        names = dict.fromkeys(name for diagnostic in diagnostics for name in diagnostic.names)
+        found = (self._find(name, wait_for_index=True) for name in names)
+        return self._with([*self._described(found), *self._pointed_into(diagnostics)])
+
+    def without(self, outdated: Iterable[Target]) -> "Context":
+        places = {(target.path, target.name) for target in outdated}
+        return replace(self, snippets=tuple(s for s in self.snippets if (s.path, s.name) not in places))
+
+    @property
+    def _source(self) -> Source:
+        return self.sources[self.targets[0].path]
+
+    def _with(self, more: Iterable[Snippet], is_limited: bool = True) -> "Context":
         """Each addition has the context budget to itself. What does not fit is passed over."""
         snippets, room = list(self.snippets), self.project.settings.context_budget
         for snippet in more:
-            whole = any(
-                s.is_whole and f"{snippet.name}.".startswith(f"{s.name}.") for s in snippets if s.path == snippet.path
-            )
-            new_owner = snippet.owner and all(snippet.owner not in (s, s.owner) for s in snippets)
-            cost = estimate(snippet.text) + (estimate(snippet.owner.text) if snippet.owner and new_owner else 0)
-            if snippet not in snippets and not (whole and snippet.kind != "import") and (cost <= room or not limited):
+            if snippet in snippets or self._is_shown_whole(snippet, snippets):
+                continue
+            cost = estimate(snippet.text)
+            if snippet.owner and all(snippet.owner not in (other, other.owner) for other in snippets):
+                cost += estimate(snippet.owner.text)
+            if cost <= room or not is_limited:
                 snippets.append(snippet)
                 room -= cost
         return replace(self, snippets=tuple(snippets))
 
-    def _described(self, names: Iterable[str], wait_for_index: bool) -> Iterator[Snippet]:
-        language = self.project.codebase.language(self.source.path)
-        found = (self._find(name, wait_for_index) for name in names if name != self.function.short_name)
-        for symbols in islice((symbols for symbols in found if len(symbols) == 1), _MOST_LEADS):
-            with suppress(SourceError, LookupError):  # saved over since it was indexed
-                yield from language.describe(symbols[0], self.source)
+    def _is_shown_whole(self, snippet: Snippet, snippets: Sequence[Snippet]) -> bool:
+        wholes: list[Snippet | Target] = [other for other in snippets if other.is_whole]
+        # Of a getter and its setter, the one that is no target is still worth showing.
+        wholes += [t for t in self.targets if len(self.targets) > 1 or t.kind != "function"]
+        is_inside = any(w.path == snippet.path and f"{snippet.name}.".startswith(f"{w.name}.") for w in wholes)
+        return is_inside and snippet.kind != "import"
 
-    def _find(self, name: str, wait_for_index: bool) -> list[Symbol]:
+    def _named_in(self, instruction: str) -> Iterator[Snippet]:
+        """A plain word counts only as a field of the target's own class, or if it is written as a call."""
+        code = "".join(target.text for target in self.targets)
+        words = set(re.findall(r"\w+", instruction)) - set(re.findall(r"\w+", code))
+        owner = self.targets[0].owner
+        symbols = self.project.codebase.symbols(self._source) if owner and words else ()
+        fields = [[s] for s in symbols if s.kind == "attribute" and s.name in {f"{owner}.{word}" for word in words}]
+        yield from self._described(fields)
+        mentions = {"".join(match.groups("")): match[0] for match in _CODE_WORD.finditer(instruction)}
+        yield from self._described(
+            self._find(name, wait_for_index=False, may_be_far="(" in written or not re.fullmatch("[a-z]+", name))
+            for name, written in mentions.items()
+            if not re.search(rf"\b{re.escape(name)}\b", code)
+        )
+
+    def _described(self, found: Iterable[Sequence[Symbol]]) -> Iterator[Snippet]:
+        """A name with several meanings is no lead."""
+        own = {(target.path, target.name) for target in self.targets}
+        leads = (symbols[0] for symbols in found if len(symbols) == 1 and (symbols[0].path, symbols[0].name) not in own)
+        for symbol in islice(leads, _MOST_LEADS):
+            with suppress(SourceError, LookupError):  # saved over since it was indexed
+                yield from self.language.describe(symbol, self._source)
+
+    def _find(self, name: str, wait_for_index: bool, may_be_far: bool = True) -> list[Symbol]:
         codebase = self.project.codebase
-        language = codebase.language(self.source.path)
-        here = [symbol for symbol in codebase.symbols(self.source) if f".{symbol.name}".endswith(f".{name}")]
-        if found := language.nearby(self.source, name) or here:
-            return found
-        if not (wait_for_index or self.project.has_index or self._is_small()):
-            return []
-        return [symbol for symbol in self.project.index.named(name) if codebase.language(symbol.path) is language]
+        here = [symbol for symbol in codebase.symbols(self._source) if f".{symbol.name}".endswith(f".{name}")]
+        found = self.language.nearby(self._source, name) or here
+        if not found and may_be_far and (wait_for_index or self.project.has_index or self._is_small()):
+            found = [s for s in self.project.index.named(name) if codebase.language(s.path) is self.language]
+        return [symbol for symbol in found if symbol.kind != "attribute"] or found
 
     def _is_small(self) -> bool:
         from indexer.files import source_files
 
         return not any(islice(source_files(self.project.codebase), _FILES_INDEXED_IN_A_MOMENT, None))
 
-    def _pointed_into(self, failure: str) -> Iterator[Snippet]:
-        """A traceback's frames below the function itself. Those above it are tests and callers."""
-        codebase, own = self.project.codebase, (self.source.path, self.function.short_name)
-        for traceback in failure.split(" failed:\n"):
-            frames = _FRAME.findall(traceback)
-            for path, line, name in dropwhile(lambda frame: (frame[0], frame[2]) != own, frames):
+    def _pointed_into(self, diagnostics: Sequence[Diagnostic]) -> Iterator[Snippet]:
+        """A traceback's frames below a target. Those above it are tests and callers."""
+        codebase, own = self.project.codebase, {(target.path, target.short_name) for target in self.targets}
+        for diagnostic in diagnostics:
+            for place in dropwhile(lambda place: (place.path, place.function) not in own, diagnostic.places):
                 with suppress(SourceError):
-                    source = codebase.read(project_path(self.project.root, path, self.project.root))
-                    # Lines of the edited file have moved, so go by the name and take the nearest.
-                    symbols = [s for s in codebase.symbols(source) if s.is_function and s.short_name == name]
-                    if symbols and (path, name) != own and "site-packages" not in path:
-                        yield _whole(source, min(symbols, key=lambda s: abs(s.first_line - int(line))))
+                    source = codebase.read(place.path)
+                    # Lines of an edited file have moved, so go by the name and take the nearest.
+                    symbols = [s for s in codebase.symbols(source) if s.is_function and s.short_name == place.function]
+                    if symbols and (place.path, place.function) not in own:
+                        yield _whole(source, min(symbols, key=lambda symbol: abs(symbol.first_line - place.line)))
 
     def _included(self, wanted: str) -> Snippet:
         codebase = self.project.codebase

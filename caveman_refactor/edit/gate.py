@@ -1,50 +1,92 @@
-"""What becomes of a piece of code, whoever wrote it. None of it runs before the gate."""
+"""How much of its target a change rewrites, and whether that needs a yes."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from caveman_refactor.edit.diffs import diff_ratio
-from caveman_refactor.edit.outcomes import preview, refused
-from caveman_refactor.edit.queue import Candidate
+from caveman_refactor.edit.edit import Edit
 from caveman_refactor.edit.session import Session
-from caveman_refactor.result import Result
-from indexer.model import Splice, UnusableCode
+from indexer.codebase import Codebase, is_source
+from indexer.lines import hunks
 from indexer.source import Source
-from indexer.splice.parts import Step, spliced
-from verifiers.model import counted
+from indexer.splice.parts import Splice
+
+_WRAPPING = re.compile(r"[\s,()\\]")  # what a formatter adds when it breaks a statement over lines
 
 
-def judge(session: Session, run: str, steps: Sequence[Step], read: Callable[[str], Source]) -> Result:
-    """`read` gives each file as it was when the code was written. Raises Outdated if a step does not fit that."""
-    project, first = session.project, steps[0].function
-    try:
-        splices = spliced(project.codebase, steps, read)
-    except UnusableCode as error:
-        return refused(error)
-    if all(splice.after.text == splice.before.text for splice in splices):
-        message = f"The reply leaves {first.name or first.path} as it is."
-        return Result(status="unchanged", message=message, notes=splices[0].notes)
-    held, most = preview(splices), max(splices, key=diff_ratio).old
-    if held.diff_ratio > project.settings.max_diff and not session.choices.yes:
-        share = f"{held.diff_ratio:.0%} of {most.name or most.path}, over the gate of {project.settings.max_diff:.0%}"
-        held = replace(held, message=f"The edit changes {share}.")
-        if not project.observer.approves(held):
-            return replace(held, message=f"{held.message} To verify and apply it: caveman apply {run}")
-    result = session.landing.submit(Candidate(run, steps, held.notes))
-    if result.status == "conflict":
-        return replace(held, status="conflict", message=result.message)
-    if result.status == "rejected":
-        return replace(result, notes=(*result.notes, *_advice(session, splices[0])))
-    skipped = "".join(f"; {check.name} skipped" for check in result.checks if check.outcome == "skipped")
-    verb = "Changed" if result.status == "applied" else "Would change"
-    what = f"{first.name} in {first.path}" if first.name else first.path
-    more = f" and {counted(len(steps) - 1, 'more function' if first.name else 'more file')}" * (len(steps) > 1)
-    return replace(result, message=f"{verb} {what}{more} ({result.evidence}{skipped}).")
+def objection(session: Session, edit: Edit) -> str:
+    """Empty if the edit may go on."""
+    ratio, limit = max(edit.ratios), session.project.settings.max_diff
+    if ratio <= limit or session.options.yes:
+        return ""
+    most_changed = edit.splices[edit.ratios.index(ratio)].old
+    said = f"The edit changes {ratio:.0%} of {most_changed.title}, over the gate of {limit:.0%}."
+    return "" if session.project.observer.approves(said, edit.diff) else said
 
 
-def _advice(session: Session, splice: Splice) -> list[str]:
-    signature = session.project.codebase.signature
-    could_help = splice.old.name and splice.old.path.endswith(".py") and not session.choices.callers
-    if could_help and signature(splice.before, splice.old) != signature(splice.after, splice.new):
-        return ["The edit changes the signature. To have its callers edited too, add --callers."]
-    return []
+def ratios(codebase: Codebase, splices: Iterable[Splice]) -> list[float]:
+    return [_ratio(codebase, spliced) for spliced in splices]
+
+
+def _ratio(codebase: Codebase, spliced: Splice) -> float:
+    """Guards can be added to a short function, but losing over half of any function scores over a half."""
+    old = _counted_lines(codebase, spliced.before, spliced.old.lines)
+    if not old:
+        return 0.0  # something new takes nothing away
+    numbers = [number for helper in spliced.helpers for number in spliced.after.lines_of(helper.new)]
+    new = _wrapped_as_before(_counted_lines(codebase, spliced.after, [*numbers, *spliced.new.lines]), old)
+    changes = hunks(old, new)
+    removed, added = sum(len(hunk.old) for hunk in changes), sum(len(hunk.new) for hunk in changes)
+    return max(removed / len(old), (removed + added) / (len(old) + len(new)))
+
+
+def _counted_lines(codebase: Codebase, source: Source, numbers: Sequence[int]) -> list[str]:
+    """Without blank ones and indentation. A signature counts as one line, and so does a docstring."""
+    headings = codebase.language(source.path).headings(source) if is_source(source.path) and numbers else ()
+    continuations = {number for heading in headings for number in heading[1:]}
+    lines: list[str] = []
+    for number in numbers:
+        line = source.lines[number - 1].strip()
+        if number in continuations and lines:
+            lines[-1] += f" {line}"
+        elif line:
+            lines.append(line)
+    return lines
+
+
+def _wrapped_as_before(new: Sequence[str], old: Sequence[str]) -> list[str]:
+    """The new lines, with the old ones in place of any statement that was only broken differently."""
+    new_words, old_words = ([_WRAPPING.sub("", line) for line in lines] for lines in (new, old))
+    had, has, starts = set(old), set(new), defaultdict(list)
+    for number, words in enumerate(old_words):
+        if words and old[number] not in has:
+            starts[words[:1]].append(number)
+    result, at = list[str](), 0
+    while at < len(new):
+        candidates = () if new[at] in had else starts[new_words[at][:1]]
+        for start in candidates:
+            if ends := _same_run(new_words, at, old_words, start):
+                result += old[start : ends[1]]
+                at = ends[0]
+                break
+        else:
+            result.append(new[at])
+            at += 1
+    return result
+
+
+def _same_run(new: Sequence[str], new_at: int, old: Sequence[str], old_at: int) -> tuple[int, int] | None:
+    """Where two runs of lines end that read alike when joined."""
+    one, other, new_at, old_at = new[new_at], old[old_at], new_at + 1, old_at + 1
+    while one != other:
+        if other.startswith(one) and new_at < len(new):
+            one, new_at = one + new[new_at], new_at + 1
+        elif one.startswith(other) and old_at < len(old):
+            other, old_at = other + old[old_at], old_at + 1
+        else:
+            return None
+    while new_at < len(new) and not new[new_at]:  # a closing bracket
+        new_at += 1
+    while old_at < len(old) and not old[old_at]:
+        old_at += 1
+    return new_at, old_at

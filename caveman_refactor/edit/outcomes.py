@@ -1,65 +1,94 @@
-"""From splices and a verdict to the result that a person reads."""
+"""What can become of a change."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import get_args
 
-from caveman_refactor.edit.diffs import diff_ratio, patch_text
-from caveman_refactor.result import Edited, Result
-from indexer.model import InvalidSyntax, Splice, UnusableCode
-from indexer.splice.parts import ends
-from verifiers.model import Check, Coverage, Evidence, Verdict
-from verifiers.verifier import TIERS
+from caveman_refactor.edit.edit import Edit
+from indexer.errors import UnusableCode
+from verifiers.report import Diagnostic, Evidence, Verdict
 
 _LEVELS: tuple[Evidence, ...] = get_args(Evidence)
-_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)(test_[^/]*|tests?\.py|conftest\.py)$|[._](test|spec)\.\w+$")
 
 
-def is_test(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
+@dataclass(frozen=True)
+class Unusable:
+    """The reply could not be spliced."""
+
+    error: UnusableCode
+
+    @property
+    def reason(self) -> str:
+        return str(self.error)
+
+    @property
+    def explanation(self) -> str:
+        """For a person, who can also be told of an option."""
+        return f"{self.error} {self.error.advice}".strip()
 
 
-def preview(splices: Sequence[Splice]) -> Result:
-    """An edit that has not been checked yet."""
-    return Result(
-        status="held",
-        message="",
-        diff="".join(patch_text(*pair) for pair in ends(splices).values()),
-        diff_ratio=max(map(diff_ratio, splices)),
-        notes=tuple(note for splice in splices for note in splice.notes),
-        edited=tuple(Edited(f"{s.old.path}::{s.old.name}".removesuffix("::"), is_test(s.old.path)) for s in splices),
-    )
+@dataclass(frozen=True)
+class Unchanged:
+    edit: Edit
 
 
-def refused(error: UnusableCode) -> Result:
-    later = [Check(tier, "skipped", "an earlier check failed") for tier in TIERS[1:]]
-    checks = (Check("syntax", "failed", str(error)), *later) if isinstance(error, InvalidSyntax) else ()
-    return Result(status="rejected", message=str(error), checks=checks)
+@dataclass(frozen=True)
+class Held:
+    edit: Edit
+    objection: str
 
 
-def checked(splices: Sequence[Splice], verdict: Verdict, coverage: Sequence[Coverage], required: Evidence) -> Result:
-    """`coverage` is that of these splices; the verdict may be shared with others. What passed is `proposed`."""
-    levels, first = {found.evidence for found in coverage}, splices[0].old.path
-    evidence = levels.pop() if len(levels) == 1 else "partly-tested"
-    syntax, types, tests, *more = verdict.checks
-    if evidence == "untested" and tests.outcome == "passed":  # they ran others of its group
-        tests = Check("tests", "skipped", "no passing test was seen to run this function")
-    missed = [(splice, line) for splice, found in zip(splices, coverage, strict=True) for line in found.untested_lines]
-    elsewhere = [f"{splice.old.path}:{line}" for splice, line in missed if splice.old.path != first]
-    result = preview(splices)
-    result = replace(
-        result,
-        checks=(syntax, types, tests, *more),
-        evidence=evidence,
-        untested_lines=tuple(sorted(line for splice, line in missed if splice.old.path == first)),
-        still_failing=verdict.still_failing,
-    )
-    if failure := verdict.failure:
-        return replace(result, status="rejected", message=failure.detail, evidence="untested")
-    if _LEVELS.index(evidence) < _LEVELS.index(required):
-        lines = [splice.after.between(line, line).strip() for splice, line in missed]
-        why = tests.detail if evidence == "untested" else f"no test runs `{'`, `'.join(lines)}`"
-        return replace(result, status="rejected", message=f"The edit is {evidence}, not {required}: {why}")
-    unseen = [f"No test ran {', '.join(elsewhere)}."] * bool(elsewhere and evidence != "untested")
-    return replace(result, status="proposed", notes=(*result.notes, *unseen))
+@dataclass(frozen=True)
+class Failed:
+    """A check failed, or the evidence is less than is required."""
+
+    edit: Edit
+    verdict: Verdict
+    reason: str
+    diagnostics: tuple[Diagnostic, ...] = ()
+    is_final: bool = False  # no other reply would do better
+
+    @classmethod
+    def if_so(cls, edit: Edit, verdict: Verdict, required: Evidence) -> "Failed | None":
+        if failure := verdict.failure:
+            return cls(edit, verdict, failure.detail, failure.diagnostics)
+        if _LEVELS.index(verdict.evidence) >= _LEVELS.index(required):
+            return None
+        shortfall = f"The edit is {verdict.evidence}, not {required}"
+        if verdict.evidence == "untested":
+            return cls(edit, verdict, f"{shortfall}: {verdict.reports['tests'].detail}", is_final=True)
+        lines = [edit.files[path][1].between(line, line).strip() for path, line in untested_lines(edit, verdict)]
+        return cls(edit, verdict, f"{shortfall}: no test runs `{'`, `'.join(lines)}`")
+
+    @property
+    def explanation(self) -> str:
+        return self.reason
+
+
+@dataclass(frozen=True)
+class Passed:
+    edit: Edit
+    verdict: Verdict
+    is_written: bool
+
+
+@dataclass(frozen=True)
+class Errored:
+    """One of errors.EXPECTED stood in the way."""
+
+    error: Exception
+    edit: Edit | None = None
+
+
+@dataclass(frozen=True)
+class Abandoned:
+    reason: str
+    last: "Outcome | None"
+
+
+Rejected = Unusable | Failed
+Outcome = Rejected | Unchanged | Held | Passed | Errored | Abandoned
+
+
+def untested_lines(edit: Edit, verdict: Verdict) -> list[tuple[str, int]]:
+    paths = (spliced.new.path for spliced in edit.splices)
+    return [(path, line) for number, path in enumerate(paths) for line in verdict.coverage(number).untested_lines]

@@ -5,18 +5,23 @@ import re
 from markdown_it import MarkdownIt
 
 _MARKDOWN = MarkdownIt("zero").enable(["fence", "list", "blockquote"])
-# The opening tag is sometimes missing. A closing tag within a line of code is that code's own.
-_REASONING = re.compile(
-    r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?(?:^</think(?:ing)?>|</think(?:ing)?>(?=[ \t]*$|```))",
-    re.DOTALL | re.MULTILINE,
-)
+_TAG = "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|seed:think"
+_OPENS = re.compile(rf"\s*(?:<({_TAG})>|\[({_TAG})\]|<\|begin_of_thought\|>|◁think▷)", re.IGNORECASE)
+_CLOSING = rf"</(?:{_TAG})>|\[/(?:{_TAG})\]|<\|end_of_thought\|>|◁/think▷"
+_CLOSES = re.compile(_CLOSING, re.IGNORECASE)
+# A closing tag within a line of code is that code's own.
+_CLOSES_ALONE = re.compile(rf"^(?:{_CLOSING})|(?:{_CLOSING})(?=[ \t]*$|```)", re.IGNORECASE | re.MULTILINE)
 
 
 def without_reasoning(text: str, original: str = "") -> str:
-    """`original` is the function that was sent, which may itself be about such tags."""
-    if "</think" in original and not text.lstrip().startswith("<"):
-        return text
-    return _REASONING.sub("", text, count=1)
+    """The opening tag is sometimes missing. `original` is the code that was sent, which may be about such tags."""
+    is_about_tags = bool(_CLOSES.search(original))
+    if not _OPENS.match(text) and not is_about_tags and (closing := _CLOSES_ALONE.search(text)):
+        text = text[closing.end() :]
+    while _OPENS.match(text):
+        closing = _CLOSES_ALONE.search(text) or _CLOSES.search(text)
+        text = text[closing.end() :] if closing else ""
+    return text
 
 
 def code_blocks(text: str) -> list[str]:

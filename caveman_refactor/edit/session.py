@@ -1,45 +1,130 @@
-"""The parts that the edits of one command share."""
+"""What the runs of one command share."""
 
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 
-from caveman_refactor.edit.queue import Choices, Landing
+from caveman_refactor.edit.destination import Destination, Disk, Preview
+from caveman_refactor.edit.queue import Queue
+from caveman_refactor.edit.reach import IndexReach
 from caveman_refactor.errors import UsageError
+from caveman_refactor.events import Event
+from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
+from verifiers.memory import Memory
+from verifiers.report import Unavailable
+from verifiers.settings import CheckSettings
+from verifiers.suite import NoSuchTest
+from verifiers.verifier import Verifier
+from verifiers.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@dataclass
 class Session:
     project: Project
-    choices: Choices
-    journal: Journal
-    landing: Landing
-    batch: str
-    failing_test: str
+    options: Options
+    writer: Writer
+    verifier: Verifier
+    queue: Queue
+    destination: Destination
+    batch: str  # the id that undoes all of its runs
+    failing_test: str = ""  # how the tests named by --test fail before any edit
+
+    @property
+    def journal(self) -> Journal:
+        return self.writer.journal
+
+    def prepare(self) -> None:
+        """Start on what does not need a reply, in the background."""
+
+        def work() -> None:
+            for path in self.verifier.bench.watched:
+                self.project.codebase.language(path).get_ready_to_draft()
+            self.verifier.look()
+            self.verifier.prepare(self.destination.unwritten)
+
+        self.queue.call(work)
+
+    def run_tests(self) -> str:
+        """How the named tests, or else all of them, fail now. Empty if they pass."""
+
+        def work() -> str:
+            self.verifier.look()
+            return self.verifier.failure_now(self.destination.unwritten)
+
+        try:
+            return self.queue.call(work).result()
+        except (NoSuchTest, Unavailable) as error:
+            raise UsageError(f"Cannot run {' '.join(self.options.tests) or 'the tests'}: {error}") from None
 
 
 @contextmanager
 def open_session(
-    project: Project, writer: Writer, choices: Choices, paths: Collection[str], batch: str = ""
+    project: Project, writer: Writer, options: Options, paths: Collection[str], batch: str = ""
 ) -> Iterator[Session]:
-    """For edits to these files."""
-    if project.settings.verify != "tests" and (choices.tests or project.settings.require != "untested"):
-        raise UsageError(f"--test and --require need the tests to run, but verify is {project.settings.verify}.")
-    if choices.preserve and choices.callers:
-        raise UsageError("--preserve keeps what callers see, and --callers changes it. Choose one.")
-    if (choices.preserve or choices.callers) and (others := [path for path in paths if not path.endswith(".py")]):
-        raise UsageError(f"--{'preserve' if choices.preserve else 'callers'} works only for Python, not {others[0]}.")
-    for path in () if choices.dry_run else paths:
-        writer.require_writable(path)
-    tests = [_from_root(project, test) for test in choices.tests]
-    with closing(Landing(project, writer, paths, replace(choices, tests=tests))) as landing:
-        failing_test = landing.failing_test() if tests else ""
-        yield Session(project, choices, writer.journal, landing, batch or new_id(), failing_test)
+    """For changes to these files. On the way out checks are cut short, but a write that has begun is seen through."""
+    _refuse_contradictions(project, options, paths)
+    if not options.dry_run:
+        for path in paths:
+            writer.require_writable(path)
+    is_over = threading.Event()
+
+    def is_called_off() -> bool:
+        return is_over.is_set() or project.observer.is_cancelled
+
+    with ExitStack() as stack:
+        verifier = stack.enter_context(open_verifier(project, options, paths, is_called_off))
+        queue = stack.enter_context(closing(Queue()))
+        stack.callback(is_over.set)
+        codebase = project.codebase
+        destination: Destination = (
+            Preview(codebase) if options.dry_run else Disk(codebase, writer, verifier, is_called_off)
+        )
+        session = Session(project, options, writer, verifier, queue, destination, batch or new_id())
+        if options.tests:
+            session.failing_test = session.run_tests()
+        yield session
     with writer.lock():
         writer.tidy()
+
+
+@contextmanager
+def open_verifier(
+    project: Project, options: Options, paths: Collection[str], is_called_off: Callable[[], bool]
+) -> Iterator[Verifier]:
+    def show(activity: str) -> None:
+        project.observer.tell(Event("step", activity))
+
+    settings = _check_settings(project, options.preserve, [_from_root(project, test) for test in options.tests])
+    with closing(Workspace.claim(project.root, project.state, settings)) as workspace:
+        memory, reach = Memory(project.state / "baselines"), IndexReach(project)
+        yield Verifier(workspace, project.runner(is_called_off), memory, reach, paths, show)
+
+
+def _check_settings(project: Project, preserve: bool, tests: Sequence[str]) -> CheckSettings:
+    settings = project.settings
+    return CheckSettings(
+        python=project.python,
+        last_tier=settings.verify,
+        required_tests=tuple(tests),
+        preserve=preserve,
+        test_command=settings.test_command,
+        test_timeout=settings.test_timeout,
+        exclude=settings.exclude,
+        secrets=settings.secrets,
+    )
+
+
+def _refuse_contradictions(project: Project, options: Options, paths: Collection[str]) -> None:
+    if project.settings.verify != "tests" and (options.tests or project.settings.require != "untested"):
+        raise UsageError(f"--test and --require need the tests to run, but verify is {project.settings.verify}.")
+    if options.preserve and options.callers:
+        raise UsageError("--preserve keeps what callers see, and --callers changes it. Choose one.")
+    if (options.preserve or options.callers) and (others := [path for path in paths if not path.endswith(".py")]):
+        raise UsageError(f"--{'preserve' if options.preserve else 'callers'} works only for Python, not {others[0]}.")
 
 
 def _from_root(project: Project, test: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from caveman_refactor.result import Usage
-from indexer.model import Function
+from indexer.target import Target
 
 
 class OutOfBudget(Exception):
@@ -22,7 +22,7 @@ class Message:
 class Request:
     messages: Sequence[Message]
     max_tokens: int
-    rewriting: Function | None = None  # the reply will be much like it
+    rewriting: Target | None = None  # the reply will be much like it
     openings: Sequence[str] = ()  # or it should start with one of these
 
 

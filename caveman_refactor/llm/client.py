@@ -152,7 +152,9 @@ class Client:
         said = self._safe(fault.message)[:400].rstrip(".")
         if not fault.may_pass or retries >= allowed or wait > _LONGEST_WAIT_SECONDS:
             status = f" answered {fault.status}" if fault.status else ""
-            hint = self._hint(fault) or f" It asks for a wait of {wait:.0f} s." * (wait > _LONGEST_WAIT_SECONDS)
+            hint = self._hint(fault)
+            if not hint and wait > _LONGEST_WAIT_SECONDS:
+                hint = f" It asks for a wait of {wait:.0f} s."
             raise EndpointError(f"{self._safe(self._url)}{status}: {said}.{hint}", lasting=fault.is_lasting)
         self._observer.tell(Event("step", f"Trying again in {wait:.1f} s: {said}"))
         if self._closed.wait(wait):

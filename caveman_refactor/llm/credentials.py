@@ -25,7 +25,7 @@ class Credentials:
         self._command = settings.api_key_command
         self._key, self._expiry = settings.api_key, -math.inf if self._command else math.inf
         self._lock = threading.Lock()
-        self.issued: tuple[str, ...] = (self._key,) * (len(self._key) > 3)  # to keep out of messages
+        self.issued: tuple[str, ...] = (self._key,) if len(self._key) > 3 else ()  # to keep out of messages
 
     def key(self) -> str:
         with self._lock:

@@ -11,20 +11,25 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from caveman_refactor.change import Change, Subject
 from caveman_refactor.errors import UsageError
 from caveman_refactor.llm import Completion, Message
 from caveman_refactor.redaction import redact
 from caveman_refactor.result import Result, Usage
-from indexer.model import Addition, Function, Proposal
-from indexer.splice.parts import Step
+from caveman_refactor.store.migrations import MIGRATIONS
+from indexer.draft import Addition
+from indexer.permits import Leave
+from indexer.splice.parts import Part
+from indexer.symbols import Shown
+from indexer.target import Target
 
-FORMAT = 1
+FORMAT = 2
 COMMANDS_KEPT = 500
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, batch TEXT, started REAL, target TEXT, instruction TEXT, path TEXT, name TEXT,
-    function TEXT, status TEXT, plan TEXT, result TEXT);
+    definition TEXT, status TEXT, change TEXT, result TEXT);
 CREATE TABLE IF NOT EXISTS rounds (
     run TEXT REFERENCES runs ON DELETE CASCADE, number INT, time REAL, model TEXT, messages TEXT, reply TEXT,
     finish TEXT, prompt_tokens INT, completion_tokens INT, cost REAL, verdict TEXT);
@@ -39,15 +44,7 @@ CREATE INDEX IF NOT EXISTS edits_by_path ON edits (path);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_RUNS = "SELECT id, batch, started, target, instruction, status, function, plan, result FROM runs"
-
-
-@dataclass(frozen=True)
-class Plan:
-    """All that `caveman apply` needs."""
-
-    steps: Sequence[Step]
-    preserve: bool
+_RUNS = "SELECT id, batch, started, target, instruction, status, definition, change, result FROM runs"
 
 
 @dataclass(frozen=True)
@@ -58,8 +55,8 @@ class Run:
     target: str
     instruction: str
     status: str  # a result's or an agent's status, `unfinished` or `undone`
-    function: Function
-    plan: Plan | None
+    definition: Target | None  # an agent's task has none
+    change: Change | None
     result: dict[str, Any]
 
 
@@ -74,12 +71,12 @@ class Round:
 
 @dataclass(frozen=True)
 class Written:
-    """One function's edit as it went to disk, with all that undoing it needs."""
+    """One part of a change as it went to disk, with all that undoing it needs."""
 
     run: str
     backup: str  # empty if the edit made the file
-    old: Function
-    new: Function
+    old: Target
+    new: Target
     additions: Sequence[Addition]
 
 
@@ -107,6 +104,8 @@ class Journal:
             raise UsageError(f"The journal in {state} has format {version}, from a newer caveman. Upgrade.")
         if not version:
             self._db.executescript(_SCHEMA)
+        elif version < FORMAT:
+            self._migrate()
         self.rows("PRAGMA foreign_keys = ON")
 
     def close(self) -> None:
@@ -122,9 +121,17 @@ class Journal:
         with self.transaction() as db:
             return db.execute(query, values).fetchall()
 
-    def begin(self, run: str, batch: str, target: str, instruction: str, function: Function) -> None:
-        row = run, batch, time.time(), target, redact(instruction, self._keys), function.path, function.name
-        self.rows("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row, to_json(function))
+    def begin(self, run: str, batch: str, subject: Subject) -> None:
+        """A run that is taken up again keeps its record."""
+        target = subject.target
+        self._insert(run, batch, subject.typed, subject.instruction, target.path, target.name, to_json(target))
+
+    def begin_agent_task(self, run: str, batch: str, task: str) -> None:
+        self._insert(run, batch, "(agent)", task, "", "", None)
+
+    def _insert(self, run: str, batch: str, typed: str, instruction: str, *about_target: str | None) -> None:
+        row = run, batch, time.time(), typed, redact(instruction, self._keys), *about_target
+        self.rows("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row)
 
     def add_round(self, run: str, model: str, messages: Sequence[Message], reply: Completion) -> int:
         """Returns its number."""
@@ -140,12 +147,14 @@ class Journal:
             "UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", redact(verdict, self._keys), run, number
         )
 
-    def finish(self, result: Result, plan: Plan | None) -> None:
-        """Only the writer sets `applied`, and only an undo takes it away."""
-        query = """UPDATE runs SET result = ?, plan = coalesce(?, plan),
-                   status = CASE WHEN status = 'applied' THEN status ELSE ? END WHERE id = ?"""
+    def finish(self, result: Result, change: Change | None) -> None:
+        """Only the writer sets `applied`. A change that is tried again and fails stays on offer."""
+        query = """UPDATE runs SET result = ?1, change = coalesce(?2, change),
+                   status = CASE WHEN status = 'applied' THEN status ELSE ?3 END
+                   WHERE id = ?4 AND (status = 'unfinished' OR ?3 IN ('applied', 'proposed', 'unchanged'))"""
         stored = redact(json.dumps(result.to_dict()), self._keys)
-        self.rows(query, stored, plan and to_json(plan), result.status, result.id)
+        kept = change and to_json({"parts": change.parts, "allow": change.allow, "preserve": change.preserve})
+        self.rows(query, stored, kept, result.status, result.id)
 
     def conclude(self, run: str, status: str) -> None:
         """For a run that wrote nothing itself: an agent's, whose edits are runs of their own."""
@@ -165,10 +174,10 @@ class Journal:
         last = "SELECT batch FROM edits JOIN runs ON run = id WHERE status = 'applied' ORDER BY edits.rowid DESC"
         return self._runs(f"WHERE status = 'applied' AND batch = ({last} LIMIT 1)")
 
-    def history(self, function: Function, instruction: str) -> list[Run]:
-        """Earlier runs of this instruction on a function of this name, the latest first."""
+    def history(self, target: Target, instruction: str) -> list[Run]:
+        """Earlier runs of this instruction on a target of this name, the latest first."""
         where = "WHERE path = ? AND name = ? AND instruction = ? ORDER BY started DESC"
-        return self._runs(where, function.path, function.name, redact(instruction, self._keys))
+        return self._runs(where, target.path, target.name, redact(instruction, self._keys))
 
     def rounds(self, run: str) -> list[Round]:
         columns = "number, model, messages, reply, finish, prompt_tokens, completion_tokens, verdict"
@@ -199,30 +208,47 @@ class Journal:
         with self.transaction() as db:
             return bool(db.execute(f"DELETE FROM runs WHERE batch NOT IN ({kept})", [COMMANDS_KEPT]).rowcount)
 
+    def _migrate(self) -> None:
+        with self.transaction() as db:
+            db.execute("BEGIN IMMEDIATE")
+            [(version,)] = db.execute("PRAGMA user_version")  # another run may have done it meanwhile
+            for earlier in range(version, FORMAT):
+                with _damage_named():
+                    MIGRATIONS[earlier](db)
+            db.execute(f"PRAGMA user_version = {FORMAT}")
+
     def _runs(self, clause: str, *values: object) -> list[Run]:
         runs = []
-        for id, batch, started, target, instruction, status, *stored in self.rows(f"{_RUNS} {clause}", *values):
-            function, plan, result = (text and json.loads(text) for text in stored)
-            plan = plan and _plan(**plan)
-            runs.append(Run(id, batch, started, target, instruction, status, Function(**function), plan, result))
+        for id, batch, started, typed, instruction, status, definition, change, result in self.rows(
+            f"{_RUNS} {clause}", *values
+        ):
+            with _damage_named():
+                target = Target(**json.loads(definition)) if definition else None
+                kept = _change(**json.loads(change)) if change else None
+                runs.append(Run(id, batch, started, typed, instruction, status, target, kept, json.loads(result)))
         return runs
 
     def _written(self, where: str, *values: object) -> list[Written]:
         rows = self.rows(f"SELECT run, backup, old, new, additions FROM edits WHERE {where} ORDER BY rowid", *values)
-        return [
-            Written(
-                run,
-                backup,
-                Function(**json.loads(old)),
-                Function(**json.loads(new)),
-                [Addition(**a) for a in json.loads(more)],
-            )
-            for run, backup, old, new, more in rows
-        ]
+        with _damage_named():
+            return [_written(*row) for row in rows]
 
 
-def _plan(steps: list[dict[str, Any]], preserve: bool) -> Plan:
-    return Plan([Step(Function(**step["function"]), Proposal(**step["proposal"])) for step in steps], preserve)
+def _written(run: str, backup: str, old: str, new: str, additions: str) -> Written:
+    added = [Addition(**addition) for addition in json.loads(additions)]
+    return Written(run, backup, Target(**json.loads(old)), Target(**json.loads(new)), added)
+
+
+def _change(parts: list[dict[str, Any]], allow: list[Leave], preserve: bool) -> Change:
+    return Change([Part(Target(**p["target"]), p["blocks"], Shown(**p["shown"])) for p in parts], allow, preserve)
+
+
+@contextmanager
+def _damage_named() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, KeyError) as error:
+        raise sqlite3.DatabaseError("a record cannot be read") from error
 
 
 def to_json(value: object) -> str:

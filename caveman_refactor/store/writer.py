@@ -4,7 +4,6 @@ A write notes its plan in the journal, puts each new file beside the old one, an
 takes the lock finds a plan that was left half done, and either completes the record or restores the files.
 """
 
-import fcntl
 import hashlib
 import json
 import os
@@ -14,6 +13,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
@@ -37,15 +38,15 @@ class Rewrite:
         return "" if self.before is None else f".caveman/backups/{name}"
 
 
-@dataclass(frozen=True)
 class Writer:
-    root: Path
-    journal: Journal
+    def __init__(self, root: Path, journal: Journal) -> None:
+        self.root, self.journal = root, journal
+        self._lock = FileLock(root / ".caveman" / "write.lock")
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        with (self.root / ".caveman" / "write.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        """A thread that holds it may take it again."""
+        with self._lock:
             self._conclude()
             yield
 
@@ -154,7 +155,7 @@ class Writer:
 
 
 @contextmanager
-def open_records(project: Project) -> Iterator[Writer]:
+def open_writer(project: Project) -> Iterator[Writer]:
     with closing(Journal(project.state, project.settings.secrets)) as journal:
         writer = Writer(project.root, journal)
         writer.recover()

@@ -1,23 +1,28 @@
-"""An edit that carries its callers: each is asked for on its own, and all are verified and landed as one."""
+"""A change that carries its callers: each is asked for on its own, and all are verified and landed as one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass
 
-from caveman_refactor.edit.context import Briefing
-from caveman_refactor.edit.gate import judge
-from caveman_refactor.edit.outcomes import is_test, refused
+from caveman_refactor.change import Change, Subject
+from caveman_refactor.edit.conclusion import is_test
+from caveman_refactor.edit.context import Context
+from caveman_refactor.edit.orders import permits_for
+from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable
 from caveman_refactor.edit.prompt import Prompt
-from caveman_refactor.edit.rounds import Dialogue, Task
+from caveman_refactor.edit.rounds import Rounds
 from caveman_refactor.edit.session import Session
+from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.llm import Model
-from caveman_refactor.result import Result, Usage
-from caveman_refactor.store.journal import Plan, new_id
+from caveman_refactor.result import Usage
+from caveman_refactor.store.journal import new_id
 from caveman_refactor.tasks.uses import left_alone, references_to
-from indexer.model import Function, Proposal, UnusableCode
+from indexer.languages.python.assertions import refuse_weakening
 from indexer.source import Source
-from indexer.splice.parts import Step, spliced
+from indexer.splice.parts import Part, Splice, splice
+from indexer.target import Target
+from verifiers.report import Place
 
 MOST_FUNCTIONS = 100
 
@@ -26,7 +31,7 @@ MOST_FUNCTIONS = 100
 class _Cause:
     """A signature that has changed, as seen by a function that has to follow."""
 
-    function: Function
+    function: Target
     old: str
     new: str
     is_overridden: bool = False
@@ -36,141 +41,122 @@ class _Cause:
         return f"{order}. {self.function.short_name} was `{self.old}` and is now `{self.new}`"
 
 
-class _Stuck(Exception):
-    """One function has no usable edit, so the whole has none."""
+class WithCallers(Task):
+    def __init__(self, session: Session, subject: Subject, source: Source, models: Sequence[Model]) -> None:
+        self.id, self.subject, self._session, self._models = new_id(), subject, session, models
+        self._codebase, self._seen = session.project.codebase, {source.path: source}
+        self._permits = permits_for(subject.instruction, session.options.allow)
+        self._asked: dict[tuple[Target, tuple[_Cause, ...]], Rounds] = {}  # a good reply is kept while its causes stay
+        self._members: dict[Target, Rounds] = {}
+        self._latest = subject.target  # whose reply is being looked at
+        self._unresolved: list[str] = []
+        self._spellings = defaultdict[Target, set[str]](set)  # what each caller calls the changed functions
 
-    def __init__(self, result: Result) -> None:
-        self.result = result
-
-
-def edit_with_callers(session: Session, task: Task, models: Sequence[Model]) -> Result:
-    team, steps = _Team(session, new_id(), task, {task.source.path: task.source}), list[Step]()
-    session.journal.begin(team.run, session.batch, task.target, task.instruction, task.function)
-    try:
-        for model in (model for model in models for _ in range(session.project.settings.rounds)):
-            steps = team.gather(model)
-            result = judge(session, team.run, steps, team.read)
-            if not any(check.outcome == "failed" for check in result.checks):
-                break
-            for dialogue in team.blamed_for(result.message):
-                dialogue.reject(result)
-        else:
-            result = replace(result, message="Gave up: the edits did not pass together.")
-    except _Stuck as stuck:
-        result = stuck.result
-    result = replace(
-        result,
-        id=team.run,
-        target=task.target,
-        rounds=sum(dialogue.result.rounds for dialogue in team.dialogues.values()),
-        usage=sum((dialogue.result.usage for dialogue in team.dialogues.values()), Usage()),
-        errors=tuple(dict.fromkeys(f.reason for dialogue in team.dialogues.values() for f in dialogue.failures)),
-        unresolved=tuple(team.unresolved),
-    )
-    session.journal.finish(result, Plan(steps, preserve=False) if steps else None)
-    return result
-
-
-@dataclass
-class _Team:
-    session: Session
-    run: str
-    task: Task
-    sources: dict[str, Source]
-    dialogues: dict[tuple[Function, tuple[_Cause, ...]], Dialogue] = field(default_factory=dict)
-    members: dict[Function, Dialogue] = field(default_factory=dict)
-    unresolved: dict[str, None] = field(default_factory=dict)
-    spellings: dict[Function, set[str]] = field(default_factory=dict)  # what each caller calls the changed functions
-
-    def read(self, path: str) -> Source:
-        return self.sources.get(path) or self.sources.setdefault(path, self.session.project.codebase.read(path))
-
-    def gather(self, model: Model) -> list[Step]:
-        """An edit for the function, and for each that a changed signature reaches. Good replies are kept."""
-        causes: dict[Function, dict[Function, _Cause]] = {self.task.function: {}}
-        self.members, self.unresolved, pending = {}, {}, [self.task.function]
+    def propose(self) -> Change:
+        """A part for the function, and for each one that a changed signature reaches."""
+        root = self.subject.target
+        causes: dict[Target, dict[Target, _Cause]] = {root: {}}
+        self._members, self._unresolved = {}, []
+        parts, pending = dict[Target, Part](), [root]
         for function in pending:
-            dialogue = self.members[function] = self._answered(function, (*causes[function].values(),), model)
-            for follower, cause in self._followers(dialogue):
-                if follower != self.task.function and cause.function not in causes.setdefault(follower, {}):
+            part, spliced = self._reply_for(function, tuple(causes[function].values()))
+            if function == root or spliced.after.text != spliced.before.text:
+                parts[function] = part
+            else:
+                parts.pop(function, None)
+            for follower, cause in self._followers(spliced):
+                if follower != root and cause.function not in causes.setdefault(follower, {}):
                     causes[follower][cause.function] = cause
                     pending.append(follower)
             if len(causes) > MOST_FUNCTIONS:
-                too_many = f"Over {MOST_FUNCTIONS} functions would have to change. Give the new parameter a default."
-                raise _Stuck(Result(status="rejected", message=too_many))
-        changed = [d for f, d in self.members.items() if d.result.status == "proposed" or f == self.task.function]
-        return [Step(dialogue.task.function, dialogue.proposal) for dialogue in changed if dialogue.proposal]
+                raise GaveUp(f"Over {MOST_FUNCTIONS} functions would have to change. Give the new parameter a default.")
+        self._latest = root
+        return Change(list(parts.values()), self._session.options.allow, seen=self._seen)
 
-    def blamed_for(self, failure: str) -> list[Dialogue]:
-        """Those that a type error lies in, or that a traceback ends in. Failing that, the function itself."""
-        codebase, blamed = self.session.project.codebase, list[Function]()
-        proposed = [Step(f, d.proposal) for f, d in self.members.items() if d.proposal]
-        after = {splice.after.path: splice.after for splice in spliced(codebase, proposed, self.read)}
-        for part in re.split(r" failed:\n|\n(?=\S+:\d+: (?!in ))", failure):
-            for path, line, name in reversed(re.findall(r"^(.+?):(\d+): (?:in (\w+)$)?", part, re.MULTILINE)):
-                inside = codebase.enclosing(after[path], int(line)) if path in after and not name else None
-                names = inside.name.split(".") if inside else [name]
-                if here := [f for f in self.members if f.path == path and f.short_name in names]:
-                    blamed += here
-                    break
-        return [self.members[function] for function in dict.fromkeys(blamed or [self.task.function])]
+    def tries_again(self, outcome: Outcome) -> bool:
+        if isinstance(outcome, Unusable):
+            self._members[self._latest].reject(outcome)
+            return True
+        if isinstance(outcome, Failed) and outcome.verdict.failure:
+            for function in self._blamed_for(outcome):
+                self._members[function].reject(outcome)
+            return True
+        for rounds in self._members.values():
+            rounds.record(outcome)
+        return False
 
-    def _answered(self, function: Function, causes: tuple[_Cause, ...], model: Model) -> Dialogue:
-        if (function, causes) not in self.dialogues:
-            self.dialogues[function, causes] = self._dialogue(function, causes)
-        dialogue = self.dialogues[function, causes]
-        if dialogue.result.status == "rejected":
-            dialogue.hold([model])
-        if dialogue.result.status not in ("proposed", "unchanged"):
-            raise _Stuck(replace(dialogue.result, message=f"{function.name}: {dialogue.result.message}"))
-        return dialogue
+    def account(self) -> Account:
+        asked = self._asked.values()
+        return Account(
+            rounds=sum(rounds.count for rounds in asked),
+            usage=sum((rounds.usage for rounds in asked), Usage()),
+            errors=list(dict.fromkeys(error for rounds in asked for error in rounds.errors)),
+            unresolved=list(dict.fromkeys(self._unresolved)),
+        )
 
-    def _dialogue(self, function: Function, causes: tuple[_Cause, ...]) -> Dialogue:
-        project, source, task = self.session.project, self.read(function.path), self.task
-        if not causes:
-            briefing = Briefing.gather(project, source, function, task.instruction, self.session.choices.include)
-            prompt = Prompt(briefing, task.instruction, self.session.failing_test)
-            return Dialogue(self.session, self.run, task, prompt, partial(self._draft, function, ()))
-        instruction = f"{'; and '.join(map(str, causes))}. The reason for the change: {task.instruction}"
-        new_words = {word for c in causes for word in re.findall(r"\b[A-Z]\w+", c.new) if word not in c.old}
-        briefing = Briefing.gather(project, source, function, " ".join(f"`{w}`" for w in sorted(new_words)), ())
-        outdated = {(cause.function.path, cause.function.name) for cause in causes}
-        briefing = replace(briefing, snippets=tuple(s for s in briefing.snippets if (s.path, s.name) not in outdated))
-        its_task = Task(task.target, instruction, source, function)
-        session, decide = replace(self.session, failing_test=""), partial(self._draft, function, causes)
-        return Dialogue(session, self.run, its_task, Prompt(briefing, instruction), decide)
+    def _read(self, path: str) -> Source:
+        if path not in self._seen:
+            self._seen[path] = self._codebase.read(path)
+        return self._seen[path]
 
-    def _draft(self, function: Function, causes: Sequence[_Cause], proposal: Proposal) -> Result:
-        """Whether a reply can be part of the whole. Nothing is run yet."""
-        from indexer.languages.python.assertions import refuse_weakening
-
-        project = self.session.project
+    def _reply_for(self, function: Target, causes: tuple[_Cause, ...]) -> tuple[Part, Splice]:
+        if (function, causes) not in self._asked:
+            self._asked[function, causes] = Rounds(self._session, self.id, self._prompt(function, causes), self._models)
+        self._latest, self._members[function] = function, self._asked[function, causes]
         try:
-            [splice] = spliced(project.codebase, [Step(function, proposal)], self.read)
-            if causes and is_test(function.path) and not any(cause.is_overridden for cause in causes):
-                refuse_weakening(function.text, splice.new.text, self.spellings[function], project.python)
-        except UnusableCode as error:
-            return refused(error)
-        return Result(status="unchanged" if splice.after.text == splice.before.text else "proposed", message="")
+            [part] = self._members[function].parts()
+        except GaveUp as reason:
+            raise GaveUp(f"{function.name}: {reason}") from None
+        spliced = splice(self._codebase, self._read(function.path), part, self._permits)
+        if causes and is_test(function.path) and not any(cause.is_overridden for cause in causes):
+            refuse_weakening(function.text, spliced.new.text, self._spellings[function], self._codebase.python)
+        return part, spliced
 
-    def _followers(self, dialogue: Dialogue) -> Iterator[tuple[Function, _Cause]]:
-        project, function = self.session.project, dialogue.task.function
-        codebase, source = project.codebase, self.read(function.path)
-        assert dialogue.proposal
-        [splice] = spliced(codebase, [Step(function, dialogue.proposal)], self.read)
-        old, new = codebase.signature(source, function), codebase.signature(splice.after, splice.new)
-        for reference in references_to(project, source, function) if old != new else ():
-            functions = (found for _, found in codebase.functions(self.read(reference.path)))
+    def _prompt(self, function: Target, causes: Sequence[_Cause]) -> Prompt:
+        session, seen, reason = self._session, {function.path: self._read(function.path)}, self.subject.instruction
+        if not causes:
+            context = Context.gather(session.project, seen, [function], reason, session.options.include)
+            return Prompt(context, reason, session.failing_test)
+        new_types = {word for cause in causes for word in re.findall(r"\b[A-Z]\w+", cause.new) if word not in cause.old}
+        context = Context.gather(session.project, seen, [function], " ".join(f"`{name}`" for name in sorted(new_types)))
+        instruction = f"{'; and '.join(map(str, causes))}. The reason for the change: {reason}"
+        return Prompt(context.without([cause.function for cause in causes]), instruction)
+
+    def _followers(self, spliced: Splice) -> Iterator[tuple[Target, _Cause]]:
+        function, root = spliced.old, self.subject.target
+        old = self._codebase.signature(spliced.before, function)
+        new = self._codebase.signature(spliced.after, spliced.new)
+        if old == new:
+            return
+        for reference in references_to(self._session.project, spliced.before, function):
+            functions = self._codebase.functions(self._read(reference.path))
             outermost = next((found for found in functions if reference.line in found.lines), None)
-            is_edited_base = reference.role == "overridden" and outermost in self.members
+            is_edited_base = reference.role == "overridden" and outermost in self._members
             if reference.role in ("definition", "link") or outermost == function or is_edited_base:
                 continue
             if not reference.is_certain:
-                self.unresolved[left_alone(reference)] = None
+                self._unresolved.append(left_alone(reference))
             elif not outermost:
-                self.unresolved[left_alone(reference, "is outside any function")] = None
-            elif outermost.path == self.task.function.path and self.task.function.first_line in outermost.lines:
-                self.unresolved[left_alone(reference, "is in or around the edited function")] = None
+                self._unresolved.append(left_alone(reference, "is outside any function"))
+            elif outermost.path == root.path and root.first_line in outermost.lines:
+                self._unresolved.append(left_alone(reference, "is in or around the edited function"))
             else:
-                self.spellings.setdefault(outermost, set()).add(reference.spelling)
+                self._spellings[outermost].add(reference.spelling)
                 yield outermost, _Cause(function, old, new, is_overridden=reference.role == "override")
+
+    def _blamed_for(self, failed: Failed) -> list[Target]:
+        """Those that an error lies in, or that a traceback ends in. Failing that, the function itself."""
+        blamed = []
+        for diagnostic in failed.diagnostics:
+            holders = (self._members_at(place, failed) for place in reversed(diagnostic.places))
+            blamed += next(filter(None, holders), [])
+        return list(dict.fromkeys(blamed or [self.subject.target]))
+
+    def _members_at(self, place: Place, failed: Failed) -> list[Target]:
+        names = [place.function]
+        if not place.function:
+            files = failed.edit.files
+            source = files[place.path][1] if place.path in files else self._seen.get(place.path)
+            inside = self._codebase.enclosing(source, place.line) if source else None
+            names = inside.name.split(".") if inside else []
+        return [function for function in self._members if function.path == place.path and function.short_name in names]

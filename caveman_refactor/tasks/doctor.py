@@ -2,25 +2,23 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 
 from caveman_refactor.config.layers import KNOWN
 from caveman_refactor.config.settings import Settings
+from caveman_refactor.edit.session import open_verifier
 from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.llm import Message, Request
 from caveman_refactor.llm.choose import open_models
+from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.redaction import redact
 from caveman_refactor.result import failed_with
-from verifiers.model import Options, Unavailable
-from verifiers.runner import Processes
-from verifiers.verifier import toolchains
-from verifiers.workspace import Workspace
+from verifiers.report import Unavailable
 
 
 @dataclass(frozen=True)
-class Finding:
+class Remark:
     subject: str
     text: str
     exit_code: int = 0
@@ -39,21 +37,21 @@ def settings_in_force(settings: Settings) -> Iterator[tuple[str, str, str]]:
             )
 
 
-def examine(project: Project) -> Iterator[Finding]:
-    yield Finding("project", str(project.root))
-    options = Options(project.python, test_command=project.settings.test_command, secrets=project.settings.secrets)
+def examine(project: Project) -> Iterator[Remark]:
+    yield Remark("project", str(project.root))
     suffixes = {symbol.path[symbol.path.rindex(".") :] for symbol in project.index.symbols()} or {".py"}
-    with closing(Workspace.claim(project.root, project.state, options)) as workspace:
-        for tools in toolchains(workspace, Processes(options.secrets)):
+    with open_verifier(project, Options(), (), lambda: False) as verifier:
+        for tools in verifier.bench.toolchains:
             try:
-                yield from (Finding(*pair) for pair in tools.describe() if suffixes & {*tools.suffixes})
+                if suffixes.intersection(tools.suffixes):
+                    yield from (Remark(*pair) for pair in tools.describe())
             except Unavailable as error:
-                yield Finding("syntax", f"will be skipped: {error}")
+                yield Remark("syntax", f"will be skipped: {error}")
     try:
         with open_models(project) as models:
             for model in models:
                 started = time.monotonic()
                 model.complete(Request([Message("user", "Reply with the word ok.")], 16))
-                yield Finding("model", f"{model.name} answered in {time.monotonic() - started:.1f} s")
+                yield Remark("model", f"{model.name} answered in {time.monotonic() - started:.1f} s")
     except (EndpointError, UsageError) as error:
-        yield Finding("model", str(error), failed_with(error).exit_code)
+        yield Remark("model", str(error), failed_with(error).exit_code)

@@ -6,36 +6,37 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from caveman_refactor.change import Subject
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal
-from caveman_refactor.tasks.batch import earlier_run
-from caveman_refactor.tasks.worklist import Item
+from caveman_refactor.tasks.batch import began_with, earlier_run
 from indexer.codebase import LANGUAGES
+from indexer.errors import SourceError
 from indexer.lookup import label
-from indexer.model import Function, SourceError
 from indexer.source import Source, plain
+from indexer.target import Target
 
 
-def staged_items(project: Project, journal: Journal, instruction: str, files: Sequence[str]) -> list[Item]:
+def staged_items(project: Project, journal: Journal, instruction: str, files: Sequence[str]) -> list[Subject]:
     def warn(text: str) -> None:
         project.observer.tell(Event("warning", text))
 
-    touched: list[Item] = []
+    touched: list[Subject] = []
     for path, staged_name, committed_name in _staged_files(project, files):
         try:
             staged = _version(project, path, f":{staged_name}")
             functions = _touched(project, staged, committed_name)
             working = project.codebase.read(path)
-            neighbours = [function for _, function in project.codebase.functions(working)]
+            neighbours = project.codebase.functions(working)
         except SourceError as error:
             warn(f"Passing over {path}: {error}")
             continue
         helpers = [plain(added.new) for edit in journal.output_of(instruction, path) for added in edit.additions]
         for function in (f for f in functions if not any(plain(f.text) in helper for helper in helpers)):
             if current := project.codebase.find_again(working, function):
-                touched.append(Item(label(current, neighbours), instruction, current))
+                touched.append(Subject(label(current, neighbours), instruction, current))
             else:
                 warn(f"Passing over {path}::{function.name}, which has changes that are not staged.")
     # The cap comes before the memory, or each new try at one commit would buy another helping.
@@ -44,26 +45,24 @@ def staged_items(project: Project, journal: Journal, instruction: str, files: Se
     return [item for item in touched[:cap] if not _is_settled(journal, item)]
 
 
-def _is_settled(journal: Journal, item: Item) -> bool:
+def _is_settled(journal: Journal, item: Subject) -> bool:
     """It is our own output, or asking about it has already led nowhere."""
-    run = earlier_run(journal, item.function, item.instruction)
-    return run is not None and (
-        run.status in ("unchanged", "rejected", "undone") or plain(run.function.text) != plain(item.function.text)
-    )
+    run = earlier_run(journal, item.target, item.instruction)
+    return run is not None and (run.status in ("unchanged", "rejected", "undone") or not began_with(run, item.target))
 
 
-def _touched(project: Project, staged: Source, committed_name: str | None) -> list[Function]:
+def _touched(project: Project, staged: Source, committed_name: str | None) -> list[Target]:
     """The outermost functions that are not, word for word, in the last commit."""
     committed = set()
     with suppress(SourceError):
         if committed_name:
             old = _version(project, staged.path, f"HEAD:{committed_name}")
-            committed = {plain(function.text) for _, function in project.codebase.functions(old)}
+            committed = {plain(function.text) for function in project.codebase.functions(old)}
     touched, end = [], 0
-    for symbol, function in project.codebase.functions(staged):
-        if symbol.first_line > end and plain(function.text) not in committed:
+    for function in project.codebase.functions(staged):
+        if function.first_line > end and plain(function.text) not in committed:
             touched.append(function)
-            end = symbol.last_line
+            end = function.lines[-1]
     return touched
 
 

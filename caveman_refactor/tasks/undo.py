@@ -1,24 +1,28 @@
 """Take edits back, keeping whatever the user has done since."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from caveman_refactor.errors import Conflict, UsageError
+from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Run, Written
 from caveman_refactor.store.writer import Rewrite, SavedMeanwhile, Writer
-from indexer.codebase import Codebase
-from indexer.model import SourceError
+from caveman_refactor.tasks.dependents import Dependents
+from indexer.errors import SourceError, UnusableCode
 from indexer.source import Source
-from indexer.splice.revert import revert
+from indexer.splice.revert import Reverter
 
 
 @dataclass(frozen=True)
 class Undone:
-    targets: list[str]
-    refusals: list[str]
+    targets: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
-def undo(codebase: Codebase, writer: Writer, id: str | None, check_path: Callable[[str], object] = str) -> Undone:
+def undo(
+    project: Project, writer: Writer, id: str | None, force: bool = False, check_path: Callable[[str], object] = str
+) -> Undone:
     """One run or batch, or without an id the last command that wrote. Each run goes back whole or not at all."""
     with writer.lock():
         runs = {run.id: run for run in _applied(writer, id)}
@@ -26,22 +30,20 @@ def undo(codebase: Codebase, writer: Writer, id: str | None, check_path: Callabl
         for edit in reversed(writer.journal.written(list(runs))):
             check_path(edit.old.path)
             by_run.setdefault(edit.run, []).append(edit)
-        before, after = dict[str, Source](), dict[str, Source]()
-        done, refusals = [], []
+        undoing, undone, done = _Undoing(project, min(run.started for run in runs.values()), force), Undone(), []
         for run, edits in by_run.items():
             try:
-                after |= _reverted(codebase, edits, before, after)
+                undone.notes.extend(undoing.take_back(edits))
+                undone.targets.append(runs[run].target)
                 done.append(run)
             except Conflict as conflict:
-                refusals.append(str(conflict))
+                undone.refusals.append(str(conflict))
         try:
             if done:
-                made = {edit.old.path for run in done for edit in by_run[run] if not edit.backup}
-                kept = {path: source.data for path, source in after.items() if source.text or path not in made}
-                writer.write([Rewrite(path, before[path].data, kept.get(path)) for path in after], done, "undone")
+                writer.write(undoing.rewrites(), done, "undone")
         except SavedMeanwhile as path:
             raise Conflict(f"{path} was saved just now. Nothing was undone; try again.") from None
-    return Undone([runs[run].target for run in done], refusals)
+    return undone
 
 
 def _applied(writer: Writer, id: str | None) -> list[Run]:
@@ -51,23 +53,62 @@ def _applied(writer: Writer, id: str | None) -> list[Run]:
     raise UsageError(f"Nothing to undo: {id} is {runs[0].status}." if runs else "There is no edit to undo.")
 
 
-def _reverted(
-    codebase: Codebase, edits: Sequence[Written], before: dict[str, Source], after: dict[str, Source]
-) -> dict[str, Source]:
-    sources: dict[str, Source] = {}
-    for edit in edits:
-        path, backup = edit.old.path, codebase.root / edit.backup
-        kept = f"The file as it was before the edit is in {edit.backup}." * bool(edit.backup)
-        label = f"{path}::{edit.new.name}".removesuffix("::")
-        try:
-            if path not in before:
-                before[path] = codebase.read_any(path)
-            current = sources.get(path) or after.get(path) or before[path]
-            original = codebase.decode(path, backup.read_bytes()) if backup.is_file() else current
-            reverted = revert(codebase, current, original, edit.old, edit.new, edit.additions)
-        except (SourceError, UnicodeError) as error:
-            raise Conflict(f"Cannot undo {label}. {error} {kept}") from None
+class _Undoing:
+    """The files as they are, and as they will be once the runs so far are taken back."""
+
+    def __init__(self, project: Project, since: float, force: bool) -> None:
+        self._codebase, self._force, self._dependents = project.codebase, force, Dependents(project, since)
+        self._on_disk: dict[str, Source] = {}
+        self._reverted: dict[str, Source] = {}
+        self._made: set[str] = set()
+
+    def take_back(self, edits: Sequence[Written]) -> list[str]:
+        """The edits of one run, the last first. Returns notes, or raises Conflict."""
+        before, after, notes = dict[str, Source](), dict[str, Source](), []
+        for edit in edits:
+            path = edit.old.path
+            try:
+                before.setdefault(path, self._current(path))
+                after[path], kept = self._reverted_from(after.get(path) or before[path], edit, self._reverted | after)
+            except (SourceError, UnicodeError, UnusableCode) as error:
+                raise Conflict(f"Cannot undo {edit.new.address}. {error} {_backup_of(edit)}".strip()) from None
+            notes += [f"{name} stays in {path}, as it is in use or has been changed." for name in dict.fromkeys(kept)]
+        if not self._force:
+            notes += self._dependents.check(edits, self._reverted | before, self._reverted | after)
+        self._reverted |= after
+        self._made.update(edit.old.path for edit in edits if not edit.backup)
+        return notes
+
+    def rewrites(self) -> list[Rewrite]:
+        return [
+            Rewrite(path, self._on_disk[path].data, None if path in self._made and not source.text else source.data)
+            for path, source in self._reverted.items()
+        ]
+
+    def _current(self, path: str) -> Source:
+        if path not in self._on_disk:
+            self._on_disk[path] = self._codebase.read_any(path)
+        return self._reverted.get(path) or self._on_disk[path]
+
+    def _reverted_from(self, current: Source, edit: Written, files: dict[str, Source]) -> tuple[Source, Sequence[str]]:
+        backup = self._codebase.root / edit.backup
+        original = self._codebase.decode(current.path, backup.read_bytes()) if backup.is_file() else current
+
+        def is_used_elsewhere(name: str) -> bool:
+            return bool(self._dependents.user_of(name, current, files))
+
+        reverted = Reverter(self._codebase, original, is_used_elsewhere).revert(
+            current, edit.old, edit.new, edit.additions
+        )
         if not reverted:
-            raise Conflict(f"{label} has been changed since the edit, so it stays. {kept}")
-        sources[path] = reverted
-    return sources
+            fate = (
+                "has been changed since the edit, or is in use"
+                if edit.old.is_new
+                else "has been changed since the edit"
+            )
+            raise Conflict(f"{edit.new.address} {fate}, so it stays. {_backup_of(edit)}".strip())
+        return reverted.source, reverted.kept
+
+
+def _backup_of(edit: Written) -> str:
+    return f"The file as it was before the edit is in {edit.backup}." if edit.backup else ""

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from caveman_refactor.project import Project
 from indexer.lookup import find_target
-from indexer.model import Function
 from indexer.source import Source
+from indexer.target import Target
 
 if TYPE_CHECKING:
     from indexer.languages.python.references import Reference
@@ -22,14 +22,14 @@ class Use:
 def callers_of(project: Project, target: str) -> list[Use]:
     codebase = project.codebase
     source, function = find_target(codebase, target, project.cwd)
-    callee = next(symbol for symbol, found in codebase.functions(source) if found == function)
+    callee = codebase.targets(source)[function]
     return [
         Use(path, line, inside.name if (inside := codebase.enclosing(codebase.read(path), line)) else None)
         for path, line in project.index.callers(callee)
     ]
 
 
-def references_to(project: Project, source: Source, function: Function) -> "list[Reference]":
+def references_to(project: Project, source: Source, function: Target) -> "list[Reference]":
     from indexer.languages.python import Python
 
     python, index = project.codebase.language(source.path), project.index

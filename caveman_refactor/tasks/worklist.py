@@ -4,47 +4,44 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any
 
 from pathspec import GitIgnoreSpec
 
+from caveman_refactor.change import Subject
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
+from indexer.errors import SourceError
 from indexer.lookup import find_target, label
-from indexer.model import Function, SourceError
 from indexer.source import split_lines
+from indexer.target import Target
 
 MAX_LIST_BYTES = 10_000_000
 _LINE = re.compile(r"""["']?(.+?\.\w+\s*(?:::\s*[\w$#]+(?:(?:\.|::)[\w$#]+)*(?:\(\))?|:\d+))["']?(?:[\s,;]+(.*))?""")
 
+_MEANT_AS_INSTRUCTION = {"prompt", "message", "task", "change"}
+
 _Row = tuple[int, str, str]  # line number, target, instruction
 
 
-@dataclass(frozen=True)
-class Item:
-    target: str
-    instruction: str
-    function: Function
-
-
-def from_list(project: Project, name: str, data: bytes, instruction: str) -> list[Item]:
+def from_list(project: Project, name: str, data: bytes, instruction: str) -> list[Subject]:
     if len(data) > MAX_LIST_BYTES:
         raise UsageError(f"{name} is over the limit of {MAX_LIST_BYTES:,} bytes. Split it.")
     try:
         lines = split_lines(data.decode("utf-8-sig"))
     except UnicodeError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
-    items, problems = dict[tuple[Function, str], Item](), list[tuple[int, str]]()
+    items, problems = dict[tuple[Target, str], Subject](), list[tuple[int, str]]()
     for number, target, own in _rows(lines, problems):
         try:
             _, function = find_target(project.codebase, target, project.cwd)
             if not (wanted := own or instruction).strip():
                 raise SourceError(f"{target} has no instruction. Give it one, or give all one with -m.")
-            items.setdefault((function, wanted), Item(target, wanted, function))
+            items.setdefault((function, wanted), Subject(target, wanted, function))
         except SourceError as error:
             problems.append((number, str(error)))
     if problems:
@@ -55,7 +52,7 @@ def from_list(project: Project, name: str, data: bytes, instruction: str) -> lis
     return list(items.values())
 
 
-def from_pattern(project: Project, pattern: str, instruction: str) -> list[Item]:
+def from_pattern(project: Project, pattern: str, instruction: str) -> list[Subject]:
     """Of a function and those nested in it, only the outermost that matches is taken."""
     files, _, names = pattern.replace("\\", "/").partition("::")
     here = "/".join(project.cwd.relative_to(project.root).parts)
@@ -66,34 +63,36 @@ def from_pattern(project: Project, pattern: str, instruction: str) -> list[Item]
     items = []
     for path, found in groupby(matching, key=lambda symbol: symbol.path):
         if spec.match_file(path):
-            functions, end = dict(project.codebase.functions(project.codebase.read(path))), 0
+            targets = project.codebase.targets(project.codebase.read(path))
+            functions, end = {symbol: target for target, symbol in targets.items()}, 0
             for symbol in found:
                 if symbol.first_line > end and symbol in functions:
-                    items.append(Item(label(functions[symbol], [*functions.values()]), instruction, functions[symbol]))
+                    items.append(Subject(label(functions[symbol], targets), instruction, functions[symbol]))
                     end = symbol.last_line
     if not items:
         raise UsageError(f"No function matches {pattern}. `caveman index` lists them.")
     return items
 
 
-def lacking(project: Project, items: Sequence[Item], missing: Sequence[str]) -> Iterator[Item]:
+def lacking(project: Project, items: Sequence[Subject], missing: Sequence[str]) -> Iterator[Subject]:
     """Those that go without at least one of these things."""
-    for path, group in groupby(items, key=lambda item: item.function.path):
+    for path, group in groupby(items, key=lambda item: item.target.path):
         language, source = project.codebase.language(path), project.codebase.read(path)
-        symbols = {function: symbol for symbol, function in project.codebase.functions(source)}
-        yield from (item for item in group if {*missing} & {*language.lacks(source, symbols[item.function])})
+        symbols = project.codebase.targets(source)
+        functions = (item for item in group if item.target.kind == "function")
+        yield from (item for item in functions if {*missing} & {*language.lacks(source, symbols[item.target])})
 
 
-def shard(items: Sequence[Item], which: str) -> list[Item]:
+def shard(items: Sequence[Subject], which: str) -> list[Subject]:
     """Whole files, dealt out evenly, so that the shards' patches never touch the same file."""
     match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", which)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise UsageError(f"--shard must be I/N with I from 1 to N, such as 2/4, not {which!r}.")
     loads, owner = [0] * int(match[2]), {}
-    for path, count in Counter(sorted(item.function.path for item in items)).most_common():
+    for path, count in Counter(sorted(item.target.path for item in items)).most_common():
         owner[path] = loads.index(min(loads))
         loads[owner[path]] += count
-    return [item for item in items if owner[item.function.path] == int(match[1]) - 1]
+    return [item for item in items if owner[item.target.path] == int(match[1]) - 1]
 
 
 def _rows(lines: list[str], problems: list[tuple[int, str]]) -> Iterator[_Row]:
@@ -102,7 +101,9 @@ def _rows(lines: list[str], problems: list[tuple[int, str]]) -> Iterator[_Row]:
             continue
         if line.startswith("{"):
             try:
-                yield number, *_fields(json.loads(line))
+                record = json.loads(line)
+                problems += [(number, problem) for problem in _misspelt(record)]
+                yield number, *_fields(record)
             except ValueError as error:
                 problems.append((number, f"This is not a JSON object with a target: {error}"))
         elif match := _LINE.fullmatch(line):
@@ -131,6 +132,7 @@ def _table(lines: list[str], first: int, delimiter: str, problems: list[tuple[in
     number = first
     try:
         header, number = next(reader), first + 1
+        problems += [(first, problem) for problem in _misspelt(header)]
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
                 problems.append(
@@ -141,6 +143,14 @@ def _table(lines: list[str], first: int, delimiter: str, problems: list[tuple[in
             number = first + reader.line_num
     except csv.Error as error:
         problems.append((number, f"This is not valid CSV: {error}"))
+
+
+def _misspelt(fields: Iterable[str]) -> Iterator[str]:
+    """Other columns are the user's own, but one that is nearly ours would be dropped by mistake."""
+    names = {field.strip().lower(): field for field in fields}
+    if "instruction" not in names:
+        for name in names.keys() & _MEANT_AS_INSTRUCTION or get_close_matches("instruction", names, cutoff=0.7):
+            yield f"The field '{names[name]}' is not read. If it holds the instruction, call it `instruction`."
 
 
 def _fields(record: dict[str, Any]) -> tuple[str, str]:

@@ -1,55 +1,152 @@
-"""What holds for a model's rewrite of a function in any language."""
+"""What a rewrite may not do in any language, or only with leave. Whatever it loses is refused or named."""
 
 import re
-from collections.abc import Iterable
-from difflib import SequenceMatcher
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
 
-from indexer.model import UnusableCode
-from indexer.source import ending_of, plain, split_lines
+from indexer.draft import Draft, Statement, Traits
+from indexer.errors import UnusableCode
+from indexer.lines import hunks
+from indexer.permits import Leave, Permits
+from indexer.secrets import REDACTED, gains_redaction
+from indexer.source import Source, split_lines
 
-# With # for the start of a comment.
-_ELISION = r"""^(?:pass\s*)?(?:\.\.\.|…)\s*(?:\#|$) | \#\s*[(\[<]?\s*(?:\.\.\.|…) | \#.*(?:
-        \b(?:unchanged|omitted|elided|snip|truncated|as\ before|same\ as\ (?:above|original)|and\ so\ on)\b
-      | \b(?:rest|remainder)\ of\b | \b(?:stays?|remains?)\ the\ same\b | \b(?:goes|go)\ here\b
-      | \b(?:existing|original|remaining|previous|other)\ (?:\w+\ )?(?:code|logic|body|implementation|lines|steps)\b
-    )"""
+_ELLIPSIS = re.compile(r"(pass\s*)?[(\[<]?\s*(\.\.\.|…).*")
+_STAYS = re.compile(
+    r"\b(unchanged|omitted|elided|snip|truncated|as before|same|and so on|goes here|rest|remainder"
+    r"|existing|original|remaining|previous|other)\b",
+    re.IGNORECASE,
+)
+_SPEAKS_OF_CODE = re.compile(
+    r"\b(code|logic|body|function|method|class|implementation|lines|steps|everything|rest)\b|^\W*(\w+\W*){1,3}$",
+    re.IGNORECASE,
+)
+_SUPPRESSION = re.compile(
+    r"#\s*(?:(?:type|pyright|ty):\s*ignore(?:\[[^\]\n]*\])?|(?:ruff:\s*|flake8:\s*)?noqa(?::[ \w,]*\d)?|mypy:"
+    r"|pylint:\s*disable|nosec\b|pragma:\s*no cover)|@(?:\w+\.)?no_type_check"
+    r"|@ts-(?:ignore|nocheck|expect-error)|eslint-disable|biome-ignore|//\s*nolint|(?:istanbul|[cv]8) ignore"
+    r"|node:coverage",
+    re.IGNORECASE,
+)
+_QUOTES_AND_DASHES = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 
 
-def refuse_elision(old: str, new: str, comment: tuple[str, ...]) -> None:
+def refuse_unwritable(before: Source, after: Source) -> None:
+    if gains_redaction(before.text, after.text):
+        raise UnusableCode(f"The code holds {REDACTED}, which stands for a secret. Leave that line as it is.")
+    try:
+        after.text.encode(after.encoding)
+    except UnicodeEncodeError as error:
+        raise UnusableCode(f"The file is in {after.encoding}, which has no {after.text[error.start]!a}.") from error
+
+
+def refuse_elision(old: str, new: str, comment_marks: tuple[str, ...]) -> None:
     """A remark such as "rest unchanged" is an elision if code is missing where it stands."""
-    pattern = re.compile(_ELISION.replace(r"\#", f"(?:{'|'.join(map(re.escape, comment))})"), re.VERBOSE | re.I)
     old_lines, new_lines = ([line.strip() for line in split_lines(text) if line.strip()] for text in (old, new))
-    for _, start, end, new_start, new_end in SequenceMatcher(None, old_lines, new_lines, False).get_opcodes():
-        written = new_lines[new_start:new_end]
-        markers = [line for line in written if pattern.search(line) and line not in old_lines]
-        lost = [line for line in old_lines[start:end] if line not in new_lines and not line.startswith(comment)]
-        for marker in markers if lost else ():
-            following = written[written.index(marker) + 1 :]
-            if not marker.startswith(comment) or len(following) < len(lost):
-                raise UnusableCode(f"The reply leaves out code, at `{marker}`. Write every line of the function.")
+    had, has = set(old_lines), set(new_lines)
+    for hunk in hunks(old_lines, new_lines):
+        removed = (old_lines[number] for number in hunk.old)
+        lost = [line for line in removed if line not in has and not line.startswith(comment_marks)]
+        for number in hunk.new:
+            line, lines_after_it = new_lines[number], hunk.new.stop - number - 1
+            if lost and line not in had and _is_elision(line, comment_marks, lines_after_it, len(lost)):
+                raise UnusableCode(f"The reply leaves out code, at `{line}`. Write every line.")
 
 
-def asks_to_drop(decorator: str, instruction: str) -> bool:
-    asked = instruction.lower()
-    is_named = decorator.lower() in asked.replace(" ", "")
-    return "decorat" in asked or bool(is_named and re.search(r"@|remov|drop|replac|instead|without|no longer", asked))
+def _is_elision(line: str, comment_marks: tuple[str, ...], lines_after_it: int, lines_lost: int) -> bool:
+    code, *comment = re.split("|".join(map(re.escape, comment_marks)), line, maxsplit=1)
+    code, remark = code.strip(), "".join(comment).strip()
+    if code in ("...", "…") or code.endswith(": ..."):
+        return True
+    if code not in ("", "pass") or lines_after_it >= lines_lost:
+        return False
+    if _ELLIPSIS.fullmatch(remark):
+        return True
+    # Before new code, "values are returned unchanged" is only a comment on that code.
+    return bool(_STAYS.search(remark)) and (not lines_after_it or bool(_SPEAKS_OF_CODE.search(remark)))
 
 
-def asks_to_drop_docs(instruction: str) -> bool:
-    return bool(re.search(r"(remov|drop|delet|strip|without).*doc", instruction, re.I))
+def check_suppressions(old: str, new: str, permits: Permits) -> Iterator[str]:
+    had, has = (Counter(_SUPPRESSION.findall(text)) for text in (old, new))
+    dropped = list((had - has).elements())
+    for added in (has - had).elements():
+        if wider := next((text for text in dropped if _tight(added).startswith(_tight(text))), None):
+            dropped.remove(wider)  # it only became narrower
+        else:
+            _require(permits, "suppressions", "", f"The edit adds `{added}`. Fix the cause; do not silence it.")
+            yield f"The edit adds `{added}`."
 
 
-def keep_form(old: str, new: str, newline: str, long_strings: Iterable[tuple[int, int]]) -> str:
-    """Lines that the model left alone keep their own endings and trailing blanks; others get `newline`.
+def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
+    fewer = Counter(d.name for d in old.decorators) - Counter(d.name for d in new.decorators)
+    for decorator in Counter(old.decorators) - Counter(new.decorators):
+        if decorator.name in fewer:
+            _require(permits, "decorators", decorator.name, f"The reply lost {decorator.text}. Keep it.")
+        yield f"The edit {'removes' if decorator.name in fewer else 'changes'} {decorator.text}."
+    for word in sorted(old.modifiers ^ new.modifiers):
+        is_lost = word in old.modifiers
+        _require(permits, "modifiers", word, f"The reply {'lost' if is_lost else 'adds'} `{word}`. Keep the form.")
+        yield f"The edit {'removes' if is_lost else 'adds'} `{word}`."
+    if old.has_docstring and not new.has_docstring:
+        yield "The edit removes the docstring."
+    if lost := Counter(old.comments) - Counter(new.comments):
+        yield f"The edit removes or rewords comments: {'; '.join(lost)}"
 
-    `long_strings` are the first and last lines of those in `new`, where a trailing blank has a meaning.
-    """
-    old_lines, new_lines = split_lines(old), split_lines(new)
-    in_strings = {number for first, last in long_strings for number in range(first - 1, last - 1)}
-    result = [line.rstrip("\r\n") + newline for line in new_lines]
-    matcher = SequenceMatcher(None, [*map(str.rstrip, old_lines)], [*map(str.rstrip, new_lines)], autojunk=False)
-    for old_start, new_start, size in matcher.get_matching_blocks():
-        for number, line in enumerate(old_lines[old_start : old_start + size], new_start):
-            if number not in in_strings or plain(line) == plain(new_lines[number]):
-                result[number] = line if ending_of(line) else line + newline
-    return "".join(result).rstrip("\r\n") + ending_of(old)
+
+def check_members(old: Statement, new: Statement, permits: Permits) -> Iterator[str]:
+    """A model may answer with only those members of a class that it changed."""
+    kept = {name for member in new.members for name in member.names}
+    for name in dict.fromkeys(name for member in old.members for name in member.names if name not in kept):
+        _require(permits, "members", name, f"The reply lost the member {name}. Write the whole class.")
+        yield f"The edit removes the member {name}."
+
+
+def restore_lookalikes(draft: Draft, old: str) -> list[str]:
+    """Models turn a no-break space or a curly quote into a plain one without meaning to, and a diff hides it."""
+    target = draft.target
+    if old.isascii() and target.text.isascii():
+        return []
+    old_lines, lines = split_lines(old), split_lines(target.text)
+    # If nothing else has changed, that was the edit.
+    if _as_it_looks(old) != _as_it_looks(target.text):
+        originals = {_as_it_looks(line): line.strip(" \t\r\n") for line in old_lines}
+        had = {line.strip(" \t\r\n") for line in old_lines}
+        for number, line in enumerate(lines):
+            code = line.strip(" \t\r\n")
+            if code not in had:
+                lines[number] = line.replace(code, originals.get(_as_it_looks(line), code))
+    text, notes = "".join(lines), []
+    if text != target.text:
+        draft.source = draft.source.with_lines(target.first_line, target.lines[-1], text)
+        notes.append(f"The reply swapped {_odd_characters(text, target.text)} for a look-alike; the old one was kept.")
+    if changed := _odd_characters(old, text):
+        notes.append(f"The edit adds or removes characters that are hard to see: {changed}.")
+    return notes
+
+
+def _as_it_looks(text: str) -> str:
+    visible = (character for character in text if unicodedata.category(character) != "Cf")
+    return unicodedata.normalize("NFKC", "".join(visible)).translate(_QUOTES_AND_DASHES).strip()
+
+
+def _odd_characters(one: str, other: str) -> str:
+    """Those that look like something else, or like nothing, and that the two do not have equally often."""
+
+    def is_odd(character: str) -> bool:
+        return not character.isascii() and (
+            _as_it_looks(character) != character or unicodedata.combining(character) > 0
+        )
+
+    counts = [Counter(filter(is_odd, text)) for text in (one, other)]
+    differing = sorted((counts[0] - counts[1]) + (counts[1] - counts[0]))
+    return ", ".join(f"U+{ord(character):04X}" for character in differing)
+
+
+def _require(permits: Permits, kind: Leave, name: str, refusal: str) -> None:
+    if not permits.allow(kind, name):
+        raise UnusableCode(refusal, f"If that is what you want, add --allow {kind}.")
+
+
+def _tight(text: str) -> str:
+    return "".join(text.lower().split())

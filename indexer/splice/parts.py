@@ -1,61 +1,98 @@
-"""An edit as a list of steps, each of which replaces one function or one whole file."""
+"""A part of a change, and the splice that puts it into its file."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from indexer.codebase import Codebase, is_source
-from indexer.model import Function, Proposal, Splice, UnusableCode
-from indexer.secrets import REDACTED, gains_redaction
+from indexer.draft import Addition
+from indexer.errors import Outdated
+from indexer.permits import Permits
 from indexer.source import Source
-from indexer.splice.guards import refuse_elision
-
-
-class Outdated(Exception):
-    """What a step replaces is no longer as it was."""
+from indexer.splice import guards
+from indexer.splice.placing import place_helpers, place_new_target, refuse_early_use
+from indexer.splice.sorting import sort_reply
+from indexer.symbols import Shown
+from indexer.target import Target
 
 
 @dataclass(frozen=True)
-class Step:
-    function: Function
-    proposal: Proposal
+class Part:
+    """A target, and the code on offer for it. The parts of one reply share its blocks."""
+
+    target: Target
+    blocks: Sequence[str]
+    shown: Shown = field(default_factory=Shown)
 
     @classmethod
-    def for_file(cls, before: Source, text: str, instruction: str) -> "Step":
-        return cls(Function.whole(before), Proposal([text], instruction, ()))
+    def whole_file(cls, before: Source, text: str) -> "Part":
+        return cls(Target.whole_file(before), [text])
 
 
-def spliced(codebase: Codebase, steps: Iterable[Step], read: Callable[[str], Source]) -> list[Splice]:
-    """Each step on top of those before it. Raises Outdated, UnusableCode or SourceError."""
-    splices, sources = [], dict[str, Source]()
-    for step in steps:
-        path = step.function.path
-        source = sources.get(path) or read(path)
-        if not (function := codebase.find_again(source, step.function)):
-            raise Outdated(step.function.name or path)
-        if function.name:
-            splices.append(codebase.language(path).splice(source, function, step.proposal))
-        else:
-            splices.append(_whole_file(source, step.proposal.blocks[0]))
-        if gains_redaction(source.text, splices[-1].after.text):
-            raise UnusableCode(f"The code holds {REDACTED}, which stands for a secret. Leave that line as it is.")
-        sources[path] = splices[-1].after
-    return splices
+@dataclass(frozen=True)
+class Splice:
+    before: Source
+    after: Source
+    old: Target
+    new: Target
+    imports: tuple[Addition, ...] = ()
+    helpers: tuple[Addition, ...] = ()
+    notes: tuple[str, ...] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)  # statements of the reply, each with a note on it
+
+
+def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:
+    """Raises Outdated, UnusableCode or SourceError."""
+    target = codebase.find_again(source, part.target)
+    if not target:
+        raise Outdated(part.target.title)
+    if target.kind == "file":
+        after = replace(source, text=part.blocks[0])
+        spliced = Splice(source, after, target, Target.whole_file(after))
+    else:
+        spliced = _splice_definition(codebase, source, replace(part, target=target), permits)
+    guards.refuse_unwritable(source, spliced.after)
+    if not is_source(source.path):
+        return spliced
+    guards.refuse_elision(target.text, spliced.new.text, codebase.language(source.path).comment_marks)
+    suppressions = guards.check_suppressions(source.text, spliced.after.text, permits)
+    return replace(spliced, notes=(*spliced.notes, *suppressions))
+
+
+def _splice_definition(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:
+    draft = codebase.language(source.path).draft(source, part.target)
+    reply = sort_reply(draft, draft.read(part.blocks), part.shown)
+    notes, helpers = [], []
+    if part.target.is_new:
+        helpers.append(place_new_target(draft, reply.chosen))
+        used_before = frozenset[str]()
+    else:
+        old, old_traits = draft.current, draft.traits
+        notes += draft.replace(reply.chosen, permits)
+        notes += guards.restore_lookalikes(draft, part.target.text)
+        notes += guards.check_losses(old_traits, draft.traits, permits)
+        notes += guards.check_members(old, draft.current, permits)
+        used_before = old.uses_on_load
+    imports = [draft.add_import(statement) for statement in reply.imports]
+    helpers += place_helpers(draft, reply.helpers)
+    refuse_early_use(draft, draft.current.uses_on_load - used_before)
+    imports += draft.finish()
+    return Splice(source, draft.source, part.target, draft.target, (*imports,), (*helpers,), (*notes,), reply.left_out)
+
+
+def notes_on(parts: Sequence[Part], splices: Sequence[Splice]) -> list[str]:
+    """A statement is left out only if none of the parts that share its reply took it."""
+    notes = [note for spliced in splices for note in spliced.notes]
+    for part, spliced in zip(parts, splices, strict=True):
+        sharing = [other for its, other in zip(parts, splices, strict=True) if its.blocks == part.blocks]
+        notes += [note for text, note in spliced.left_out.items() if all(text in s.left_out for s in sharing)]
+    return list(dict.fromkeys(notes))
 
 
 def ends(splices: Iterable[Splice]) -> dict[str, tuple[Source, Source]]:
     """Each file as it was before the first splice, and after the last."""
     found: dict[str, tuple[Source, Source]] = {}
-    for splice in splices:
-        found[splice.old.path] = found.get(splice.old.path, [splice.before])[0], splice.after
+    for spliced in splices:
+        path = spliced.old.path
+        first = found[path][0] if path in found else spliced.before
+        found[path] = first, spliced.after
     return found
-
-
-def _whole_file(before: Source, text: str) -> Splice:
-    after = replace(before, text=text)
-    if is_source(before.path):
-        refuse_elision(before.text, text, ("#",) if before.path.endswith(".py") else ("//", "/*"))
-    try:
-        text.encode(after.encoding)
-    except UnicodeEncodeError as error:
-        raise UnusableCode(f"The file is in {after.encoding}, which has no {text[error.start]!a}.") from error
-    return Splice(before, after, Function.whole(before), Function.whole(after), (), (), ())

@@ -1,87 +1,90 @@
-"""The type tier: only a fault that the old code did not have counts against an edit."""
+"""Only an error that the old code did not have counts against a change."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
 
+from verifiers.candidate import Candidate, Files
+from verifiers.checks.base import Bench, Checker
 from verifiers.lines import changed_lines
-from verifiers.memory import Memory
-from verifiers.model import Change, Check, Files, Reach, Survey, Toolchain, TypeFault, counted
-from verifiers.workspace import Workspace
+from verifiers.report import Diagnostic, Report, Verdict, counted
+from verifiers.settings import Tier
+from verifiers.toolchains.base import Toolchain
 
-_SILENCER = re.compile(
-    rb"#\s*(?:type:\s*ignore|noqa|mypy:|pyright:\s*ignore)|@(?:\w+\.)?no_type_check"
-    rb"|@ts-(?:ignore|nocheck|expect-error)|eslint-disable|//\s*nolint|(?:istanbul|[cv]8) ignore|node:coverage",
-    re.IGNORECASE,
-)
 _MOST_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class TypesTier:
-    tools: Toolchain
-    workspace: Workspace
-    memory: Memory
-    reach: Reach
+class Types(Checker):
+    name, activity = "types", "Checking types"
+    tier: Tier = "types"
 
-    def check(self, change: Change, surveys: Sequence[Survey]) -> Check:
-        if silencer := _new_silencer(change):
-            return Check("types", "failed", f"The edit adds `{silencer}`. Fix the cause; do not silence it.")
-        callers = {
-            user
-            for edit, survey in zip(change.edits, surveys, strict=True)
-            if survey.changes_interface
-            for user in self.reach.possible_users(edit.path, edit.name)
-            if user.endswith(self.tools.suffixes)
-        } - {*change.paths}
-        paths = [*change.paths, *sorted(callers)]
-        run = self.tools.check_types(change.after, paths, change.edits)
-        if run.faults and (new := _new_faults(self.baseline(change.before, paths), run.faults, change)):
-            lines = [f"{fault.path}:{fault.line}: {fault.message}" for fault in new[:_MOST_SHOWN]]
-            more = [f"and {len(new) - _MOST_SHOWN} more"] * (len(new) > _MOST_SHOWN)
-            return Check("types", "failed", "\n".join(lines + more))
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+
+    def prepare(self, tools: Toolchain, files: Files) -> None:
+        self._old_errors(tools, files, self._bench.watched_by(tools))
+
+    def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
+        users = self._users(tools, candidate)
+        paths = [*candidate.paths, *users]
+        run = tools.check_types(candidate.after, paths, candidate.regions)
+        old = self._old_errors(tools, candidate.before, paths) if run.diagnostics else []
+        if new := _new_errors(old, run.diagnostics, candidate):
+            lines = [str(diagnostic) for diagnostic in new[:_MOST_SHOWN]]
+            if len(new) > _MOST_SHOWN:
+                lines.append(f"and {len(new) - _MOST_SHOWN} more")
+            return Report("failed", "\n".join(lines), tuple(new))
         if run.blind_spot:
-            return Check("types", "skipped", run.blind_spot)
-        self._remember(change.after, paths, run.faults)
+            return Report("skipped", run.blind_spot)
+        self._remember(tools, candidate.after, paths, run.diagnostics)
         remarks = [f"{run.checker}: no new errors"]
-        remarks += [f"{counted(len(callers), 'calling file')} checked too"] * bool(callers)
-        remarks += [f"{counted(len(run.faults), 'error')} from before the edit"] * bool(run.faults)
-        return Check("types", "passed", "; ".join(remarks))
+        if users:
+            remarks.append(f"{counted(len(users), 'calling file')} checked too")
+        if run.diagnostics:
+            remarks.append(f"{counted(len(run.diagnostics), 'error')} from before the edit")
+        return Report("passed", "; ".join(remarks))
 
-    def baseline(self, files: Files, paths: Sequence[str]) -> Sequence[TypeFault]:
-        known = self.memory.recall(self._key(files))
+    def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:
+        """The other files that a changed interface may break."""
+        users = set()
+        for region, survey in zip(candidate.regions, tools.survey(candidate), strict=True):
+            if survey.changes_interface:
+                users.update(self._bench.reach.possible_users(region.path, region.name))
+                if region.kind == "assignment":  # a field is also a parameter of its class
+                    users.update(self._bench.reach.possible_users(region.path, region.name.rpartition(".")[0]))
+        return sorted(path for path in users.difference(candidate.paths) if path.endswith(tools.suffixes))
+
+    def _old_errors(self, tools: Toolchain, files: Files, paths: Sequence[str]) -> list[str]:
+        known = self._bench.memory.recall(self._key(tools, files))
         if known and set(paths) <= set(known["paths"]):
-            return [TypeFault(*fault) for fault in known["faults"]]
-        faults = self.tools.check_types(files, paths, ()).faults
-        self._remember(files, paths, faults)
-        return faults
+            return list(known["errors"])
+        diagnostics = tools.check_types(files, paths, ()).diagnostics
+        self._remember(tools, files, paths, diagnostics)
+        return [_wording(diagnostic) for diagnostic in diagnostics]
 
-    def _remember(self, files: Files, paths: Sequence[str], faults: Sequence[TypeFault]) -> None:
-        self.memory.remember(self._key(files), {"paths": paths, "faults": [*map(astuple, faults)]})
+    def _remember(self, tools: Toolchain, files: Files, paths: Sequence[str], found: Sequence[Diagnostic]) -> None:
+        self._bench.memory.remember(self._key(tools, files), {"paths": paths, "errors": [*map(_wording, found)]})
 
-    def _key(self, files: Files) -> object:
-        return "types", self.tools.identity, self.workspace.fingerprint(files)
+    def _key(self, tools: Toolchain, files: Files) -> object:
+        return "type errors", tools.identity, self._bench.workspace.fingerprint(files)
 
 
-def _new_faults(old: Sequence[TypeFault], now: Sequence[TypeFault], change: Change) -> list[TypeFault]:
-    """Lines move, so faults are matched by their words. Of equal ones, that on a changed line is the new one."""
+def _wording(diagnostic: Diagnostic) -> str:
+    """Lines move, so errors are matched by their file and their words."""
+    message = re.sub(r"line \d+", "line", diagnostic.message)
+    return f"{diagnostic.places[0].path}: {message}"
 
-    def words(fault: TypeFault) -> tuple[str, str]:
-        return fault.path, re.sub(r"line \d+", "line", fault.message)
 
-    changed = {path: changed_lines(change.before[path], change.after[path]) for path in change.paths}
-    excused, new = Counter(map(words, old)), []
-    for fault in sorted(now, key=lambda fault: fault.line in changed.get(fault.path, ())):
-        excused[words(fault)] -= 1
-        if excused[words(fault)] < 0:
-            new.append(fault)
+def _new_errors(old: Sequence[str], now: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:
+    """Of several with the same words, those on changed lines are the new ones."""
+    changed = {path: changed_lines(candidate.before[path], candidate.after[path]) for path in candidate.paths}
+
+    def is_on_a_changed_line(diagnostic: Diagnostic) -> bool:
+        return diagnostic.places[0].line in changed.get(diagnostic.places[0].path, ())
+
+    excused, new = Counter(old), []
+    for diagnostic in sorted(now, key=is_on_a_changed_line):
+        excused[_wording(diagnostic)] -= 1
+        if excused[_wording(diagnostic)] < 0:
+            new.append(diagnostic)
     return sorted(new, key=now.index)
-
-
-def _new_silencer(change: Change) -> str:
-    for path in {edit.path for edit in change.edits if not edit.may_silence}:
-        old, new = (Counter(_SILENCER.findall(files[path])) for files in (change.before, change.after))
-        for silencer in new - old:
-            return bytes(silencer).decode()
-    return ""

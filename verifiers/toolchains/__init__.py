@@ -1,1 +1,1 @@
-"""One package for each language's tools."""
+"""One package for each language's tools. verifier.py has the list of them."""

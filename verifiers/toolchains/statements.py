@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
+from verifiers.candidate import Candidate, Region
 from verifiers.lines import changed_lines
-from verifiers.model import NO_TEST, Change, Edit, Survey
+from verifiers.toolchains.base import NO_TEST, Survey
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -28,29 +29,29 @@ class Stretch:
     ran: bool
 
 
-Report = Mapping[str, Sequence[Stretch]]  # by path
+Stretches = Mapping[str, Sequence[Stretch]]  # by path
 
 
-def survey(change: Change, edit: Edit, grammar: object) -> Survey:
-    before, after = (_Text.of(files[edit.path], grammar) for files in (change.before, change.after))
-    name, new_lines = edit.name.rpartition(".")[2], edit.new_lines
-    old = before.function(name, range(edit.old_line, len(before.starts))) if name else None
+def survey(candidate: Candidate, region: Region, grammar: object) -> Survey:
+    before, after = (_Text.of(files[region.path], grammar) for files in (candidate.before, candidate.after))
+    name, new_lines = region.name.rpartition(".")[2], region.new_lines
+    old = before.function(name, range(region.old_line, len(before.starts))) if name and region.old_line else None
     new = after.function(name, new_lines) if name else after.root
-    helpers = [after.function(helper, range(1, new_lines.start), last=True) for helper in edit.helpers]
+    helpers = [after.function(helper, range(1, new_lines.start), last=True) for helper in region.helpers]
     changed, lines = changed_lines(before.data, after.data), dict[int, list[str]]()
     for function in filter(None, (new, *helpers)):
         for line in sorted(changed.intersection(after.lines_of(function))):
             if places := after.places(function, line):
-                lines[line] = [f"{edit.path}:{place}" for place in places]
+                lines[line] = [f"{region.path}:{place}" for place in places]
     entry = _place(new) if new else after.starts[new_lines.start - 1]
     interface = not old or not new or before.head(old) != after.head(new)
-    return Survey(f"{edit.path}:{entry}", lines, interface, shows_without_a_call=True)
+    return Survey(f"{region.path}:{entry}", lines, interface)
 
 
-def hits(surveys: Iterable[Survey], reports: Sequence[Report]) -> dict[str, Collection[str]]:
+def hits(surveys: Iterable[Survey], reports: Sequence[Stretches]) -> dict[str, Collection[str]]:
     """Each report is of one process."""
 
-    def ran(marker: str, report: Report) -> bool:
+    def ran(marker: str, report: Stretches) -> bool:
         path, _, place = marker.rpartition(":")
         around = [stretch for stretch in report.get(path, ()) if stretch.start <= int(place) < stretch.end]
         return bool(around) and min(around, key=lambda stretch: (stretch.end - stretch.start, stretch.ran)).ran

@@ -4,8 +4,9 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from verifiers.model import UNATTRIBUTED, WHOLE_COMMAND, Outcome, TestRun
+from verifiers.report import Diagnostic, Outcome
 from verifiers.runner import Finished
+from verifiers.toolchains.base import UNATTRIBUTED, UNFINISHED, WHOLE_COMMAND, TestRun, diagnose
 from verifiers.workspace import Workspace
 
 
@@ -14,15 +15,18 @@ class Tally:
     workspace: Workspace
     started: float = field(default_factory=time.monotonic)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, Diagnostic] = field(default_factory=dict)
     output: str = ""
     timed_out: bool = False
 
     def add(self, test: str, outcome: Outcome, text: str = "") -> None:
         self.outcomes[test] = outcome
         self.failures.pop(test, None)
-        if outcome == "failed":
-            self.failures[test] = self.workspace.relative(text)[:8000]
+        if outcome == "failed" and not text:
+            self.failures[test] = UNFINISHED
+        elif outcome == "failed":
+            cause, _, rest = self.workspace.relative(text).strip()[:8000].partition("\n")
+            self.failures[test] = diagnose(cause, output=rest)
 
     def add_output(self, done: Finished, readable: str | None = None) -> None:
         self.output += self.workspace.relative((done.output if readable is None else readable)[-20_000:])
@@ -30,7 +34,7 @@ class Tally:
 
     def add_command(self, done: Finished) -> None:
         self.add_output(done)
-        self.add(WHOLE_COMMAND, "failed" if done.code else "passed", done.output[-3000:] or "failed")
+        self.add(WHOLE_COMMAND, "failed" if done.code else "passed", f"exit code {done.code}\n{done.output[-3000:]}")
 
     def finish(self, hits: Mapping[str, Collection[str]], blind_spot: str = "") -> TestRun:
         if any("::" in test for test in self.failures):

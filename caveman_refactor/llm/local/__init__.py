@@ -46,7 +46,7 @@ class LocalModel:
         from caveman_refactor.llm.local.weights import gguf_file
 
         weights = gguf_file(self._wanted, self._observer)
-        self._observer.tell(Event("step", f"Loading {self.name}"))
+        self._observer.tell(Event("step", f"Loading {self.name}", is_shared=True))
         log = self._resources.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
         argv = [sys.executable, "-P", str(Path(__file__).with_name("server.py"))]
         pipe = subprocess.PIPE

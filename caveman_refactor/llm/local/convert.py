@@ -35,7 +35,7 @@ def convert(folder: Path, output: Path, observer: Observer) -> None:
     writer.add_rope_freq_base(config.get("rope_theta") or config.get("rope_parameters", {}).get("rope_theta", 1e4))
     _add_tokenizer(writer, folder, config["vocab_size"])
 
-    observer.tell(Event("step", "Converting the model, once"))
+    observer.tell(Event("step", "Converting the model, once", is_shared=True))
     total, done = sum(shard.stat().st_size for shard in shards), 0
     kinds = gguf.GGMLQuantizationType
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
@@ -50,7 +50,7 @@ def convert(folder: Path, output: Path, observer: Observer) -> None:
                 kind = kind if tensor.ndim == 2 and tensor.shape[1] % 32 == 0 else kinds.F32
                 writer.add_tensor(name, gguf.quantize(tensor, kind), raw_dtype=kind)
             done += len(stored["data"])
-            observer.tell(Event("count", f"Converting the model, once: {done / total:.0%}"))
+            observer.tell(Event("count", f"Converting the model, once: {done / total:.0%}", is_shared=True))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

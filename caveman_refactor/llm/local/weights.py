@@ -1,14 +1,15 @@
 """From the name of a model to a GGUF file on this machine."""
 
-import fcntl
 import hashlib
 import io
-import os
 import re
 from pathlib import Path
 
+from filelock import FileLock
+
 from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.events import Event, Observer
+from verifiers.folders import user_cache
 
 _QUANTISATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")  # in order of preference
 
@@ -21,13 +22,12 @@ def gguf_file(wanted: str, observer: Observer) -> Path:
     if not path.is_dir() and (wanted.endswith(".gguf") or not re.fullmatch(r"\w[\w.-]*/[\w.-]+(:\w+)?", wanted)):
         raise UsageError(f"--local {wanted} is no GGUF file, no folder and no hub repository (owner/name).")
     files = [(file.resolve(), file.stat().st_mtime) for file in sorted(path.glob("*.safetensors"))]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "caveman" / "models"
+    cache = user_cache() / "models"
     cache.mkdir(parents=True, exist_ok=True)
     kept = (
         cache / f"{path.name.replace(':', '-')}-{hashlib.sha256(repr(files or wanted).encode()).hexdigest()[:8]}.gguf"
     )
-    with kept.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(kept.with_suffix(".lock")):
         if not kept.exists():
             found = path if path.is_dir() else _download(wanted, observer)
             kept.unlink(missing_ok=True)  # a link whose download was cleared away
@@ -56,7 +56,7 @@ def _download(wanted: str, observer: Observer) -> Path:
             raise UsageError(
                 f"{repository} has no {quantisation + ' GGUF' if quantisation else 'GGUF or safetensors'} file."
             )
-        observer.tell(Event("step", f"Downloading {repository}, once"))
+        observer.tell(Event("step", f"Downloading {repository}, once", is_shared=True))
         files = [hf_hub_download(repository, name, tqdm_class=_progress(name, observer)) for name in ggufs or plain]
     except UsageError:
         raise
@@ -85,7 +85,11 @@ def _progress(name: str, observer: Observer) -> type:
 
         def display(self, *_: object, **__: object) -> None:
             observer.tell(
-                Event("count", f"Downloading {name}: {self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB")
+                Event(
+                    "count",
+                    f"Downloading {name}: {self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB",
+                    is_shared=True,
+                )
             )
 
     return Progress

@@ -1,9 +1,7 @@
 """Go: its grammar, and its packages within a module."""
 
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -12,7 +10,7 @@ from tree_sitter import Node
 
 from indexer.languages.go import declarations, imports
 from indexer.languages.treesitter.file import WHOLE_MODULE, Declaration, File, Import, Nodes
-from indexer.model import ANYTHING
+from indexer.symbols import ANYTHING
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +65,8 @@ class Go:
     def with_import(self, file: File, wanted: Import) -> str:
         return imports.with_import(file, wanted)
 
-    def without_unused_import(self, file: File, unwanted: Import) -> str:
-        return imports.without_unused_import(file, unwanted)
-
-    def formatted(self, code: str) -> str | None:
-        """Only the new code goes through gofmt, so that no other byte of the file moves."""
-        with suppress(OSError, subprocess.SubprocessError):
-            done = subprocess.run(["gofmt"], input=f"package p\n\n{code}\n".encode(), capture_output=True, timeout=60)
-            return done.stdout.decode().removeprefix("package p").strip() or None
-        return None
+    def without_import(self, file: File, unwanted: Import) -> str:
+        return imports.without_import(file, unwanted)
 
     def is_annotated(self, declaration: Declaration) -> bool:
         return True

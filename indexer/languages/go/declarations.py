@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from indexer.languages.treesitter.file import Declaration, File, Nodes, field, text_of, walk
-from indexer.model import Kind
+from indexer.symbols import Kind
 
 NODES = Nodes(
     names={"identifier", "type_identifier", "package_identifier"},
@@ -27,6 +27,8 @@ NODES = Nodes(
         *("expression_case", "type_case", "default_case", "communication_case"),
     },
     verbatim={"raw_string_literal"},
+    loads_in_order=False,
+    allows_unused_imports=False,
 )
 
 

@@ -13,8 +13,8 @@ def imports(file: File) -> Iterator[Import]:
 
 
 def spell(wanted: Import) -> str:
-    alias = f"{wanted.name} " * (wanted.name != usual_name(wanted.module))
-    return f'{alias}"{wanted.module}"'
+    path = f'"{wanted.module}"'
+    return path if wanted.name == usual_name(wanted.module) else f"{wanted.name} {path}"
 
 
 def usual_name(module: str) -> str:
@@ -35,22 +35,21 @@ def with_import(file: File, wanted: Import) -> str:
         return put(line + 1, line, f"\nimport {spell(wanted)}\n")
     akin = [spec for spec in specs if _is_standard(_import(spec)) == _is_standard(wanted)]
     earlier = [spec for spec in akin if _import(spec).module < wanted.module]
-    beside = earlier[-1] if earlier else (akin or (specs if _is_standard(wanted) else specs[::-1]))[0]
-    goes_after, gap = bool(earlier) or not (akin or _is_standard(wanted)), "\n" * (not akin)
+    if akin:
+        beside, goes_after, gap = (earlier[-1], True, "") if earlier else (akin[0], False, "")
+    else:
+        beside, goes_after, gap = (specs[0], False, "\n") if _is_standard(wanted) else (specs[-1], True, "\n")
     line, entry = file.line_at(beside.start_byte), f"\t{spell(wanted)}\n"
     if beside.parent and beside.parent.type == "import_spec_list" and not file.margin(beside.start_byte).strip():
         return put(line + 1, line, gap + entry) if goes_after else put(line, line - 1, entry + gap)
     if not (alone := re.fullmatch(r"import\s+([^(;]*?)\s*", source.lines[line - 1])):
         return put(line + 1, line, f"import {spell(wanted)}\n")
-    both = [f"\t{alone[1]}\n", entry][:: 1 if goes_after else -1]
+    both = [f"\t{alone[1]}\n", entry] if goes_after else [entry, f"\t{alone[1]}\n"]
     return put(line, line, f"import (\n{gap.join(both)})\n")
 
 
-def without_unused_import(file: File, unwanted: Import) -> str:
+def without_import(file: File, unwanted: Import) -> str:
     specs, source = _specs(file), file.source
-    code = walk(file.root, lambda node: node.type != "import_declaration")
-    if any(text_of(node) == unwanted.name for node in code if node.type in ("identifier", "package_identifier")):
-        return source.text
     node = next(spec for spec in specs if _import(spec) == unwanted)
     while node.parent and node.parent != file.root and node.parent.named_child_count == 1:
         node = node.parent

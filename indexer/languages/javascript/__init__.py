@@ -13,14 +13,14 @@ from tree_sitter import Node
 from indexer.languages.javascript import declarations, imports
 from indexer.languages.javascript.modules import find_module
 from indexer.languages.treesitter.file import Declaration, File, Import, Nodes, field
-from indexer.model import ANYTHING
+from indexer.symbols import ANYTHING
 
 # Variance, as in `<in out T>`, and `export type *`.
 _TOO_NEW = re.compile(rb"(?:(?<=[<,])|(?<=, )|(?<=  )|(?<=\t))(?:in out|in|out) (?=[A-Z])|(?<=export )type(?= \*)")
 
 
 @dataclass(frozen=True, eq=False)
-class Script:
+class JavaScript:
     root: Path
     nodes: Nodes = declarations.NODES
     frames: Sequence[tuple[str, str]] = (("", ""), ("class _ {\n", "}"), ("_ = {\n", "}"))
@@ -61,7 +61,9 @@ class Script:
 
     def import_of(self, declaration: Declaration, importer: str) -> Import:
         stem, suffix = posixpath.splitext(posixpath.relpath(declaration.file.path, posixpath.dirname(importer) or "."))
-        module = ("./" * (not stem.startswith("../"))) + stem + suffix * (not _is_typed(suffix))
+        module = stem if stem.startswith("../") else f"./{stem}"
+        if not _is_typed(suffix):
+            module += suffix
         is_default = Import("default", "", declaration.name) in imports.exports(declaration.file)
         return Import(declaration.name, module, "default" if is_default else declaration.name)
 
@@ -71,11 +73,8 @@ class Script:
     def with_import(self, file: File, wanted: Import) -> str:
         return imports.with_import(file, wanted)
 
-    def without_unused_import(self, file: File, unwanted: Import) -> str:
-        return file.source.text
-
-    def formatted(self, code: str) -> str | None:
-        return None
+    def without_import(self, file: File, unwanted: Import) -> str:
+        return imports.without_import(file, unwanted)
 
     def is_annotated(self, declaration: Declaration) -> bool:
         function = declarations.function_in(declaration.node)

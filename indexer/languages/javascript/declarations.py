@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from indexer.languages.treesitter.file import Declaration, File, Nodes, field, text_of, walk
-from indexer.model import Kind
+from indexer.symbols import Kind
 
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
 _FUNCTIONS = {"function_declaration", "generator_function_declaration", "method_definition"}
@@ -35,6 +35,8 @@ NODES = Nodes(
         *("for_statement", "for_in_statement", "catch_clause"),
     },
     verbatim={"template_string", "string"},
+    loads_in_order=True,
+    allows_unused_imports=True,
 )
 
 
@@ -175,4 +177,5 @@ def _receiver(function: Node | None, position: int) -> Node | None:
     callee = field(call, "function") if call and call.type == "call_expression" else None
     method = text_of(field(callee, "property"))
     takes_elements = re.fullmatch("map|filter|forEach|find|findIndex|some|every|flatMap|sort|then|reduce", method)
-    return field(callee, "object") if takes_elements and position == (method == "reduce") else None
+    wanted_position = 1 if method == "reduce" else 0
+    return field(callee, "object") if takes_elements and position == wanted_position else None

@@ -32,13 +32,17 @@ def exports(file: File) -> Iterator[Import]:
 def spell(file: File, wanted: Import) -> str:
     statements = _statements(file)
     model = text_of(statements[-1]) if statements else '"";' if ";" in file.source.text else '""'
-    quote, end = "'" if "'" in model else '"', ";" * model.endswith(";")
+    quote, end = "'" if "'" in model else '"', ";" if model.endswith(";") else ""
     module, is_whole = f"{quote}{wanted.module}{quote}", wanted.original in ("default", WHOLE_MODULE)
     if _is_commonjs(file):
         pattern = wanted.name if is_whole else f"{{ {_specifier(wanted, ': ')} }}"
         return f"const {pattern} = require({module}){end}"
-    what = "* as " * (wanted.original == WHOLE_MODULE) + wanted.name if is_whole else f"{{ {_specifier(wanted)} }}"
-    return f"import {'type ' * wanted.is_type}{what} from {module}{end}"
+    if wanted.original == WHOLE_MODULE:
+        what = f"* as {wanted.name}"
+    else:
+        what = wanted.name if is_whole else f"{{ {_specifier(wanted)} }}"
+    keyword = "import type" if wanted.is_type else "import"
+    return f"{keyword} {what} from {module}{end}"
 
 
 def with_import(file: File, wanted: Import) -> str:
@@ -55,9 +59,26 @@ def with_import(file: File, wanted: Import) -> str:
     above = statements or _preamble(file)
     line = file.line_at(above[-1].end_byte - 1) if above else 0
     text = spell(file, wanted) + source.newline
-    if not statements:
-        text = source.newline * bool(above) + text + source.newline * bool(source.between(line + 1, line + 1).strip())
+    if above and not statements:
+        text = source.newline + text
+    if not statements and source.between(line + 1, line + 1).strip():
+        text += source.newline
     return source.with_lines(line + 1, line, text).text
+
+
+def without_import(file: File, unwanted: Import) -> str:
+    statement = next(node for node in file.root.named_children if unwanted in _imports(node))
+    first, last = file.line_at(statement.start_byte), file.line_at(statement.end_byte - 1)
+    if len(list(_imports(statement))) == 1:
+        is_alone = file.source.between(first, last).split() == text_of(statement).split()
+        return file.source.without_lines(first, last).text if is_alone else file.source.text
+    specifiers = [node for node in walk(statement) if node.type == "import_specifier"]
+    for index, node in enumerate(specifiers):
+        if text_of(field(node, "alias", "name")) == unwanted.name and len(specifiers) > 1:
+            if index:
+                return file.text(0, specifiers[index - 1].end_byte) + file.text(node.end_byte)
+            return file.text(0, node.start_byte) + file.text(specifiers[1].start_byte)
+    return file.source.text
 
 
 def _statements(file: File) -> list[Node]:

@@ -1,16 +1,15 @@
 """From an import's specifier to a file: relative paths, index files, and tsconfig's `paths` and `baseUrl`."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import json5
+
 _SUFFIXES = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts")
-_COMMENT_OR_LAST_COMMA = re.compile(
-    r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*|/\*.*?\*/)*[\]}])', re.S
-)
 _LONGEST_EXTENDS = 8
 
 
@@ -47,7 +46,7 @@ def _configs(root: Path, path: str, depth: int = 0) -> Iterator[tuple[str, dict[
     if not file or depth > _LONGEST_EXTENDS:
         return
     try:
-        config = dict(json.loads(_COMMENT_OR_LAST_COMMA.sub(r"\1", file.read_text("utf-8-sig"))))
+        config = dict(_parse_config(file.read_text("utf-8-sig")))
     except (ValueError, TypeError):
         return  # tsc will say what is wrong with it
     folder, extended = posixpath.dirname(path), config.get("extends", [])
@@ -55,3 +54,9 @@ def _configs(root: Path, path: str, depth: int = 0) -> Iterator[tuple[str, dict[
     referred = [reference.get("path", "") for reference in config.get("references", [])]
     for other in [*([extended] if isinstance(extended, str) else extended[::-1]), *referred]:
         yield from _configs(root, posixpath.normpath(posixpath.join(folder, other)), depth + 1)
+
+
+@lru_cache(maxsize=64)
+def _parse_config(text: str) -> Any:
+    """Remembered, as it is asked for with every import, and json5 is slow."""
+    return json5.loads(text)

@@ -1,29 +1,33 @@
 """Python, read with the standard library's parser."""
 
 import ast
+import importlib
 import io
 import tokenize
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from indexer.draft import Draft
+from indexer.errors import SourceError
 from indexer.languages.python import outline, syntax
 from indexer.languages.python.context import Selection, uses
 from indexer.languages.python.modules import Modules
 from indexer.languages.python.references import Finder, Reference
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.model import Function, Outline, Proposal, Snippet, SourceError, Splice, Symbol
 from indexer.source import Source
+from indexer.symbols import Outline, Snippet, Symbol
+from indexer.target import Target, TargetKind
 
 
-@dataclass(frozen=True)
 class Python:
-    root: Path
-    interpreter: str
-    read: Callable[[str], Source]
-    fence: str = "python"
+    fence = "python"
+    comment_marks = ("#",)
+    target_kinds: Collection[TargetKind] = ("function", "class", "assignment")
+
+    def __init__(self, root: Path, interpreter: str, read: Callable[[str], Source]) -> None:
+        self.root, self.interpreter, self.read = root, interpreter, read
 
     def decode(self, path: str, data: bytes) -> Source:
         try:
@@ -41,9 +45,14 @@ class Python:
     def import_names(self, path: str, files: Collection[str]) -> Iterable[str]:
         return outline.import_names(path, files, self.root.name)
 
-    def context(self, source: Source, function: Function) -> list[Snippet]:
+    def context(self, source: Source, target: Target) -> list[Snippet]:
         resolver, module = self._resolver(source)
-        return Selection(resolver, module.at(function.first_line)).of_target()
+        if not target.is_new:
+            node, scope = list(module.named(target.name))[target.occurrence]
+            return Selection(resolver, scope.child(node)).of_target()
+        nowhere = Selection(resolver, Scope(source, ast.Pass()))
+        owners = [Binding(target.owner, scope, node) for node, scope in module.named(target.owner)]
+        return nowhere.of_definition(owners[-1]) if owners else []
 
     def nearby(self, source: Source, name: str) -> list[Symbol]:
         resolver, module = self._resolver(source)
@@ -58,10 +67,9 @@ class Python:
     def describe(self, symbol: Symbol, seen_from: Source) -> list[Snippet]:
         resolver, module = self._resolver(seen_from)
         home = module if symbol.path == seen_from.path else self._load(symbol.path)
-        owner = home if symbol.kind == "constant" else home.at(symbol.first_line).parent or home
-        snippets = Selection(resolver, Scope(seen_from, ast.Pass())).of_definition(
-            owner.bindings[symbol.short_name][-1]
-        )
+        _, owner = list(home.named(symbol.name))[-1]
+        nowhere = Selection(resolver, Scope(seen_from, ast.Pass()))
+        snippets = nowhere.of_definition(owner.bindings[symbol.short_name][-1])
         if symbol.name == symbol.short_name and symbol.name not in module.bindings:
             line = f"from {resolver.modules.dotted_name(symbol.path)} import {symbol.name}  # not imported yet"
             snippets.append(Snippet(seen_from.path, symbol.name, "import", line))
@@ -75,7 +83,7 @@ class Python:
         hits = (node for node, _, meanings in found for m in meanings if isinstance(m, Binding) and is_callee(m))
         return sorted({node.lineno for node in hits if hasattr(node, "lineno")})
 
-    def references(self, source: Source, function: Function, paths: Iterable[str]) -> Iterator[Reference]:
+    def references(self, source: Source, function: Target, paths: Iterable[str]) -> Iterator[Reference]:
         """In its own file first, and then in these."""
         resolver, home = self._resolver(source)
         finder = Finder(resolver, function, home.at(function.first_line).parent or home)
@@ -92,14 +100,35 @@ class Python:
         has = {"annotations": typed and (node.returns or node.name == "__init__"), "docstring": syntax.docstring(node)}
         return [what for what, present in has.items() if not present]
 
-    def splice(self, source: Source, function: Function, proposal: Proposal) -> Splice:
-        from indexer.languages.python.splice import splice  # `caveman context` should not pay for loading it
+    def headings(self, source: Source) -> Iterable[range]:
+        return outline.headings(source, self._tree(source))
 
-        return splice(Scope(source, self._tree(source)), function, proposal, self.interpreter)
+    def form(self, source: Source, place: Target, text: str) -> Hashable:
+        tree = syntax.parse_alone(text, self.interpreter)
+        return syntax.form_of(tree), *(comment.lstrip("# ") for comment in syntax.comments(text))
+
+    def get_ready_to_draft(self) -> None:
+        importlib.import_module("indexer.languages.python.draft")
+
+    def draft(self, source: Source, target: Target) -> Draft:
+        from indexer.languages.python.draft import PythonDraft  # it loads libcst, which only an edit should pay for
+
+        self._tree(source)  # says so if the file does not parse
+        return PythonDraft(source, target, self.interpreter, self._resolver_from)
+
+    def without_import(self, source: Source, name: str) -> Source:
+        from indexer.languages.python.imports import without_import
+
+        return without_import(Scope(source, self._tree(source)), name)
 
     def _resolver(self, source: Source) -> tuple[Resolver, Scope]:
+        module = Scope(source, self._tree(source))
+        return self._resolver_from(module), module
+
+    def _resolver_from(self, module: Scope) -> Resolver:
         modules = Modules(self.root, self._load)
-        return Resolver(modules), modules.add(Scope(source, self._tree(source)))
+        modules.add(module)
+        return Resolver(modules)
 
     def _load(self, path: str) -> Scope:
         source = self.read(path)

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from indexer.languages.python.reply import parse_piece
-from indexer.languages.python.syntax import last_name
-from indexer.model import UnusableCode
+from indexer.errors import UnusableCode
+from indexer.languages.python.syntax import last_name, parse_alone
 
 _WAY_OUT = re.compile(r"\b(return|break|continue|except|skip\w*|importorskip|xfail|expectedFailure|suppress)\b")
 _BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
@@ -27,7 +26,7 @@ def refuse_weakening(old: str, new: str, callees: Collection[str], python: str) 
 
 
 def _fresh_tree(text: str, python: str) -> ast.AST:
-    return copy.deepcopy(parse_piece(text, python).node)  # parsed trees are shared
+    return copy.deepcopy(parse_alone(text, python))  # parsed trees are shared
 
 
 def _claims(node: ast.AST, within: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:

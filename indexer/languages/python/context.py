@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
 
 from indexer.languages.python import stubs
@@ -10,7 +9,7 @@ from indexer.languages.python.outline import kind_of
 from indexer.languages.python.resolve import Instance, Meaning, Resolver, quoted
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.languages.python.syntax import Definition, FunctionNode, last_name
-from indexer.model import Snippet
+from indexer.symbols import Snippet
 
 _MOST_FIELDS = 12
 
@@ -60,19 +59,18 @@ def _quoted_names(node: ast.AST) -> Iterator[ast.AST]:
             yield from _quoted_names(child)
 
 
-@dataclass(frozen=True)
 class Selection:
-    resolver: Resolver
-    target: Scope
-    _needs: dict[Snippet, Need] = field(default_factory=dict)
-    _imports: dict[ast.AST, list[ast.alias]] = field(default_factory=dict)
+    def __init__(self, resolver: Resolver, target: Scope) -> None:
+        self.resolver, self.target = resolver, target
+        self._needs: dict[Snippet, Need] = {}
+        self._imports: dict[ast.AST, list[ast.alias]] = {}
 
     def of_target(self) -> list[Snippet]:
-        if cls := self.target.enclosing_class:
+        if cls := self.target.parent and self.target.parent.enclosing_class:
             self._add(_class_header(cls), Need.OWN_CLASS)
         for node, scope, meanings in uses(self.resolver, self.target):
             if isinstance(node, ast.Name):
-                self._note_import(scope.lookup(node.id))
+                self._note_import(scope.lookup(node.id), meanings)
             bindings = [m for m in meanings if isinstance(m, Binding) and not stubs.is_overload(m.node)]
             variables = [b for b in bindings if not isinstance(b.node, Definition) and not self._is_inside(b)]
             # Of the many assignments to one attribute, the declaration or else the first will do.
@@ -107,11 +105,12 @@ class Selection:
             scope = scope.parent
         return scope is not None or binding.node is self.target.node
 
-    def _note_import(self, bindings: list[Binding]) -> None:
+    def _note_import(self, bindings: list[Binding], meanings: list[Meaning]) -> None:
         for binding in bindings:
-            if binding.alias and not self._is_inside(binding):
+            if binding.alias and not self._is_inside(binding) and {*self.resolver.follow(binding)} <= {*meanings}:
                 aliases = self._imports.setdefault(binding.node, [])
-                aliases += [binding.alias] * (binding.alias not in aliases)
+                if binding.alias not in aliases:
+                    aliases.append(binding.alias)
 
     def _add_binding(self, binding: Binding, use: ast.AST | None = None) -> None:
         node, scope, is_member = binding.node, binding.scope, isinstance(use, ast.Attribute)

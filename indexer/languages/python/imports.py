@@ -3,23 +3,55 @@
 import ast
 import re
 import sys
+from bisect import bisect_left
+from enum import IntEnum, auto
 from itertools import takewhile
 
+from indexer.draft import Addition
+from indexer.errors import UnusableCode
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.languages.python.stubs import import_line
-from indexer.languages.python.syntax import ImportNode, bound_name, docstring, last_name, span, statements
-from indexer.model import Addition, UnusableCode
+from indexer.languages.python.syntax import (
+    Definition,
+    ImportNode,
+    bound_name,
+    docstring,
+    has_own_lines,
+    is_main_guard,
+    span,
+    type_only,
+)
 from indexer.source import Source, ending_of, indent_of
 
 _LONGEST_JOINED_LINE = 88
+_PREPARES_IMPORTS = re.compile(r"sys\.path|sys\.modules|addsitedir|\.setup\(|monkey")
+
+
+class _Group(IntEnum):
+    FUTURE = auto()
+    STANDARD = auto()
+    OTHER_PACKAGE = auto()
+    OWN_PACKAGE = auto()
+    RELATIVE = auto()
+
+
+def is_standard(node: ImportNode) -> bool:
+    return _module(node).partition(".")[0] in sys.stdlib_module_names
+
+
+def one_name_each(node: ImportNode) -> list[ImportNode]:
+    if isinstance(node, ast.Import):
+        return [ast.Import([alias]) for alias in node.names]
+    return [ast.ImportFrom(node.module, [alias], node.level) for alias in node.names]
 
 
 def is_needed(module: Scope, node: ImportNode, alias: ast.alias) -> bool:
     """False if the file has it already. Refuses one that would give a name in use another meaning."""
     name = bound_name(alias)
-    guards = [n for n in module.body if isinstance(n, ast.If) and last_name(n.test) == "TYPE_CHECKING"]
-    type_only = {inner for guard in guards for inner in statements(guard.body)}
-    existing = [binding for binding in module.bindings.get(name, []) if binding.node not in type_only]
+    guarded = type_only(module.body)
+    existing = [binding for binding in module.bindings.get(name, []) if binding.node not in guarded]
+    if name == "*":
+        return not any(isinstance(b.node, ImportNode) and _module(b.node) == _module(node) for b in existing)
     packages = [b.alias.name for b in existing if isinstance(b.node, ast.Import) and b.alias and not b.alias.asname]
     if isinstance(node, ast.Import) and not alias.asname and len(packages) == len(existing):
         return alias.name not in packages  # `import a.b` and `import a.c` agree on what a is
@@ -35,60 +67,99 @@ def _may_be_same(existing: Binding, node: ImportNode, alias: ast.alias) -> bool:
     """Models guess at the project's own module paths, so only the standard library's are compared."""
     if isinstance(node, ast.Import):
         same_name = existing.alias is not None and existing.alias.name == alias.name
-        return same_name and (isinstance(existing.node, ast.Import) or _group(node, "") != 1)
-    if _group(node, "") == 1 and (isinstance(existing.node, ast.Import) or not existing.alias):
+        return same_name and (isinstance(existing.node, ast.Import) or not is_standard(node))
+    if is_standard(node) and (isinstance(existing.node, ast.Import) or not existing.alias):
         return False
-    both_standard = isinstance(existing.node, ast.ImportFrom) and _group(existing.node, "") == _group(node, "") == 1
+    both_standard = isinstance(existing.node, ast.ImportFrom) and is_standard(existing.node) and is_standard(node)
     modules = {_module(node), _module(existing.node)} if isinstance(existing.node, ImportNode) else set()
     return not both_standard or len(modules) == 1 or "typing" in modules
 
 
-def add_import(module: Scope, node: ImportNode, alias: ast.alias) -> tuple[Source, Addition]:
-    source, names = module.source, [bound_name(alias)]
-    block = leading_imports(module)
+def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source, Addition]:
+    """`node` imports one name, for the sake of the code at `user_line`."""
+    source, [alias] = module.source, node.names
+    names, line_of_its_own = [bound_name(alias)], import_line(node, [alias]) + source.newline
+    above_user = [statement for statement in module.body if statement.lineno <= user_line]
+    set_up = None if is_standard(node) else _last_set_up(above_user)
+    block = _first_imports(above_user[above_user.index(set_up) + 1 :] if set_up else above_user)
     for other in block:
         if isinstance(node, ast.ImportFrom) and isinstance(other, ast.ImportFrom) and _module(other) == _module(node):
             old = source.between(*span(other, source.lines))
             if joined := _joined(old, other, alias):
                 return source.with_lines(*span(other, source.lines), joined), Addition(names, old, joined)
-    line, text = _place(module, block, node, import_line(node, [alias]) + source.newline)
+    if block:
+        line, text = _among(module, block, node, line_of_its_own)
+    elif set_up:
+        line, text = (set_up.end_lineno or 0) + 1, source.newline + line_of_its_own
+    else:
+        line, text = _at_top(module, line_of_its_own)
     return source.with_lines(line, line - 1, text), Addition(names, "", text)
 
 
-def leading_imports(module: Scope) -> list[ImportNode]:
-    """The file's first run of imports. Later ones may depend on what stands between."""
-    body = [*takewhile(lambda node: isinstance(node, ImportNode | ast.Expr | ast.Assign), module.body)]
-    start = next((n for n, node in enumerate(body) if isinstance(node, ImportNode)), len(body))
-    run = takewhile(lambda node: isinstance(node, ImportNode), body[start:])
+def without_import(module: Scope, name: str) -> Source:
+    source = module.source
+    for binding in module.bindings.get(name, []):
+        node = binding.node
+        if not (isinstance(node, ImportNode) and node in module.body and has_own_lines(node, source.lines)):
+            continue
+        first, last = span(node, source.lines)
+        assert binding.alias
+        if len(node.names) == 1:
+            return source.without_lines(first, last)
+        if sum(alias.lineno == binding.alias.lineno for alias in node.names) == 1 and binding.alias.lineno > first:
+            return source.with_lines(binding.alias.lineno, binding.alias.lineno, "")
+        if "#" not in source.between(first, last):
+            others = [alias for alias in node.names if alias is not binding.alias]
+            return source.with_lines(first, last, import_line(node, others) + source.newline)
+    return source
+
+
+def _last_set_up(body: list[ast.stmt]) -> ast.stmt | None:
+    """A statement that imports must wait for: one that changes the import path, or a call that others wait for."""
+    last_import = max((number for number, node in enumerate(body) if isinstance(node, ImportNode)), default=0)
+    for number, node in reversed(list(enumerate(body[:-1]))):
+        if isinstance(node, Definition | ImportNode) or is_main_guard(node):
+            continue
+        code = [inner for inner in ast.walk(node) if isinstance(inner, ast.Call | ast.Assign | ast.AugAssign)]
+        is_awaited = number < last_import and isinstance(node, ast.Expr) and bool(code)
+        if is_awaited or any(_PREPARES_IMPORTS.search(ast.unparse(inner)) for inner in code):
+            return node
+    return None
+
+
+def _first_imports(body: list[ast.stmt]) -> list[ImportNode]:
+    """The first run of them, unless it comes after a definition."""
+    opening = list(takewhile(lambda node: not isinstance(node, Definition), body))
+    start = next((number for number, node in enumerate(opening) if isinstance(node, ImportNode)), len(opening))
+    run = takewhile(lambda node: isinstance(node, ImportNode), opening[start:])
     return [node for node in run if isinstance(node, ImportNode)]
 
 
-def top_of_code(module: Scope) -> int:
-    """The line after the shebang, the coding cookie, a licence header and the docstring."""
+def _at_top(module: Scope, text: str) -> tuple[int, str]:
+    """Below the shebang, the coding cookie, a licence header and the docstring."""
     assert isinstance(module.node, ast.Module)
-    lines = module.source.lines
-    code = module.body[bool(docstring(module.node)) :]
-    return above_comments(module, span(code[0], lines)[0])
+    source = module.source
+    code = module.body[1] if docstring(module.node) else module.body[0]
+    line = above_comments(module, span(code, source.lines)[0])
+    if line > 1 and source.lines[line - 2].strip():
+        text = source.newline + text
+    return line, text + source.newline * (2 if isinstance(code, Definition) else 1)
 
 
 def above_comments(module: Scope, line: int) -> int:
     """Comments right above a statement are its own, unless they open the file with a header."""
     lines, start = module.source.lines, line
-    taken = max((node.end_lineno or 0 for node in module.body if node.lineno < line), default=0)
+    above = bisect_left(module.body, line, key=lambda node: node.lineno)
+    taken = (module.body[above - 1].end_lineno or 0) if above else 0
     while start - 1 > taken and lines[start - 2].lstrip().startswith("#"):
         start -= 1
     header = re.compile(r"^#!|coding[:=]|copyright|licen[sc]e|SPDX|^# (mypy|ruff|flake8):", re.I)
     return line if start == 1 and any(map(header.search, lines[: line - 1])) else start
 
 
-def _place(module: Scope, block: list[ImportNode], node: ImportNode, text: str) -> tuple[int, str]:
+def _among(module: Scope, block: list[ImportNode], node: ImportNode, text: str) -> tuple[int, str]:
     source, package = module.source, module.source.path
     blank = source.newline
-    if not block:
-        line = top_of_code(module)
-        code = module.body[isinstance(module.node, ast.Module) and bool(docstring(module.node))]
-        above = blank * (line > 1 and bool(source.lines[line - 2].strip()))
-        return line, above + text + blank * (2 if hasattr(code, "decorator_list") else 1)
     group = _group(node, package)
     earlier = [other for other in block if _order(other, package) <= _order(node, package)]
     peers = [other for other in block if _group(other, package) == group]
@@ -118,12 +189,13 @@ def _module(node: ImportNode) -> str:
     return node.names[0].name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
 
 
-def _group(node: ImportNode, path: str) -> int:
-    """__future__, the standard library, other packages, this package, relative imports."""
+def _group(node: ImportNode, path: str) -> _Group:
     top = _module(node).partition(".")[0]
-    if top in sys.stdlib_module_names:
-        return int(top != "__future__")
-    return 4 if not top else 3 if top in path.split("/") else 2
+    if is_standard(node):
+        return _Group.FUTURE if top == "__future__" else _Group.STANDARD
+    if not top:
+        return _Group.RELATIVE
+    return _Group.OWN_PACKAGE if top in path.split("/") else _Group.OTHER_PACKAGE
 
 
 def _order(node: ImportNode, path: str) -> tuple[int, bool, str]:

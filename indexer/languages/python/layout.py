@@ -1,15 +1,15 @@
-"""Give a reply's code the indentation of the place that it goes to."""
+"""A statement as libcst holds it, with its comments, so that it can be written at any indentation."""
 
-import ast
-import io
-import tokenize
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from indexer.languages.python.reply import Piece
-from indexer.languages.python.syntax import Definition, docstring, span
+import libcst as cst
+
+from indexer.errors import UnusableCode
 from indexer.source import indent_of, plain, split_lines
+
+_Definition = cst.FunctionDef | cst.ClassDef
+_Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 
 
 @dataclass(frozen=True)
@@ -17,91 +17,186 @@ class Indentation:
     margin: str
     step: str
 
+
+@dataclass(frozen=True)
+class Code:
+    node: _Statement
+    margin: str
+    usual_step: str  # of the blocks for which libcst notes no step of their own
+
     @classmethod
-    def of(cls, piece: Piece) -> "Indentation":
-        margin = indent_of(piece.text)
-        node = piece.node
-        inner = indent_of(piece.lines[node.body[0].lineno - 1]) if isinstance(node, Definition) else ""
-        return cls(margin, inner.removeprefix(margin) or ("\t" if "\t" in margin else "    "))
+    def parse(cls, text: str, margin: str) -> list["Code"]:
+        """Statements that start at this margin, and may go on at none."""
+        # The opening line also keeps a first comment from becoming the module's own.
+        opening = "if 1:\n" if margin else "pass\n"
+        try:
+            module = cst.parse_module(opening + text)
+        except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
+            raise UnusableCode(f"This code cannot be taken apart: {str(error).splitlines()[-1]}") from error
+        first, *rest = (cls(node, "", module.default_indent) for node in module.body)
+        indented = list(first.inside()) if margin else []
+        return indented + [single for code in rest for single in code._one_a_line()]
+
+    def inside(self) -> Iterator["Code"]:
+        """The statements of its blocks, in order."""
+        for block in _blocks(self.node):
+            if isinstance(block, cst.IndentedBlock):
+                margin = self.margin + (block.indent or self.usual_step)
+                lines = [node for node in block.body if isinstance(node, _Statement)]
+            else:
+                assert isinstance(block, cst.SimpleStatementSuite)
+                margin, lines = self.margin + self.usual_step, [cst.SimpleStatementLine(block.body)]
+            for line in lines:
+                yield from Code(line, margin, self.usual_step)._one_a_line()
+
+    @property
+    def indentation(self) -> Indentation:
+        body = getattr(self.node, "body", None)
+        return Indentation(self.margin, getattr(body, "indent", None) or self.usual_step)
+
+    @property
+    def comments_above(self) -> list[str]:
+        """A blank line parts a comment from the statement."""
+        comments: list[str] = []
+        for line in self.node.leading_lines:
+            comments = [*comments, line.comment.value] if line.comment else []
+        return comments
+
+    @property
+    def text(self) -> str:
+        module = cst.Module([], default_indent=self.usual_step)
+        node = self.node.with_changes(leading_lines=())
+        try:
+            if not self.margin:
+                return module.code_for_node(node)
+            return module.code_for_node(cst.IndentedBlock([node], indent=self.margin)).partition("\n")[2]
+        except RecursionError as error:
+            raise UnusableCode("This code is nested too deeply to be taken apart.") from error
+
+    def moved(self, wanted: Indentation, old: str = "") -> "Code":
+        """`old` is the code that this replaces: a string that the model shifted is known by it."""
+        if wanted == self.indentation:
+            return self
+        try:
+            node = self.node.visit(_Mover(self, wanted, plain(old)))
+        except RecursionError as error:
+            raise UnusableCode("This code is nested too deeply to be moved. Indent it as the original is.") from error
+        assert isinstance(node, _Statement)
+        return Code(node, wanted.margin, self.usual_step)
+
+    def with_docstring_of(self, other: "Code") -> "Code":
+        assert isinstance(self.node, _Definition)
+        body = self.node.body
+        if not isinstance(body, cst.IndentedBlock):
+            raise UnusableCode("The reply lost the docstring. Keep it.", "If it is to go, add --allow docstring.")
+        docstring = next(other.inside()).node.with_changes(leading_lines=())
+        return replace(self, node=self.node.with_changes(body=body.with_changes(body=[docstring, *body.body])))
+
+    def _one_a_line(self) -> list["Code"]:
+        """`a = 1; b = 2` is two statements."""
+        if not isinstance(self.node, cst.SimpleStatementLine) or len(self.node.body) == 1:
+            return [self]
+        singles = (small.with_changes(semicolon=cst.MaybeSentinel.DEFAULT) for small in self.node.body)
+        return [replace(self, node=cst.SimpleStatementLine([single])) for single in singles]
 
 
-def tokens(text: str) -> Iterator[tokenize.TokenInfo]:
-    with suppress(tokenize.TokenError, SyntaxError):
-        yield from tokenize.generate_tokens(io.StringIO(plain(text)).readline)
+def _blocks(node: cst.CSTNode) -> Iterator[cst.BaseSuite]:
+    for child in node.children:
+        if isinstance(child, cst.BaseSuite):
+            yield child
+        elif isinstance(child, cst.If | cst.Else | cst.Finally | cst.ExceptHandler | cst.ExceptStarHandler):
+            yield from _blocks(child)
 
 
-def reindent(piece: Piece, wanted: Indentation, old: str = "") -> str:
-    """Move code to another indentation. Lines inside a string stay, as they are part of its value.
+class _Mover(cst.CSTTransformer):
+    """libcst moves statements and bracketed lines by itself. This does the rest: steps, backslashes and strings."""
 
-    Two kinds of string do move: a docstring, and one that the model shifted along with the code around
-    it, so that moving it brings back a string of the `old` text.
-    """
-    lines, given = split_lines(piece.text), Indentation.of(piece)
-    if given == wanted:
-        return piece.text
-    moved = list(_moved(lines, given, wanted))
-    offset = span(piece.node, piece.lines)[0] - 1
-    definitions = (node for node in ast.walk(piece.node) if isinstance(node, Definition))
-    docstrings = {found.lineno - offset for node in definitions if (found := docstring(node))}
-    old = plain(old)
-    for first, last in long_strings(piece.text):
-        as_given, as_moved = "".join(lines[first:last]), "".join(moved[first:last])
-        aligned = all(line.startswith(indent_of(lines[first - 1])) for line in lines[first:last] if line.strip())
-        if not (f"\n{as_moved}" in old or (first in docstrings and aligned)) or (
-            f"\n{as_given}" in old and first not in docstrings
-        ):
-            moved[first:last] = lines[first:last]
-    return "".join(moved)
+    def __init__(self, code: Code, wanted: Indentation, old: str) -> None:
+        super().__init__()
+        self._given, self._wanted, self._usual_step, self._old = code.indentation, wanted, code.usual_step, old
+        self._margins = [(code.margin, wanted.margin)]  # of each open block: as given, and as wanted
+        self._docstrings: set[cst.CSTNode] = set()
+
+    def visit_IndentedBlock(self, node: cst.IndentedBlock) -> None:
+        given, wanted = self._margins[-1]
+        self._margins.append((given + (node.indent or self._usual_step), wanted + self._step_for(node)))
+
+    def leave_IndentedBlock(self, original_node: cst.IndentedBlock, updated_node: cst.IndentedBlock) -> cst.BaseSuite:
+        self._margins.pop()
+        return updated_node.with_changes(indent=self._step_for(original_node))
+
+    def visit_Match(self, node: cst.Match) -> None:
+        self.visit_IndentedBlock(cst.IndentedBlock([], indent=node.indent))
+
+    def leave_Match(self, original_node: cst.Match, updated_node: cst.Match) -> cst.Match:
+        self._margins.pop()
+        return updated_node.with_changes(indent=self._step_for(original_node))
+
+    def leave_EmptyLine(self, original_node: cst.EmptyLine, updated_node: cst.EmptyLine) -> cst.EmptyLine:
+        return updated_node if updated_node.comment else cst.EmptyLine(indent=False)
+
+    def leave_ParenthesizedWhitespace(
+        self, original_node: cst.ParenthesizedWhitespace, updated_node: cst.ParenthesizedWhitespace
+    ) -> cst.ParenthesizedWhitespace:
+        """Inside brackets a few whole steps are nesting, and anything else is alignment."""
+        extra, step = updated_node.last_line.value, self._given.step
+        if updated_node.indent and extra in (step, step * 2, step * 3):
+            return updated_node.with_changes(last_line=cst.SimpleWhitespace(extra.replace(step, self._wanted.step)))
+        return updated_node
+
+    def leave_SimpleWhitespace(
+        self, original_node: cst.SimpleWhitespace, updated_node: cst.SimpleWhitespace
+    ) -> cst.SimpleWhitespace:
+        return cst.SimpleWhitespace(self._shifted(updated_node.value)) if "\n" in updated_node.value else updated_node
+
+    def visit_FunctionDef(self, node: _Definition) -> None:
+        match node.body:
+            case cst.IndentedBlock(body=[cst.SimpleStatementLine(body=[cst.Expr(value=value)]), *_]):
+                self._docstrings.add(value)
+
+    visit_ClassDef = visit_FunctionDef
+
+    def leave_SimpleString(self, original_node: cst.SimpleString, updated_node: cst.SimpleString) -> cst.SimpleString:
+        text = self._string(updated_node.value, original_node in self._docstrings)
+        return updated_node.with_changes(value=text)
+
+    def visit_FormattedString(self, node: cst.FormattedString) -> bool:
+        return False
+
+    def leave_FormattedString(
+        self, original_node: cst.FormattedString, updated_node: cst.FormattedString
+    ) -> cst.BaseExpression:
+        given = cst.Module([]).code_for_node(updated_node.with_changes(lpar=(), rpar=()))
+        text = self._string(given, is_docstring=False)
+        if text == given:
+            return updated_node
+        return cst.parse_expression(text).with_changes(lpar=updated_node.lpar, rpar=updated_node.rpar)
+
+    def _string(self, given: str, is_docstring: bool) -> str:
+        """Its lines are part of its value. So it moves only to become the old string again, or as a docstring."""
+        if "\n" not in given:
+            return given
+        moved = self._shifted(given)
+        if _later_lines(moved) in self._old:
+            return moved
+        margin = self._margins[-1][0]
+        is_aligned = all(indent_of(line).startswith(margin) for line in split_lines(given)[1:] if line.strip())
+        return moved if is_docstring and is_aligned and _later_lines(given) not in self._old else given
+
+    def _shifted(self, text: str) -> str:
+        first, *rest = text.split("\n")
+        lines = [first]
+        for number, line in enumerate(rest, 1):
+            margins = [(given, wanted) for given, wanted in self._margins if line.startswith(given)]
+            if margins and (line or number == len(rest)):
+                line = margins[-1][1] + line.removeprefix(margins[-1][0])
+            lines.append(line)
+        return "\n".join(lines)
+
+    def _step_for(self, block: cst.IndentedBlock | cst.Match) -> str:
+        keeps_its_steps = self._given.step == self._wanted.step
+        return (block.indent or self._usual_step) if keeps_its_steps else self._wanted.step
 
 
-def _moved(lines: list[str], given: Indentation, wanted: Indentation) -> Iterator[str]:
-    """Each line at its new place: a statement by its depth, any other line along with its statement."""
-    shifts: dict[int, tuple[str, str]] = {}
-    if given.step != wanted.step:
-        depth, at_start = -bool(given.margin), True
-        for token in tokens("".join(lines)):
-            if token.type in (tokenize.INDENT, tokenize.DEDENT):
-                depth += 1 if token.type == tokenize.INDENT else -1
-            elif at_start and token.type not in (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER):
-                shifts[token.start[0]] = indent_of(token.line), wanted.margin + wanted.step * depth
-                at_start = False
-            at_start = at_start or token.type == tokenize.NEWLINE
-    by_indent = dict(shifts.values())
-    shift = given.margin, wanted.margin
-    for number, line in enumerate(lines, 1):
-        shift = shifts.get(number, shift)
-        indent = indent_of(line)
-        here = (indent, by_indent[indent]) if line.lstrip().startswith("#") and indent in by_indent else shift
-        if not line.strip() or not line.startswith(here[0]):
-            yield line
-        else:
-            # Inside brackets: a few whole steps are nesting, and anything else is alignment.
-            extra = indent.removeprefix(here[0])
-            is_nesting = extra in (given.step * steps for steps in range(1, 4))
-            yield here[1] + (extra.replace(given.step, wanted.step) if is_nesting else extra) + line[len(indent) :]
-
-
-def long_strings(text: str) -> Iterator[tuple[int, int]]:
-    """The first and last line of each string that spans lines."""
-    opened: list[int] = []
-    for token in tokens(text):
-        kind = tokenize.tok_name[token.type]
-        if kind.endswith("STRING_START"):
-            opened.append(token.start[0])
-        elif kind == "STRING" or kind.endswith("STRING_END"):
-            first = token.start[0] if kind == "STRING" else opened.pop()
-            if first < token.end[0] and not opened:
-                yield first, token.end[0]
-
-
-def meaning(node: ast.AST) -> list[object]:
-    """What a tree does, whatever its layout and the white space in its strings."""
-
-    def describe(part: ast.AST) -> object:
-        plain_fields = [v for _, v in ast.iter_fields(part) if not isinstance(v, ast.AST | list)]
-        if isinstance(part, ast.Constant) and isinstance(part.value, str | bytes):
-            plain_fields = list(part.value.split())
-        sizes = [len(value) for _, value in ast.iter_fields(part) if isinstance(value, list)]
-        return type(part).__name__, repr(plain_fields), sizes
-
-    return [describe(part) for part in ast.walk(node)]
+def _later_lines(string: str) -> str:
+    return string[string.index("\n") :]

@@ -3,26 +3,24 @@
 import ast
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from indexer.errors import SourceError
 from indexer.languages.python.scopes import Scope
-from indexer.model import SourceError
 from indexer.source import Source
 
 _SOURCE_FOLDERS = ("", "src", "lib", "python")
 
 
-@dataclass(frozen=True)
 class Modules:
-    root: Path
-    load: Callable[[str], Scope]
-    _loaded: dict[Path, Scope | None] = field(default_factory=dict)
+    def __init__(self, root: Path, load: Callable[[str], Scope]) -> None:
+        self.root, self.load = root, load
+        self._loaded: dict[Path, Scope | None] = {}
 
     def add(self, module: Scope) -> Scope:
         """Use this version of a file, whatever the disk holds."""
-        self._loaded[self._location(module)] = module
+        self._loaded[self._location(module.source.path)] = module
         return module
 
     def find(self, name: str, level: int, importer: Scope) -> Scope | None:
@@ -37,7 +35,18 @@ class Modules:
         return siblings[0] if len(siblings) == 1 else None
 
     def submodule(self, package: Scope, name: str) -> Scope | None:
-        return self._at(self._location(package) / name) if package.source.path.endswith("__init__.py") else None
+        return (
+            self._at(self._location(package.source.path) / name)
+            if package.source.path.endswith("__init__.py")
+            else None
+        )
+
+    def at(self, path: str) -> Scope | None:
+        return self._at(self._location(path))
+
+    def package_of(self, module: Scope) -> Scope | None:
+        folder = self._location(module.source.path).parent
+        return self._at(folder) if (folder / "__init__.py").is_file() else None
 
     def dotted_name(self, path: str) -> str:
         location = (self.root / path.removesuffix(".py").removesuffix("__init__")).resolve()
@@ -55,7 +64,9 @@ class Modules:
         above = [path for path in (folder, *folder.parents) if path.is_relative_to(self.root)]
         bases = [path / name for path in above for name in _SOURCE_FOLDERS]
         bases = [base for base in bases if base == self.root or not (base / "__init__.py").exists()]
-        return bases + [self.root.parent] * (self.root / "__init__.py").exists()
+        if (self.root / "__init__.py").exists():
+            bases.append(self.root.parent)
+        return bases
 
     @cached_property
     def _other_projects(self) -> list[Path]:
@@ -64,8 +75,8 @@ class Modules:
         visible = [path for path in projects if not path.relative_to(self.root).parts[0].startswith(".")]
         return [project / name for project in visible for name in ("", "src")]
 
-    def _location(self, module: Scope) -> Path:
-        return self.root / module.source.path.removesuffix(".py").removesuffix("__init__")
+    def _location(self, path: str) -> Path:
+        return self.root / path.removesuffix(".py").removesuffix("__init__")
 
     def _at(self, location: Path) -> Scope | None:
         if location not in self._loaded:

@@ -6,15 +6,27 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from pathlib import PurePosixPath
 
-from indexer.languages.python.syntax import Definition, ImportNode, decorators, defined_name, span, statements
-from indexer.model import ANYTHING, Kind, Outline, Symbol
+from indexer.languages.python.syntax import (
+    Definition,
+    ImportNode,
+    decorators,
+    defined_name,
+    docstring,
+    has_own_lines,
+    span,
+    statements,
+)
 from indexer.source import Source
+from indexer.symbols import ANYTHING, Kind, Outline, Symbol
 
 # Ways to reach code without an import statement: doctests, loaders and other processes.
 _DYNAMIC = (
     *(">>>", "__import__", "importlib", "pkgutil", "runpy", "entry_points", "importorskip", "exec("),
     *("subprocess", "os.system", "os.popen", "os.exec", "os.spawn", "pexpect", "pytester", "script_runner"),
     *("pytest_plugins", "sys.path"),
+)
+_STRING_OR_COMMENT = re.compile(
+    r"""(?P<string>(?P<quote>\"{3}|'{3}|["'])(?:\\.|[^\\])*?(?P=quote))|#[^\r\n]*""", re.DOTALL
 )
 _DOTTED_STRING = re.compile(r"""["']([A-Za-z_]\w*(?:\.\w+)+)[:"']""")
 
@@ -33,9 +45,11 @@ def outline(source: Source, tree: ast.Module) -> Outline:
             elif isinstance(node, ImportNode):
                 modules.update(_imported(node, source.path))
                 aliases.update((alias.name, alias.asname) for alias in node.names if alias.asname)
-            elif owner is None and isinstance(node, ast.stmt) and (name := defined_name(node)):
-                symbols.append(Symbol(source.path, name, "constant", *span(node, source.lines), name))
-                if isinstance(value := getattr(node, "value", None), ast.Name):
+            elif owner in (None, "class") and isinstance(node, ast.stmt) and (name := defined_name(node)):
+                if has_own_lines(node, source.lines):
+                    kind = "attribute" if owner else "constant"
+                    symbols.append(Symbol(source.path, prefix + name, kind, *span(node, source.lines), name))
+                if not owner and isinstance(value := getattr(node, "value", None), ast.Name):
                     aliases.add((value.id, name))
 
     visit(tree.body, "", None)
@@ -80,9 +94,23 @@ def _head(node: Definition, source: Source) -> str:
     body = node.body[0]
     *lines, last = source.lines[node.lineno - 1 : span(body, source.lines)[0] if _decorated(body) else body.lineno]
     lines.append(last.encode()[: body.col_offset].decode())
-    head = " ".join(filter(None, (line.partition("# ")[0].strip() for line in lines)))
+    if any("#" in line for line in lines):
+        lines = _STRING_OR_COMMENT.sub(lambda match: match["string"] or "", "".join(lines)).splitlines()
+    head = " ".join(filter(None, map(str.strip, lines)))
     return head.replace("( ", "(").replace(", )", ")").replace(" )", ")").removesuffix(":")
 
 
 def _decorated(node: ast.stmt) -> bool:
     return isinstance(node, Definition) and bool(node.decorator_list)
+
+
+def headings(source: Source, tree: ast.AST) -> Iterator[range]:
+    for node in statements(getattr(tree, "body", ())):
+        if isinstance(node, Definition):
+            last = span(node.body[0], source.lines)[0] - 1
+            while last > node.lineno and source.lines[last - 1].strip()[:1] in ("", "#"):
+                last -= 1
+            yield range(node.lineno, max(last, node.lineno) + 1)
+            if (text := docstring(node)) and text.lineno > node.lineno:
+                yield range(text.lineno, (text.end_lineno or text.lineno) + 1)
+            yield from headings(source, node)

@@ -9,7 +9,7 @@ from typing import Literal
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.languages.python.syntax import last_name
-from indexer.model import Function
+from indexer.target import Target
 
 Role = Literal[
     "definition",
@@ -40,7 +40,7 @@ class Reference:
 @dataclass(frozen=True)
 class Finder:
     resolver: Resolver
-    function: Function
+    function: Target
     home: Scope  # where it is defined
 
     def references(self, module: Scope) -> Iterator[Reference]:

@@ -5,13 +5,15 @@ import keyword
 import re
 from collections.abc import Sequence
 
+from indexer.errors import SourceError
 from indexer.languages.python.references import Reference
 from indexer.languages.python.syntax import last_name
-from indexer.model import SourceError
 from indexer.source import Source
 
 
-def renamed(references: Sequence[Reference], namesakes: Sequence[Reference], old: str, new: str) -> dict[Source, str]:
+def renamed(
+    references: Sequence[Reference], namesakes: Sequence[Reference], old: str, new: str
+) -> list[tuple[Source, str]]:
     """Each file that changes, with its new text. `namesakes` are the references to the new name, as if it were ours."""
     if not new.isidentifier() or keyword.iskeyword(new):
         raise SourceError(f"'{new}' cannot be the name of a function.")
@@ -23,12 +25,13 @@ def renamed(references: Sequence[Reference], namesakes: Sequence[Reference], old
         raise SourceError(f"'{new}' already means something else at {other.path}:{other.line}.")
     for use in (use for use in references if use.role == "ambiguous"):
         raise SourceError(f"At {use.path}:{use.line}, '{old}' may also mean something else. Rename it by hand.")
-    places: dict[Source, set[tuple[int, int]]] = {}
+    sources = {reference.path: reference.scope.source for reference in references}
+    places: dict[str, set[tuple[int, int]]] = {}
     for reference in references:
         if reference.is_certain and reference.column is not None:
             _refuse_clash(reference, reference.column, new)
-            places.setdefault(reference.scope.source, set()).add((reference.line, reference.column))
-    return {source: _with_name(source, its_places, old, new) for source, its_places in places.items()}
+            places.setdefault(reference.path, set()).add((reference.line, reference.column))
+    return [(sources[path], _with_name(sources[path], its_places, old, new)) for path, its_places in places.items()]
 
 
 def _refuse_clash(reference: Reference, column: int, new: str) -> None:
@@ -41,8 +44,9 @@ def _refuse_clash(reference: Reference, column: int, new: str) -> None:
         bases = [getattr(builtins, last_name(base), None) for base in getattr(scope.node, "bases", ())]
         taken += [base for base in bases if base and hasattr(base, new)]
     else:
-        may_be_elsewhere = hasattr(builtins, new) or "*" in scope.module.bindings
-        taken += [*scope.lookup(new), *re.findall(rf"(?<![.\w]){new}\b", text * may_be_elsewhere)]
+        taken += scope.lookup(new)
+        if hasattr(builtins, new) or "*" in scope.module.bindings:
+            taken += re.findall(rf"(?<![.\w]){new}\b", text)
     if taken:
         raise SourceError(f"'{new}' already means something else at {reference.path}:{reference.line}.")
 

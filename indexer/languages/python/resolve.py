@@ -6,7 +6,7 @@ Every answer is a list: empty when unknown, longer than one for a union. Nothing
 import ast
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from indexer.languages.python.modules import Modules
@@ -67,11 +67,11 @@ def quoted(text: str) -> ast.expr | None:
     return None
 
 
-@dataclass(frozen=True)
 class Resolver:
-    modules: Modules
-    _answers: dict[Hashable, list[Any]] = field(default_factory=dict)
-    _open: list[Hashable] = field(default_factory=list)
+    def __init__(self, modules: Modules) -> None:
+        self.modules = modules
+        self._answers: dict[Hashable, list[Any]] = {}
+        self._open: list[Hashable] = []
 
     def meanings(self, node: ast.AST, scope: Scope) -> list[Meaning]:
         """Where a name or an attribute is defined, beyond any imports and re-exports."""
@@ -80,16 +80,20 @@ class Resolver:
         if not isinstance(node, ast.Name):
             return []
         bindings = scope.lookup(node.id, getattr(node, "lineno", 0))
-        return _unique(map(self.follow, bindings)) if bindings else self.starred(scope.module, node.id)
+        if bindings and bindings[0].scope.parent:
+            return _unique(map(self.follow, bindings))
+        return self._at_top(scope.module, node.id, bindings)
 
     def member(self, owner: Value, name: str) -> list[Meaning]:
         if isinstance(owner, Scope) and not owner.parent:
-            found = _unique(map(self.follow, owner.own(name))) or self.starred(owner, name)
+            found = self._at_top(owner, name, owner.own(name))
             return found or [*filter(None, [self.modules.submodule(owner, name)])]
         if isinstance(owner, Container):
             return []
-        lineage = self.lineage(owner.cls)[owner.through_super :] if isinstance(owner, Instance) else None
-        for cls in self.lineage(owner) if isinstance(owner, Scope) else lineage or ():
+        lineage = self.lineage(owner.cls if isinstance(owner, Instance) else owner)
+        if isinstance(owner, Instance) and owner.through_super:
+            lineage = lineage[1:]
+        for cls in lineage:
             declared = cls.own(name)
             is_code = any(isinstance(binding.node, Definition) for binding in declared)
             assigned = cls.attributes.get(name, []) if isinstance(owner, Instance) and not is_code else []
@@ -100,15 +104,20 @@ class Resolver:
     def follow(self, binding: Binding) -> list[Meaning]:
         return self._once(("follow", binding), lambda: self._imported(binding)) if binding.alias else [binding]
 
-    def starred(self, module: Scope, name: str) -> list[Meaning]:
+    def _at_top(self, module: Scope, name: str, bindings: list[Binding]) -> list[Meaning]:
+        """A star import overrides what was bound above it."""
+        last_bound = max((binding.line for binding in bindings), default=0)
+        return self.starred(module, name, below=last_bound) or _unique(map(self.follow, bindings))
+
+    def starred(self, module: Scope, name: str, below: int = 0) -> list[Meaning]:
         def search() -> list[Meaning]:
             for star in reversed(module.bindings.get("*", [])):
-                origin = self.origin(star)
+                origin = self.origin(star) if star.line > below else None
                 if origin and _exports(origin, name) and (found := self.member(origin, name)):
                     return found
             return []
 
-        return self._once(("star", module, name), search)
+        return self._once(("star", module, name, below), search) if "*" in module.bindings else []
 
     def origin(self, binding: Binding) -> Scope | None:
         """The module that an import statement reads."""

@@ -1,9 +1,10 @@
 """Python's scoping rules: which statements give a name its meaning at some place."""
 
 import ast
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from indexer.languages.python.syntax import (
@@ -13,6 +14,7 @@ from indexer.languages.python.syntax import (
     bound_name,
     decorators,
     defined_name,
+    has_own_lines,
     last_name,
     parameters,
     span,
@@ -21,6 +23,7 @@ from indexer.languages.python.syntax import (
 from indexer.source import Source
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_MOST_IN_FORCE = 12  # of a local variable, so that a long function takes linear time
 EACH = ast.Constant("each item")  # as a subscript: what a loop over the value yields
 
 
@@ -40,12 +43,10 @@ class Binding:
         return getattr(self.node, "lineno", 0)
 
 
-@dataclass(frozen=True, eq=False)
 class Scope:
-    source: Source
-    node: ast.AST
-    parent: "Scope | None" = None
-    _children: dict[ast.AST, "Scope"] = field(default_factory=dict)
+    def __init__(self, source: Source, node: ast.AST, parent: "Scope | None" = None) -> None:
+        self.source, self.node, self.parent = source, node, parent
+        self._children: dict[ast.AST, Scope] = {}
 
     @property
     def module(self) -> "Scope":
@@ -54,6 +55,14 @@ class Scope:
     @property
     def is_class(self) -> bool:
         return isinstance(self.node, ast.ClassDef)
+
+    @property
+    def is_function(self) -> bool:
+        return isinstance(self.node, FunctionNode)
+
+    @property
+    def is_in_function(self) -> bool:
+        return self.is_function or bool(self.parent and self.parent.is_in_function)
 
     @property
     def name(self) -> str:
@@ -79,7 +88,20 @@ class Scope:
         return f"{self.name}.{name}".lstrip(".")
 
     def child(self, node: ast.AST) -> "Scope":
-        return self._children.setdefault(node, Scope(self.source, node, self))
+        if node not in self._children:
+            self._children[node] = Scope(self.source, node, self)
+        return self._children[node]
+
+    def named(self, name: str) -> Iterator[tuple[ast.stmt, "Scope"]]:
+        """The statements that the outline lists under this qualified name, each with the scope that it is in."""
+        first, _, rest = name.partition(".")
+        for node in statements(self.body):
+            if not (isinstance(node, ast.stmt) and first and defined_name(node) == first):
+                continue
+            if rest:
+                yield from self.child(node).named(rest)
+            elif isinstance(node, Definition) or (not self.is_function and has_own_lines(node, self.source.lines)):
+                yield node, self
 
     def at(self, first_line: int) -> "Scope":
         """The scope of the definition that starts on this line."""
@@ -90,28 +112,49 @@ class Scope:
                     return self.child(node) if first == first_line else self.child(node).at(first_line)
         raise LookupError(f"no definition starts at {self.source.path}:{first_line}")
 
+    def home_of(self, name: str) -> "Scope | None":
+        """The scope that binds a name which is used here."""
+        return self if name in self.bindings else self._outer and self._outer.home_of(name)
+
     def lookup(self, name: str, line: int = 0) -> list[Binding]:
         """The bindings that may be in force. Given a `line`, later ones in this scope do not count."""
         if found := self.bindings.get(name):
-            earlier = [binding for binding in found if not line or binding.line < line]
+            earlier = bisect_left(found, line, key=lambda binding: binding.line) if line else len(found)
             if earlier or not self.is_class:
-                return self._in_force(earlier or found)
+                return self._in_force(name, earlier or len(found))
+        return self._outer.lookup(name) if self._outer else []
+
+    def own(self, name: str) -> list[Binding]:
+        return self._in_force(name, len(self.bindings[name])) if name in self.bindings else []
+
+    @property
+    def _outer(self) -> "Scope | None":
+        """What a class binds is not seen from the scopes inside it."""
         outer = self.parent
         while outer and outer.is_class:
             outer = outer.parent
-        return outer.lookup(name) if outer else []
+        return outer
 
-    def own(self, name: str) -> list[Binding]:
-        return self._in_force(self.bindings.get(name, []))
+    def _in_force(self, name: str, count: int) -> list[Binding]:
+        """Of the first `count`. An unconditional binding ends those before it, but a declared type stays."""
+        found = self.bindings[name]
+        start, least = count - 1, max(count - _MOST_IN_FORCE, 0) if self.is_function else 0
+        while start > least and found[start].node not in self._unconditional:
+            start -= 1
+        return [found[number] for number in self._annotated.get(name, ()) if number < start] + found[start:count]
 
-    def _in_force(self, found: list[Binding]) -> list[Binding]:
-        """An unconditional binding ends those before it, but a declared type and a getter stay."""
-        start = 0
-        for number, binding in enumerate(found):
-            accessor = isinstance(binding.node, FunctionNode) and {"setter", "deleter"} & {*decorators(binding.node)}
-            if binding.node in self.body and not accessor:
-                start = number
-        return [b for b in found[:start] if b.annotation and not isinstance(b.node, ast.Call)] + found[start:]
+    @cached_property
+    def _unconditional(self) -> set[ast.AST]:
+        """A setter is not among them, as its getter stays."""
+        accessors = {"setter", "deleter"}
+        return {n for n in self.body if not (isinstance(n, FunctionNode) and accessors.intersection(decorators(n)))}
+
+    @cached_property
+    def _annotated(self) -> dict[str, list[int]]:
+        return {
+            name: [n for n, b in enumerate(found) if b.annotation and not isinstance(b.node, ast.Call)][:_MOST_IN_FORCE]
+            for name, found in self.bindings.items()
+        }
 
     @cached_property
     def bindings(self) -> dict[str, list[Binding]]:

@@ -6,12 +6,14 @@ import pickle
 import subprocess
 import sys
 import threading
+import tokenize
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
-from indexer.source import indent_of
+from indexer.source import indent_of, plain
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = FunctionNode | ast.ClassDef
@@ -38,6 +40,15 @@ def parse(text: str, python: str) -> ast.Module:
             raise
         tree: ast.Module = _TreeLoader(io.BytesIO(dump.stdout)).load()
         return tree
+
+
+def parse_alone(text: str, python: str) -> ast.stmt:
+    """One statement, at any indentation."""
+    if not indent_of(text):
+        return parse(text, python).body[0]
+    wrapper = parse(f"if 1:\n{text}", python).body[0]
+    assert isinstance(wrapper, ast.If)
+    return wrapper.body[0]
 
 
 @cache
@@ -96,6 +107,13 @@ def span(node: ast.stmt, lines: Sequence[str]) -> tuple[int, int]:
     return first, last
 
 
+def has_own_lines(node: ast.stmt, lines: Sequence[str]) -> bool:
+    """Whether no other statement shares them, as in `a = 1; b = 2`."""
+    before = lines[node.lineno - 1].encode()[: node.col_offset]
+    after = lines[(node.end_lineno or node.lineno) - 1].encode()[node.end_col_offset :]
+    return not before.strip() and after.strip(b" \t\r\n;")[:1] in (b"", b"#")
+
+
 def last_name(node: ast.AST | None) -> str:
     """`c`, for each of `c`, `a.b.c`, `a.c(1)` and `c[int]`."""
     match node:
@@ -117,12 +135,35 @@ def docstring(node: Definition | ast.Module) -> ast.Expr | None:
     return None
 
 
-def is_stub(node: Definition) -> bool:
-    return all(
-        isinstance(statement, ast.Pass)
-        or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
-        for statement in node.body
-    )
+def is_main_guard(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and {"__name__", "'__main__'"} <= set(ast.unparse(node.test).split())
+
+
+def type_only(block: Sequence[ast.AST]) -> set[ast.AST]:
+    """The statements under `if TYPE_CHECKING`."""
+    guards = [
+        node for node in statements(block) if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING"
+    ]
+    return {inner for guard in guards for inner in statements(guard.body)}
+
+
+def form_of(top: ast.AST) -> str:
+    """Equal for two trees that a formatter could turn into each other."""
+    docstrings = {found.value for node in ast.walk(top) if isinstance(node, Definition) and (found := docstring(node))}
+    parts = []
+    for node in ast.walk(top):
+        if isinstance(node, ast.Constant):
+            parts.append(repr(str(node.value).split() if node in docstrings else node.value))
+        else:
+            values = (value for _, value in ast.iter_fields(node))
+            parts.append(type(node).__name__ + repr([_without_nodes(value) for value in values]))
+    return " ".join(parts)
+
+
+def _without_nodes(value: object) -> object:
+    if isinstance(value, list):
+        return [_without_nodes(item) for item in value]
+    return "node" if isinstance(value, ast.AST) else value
 
 
 def parameters(node: FunctionNode | ast.Lambda) -> list[ast.arg]:
@@ -142,3 +183,25 @@ def defined_name(node: ast.AST) -> str:
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return name
     return last_name(vars(node)["name"]) if type(node).__name__ == "TypeAlias" else ""
+
+
+def comments(text: str) -> list[str]:
+    return [token.string.strip() for token in _tokens(text) if token.type == tokenize.COMMENT] if "#" in text else []
+
+
+def _tokens(text: str) -> Iterator[tokenize.TokenInfo]:
+    with suppress(tokenize.TokenError, SyntaxError):
+        yield from tokenize.generate_tokens(io.StringIO(plain(text)).readline)
+
+
+def long_strings(text: str) -> Iterator[tuple[int, int]]:
+    """The first and last line of each string that spans lines."""
+    opened: list[int] = []
+    for token in _tokens(text):
+        kind = tokenize.tok_name[token.type]
+        if kind.endswith("STRING_START"):
+            opened.append(token.start[0])
+        elif kind == "STRING" or kind.endswith("STRING_END"):
+            first = token.start[0] if kind == "STRING" else opened.pop()
+            if first < token.end[0] and not opened:
+                yield first, token.end[0]

@@ -1,22 +1,26 @@
 """Any language that tree-sitter reads, given a Dialect that knows its grammar and its modules."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable
+from dataclasses import replace
 
-from indexer.codebase import from_utf8
+from indexer.draft import Draft
+from indexer.errors import SourceError
 from indexer.languages.treesitter.context import context, shown
-from indexer.languages.treesitter.file import Declaration, Dialect, File, parse
+from indexer.languages.treesitter.draft import TreeDraft
+from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of
 from indexer.languages.treesitter.resolve import Resolver
-from indexer.languages.treesitter.splice import splice
-from indexer.model import Function, Outline, Proposal, Snippet, SourceError, Splice, Symbol
-from indexer.source import Source
+from indexer.languages.treesitter.statements import form_of
+from indexer.source import Source, from_utf8, plain, split_lines
+from indexer.symbols import Outline, Snippet, Symbol
+from indexer.target import Target, TargetKind
 
 
-@dataclass(frozen=True)
 class TreeLanguage:
-    dialect: Dialect
-    read: Callable[[str], Source]
-    fence: str
+    comment_marks = ("//", "/*")
+    target_kinds: Collection[TargetKind] = frozenset(["function"])
+
+    def __init__(self, dialect: Dialect, read: Callable[[str], Source], fence: str) -> None:
+        self.dialect, self.read, self.fence = dialect, read, fence
 
     def decode(self, path: str, data: bytes) -> Source:
         return from_utf8(path, data)
@@ -31,7 +35,7 @@ class TreeLanguage:
     def import_names(self, path: str, files: Collection[str]) -> Iterable[str]:
         return self.dialect.import_names(path)
 
-    def context(self, source: Source, function: Function) -> list[Snippet]:
+    def context(self, source: Source, function: Target) -> list[Snippet]:
         return context(self._resolver(), self._target(source, function))
 
     def nearby(self, source: Source, name: str) -> list[Symbol]:
@@ -63,13 +67,36 @@ class TreeLanguage:
         has = {"annotations": self.dialect.is_annotated(found), "docstring": found.top != found.start}
         return [what for what, present in has.items() if not present]
 
-    def splice(self, source: Source, function: Function, proposal: Proposal) -> Splice:
-        return splice(self._resolver(), self._target(source, function), function, proposal)
+    def headings(self, source: Source) -> Iterable[range]:
+        file = self._file(source)
+        for found in file.declarations:
+            if found.is_function and found.body:
+                yield range(file.line_at(found.node.start_byte), file.line_at(found.body.start_byte) + 1)
+                if found.top != found.start:
+                    yield range(file.line_at(found.top), file.line_at(found.start))
+
+    def form(self, source: Source, place: Target, text: str) -> Hashable:
+        file = parse(source.with_lines(place.first_line, place.lines[-1], plain(text)), self.dialect)
+        start, end = (file.line_starts[place.first_line - 1 + count] for count in (0, len(split_lines(plain(text)))))
+        comments = [" ".join(text_of(node).split()) for node in file.within(start, end) if node.type == "comment"]
+        return *form_of(file, start, end), *comments
+
+    def get_ready_to_draft(self) -> None:
+        """The parser that reads a file also reads a reply."""
+
+    def draft(self, source: Source, target: Target) -> Draft:
+        return TreeDraft(self._file(source), target, self._resolver())
+
+    def without_import(self, source: Source, name: str) -> Source:
+        file = self._file(source)
+        if name not in file.imports:
+            return source
+        return replace(source, text=self.dialect.without_import(file, file.imports[name]))
 
     def _resolver(self) -> Resolver:
         return Resolver(self.dialect, self.read)
 
-    def _target(self, source: Source, function: Function) -> Declaration:
+    def _target(self, source: Source, function: Target) -> Declaration:
         found = self._file(source).function(function.name, function.occurrence)
         assert found, "a Function comes from this source's own outline"
         return found

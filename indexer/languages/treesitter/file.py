@@ -10,13 +10,13 @@ from typing import Protocol
 
 from tree_sitter import Language, Node, Parser
 
-from indexer.model import Kind, Symbol
 from indexer.source import Source
+from indexer.symbols import Kind, Symbol
 
 WHOLE_MODULE = "*"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Declaration:
     """It runs from the start of `outer`, which may be an `export` or a decorator, to the end of `node`."""
 
@@ -87,6 +87,8 @@ class Nodes:
     wrappers: Collection[str]  # any of their children may tell it
     scopes: Collection[str]
     verbatim: Collection[str]  # strings whose line breaks and indentation are part of their value
+    loads_in_order: bool  # top-level statements run from top to bottom
+    allows_unused_imports: bool
 
 
 class Dialect(Hashable, Protocol):
@@ -131,19 +133,15 @@ class Dialect(Hashable, Protocol):
 
     def with_import(self, file: "File", wanted: Import) -> str: ...
 
-    def without_unused_import(self, file: "File", unwanted: Import) -> str:
-        """For a language in which an unused import is an error; any other leaves the text as it is."""
-
-    def formatted(self, code: str) -> str | None:
-        """Declarations in the language's one true layout, if it has one."""
+    def without_import(self, file: "File", unwanted: Import) -> str:
+        """The text stays as it is if the import cannot be taken out cleanly."""
 
     def is_annotated(self, declaration: Declaration) -> bool: ...
 
 
-@dataclass(frozen=True)
 class File:
-    source: Source
-    dialect: Dialect
+    def __init__(self, source: Source, dialect: Dialect) -> None:
+        self.source, self.dialect = source, dialect
 
     @property
     def path(self) -> str:
@@ -215,13 +213,14 @@ class File:
     def line_starts(self) -> list[int]:
         return [0, *accumulate(len(line.encode()) for line in self.source.lines)]
 
-    def rewritten(self, text: str) -> "File":
-        return parse(Source(self.path, text, self.source.encoding), self.dialect)
+
+def parse(source: Source, dialect: Dialect) -> File:
+    return _parse(source.path, source.text, source.encoding, dialect)
 
 
 @lru_cache(maxsize=32)
-def parse(source: Source, dialect: Dialect) -> File:
-    return File(source, dialect)
+def _parse(path: str, text: str, encoding: str, dialect: Dialect) -> File:
+    return File(Source(path, text, encoding), dialect)
 
 
 def walk(top: Node, admit: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:

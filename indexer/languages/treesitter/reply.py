@@ -1,54 +1,137 @@
-"""Read declarations and imports out of a model's text, which may mix methods, functions, prose and broken code."""
+"""Take a model's text apart into statements. It may mix methods, functions, prose and broken code."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tree_sitter import Node
 
 from indexer.languages.treesitter.file import Declaration, File, Import, text_of
-from indexer.model import InvalidSyntax
+from indexer.languages.treesitter.statements import MEMBER_LISTS, statements_in
 from indexer.source import Source, indent_of, split_lines
 
 _CONTINUES = tuple(")]{}.?:|&>,")
+_DECLARES = re.compile(r"\b(?:function\*?|class|const|let|var|type|func(?: \([^)]*\))?)\s+([\w$]+)|^\W*(\w+)\(.*\{$")
 _MOST_TRIES = 30
 
 
-@dataclass
-class Reply:
-    files: list[File] = field(default_factory=list)
-    imports: dict[str, Import] = field(default_factory=dict)
-    broken: InvalidSyntax | None = None  # if its last attempt at the target does not parse
+@dataclass(frozen=True)
+class Unparsed:
+    """Broken code, prose, or the head of what the target was written in."""
 
-    def read(self, block: str, target: Declaration) -> None:
-        lines, start = split_lines(block.rstrip() + "\n"), 0
-        opens_target = re.compile(rf"(?:^|[\s*.]){re.escape(target.short_name)}\s*[(<\[=:]")
-        while start < len(lines):
-            if not (piece := _longest_piece(lines, start, target.file)):
-                if opens_target.search(lines[start]) and lines[start].rstrip().endswith(("{", "(", "}", "=>")):
-                    self.broken = _explain(lines[start:], target)
-                start += 1
-                continue
-            file, start = piece
-            self.files.append(file)
-            self.imports |= file.imports
-            if any(found.short_name == target.short_name and found.is_function for found in file.declarations):
-                rest = [line for line in lines[start:] if line.strip()]
-                closed_early = bool(rest) and len(indent_of(rest[0])) > len(indent_of(lines[start - 1]))
-                self.broken = (
-                    InvalidSyntax("Syntax error: the braces do not match.")
-                    if closed_early or _returns_outside(file)
-                    else None
-                )
+    text: str
+    name: str = ""  # what it seems to define
+    error: str = ""
 
 
-def _longest_piece(lines: list[str], start: int, home: File) -> tuple[File, int] | None:
+Piece = Declaration | Import | Unparsed
+
+
+def read(blocks: Sequence[str], target: Declaration) -> list[Piece]:
+    pieces = [piece for block in blocks for piece in _pieces(block, target)]
+    if _has_attempt(pieces, target):
+        return pieces
+    # The model was shown whole lines, and may have repeated what else stood on them.
+    file = target.file
+    before = file.margin(target.start).strip()
+    after = file.text(target.end, file.line_starts[file.line_at(target.end - 1)]).strip()
+    if not before and after in ("", ";", ","):
+        return pieces
+    trimmed = ["".join(block.replace(before, "", 1).rsplit(after or "\0", 1)) for block in blocks]
+    retried = [piece for block in trimmed for piece in _pieces(block, target)]
+    return retried if _has_attempt(retried, target) else pieces
+
+
+def _has_attempt(pieces: Sequence[Piece], target: Declaration) -> bool:
+    is_broken = any(isinstance(piece, Unparsed) and piece.name == target.short_name for piece in pieces)
+    return not is_broken and any(isinstance(piece, Declaration) and _is_attempt(piece, target) for piece in pieces)
+
+
+def _pieces(block: str, target: Declaration) -> Iterator[Piece]:
+    lines, start = split_lines(block.rstrip() + "\n"), 0
+    while start < len(lines):
+        if not lines[start].strip():
+            start += 1
+        elif run := _longest_run(lines, start, target.file):
+            file, end = run
+            yield from _taken_apart(file, target)
+            if any(_is_attempt(found, target) for found in file.declarations) and _is_cut_short(file, lines, end):
+                yield Unparsed(lines[start], target.short_name, "Syntax error: the braces do not match.")
+            start = end
+        else:
+            broken, start = _broken(lines, start, target)
+            yield broken
+
+
+def _taken_apart(file: File, target: Declaration) -> Iterator[Piece]:
+    yield from file.dialect.imports(file)
+    attempts = [found for found in file.declarations if _is_attempt(found, target)]
+    yield from _opened(file, _inside_frame(file), attempts)
+
+
+def _opened(file: File, block: Node, attempts: Sequence[Declaration]) -> Iterator[Piece]:
+    for statement in statements_in(file, block):
+        held = [attempt for attempt in attempts if statement.start < attempt.end <= statement.end]
+        if not held:
+            if not _only_imports(statement):
+                yield statement
+        elif inner := _block_around(held[0], statement):
+            head = file.text(statement.start, inner.start_byte + 1)
+            if not re.fullmatch(r"(export\s+)?class\s+\w+\s*\{", head):
+                yield Unparsed(head)
+            yield from _opened(file, inner, held)
+        else:
+            yield from held
+            # As in `const g = 1, f = () => g`.
+            yield from (d for d in file.declarations if d.node.parent == held[0].node.parent != block and d not in held)
+
+
+def _block_around(attempt: Declaration, statement: Declaration) -> Node | None:
+    """The outermost one inside the statement."""
+    node, block = attempt.node.parent, None
+    while node and node.start_byte >= statement.start and node.end_byte <= statement.end:
+        if node.type in (*MEMBER_LISTS, "statement_block") and node != statement.node.parent and node.parent:
+            block = node
+        node = node.parent
+    return block
+
+
+def _is_attempt(found: Declaration, target: Declaration) -> bool:
+    """Not a namesake inside some other function."""
+    if not found.is_function or found.short_name != target.short_name:
+        return False
+    around = [d for d in found.file.declarations if d.is_function and d.start < found.start < d.end]
+    return all(function.short_name in target.name.split(".")[:-1] for function in around)
+
+
+def _only_imports(statement: Declaration) -> bool:
+    """Its names have been yielded one by one. An import for the sake of its effects has none."""
+    node, file = statement.node, statement.file
+    if node.type.startswith("import_"):
+        return not re.match(r"""import\s*["']""", text_of(node)) or node.type == "import_declaration"
+    declarators = [part for part in node.named_children if part.type == "variable_declarator"]
+    names = {text_of(name) for part in declarators for name, _ in file.dialect.bindings(part)}
+    return bool(names) and names <= file.imports.keys()
+
+
+def _inside_frame(file: File) -> Node:
+    """The root, or the class or object that a reply's bare members were put in to be parsed."""
+    is_framed = any(before and file.source.text.startswith(before) for before, _ in file.dialect.frames)
+    lists = (node for node in file.within(0, len(file.data)) if node.type in MEMBER_LISTS)
+    return next(lists) if is_framed else file.root
+
+
+def _longest_run(lines: list[str], start: int, home: File) -> tuple[File, int] | None:
     """The most lines from `start` on that parse as they are, or else as the inside of a class or an object."""
-    if not lines[start].strip():
-        return None
-    for end in _possible_ends(lines, start)[::-1][:_MOST_TRIES]:
-        parsed = [file for file in _framed("".join(lines[start:end]), home) if not file.error]
-        if useful := [file for file in parsed if file.declarations or file.imports]:
-            # `f: () => x` is a function in an object, but a type in a class.
-            return max(useful, key=lambda file: any(found.is_function for found in file.declarations)), end
+    ends = _possible_ends(lines, start)
+    for end in dict.fromkeys([*ends[::-1][:_MOST_TRIES], ends[0]]):
+        as_it_is, *framed = _framed("".join(lines[start:end]), home)
+        parsed = [file for file in (as_it_is, *framed) if not file.error]
+        # Prose can pass for the fields of a class, and `f: () => x` is a function in an object but a type in a class.
+        with_functions = [file for file in parsed if any(found.is_function for found in file.declarations)]
+        with_members = [file for file in parsed if len(file.declarations) > 1]
+        if best := with_functions or ([as_it_is] if as_it_is in parsed else with_members):
+            return best[0], end
     return None
 
 
@@ -58,27 +141,48 @@ def _framed(code: str, home: File) -> Iterator[File]:
 
 
 def _possible_ends(lines: list[str], start: int) -> list[int]:
-    depth = len(indent_of(lines[start]))
+    margin = indent_of(lines[start])
 
     def ends_before(number: int) -> bool:
-        line, indent = lines[number].strip(), len(indent_of(lines[number]))
-        follows_a_close = lines[number - 1].startswith(f"{indent_of(lines[start])}}}")
-        is_lead_in = lines[number - 1].lstrip().startswith(("/", "*", "@"))
-        opens = bool(line) and (indent < depth or (indent == depth and not line.startswith(_CONTINUES)))
-        return follows_a_close or (opens and not is_lead_in)
+        line, depth, above = lines[number].strip(), len(indent_of(lines[number])), lines[number - 1]
+        is_shallow = depth < len(margin) or (depth == len(margin) and not line.startswith(_CONTINUES))
+        follows_a_close = above.startswith(f"{margin}}}") and not above.rstrip().endswith("{")
+        # An import above an indented method.
+        follows_a_line = number - 1 > start and not above.strip() and not any(map(indent_of, lines[start:number]))
+        is_lead_in = above.lstrip().startswith(("/", "*", "@"))
+        return follows_a_close or (bool(line) and (is_shallow or follows_a_line) and not is_lead_in)
 
     return [*filter(ends_before, range(start + 1, len(lines))), len(lines)]
 
 
-def _returns_outside(file: File) -> bool:
-    return any(node.type == "return_statement" for node in file.root.children)
+def _is_cut_short(file: File, lines: Sequence[str], end: int) -> bool:
+    rest = [line for line in lines[end:] if line.strip()]
+    goes_on = bool(rest) and len(indent_of(rest[0])) > len(indent_of(lines[end - 1]))
+    return goes_on or any(node.type == "return_statement" for node in file.root.children)
 
 
-def _explain(lines: list[str], target: Declaration) -> InvalidSyntax:
+def _broken(lines: list[str], start: int, target: Declaration) -> tuple[Unparsed, int]:
+    """Pass over a broken statement whole, lest its insides be taken for helpers, unless the target is in it."""
+    names_it = re.compile(rf"(?:^|[\s*.]){re.escape(target.short_name)}\s*[(<\[=:]").search
+
+    def opens(line: str) -> bool:
+        return bool(names_it(line)) and line.rstrip().endswith(("{", "(", "}", "=>"))
+
+    end = _possible_ends(lines, start)[0]
+    if opens(lines[start]):
+        return Unparsed("".join(lines[start:end]), target.short_name, _explain(lines[start:], target.file)), end
+    if any(map(opens, lines[start:end])):
+        return Unparsed(lines[start]), start + 1
+    declared = _DECLARES.search(lines[start].rstrip())
+    name = "".join(declared.groups("")) if declared else ""
+    return Unparsed("".join(lines[start:end]), name, _explain(lines[start:end], target.file)), end
+
+
+def _explain(lines: list[str], home: File) -> str:
     """The frame that got furthest is the one that the model had in mind."""
-    errors = [(file.error, file) for file in _framed("".join(lines), target.file) if file.error]
+    errors = [(file.error, file) for file in _framed("".join(lines), home) if file.error]
     if not errors:
-        return InvalidSyntax(f"Syntax error: this is no whole function.\n    {lines[0].strip()}")
+        return f"Syntax error: this is no whole function.\n    {lines[0].strip()}"
     error, file = max(errors, key=lambda pair: pair[0].start_byte)
     what = f"`{error.type}` is missing" if error.is_missing else f"cannot read `{text_of(error)[:60].strip()}`"
-    return InvalidSyntax(f"Syntax error: {what}\n    {file.source.lines[file.line_at(error.start_byte) - 1].strip()}")
+    return f"Syntax error: {what}\n    {file.source.lines[file.line_at(error.start_byte) - 1].strip()}"

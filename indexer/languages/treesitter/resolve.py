@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from dataclasses import field as default
 
 from tree_sitter import Node
 
+from indexer.errors import SourceError
 from indexer.languages.treesitter.file import (
     WHOLE_MODULE,
     Declaration,
@@ -18,7 +18,6 @@ from indexer.languages.treesitter.file import (
     text_of,
     walk,
 )
-from indexer.model import SourceError
 from indexer.source import Source
 
 _LONGEST_CHAIN = 40
@@ -32,14 +31,13 @@ class Module:
 Meaning = Declaration | Module | None
 
 
-@dataclass
 class Resolver:
-    dialect: Dialect
-    read: Callable[[str], Source]
-    _sources: dict[str, Source] = default(default_factory=dict)
-    _meanings: dict[tuple[str, Node], Meaning] = default(default_factory=dict)
-    _locals: dict[tuple[str, Node], dict[str, list[tuple[Node, Declaration]]]] = default(default_factory=dict)
-    _under_way: set[object] = default(default_factory=set)
+    def __init__(self, dialect: Dialect, read: Callable[[str], Source]) -> None:
+        self.dialect, self.read = dialect, read
+        self._sources: dict[str, Source] = {}
+        self._meanings: dict[tuple[File, Node], Meaning] = {}
+        self._locals: dict[tuple[File, Node], dict[str, list[tuple[Node, Declaration]]]] = {}
+        self._under_way: set[object] = set()
 
     def uses(self, file: File, top: Node) -> Iterator[tuple[Node, Meaning]]:
         nodes = self.dialect.nodes
@@ -49,7 +47,7 @@ class Resolver:
                 yield node, self.meaning(file, node)
 
     def meaning(self, file: File, node: Node) -> Meaning:
-        if (key := (file.path, node)) not in self._meanings:
+        if (key := (file, node)) not in self._meanings:
             self._meanings[key] = self._guarded(key, lambda: self._work_out(file, node))
         return self._meanings[key]
 
@@ -100,14 +98,14 @@ class Resolver:
     def local(self, file: File, node: Node, wanted: str = "") -> Declaration | None:
         """The variable that this name means, or that the `wanted` one would mean in its place."""
         statement = file.root.child_with_descendant(node) or node
-        if (file.path, statement) not in self._locals:
-            found = self._locals[file.path, statement] = {}
+        if (file, statement) not in self._locals:
+            found = self._locals[file, statement] = {}
             for binder in walk(statement):
                 for name, hints in self.dialect.bindings(binder):
                     if scope := self._scope_of(binder):
                         local = Declaration(file, "", "attribute", name, name, hints=hints)
                         found.setdefault(text_of(name), []).append((scope, local))
-        candidates = self._locals[file.path, statement].get(wanted or text_of(node), ())
+        candidates = self._locals[file, statement].get(wanted or text_of(node), ())
         visible = [
             (scope.start_byte, local)
             for scope, local in candidates

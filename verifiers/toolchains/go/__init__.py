@@ -4,25 +4,14 @@ import json
 import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from verifiers.model import (
-    Change,
-    DoesNotCompile,
-    Edit,
-    Files,
-    Selection,
-    Survey,
-    TestRun,
-    Tier,
-    TypeFault,
-    TypeRun,
-    Unavailable,
-)
-from verifiers.runner import Processes, last_words
+from verifiers.candidate import Candidate, Files, Region
+from verifiers.report import Diagnostic, Place, Unavailable
+from verifiers.runner import Runner, last_words
+from verifiers.settings import Tier
 from verifiers.toolchains import statements
+from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, TypeRun, diagnose
 from verifiers.toolchains.go import testing
 from verifiers.toolchains.go.command import Go
 from verifiers.workspace import Workspace
@@ -31,15 +20,12 @@ _FAULT = re.compile(r"^(?:vet: )?(.+?\.go):(\d+):(?:\d+:)? (.*(?:\n\t.*)*)", re.
 _SECONDS = 900
 
 
-@dataclass(frozen=True)
 class GoTools:
-    workspace: Workspace
-    processes: Processes
-    suffixes: tuple[str, ...] = (".go",)
+    suffixes = (".go",)
 
-    @cached_property
-    def go(self) -> Go:
-        return Go(self.workspace, self.processes)
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
+        self.workspace, self.runner = workspace, runner
+        self.go = Go(workspace, runner)
 
     @property
     def identity(self) -> str:
@@ -47,51 +33,57 @@ class GoTools:
 
     @property
     def can_select_tests(self) -> bool:
-        return not self.workspace.options.test_command
+        return not self.workspace.settings.test_command
 
     def describe(self) -> Iterator[tuple[Tier, str]]:
         yield "syntax", f"the parser and gofmt of {self.go.identity.split()[0]}"
         yield "types", "go build and go vet"
-        yield "tests", " ".join(self.workspace.options.test_command) or "go test"
+        yield "tests", " ".join(self.workspace.settings.test_command) or "go test"
 
-    def compile(self, change: Change) -> str:
+    def format(self, path: str, data: bytes) -> bytes | None:
+        if not shutil.which("gofmt"):
+            return None
+        done = self.runner.run(["gofmt"], self.workspace.home, 60, stdin=data)
+        return None if done.code else done.output.encode()
+
+    def compile(self, candidate: Candidate) -> str:
         """The parser has read the file already, when the edit was spliced in."""
         if not shutil.which("gofmt"):
             return "parses; gofmt is not installed"
-        for path in change.paths:
-            done = self.processes.run(["gofmt", "-e", "-l"], self.workspace.home, 60, stdin=change.after[path])
+        for path in candidate.paths:
+            done = self.runner.run(["gofmt", "-e", "-l"], self.workspace.home, 60, stdin=candidate.after[path])
             if done.code:
-                raise DoesNotCompile(done.output.replace("<standard input>", path).strip())
+                raise DoesNotCompile(Diagnostic(done.output.replace("<standard input>", path).strip()))
         return "parses, also in gofmt -e"
 
-    def survey(self, change: Change) -> list[Survey]:
+    def survey(self, candidate: Candidate) -> list[Survey]:
         import tree_sitter_go
 
-        return [statements.survey(change, edit, tree_sitter_go.language()) for edit in change.edits]
+        return [statements.survey(candidate, region, tree_sitter_go.language()) for region in candidate.regions]
 
-    def check_types(self, files: Files, paths: Sequence[str], edits: Sequence[Edit]) -> TypeRun:
+    def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun:
         """All of a module is built, as a changed method can break a package that never names it."""
         self.workspace.lay(files)
-        faults = dict[TypeFault, None]()
+        faults = dict[Diagnostic, None]()
         for module, packages in self.go.packages(paths).items():
             for arguments in (["build", "-gcflags=-e", "-o", "/dev/null", "./..."], ["vet", *packages]):
                 done = self.go.run(module, arguments, _SECONDS)
                 found = [
-                    TypeFault(self.go.path(module, path), int(line), message)
+                    diagnose(message, Place(self.go.path(module, path), int(line)))
                     for path, line, message in _FAULT.findall(done.output)
                 ]
                 if done.timed_out or (done.code and not found):
                     why = "out of time" if done.timed_out else last_words(done.output)
                     raise Unavailable(f"go {arguments[0]} could not run: {why}")
                 faults |= dict.fromkeys(found)
-        blind_spots = (self._blind_spot(edit.path) for edit in edits)
+        blind_spots = (self._blind_spot(region.path) for region in regions)
         return TypeRun("go build and go vet", (*faults,), next(filter(None, blind_spots), ""))
 
     def run_tests(
-        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], change: Change | None
+        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], candidate: Candidate | None
     ) -> TestRun:
         self.workspace.lay(files)
-        return testing.run(self.go, selection, timeout, change, self.survey(change) if change else ())
+        return testing.run(self.go, selection, timeout, candidate, self.survey(candidate) if candidate else ())
 
     def _blind_spot(self, path: str) -> str:
         [(module, packages)] = self.go.packages([path]).items()

@@ -3,19 +3,17 @@
 import os
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from verifiers.model import Unavailable
-from verifiers.runner import Finished, Processes
+from verifiers.report import Unavailable
+from verifiers.runner import Finished, Runner
 from verifiers.workspace import Workspace
 
 
-@dataclass(frozen=True)
 class Go:
-    workspace: Workspace
-    processes: Processes
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
+        self.workspace, self.runner = workspace, runner
 
     @cached_property
     def identity(self) -> str:
@@ -32,7 +30,7 @@ class Go:
     def run(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
         if not shutil.which("go"):
             raise Unavailable("go is not installed")
-        return self.processes.run(["go", *arguments], module, timeout, self.variables)
+        return self.runner.run(["go", *arguments], module, timeout, self.variables)
 
     def packages(self, paths: Iterable[str]) -> dict[Path, list[str]]:
         """The packages of these files, by the folder of their module."""

@@ -10,8 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from verifiers.model import Change, Selection, Survey, TestRun, Unavailable
+from verifiers.candidate import Candidate
+from verifiers.report import Unavailable
 from verifiers.toolchains import statements
+from verifiers.toolchains.base import Selection, Survey, TestRun
 from verifiers.toolchains.go.command import Go
 from verifiers.toolchains.statements import Stretch
 from verifiers.toolchains.tally import Tally
@@ -21,27 +23,30 @@ _TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
 
 
-def run(go: Go, selection: Selection, timeout: float, change: Change | None, surveys: Sequence[Survey]) -> TestRun:
-    workspace, tally, reports = go.workspace, Tally(go.workspace), list[statements.Report]()
-    if command := workspace.options.test_command:
-        tally.add_command(go.processes.run([*command, *selection.named], workspace.root, timeout, go.variables))
+def run(
+    go: Go, selection: Selection, timeout: float, candidate: Candidate | None, surveys: Sequence[Survey]
+) -> TestRun:
+    workspace, tally, reports = go.workspace, Tally(go.workspace), list[statements.Stretches]()
+    if command := workspace.settings.test_command:
+        tally.add_command(go.runner.run([*command, *selection.named], workspace.root, timeout, go.variables))
         return tally.finish({}, "test_command gives no coverage of Go")
     tests = [path for path in workspace.paths if path.endswith("_test.go") and not _IGNORED_FOLDER.search(path)]
     if not tests:
         raise Unavailable("the project has no tests")
     if not (wanted := [test for test in _wanted(tests, selection) if workspace.nearest(test, "go.mod")]):
         raise Unavailable("no test imports this package")
-    profile, edited = workspace.home / "cover.out", change.paths if change else []
+    profile, edited = workspace.home / "cover.out", candidate.paths if candidate else []
     for module, packages in go.packages(wanted).items():
         profile.unlink(missing_ok=True)
         covered = ",".join(f"./{os.path.relpath((workspace.root / path).parent, module)}" for path in edited)
-        options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] * bool(edited) + [*_filters(selection)]
+        options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] if edited else []
+        options += _filters(selection)
         left = timeout - (time.monotonic() - tally.started)
         done = go.run(module, ["test", "-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)
         events = _Events(tally, module, _name_of(module))
         tally.add_output(done, "".join(map(events.read, done.output.splitlines())))
-        if change and profile.exists():
-            reports += _reports(profile.read_text(), change, go)
+        if candidate and profile.exists():
+            reports += _reports(profile.read_text(), candidate, go)
     return tally.finish(statements.hits(surveys, reports))
 
 
@@ -49,8 +54,10 @@ def _wanted(tests: Sequence[str], selection: Selection) -> Iterator[str]:
     for test in tests:
         places = {test, *map(str, PurePosixPath(test).parents)}
         if selection.named:
-            yield from [test] * any(name.partition("::")[0] in places for name in selection.named)
-        elif test in selection.only if selection.only is not None else test not in selection.skip:
+            is_wanted = any(name.partition("::")[0] in places for name in selection.named)
+        else:
+            is_wanted = test not in selection.skip if selection.only is None else test in selection.only
+        if is_wanted:
             yield test
 
 
@@ -70,7 +77,7 @@ def _name_of(module: Path) -> str:
     return name[1] if name else ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Events:
     tally: Tally
     module: Path
@@ -85,9 +92,9 @@ class _Events:
             package, action, output = event.get("Package", ""), event["Action"], str(event.get("Output", ""))
             name, _, case = event.get("Test", "").partition("/")
             key = f"{package} {name}" if package else "build"
-            self.printed[key] += "" if output.startswith("=== ") else output
+            self.printed[key] += "" if output.lstrip().startswith(("=== ", "--- FAIL")) else output
             if name:
-                test = f"{self._files(package).get(name, package)}::{name}" + f"[{case}]" * bool(case)
+                test = f"{self._files(package).get(name, package)}::{name}" + (f"[{case}]" if case else "")
                 self._note(test, action, self.printed[key])
             elif action == "fail":
                 files = {*self._files(package).values()}
@@ -117,12 +124,12 @@ class _Events:
         return self._homes[package]
 
 
-def _reports(profile: str, change: Change, go: Go) -> Iterator[statements.Report]:
-    for path in change.paths:
+def _reports(profile: str, candidate: Candidate, go: Go) -> Iterator[statements.Stretches]:
+    for path in candidate.paths:
         [module] = go.packages([path])
         name, starts = (
             f"{_name_of(module)}/{(go.workspace.root / path).relative_to(module)}",
-            statements.line_starts(change.after[path]),
+            statements.line_starts(candidate.after[path]),
         )
         ran = defaultdict[tuple[int, int], bool](bool)  # each package's tests report each block
         for file, *numbers in _BLOCK.findall(profile):

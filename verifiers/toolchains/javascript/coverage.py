@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from verifiers.model import Files
-from verifiers.toolchains.statements import Report, Stretch, line_starts
+from verifiers.candidate import Files
+from verifiers.toolchains.statements import Stretch, Stretches, line_starts
 
 
-def istanbul(folder: Path, root: Path, files: Files) -> Iterator[Report]:
+def istanbul(folder: Path, root: Path, files: Files) -> Iterator[Stretches]:
     for report in _loaded(folder, "coverage/coverage-final.json"):
         for path, data in files.items():
             if found := report.get(str(root / path)):
@@ -25,7 +25,7 @@ def istanbul(folder: Path, root: Path, files: Files) -> Iterator[Report]:
                 yield {path: [Stretch(text.at(p["start"]), text.at(p["end"]), count > 0) for p, count in parts]}
 
 
-def v8(folder: Path, root: Path, files: Files) -> Iterator[Report]:
+def v8(folder: Path, root: Path, files: Files) -> Iterator[Stretches]:
     """A file that a loader has rewritten is left out: its offsets count in other text."""
     paths = {(root / path).as_uri(): path for path in files}
     for report in _loaded(folder, "coverage/coverage-*.json"):
@@ -42,7 +42,7 @@ def _loaded(folder: Path, pattern: str) -> Iterator[dict[str, Any]]:
             yield json.loads(file.read_bytes())
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Units:
     """JavaScript counts in UTF-16 units, and markers in bytes."""
 

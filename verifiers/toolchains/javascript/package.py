@@ -16,13 +16,13 @@ _TAKES_A_VALUE = ("--reporter", "--reporters", "--test-reporter", "--test-report
 
 
 @dataclass(frozen=True)
-class Runner:
+class TestScript:
     name: Literal["vitest", "jest", "node"]
     arguments: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Package:
     folder: Path
     top: Path  # the project's root, above which nothing is looked for
@@ -35,7 +35,7 @@ class Package:
         return str(found) if (found := self.installed(f".bin/{name}")) else shutil.which(name)
 
     @cached_property
-    def runner(self) -> Runner | None:
+    def test_script(self) -> TestScript | None:
         """As the `test` script calls it, or else as the package depends on it."""
         scripts = self._manifest.get("scripts", {})
         commands, seen = re.split(r"&&|\|\||;", scripts.get("test", "")), {"test"}
@@ -48,8 +48,8 @@ class Package:
                     return runner
         needs = {**self._manifest.get("dependencies", {}), **self._manifest.get("devDependencies", {})}
         if "vitest" in needs or "jest" in needs:
-            return Runner("vitest" if "vitest" in needs else "jest")
-        return None if scripts.get("test", "echo").split()[:1] != ["echo"] else Runner("node", ("--test",))
+            return TestScript("vitest" if "vitest" in needs else "jest")
+        return None if scripts.get("test", "echo").split()[:1] != ["echo"] else TestScript("node", ("--test",))
 
     @cached_property
     def _manifest(self) -> dict[str, Any]:
@@ -58,7 +58,7 @@ class Package:
         return {}
 
 
-def _runner_in(words: list[str]) -> Runner | None:
+def _runner_in(words: list[str]) -> TestScript | None:
     names = [re.sub(r".*/|\.m?js$", "", word) for word in words]
     for name in ("vitest", "jest", "node"):
         if name in names and (name != "node" or "--test" in words):
@@ -68,5 +68,5 @@ def _runner_in(words: list[str]) -> Runner | None:
                 variables["NODE_OPTIONS"] = " ".join(options)
             pairs = zip(words[at:], words[at + 1 :], strict=False)
             kept = [word for before, word in pairs if not {before, word} & {*_TAKES_A_VALUE}]
-            return Runner(name, tuple(w for w in kept if not _OVERRIDDEN.fullmatch(w)), tuple(variables.items()))
+            return TestScript(name, tuple(w for w in kept if not _OVERRIDDEN.fullmatch(w)), tuple(variables.items()))
     return None

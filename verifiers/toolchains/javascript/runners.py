@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from verifiers.model import Change, Files, Outcome, Selection, Survey, TestRun, Unavailable
-from verifiers.runner import Finished, Processes
+from verifiers.candidate import Candidate, Files
+from verifiers.report import Outcome, Unavailable
+from verifiers.runner import Finished, Runner
 from verifiers.toolchains import statements
+from verifiers.toolchains.base import Selection, Survey, TestRun
 from verifiers.toolchains.javascript import coverage
-from verifiers.toolchains.javascript.package import Package, Runner
+from verifiers.toolchains.javascript.package import Package, TestScript
 from verifiers.toolchains.tally import Tally
 from verifiers.workspace import Workspace
 
@@ -24,38 +26,38 @@ _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
 _SEPARATOR = " > "
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     workspace: Workspace
-    processes: Processes
+    runner: Runner
     selection: Selection
     timeout: float
-    change: Change | None  # coverage is taken only of a change
+    candidate: Candidate | None  # coverage is taken only of a candidate
 
     def run(self, paths: Collection[str], surveys: Sequence[Survey]) -> TestRun:
-        root, reports, blind_spot = self.workspace.root, list[statements.Report](), ""
-        if command := self.workspace.options.test_command:
-            self._tally.add_command(self._start([*command, *self.selection.named], root, Runner("node")))
+        root, reports, blind_spot = self.workspace.root, list[statements.Stretches](), ""
+        if command := self.workspace.settings.test_command:
+            self._tally.add_command(self._start([*command, *self.selection.named], root, TestScript("node")))
             reports += coverage.v8(self._out, root, self._edited)
         for folder in () if command else {self.workspace.nearest(path, "package.json") or root for path in paths}:
-            package = next((p for p in (Package(folder, root), Package(root, root)) if p.runner), None)
-            if not (package and package.runner):
+            package = next((p for p in (Package(folder, root), Package(root, root)) if p.test_script), None)
+            if not (package and package.test_script):
                 raise Unavailable("the test script uses neither vitest, jest nor node --test; set test_command")
-            command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[package.runner.name]
-            argv = command_of(package, package.runner.arguments)
-            self._tally.add_output(self._start(argv, package.folder, package.runner))
+            command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[package.test_script.name]
+            argv = command_of(package, package.test_script.arguments)
+            self._tally.add_output(self._start(argv, package.folder, package.test_script))
             self._read_report()
-            read = coverage.v8 if package.runner.name == "node" else coverage.istanbul
+            read = coverage.v8 if package.test_script.name == "node" else coverage.istanbul
             reports += read(self._out, root, self._edited)
-            if package.runner.name == "vitest" and not _provider(package):
+            if package.test_script.name == "vitest" and not _provider(package):
                 blind_spot = "vitest cannot show what they ran without @vitest/coverage-v8"
-        if self.change and not reports:
-            blind_spot = blind_spot or f"their coverage does not show {self.change.paths[0]} as it is written"
+        if self.candidate and not reports:
+            blind_spot = blind_spot or f"their coverage does not show {self.candidate.paths[0]} as it is written"
         return self._tally.finish(statements.hits(surveys, reports), blind_spot)
 
     def _vitest(self, package: Package, arguments: Sequence[str]) -> list[str]:
         options = ["--reporter=json", f"--outputFile={self._report}", "--bail=0", "--no-cache"]
-        if (provider := _provider(package)) and self.change:
+        if (provider := _provider(package)) and self.candidate:
             options += ["--coverage.enabled", f"--coverage.provider={provider}", "--coverage.reporter=json"]
             options += [f"--coverage.reportsDirectory={self._out}/coverage", "--coverage.reportOnFailure"]
             options += [f"--coverage.include={path}" for path in self._globs(package)]
@@ -73,7 +75,7 @@ class Job:
 
     def _jest(self, package: Package, arguments: Sequence[str]) -> list[str]:
         options = ["--json", f"--outputFile={self._report}", "--ci", "--bail=0", "--watchman=false"]
-        options += [f"--coverage={str(bool(self.change)).lower()}", f"--coverageDirectory={self._out}/coverage"]
+        options += [f"--coverage={str(bool(self.candidate)).lower()}", f"--coverageDirectory={self._out}/coverage"]
         options += ["--coverageReporters=json", "--coverageProvider=babel"]
         options += [f"--collectCoverageFrom=**/{Path(path).name}" for path in self._globs(package)]
         files = [re.escape(str(self.workspace.root / file)) for file in self._named_files]
@@ -94,15 +96,15 @@ class Job:
             *files,
         ]
 
-    def _start(self, argv: Sequence[str], folder: Path, runner: Runner) -> Finished:
+    def _start(self, argv: Sequence[str], folder: Path, script: TestScript) -> Finished:
         shutil.rmtree(self._out, ignore_errors=True)
         self._out.mkdir()
-        variables = {"CI": "1", "NO_COLOR": "1", **dict(runner.variables)}
+        variables = {"CI": "1", "NO_COLOR": "1", **dict(script.variables)}
         variables["GIT_CEILING_DIRECTORIES"] = str(self.workspace.root.parent)
-        variables["PATH"] = f"{folder}/node_modules/.bin:{self.processes.environment().get('PATH', '')}"
-        if self.change and runner.name == "node":
+        variables["PATH"] = f"{folder}/node_modules/.bin:{self.runner.environment().get('PATH', '')}"
+        if self.candidate and script.name == "node":
             variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"
-        return self.processes.run(argv, folder, self.timeout - (time.monotonic() - self._tally.started), variables)
+        return self.runner.run(argv, folder, self.timeout - (time.monotonic() - self._tally.started), variables)
 
     def _read_report(self) -> None:
         results = []
@@ -114,7 +116,7 @@ class Job:
                 name = _SEPARATOR.join([*filter(None, test["ancestorTitles"]), test["title"]])
                 seen[name] += 1
                 text = _NOISE.sub("", "\n".join(test["failureMessages"] or ())) or "failed"
-                twin = f"[{seen[name]}]" * (seen[name] > 1)
+                twin = f"[{seen[name]}]" if seen[name] > 1 else ""
                 self._tally.add(f"{file}::{name}{twin}", _OUTCOMES.get(test["status"], "skipped"), text)
             if not any(test["status"] == "failed" for test in tests) and (
                 result.get("status") == "failed" or not tests
@@ -147,7 +149,7 @@ class Job:
 
     @property
     def _edited(self) -> Files:
-        return {path: self.change.after[path] for path in self.change.paths} if self.change else {}
+        return {path: self.candidate.after[path] for path in self.candidate.paths} if self.candidate else {}
 
     @property
     def _out(self) -> Path:

@@ -1,31 +1,26 @@
 """Python's tools: the project's own interpreter, mypy, and pytest or unittest."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
+from verifiers.candidate import Candidate, Files, Region
 from verifiers.lines import changed_lines
-from verifiers.model import Change, DoesNotCompile, Edit, Files, Selection, Survey, TestRun, Tier, TypeRun, Unavailable
-from verifiers.runner import Processes
+from verifiers.report import Diagnostic, Place, Unavailable
+from verifiers.runner import Runner
+from verifiers.settings import Tier
+from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, TypeRun
 from verifiers.toolchains.python import mypy, runners
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.probes import Probed, Prober
 from verifiers.workspace import Workspace
 
 
-@dataclass(frozen=True)
 class PythonTools:
-    workspace: Workspace
-    processes: Processes
-    suffixes: tuple[str, ...] = (".py",)
+    suffixes = (".py",)
 
-    @cached_property
-    def environment(self) -> Environment:
-        return Environment(self.workspace, self.processes)
-
-    @cached_property
-    def prober(self) -> Prober:
-        return Prober(self.environment)
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
+        self.workspace = workspace
+        self.environment = Environment(workspace, runner)
+        self.prober = Prober(self.environment)
 
     @property
     def identity(self) -> str:
@@ -33,10 +28,10 @@ class PythonTools:
 
     @property
     def can_select_tests(self) -> bool:
-        return not self.workspace.options.test_command
+        return not self.workspace.settings.test_command
 
     def describe(self) -> Iterator[tuple[Tier, str]]:
-        env, command = self.environment, self.workspace.options.test_command
+        env, command = self.environment, self.workspace.settings.test_command
         yield "syntax", f"Python {env.version} at {env.python}"
         yield "types", "the project's mypy" if env.has("mypy") else "caveman's mypy, as the project has none"
         yield (
@@ -44,37 +39,45 @@ class PythonTools:
             " ".join(command) or ("pytest" if env.has("pytest") else "unittest, as pytest is not installed"),
         )
 
-    def compile(self, change: Change) -> str:
-        for path in change.paths:
-            after = self._after(change, path)
-            if after.error and self.prober.probe(path, change.before[path]).error:
+    def format(self, path: str, data: bytes) -> bytes | None:
+        """The language has no one layout."""
+        return None
+
+    def compile(self, candidate: Candidate) -> str:
+        for path in candidate.paths:
+            after = self._after(candidate, path)
+            if after.error and self.prober.probe(path, candidate.before[path]).error:
                 raise Unavailable(f"Python {after.version} cannot compile {path} as it was; set CAVEMAN_PYTHON")
             if after.error:
-                raise DoesNotCompile(after.error)
+                raise DoesNotCompile(Diagnostic(after.error, (Place(path, after.error_line),)))
         return f"compiles on Python {after.version}"
 
-    def survey(self, change: Change) -> list[Survey]:
-        self.compile(change)
+    def survey(self, candidate: Candidate) -> list[Survey]:
+        self.compile(candidate)
         return [
-            self._after(change, edit.path).survey(edit, self.prober.any_version(edit.path, change.before[edit.path]))
-            for edit in change.edits
+            self._after(candidate, region.path).survey(
+                region, self.prober.any_version(region.path, candidate.before[region.path])
+            )
+            for region in candidate.regions
         ]
 
-    def check_types(self, files: Files, paths: Sequence[str], edits: Sequence[Edit]) -> TypeRun:
-        return mypy.check(self.environment, files, paths, edits, self.prober)
+    def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun:
+        return mypy.check(self.environment, files, paths, regions, self.prober)
 
     def run_tests(
-        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], change: Change | None
+        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], candidate: Candidate | None
     ) -> TestRun:
         probed = dict(files)
         for path in watched:
             data = files[path] if path in files else (self.workspace.project / path).read_bytes()
-            edited = change and path in change.paths
+            edited = candidate and path in candidate.paths
             probed[path] = (
-                self._after(change, path) if change and edited else self.prober.any_version(path, data)
+                self._after(candidate, path) if candidate and edited else self.prober.any_version(path, data)
             ).source
         self.workspace.lay(probed)
         return runners.run(self.environment, selection, timeout)
 
-    def _after(self, change: Change, path: str) -> Probed:
-        return self.prober.probe(path, change.after[path], changed_lines(change.before[path], change.after[path]))
+    def _after(self, candidate: Candidate, path: str) -> Probed:
+        return self.prober.probe(
+            path, candidate.after[path], changed_lines(candidate.before[path], candidate.after[path])
+        )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable
@@ -9,8 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from verifiers.model import Unavailable
-from verifiers.runner import Processes, last_words
+from verifiers.report import Unavailable
+from verifiers.runner import Runner, last_words
 from verifiers.workspace import Workspace
 
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -24,13 +25,19 @@ print("\\n" + json.dumps([sys.version, sys.path, tools]))
 
 
 @dataclass(frozen=True)
+class _Facts:
+    version: str
+    search_path: list[str]
+    tools: list[str]
+
+
 class Environment:
-    workspace: Workspace
-    processes: Processes
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
+        self.workspace, self.runner = workspace, runner
 
     @property
     def python(self) -> str:
-        return self.workspace.options.python
+        return self.workspace.settings.python
 
     @cached_property
     def runtime(self) -> Path:
@@ -43,16 +50,21 @@ class Environment:
 
     @cached_property
     def identity(self) -> str:
-        version, search_path, tools = self._facts
+        search_path = self._facts.search_path
         installed = [Path(p).stat().st_mtime_ns for p in search_path if p.endswith("-packages") and Path(p).is_dir()]
-        return repr((self.python, version, search_path, tools, installed, os.environ.get("PYTEST_ADDOPTS")))
+        return repr((self.python, self._facts, installed, os.environ.get("PYTEST_ADDOPTS")))
 
     @property
     def version(self) -> str:
-        return self._facts[0].split()[0]
+        return self._facts.version.split()[0]
 
     def has(self, tool: str) -> bool:
-        return tool in self._facts[2]
+        return tool in self._facts.tools
+
+    def is_at_least(self, tool: str, version: tuple[int, int]) -> bool:
+        records = (record for entry in self._facts.search_path for record in Path(entry).glob(f"{tool}-*.dist-info"))
+        numbers = re.findall(r"\d+", next((record.name for record in records), ""))
+        return tuple(map(int, numbers[:2])) >= version
 
     def project_of(self, path: str) -> Path:
         """In a monorepo, the nearest folder with packaging of its own."""
@@ -62,14 +74,22 @@ class Environment:
     def source_roots(self, first: Path) -> list[Path]:
         """Folders of the copy to search before anything installed, editable or not."""
         root, project = self.workspace.root, self.workspace.project
-        entries = (Path(entry).resolve() for entry in self._facts[1] if entry)
+        entries = (Path(entry).resolve() for entry in self._facts.search_path if entry)
         editable = [root / entry.relative_to(project) for entry in entries if entry.is_relative_to(project)]
         marked = sorted(root / path for path in self.workspace.paths if Path(path).name in _PROJECT_MARKS)
         # Deeper than packages/NAME, a project is more often some test's data than a part of this one.
         projects = [first, root, *(m.parent for m in marked if len(m.relative_to(root).parts) <= 3)]
         usual = [base / name for base in projects for name in ("src", "lib", "python", "")]
         roots = [*_importable(usual[:4]), *editable, *_importable(usual[4:])]
-        return [*dict.fromkeys(path for path in roots if path.is_dir())] + [root.parent] * _is_package(root)
+        if _is_package(root):
+            roots.append(root.parent)
+        return list(dict.fromkeys(path for path in roots if path.is_dir()))
+
+    def module_name(self, path: str) -> str:
+        file = self.workspace.root / path
+        bases = [root for root in self.source_roots(self.project_of(path)) if root in file.parents]
+        base = max(bases, key=lambda root: len(root.parts), default=file.parent)
+        return ".".join(file.relative_to(base).with_suffix("").parts).removesuffix(".__init__")
 
     def outside_path(self) -> list[str]:
         """What the user's PYTHONPATH names outside the project."""
@@ -77,14 +97,13 @@ class Environment:
         return [str(entry) for entry in entries if not entry.is_relative_to(self.workspace.project)]
 
     @cached_property
-    def _facts(self) -> tuple[str, list[str], list[str]]:
+    def _facts(self) -> _Facts:
         given = [os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         env = {"PYTHONPATH": os.pathsep.join(given), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": ""}
-        done = self.processes.run([self.python, "-c", _DESCRIBE], self.workspace.home, 60, env)
+        done = self.runner.run([self.python, "-c", _DESCRIBE], self.workspace.home, 60, env)
         if done.code:
             raise Unavailable(f"{self.python} does not start: {last_words(done.output)}")
-        version, search_path, tools = json.loads(done.output.splitlines()[-1])
-        return version, search_path, tools
+        return _Facts(*json.loads(done.output.splitlines()[-1]))
 
 
 def _is_package(folder: Path) -> bool:

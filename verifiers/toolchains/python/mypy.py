@@ -1,6 +1,7 @@
 """Run mypy on the copy, and make sure that it looked at the edited functions."""
 
 import hashlib
+import json
 import os
 import re
 import sys
@@ -9,8 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from verifiers.model import Edit, Files, TypeFault, TypeRun, Unavailable
+from verifiers.candidate import Files, Region
+from verifiers.report import Place, Unavailable
 from verifiers.runner import last_words
+from verifiers.toolchains.base import TypeRun, diagnose
+from verifiers.toolchains.python.configs import has_section
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.probes import Prober
 
@@ -21,8 +25,10 @@ _FLAGS = (
 )
 # Without settings of its own, a project has not asked for annotations on locals, or for stubs.
 _LENIENT = ("--config-file=", "--disable-error-code=var-annotated", "--disable-error-code=import-untyped")
-_CONFIGS = {"mypy.ini": "[mypy", ".mypy.ini": "[mypy", "pyproject.toml": "tool.mypy", "setup.cfg": "[mypy"}
-_ERROR = re.compile(r"^(.+?):(?:(\d+):)?(?:\d+:)* error: (.*)$", re.MULTILINE)
+_CONFIGS = {"mypy.ini": "mypy", ".mypy.ini": "mypy", "pyproject.toml": "tool.mypy", "setup.cfg": "mypy"}
+_FIRST_WITH_JSON = (1, 11)
+# Older versions write only this, and newer ones still do for some errors that stop them.
+_PLAIN_ERROR = re.compile(r"(.+?):(?:(\d+):)?(?:\d+:)* error: (.*)")
 _SECONDS = 900
 
 # mypy can pass a function without reading it: under ignore_errors, on another platform's branch, or after
@@ -30,18 +36,19 @@ _SECONDS = 900
 _CANARY = "caveman_canary_{}_"
 
 
-def check(env: Environment, files: Files, paths: Sequence[str], edits: Sequence[Edit], prober: Prober) -> TypeRun:
-    laid, added_lines, canaries = dict(files), defaultdict[str, list[int]](list), dict[str, Edit]()
-    for edit in sorted(edits, key=lambda edit: -edit.new_lines.start):
+def check(env: Environment, files: Files, paths: Sequence[str], regions: Sequence[Region], prober: Prober) -> TypeRun:
+    laid, added_lines, canaries = dict(files), defaultdict[str, list[int]](list), dict[str, Region]()
+    for region in sorted(regions, key=lambda its: -its.new_lines.start):
         name = _CANARY.format(len(canaries))
-        facts = prober.any_version(edit.path, files[edit.path]).functions.get(edit.new_lines.start)
-        if not edit.name:
-            canaries[name] = edit
-            laid[edit.path] += f"\n\n{name}\n".encode()
+        facts = prober.any_version(region.path, files[region.path]).functions.get(region.new_lines.start)
+        if region.kind != "function":
+            canaries[name] = region
+            laid[region.path] += f"\n\n{name}\n".encode()
         elif facts and facts.canary:
-            canaries[name] = edit
-            laid[edit.path], on_own_line = _with_statement(laid[edit.path], name, *facts.canary)
-            added_lines[edit.path] = [facts.canary[0]] * on_own_line + added_lines[edit.path]
+            canaries[name] = region
+            laid[region.path], on_own_line = _with_statement(laid[region.path], name, *facts.canary)
+            if on_own_line:
+                added_lines[region.path].insert(0, facts.canary[0])
     env.workspace.lay(laid)
 
     projects = defaultdict(list)
@@ -54,12 +61,10 @@ def check(env: Environment, files: Files, paths: Sequence[str], edits: Sequence[
                 unseen.pop(names[0], None)
             else:
                 shifted = [added + count for count, added in enumerate(added_lines[path])]
-                faults.append(TypeFault(path, line - bisect_left(shifted, line), message))
+                faults.append(diagnose(message, Place(path, line - bisect_left(shifted, line))))
     if not unseen:
         return TypeRun("mypy", tuple(faults))
-    blocker = next(
-        (f"{f.path}:{f.line}: {f.message}" for f in faults if f.path not in paths or "[syntax]" in f.message), ""
-    )
+    blocker = next((str(f) for f in faults if f.places[0].path not in paths or "[syntax]" in f.message), "")
     cause = blocker or "the project's settings exempt it, or mypy takes it for unreachable"
     missed = next(iter(unseen.values()))
     return TypeRun("mypy", tuple(faults), f"mypy did not check {missed.name or missed.path}: {cause}")
@@ -82,22 +87,34 @@ def _errors(env: Environment, project: Path, paths: Sequence[str]) -> Iterator[t
     mypy = [env.python, "-m", "mypy"] if env.has("mypy") else [sys.executable, "-P", "-m", "mypy"]
     cache = env.workspace.home / "mypy" / hashlib.sha256(bytes(cwd)).hexdigest()[:8]
     argv = [*mypy, *_FLAGS, *([f"--config-file={config}"] if config else _LENIENT), f"--cache-dir={cache}"]
-    argv += [] if env.has("mypy") else [f"--python-executable={env.python}"]
+    if not env.has("mypy"):
+        argv.append(f"--python-executable={env.python}")
+    if not env.has("mypy") or env.is_at_least("mypy", _FIRST_WITH_JSON):
+        argv.append("--output=json")
     variables = {
         "MYPYPATH": os.pathsep.join([*roots, *filter(None, [os.environ.get("MYPYPATH")])]),
         "PYTHONPATH": os.pathsep.join(env.outside_path()),
     }
-    done = env.processes.run([*argv, *(str(root / path) for path in paths)], cwd, _SECONDS, variables)
-    found = _ERROR.findall(done.output)
+    done = env.runner.run([*argv, *(str(root / path) for path in paths)], cwd, _SECONDS, variables)
+    found = list(filter(None, map(_error_in, done.output.splitlines())))
     if done.timed_out:
         raise Unavailable(f"mypy did not finish within {_SECONDS} s")
     if (done.code and not found) or "INTERNAL ERROR" in done.output:
         raise Unavailable(f"mypy failed: {env.workspace.relative(last_words(done.output))}")
     for path, line, message in found:
-        yield os.path.relpath(cwd / path, root), int(line or 0), env.workspace.relative(message)
+        yield os.path.relpath(cwd / path, root), line, env.workspace.relative(message)
+
+
+def _error_in(line: str) -> tuple[str, int, str] | None:
+    if line.startswith('{"file"'):
+        error = json.loads(line)
+        message = f"{error['message']}  [{error['code']}]"
+        return (error["file"], max(error["line"], 0), message) if error["severity"] == "error" else None
+    plain = _PLAIN_ERROR.fullmatch(line)
+    return (plain[1], int(plain[2] or 0), plain[3]) if plain else None
 
 
 def _config(project: Path, root: Path) -> Path | None:
     folders = [folder for folder in (project, *project.parents) if folder.is_relative_to(root)]
     files = ((folder / name, section) for folder in folders for name, section in _CONFIGS.items())
-    return next((file for file, section in files if file.is_file() and section.encode() in file.read_bytes()), None)
+    return next((file for file, section in files if has_section(file, section)), None)

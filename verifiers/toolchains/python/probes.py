@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from verifiers.model import Edit, Survey, Unavailable
+from verifiers.candidate import Region
+from verifiers.report import Unavailable
 from verifiers.runner import last_words
+from verifiers.toolchains.base import Survey
 from verifiers.toolchains.python.environment import Environment
 
 _VERSIONS_KEPT = 4
@@ -26,20 +28,27 @@ class FunctionFacts:
 class Probed:
     version: str
     error: str
+    error_line: int
     source: bytes
     outside: str  # a digest of all that runs on import
     lines: Sequence[tuple[int, str]]  # all changed lines, each with a marker
     functions: Mapping[int, FunctionFacts]
 
-    def survey(self, edit: Edit, before: "Probed") -> Survey:
-        if not edit.name:  # a file's path marks its being imported
-            return Survey(edit.path, _by_line(self.lines), changes_interface=True, shows_without_a_call=True)
-        old, new = before.functions[edit.old_line], self.functions[edit.new_lines.start]
-        helpers = [f for f in self.functions.values() if f.name.rpartition(".")[2] in edit.helpers]
-        lines = _by_line(pair for function in (new, *helpers) for pair in function.lines)
+    def survey(self, region: Region, before: "Probed") -> Survey:
+        changes_loading = before.outside != self.outside
+        helpers = [f for f in self.functions.values() if f.name.rpartition(".")[2] in region.helpers]
+        marks = [mark for function in helpers for mark in function.lines]
+        if region.kind != "function":
+            marks += [(line, marker) for line, marker in self.lines if line in region.new_lines]
+            # A file's path marks its being imported.
+            return Survey(region.path, _by_line(marks), changes_loading=changes_loading)
+        new = self.functions[region.new_lines.start]
+        if region.old_line is None:
+            return Survey(new.entry, _by_line([*new.lines, *marks]), changes_loading=changes_loading)
+        old = before.functions[region.old_line]
         interface = old.interface != new.interface
-        visible = interface or old.docstring != new.docstring or before.outside != self.outside
-        return Survey(old.entry, lines, interface, visible)
+        visible = interface or old.docstring != new.docstring or changes_loading
+        return Survey(old.entry, _by_line([*new.lines, *marks]), interface, visible, changes_loading)
 
 
 def _by_line(marks: Iterable[tuple[int, str]]) -> dict[int, list[str]]:
@@ -49,10 +58,10 @@ def _by_line(marks: Iterable[tuple[int, str]]) -> dict[int, list[str]]:
     return lines
 
 
-@dataclass(frozen=True)
 class Prober:
-    environment: Environment
-    _known: dict[str, dict[tuple[bytes, frozenset[int]], Probed]] = field(default_factory=dict)
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+        self._known: dict[str, dict[tuple[bytes, frozenset[int]], Probed]] = {}
 
     def probe(self, path: str, data: bytes, changed: frozenset[int] = frozenset()) -> Probed:
         versions = self._known.setdefault(path, {})
@@ -72,7 +81,7 @@ class Prober:
         # Latin-1 carries any bytes through JSON unharmed.
         request = json.dumps({"path": path, "source": data.decode("latin-1"), "changed": sorted(changed)})
         argv = [env.python, "-I", "-S", "-W", "ignore", str(env.runtime / "caveman_survey.py")]
-        done = env.processes.run(argv, env.runtime, 120, stdin=request.encode())
+        done = env.runner.run(argv, env.runtime, 120, stdin=request.encode())
         if done.code:
             raise Unavailable(f"{env.python} (3.9 or later is needed) failed: {last_words(done.output)}")
         answer = json.loads(done.output)

@@ -11,18 +11,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from verifiers.model import NO_TEST, WHOLE_COMMAND, Outcome, Selection, TestRun, Unavailable
+from verifiers.report import Diagnostic, Outcome, Place, Unavailable
+from verifiers.runner import last_words
+from verifiers.toolchains.base import NO_TEST, UNFINISHED, WHOLE_COMMAND, Selection, TestRun, diagnose
+from verifiers.toolchains.python.configs import has_section
 from verifiers.toolchains.python.environment import Environment
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
-_PYTEST_CONFIGS = {
-    "pytest.ini": "",
-    ".pytest.ini": "",
-    "pytest.toml": "",
-    "pyproject.toml": "[tool.pytest",
-    "tox.ini": "[pytest]",
-    "setup.cfg": "[tool:pytest]",
-}
+_PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml")
+_PYTEST_SECTIONS = {"pyproject.toml": "tool.pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
 _PYTEST = ("-m", "pytest", "-q", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
 
 
@@ -33,12 +30,14 @@ def run(env: Environment, selection: Selection, timeout: float) -> TestRun:
     output, timed_out, code = "", False, 0
     for cwd, argv, others in _commands(env, selection):
         write_plan(env, selection, others)
-        done = env.processes.run(argv, cwd, started + timeout - time.monotonic(), _variables(env, cwd))
+        done = env.runner.run(argv, cwd, started + timeout - time.monotonic(), _variables(env, cwd))
         output, timed_out, code = output + done.output[-20_000:], timed_out or done.timed_out, done.code
     records = env.workspace.relative(log.read_text(errors="replace")).splitlines()
-    if env.workspace.options.test_command:
+    if env.workspace.settings.test_command:
         ending = env.workspace.relative(output[-3000:])
-        records.append(json.dumps(["end", WHOLE_COMMAND, "failed" if code else "passed", ending]))
+        records.append(
+            json.dumps(["end", WHOLE_COMMAND, "failed" if code else "passed", ending, f"exit code {code}", []])
+        )
     return _read(records, time.monotonic() - started, timed_out, env.workspace.relative(output))
 
 
@@ -52,7 +51,7 @@ def write_plan(env: Environment, selection: Selection, other_suites: Sequence[st
 def _commands(env: Environment, selection: Selection) -> Iterator[tuple[Path, list[str], list[str]]]:
     """Each command to run, with its folder and the folders that belong to other commands."""
     root = env.workspace.root
-    if command := env.workspace.options.test_command:
+    if command := env.workspace.settings.test_command:
         program = env.python if command[0] in ("python", "python3") else command[0]
         yield root, [program, *command[1:], *selection.named], []
         return
@@ -83,8 +82,8 @@ def _suite_of(env: Environment, path: str) -> Path:
 
 
 def _configures_pytest(folder: Path) -> bool:
-    files = ((folder / name, section) for name, section in _PYTEST_CONFIGS.items())
-    return any(file.is_file() and section.encode() in file.read_bytes() for file, section in files)
+    has_its_own_file = any((folder / name).is_file() for name in _PYTEST_FILES)
+    return has_its_own_file or any(has_section(folder / name, section) for name, section in _PYTEST_SECTIONS.items())
 
 
 def _variables(env: Environment, cwd: Path) -> dict[str, str]:
@@ -96,29 +95,31 @@ def _variables(env: Environment, cwd: Path) -> dict[str, str]:
         "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0"),
         # The copy lies inside the user's repository, and a test's `git` must not find that.
         "GIT_CEILING_DIRECTORIES": str(env.workspace.root.parent),
-        **({"CAVEMAN_RECORD_UNITTEST": "1"} if env.workspace.options.test_command else {}),
+        **({"CAVEMAN_RECORD_UNITTEST": "1"} if env.workspace.settings.test_command else {}),
     }
 
 
 def _read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -> TestRun:
     """The log's records are described in runtime/caveman_probe.py."""
     outcomes: dict[str, Outcome] = {}
-    failures, running = dict[str, str](), set[str]()
+    failures, running = dict[str, Diagnostic](), set[str]()
     hits, shared = defaultdict[str, set[str]](set), set[str]()
     for record in filter(None, map(_parsed, records)):
         match record:
             case ["start", test]:
                 running.add(test)
-            case ["end", test, outcome, text]:
+            case ["end", test, outcome, text, cause, frames]:
                 running.discard(test)
                 outcomes[test] = "failed" if test in failures else outcome
                 if outcome == "failed":
-                    failures.setdefault(test, text or "failed")
+                    places = [Place(*frame) for frame in frames if not Path(frame[0]).is_absolute()]
+                    failures.setdefault(test, diagnose(cause or last_words(text, 1), *places, output=text))
             case ["hit", marker, test, is_shared]:
                 hits[marker] |= {test} if test else running or {NO_TEST}
-                shared |= {marker} if is_shared else set()
+                if is_shared:
+                    shared.add(marker)
     for test in running:  # its process died, or never came back
-        outcomes[test], failures[test] = "failed", ""
+        outcomes[test], failures[test] = "failed", UNFINISHED
     return TestRun(outcomes, failures, hits, shared, seconds, timed_out, output)
 
 

@@ -1,7 +1,7 @@
 """The log of a test run, which every process appends to. One JSON array a line:
 
     ["start", test]
-    ["end", test, outcome, text]
+    ["end", test, outcome, text, cause, frames]
     ["hit", marker, test, shared]    a subprocess knows no test: its hit belongs to those then running
 
 Tests mock and clear all sorts of things, so this keeps its own references and reads no variables.
@@ -17,6 +17,7 @@ from json import dumps
 from linecache import getline
 from os import O_APPEND, O_WRONLY, close, stat, write
 from os import open as open_file
+from traceback import format_exception_only, walk_tb
 from types import FrameType
 
 HERE = __file__.rpartition(os.sep)[0]
@@ -58,10 +59,15 @@ def start(test: str) -> None:
     _record("start", test)
 
 
-def end(test: str, outcome: str, text: str = "") -> None:
+def end(test: str, outcome: str, text: str = "", error: BaseException | None = None) -> None:
     global current
     current = ""
-    _record("end", test, outcome, text if len(text) < 8000 else f"{text[:4000]}\n...\n{text[-4000:]}")
+    text = text if len(text) < 8000 else f"{text[:4000]}\n...\n{text[-4000:]}"
+    cause, frames = "", []
+    if error is not None:
+        cause = format_exception_only(type(error), error)[-1].strip().partition("\n")[0][:300]
+        frames = [(f.f_code.co_filename, line, f.f_code.co_name) for f, line in walk_tb(error.__traceback__)]
+    _record("end", test, outcome, text, cause, frames[-50:])
 
 
 def _result_is_kept() -> bool:

@@ -31,6 +31,7 @@ class Recorder:
         self.skip = set(PLAN["skip"])
         self.only = PLAN["only"] and {str(p) for file in PLAN["only"] for p in (file, *Path(file).parents)}
         self.reports: list[Any] = []
+        self.errors: dict[str, BaseException] = {}  # of the running test, by phase
 
     def test_id(self, nodeid: str) -> str:
         file, separator, name = nodeid.partition("::")
@@ -63,15 +64,22 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         test = self.test_id(item.nodeid)
-        self.reports = []
+        self.reports, self.errors = [], {}
         probe.start(test)
         yield
         failed = [report for report in self.reports if report.failed]
         passed = any(report.when == "call" and report.passed for report in self.reports)
-        if failed or not self.reports:
-            probe.end(test, "failed", failed[0].longreprtext if failed else "")
+        if failed:
+            probe.end(test, "failed", failed[0].longreprtext, self.errors.get(failed[0].when))
+        elif not self.reports:
+            probe.end(test, "failed")
         else:
             probe.end(test, "passed" if passed else "skipped")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: Any) -> None:
+        if call.excinfo:
+            self.errors[call.when] = call.excinfo.value
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if probe.current:

@@ -141,10 +141,13 @@ def is_placeholder(node: Any) -> bool:
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
+def signature_of(function: Any) -> str:
+    parts = filter(None, (function.args, function.returns, *function.decorator_list))
+    return type(function).__name__ + "".join(map(ast.dump, parts))
+
+
 def interface_of(function: Any) -> str:
     """What other files depend on: the signature, being a generator, and the attributes that it sets."""
-    parts = [type(function).__name__, *map(ast.dump, filter(None, (function.args, function.returns)))]
-    parts += map(ast.dump, function.decorator_list)
     inside = set()
     for node in nested(function):
         if isinstance(getattr(node, "value", None), (ast.Yield, ast.YieldFrom)):
@@ -152,7 +155,7 @@ def interface_of(function: Any) -> str:
         elif isinstance(node, (ast.Assign, ast.AnnAssign)) and function.name in ("__init__", "__post_init__"):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             inside.update(target.attr for target in targets if isinstance(target, ast.Attribute))
-    return digest([*parts, *sorted(inside)])
+    return digest([signature_of(function), *sorted(inside)])
 
 
 def outside_of(node: Any) -> Iterator[str]:
@@ -160,7 +163,7 @@ def outside_of(node: Any) -> Iterator[str]:
     standard = getattr(sys, "stdlib_module_names", ())
     for child in children(node):
         if isinstance(child, FUNCTIONS):
-            yield child.name
+            yield child.name + signature_of(child)
         elif children(child):
             yield from outside_of(child)
         elif isinstance(child, (ast.Import, ast.ImportFrom)):
@@ -177,7 +180,7 @@ def digest(parts: list[str]) -> str:
 
 def survey(path: str, source: str, changed: list[int]) -> dict[str, Any]:
     answer: dict[str, Any] = {"version": "{}.{}".format(*sys.version_info), "error": "", "source": source}
-    answer.update(outside="", lines=[])
+    answer.update(outside="", lines=[], error_line=0)
     data = source.encode("latin-1")
     try:
         tree = ast.parse(data, path)
@@ -186,7 +189,8 @@ def survey(path: str, source: str, changed: list[int]) -> dict[str, Any]:
         line = (error.text or "").strip()
         return {
             **answer,
-            "error": f"{path}:{error.lineno}: SyntaxError: {error.msg}\n    {line}".strip(),
+            "error": f"SyntaxError: {error.msg}\n    {line}".strip(),
+            "error_line": error.lineno or 1,
             "functions": [],
         }
     encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]

@@ -20,7 +20,8 @@ class Listener:
     """Stands between one test and the runner's result."""
 
     def __init__(self, result: Any) -> None:
-        self.result, self.outcome, self.text = result, "skipped", ""
+        self.result, self.outcome = result, "skipped"
+        self.error: BaseException | None = None
 
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self.result, name)
@@ -31,7 +32,7 @@ class Listener:
             if name == "addSuccess":
                 self.outcome = "passed"
             elif arguments[-1] is not None:
-                self.outcome, self.text = "failed", self.text or describe(arguments[-1][1])
+                self.outcome, self.error = "failed", self.error or arguments[-1][1]
             return attribute(*arguments)
 
         return listen
@@ -56,7 +57,7 @@ def record() -> None:
         listener = Listener(result)
         probe.start(test)
         plain_run(case, listener)  # type: ignore[arg-type]
-        probe.end(test, listener.outcome, listener.text)
+        probe.end(test, listener.outcome, describe(listener.error) if listener.error else "", listener.error)
         return result
 
     unittest.TestCase.run = run  # type: ignore[method-assign, assignment]
@@ -85,7 +86,7 @@ def main() -> None:
             continue
         except (Exception, SystemExit) as error:
             if getattr(error, "name", None) != "pytest":
-                probe.end(test, "failed", describe(error))
+                probe.end(test, "failed", describe(error), error)
     if not suite.countTestCases():
         sys.exit(f"pytest is not installed for {sys.executable}, and unittest finds no tests")
     unittest.TextTestRunner().run(suite)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from verifiers.model import NO_TEST, UNATTRIBUTED, Outcome, TestRun
+from verifiers.report import Outcome, Report
+from verifiers.toolchains.base import NO_TEST, UNATTRIBUTED, UNFINISHED, TestRun
 
 
 def file_of(test: str) -> str:
@@ -58,26 +59,28 @@ def lost(passed: Collection[str], before: Collection[str], run: TestRun) -> set[
     return missing
 
 
-def explain(tests: Collection[str], run: TestRun, timeout: float) -> str:
-    """Why these tests were lost, for the model: two failures in full, and the names of some more."""
+def explain(tests: Collection[str], run: TestRun, timeout: float) -> Report:
+    """Why these tests were lost: two failures in full, and the names of some more."""
     if run.timed_out:
-        stuck = next((test for test, text in run.failures.items() if not text), "The tests")
-        return f"{stuck} did not finish within {timeout:.0f} s. Is there an endless loop or a wait?"
+        stuck = next((test for test, failure in run.failures.items() if failure == UNFINISHED), "The tests")
+        return Report("failed", f"{stuck} did not finish within {timeout:.0f} s. Is there an endless loop or a wait?")
     functions = {name for test in tests for name in (_function(test), file_of(test))}
-    failures = {
-        test: text
-        for test, text in run.failures.items()
-        if test in tests or (_function(test) in functions and not run.outcomes.keys() >= set(tests))
-    }
+    some_are_missing = not run.outcomes.keys() >= set(tests)
+    failures = [
+        replace(failure, test=test)
+        for test, failure in sorted(run.failures.items())
+        if test in tests or (_function(test) in functions and some_are_missing)
+    ]
     if not failures:
         fate = "is now skipped" if run.outcomes.get(min(tests)) == "skipped" else "did not run"
-        return f"{min(tests)} {fate}.\n{run.output[-1500:]}".strip()
+        return Report("failed", f"{min(tests)} {fate}.\n{run.output[-1500:]}".strip())
     # The shortest tracebacks are the most direct, and a repeat of one says nothing new.
-    distinct = {text.rstrip().rpartition("\n")[2]: test for test, text in sorted(failures.items(), reverse=True)}
-    shown = sorted(distinct.values(), key=lambda test: len(failures[test]))[:2]
-    others = [test for test in failures if test not in shown]
-    parts = [f"{test} failed:\n{failures[test].strip() or 'The test process died.'}" for test in shown]
-    return "\n".join(parts + [f"{len(others)} more failed, such as {', '.join(others[:3])}"] * bool(others))
+    distinct = {(failure.message, failure.places[-1:] or failure.output): failure for failure in reversed(failures)}
+    shown = sorted(distinct.values(), key=lambda failure: len(failure.output))[:2]
+    paragraphs = [str(failure) for failure in shown]
+    if others := [failure.test for failure in failures if failure not in shown]:
+        paragraphs.append(f"{len(others)} more failed, such as {', '.join(others[:3])}")
+    return Report("failed", "\n".join(paragraphs), tuple(shown))
 
 
 def _function(test: str) -> str:

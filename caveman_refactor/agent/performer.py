@@ -6,7 +6,7 @@ from caveman_refactor.agent import commands
 from caveman_refactor.agent.actions import Action, Malformed
 from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.paths import OUTPUTS
-from caveman_refactor.agent.toolbox import Workbench
+from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.errors import EXPECTED, UsageError, explain
 from caveman_refactor.redaction import redact
 from caveman_refactor.result import Result
@@ -29,8 +29,8 @@ class Observation:
 
 
 @dataclass(frozen=True)
-class Tools:
-    workbench: Workbench
+class Performer:
+    toolbox: Toolbox
     conversation: Conversation
 
     def perform(self, action: Action | Malformed) -> Observation:
@@ -39,7 +39,7 @@ class Tools:
         try:
             outcome = self._outcome(action)
         except EXPECTED as error:
-            outcome = f"Error: {explain(error)}".replace(f"{self.workbench.project.root}/", "")
+            outcome = f"Error: {explain(error)}".replace(f"{self.toolbox.project.root}/", "")
         if isinstance(outcome, str):
             return Observation(str(action), self.clipped(outcome))
         held = "The user must approve so large an edit. Make a smaller one, or go on to other work."
@@ -48,7 +48,7 @@ class Tools:
         return Observation(str(action), self.clipped("\n".join(words)), outcome)
 
     def clipped(self, text: str) -> str:
-        project = self.workbench.project
+        project = self.toolbox.project
         if len(text) <= _MOST_CHARACTERS:
             return text
         (folder := project.state / "outputs").mkdir(exist_ok=True)
@@ -60,26 +60,26 @@ class Tools:
         return f"{head_and_tail(text, _MOST_CHARACTERS).rstrip()}\n{rest}"
 
     def _outcome(self, action: Action) -> str | Result:
-        bench, path, task = self.workbench, action.get("PATH") or ".", self.conversation.task
+        toolbox, path, task = self.toolbox, action.get("PATH") or ".", self.conversation.task
         match action.name, action.blocks:
             case "list_dir", _:
-                return bench.list_dir(path)
+                return toolbox.list_dir(path)
             case "outline", _:
-                return bench.outline(path)
+                return toolbox.outline(path)
             case "read_file", _:
                 path, _, symbol = path.partition("::")
                 symbol = action.get("SYMBOL") or symbol
-                text = bench.read_symbol(path, symbol) if symbol else bench.read_lines(path, action.get("LINES"))
-                self.conversation.read.append(bench.fence.readable(path))
+                text = toolbox.read_symbol(path, symbol) if symbol else toolbox.read_lines(path, action.get("LINES"))
+                self.conversation.read.append(toolbox.paths.readable(path))
                 return text
             case "edit_function", blocks:
-                return bench.replace_function(action.get("TARGET"), "\n".join(blocks), task)
+                return toolbox.replace_function(action.get("TARGET"), "\n".join(blocks), task)
             case "write_file", [text]:
-                result = bench.create_file(path, text, task)
-                self.conversation.read.append(bench.fence.readable(path))
+                result = toolbox.create_file(path, text, task)
+                self.conversation.read.append(toolbox.paths.readable(path))
                 return result
             case "write_file", [old, new]:
-                if bench.fence.writable(path) not in self.conversation.read:
+                if toolbox.paths.writable(path) not in self.conversation.read:
                     raise UsageError(f"Read {path} before you change it.")
-                return bench.replace_text(path, old, new, task)
-        return commands.run(bench, action.get("COMMAND"), bench.project.observer.permits)
+                return toolbox.replace_text(path, old, new, task)
+        return commands.run(toolbox, action.get("COMMAND"), toolbox.project.observer.permits)

@@ -1,0 +1,88 @@
+"""The agent: ask the model, do what it says, and tell it what came of that, until it is done or a limit is met."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Literal
+
+from caveman_refactor.agent.actions import OPENINGS, Action, Malformed, parse
+from caveman_refactor.agent.conversation import Conversation
+from caveman_refactor.agent.performer import Observation, Performer
+from caveman_refactor.agent.toolbox import Toolbox
+from caveman_refactor.edit.prompt import size
+from caveman_refactor.edit.reply import without_reasoning
+from caveman_refactor.llm import Model, Request
+
+_MOST_REPEATS = 3
+_LEAST_ROOM = 100
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Literal["done", "stopped"]
+    message: str
+
+
+@dataclass(frozen=True)
+class Agent:
+    """The conversation is all of its state, and is saved after each step."""
+
+    toolbox: Toolbox
+    model: Model
+    conversation: Conversation
+
+    def begin(self, task: str) -> None:
+        self.conversation.begin(task, self.toolbox.list_dir("."))
+        journal, state = self.toolbox.writer.journal, self.conversation
+        journal.begin_agent_task(state.run, state.batch, task)
+
+    def work(self) -> Iterator[Observation | Ending]:
+        """Each step as it happens, and last the ending. Raises EndpointError."""
+        settings, state = self.toolbox.project.settings, self.conversation
+        performer, repeats = Performer(replace(self.toolbox, batch=state.batch), state), Counter[object]()
+        ending, allowed = (
+            Ending("stopped", f"It has had its {settings.turns} turns."),
+            state.usage.total + settings.budget,
+        )
+        for _ in range(settings.turns):
+            if (room := allowed - state.usage.total - size(state.messages())) < _LEAST_ROOM:
+                ending = Ending("stopped", f"Another turn would go over the budget of {settings.budget:,} tokens.")
+                break
+            actions = self._think(room)
+            repeats.update(actions)
+            if repeated := [action for action in actions if repeats[action] > _MOST_REPEATS]:
+                ending = Ending("stopped", f"It repeats `{repeated[0]}` with nothing changed.")
+                break
+            seen = []
+            for observation in self._act(performer, actions):
+                state.observe(observation.title, observation.text)
+                seen.append(observation)
+                yield observation
+            if any(observation.has_changed for observation in seen):
+                repeats.clear()
+            # It cannot be done before it has seen what its other actions led to.
+            if isinstance(last := actions[-1], Action) and last.name == "done" and all(o.has_changed for o in seen):
+                ending = Ending("done", last.get("SUMMARY"))
+                break
+        self.toolbox.writer.journal.conclude(state.run, ending.status)
+        yield ending
+
+    def _think(self, room: int) -> Sequence[Action | Malformed]:
+        messages = self.conversation.messages()
+        reply = self.model.complete(Request(messages, min(room, self.model.max_tokens), openings=OPENINGS))
+        reply = replace(reply, text=without_reasoning(reply.text))
+        self.toolbox.writer.journal.add_round(self.conversation.run, self.model.name, messages, reply)
+        self.conversation.hear(reply)
+        return (
+            parse(reply.text) if reply.finish == "stop" else [Malformed("The reply was cut off. Send a shorter one.")]
+        )
+
+    def _act(self, performer: Performer, actions: Sequence[Action | Malformed]) -> Iterator[Observation]:
+        """Neighbouring reads run together, and all else in order."""
+        wanted = [action for action in actions if not (isinstance(action, Action) and action.name == "done")]
+        for only_reads, group in groupby(wanted, key=lambda action: isinstance(action, Action) and action.only_reads):
+            with ThreadPoolExecutor() as pool:
+                map_over = pool.map if only_reads else map
+                yield from map_over(performer.perform, group)

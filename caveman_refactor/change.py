@@ -1,0 +1,35 @@
+"""The one model of a change. Every command comes down to one of these."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from caveman_refactor.errors import UsageError
+from indexer.permits import Leave
+from indexer.source import Source
+from indexer.splice.parts import Part
+from indexer.target import Target
+
+
+@dataclass(frozen=True)
+class Change:
+    """Its parts land together, or not at all."""
+
+    parts: Sequence[Part]
+    allow: Sequence[Leave] = ()
+    preserve: bool = False
+    # The files as its author saw them. The journal does not keep these.
+    seen: Mapping[str, Source] = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a run is about, and what the journal lists it under."""
+
+    typed: str  # the target in the user's spelling
+    instruction: str
+    target: Target
+
+
+def require_instruction(instruction: str) -> None:
+    if not instruction.strip():
+        raise UsageError('The instruction is empty. Say what to change, such as "add validation".')

@@ -1,0 +1,100 @@
+"""The frame in which every command runs."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from caveman_refactor.cli.flags import Flags
+from caveman_refactor.cli.terminal import Terminal
+from caveman_refactor.config.layers import KNOWN
+from caveman_refactor.errors import EXPECTED
+from caveman_refactor.events import Observer
+from caveman_refactor.options import Options, leave_in
+from caveman_refactor.project import Project
+from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
+
+
+@dataclass
+class Call:
+    """One invocation of a command, with the shared options that it was given."""
+
+    given: Mapping[str, Any]
+    terminal: Terminal
+
+    @property
+    def json(self) -> bool:
+        return bool(self.given.get("json"))
+
+    @cached_property
+    def project(self) -> Project:
+        return self.open_project(self.terminal)
+
+    def open_project(self, observer: Observer) -> Project:
+        return Project.open(Path.cwd(), {name: value for name, value in self.given.items() if name in KNOWN}, observer)
+
+    @property
+    def options(self) -> Options:
+        given = self.given
+        return Options(
+            dry_run=bool(given.get("dry_run")),
+            yes=bool(given.get("yes")),
+            preserve=bool(given.get("preserve")),
+            callers=bool(given.get("callers")),
+            new=bool(given.get("new")),
+            also=given.get("also") or (),
+            allow=leave_in(given.get("allow") or ()),
+            tests=given.get("test") or (),
+            include=given.get("include") or (),
+        )
+
+
+def command(*groups: Flags) -> Callable[[Callable[..., int]], Callable[..., None]]:
+    """Add shared options to a function of a Call and its own arguments, which returns the exit code."""
+    shared = {name: option for group in groups for name, option in group.items()}
+
+    def decorate(function: Callable[..., int]) -> Callable[..., None]:
+        def run(**arguments: Any) -> None:
+            given = {name: arguments.pop(name) for name in shared}
+            call = Call(given, Terminal(verbose=bool(given.get("verbose"))))
+            sys.exit(_guarded(call, function, arguments))
+
+        own = list(inspect.signature(function).parameters.values())[1:]
+        more = [
+            inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, annotation=a, default=d)
+            for n, (a, d) in shared.items()
+        ]
+        vars(run)["__signature__"] = inspect.Signature(own + more)
+        run.__name__, run.__doc__ = function.__name__, function.__doc__
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + more}
+        return run
+
+    return decorate
+
+
+def _guarded(call: Call, function: Callable[..., int], arguments: Mapping[str, Any]) -> int:
+    """Expected errors, interrupts and bugs each have their own exit."""
+    try:
+        with closing(call.terminal):
+            return function(call, **arguments)
+    except BrokenPipeError:
+        raise  # `| head` has seen enough, and typer leaves quietly
+    except EXPECTED as error:
+        result = failed_with(error, arguments.get("target") or "")
+        if call.json:
+            call.terminal.json(result.to_dict())
+        call.terminal.error(result.message)
+        return result.exit_code
+    except (KeyboardInterrupt, typer.Abort):
+        call.terminal.error("Interrupted. No file is half written; `caveman log` shows what was applied.")
+        return EXIT_INTERRUPTED
+    except Exception:
+        call.terminal.error(f"{traceback.format_exc()}This is a bug in caveman, not in your input. Please report it.")
+        return EXIT_BUG

@@ -1,0 +1,96 @@
+"""From the outcome of a run to its result, which is built here and nowhere else."""
+
+import re
+
+from caveman_refactor.change import Subject
+from caveman_refactor.edit.edit import Edit
+from caveman_refactor.edit.outcomes import (
+    Abandoned,
+    Errored,
+    Failed,
+    Held,
+    Outcome,
+    Passed,
+    Unchanged,
+    Unusable,
+    untested_lines,
+)
+from caveman_refactor.edit.task import Account
+from caveman_refactor.errors import EndpointError, explain
+from caveman_refactor.result import Check, Edited, Result, Status, status_after
+from indexer.errors import InvalidSyntax
+from verifiers.report import Verdict, counted
+from verifiers.settings import TIERS
+
+_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)(test_[^/]*|tests?\.py|conftest\.py)$|[._](test|spec)\.\w+$")
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+def conclude(id: str, subject: Subject, outcome: Outcome, account: Account) -> Result:
+    status, message = _headline(id, outcome)
+    last = outcome.last if isinstance(outcome, Abandoned) else outcome
+    edit = None if isinstance(last, Unusable | Abandoned | None) else last.edit
+    verdict = last.verdict if isinstance(last, Passed | Failed) else Verdict({})
+    missed = untested_lines(edit, verdict) if edit else []
+    shown = None if isinstance(last, Unchanged) else edit
+    notes = [*(edit.notes if edit else ()), *account.notes]
+    elsewhere = [f"{path}:{line}" for path, line in missed if edit and path != edit.paths[0]]
+    if isinstance(outcome, Passed) and elsewhere and verdict.evidence != "untested":
+        notes.append(f"No test ran {', '.join(elsewhere)}.")
+    return Result(
+        id=id,
+        target=subject.typed,
+        status=status,
+        message=message,
+        rounds=account.rounds,
+        usage=account.usage,
+        diff=shown.diff if shown else "",
+        diff_ratio=max(shown.ratios) if shown else 0.0,
+        checks=checks_of(last),
+        evidence="untested" if verdict.failure else verdict.evidence,
+        untested_lines=tuple(sorted(line for path, line in missed if edit and path == edit.paths[0])),
+        still_failing=verdict.still_failing,
+        edited=tuple(Edited(s.old.address, is_test(s.old.path)) for s in shown.splices) if shown else (),
+        unresolved=tuple(account.unresolved),
+        notes=tuple(notes),
+        errors=tuple(account.errors),
+        _endpoint_failed=isinstance(outcome, Errored) and isinstance(outcome.error, EndpointError),
+    )
+
+
+def checks_of(outcome: Outcome | None) -> tuple[Check, ...]:
+    if isinstance(outcome, Passed | Failed):
+        return tuple(Check(name, report.outcome, report.detail) for name, report in outcome.verdict.reports.items())
+    if isinstance(outcome, Unusable) and isinstance(outcome.error, InvalidSyntax):
+        later = (Check(tier, "skipped", "an earlier check failed") for tier in TIERS[1:])
+        return Check("syntax", "failed", outcome.reason), *later
+    return ()
+
+
+def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
+    match outcome:
+        case Passed(edit, verdict, is_written):
+            skipped = [f"{name} skipped" for name, report in verdict.reports.items() if report.outcome == "skipped"]
+            what = f"{_what(edit)} ({'; '.join([verdict.evidence, *skipped])})."
+            return ("applied", f"Changed {what}") if is_written else ("proposed", f"Would change {what}")
+        case Unchanged(edit):
+            return "unchanged", f"The reply leaves {edit.splices[0].old.title} as it is."
+        case Held(_, objection):
+            return "held", f"{objection} To verify and apply it: caveman apply {id}"
+        case Unusable() | Failed():
+            return "rejected", outcome.explanation
+        case Abandoned(reason):
+            return "rejected", reason
+        case Errored(error):
+            return status_after(error), explain(error)
+
+
+def _what(edit: Edit) -> str:
+    first, *others = (spliced.new for spliced in edit.splices)
+    what = first.path if first.kind == "file" else f"{first.name} in {first.path}"
+    kinds = {other.kind for other in others}
+    noun = kinds.pop() if kinds in ({"file"}, {"function"}) else "definition"
+    return f"{what} and {counted(len(others), f'more {noun}')}" if others else what

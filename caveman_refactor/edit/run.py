@@ -1,0 +1,136 @@
+"""The path of every change: reply, splice, format, gate, checks, backup and write."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from caveman_refactor.change import Change
+from caveman_refactor.edit import gate
+from caveman_refactor.edit.conclusion import conclude
+from caveman_refactor.edit.edit import Edit, candidate_of
+from caveman_refactor.edit.format import formatted
+from caveman_refactor.edit.orders import permits_for
+from caveman_refactor.edit.outcomes import Abandoned, Errored, Failed, Held, Outcome, Passed, Unchanged, Unusable
+from caveman_refactor.edit.session import Session
+from caveman_refactor.edit.task import GaveUp, Task
+from caveman_refactor.errors import EXPECTED, Conflict
+from caveman_refactor.result import Result
+from caveman_refactor.store.writer import SavedMeanwhile
+from indexer.errors import Outdated, SourceError, UnusableCode
+from indexer.permits import Permits
+from indexer.source import Source
+from indexer.splice.parts import Splice, splice
+
+_TRIES_AMID_SAVES = 4
+
+
+def run(session: Session, task: Task) -> Result:
+    """Try the task's changes, one after another, until it has no further one."""
+    session.journal.begin(task.id, session.batch, task.subject)
+    change, outcome = None, None
+    try:
+        while outcome is None or task.tries_again(outcome):
+            try:
+                change = task.propose()
+                outcome = _attempt(session, task, change)
+            except UnusableCode as error:
+                outcome = Unusable(error)
+    except GaveUp as reason:
+        outcome = Abandoned(str(reason), outcome)
+    except EXPECTED as error:
+        outcome = Errored(error)
+    result = conclude(task.id, task.subject, outcome, task.account())
+    session.journal.finish(result, change)
+    return result
+
+
+def _attempt(session: Session, task: Task, change: Change) -> Outcome:
+    """None of the new code runs before the gate."""
+    permits = permits_for(task.subject.instruction, change.allow)
+    try:
+        edit = _edit(session, change, permits, lambda path: change.seen.get(path) or session.destination.read(path))
+    except Outdated as name:
+        raise Conflict(f"{name} has been changed since run {task.id}, and your version stays.") from None
+    if edit.changes_nothing:
+        return Unchanged(edit)
+    if task.is_gated and (objection := gate.objection(session, edit)):
+        return Held(edit, objection)
+    entry = _Entry(task.id, permits, edit)
+    # Behaviour is compared for one function at a time, and a candidate is in one language.
+    company = entry if change.preserve else session.project.codebase.language_or_none(edit.paths[0])
+    return session.queue.submit(entry, company, partial(_land, session))
+
+
+def _edit(session: Session, change: Change, permits: Permits, read: Callable[[str], Source]) -> Edit:
+    """Splice and format each part on top of those before it."""
+    codebase, sources, splices = session.project.codebase, dict[str, Source](), list[Splice]()
+    for part in change.parts:
+        path = part.target.path
+        spliced = splice(codebase, sources.get(path) or read(path), part, permits)
+        splices.append(formatted(codebase, spliced, session.verifier.format))
+        sources[path] = splices[-1].after
+    return Edit(change, splices, gate.ratios(codebase, splices))
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    """A change that has passed the gate, and waits for its checks."""
+
+    run: str
+    permits: Permits
+    edit: Edit  # in the files as its author saw them
+
+
+def _land(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
+    """Start again if the user saves a file during the checks, so that only what was verified is ever written."""
+    for tries in range(_TRIES_AMID_SAVES):
+        # After a first miss, other runs are kept from landing in between once more.
+        with session.writer.lock() if tries else nullcontext(), suppress(SavedMeanwhile):
+            return _verify_and_write(session, entries)
+    busy = "Files kept changing while the edit was checked. Try `caveman apply {}`."
+    return {entry: Errored(Conflict(busy.format(entry.run)), entry.edit) for entry in entries}
+
+
+def _verify_and_write(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
+    """Entries that fail together get no outcome, and the queue halves them."""
+    session.verifier.look()
+    edits, outcomes = _against_the_present(session, entries)
+    if not edits:
+        return outcomes
+    candidate, regions = candidate_of(session.project.codebase, list(edits.values()), session.destination.unwritten)
+    verdict, required = session.verifier.verify(candidate), session.project.settings.require
+    verdicts = {entry: verdict.narrowed(its) for entry, its in zip(edits, regions, strict=True)}
+    failures = {entry: Failed.if_so(edits[entry], verdicts[entry], required) for entry in edits}
+    if any(failures.values()):
+        return outcomes | {entry: failure for entry, failure in failures.items() if failure and len(edits) == 1}
+    session.destination.put({entry.run: edit for entry, edit in edits.items()})  # with a backup, unless it is a dry run
+    return outcomes | {entry: Passed(edits[entry], verdicts[entry], session.destination.is_disk) for entry in edits}
+
+
+def _against_the_present(
+    session: Session, entries: Sequence[_Entry]
+) -> tuple[dict[_Entry, Edit], dict[_Entry, Outcome]]:
+    """Each change in the files as they now stand, on top of those before it; or why it no longer fits."""
+    sources, edits, misfits = dict[str, Source](), dict[_Entry, Edit](), dict[_Entry, Outcome]()
+
+    def read(path: str) -> Source:
+        return sources.get(path) or session.destination.read(path)
+
+    for entry in entries:
+        edit, kept = entry.edit, f"The edit is kept as run {entry.run}."
+        try:
+            if any(read(path) != before for path, (before, _) in edit.files.items()):
+                edit = _edit(session, edit.change, entry.permits, read)
+                edit.refuse_losses_since(entry.edit)
+        except SourceError as error:
+            misfits[entry] = Errored(Conflict(f"The file was saved meanwhile. {error} {kept}"), entry.edit)
+        except Outdated as name:
+            conflict = Conflict(f"{name} has been changed meanwhile, and your version stays. {kept}")
+            misfits[entry] = Errored(conflict, entry.edit)
+        except UnusableCode as error:
+            misfits[entry] = Unusable(error)
+        else:
+            edits[entry] = edit
+            sources |= {path: after for path, (_, after) in edit.files.items()}
+    return edits, misfits

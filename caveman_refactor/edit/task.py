@@ -1,0 +1,40 @@
+"""What a run needs of a command."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from caveman_refactor.change import Change, Subject
+from caveman_refactor.edit.outcomes import Outcome
+from caveman_refactor.result import Usage
+
+
+class GaveUp(Exception):
+    """A task has no further change to offer. The message is the result's."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """A task's own share of the result."""
+
+    rounds: int = 0
+    usage: Usage = Usage()
+    errors: Sequence[str] = ()
+    unresolved: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+class Task(Protocol):
+    """It says what the change is, and knows nothing of how a change lands."""
+
+    id: str
+    subject: Subject
+    is_gated: bool = True
+
+    def propose(self) -> Change:
+        """Raises UnusableCode if this try has come to nothing, and GaveUp if there will be no other."""
+
+    def tries_again(self, outcome: Outcome) -> bool:
+        """Hear what became of the last change. It may raise GaveUp too."""
+
+    def account(self) -> Account: ...

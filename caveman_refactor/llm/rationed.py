@@ -1,0 +1,74 @@
+"""A model behind the limits that the runs of a batch share."""
+
+import threading
+from dataclasses import dataclass, field
+
+from caveman_refactor.errors import EndpointError
+from caveman_refactor.llm import Completion, Model, OutOfBudget, Request
+from caveman_refactor.tokens import estimate
+
+_FAILURES_IN_A_ROW = 3
+
+
+@dataclass
+class Budget:
+    """The batch's token budget, with what requests in flight may cost set aside."""
+
+    limit: int | None
+    spent: int = 0
+    set_aside: int = 0
+    changed: threading.Condition = field(default_factory=threading.Condition)
+
+    def reserve(self, tokens: int) -> None:
+        with self.changed:
+            while self.limit is not None and self.spent + self.set_aside + tokens > self.limit:
+                if not self.set_aside:
+                    raise OutOfBudget(f"the batch's budget of {self.limit:,} tokens is spent (--total-budget)")
+                self.changed.wait()
+            self.set_aside += tokens
+
+    def settle(self, reserved: int, spent: int) -> None:
+        with self.changed:
+            self.set_aside -= reserved
+            self.spent += spent
+            self.changed.notify_all()
+
+
+@dataclass
+class Rationed:
+    """After a lasting fault, nothing more is sent to the model."""
+
+    model: Model
+    slots: threading.Semaphore
+    budget: Budget
+    fault: EndpointError | None = None
+    failures_in_a_row: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def max_tokens(self) -> int:
+        return self.model.max_tokens
+
+    def complete(self, request: Request) -> Completion:
+        texts = [message.content for message in request.messages]
+        if request.rewriting:
+            texts.append(request.rewriting.text)
+        likely, spent = sum(map(estimate, texts)), 0
+        with self.slots:
+            if self.fault:
+                raise EndpointError(f"Not tried, because: {self.fault}")
+            self.budget.reserve(likely)
+            try:
+                completion = self.model.complete(request)
+                spent, self.failures_in_a_row = completion.usage.total, 0
+                return completion
+            except EndpointError as error:
+                self.failures_in_a_row += 1
+                if error.lasting or self.failures_in_a_row >= _FAILURES_IN_A_ROW:
+                    self.fault = error
+                raise
+            finally:
+                self.budget.settle(likely, spent)

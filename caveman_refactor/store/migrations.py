@@ -1,0 +1,36 @@
+"""Bring a journal of an earlier format up to date. The caller holds one transaction around all of it."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def _from_1(db: sqlite3.Connection) -> None:
+    """Format 1 knew only functions: one with no name was a whole file, and one with no path stood for none."""
+
+    def target(function: dict[str, Any]) -> dict[str, Any]:
+        return function | {"kind": "function" if function["name"] else "file"}
+
+    def part(function: dict[str, Any], proposal: dict[str, Any]) -> dict[str, Any]:
+        shown = {"names": proposal["shown"], "text": ""}
+        return {"target": target(function), "blocks": proposal["blocks"], "shown": shown}
+
+    db.execute("ALTER TABLE runs RENAME COLUMN function TO definition")
+    db.execute("ALTER TABLE runs RENAME COLUMN plan TO change")
+    for id, stored_function, stored_plan in db.execute("SELECT id, definition, change FROM runs").fetchall():
+        function, definition, change = json.loads(stored_function), None, None
+        if function["path"]:
+            definition = json.dumps(target(function))
+        if stored_plan:
+            plan = json.loads(stored_plan)
+            parts = [part(**step) for step in plan["steps"]]
+            change = json.dumps({"parts": parts, "allow": [], "preserve": plan["preserve"]})
+        db.execute("UPDATE runs SET definition = ?, change = ? WHERE id = ?", (definition, change, id))
+    for row, old, new in db.execute("SELECT rowid, old, new FROM edits").fetchall():
+        versions = [json.dumps(target(json.loads(stored))) for stored in (old, new)]
+        db.execute("UPDATE edits SET old = ?, new = ? WHERE rowid = ?", (*versions, row))
+
+
+# Each takes a journal from that format to the next.
+MIGRATIONS: Mapping[int, Callable[[sqlite3.Connection], None]] = {1: _from_1}

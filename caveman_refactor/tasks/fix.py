@@ -1,0 +1,60 @@
+"""A change that a model writes, to one target or to a few at once."""
+
+from collections.abc import Mapping, Sequence
+
+from caveman_refactor.change import Change, Subject
+from caveman_refactor.edit.context import Context
+from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected, Unchanged, Unusable
+from caveman_refactor.edit.prompt import Prompt
+from caveman_refactor.edit.rounds import Rounds
+from caveman_refactor.edit.session import Session
+from caveman_refactor.edit.task import Account, Task
+from caveman_refactor.llm import Completion, Model
+from caveman_refactor.store.journal import new_id
+from indexer.errors import UnusableCode
+from indexer.source import Source
+from indexer.target import Target
+
+
+class Fix(Task):
+    def __init__(
+        self,
+        session: Session,
+        subject: Subject,
+        seen: Mapping[str, Source],
+        models: Sequence[Model],
+        also: Sequence[Target] = (),
+        received: Sequence[Completion] = (),
+    ) -> None:
+        """`seen` are the files that the targets were read from."""
+        self.id, self.subject, self._session, self._seen = new_id(), subject, session, seen
+        targets = [subject.target, *also]
+        context = Context.gather(session.project, seen, targets, subject.instruction, session.options.include)
+        self._rounds = Rounds(
+            session, self.id, Prompt(context, subject.instruction, session.failing_test), models, received
+        )
+        self._advice: list[str] = []
+
+    def propose(self) -> Change:
+        options = self._session.options
+        return Change(self._rounds.parts(), options.allow, options.preserve, self._seen)
+
+    def tries_again(self, outcome: Outcome) -> bool:
+        self._advice = self._advice_on(outcome) if isinstance(outcome, Failed) else []
+        if isinstance(outcome, Unchanged) and (self._rounds.has_tried_code or self._session.failing_test):
+            outcome = Unusable(UnusableCode("The reply is the original code, so it does not do what was asked."))
+        if not isinstance(outcome, Rejected):
+            self._rounds.record(outcome)
+            return False
+        self._rounds.reject(outcome)
+        return not (isinstance(outcome, Failed) and outcome.is_final)
+
+    def account(self) -> Account:
+        return Account(self._rounds.count, self._rounds.usage, self._rounds.errors, notes=self._advice)
+
+    def _advice_on(self, failed: Failed) -> list[str]:
+        signature, first = self._session.project.codebase.signature, failed.edit.splices[0]
+        could_help = first.old.kind == "function" and not first.old.is_new and first.old.path.endswith(".py")
+        if could_help and signature(first.before, first.old) != signature(first.after, first.new):
+            return ["The edit changes the signature. To have its callers edited too, add --callers."]
+        return []

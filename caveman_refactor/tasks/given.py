@@ -1,0 +1,25 @@
+"""A change whose code is in hand already: from the journal, from the agent, or from another agent through MCP."""
+
+from caveman_refactor.change import Change, Subject
+from caveman_refactor.edit.outcomes import Outcome, Rejected
+from caveman_refactor.edit.task import Account, GaveUp, Task
+from caveman_refactor.store.journal import new_id
+
+
+class Given(Task):
+    def __init__(self, subject: Subject, change: Change, *, id: str = "", if_rejected: str = "") -> None:
+        """With `if_rejected`, that is the result's message, and the cause goes to its errors."""
+        self.id, self.subject, self._change, self._if_rejected = id or new_id(), subject, change, if_rejected
+        self._errors: list[str] = []
+
+    def propose(self) -> Change:
+        return self._change
+
+    def tries_again(self, outcome: Outcome) -> bool:
+        if isinstance(outcome, Rejected) and self._if_rejected:
+            self._errors.append(outcome.explanation)
+            raise GaveUp(self._if_rejected)
+        return False
+
+    def account(self) -> Account:
+        return Account(errors=self._errors)

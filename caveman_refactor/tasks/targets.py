@@ -1,0 +1,33 @@
+"""The targets of one change, checked against each other and against the options."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from caveman_refactor.errors import UsageError
+from caveman_refactor.options import Options
+from caveman_refactor.project import Project
+from indexer.lookup import find_target
+from indexer.source import Source
+from indexer.target import Target
+
+
+def find_targets(project: Project, typed: str, options: Options) -> tuple[dict[str, Source], list[Target]]:
+    """With the files that they were read from."""
+    found = [find_target(project.codebase, one, project.cwd, options.new) for one in (typed, *options.also)]
+    sources, targets = {source.path: source for source, _ in found}, list(dict.fromkeys(t for _, t in found))
+    if options.new and not any(target.is_new for target in targets):
+        raise UsageError(f"{targets[0].address} exists already. To change it, leave out --new.")
+    if len({project.codebase.language(path) for path in sources}) > 1:
+        raise UsageError(f"The targets of one change must be in one language, which {', '.join(sources)} are not.")
+    for one, other in combinations(targets, 2):
+        inner, outer = sorted((one, other), key=lambda target: -len(target.name))
+        if one.path == other.path and (inner.name.startswith(f"{outer.name}.") or {*one.lines} & {*other.lines}):
+            raise UsageError(f"{inner.name} lies within {outer.name}. Name only one of them.")
+    if options.preserve or options.callers:
+        require_one_function("--preserve" if options.preserve else "--callers", targets)
+    return sources, targets
+
+
+def require_one_function(option: str, targets: Sequence[Target]) -> None:
+    if len(targets) > 1 or targets[0].kind != "function" or targets[0].is_new:
+        raise UsageError(f"{option} works on one function that exists already.")

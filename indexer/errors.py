@@ -1,0 +1,21 @@
+"""What can go wrong with source text."""
+
+
+class SourceError(Exception):
+    """A target or its file cannot be used. The message gives the cause and the fix."""
+
+
+class Outdated(Exception):
+    """A target is no longer as it was read. The message is its name."""
+
+
+class UnusableCode(Exception):
+    """A model's code cannot be written. The message is for the model, and `advice` for the person."""
+
+    def __init__(self, message: str, advice: str = "") -> None:
+        super().__init__(message)
+        self.advice = advice
+
+
+class InvalidSyntax(UnusableCode):
+    pass

@@ -1,0 +1,293 @@
+"""A Python file while a reply is written into it. Only whole lines are replaced or added."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from indexer.draft import Addition, Decorator, Statement, Traits
+from indexer.errors import InvalidSyntax, UnusableCode
+from indexer.form import keep_form
+from indexer.languages.python import cycles, imports
+from indexer.languages.python.layout import Code, Indentation
+from indexer.languages.python.reply import Parsed, Piece, Reader, Unparsed
+from indexer.languages.python.resolve import Instance, Resolver
+from indexer.languages.python.scopes import Binding, Scope
+from indexer.languages.python.statements import describe, evaluated_names, text_of
+from indexer.languages.python.stubs import import_line
+from indexer.languages.python.syntax import (
+    Definition,
+    FunctionNode,
+    ImportNode,
+    comments,
+    defined_name,
+    docstring,
+    form_of,
+    last_name,
+    long_strings,
+    parse,
+    span,
+    type_only,
+)
+from indexer.permits import Permits
+from indexer.source import Source, ending_of, indent_of, plain, split_lines
+from indexer.target import Target, TargetKind
+
+
+class PythonDraft:
+    def __init__(self, source: Source, target: Target, python: str, resolver: Callable[[Scope], Resolver]) -> None:
+        self.source = source
+        self._as_read, self._python, self._resolver_for = target, python, resolver
+        self._before = self._now = Scope(source, parse(source.text, python))
+        self._resolver = resolver(self._before)
+        self._parsed: dict[Statement, Parsed] = {}
+        self._described: dict[ast.stmt, Statement] = {}
+        self._written: list[ast.stmt] = []
+        self._imported: list[ImportNode] = []
+        self._lazy_annotations = "annotations" in self._before.bindings
+
+    @property
+    def target(self) -> Target:
+        if not (found := self._find(self._module)):
+            return self._as_read
+        node = found[0]
+        kind: TargetKind = "assignment"
+        if isinstance(node, Definition):
+            kind = "class" if isinstance(node, ast.ClassDef) else "function"
+        first_line = span(node, self.source.lines)[0]
+        return replace(self._as_read, kind=kind, first_line=first_line, text=text_of(node, self.source))
+
+    @property
+    def current(self) -> Statement:
+        return self._in_file(*self._located)
+
+    @property
+    def traits(self) -> Traits:
+        node, _ = self._located
+        remarks = comments(self.target.text)
+        if not isinstance(node, Definition):
+            return Traits((), frozenset(), remarks, has_docstring=False)
+        methods = [member for member in node.body if isinstance(member, Definition) and isinstance(node, ast.ClassDef)]
+        marks = [decorator for definition in (node, *methods) for decorator in definition.decorator_list]
+        found = [Decorator(last_name(mark), f"@{ast.unparse(mark)}") for mark in marks]
+        return Traits(found, frozenset(), remarks, bool(docstring(node)))
+
+    @property
+    def local_names(self) -> frozenset[str]:
+        return frozenset(name for scope in self._around if scope.is_function for name in scope.bindings)
+
+    def read(self, blocks: Sequence[str]) -> list[Statement]:
+        reader = Reader(self.source, self._as_read, self._python)
+        pieces = [piece for block in blocks for piece in reader.read(block)]
+        return [statement for piece in pieces for statement in self._of_reply(piece, pieces)]
+
+    def existing(self, statement: Statement) -> Sequence[Statement]:
+        found = [binding for name in statement.names for binding in self._bindings(name, statement)]
+        nodes = [(binding.node, binding.scope) for binding in found]
+        return [self._in_file(node, scope) if isinstance(node, ast.stmt) else _VARIABLE for node, scope in nodes]
+
+    def has_import(self, statement: Statement) -> bool:
+        node = self._parsed[statement].node
+        assert isinstance(node, ImportNode)
+        return not imports.is_needed(self._module, node, node.names[0])
+
+    def is_taken(self, name: str, as_member: bool) -> bool:
+        home = self._container(self._before) if as_member else self._before
+        others = self._before.source.text.replace(self._as_read.text, "", 1)
+        if name in home.bindings or not re.search(rf"\b{name}\b", others):
+            return False
+        for node, scope in home.walk():
+            if as_member:
+                means_it = isinstance(node, ast.Attribute) and ast.unparse(node) in (f"self.{name}", f"cls.{name}")
+            else:
+                means_it = isinstance(node, ast.Name) and node.id == name and not scope.home_of(name)
+            if means_it and getattr(node, "lineno", 0) not in self._as_read.lines:
+                return True
+        return False
+
+    def neighbours(self, beside_target: bool) -> Sequence[Statement]:
+        scope = self._container(self._module) if beside_target else self._module
+        return [self._in_file(node, scope) for node in scope.body]
+
+    def laid_out(self, statement: Statement, beside_target: bool) -> str:
+        piece = self._parsed[statement]
+        if piece.owner and piece.owner != self._as_read.owner.rpartition(".")[2]:
+            raise UnusableCode(f"Nothing can be added to {piece.owner} from here. Do without `{statement.headline}`.")
+        self._written.append(piece.node)
+        scope = self._container(self._module) if beside_target else self._module
+        margin = indent_of(self.source.lines[scope.body[0].lineno - 1]) if scope.parent else ""
+        above = [f"{margin}{comment}\n" for comment in piece.code.comments_above if not _names_a_file(comment)]
+        return "".join(above) + piece.code.moved(Indentation(margin, self._step)).text
+
+    def blank_lines(self, beside_target: bool) -> int:
+        return 1 if beside_target and self._as_read.owner else 2
+
+    def replace(self, statement: Statement, permits: Permits) -> list[str]:
+        old, (old_node, _), new = self.target, self._located, self._parsed[statement]
+        margin, notes = indent_of(old.text), []
+        code = new.code.moved(Indentation(margin, self._step), old.text)
+        if _has_docstring(old_node) and not _has_docstring(new.node) and not permits.allow("docstring"):
+            code = code.with_docstring_of(Code.parse(plain(old.text), margin)[0])
+            notes.append("The reply left out the docstring; it was kept. If it is to go, add --allow docstring.")
+        for comment in new.code.comments_above:
+            if comment not in self.source.text and not _names_a_file(comment):
+                notes.append(f"This comment above {old.short_name} was left out: {comment}")
+        text = code.text
+        text = keep_form(old.text, text, ending_of(split_lines(old.text)[0]) or self.source.newline, long_strings(text))
+        self.source = self.source.with_lines(old.first_line, old.lines[-1], text)
+        if self.target.text != text or (not notes and _shape(self._located[0]) != _shape(new.node)):
+            raise UnusableCode("The code would run into what is around it. Indent it as the original is.")
+        self._written.append(new.node)
+        return notes
+
+    def add_import(self, statement: Statement) -> Addition:
+        node = self._parsed[statement].node
+        assert isinstance(node, ImportNode)
+        self._imported.append(node)
+        self.source, addition = imports.add_import(self._module, node, self.target.first_line)
+        return addition
+
+    def finish(self) -> list[Addition]:
+        self._refuse_type_only_names()
+        if any(not imports.is_standard(node) for node in self._imported):
+            cycles.refuse_new_cycle(self._resolver, self._before, self._resolver_for(self._module), self._module)
+        return []
+
+    @property
+    def _module(self) -> Scope:
+        if self._now.source is not self.source:
+            try:
+                self._now = Scope(self.source, parse(self.source.text, self._python))
+            except SyntaxError as error:
+                raise InvalidSyntax(f"SyntaxError: {error.msg}\n    {(error.text or '').strip()}") from error
+        return self._now
+
+    def _find(self, module: Scope) -> tuple[ast.stmt, Scope] | None:
+        namesakes = list(module.named(self._as_read.name))
+        return namesakes[self._as_read.occurrence] if self._as_read.occurrence < len(namesakes) else None
+
+    @property
+    def _located(self) -> tuple[ast.stmt, Scope]:
+        if found := self._find(self._module):
+            return found
+        raise UnusableCode(f"The reply must keep the name and the kind of {self._as_read.name}.")
+
+    def _container(self, module: Scope) -> Scope:
+        if found := self._find(module):
+            return found[1]
+        owners = list(module.named(self._as_read.owner))
+        return owners[-1][1].child(owners[-1][0]) if owners else module
+
+    @property
+    def _around(self) -> list[Scope]:
+        """The scopes that the target was in when it was read, innermost first."""
+        scopes = [self._container(self._before)]
+        while scopes[-1].parent:
+            scopes.append(scopes[-1].parent)
+        return scopes
+
+    @property
+    def _step(self) -> str:
+        """As in the target, or else in the first definition that has one."""
+        module = self._before
+        own = self._find(module)
+        for node in (*([own[0]] if own else []), *ast.walk(module.node)):
+            if isinstance(node, Definition) and node.body[0].lineno > node.lineno:
+                outer, inner = (indent_of(module.source.lines[n.lineno - 1]) for n in (node, node.body[0]))
+                if step := inner.removeprefix(outer):
+                    return step
+        return "    "
+
+    def _of_reply(self, piece: Piece, pieces: Sequence[Piece]) -> Iterator[Statement]:
+        if isinstance(piece, Unparsed):
+            lines = [line.strip() for line in piece.text.splitlines()]
+            headline = next((line for line in lines if not line.startswith("@")), lines[0])
+            names = (piece.name,) if piece.name else ()
+            yield Statement(role="broken", text=piece.text, headline=headline, names=names, error=piece.error)
+        elif isinstance(piece.node, ImportNode):
+            for single in imports.one_name_each(piece.node):
+                statement = describe(single, import_line(single, single.names), self._lazy_annotations)
+                self._parsed[statement] = replace(piece, node=single)
+                yield statement
+        elif not _is_filler(piece.node):
+            statement = describe(piece.node, piece.code.text, self._lazy_annotations)
+            members = piece.node.body if isinstance(piece.node, ast.ClassDef) else []
+            described = [describe(node, ast.unparse(node), self._lazy_annotations) for node in members]
+            statement = replace(
+                statement,
+                owner=piece.owner,
+                is_member=self._is_member(piece, pieces),
+                members=tuple(replace(member, is_member=True) for member in described if member.names),
+            )
+            self._parsed[statement] = piece
+            yield statement
+
+    def _is_member(self, piece: Parsed, pieces: Sequence[Piece]) -> bool:
+        if piece.owner:
+            return any(scope.is_class and defined_name(scope.node) == piece.owner for scope in self._around)
+        if not self._around[0].is_class:
+            return False
+        if piece.is_method or not piece.code.margin:
+            return piece.is_method
+        # Indented beside a method, it is a member unless the reply uses it by its bare name.
+        name = defined_name(piece.node)
+        functions = [p.node for p in pieces if isinstance(p, Parsed) and isinstance(p.node, FunctionNode)]
+        inside = (node for function in functions for statement in function.body for node in ast.walk(statement))
+        return bool(name) and not any(isinstance(node, ast.Name) and node.id == name for node in inside)
+
+    def _bindings(self, name: str, statement: Statement) -> list[Binding]:
+        if statement.is_member:
+            classes = [scope for scope in self._around if scope.is_class]
+            cls = next((scope for scope in classes if defined_name(scope.node) == statement.owner), classes[0])
+            meanings = [*cls.bindings.get(name, ()), *self._resolver.member(Instance(cls), name)]
+        elif name == self._as_read.short_name and name in self._around[0].bindings:
+            meanings = [*self._around[0].bindings[name]]
+        elif home := next((s for s in self._around if not s.is_class and name in s.bindings), None):
+            meanings = [meaning for b in home.bindings[name] for meaning in (b, *self._resolver.follow(b))]
+        else:
+            meanings = self._resolver.starred(self._before, name)
+        return [meaning for meaning in dict.fromkeys(meanings) if isinstance(meaning, Binding)]
+
+    def _in_file(self, node: ast.stmt, scope: Scope) -> Statement:
+        if node not in self._described:
+            first, last = span(node, scope.source.lines)
+            members = node.body if isinstance(node, ast.ClassDef) else []
+            self._described[node] = replace(
+                describe(node, text_of(node, scope.source), self._lazy_annotations),
+                is_member=scope.is_class,
+                members=tuple(self._in_file(member, scope.child(node)) for member in members),
+                lines=range(imports.above_comments(scope, first), last + 1),
+            )
+        return self._described[node]
+
+    def _refuse_type_only_names(self) -> None:
+        """mypy believes in names under TYPE_CHECKING, so it would pass code that raises NameError."""
+        module, old = self._module, self._find(self._before)
+        guarded = type_only(module.body)
+        names = {name for name, found in module.bindings.items() if all(b.node in guarded for b in found)}
+        names -= self.local_names | (evaluated_names(old[0], self._lazy_annotations) if old and names else set())
+        for node in self._written if names else ():
+            used = set() if type_only([node]) else names & evaluated_names(node, self._lazy_annotations)
+            if used:
+                fault = f"{min(used)} is imported only for type checking."
+                raise UnusableCode(f"{fault} Import it inside the function, or quote it in an annotation.")
+
+
+_VARIABLE = Statement(role="assignment", text="", headline="a variable")
+
+
+def _has_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, Definition) and docstring(node) is not None
+
+
+def _is_filler(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Pass) or ast.dump(node) == "Expr(value=Constant(value=Ellipsis))"
+
+
+def _names_a_file(comment: str) -> bool:
+    return bool(re.fullmatch(r"#\s*(\w+:\s*)?\S+\.py\s*", comment))
+
+
+def _shape(node: ast.stmt) -> str:
+    """Its form without the white space in its strings, which may have moved with it."""
+    return re.sub(r"\\[nt]|\s", "", form_of(node))

@@ -1,0 +1,141 @@
+"""What the splice needs to know of a Python statement."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from indexer.draft import Role, Statement
+from indexer.languages.python.scopes import Scope
+from indexer.languages.python.syntax import (
+    Definition,
+    FunctionNode,
+    decorators,
+    defined_name,
+    form_of,
+    is_main_guard,
+    span,
+    statements,
+)
+from indexer.source import Source
+
+_CHANGES_IN_PLACE = re.compile(
+    r"append|extend|insert|update|remove|discard|pop|clear|sort|reverse|(add|set|register).*"
+)
+_NO_SOURCE = Source("", "", "utf-8")
+
+
+def describe(node: ast.stmt, text: str, lazy_annotations: bool) -> Statement:
+    top = Scope(_NO_SOURCE, ast.Module([node], []))
+    uses, on_load = set[str](), set[str]()
+    unevaluated = _annotation_nodes(node) if lazy_annotations else set()
+    for name, scope in _free_names(top):
+        uses.add(name.id)
+        if not scope.is_in_function and name not in unevaluated:
+            on_load.add(name.id)
+    return Statement(
+        role=_role(node, top),
+        text=text,
+        headline=next((line.strip() for line in text.splitlines() if not line.lstrip().startswith("@")), ""),
+        form=form_of(node),
+        names=tuple(name for name in top.bindings if name != "*"),
+        is_stub=_is_stub(node),
+        modifiers=_modifiers(node),
+        uses=frozenset(uses | _quoted_in_annotations(node)),
+        uses_on_load=frozenset(on_load),
+        attributes=frozenset(inner.attr for inner in ast.walk(node) if isinstance(inner, ast.Attribute)),
+        alters=frozenset(_altered(node)),
+    )
+
+
+def text_of(node: ast.stmt, source: Source) -> str:
+    return source.between(*span(node, source.lines))
+
+
+def evaluated_names(node: ast.stmt, lazy_annotations: bool) -> set[str]:
+    """The free names that running it, or calling it, looks up."""
+    annotations = _annotation_nodes(node)
+    return {
+        name.id
+        for name, scope in _free_names(Scope(_NO_SOURCE, ast.Module([node], [])))
+        if name not in annotations or not (lazy_annotations or scope.is_in_function)
+    }
+
+
+def _free_names(top: Scope) -> Iterator[tuple[ast.Name, Scope]]:
+    for node, scope in top.walk():
+        if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name) and scope is top:
+            yield node.target, scope
+        elif isinstance(node, ast.Name) and (scope is not top or isinstance(node.ctx, ast.Load)):
+            home = scope.home_of(node.id)
+            # In a class, `LIMIT = LIMIT` reads the outer one.
+            if home in (None, top) or (home is scope and scope.is_class and isinstance(node.ctx, ast.Load)):
+                yield node, scope
+
+
+def _annotation_nodes(top: ast.AST) -> set[ast.AST]:
+    hints = (getattr(node, "annotation", None) or getattr(node, "returns", None) for node in ast.walk(top))
+    return {node for hint in hints if hint for node in ast.walk(hint)}
+
+
+def _quoted_in_annotations(top: ast.AST) -> set[str]:
+    strings = (node.value for node in _annotation_nodes(top) if isinstance(node, ast.Constant))
+    return {word for string in strings if isinstance(string, str) for word in re.findall(r"\w+", string)}
+
+
+def _role(node: ast.stmt, top: Scope) -> Role:
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            return "function"
+        case ast.ClassDef():
+            return "class"
+        case ast.ImportFrom(module="__future__") | ast.Expr(value=ast.Constant(value=str())):
+            return "preamble"
+        case ast.Import() | ast.ImportFrom():
+            return "import"
+    if is_main_guard(node):
+        return "main"
+    if not top.bindings:
+        return "action"
+    return "assignment" if defined_name(node) or isinstance(node, ast.Assign) else "block"
+
+
+def _is_stub(node: ast.stmt) -> bool:
+    def is_dots(value: ast.AST | None) -> bool:
+        return isinstance(value, ast.Constant) and value.value is ...
+
+    if isinstance(node, FunctionNode):
+        values = [statement.value if isinstance(statement, ast.Expr) else None for statement in node.body]
+        is_empty = all(isinstance(value, ast.Constant) for value in values) and is_dots(values[-1])
+        return is_empty and not {"overload", "abstractmethod"}.intersection(decorators(node))
+    value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+    return is_dots(value) or any(map(is_dots, getattr(value, "elts", ())))
+
+
+def _modifiers(node: ast.stmt) -> frozenset[str]:
+    if isinstance(node, FunctionNode):
+        return frozenset(decorators(node)) & {"setter", "deleter", "overload", "register"}
+    if isinstance(node, ast.Import):
+        return frozenset(alias.name for alias in node.names if not alias.asname)
+    return frozenset()
+
+
+def _altered(top: ast.stmt) -> Iterator[str]:
+    for node in statements([top]):
+        match node:
+            case ast.AugAssign(target=ast.Name(name)):
+                yield name
+            case ast.Assign(targets=targets) | ast.Delete(targets=targets):
+                yield from (_root(target) for target in targets if not isinstance(target, ast.Name))
+            case ast.AugAssign(target=target):
+                yield _root(target)
+            case ast.Expr(ast.Call(ast.Attribute(owner, method))) if _CHANGES_IN_PLACE.fullmatch(method):
+                yield _root(owner)
+            case _ if isinstance(node, Definition):
+                callees = (getattr(decorator, "func", decorator) for decorator in node.decorator_list)
+                yield from (_root(callee) for callee in callees if isinstance(callee, ast.Attribute))
+
+
+def _root(node: ast.AST) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""

@@ -1,0 +1,282 @@
+"""A file in a language that tree-sitter reads, while a reply is written into it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tree_sitter import Node
+
+from indexer.draft import Addition, Decorator, Statement, Traits
+from indexer.errors import InvalidSyntax, UnusableCode
+from indexer.form import keep_form
+from indexer.languages.treesitter import cycles, reply
+from indexer.languages.treesitter.file import Declaration, File, Import, text_of, walk
+from indexer.languages.treesitter.layout import laid_out, long_strings
+from indexer.languages.treesitter.resolve import Resolver
+from indexer.languages.treesitter.statements import (
+    MEMBER_LISTS,
+    describe,
+    is_in_member_list,
+    modifiers_of,
+    statements_in,
+)
+from indexer.lines import hunks
+from indexer.permits import Permits
+from indexer.source import Source, ending_of, indent_of, plain, split_lines
+from indexer.target import Target
+
+_EXPORT = re.compile(r"export\s+(default\s+)?")
+_VARIABLE = re.compile(r"(const|let|var)\b")
+_NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
+
+
+class TreeDraft:
+    def __init__(self, file: File, target: Target, resolver: Resolver) -> None:
+        self.source = file.source
+        self._as_read, self._resolver, self._dialect = target, resolver, file.dialect
+        self._before = self._now = file
+        self._old = self._declaration
+        self._declarations: dict[Statement, Declaration] = {}
+        self._imports: dict[Statement, Import] = {}
+
+    @property
+    def target(self) -> Target:
+        at = self._declaration.symbol
+        return replace(self._as_read, first_line=at.first_line, text=self.source.between(at.first_line, at.last_line))
+
+    @property
+    def current(self) -> Statement:
+        return self._describe(self._declaration)
+
+    @property
+    def traits(self) -> Traits:
+        found = self._declaration
+
+        def texts(kind: str) -> list[str]:
+            inside = found.file.within(found.top, found.end)
+            return [" ".join(text_of(node).split()) for node in inside if node.type == kind]
+
+        directives = [text for text in texts("comment") if text.startswith(("//go:", "//export "))]
+        marks = [Decorator(re.split(r"[( ]", text)[0].lstrip("@/"), text) for text in texts("decorator") + directives]
+        return Traits(marks, modifiers_of(found), texts("comment"), has_docstring=found.top != found.start)
+
+    @property
+    def local_names(self) -> frozenset[str]:
+        file, old = self._before, self._old
+        words = {text_of(node) for node in walk(_top_statement(old)) if node.type in self._dialect.nodes.names}
+        visible = {word: self._resolver.local(file, old.outer, word) for word in words}
+        return frozenset(word for word, local in visible.items() if local and not old.start <= local.start < old.end)
+
+    def read(self, blocks: Sequence[str]) -> list[Statement]:
+        return [self._of_reply(piece) for piece in reply.read(blocks, self._old)]
+
+    def existing(self, statement: Statement) -> Sequence[Statement]:
+        file = self._before
+        if self._old.short_name in statement.names and statement.owner in ("", self._owner):
+            found = [declaration for declaration in file.declarations if declaration.name == self._old.name]
+        else:
+            found = [meaning for name in statement.names if (meaning := self._meaning_of(name, statement))]
+        imported = [self._of_import(file.imports[name]) for name in statement.names if name in file.imports]
+        return [*map(self._describe, found), *(() if statement.is_member else imported)]
+
+    def has_import(self, statement: Statement) -> bool:
+        file, wanted = self._before, self._imports[statement]
+        meant, present = self._resolver.imported(file, wanted), file.imports.get(wanted.name)
+        is_made_up = wanted.module.startswith(".") and not meant
+        if not present:
+            own = self._resolver.top_level(file, wanted.name)
+            if own and own != meant and not is_made_up:
+                raise UnusableCode(f"This file has its own {wanted.name}. Import the new one under another name.")
+            return bool(own)
+        same_module = wanted.module.removeprefix("node:") == present.module.removeprefix("node:")
+        is_same = same_module or is_made_up or (meant and meant == self._resolver.imported(file, present))
+        if not is_same or (present.is_type and self._is_used_as_value(wanted.name)):
+            spelled = self._dialect.spell(file, present)
+            raise UnusableCode(f"This file already has `{spelled}`. Import the new one under another name.")
+        return True
+
+    def is_taken(self, name: str, as_member: bool) -> bool:
+        file, old = self._before, self._old
+        if as_member:
+            return bool(re.search(rf"\bthis\.{re.escape(name)}\b", file.text(0, old.top) + file.text(old.end)))
+        uses = (node for node in walk(file.root) if node.type == "identifier" and text_of(node) == name)
+        outside = (node for node in uses if not old.start <= node.start_byte < old.end)
+        return name in file.source.text and any(not self._resolver.meaning(file, node) for node in outside)
+
+    def neighbours(self, beside_target: bool) -> Sequence[Statement]:
+        return [*map(self._describe, statements_in(self._file, self._block(beside_target)))]
+
+    def laid_out(self, statement: Statement, beside_target: bool) -> str:
+        code, block = self._declarations[statement], self._block(beside_target)
+        if is_in_member_list(code) != (block.type in MEMBER_LISTS):
+            raise UnusableCode(f"There is no place for `{statement.headline}` beside {self._as_read.name}.")
+        margin = indent_of(self._file.margin(block.named_children[0].start_byte))
+        has_own_comment = not _NAMES_A_FILE.fullmatch(code.file.text(code.top, code.start))
+        text = laid_out(code, code.top if has_own_comment else code.start, self._declaration, margin)
+        if block.type == "object":
+            text += ","
+        elif code.file.text(code.end).startswith(";"):
+            text += ";"
+        return f"{margin}{text}\n"
+
+    def blank_lines(self, beside_target: bool) -> int:
+        return 1
+
+    def replace(self, statement: Statement, permits: Permits) -> list[str]:
+        old, new = self._declaration, self._declarations[statement]
+        file, margin = old.file, indent_of(old.file.margin(old.top))
+        code, export_notes = _with_export(old, laid_out(new, new.start, old, margin), permits)
+        if new.file.text(new.end).startswith(";") and old.node.type.endswith("function_declaration"):
+            code += ";" if _VARIABLE.match(_EXPORT.sub("", code, count=1)) else ""
+        doc, doc_notes = _doc_comment(old, new, margin, permits)
+        before, code = file.text(old.top, old.end), plain(doc + code).rstrip("\n")
+        self._write(file.text(0, old.top) + code + file.text(old.end))
+        strings = list(long_strings(self._file, old.top, old.top + len(code.encode())))
+        code = keep_form(before, code, ending_of(split_lines(before)[0]) or file.source.newline, strings)
+        self._write(file.text(0, old.top) + code + file.text(old.end))
+        if self._declaration.end - old.top not in (len(code.encode()), len(code.removesuffix(";").encode())):
+            raise UnusableCode("The function would run into the code around it. Write it in the form that it has.")
+        return export_notes + doc_notes
+
+    def add_import(self, statement: Statement) -> Addition:
+        wanted = self._imports[statement]
+        cycles.refuse_new_cycle(self._resolver, self._file, wanted)
+        return self._change_imports(self._dialect.with_import(self._file, wanted), [wanted.name])
+
+    def finish(self) -> list[Addition]:
+        """Where an unused import is an error, one that the edit left unused goes."""
+        removals = []
+        if not self._dialect.nodes.allows_unused_imports:
+            for name in sorted(self._describe(self._old).uses & self._before.imports.keys()):
+                code = walk(self._file.root, lambda node: not node.type.startswith("import_"))
+                if not any(node.type.endswith("identifier") and text_of(node) == name for node in code):
+                    text = self._dialect.without_import(self._file, self._before.imports[name])
+                    removals += [self._change_imports(text, [])] if text != self.source.text else []
+        return removals
+
+    @property
+    def _file(self) -> File:
+        """Each version is parsed before anything is built on it."""
+        if self._now.source != self.source:
+            self._now = File(self.source, self._dialect)
+        if error := self._now.error:
+            line = self.source.lines[self._now.line_at(error.start_byte) - 1].strip()
+            raise InvalidSyntax(f"Syntax error: this does not fit where {self._as_read.name} stands.\n    {line}")
+        return self._now
+
+    @property
+    def _declaration(self) -> Declaration:
+        if found := self._file.function(self._as_read.name, self._as_read.occurrence):
+            return found
+        raise UnusableCode(f"The reply must keep the name and the kind of {self._as_read.name}.")
+
+    @property
+    def _owner(self) -> str:
+        return self._as_read.owner.rpartition(".")[2]
+
+    def _write(self, text: str) -> None:
+        self.source = Source(self.source.path, text, self.source.encoding)
+
+    def _block(self, beside_target: bool) -> Node:
+        block = self._declaration.node.parent if beside_target else None
+        while block and block.type not in (*MEMBER_LISTS, "statement_block"):
+            block = block.parent
+        return block or self._file.root
+
+    def _describe(self, declaration: Declaration) -> Statement:
+        return describe(declaration, self._resolver)
+
+    def _of_reply(self, piece: reply.Piece) -> Statement:
+        if isinstance(piece, reply.Unparsed):
+            names, headline = (piece.name,) if piece.name else (), piece.text.strip().partition("\n")[0]
+            return Statement(role="broken", text=piece.text, headline=headline, names=names, error=piece.error)
+        if isinstance(piece, Import):
+            statement = self._of_import(piece)
+            self._imports[statement] = piece
+            return statement
+        statement = self._describe(piece)
+        owner = piece.name.rpartition(".")[0].rpartition(".")[2]
+        # A class that the file does not have is only a frame, of ours or of the model's.
+        is_frame = is_in_member_list(piece) and owner not in {d.short_name for d in self._before.declarations}
+        statement = replace(
+            statement,
+            owner="" if is_frame else owner,
+            role="action" if statement.role == "import" else statement.role,
+            is_stub=statement.is_stub and piece.short_name != self._old.short_name,
+        )
+        self._declarations[statement] = piece
+        return statement
+
+    def _of_import(self, wanted: Import) -> Statement:
+        text = self._dialect.spell(self._before, wanted)
+        return Statement(role="import", text=text, headline=text, form=text, names=(wanted.name,))
+
+    def _meaning_of(self, name: str, statement: Statement) -> Declaration | None:
+        file, old, resolver = self._before, self._old, self._resolver
+        if statement.is_member:
+            is_ours = statement.owner in ("", self._owner)
+            owner = (is_ours and file.owner(old)) or resolver.top_level(file, statement.owner)
+            found = resolver.member(owner, name) if owner else file.named.get(name)
+        else:
+            local = resolver.local(file, old.outer, name)
+            if local and not old.start <= local.start < old.end:
+                return file.named.get(f"{self._as_read.owner}.{name}") or _statement_of(local)
+            found = resolver.top_level(file, name)
+        return found if isinstance(found, Declaration) else None
+
+    def _is_used_as_value(self, name: str) -> bool:
+        nodes = (node for code in self._declarations.values() for node in code.file.within(code.start, code.end))
+        return any(node.type == "identifier" and text_of(node) == name for node in nodes)
+
+    def _change_imports(self, text: str, names: Sequence[str]) -> Addition:
+        """Lines that only went away are anchored to a line that stayed."""
+        old, new = self.source.lines, split_lines(text)
+        self._write(text)
+        changes = hunks(old, new)
+        start, stop, old_stop = changes[0].new.start, changes[-1].new.stop, changes[-1].old.stop
+        while not "".join(new[start:stop]).strip():
+            if new[start - 1].rstrip().endswith("("):
+                stop, old_stop = stop + 1, old_stop + 1
+            else:
+                start -= 1
+        return Addition(names, "".join(old[start:old_stop]), "".join(new[start:stop]))
+
+
+def _top_statement(declaration: Declaration) -> Node:
+    return declaration.file.root.child_with_descendant(declaration.node) or declaration.node
+
+
+def _statement_of(local: Declaration) -> Declaration:
+    """From a variable's name to the statement that declares it."""
+    node = local.node
+    while node.parent and node.type != "formal_parameters" and node.parent.type != "statement_block":
+        node = node.parent
+    return Declaration(local.file, "", "constant", node, node)
+
+
+def _with_export(old: Declaration, code: str, permits: Permits) -> tuple[str, list[str]]:
+    had, has = _EXPORT.match(old.file.text(old.start, old.end)), _EXPORT.match(code)
+    if permits.allow("modifiers", "export"):
+        return code, [] if bool(had) == bool(has) else [f"The edit {'adds' if has else 'removes'} `export`."]
+    bare = code[has.end() :] if has else code
+    if not had:
+        return bare, ["The reply adds `export`, which was left out. To keep it, add --allow modifiers."] if has else []
+    if had[1] and _VARIABLE.match(bare):
+        raise UnusableCode("Keep the form `export default function`.")
+    return had[0] + bare, []
+
+
+def _doc_comment(old: Declaration, new: Declaration, margin: str, permits: Permits) -> tuple[str, list[str]]:
+    had, given = old.file.text(old.top, old.start), new.file.text(new.top, new.start)
+    # A line comment above a reply is often a file's name, or a word to the user.
+    opens_as_doc = given.startswith(("/*", "//go:")) or old.short_name in given.split()[:2]
+    is_the_edit = new.file.text(new.start, new.end).split() == old.file.text(old.start, old.end).split()
+    if given and not _NAMES_A_FILE.fullmatch(given):
+        if opens_as_doc or is_the_edit or given.split()[:2] == had.split()[:2]:
+            return laid_out(new, new.top, old, margin).removesuffix(laid_out(new, new.start, old, margin)), []
+        notes = [f"This comment above {old.short_name} was left out: {' '.join(given.split())}"]
+    else:
+        notes = []
+    if had and not permits.allow("docstring"):
+        return had, [*notes, "The reply left out the doc comment; it was kept. If it is to go, add --allow docstring."]
+    return "", notes

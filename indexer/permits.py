@@ -1,0 +1,15 @@
+"""What a reply may do only with the user's leave."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Leave = Literal["decorators", "docstring", "members", "modifiers", "suppressions"]
+
+
+@dataclass(frozen=True)
+class Permits:
+    kinds: frozenset[Leave] = frozenset()
+    names: frozenset[str] = frozenset()  # single decorators, members or modifiers, in lower case
+
+    def allow(self, kind: Leave, name: str = "") -> bool:
+        return kind in self.kinds or name.lower() in self.names

@@ -1,0 +1,142 @@
+"""Put a new statement where it can run: after all that it needs, and before anything that needs it."""
+
+from collections.abc import Iterable, Sequence
+
+from indexer.draft import Addition, Draft, Statement
+from indexer.errors import UnusableCode
+from indexer.source import ending_of
+
+_DEFINITIONS = ("function", "class")
+_OPENING = ("preamble", "import", "assignment", "block")
+
+
+def place_helpers(draft: Draft, helpers: Sequence[Statement]) -> list[Addition]:
+    """A constant goes with those that open its block, and a definition right above the target."""
+    additions = []
+    for helper in _in_running_order(helpers):
+        is_beside = _goes_beside_target(draft, helper)
+        neighbours = draft.neighbours(is_beside)
+        wished = _index_of_target(draft, neighbours)
+        if helper.role not in _DEFINITIONS and (helper.is_member or not is_beside):
+            wished = min(wished, _end_of_opening(neighbours))
+        additions.append(_insert(draft, helper, is_beside, wished))
+    return additions
+
+
+def place_new_target(draft: Draft, statement: Statement) -> Addition:
+    is_member = bool(draft.target.owner)
+    neighbours = draft.neighbours(is_member)
+    wished = len(neighbours) if statement.role in _DEFINITIONS else _end_of_opening(neighbours)
+    return _insert(draft, statement, is_member, wished)
+
+
+def refuse_early_use(draft: Draft, names: frozenset[str]) -> None:
+    """`names` are evaluated where the target stands, as in a default, a decorator or an annotation."""
+    if not names or draft.local_names:
+        return
+    defined, too_late = set[str](), set[str]()
+    for is_beside in (False, True):
+        neighbours = draft.neighbours(is_beside)
+        index = _index_of_target(draft, neighbours)
+        defined.update(name for statement in neighbours[:index] for name in statement.names)
+        too_late.update(name for statement in neighbours[index:] for name in statement.names)
+    if early := sorted(names & too_late - defined):
+        fault = f"{early[0]} is not defined yet where {draft.target.short_name} stands, so the file would not load."
+        raise UnusableCode(f"{fault} Quote it in an annotation, or use it only inside a function.")
+
+
+def _in_running_order(helpers: Sequence[Statement]) -> list[Statement]:
+    """As in the reply, except that each comes after those that it needs in order to load."""
+    ordered, pending = list[Statement](), list(helpers)
+
+    def is_ready(helper: Statement) -> bool:
+        needs = _reached(helper.uses_on_load, helpers).difference(helper.names)
+        return not any(needs.intersection(other.names) for other in pending)
+
+    while pending:
+        ordered.append(next(filter(is_ready, pending), pending[0]))
+        pending.remove(ordered[-1])
+    return ordered
+
+
+def _goes_beside_target(draft: Draft, helper: Statement) -> bool:
+    return helper.is_member or bool(helper.owner) or bool(helper.uses & draft.local_names)
+
+
+def _index_of_target(draft: Draft, neighbours: Sequence[Statement]) -> int:
+    """Of the statement that holds it, or of the first of the overloads or accessors that it goes with."""
+    last_line = draft.target.lines[-1]
+    index = next(number for number, statement in enumerate(neighbours) if statement.lines[-1] >= last_line)
+    while index and neighbours[index].names and neighbours[index - 1].names == neighbours[index].names:
+        index -= 1
+    return index
+
+
+def _end_of_opening(neighbours: Sequence[Statement]) -> int:
+    return next((n for n, statement in enumerate(neighbours) if statement.role not in _OPENING), len(neighbours))
+
+
+def _reached(names: Iterable[str], statements: Sequence[Statement]) -> set[str]:
+    """These names, and all that calling them may come to use."""
+    reached = set(names)
+    while True:
+        more = {name for s in statements if reached.intersection(s.names) for name in s.uses} - reached
+        if not more:
+            return reached
+        reached |= more
+
+
+def _bounds(statement: Statement, neighbours: Sequence[Statement]) -> tuple[int, int]:
+    """The first and the last index at which it can be put in."""
+    latest = len(neighbours)
+    for index, neighbour in enumerate(neighbours):
+        needs_it = _reached(neighbour.uses_on_load, neighbours).intersection(statement.names)
+        if neighbour.role == "main" or (needs_it and not needs_it.issubset(neighbour.names)):
+            latest = index
+            break
+    needs = _reached(statement.uses_on_load, neighbours)
+    variables = {name for neighbour in neighbours if neighbour.role != "import" for name in neighbour.names}
+    earliest, defined = 0, set[str]()
+    for index, neighbour in enumerate(neighbours):
+        first_defines = needs.intersection(neighbour.names) - defined
+        defined.update(neighbour.names)
+        changes = needs & variables & (neighbour.alters | set(neighbour.names))
+        if neighbour.role == "preamble" or first_defines or (changes and index < latest):
+            earliest = index + 1
+    return earliest, latest
+
+
+def _insert(draft: Draft, statement: Statement, is_beside: bool, wished: int) -> Addition:
+    neighbours = draft.neighbours(is_beside)
+    earliest, latest = _bounds(statement, neighbours)
+    if earliest > latest:
+        needed, user = neighbours[earliest - 1].headline, neighbours[latest].headline
+        fault = f"`{statement.headline}` needs `{needed}`, which comes too late for `{user}`."
+        raise UnusableCode(f"{fault} Work it out inside the function.")
+    index = min(max(wished, earliest), latest)
+    line, text = _spaced(draft, statement, is_beside, neighbours, index)
+    source = draft.source
+    text = text.replace("\n", source.newline)
+    if line > len(source.lines) and source.text and not ending_of(source.text):
+        text = source.newline + text.removesuffix(source.newline)
+    draft.source = source.with_lines(line, line - 1, text)
+    if len(draft.neighbours(is_beside)) <= len(neighbours):
+        raise UnusableCode(f"There is no line of its own for `{statement.headline}` here. Do without it.")
+    return Addition(statement.names or sorted(statement.alters), "", text)
+
+
+def _spaced(
+    draft: Draft, statement: Statement, is_beside: bool, neighbours: Sequence[Statement], index: int
+) -> tuple[int, str]:
+    """The line above which it goes, and its text with the blank lines that a person would leave."""
+    code, gap = draft.laid_out(statement, is_beside), "\n" * draft.blank_lines(is_beside)
+    above = neighbours[index - 1] if index else None
+    below = neighbours[index] if index < len(neighbours) else None
+    if above and statement.role not in _DEFINITIONS and above.role not in _DEFINITIONS:
+        joins_its_like = above.role in ("assignment", "action") and statement.role in ("assignment", "action")
+        return above.lines.stop, code if joins_its_like else "\n" + code
+    if not below:
+        return (above.lines.stop, gap + code) if above else (len(draft.source.lines) + 1, code)
+    both_are_short = statement.role not in _DEFINITIONS and below.role not in _DEFINITIONS
+    leading = gap if above and above.lines.stop == below.lines.start else ""
+    return below.lines.start, leading + code + ("\n" if both_are_short else gap)

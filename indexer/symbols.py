@@ -1,0 +1,59 @@
+"""What a file defines, and the short forms in which a model is shown it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["function", "method", "overload", "class", "type", "attribute", "constant", "import"]
+ANYTHING = "*"  # imported by a file that loads code or starts programs by means we cannot follow
+
+
+@dataclass(frozen=True)
+class Symbol:
+    path: str
+    name: str  # qualified within the file: Cart.total
+    kind: Kind
+    first_line: int
+    last_line: int
+    signature: str
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind in ("function", "method")
+
+    @property
+    def is_listed(self) -> bool:
+        """In an outline for a person or a model."""
+        return self.kind not in ("constant", "attribute", "overload")
+
+
+@dataclass(frozen=True)
+class Outline:
+    symbols: tuple[Symbol, ...]
+    imports: frozenset[str]  # in the terms of Language.import_names, or ANYTHING
+    aliases: frozenset[tuple[str, str]]  # a name, and another under which this file passes it on
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """One piece of context. A member is shown under the header of its class, which is its `owner`."""
+
+    path: str
+    name: str
+    kind: Kind
+    text: str
+    owner: "Snippet | None" = None
+    line: int = 0  # of a field: their order is part of a record's meaning
+    is_whole: bool = False  # the full source, not a signature
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a model was shown beside its targets."""
+
+    names: Sequence[str] = ()
+    text: str = ""

@@ -1,0 +1,51 @@
+"""What a check is, and what it is given."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+from verifiers.candidate import Candidate, Files
+from verifiers.memory import Memory
+from verifiers.reach import Reach
+from verifiers.report import Report, Unavailable, Verdict
+from verifiers.settings import CheckSettings, Tier
+from verifiers.toolchains.base import Toolchain
+from verifiers.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What the checkers of one command share."""
+
+    settings: CheckSettings
+    workspace: Workspace
+    toolchains: Collection[Toolchain]
+    memory: Memory
+    reach: Reach
+    watched: frozenset[str]  # the files that the command may change
+
+    def tools_for(self, path: str) -> Toolchain:
+        for tools in self.toolchains:
+            if path.endswith(tools.suffixes):
+                return tools
+        raise Unavailable(f"{path} is not source code")
+
+    def watched_by(self, tools: Toolchain) -> list[str]:
+        return sorted(path for path in self.watched if path.endswith(tools.suffixes))
+
+
+class Checker(Protocol):
+    """It is made from a Bench. `prepare` and `check` raise Unavailable if they cannot run."""
+
+    name: str
+    activity: str  # shown while it runs
+    tier: Tier  # a `verify` setting below this skips it
+
+    def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
+        """If not, the result does not mention it."""
+        return True
+
+    def prepare(self, tools: Toolchain, files: Files) -> None:
+        """Look at the old code, while the model writes."""
+
+    def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report: ...

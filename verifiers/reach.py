@@ -1,0 +1,15 @@
+"""What the checks ask of the project's index."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+
+class Reach(Protocol):
+    def out_of_reach(self, paths: Collection[str]) -> frozenset[str]:
+        """The files from which no chain of imports leads to any of these."""
+
+    def possible_users(self, path: str, name: str) -> list[str]:
+        """The files that can import this definition, or with no name its module, and that mention it."""
+
+    def forget(self) -> None:
+        """Source files have changed."""

@@ -1,0 +1,92 @@
+"""What a verifier answers."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Outcome = Literal["passed", "failed", "skipped"]
+Evidence = Literal["untested", "partly-tested", "tested"]
+
+
+class Unavailable(Exception):
+    """A check cannot run. The message says why, and becomes the reason for `skipped`."""
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    line: int
+    function: str = ""  # known for a frame of a traceback, whose line the probes may have moved
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One fault that a tool found."""
+
+    message: str
+    places: tuple[Place, ...] = ()  # of a traceback, the outermost first
+    names: tuple[str, ...] = ()  # that it says are missing or misused
+    test: str = ""
+    output: str = ""  # all that the tool printed about it, if that is more than the message
+
+    def __str__(self) -> str:
+        """Its first line can stand alone."""
+        if self.test:
+            return f"{self.test} failed: {self.message}\n{self.output}".strip()
+        where = f"{self.places[0].path}:{self.places[0].line}: " if self.places else ""
+        return f"{where}{self.message}\n{self.output}".strip()
+
+
+@dataclass(frozen=True)
+class Coverage:
+    evidence: Evidence = "untested"
+    untested_lines: tuple[int, ...] = ()
+    test_files: frozenset[str] = frozenset()  # that reach the region
+
+
+@dataclass(frozen=True)
+class Report:
+    """What one checker says of a candidate."""
+
+    outcome: Outcome
+    detail: str  # for a person, and for the model
+    diagnostics: tuple[Diagnostic, ...] = ()
+    coverage: tuple[Coverage, ...] = ()  # for each region, from a checker that knows
+    still_failing: tuple[str, ...] = ()
+    rests_on_coverage: bool = False  # it passed only for those regions that a test ran
+
+    def narrowed(self, regions: range) -> "Report":
+        report = replace(self, coverage=self.coverage[regions.start : regions.stop])
+        if self.rests_on_coverage and all(coverage.evidence == "untested" for coverage in report.coverage):
+            return replace(report, outcome="skipped", detail="no passing test was seen to run this function")
+        return report
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reports: dict[str, Report]  # by checker, in the order in which they ran
+
+    @property
+    def failure(self) -> Report | None:
+        return next((report for report in self.reports.values() if report.outcome == "failed"), None)
+
+    @property
+    def still_failing(self) -> tuple[str, ...]:
+        return tuple(test for report in self.reports.values() for test in report.still_failing)
+
+    @property
+    def evidence(self) -> Evidence:
+        known = [report.coverage for report in self.reports.values() if report.coverage]
+        levels = {coverage.evidence for coverage in known[-1]} if known else {Coverage().evidence}
+        return levels.pop() if len(levels) == 1 else "partly-tested"
+
+    def narrowed(self, regions: range) -> "Verdict":
+        """For one of several changes that were checked together."""
+        return Verdict({name: report.narrowed(regions) for name, report in self.reports.items()})
+
+    def coverage(self, region: int) -> Coverage:
+        known = [report.coverage[region] for report in self.reports.values() if report.coverage]
+        return known[-1] if known else Coverage()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -1,0 +1,29 @@
+"""Import one module of the copy in a process of its own; see runtime/caveman_load.py."""
+
+import json
+import os
+
+from verifiers.candidate import Files
+from verifiers.report import Diagnostic, Unavailable
+from verifiers.runner import last_words
+from verifiers.toolchains.base import Selection, diagnose
+from verifiers.toolchains.python import runners
+from verifiers.toolchains.python.environment import Environment
+
+_SECONDS = 60
+
+
+def failure_to_load(env: Environment, files: Files, path: str) -> Diagnostic | None:
+    env.workspace.lay(files)
+    runners.write_plan(env, Selection(), [])
+    folders = [env.runtime, *env.source_roots(env.project_of(path)), *env.outside_path()]
+    argv = [env.python, "-B", "-m", "caveman_load", env.module_name(path), str(env.workspace.root / path)]
+    done = env.runner.run(argv, env.workspace.root, _SECONDS, {"PYTHONPATH": os.pathsep.join(map(str, folders))})
+    if done.timed_out:
+        return Diagnostic(f"importing it takes over {_SECONDS} s")
+    if done.code:
+        return Diagnostic(env.workspace.relative(last_words(done.output)))
+    answer = json.loads(env.workspace.relative(done.output.splitlines()[-1]))
+    if answer["stopped"]:
+        raise Unavailable(f"importing {path} {answer['stopped']}, which is not allowed here")
+    return diagnose(answer["error"]) if answer["error"] else None
