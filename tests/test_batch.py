@@ -135,3 +135,11 @@ def test_resume_never_writes_a_redacted_reply(project, model, password):
     project.caveman("batch", "m.py::*", "-m", "go", "--dry-run", *QUICK)
     assert project.caveman("batch", "m.py::*", "-m", "go", "--resume", *QUICK).code == 0
     assert project.read("m.py") == source.replace("x = 0", "x = 1")
+
+
+@pytest.mark.parametrize(
+    "text", ["Target,Instructions\nsrc/a.py::f0,go\n", '{"target": "src/a.py::f0", "Instructions": "go"}\n']
+)
+def test_a_field_that_is_nearly_the_instruction_is_not_dropped(project, text):
+    ran = project.caveman("batch", "-m", "default", "--plan", stdin=text)
+    assert ran.code == 2 and "'Instructions' is not read" in ran.err

@@ -175,3 +175,29 @@ def test_one_edit_does_not_wait_for_the_index(shop):
 def test_who_calls_this(shop):
     found = shop.caveman("index", "--callers", "shop/inventory.py::Inventory.release", "--json").json["callers"]
     assert [(use["path"], use["function"]) for use in found] == [("shop/orders.py", "cancel")]
+
+
+def test_a_hash_in_a_default_is_no_comment(project):
+    project.write("m.py", 'def head(\n    prefix="# ",  # why\n    level=1,\n): ...\n')
+    assert project.caveman("index").out == 'm.py::head  def head(prefix="# ", level=1)\n'
+
+
+def test_a_later_star_import_wins(project):
+    project.write_all({"old.py": "def go(wrong): ...\n", "new.py": "def go(right): ...\n"})
+    project.write("m.py", "from old import go\nfrom new import *\n\ndef f():\n    go(1)\n")
+    shown = project.caveman("context", "m.py::f").out
+    assert "right" in shown and "old" not in shown and "wrong" not in shown
+
+
+def test_a_field_that_the_instruction_names_is_sent_but_no_far_namesake_of_a_plain_word(project):
+    project.write("far.py", "def star(far): ...\n\ndef item(far): ...\n\ndef pad(near): ...\n")
+    project.write("m.py", "class Check:\n    paused: bool\n    other: int\n\n    def label(self):\n        return ''\n")
+    shown = project.caveman("context", "m.py::Check.label", "if paused, add a `star` to the item(s), and pad() it").out
+    assert "paused: bool" in shown and "pad(near)" in shown and "(far)" not in shown and "other" not in shown
+
+
+def test_only_an_edit_loads_libcst(shop, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    for command in (["index"], ["context", "shop/orders.py::pay"]):
+        imported = shop.caveman(*command).err
+        assert "indexer.languages.python" in imported and "libcst" not in imported

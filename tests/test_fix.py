@@ -204,3 +204,17 @@ def test_the_users_own_packages_cannot_shadow_ours(shop, model, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(shop.root))
     model.will(GUARD)
     assert shop.caveman("fix", DISCOUNT, "add validation", "--verify", "syntax").code == 0
+
+
+def test_a_damaged_journal_is_named_with_a_way_on(shop, model):
+    journal = shop.write(".caveman/journal.sqlite", "junk" * 999)
+    model.will(GUARD)
+    assert "journal.sqlite is damaged" in shop.quick_fix(DISCOUNT).message
+    journal.rename(journal.with_suffix(".old"))
+    assert shop.quick_fix(DISCOUNT).status == "applied"
+
+
+@pytest.mark.parametrize("entry", ["cli.caveman()", "cli.caveman_fix()"])
+def test_windows_is_pointed_to_wsl(project, entry):
+    ran = project.run("python", "-c", f"import sys; from caveman_refactor import cli; sys.platform = 'win32'; {entry}")
+    assert (ran.code, "WSL" in ran.err, ran.err.count("\n")) == (1, True, 1)

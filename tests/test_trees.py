@@ -146,7 +146,10 @@ receipt(): string { return ""; }
         .replace("  add(", "  private note(sku: string) {\n    console.log(sku);\n  }\n\n  add(")
         .replace("void {\n", "void {\n    assert(isCount(quantity), new UnknownProduct(sku));\n    this.note(sku);\n")
     )
-    assert result.notes == ("The reply also rewrote receipt; that was left as it is.",)
+    assert result.notes == (
+        'This part of the reply was left out: import { unused } from "unused";',
+        "The reply also rewrote receipt; that was left as it is.",
+    )
     assert (cart.caveman("undo").code, cart.read("src/cart.ts")) == (0, before)
 
 
@@ -169,27 +172,10 @@ def test_the_doc_comment_export_and_template_survive(cart, model):
 
 
 @pytest.mark.parametrize(
-    ("reply", "complaint"),
-    [
-        ("f(a) {\n  g(a);\n  h(a);\n  return 2;\n}", "lost @log"),
-        ("@log\nf(a) {\n  check(a);\n  // ... rest unchanged\n}", "leaves out code"),
-        ("@log\nf(a) {\n  if (a {\n  g(a);\n}", "Syntax error"),
-        ("@log\nf(a) {\n  if (a) g(a);\n}\n  return 2;\n}", "Syntax error"),
-        ("g(a) {\n  return 2;\n}", "no function named f"),
-    ],
-)
-def test_replies_that_are_refused(project, model, reply, complaint):
-    project.write("a.ts", "class A {\n  @log\n  f(a) {\n    g(a);\n    h(a);\n    return 1;\n  }\n}\n")
-    model.will(block(reply))
-    result = project.quick_fix("a.ts::f", rounds=1)
-    assert result.status == "rejected" and complaint in result.errors[0], result
-
-
-@pytest.mark.parametrize(
     ("before", "after"),
     [
         ("", 'import "fmt"\n\n'),
-        ('import "os"\n\n', 'import "fmt"\n\n'),
+        ('import "os"\n\n', 'import (\n\t"fmt"\n)\n\n'),
         ('import "io"\n\n', 'import (\n\t"fmt"\n\t"io"\n)\n\n'),
         ('import (\n\t"os"\n\n\t"a.b/c"\n)\n\n', 'import (\n\t"fmt"\n\n\t"a.b/c"\n)\n\n'),
         ('import (\n\t"a.b/c"\n)\n\n', 'import (\n\t"fmt"\n\n\t"a.b/c"\n)\n\n'),
@@ -230,76 +216,3 @@ def test_batch_and_hook_take_every_language(project, model):
     model.will(replacing("2", "3"))
     assert project.caveman("hook", "-m", "three", "--verify", "syntax").code == 1
     assert all("return 3" in project.read(path) for path in ("a.py", "a.ts", "a.go"))
-
-
-@pytest.mark.parametrize(
-    ("path", "before", "reply", "after"),
-    [
-        (
-            "a.js",
-            "function f() {\n  return 1;\n}\n",
-            "// Here it is\nfunction f() {\n  const x = 2;\n  return x;\n}\nconst x = f();",
-            "function f() {\n  const x = 2;\n  return x;\n}\n",
-        ),
-        (
-            "a.js",
-            "function f() {}\n",
-            "const { min } = Math, TOP = 9;\nfunction f() { min(1) }",
-            "const { min } = Math, TOP = 9;\n\nfunction f() { min(1) }\n",
-        ),
-        ("a.js", "function f() {}\n(1);\n", "const f = () => {};", "const f = () => {};\n(1);\n"),
-        (
-            "a.jsx",
-            "function C(n) {\n  const f = () => n;\n  return <b>R&D</b>;\n}\n",
-            "const g = () => n;\nconst f = () => g();",
-            "function C(n) {\n  const g = () => n;\n\n  const f = () => g();\n  return <b>R&D</b>;\n}\n",
-        ),
-        (
-            "a.js",
-            "export default {\n  f() {},\n};\n",
-            "const N = 1;\n\ng() {},\nf() { this.g(N) },",
-            "const N = 1;\n\nexport default {\n  g() {},\n\n  f() { this.g(N) },\n};\n",
-        ),
-        (
-            "a.go",
-            "package a\n\nfunc f() any { return 1 }\n",
-            'var (\n\tx = 1\n)\ntype e int\nfunc (e) Error() string { return "" }\nfunc f() any { return e(x) }',
-            'package a\n\nvar (\n\tx = 1\n)\n\ntype e int\n\nfunc (e) Error() string { return "" }\n\nfunc f() any { return e(x) }\n',
-        ),
-    ],
-)
-def test_helpers_go_where_they_work_and_examples_go_nowhere(project, model, path, before, reply, after):
-    project.write(path, before)
-    model.will(block(reply))
-    result = project.quick_fix(f"{path}::f")
-    assert (project.read(path), result.notes) == (after, ()), result
-    assert (project.caveman("undo").code, project.read(path)) == (0, before)
-
-
-def test_a_constructor_gains_a_field_and_what_is_not_taken_is_named(project, model):
-    project.write("a.js", "const MAX = 3;\nclass A {\n  constructor() {\n    this.a = MAX;\n  }\n}\n")
-    model.will(block('import "./a.css";\nconst MAX = 10;\nconstructor() {\n  this.a = MAX;\n  this.b = 1;\n}'))
-    result = project.quick_fix("a.js::constructor")
-    assert (
-        project.read("a.js").count("this.b") == 1
-        and ["a.css" in result.notes[0], "MAX" in result.notes[1]] == [True] * 2
-    )
-
-
-@pytest.mark.parametrize(
-    ("path", "before", "reply", "complaint"),
-    [
-        (
-            "a.go",
-            'package a\nimport "math/rand"\nfunc f() { rand.Read(nil) }',
-            'import "crypto/rand"\nfunc f() { _ = rand.Reader }',
-            "another name",
-        ),
-        ("a.jsx", "export default function f() {}", "const f = () => 1;\nexport default f;", "export default function"),
-        ("a.js", "class A {\n  static f() {}\n}", "f() { return 1 }", "lost `static`"),
-    ],
-)
-def test_replies_that_would_change_their_meaning_in_place(project, model, path, before, reply, complaint):
-    project.write(path, before)
-    model.will(block(reply))
-    assert complaint in project.quick_fix(f"{path}::f", rounds=1).errors[0]

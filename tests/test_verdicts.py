@@ -231,3 +231,12 @@ def test_types_are_checked_on_every_run_in_a_project_without_mypy(project, model
     model.will(replacing("x * 2", "undefined * 2"))
     runs = [project.fix("calc.py::double", python=python, rounds=1) for _ in range(2)]
     assert [outcomes(run)[1] for run in runs] == ["failed", "failed"]
+
+
+def test_a_file_that_has_become_a_folder(project, model):
+    project.write_all({"calc.py": DOUBLE, "config": "x"})
+    model.will(KEEPS)
+    project.fix("calc.py::double", dry_run=True)
+    (project.root / "config").unlink()
+    project.write("config/a.ini", "x")
+    assert outcomes(project.fix("calc.py::double"))[1] == "passed"

@@ -50,7 +50,7 @@ class Disk:
             files = ends(spliced for edit in edits.values() for spliced in edit.splices)
             rewrites = {path: self._rewrite(before, after) for path, (before, after) in files.items()}
             written = [
-                Written(run, rewrites[s.old.path].backup, s.old, s.new, (*s.helpers, *s.imports))
+                Written(run, rewrites[s.old.path].backup, s.old, s.new, s.additions)
                 for run, edit in edits.items()
                 for s in edit.splices
             ]

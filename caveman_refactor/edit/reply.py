@@ -27,15 +27,26 @@ def without_reasoning(text: str, original: str = "") -> str:
 def code_blocks(text: str) -> list[str]:
     """The fenced blocks, or the whole reply if it is bare code."""
     text = re.sub(r"\r\n?", "\n", text)
-    if text.partition("```")[0].count('"""') % 2:  # the first fence is inside a docstring
+    if "```" in text and _is_in_a_string(text.partition("```")[0]):  # the first fence is inside a docstring
         return [text]
     text = re.sub(r"\A([^`]*[^`\s])[ \t]*(```\w*\n)", r"\1\n\2", text)  # "Here it is: ```python"
-    fences = [token for token in _MARKDOWN.parse(text) if token.type == "fence"]
-    blocks = []
-    for fence in fences:
+    return _fenced(text) or [text]
+
+
+def _fenced(text: str) -> list[str]:
+    blocks, lines = [], text.split("\n")
+    for fence in (token for token in _MARKDOWN.parse(text) if token.type == "fence"):
         assert fence.map
         code = re.sub(r"(?<=[^`\s])```\s*\Z", "\n", fence.content)  # closed on the last line of code
-        if code.count('"""') % 2:  # a fence inside a string closed the block early
-            code = "\n".join(text.split("\n")[fence.map[0] + 1 :])
+        if _is_in_a_string(code):  # a fence inside a string closed the block early
+            first = fence.map[0] + 1
+            closings = (n for n in range(first, len(lines)) if lines[n].strip() == fence.markup)
+            ends = [n for n in closings if not _is_in_a_string("\n".join(lines[first:n]))]
+            if ends:
+                return [*blocks, "\n".join(lines[first : ends[0]]), *_fenced("\n".join(lines[ends[0] + 1 :]))]
         blocks.append(code)
-    return blocks or [text]
+    return blocks
+
+
+def _is_in_a_string(code: str) -> bool:
+    return code.count('"""') % 2 == 1

@@ -35,9 +35,13 @@ class Splice:
     old: Target
     new: Target
     imports: tuple[Addition, ...] = ()
-    helpers: tuple[Addition, ...] = ()
+    helpers: tuple[Addition, ...] = ()  # a new target is the first of them
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)  # statements of the reply, each with a note on it
+
+    @property
+    def additions(self) -> tuple[Addition, ...]:
+        return (*self.imports, *self.helpers)
 
 
 def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:

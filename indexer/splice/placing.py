@@ -122,7 +122,7 @@ def _insert(draft: Draft, statement: Statement, is_beside: bool, wished: int) ->
     draft.source = source.with_lines(line, line - 1, text)
     if len(draft.neighbours(is_beside)) <= len(neighbours):
         raise UnusableCode(f"There is no line of its own for `{statement.headline}` here. Do without it.")
-    return Addition(statement.names or sorted(statement.alters), "", text)
+    return Addition(list(dict.fromkeys([*statement.names, *sorted(filter(None, statement.alters))])), "", text)
 
 
 def _spaced(
@@ -133,10 +133,14 @@ def _spaced(
     above = neighbours[index - 1] if index else None
     below = neighbours[index] if index < len(neighbours) else None
     if above and statement.role not in _DEFINITIONS and above.role not in _DEFINITIONS:
-        joins_its_like = above.role in ("assignment", "action") and statement.role in ("assignment", "action")
+        joins_its_like = all(s.role == "assignment" or _is_short_action(s) for s in (above, statement))
         return above.lines.stop, code if joins_its_like else "\n" + code
     if not below:
         return (above.lines.stop, gap + code) if above else (len(draft.source.lines) + 1, code)
     both_are_short = statement.role not in _DEFINITIONS and below.role not in _DEFINITIONS
     leading = gap if above and above.lines.stop == below.lines.start else ""
     return below.lines.start, leading + code + ("\n" if both_are_short else gap)
+
+
+def _is_short_action(statement: Statement) -> bool:
+    return statement.role == "action" and "\n" not in statement.text.strip()

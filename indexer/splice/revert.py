@@ -37,13 +37,16 @@ class Reverter:
         if not found:
             return None
         source = current if old.is_new else self._with_old_text(current, found, old, new)
-        # Removing one helper may free another, or an import.
-        pending = list(additions)
-        while step := next(filter(None, (self._without(source, added) for added in reversed(pending))), None):
-            source = step[0]
-            pending.remove(step[1])
-        names = [name for added in pending for name in added.names if _mentions(name, source) > 0]
-        return None if old.is_new and new.short_name in names else Reverted(source, names)
+        # All go together, as they may mention each other. One that has to stay may hold others back in turn.
+        staying: list[Addition] = []
+        while True:
+            smaller, stuck = self._without([added for added in additions if added not in staying], source)
+            in_use = [added for added in additions if added not in staying and self._is_in_use(added, smaller)]
+            if not in_use:
+                break
+            staying += in_use
+        names = [name for added in (*staying, *stuck) for name in added.names if _mentions(name, smaller)]
+        return None if old.is_new and new.short_name in names else Reverted(smaller, names)
 
     def _with_old_text(self, current: Source, found: Target, old: Target, new: Target) -> Source:
         if indent_of(found.text) != indent_of(new.text):  # a formatter has indented the file anew
@@ -53,14 +56,19 @@ class Reverter:
         text = old.text if same_endings else plain(old.text).replace("\n", current.newline)
         return current.with_lines(found.first_line, found.lines[-1], text.rstrip("\r\n") + ending_of(found.text))
 
-    def _without(self, source: Source, added: Addition) -> tuple[Source, Addition] | None:
-        smaller = _without_text(source, added) or self._without_reformatted(source, added)
-        if not smaller:
-            return None
-        for name in added.names:
-            if _mentions(name, smaller) > _mentions(name, self.before) or self.is_used_elsewhere(name):
-                return None
-        return smaller, added
+    def _without(self, additions: Sequence[Addition], source: Source) -> tuple[Source, list[Addition]]:
+        """With those that are no longer as they were written."""
+        stuck = []
+        for added in reversed(additions):
+            if smaller := _without_text(source, added) or self._without_reformatted(source, added):
+                source = smaller
+            else:
+                stuck.append(added)
+        return source, stuck
+
+    def _is_in_use(self, added: Addition, source: Source) -> bool:
+        more_often = (_mentions(name, source) > _mentions(name, self.before) for name in added.names)
+        return any(more_often) or any(map(self.is_used_elsewhere, added.names))
 
     def _without_reformatted(self, source: Source, added: Addition) -> Source | None:
         """A formatter may have regrouped an import, or wrapped a helper anew."""

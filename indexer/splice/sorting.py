@@ -7,11 +7,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from textwrap import shorten
 
 from indexer.draft import Draft, Statement
 from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.symbols import Shown
 
+_LONGEST_QUOTE = 120
 _ROLES_OF_A_TARGET = ("function", "class", "assignment")
 
 
@@ -195,7 +197,8 @@ class _Sorter:
             return f"The reply has another version of {self._draft.target.short_name}, which was not taken."
         if statement.role != "import" and statement.names and self._is_known(statement):
             return f"The reply also rewrote {', '.join(statement.names)}; that was left as it is."
-        return f"This part of the reply was left out: {statement.headline[:100]}"
+        words = statement.headline if statement.role in ("function", "class") else " ".join(statement.text.split())
+        return f"This part of the reply was left out: {shorten(words, _LONGEST_QUOTE, placeholder=' ...')}"
 
 
 def _are_versions(one: Statement, other: Statement) -> bool:

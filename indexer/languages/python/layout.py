@@ -138,16 +138,20 @@ class _Mover(cst.CSTTransformer):
     def leave_ParenthesizedWhitespace(
         self, original_node: cst.ParenthesizedWhitespace, updated_node: cst.ParenthesizedWhitespace
     ) -> cst.ParenthesizedWhitespace:
-        """Inside brackets a few whole steps are nesting, and anything else is alignment."""
-        extra, step = updated_node.last_line.value, self._given.step
-        if updated_node.indent and extra in (step, step * 2, step * 3):
-            return updated_node.with_changes(last_line=cst.SimpleWhitespace(extra.replace(step, self._wanted.step)))
-        return updated_node
+        if not updated_node.indent:
+            return updated_node
+        extra = self._in_wanted_steps(updated_node.last_line.value)
+        return updated_node.with_changes(last_line=cst.SimpleWhitespace(extra))
 
     def leave_SimpleWhitespace(
         self, original_node: cst.SimpleWhitespace, updated_node: cst.SimpleWhitespace
     ) -> cst.SimpleWhitespace:
-        return cst.SimpleWhitespace(self._shifted(updated_node.value)) if "\n" in updated_node.value else updated_node
+        if "\n" not in updated_node.value:
+            return updated_node
+        backslash, _, indent = self._shifted(updated_node.value).rpartition("\n")
+        margin = self._margins[-1][1]
+        extra = indent.removeprefix(margin)
+        return cst.SimpleWhitespace(f"{backslash}\n{indent.removesuffix(extra)}{self._in_wanted_steps(extra)}")
 
     def visit_FunctionDef(self, node: _Definition) -> None:
         match node.body:
@@ -192,6 +196,11 @@ class _Mover(cst.CSTTransformer):
                 line = margins[-1][1] + line.removeprefix(margins[-1][0])
             lines.append(line)
         return "\n".join(lines)
+
+    def _in_wanted_steps(self, extra: str) -> str:
+        """On a line that continues a statement, a few whole steps are nesting, and anything else is alignment."""
+        step = self._given.step
+        return extra.replace(step, self._wanted.step) if extra in (step, step * 2, step * 3) else extra
 
     def _step_for(self, block: cst.IndentedBlock | cst.Match) -> str:
         keeps_its_steps = self._given.step == self._wanted.step

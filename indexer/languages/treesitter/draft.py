@@ -216,7 +216,7 @@ class TreeDraft:
         if statement.is_member:
             is_ours = statement.owner in ("", self._owner)
             owner = (is_ours and file.owner(old)) or resolver.top_level(file, statement.owner)
-            found = resolver.member(owner, name) if owner else file.named.get(name)
+            found = resolver.member(owner, name) if owner else file.named.get(f"{statement.owner}.{name}".lstrip("."))
         else:
             local = resolver.local(file, old.outer, name)
             if local and not old.start <= local.start < old.end:

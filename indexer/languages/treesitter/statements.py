@@ -40,11 +40,12 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
     free = [node for node in nodes if _is_free_name(node, found, resolver)]
     is_member = is_in_member_list(found) or ("." in found.name and not file.owner(found))
     inside = [d for d in file.declarations if role == "class" and d.name.rpartition(".")[0] == found.name]
+    form = form_of(file, found.start, max(found.end, found.outer.end_byte))
     return Statement(
         role=role,
         text=text,
         headline=next((line.strip() for line in text.splitlines() if not line.lstrip().startswith("@")), text),
-        form=" ".join(form_of(file, found.start, found.end)),
+        form=" ".join(part for part in form if part not in ("export", "export_statement")),
         names=names,
         is_member=is_member,
         is_stub=found.kind == "overload",
@@ -53,7 +54,7 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
         uses=frozenset(map(text_of, free)),
         uses_on_load=frozenset(text_of(node) for node in free if _runs_on_load(node, found, role)),
         attributes=frozenset(text_of(field(node, members[node.type][1])) for node in nodes if node.type in members),
-        alters=frozenset(_ALTERS.findall(text) if role == "action" else ()),
+        alters=frozenset(_ALTERS.findall(text) if role in ("action", "block") else ()),
         lines=range(file.line_at(found.top), file.line_at(found.end - 1) + 1),
     )
 

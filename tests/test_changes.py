@@ -1,0 +1,90 @@
+"""Changes of several parts, and of targets that are no functions."""
+
+import pytest
+
+from tests.endpoint import block, replacing
+
+FILES = {
+    "models.py": "from dataclasses import dataclass\n\nSIZES = [1]\n\n\n@dataclass\nclass Receipt:\n    total: int\n",
+    "billing.py": "from models import Receipt\n\n\ndef charge(amount: int) -> Receipt:\n    total = amount\n    return Receipt(total)\n",
+    "test_billing.py": "from billing import charge\n\n\ndef test_charge():\n    assert charge(2).total == 2\n",
+}
+RECEIPT = "@dataclass\nclass Receipt:\n    total: int\n    currency: str\n"
+CHARGE = 'def charge(amount: int) -> Receipt:\n    total = amount\n    return Receipt(total, "EUR")\n'
+
+
+@pytest.fixture(autouse=True)
+def files(project):
+    project.write_all(FILES)
+
+
+def test_parts_that_fail_alone_land_together_with_one_undo(project, model):
+    before = project.sources()
+    model.will(block(RECEIPT))
+    alone = project.fix("models.py::Receipt", rounds=1)
+    assert alone.status == "rejected" and "billing.py:6" in alone.errors[0]
+    model.will(block(f"{RECEIPT}\n{CHARGE}\nprint(charge(1))"))
+    result = project.fix("models.py::Receipt", "give it a currency", also=["billing.py::charge"])
+    assert (result.status, result.evidence, len(result.edited), len(model.received)) == ("applied", "tested", 2, 1)
+    assert result.notes == ("This part of the reply was left out: print(charge(1))",)
+    assert RECEIPT in project.read("models.py") and CHARGE in project.read("billing.py")
+    assert (project.caveman("undo").code, project.sources()) == (0, before)
+
+
+def test_a_reply_that_lacks_a_part_lands_none(project, model):
+    before = project.sources()
+    model.will(block(RECEIPT))
+    result = project.quick_fix("models.py::Receipt", also=["billing.py::charge"])
+    assert (result.status, project.sources()) == ("rejected", before) and "no function named charge" in result.errors[0]
+
+
+def test_a_new_method_and_its_first_use_can_be_held_and_applied(project, model):
+    method = "def is_free(self) -> bool:\n    return not self.total\n"
+    user = "def charge(amount: int) -> Receipt:\n    return Receipt(0 if Receipt(amount).is_free() else amount)\n"
+    model.will(block(f"{method}\n{user}"))
+    assert project.fix("models.py::Receipt.is_free").exit_code == 2
+    held = project.fix("models.py::Receipt.is_free", new=True, also=["billing.py::charge"])
+    applied = project.caveman("apply", held.id, "--json").json
+    assert (held.status, applied["status"], applied["evidence"]) == ("held", "applied", "tested")
+    assert project.read("models.py").endswith("int\n\n    def is_free(self) -> bool:\n        return not self.total\n")
+
+
+def test_a_constant(project, model):
+    model.will(block("SIZES = [1, 2]"))
+    assert project.fix("models.py::SIZES", yes=True).status == "applied"
+    assert project.read("models.py") == FILES["models.py"].replace("[1]", "[1, 2]")
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "why"),
+    [
+        ("models.py::Receipt", {"also": ["models.py::Receipt.total"]}, "lies within"),
+        ("models.py::Receipt", {"new": True}, "exists already"),
+        ("models.py::Order.total", {"new": True}, "no class 'Order'"),
+        ("models.py::Receipt", {"preserve": True}, "one function"),
+        ("billing.py::charge", {"also": ["a.go::f"]}, "one language"),
+        ("a.go::g", {"new": True}, "only for Python"),
+        ("billing.py::charge", {"allow": ["anything"]}, "--allow must be one of"),
+    ],
+)
+def test_what_cannot_be_one_change_is_refused_before_any_request(project, model, target, options, why):
+    project.write("a.go", "package a\n\nfunc f() {}\n")
+    result = project.fix(target, **options)
+    assert (result.exit_code, model.received) == (2, []) and why in result.message
+
+
+def test_a_module_that_no_test_imports_must_still_load(project, model):
+    project.write("alone.py", "def is_word(text):\n    found = text.isalpha()\n    return found\n")
+    reply = 'import re\n\nWORD = re.compile("{}")\n\ndef is_word(text):\n    found = WORD.match(text)\n    return found'
+    model.will(block(reply.format("(")), block(reply.format("a+")))
+    result = project.fix("alone.py::is_word")
+    assert (result.status, result.checks[3].name, result.checks[3].outcome) == ("applied", "load", "passed")
+    assert "alone.py no longer loads" in result.errors[0]
+
+
+def test_a_script_is_not_let_loose_to_see_whether_it_loads(project, model, tmp_path):
+    witness = tmp_path / "ran"
+    project.write("job.py", f"def work(n):\n    open({str(witness)!r}, 'w')\n    return n\n\n\nwork(1)\n")
+    model.will(replacing("(n)", "(n=1)"))
+    load = project.fix("job.py::work").checks[3]
+    assert (load.outcome, "writes files" in load.detail, witness.exists()) == ("skipped", True, False)

@@ -1,0 +1,155 @@
+"""What a release offered keeps working, and what it stored keeps opening. released/record.py made the records."""
+
+import json
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.endpoint import block, fault, replacing
+from tests.project import REPOSITORY, Project
+from tests.released.record import DESCRIBE_SURFACE, FILES
+
+RELEASES = sorted(record.parent for record in (REPOSITORY / "tests/released").glob("*/record.json"))
+QUICK = ("--verify", "syntax")
+RESULT = """schema id target status message rounds usage diff diff_ratio checks evidence untested_lines still_failing
+            edited unresolved notes errors"""
+SETTINGS = """api_base api_key api_key_env api_key_command api_key_header headers extra_body local profile escalate model
+              wire prediction temperature top_p max_tokens request_timeout retries prompt_price completion_price max_diff
+              rounds budget context_budget conventions jobs max_functions turns writable verify require python
+              test_command test_timeout exclude"""
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def record(release):
+    return json.loads((release / "record.json").read_text())
+
+
+@pytest.fixture
+def used(release, tmp_path):
+    """A project as that release left it."""
+    project = Project(tmp_path / "used")
+    shutil.copytree(release / "project", project.root, dirs_exist_ok=True)
+    shutil.copytree(release / "state", project.root / ".caveman")
+    return project
+
+
+def has(value, keys):
+    return set(keys.split()) <= value.keys()
+
+
+def test_the_log_is_whole_and_an_unfinished_write_is_taken_back(used, record):
+    assert "def store" in used.read("cut.py") and "save" in used.read("cut_user.py")
+    runs = used.caveman("log", "--json").json["runs"]
+    assert [run["status"] for run in runs] == [
+        *("applied", "held", "applied", "applied", "proposed", "stopped", "applied", "unfinished")
+    ]
+    assert [used.read(path) for path in ("cut.py", "cut_user.py")] == [FILES["cut.py"], FILES["cut_user.py"]]
+    assert not list(used.root.glob(".caveman-*"))
+    shown = used.caveman("log", record["ids"]["applied"]).out
+    assert all(words in shown for words in ("round up", "math.ceil", "syntax passed", "applied.py.bak"))
+
+
+def test_a_held_edit_can_be_applied(used, record):
+    assert used.caveman("apply", record["ids"]["held"], *QUICK).code == 0
+    assert used.read("held.py") == "def half(n):\n    return n >> 1\n"
+
+
+def test_each_kind_of_edit_can_be_undone_and_applied_again(used, record):
+    ids = record["ids"]
+    assert [used.caveman("undo", ids[kind]).code for kind in ("applied", "renamed", "batch", "agent")] == [0] * 4
+    assert used.sources() == {"pyproject.toml": b"", **{path: text.encode() for path, text in FILES.items()}}
+    assert [used.caveman("apply", ids[kind], *QUICK).code for kind in ("applied", "renamed")] == [0, 0]
+    assert "import math" in used.read("applied.py") and "fetch()" in used.read("user.py")
+
+
+def test_a_batch_resumes_from_its_stored_replies(used, model):
+    ran = used.caveman("batch", "many.py::*", "-m", "start at one", "--resume", *QUICK)
+    assert (ran.code, model.received, used.read("many.py").count("x = 1")) == (0, [], 2)
+
+
+def test_a_conversation_resumes(used, model):
+    model.will("ACTION: done\nSUMMARY: finished")
+    assert used.caveman("agent", "--resume").code == 0
+    assert all(words in str(model.received[0].body) for words in ("take notes", "part = n // 2"))
+
+
+def test_a_migration_that_cannot_finish_changes_nothing(used):
+    journal = used.root / ".caveman/journal.sqlite"
+    with closing(sqlite3.connect(journal)) as db, db:
+        db.execute("UPDATE edits SET new = 'junk' WHERE rowid = (SELECT max(rowid) FROM edits)")
+    before = journal.read_bytes()
+    ran = used.caveman("log")
+    assert (ran.code, "journal.sqlite is damaged" in ran.err, journal.read_bytes() == before) == (2, True, True)
+
+
+def test_options_and_python_names(project, record):
+    now = project.run(sys.executable, "-c", DESCRIBE_SURFACE).json
+    for command, options in record["options"].items():
+        assert set(options) <= set(now["options"][command]), command
+    for name, parameters in record["parameters"].items():
+        assert [parameter for parameter in now["parameters"][name] if parameter in parameters] == parameters, name
+
+
+def test_settings():
+    from caveman_refactor.config.layers import KNOWN
+
+    assert has(KNOWN, SETTINGS)
+
+
+@pytest.mark.parametrize(
+    ("answer", "arguments", "status", "code"),
+    [
+        (replacing("width * height", "height * width"), (), "applied", 0),
+        (replacing("width * height", "height * width"), ("--dry-run",), "proposed", 0),
+        (replacing("", ""), (), "unchanged", 1),
+        ("No.", (), "rejected", 1),
+        ("Never asked.", ("--rounds", "none"), "error", 2),
+        (block("def area(width, height):\n    return 0"), (), "held", 3),
+        (fault(402, "Top up"), (), "error", 4),
+    ],
+)
+def test_statuses_and_exit_codes(project, model, answer, arguments, status, code):
+    project.write_all(FILES)
+    model.will(answer)
+    ran = project.run("caveman-fix", "applied.py::area", "change it", "--json", *QUICK, *arguments)
+    assert (ran.json["status"], ran.code, ran.json["schema"], has(ran.json, RESULT)) == (status, code, 1, True)
+
+
+def test_json_keys(project, model):
+    project.write_all(FILES | {"held.py": "from renamed import load\n\ndef half(n):\n    return load() // 2\n"})
+
+    def answer(*arguments):
+        return project.caveman(*arguments, "--json").rows[0]
+
+    model.will(replacing("x = 0", "x = 1"))
+    row = answer("batch", "many.py::first", "-m", "go", *QUICK)
+    assert has(row, f"{RESULT} batch") and has(row["usage"], "prompt_tokens completion_tokens")
+    assert has(row["checks"][0], "name outcome detail") and has(row["edited"][0], "target is_test")
+    assert [check["name"] for check in row["checks"]] == ["syntax", "types", "tests"]
+    assert has(answer("batch", "many.py::first", "-m", "go", "--plan"), "schema target instruction tokens")
+    context = answer("context", "held.py::half")
+    assert has(context, "schema messages tokens symbols") and has(context["symbols"][0], "name path kind")
+    assert has(answer("index")["symbols"][0], "path name kind first_line last_line signature")
+    assert has(answer("index", "--callers", "renamed.py::load")["callers"][0], "path line function")
+    log = answer("log")
+    assert has(log["runs"][0], "id batch started status target instruction usage")
+    assert has(log["totals"][0], "day model requests prompt_tokens completion_tokens cost")
+    one = answer("log", row["id"])
+    assert has(one, f"{RESULT} exchanges") and has(one["exchanges"][0], "model messages reply verdict")
+    model.will("ACTION: done\nSUMMARY: finished")
+    assert has(answer("agent", "go"), "schema id status message usage edits")
+
+
+def test_a_result_in_python(project, model):
+    project.write_all(FILES)
+    model.will(replacing("x = 0", "x = 1"))
+    result = project.quick_fix("many.py::first")
+    assert (result.exit_code, result.usage.total, has(result.to_dict(), RESULT)) == (0, 60, True)

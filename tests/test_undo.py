@@ -1,0 +1,88 @@
+"""Undo keeps what has come to depend on an edit, and knows an edit that has been formatted since."""
+
+import pytest
+
+from tests.endpoint import block, replacing
+
+PRICE = "import os\n\n\ndef price(n: int) -> int:\n    return n * len(os.sep)\n"
+CHECKED = "import math\n\ndef check(n: int) -> None:\n    assert math.isfinite(n), 'no'\n\n" + PRICE.replace(
+    "    return n * len(os.sep)", "    check(n)\n    return n*max(len(os.sep),len('/'))"
+)
+
+
+@pytest.fixture(autouse=True)
+def files(project):
+    project.write("m.py", PRICE)
+
+
+def test_a_helper_that_another_file_has_come_to_use_stays_and_is_named(project, model):
+    model.will(block(CHECKED))
+    project.quick_fix("m.py::price")
+    project.write("user.py", "from m import check\n")
+    ran = project.caveman("undo")
+    assert (ran.code, "check stays in m.py" in ran.out) == (0, True)
+    assert "import math" in project.read("m.py") and "def check" in project.read("m.py")
+    assert project.read("m.py").endswith(PRICE.removeprefix("import os\n"))
+
+
+def test_a_namesake_elsewhere_holds_nothing_back(project, model):
+    model.will(block(CHECKED))
+    project.quick_fix("m.py::price")
+    project.write_all({"user.py": "import math, m\n\ndef check():\n    return math.e\n", "far.py": "check = print\n"})
+    assert (project.caveman("undo").code, project.read("m.py")) == (0, PRICE)
+
+
+def test_a_parameter_that_later_code_passes_stops_the_undo_unless_forced(project, model):
+    model.will(replacing("n: int", "n: int, tax: int = 0"))
+    project.quick_fix("m.py::price")
+    project.write("user.py", "from m import price\n\nprice(1, tax=2)\n")
+    ran = project.caveman("undo")
+    assert (ran.code, "user.py:3" in ran.err, "tax" in project.read("m.py")) == (3, True, True)
+    assert (project.caveman("undo", "--force").code, project.read("m.py")) == (0, PRICE)
+
+
+def test_a_later_call_that_fits_the_old_signature_stops_nothing(project, model):
+    model.will(replacing("n: int", "n: int, tax: int = 0"))
+    project.quick_fix("m.py::price")
+    project.write("user.py", "from m import price\n\nprice(1)\n")
+    assert (project.caveman("undo").code, project.read("m.py")) == (0, PRICE)
+
+
+@pytest.mark.parametrize("user", ["user.py", "m.py"])
+def test_a_new_name_that_later_code_uses_stops_the_undo(project, user):
+    project.quick_fix("m.py::price", "rename to cost")
+    start = project.read("m.py") if user == "m.py" else "from m import cost\n"
+    project.write(user, f"{start}\n\nONE = cost(1)\n")
+    before = project.sources()
+    ran = project.caveman("undo")
+    assert (ran.code, f"{user}" in ran.err, project.sources()) == (3, True, before)
+
+
+def test_after_a_formatter_and_an_import_sorter(project, model):
+    project.write("m.py", PRICE.replace("import os", "from os import getcwd\nimport os"))
+    model.will(block("from os import sep\n" + CHECKED.replace("len('/')", "len(sep)")))
+    project.quick_fix("m.py::price")
+    for command in (["check", "--select", "I", "--fix"], ["format", "--line-length", "30"]):
+        assert project.run("ruff", *command, "--no-cache", "m.py").code == 0
+    assert "n * max(\n" in project.read("m.py")
+    assert project.caveman("undo").code == 0
+    assert project.read("m.py") == PRICE.replace("import os", "import os\nfrom os import getcwd")
+
+
+def test_a_rename_after_a_formatter(project):
+    project.write("user.py", "from m import price\nTWO = price( 1 )+price(1)\n")
+    project.quick_fix("m.py::price", "rename to cost", callers=True)
+    project.run("ruff", "format", "--no-cache", "--line-length", "20", "user.py")
+    formatted = project.read("user.py")
+    assert (project.caveman("undo").code, project.read("user.py")) == (0, formatted.replace("cost", "price"))
+
+
+def test_javascript_after_a_formatter_but_not_after_a_change(project, model):
+    project.write("a.js", "class A {\n    f(a) {\n        return a\n    }\n}\n")
+    model.will(block("f(a) {\n    return [a].map(x => (x + 'b') * 2)\n}"))
+    project.quick_fix("a.js::f")
+    formatted = 'class A {\n  f(a) {\n    return [a].map(\n      (x) => (x + "b") * 2,\n    );\n  }\n}\n'
+    project.write("a.js", formatted.replace('(x + "b") * 2', 'x + "b" * 2'))
+    assert project.caveman("undo").code == 3
+    project.write("a.js", formatted)
+    assert (project.caveman("undo").code, project.read("a.js")) == (0, "class A {\n  f(a) {\n    return a\n  }\n}\n")
