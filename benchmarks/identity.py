@@ -4,6 +4,7 @@ The reply is what a model might write: at no margin, with Unix line endings, and
 file must come out with that one line more. The default folder is Python's standard library.
 """
 
+import argparse
 import sys
 import sysconfig
 from collections import Counter
@@ -74,8 +75,12 @@ def check(root: Path, path: str) -> Counter[str]:
 
 
 def main() -> None:
-    root = Path(sys.argv[1] if sys.argv[1:] else sysconfig.get_path("stdlib")).resolve()
-    paths = [path for path, _ in source_files(Codebase(root, sys.executable))]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", default=sysconfig.get_path("stdlib"))
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only each Nth file")
+    options = parser.parse_args()
+    root = Path(options.folder).resolve()
+    paths = sorted(path for path, _ in source_files(Codebase(root, sys.executable)))[:: options.every]
     with ProcessPoolExecutor() as pool:
         counts = sum(pool.map(partial(check, root), paths), Counter())
     table(_COLUMNS, [[counts[name] for name in _COLUMNS]])

@@ -1,5 +1,6 @@
 """The entry points. They ready the process, then hand over to typer."""
 
+import atexit
 import gc
 import os
 import re
@@ -36,6 +37,7 @@ def _start() -> None:
     # httpx would load its own command line, and with it a third of our start-up time.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     gc.set_threshold(50_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # and none of them needs looking at on the way out
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, signal.default_int_handler)
