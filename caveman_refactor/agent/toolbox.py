@@ -49,7 +49,7 @@ class Toolbox:
     def list_dir(self, path: str) -> str:
         folder = self.project.root / self.paths.readable(path)
         entries = (e for e in sorted(folder.iterdir()) if not is_secret(e.name) and not e.name.endswith("cache__"))
-        return " ".join(entry.name + "/" * entry.is_dir() for entry in entries) or "(empty)"
+        return " ".join(f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries) or "(empty)"
 
     def outline(self, path: str) -> str:
         codebase, path = self.project.codebase, self.paths.readable(path)

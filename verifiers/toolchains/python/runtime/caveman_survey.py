@@ -37,7 +37,7 @@ def nested(node: Any) -> Iterator[Any]:
 
 
 def code_of(node: Any) -> list[Any]:
-    return list(node.body[ast.get_docstring(node, clean=False) is not None :])
+    return list(node.body if ast.get_docstring(node, clean=False) is None else node.body[1:])
 
 
 def functions_of(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
