@@ -8,6 +8,7 @@ from indexer.permits import Leave
 from indexer.source import Source
 from indexer.splice.parts import Part
 from indexer.target import Target
+from verifiers.candidate import NewName
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Change:
     preserve: bool = False
     # The files as its author saw them. The journal does not keep these.
     seen: Mapping[str, Source] = field(default_factory=dict, compare=False)
+    renames: Sequence[NewName] = ()  # so that the checks know an old test or error under its new name
 
 
 @dataclass(frozen=True)

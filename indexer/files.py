@@ -9,8 +9,8 @@ from pathspec import GitIgnoreSpec
 from indexer.codebase import LANGUAGES, Codebase
 
 _SUFFIXES = tuple(LANGUAGES)
-_NEVER = {"__pycache__", "node_modules", "site-packages"}
-_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+NEVER = {"__pycache__", "node_modules", "site-packages"}
+ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 # Each set of rules with the folder that its patterns count from, outermost first.
 _Rules = tuple[tuple[str, GitIgnoreSpec], ...]
@@ -26,14 +26,14 @@ def source_files(codebase: Codebase) -> Iterator[tuple[str, os.DirEntry[str]]]:
             entries = {entry.name: entry for entry in os.scandir(f"{codebase.root}/{folder}")}
         except OSError:
             continue
-        if folder and not _ENVIRONMENT_MARKS.isdisjoint(entries):
+        if folder and not ENVIRONMENT_MARKS.isdisjoint(entries):
             continue
         if ".gitignore" in entries:
             rules = (*rules, (folder, GitIgnoreSpec.from_lines(_lines(codebase.root / folder / ".gitignore"))))
         for name, entry in entries.items():
             path = folder + name
             if entry.is_dir(follow_symlinks=False):
-                if not name.startswith(".") and name not in _NEVER and not _ignored(f"{path}/", rules):
+                if not name.startswith(".") and name not in NEVER and not _ignored(f"{path}/", rules):
                     pending.append((f"{path}/", rules))
             elif _is_source(entry) and not _ignored(path, rules):
                 yield path, entry

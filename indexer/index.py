@@ -56,6 +56,15 @@ class Index:
     def problems(self, under: str = "") -> list[str]:
         return [row[0] for row in self._rows(f"SELECT problem FROM files WHERE problem != '' AND ({_UNDER})", under)]
 
+    def unparsed(self) -> dict[str, str]:
+        """Each file that has a problem, with it."""
+        return dict(self._rows("SELECT path, problem FROM files WHERE problem != ''"))
+
+    def imported_packages(self) -> set[str]:
+        """The first part of each name that a Python file imports."""
+        rows = self._rows("SELECT imports FROM files WHERE path LIKE '%.py'")
+        return {name.partition(".")[0] for (names,) in rows for name in names.split("\n")}
+
     def out_of_reach(self, paths: Collection[str]) -> frozenset[str]:
         """The files from which no chain of imports, plain or dynamic, leads to any of these."""
         imports = dict(self._rows("SELECT path, imports FROM files"))

@@ -107,43 +107,49 @@ caveman_refactor.fix({TARGET!r}, "go", callers=True, verify="syntax")
     assert (shop.caveman("log").code, shop.sources()) == (0, before)
 
 
-def test_a_rename_needs_no_model(project):
-    files = {
-        "pkg/__init__.py": 'from .core import {0} as {0}\n\n__all__ = ["{0}"]\n',
-        "pkg/core.py": 'def {0}(n):\r\n    """Like load."""\r\n    return {0}(n - 1) if n else "é"\r\n',
-        "pkg/other.py": "import json\nfrom pkg import {0} as get\n\ndef f(load, x):\n    return load(), json.load, x.load, get\nSCRIPT = 'pkg.load(1)'\n",
-        "test_it.py": (
-            'from unittest import mock\nimport pkg.core\nfrom pkg import *\n\ndef test_it():\n    assert f"é{{{0}(1)}}" == "éé"\n'
-            '    with mock.patch("pkg.core.{0}"), mock.patch.object(pkg, "{0}"):\n        assert pkg.core.{0}(1) != "é"\n'
-        ),
-    }
-    project.write_all({path: text.format("load").encode() for path, text in files.items()})
-    before = project.sources()
-    assert "add --callers" in project.fix("pkg/core.py::load", "rename to fetch").message
-    assert "already means" in project.fix("pkg/core.py::load", "rename to mock", callers=True).message
-    result = project.fix("pkg/core.py::load", "Rename `load` to `fetch`.", callers=True)
-    assert (result.status, result.rounds, {c.outcome for c in result.checks}) == ("applied", 0, {"passed"}), result
-    assert project.sources() == before | {path: text.format("fetch").encode() for path, text in files.items()}
-    assert [use.split()[0] for use in result.unresolved] == ["pkg/other.py:5", "pkg/other.py:6"]
+LEDGER = {
+    "m.py": "class Check:\n    def flip_owner(self):\n        return 1\n",
+    "u.py": """
+        from m import Check
 
-    project.change("pkg/other.py", "return load()", "return 1, load()")
-    assert project.caveman("undo").code == 0
-    assert project.sources() == before | {"pkg/other.py": before["pkg/other.py"].replace(b"return ", b"return 1, ")}
+        def known(check: Check):
+            return check.flip_owner()
+
+        def unknown(flip):
+            return flip.owner.flip_owner()
+
+        def by_string(check: Check):
+            return getattr(check, "flip_owner")()
+    """,
+    "row.html": "{{ check.flip_owner }}\n",
+}
+
+
+def with_unit(request):
+    return block(request.function.replace("(self)", "(self, unit)").replace("flip_owner()", "flip_owner(1)"))
+
+
+def test_a_unique_method_is_followed_as_uncertain_and_the_rest_is_listed(project, model):
+    project.write_all(LEDGER)
+    model.will(with_unit)
+    result = project.quick_fix("m.py::flip_owner", callers=True)
+    assert result.status == "applied" and "flip.owner.flip_owner(1)" in project.read("u.py")
+    assert [use.split()[0] for use in result.unresolved] == ["u.py:10", "row.html:1"]
+    assert result.notes == ("Uncertain, and followed because nothing else is called flip_owner: u.py:7.",)
+
+
+def test_the_index_lists_the_calls_of_a_unique_method(project):
+    project.write_all(LEDGER)
+    found = project.caveman("index", "--callers", "m.py::flip_owner", "--json").json["callers"]
+    assert [(use["function"], use["certain"]) for use in found] == [("known", True), ("unknown", False)]
+    assert "u.py:7  unknown  (uncertain" in project.caveman("index", "--callers", "m.py::flip_owner").out
 
 
 @pytest.mark.parametrize(
-    ("other", "new_name"),
-    [
-        ("from a import A\nclass B(A):\n    def save(self): ...\n", "save"),
-        ("", "items"),
-        ("", "__go"),
-        ("from a import A\nclass B:\n    def go(self): ...\ndef f(x: A | B):\n    x.go()\n", "run"),
-    ],
+    ("parameters", "status"), [("self, unit", "rejected"), ("self, *, unit", "rejected"), ("self, unit=1", "applied")]
 )
-def test_a_rename_that_would_change_meaning_is_refused(project, other, new_name):
-    project.write_all({"a.py": "class A(dict):\n    def go(self): ...\n", "b.py": other})
-    before = project.sources()
-    assert (project.quick_fix("a.py::go", f"rename to {new_name}", callers=True).status, project.sources()) == (
-        "error",
-        before,
-    )
+def test_a_library_cannot_follow_a_new_signature(project, model, parameters, status):
+    project.write("m.py", "import threading\n\nclass Job(threading.Thread):\n    def run(self):\n        return 1\n")
+    model.will(lambda request: block(request.function.replace("(self)", f"({parameters})")))
+    result = project.quick_fix("m.py::run", callers=True)
+    assert (result.status, "threading.Thread" in result.message) == (status, status == "rejected")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from verifiers.candidate import NewName
 from verifiers.report import Outcome, Report
 from verifiers.toolchains.base import NO_TEST, UNATTRIBUTED, UNFINISHED, TestRun
 
@@ -43,20 +44,27 @@ class Baseline:
         return {test for test, its in self.outcomes.items() if its == outcome and file_of(test) in files}
 
 
-def lost(passed: Collection[str], before: Collection[str], run: TestRun) -> set[str]:
+def lost(passed: Collection[str], before: Collection[str], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
     """Those of the `passed` tests that did not pass in this run; missing or skipped is not passing.
 
     A parameter's id may hold a time or a path. So a test that is gone is made up for by a passing
-    one of the same function, with an id that was not there `before`.
+    one of the same function, with an id that was not there `before`. A renamed test must pass under its new name.
     """
     stand_ins = Counter(_function(test) for test in run.having("passed") if test not in before)
     missing = set()
     for test in sorted(passed):
-        if test not in run.outcomes and stand_ins[_function(test)]:
-            stand_ins[_function(test)] -= 1
+        function = _function(test if test in run.outcomes else renamed(test, renames))
+        if test not in run.outcomes and stand_ins[function]:
+            stand_ins[function] -= 1
         elif run.outcomes.get(test) != "passed":
             missing.add(test)
     return missing
+
+
+def renamed(test: str, renames: Collection[NewName]) -> str:
+    for rename in renames:
+        test = rename.in_test_id(test)
+    return test
 
 
 def explain(tests: Collection[str], run: TestRun, timeout: float) -> Report:

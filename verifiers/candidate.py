@@ -1,5 +1,6 @@
 """What a verifier is asked to judge."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -20,12 +21,27 @@ class Region:
 
 
 @dataclass(frozen=True)
+class NewName:
+    """A function's short name, before and after a plain rename."""
+
+    old: str
+    new: str
+
+    def in_text(self, text: str) -> str:
+        return re.sub(rf"\b{self.old}\b", self.new, text)
+
+    def in_test_id(self, test: str) -> str:
+        return re.sub(rf"(?<=::){self.old}(?=$|\[)", self.new, test, count=1)
+
+
+@dataclass(frozen=True)
 class Candidate:
     """The project with a change in it. All of its regions are in one language."""
 
     before: Files
     after: Files
     regions: tuple[Region, ...]
+    renames: tuple[NewName, ...] = ()
 
     @property
     def paths(self) -> list[str]:

@@ -112,12 +112,12 @@ class Suite:
     ) -> Trial:
         """A test counts against the edit if it is lost twice, and the old code passes it in the same run."""
         first = last = self.tools.run_tests(candidate.after, selection, limit, self.watched, candidate)
-        suspects = guilty = lost(must_pass, before, first)
+        suspects = guilty = lost(must_pass, before, first, candidate.renames)
         if suspects and not first.timed_out:
             if self._fails_alone(candidate, selection, suspects, before, limit):
                 return Trial(first, explain(suspects, first, limit))
             last = self.tools.run_tests(candidate.after, selection, limit, (), None)
-            guilty = suspects & lost(must_pass, before, last)
+            guilty = suspects & lost(must_pass, before, last, candidate.renames)
         if lost_twice := bool(guilty or first.timed_out):
             control = self._old_run(candidate.before, selection)
             if control.timed_out:
@@ -139,7 +139,7 @@ class Suite:
         if not self.tools.can_select_tests or alone == selection:
             return False
         its = {test for test in suspects if file_of(test) == file}
-        again = lost(its, before, self.tools.run_tests(candidate.after, alone, limit, (), None))
+        again = lost(its, before, self.tools.run_tests(candidate.after, alone, limit, (), None), candidate.renames)
         return bool(again and again - lost(its, before, self._old_run(candidate.before, alone)))
 
     def run_required(self, candidate: Candidate) -> Trial:
@@ -149,7 +149,7 @@ class Suite:
 
         def unmet(run: TestRun) -> set[str]:
             expected = {test for test in old.outcomes if old.outcomes[test] != "skipped" and "::" in test}
-            wanting = run.having("failed") | lost(expected, old.outcomes, run)
+            wanting = run.having("failed") | lost(expected, old.outcomes, run, candidate.renames)
             if wanting or run.having("passed"):
                 return wanting
             return set(run.outcomes or selection.named)  # all were skipped, or none ran

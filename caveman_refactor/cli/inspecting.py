@@ -93,7 +93,8 @@ def _callers(call: Call, target: str) -> int:
         call.terminal.json({"schema": 1, "callers": [*map(asdict, found)]})
         return 0
     for use in found:
-        call.terminal.line(f"{use.path}:{use.line}  {use.function or '(top level)'}")
+        doubt = "" if use.certain else "  (uncertain: by its name alone)"
+        call.terminal.line(f"{use.path}:{use.line}  {use.function or '(top level)'}{doubt}")
     if not found:
         call.terminal.line(f"No call resolves to {target}.", to=sys.stderr)
     return 0

@@ -14,6 +14,7 @@ from verifiers.report import counted
 if TYPE_CHECKING:
     from caveman_refactor.tasks.undo import Undone
 
+_MOST_LEFT_SHOWN = 15
 COLOURS = {
     **dict.fromkeys(("passed", "applied", "proposed", "tested"), "green"),
     **dict.fromkeys(("skipped", "held", "conflict", "partly-tested", "untested", "unchanged"), "yellow"),
@@ -37,8 +38,10 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
         terminal.line((f"          failed before the edit too: {test}", "dim"))
     for edited in result.edited if len(result.edited) > 1 else ():
         terminal.line(f"edited    {edited.target}", ("  (a test)" if edited.is_test else "", "yellow"))
-    for use in result.unresolved:
+    for use in result.unresolved[:_MOST_LEFT_SHOWN]:
         terminal.line(("left      ", "yellow"), use)
+    if more := len(result.unresolved[_MOST_LEFT_SHOWN:]):
+        terminal.line(("left      ", "yellow"), f"and {more:,} more; --json lists them all")
     for note in result.notes:
         terminal.line(("note      ", "yellow"), note)
     if result.rounds:

@@ -55,7 +55,8 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], unwritten: Files) ->
         regions += [_region(codebase, spliced, *files[spliced.old.path]) for spliced in edit.splices]
     before = {path: first.data for path, (first, _) in files.items()}
     after = {path: last.data for path, (_, last) in files.items()}
-    return Candidate({**unwritten, **before}, {**unwritten, **after}, tuple(regions)), shares
+    renames = tuple(rename for edit in edits for rename in edit.change.renames)
+    return Candidate({**unwritten, **before}, {**unwritten, **after}, tuple(regions), renames), shares
 
 
 def _region(codebase: Codebase, spliced: Splice, first: Source, last: Source) -> Region:

@@ -22,6 +22,7 @@ from indexer.permits import Leave
 from indexer.splice.parts import Part
 from indexer.symbols import Shown
 from indexer.target import Target
+from verifiers.candidate import NewName
 
 FORMAT = 2
 COMMANDS_KEPT = 500
@@ -153,7 +154,9 @@ class Journal:
                    status = CASE WHEN status = 'applied' THEN status ELSE ?3 END
                    WHERE id = ?4 AND (status = 'unfinished' OR ?3 IN ('applied', 'proposed', 'unchanged'))"""
         stored = redact(json.dumps(result.to_dict()), self._keys)
-        kept = change and to_json({"parts": change.parts, "allow": change.allow, "preserve": change.preserve})
+        kept = change and to_json(
+            {"parts": change.parts, "allow": change.allow, "preserve": change.preserve, "renames": change.renames}
+        )
         self.rows(query, stored, kept, result.status, result.id)
 
     def conclude(self, run: str, status: str) -> None:
@@ -239,8 +242,11 @@ def _written(run: str, backup: str, old: str, new: str, additions: str) -> Writt
     return Written(run, backup, Target(**json.loads(old)), Target(**json.loads(new)), added)
 
 
-def _change(parts: list[dict[str, Any]], allow: list[Leave], preserve: bool) -> Change:
-    return Change([Part(Target(**p["target"]), p["blocks"], Shown(**p["shown"])) for p in parts], allow, preserve)
+def _change(
+    parts: list[dict[str, Any]], allow: list[Leave], preserve: bool, renames: Sequence[dict[str, str]] = ()
+) -> Change:
+    kept = [Part(Target(**p["target"]), p["blocks"], Shown(**p["shown"])) for p in parts]
+    return Change(kept, allow, preserve, renames=[NewName(**rename) for rename in renames])
 
 
 @contextmanager

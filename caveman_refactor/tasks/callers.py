@@ -17,8 +17,11 @@ from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.llm import Model
 from caveman_refactor.result import Usage
 from caveman_refactor.store.journal import new_id
-from caveman_refactor.tasks.uses import left_alone, references_to
+from caveman_refactor.tasks.leftovers import Leftover, Why, leftovers_of, listed
+from caveman_refactor.tasks.uses import Uses
 from indexer.languages.python.assertions import refuse_weakening
+from indexer.languages.python.parameters import takes_the_same_calls
+from indexer.languages.python.references import Reference
 from indexer.source import Source
 from indexer.splice.parts import Part, Splice, splice
 from indexer.target import Target
@@ -49,14 +52,16 @@ class WithCallers(Task):
         self._asked: dict[tuple[Target, tuple[_Cause, ...]], Rounds] = {}  # a good reply is kept while its causes stay
         self._members: dict[Target, Rounds] = {}
         self._latest = subject.target  # whose reply is being looked at
-        self._unresolved: list[str] = []
+        self._uses: dict[Target, Uses] = {}
+        self._leftovers: list[Leftover] = []
+        self._notes: list[str] = []
         self._spellings = defaultdict[Target, set[str]](set)  # what each caller calls the changed functions
 
     def propose(self) -> Change:
         """A part for the function, and for each one that a changed signature reaches."""
         root = self.subject.target
         causes: dict[Target, dict[Target, _Cause]] = {root: {}}
-        self._members, self._unresolved = {}, []
+        self._members, self._leftovers, self._notes = {}, [], []
         parts, pending = dict[Target, Part](), [root]
         for function in pending:
             part, spliced = self._reply_for(function, tuple(causes[function].values()))
@@ -91,7 +96,8 @@ class WithCallers(Task):
             rounds=sum(rounds.count for rounds in asked),
             usage=sum((rounds.usage for rounds in asked), Usage()),
             errors=list(dict.fromkeys(error for rounds in asked for error in rounds.errors)),
-            unresolved=list(dict.fromkeys(self._unresolved)),
+            unresolved=listed(self._leftovers),
+            notes=list(dict.fromkeys(self._notes)),
         )
 
     def _read(self, path: str) -> Source:
@@ -128,21 +134,41 @@ class WithCallers(Task):
         new = self._codebase.signature(spliced.after, spliced.new)
         if old == new:
             return
-        for reference in references_to(self._session.project, spliced.before, function):
+        if function not in self._uses:
+            self._uses[function] = Uses(self._session.project, spliced.before, function)
+        uses, settled = self._uses[function], list[Reference]()
+        self._refuse_if_called_from_outside(uses, spliced)
+        for reference in uses.references:
             functions = self._codebase.functions(self._read(reference.path))
             outermost = next((found for found in functions if reference.line in found.lines), None)
             is_edited_base = reference.role == "overridden" and outermost in self._members
             if reference.role in ("definition", "link") or outermost == function or is_edited_base:
-                continue
-            if not reference.is_certain:
-                self._unresolved.append(left_alone(reference))
+                settled.append(reference)
+            elif not reference.is_followed:
+                self._leftovers.append(Leftover.of(reference, Why.UNRESOLVED))
+            elif reference.role == "label" or reference.access == "label":
+                self._leftovers.append(Leftover.of(reference, Why.LABEL))
             elif not outermost:
-                self._unresolved.append(left_alone(reference, "is outside any function"))
+                self._leftovers.append(Leftover.of(reference, Why.OUTSIDE_FUNCTIONS))
             elif outermost.path == root.path and root.first_line in outermost.lines:
-                self._unresolved.append(left_alone(reference, "is in or around the edited function"))
+                self._leftovers.append(Leftover.of(reference, Why.AROUND_THE_EDIT))
             else:
+                settled.append(reference)
                 self._spellings[outermost].add(reference.spelling)
                 yield outermost, _Cause(function, old, new, is_overridden=reference.role == "override")
+        self._leftovers += leftovers_of(uses, {}, settled)
+        self._notes += uses.doubts(settled)
+
+    def _refuse_if_called_from_outside(self, uses: Uses, spliced: Splice) -> None:
+        """A library's calls cannot follow. A class is built in its own way, whatever its base."""
+        function = spliced.old
+        if not uses.finder.home.is_class or function.short_name == "__init__":
+            return
+        if takes_the_same_calls(function.text, spliced.new.text, self._codebase.python):
+            return
+        if claim := uses.hooks.claim_on(function.short_name):
+            advice = "Keep its parameters, and give a new one a default."
+            raise GaveUp(f"{function.name} may have callers that cannot follow: {claim}. {advice}")
 
     def _blamed_for(self, failed: Failed) -> list[Target]:
         """Those that an error lies in, or that a traceback ends in. Failing that, the function itself."""

@@ -2,18 +2,27 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from caveman_refactor.change import Change, Subject
+from caveman_refactor.edit.conclusion import is_test
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.store.journal import new_id
-from caveman_refactor.tasks.uses import left_alone, references_to
 from indexer.errors import SourceError
 from indexer.source import Source
 from indexer.splice.parts import Part
+from verifiers.candidate import NewName
+
+if TYPE_CHECKING:
+    from caveman_refactor.tasks.uses import Uses
+
+_TEST_HOOK = re.compile(r"pytest_\w+|load_tests|(setup|teardown)_(module|class|method|function)|(setUp|tearDown)Module")
+_PLAIN_DECORATORS = {
+    *("property", "setter", "deleter", "cached_property", "staticmethod", "classmethod", "abstractmethod"),
+    *("overload", "override", "final", "cache", "lru_cache", "wraps", "contextmanager", "parametrize", "patch"),
+}
 
 
 def name_asked_for(subject: Subject) -> str:
@@ -41,23 +50,33 @@ class Rename(Task):
         )
         self._errors: list[str] = []
         self._unresolved: list[str] = []
+        self._notes: list[str] = []
 
     def propose(self) -> Change:
+        # Every command loads this module, and only a rename should pay for these.
+        from caveman_refactor.tasks.leftovers import Why, leftovers_of, listed
+        from caveman_refactor.tasks.uses import Uses
         from indexer.languages.python.rename import renamed
 
-        project, source, function = self._session.project, self._source, self.subject.target
-        if self._new_name == function.short_name:
+        source, function, new = self._source, self.subject.target, self._new_name
+        if new == function.short_name:
             return Change([Part.whole_file(source, source.text)])
-        references = references_to(project, source, function)
-        as_renamed = replace(function, name=function.name.removesuffix(function.short_name) + self._new_name)
-        texts = renamed(references, references_to(project, source, as_renamed), function.short_name, self._new_name)
-        self._unresolved = [left_alone(reference) for reference in references if not reference.is_certain]
-        self._unresolved += self._outside_code()
-        others = [use for use in references if use.path != function.path or use.line not in function.lines]
+        uses = Uses(self._session.project, source, function)
+        _refuse_if_unsafe(uses, new)
+        texts = renamed(uses.references, function.short_name, new)
+        leftovers = list(leftovers_of(uses, {before.path: text for before, text in texts}))
+        self._unresolved = listed(leftovers)
+        others = [(r.path, r.line) for r in uses.references if r.path != function.path or r.line not in function.lines]
+        others += [(one.path, one.line) for one in leftovers if one.why in (Why.UNPARSED, Why.LOOKS_LIKE_A_USE)]
         if others and not self._session.options.callers:
-            where = f"{others[0].path}:{others[0].line}"
-            raise GaveUp(f"{function.name} may be used at {where}. To rename it there too, add --callers.")
-        return Change([Part.whole_file(*pair) for pair in texts], seen={before.path: before for before, _ in texts})
+            path, line = others[0]
+            raise GaveUp(f"{function.name} may be used at {path}:{line}. To rename it all the same, add --callers.")
+        self._notes = [*uses.doubts(uses.references), *_notes_on_decorators(uses)]
+        return Change(
+            [Part.whole_file(*pair) for pair in texts],
+            seen={before.path: before for before, _ in texts},
+            renames=[NewName(function.short_name, new)],
+        )
 
     def tries_again(self, outcome: Outcome) -> bool:
         if isinstance(outcome, Rejected):
@@ -66,14 +85,31 @@ class Rename(Task):
         return False
 
     def account(self) -> Account:
-        return Account(errors=self._errors, unresolved=self._unresolved)
+        return Account(errors=self._errors, unresolved=self._unresolved, notes=self._notes)
 
-    def _outside_code(self) -> Iterator[str]:
-        """Entry points and stubs name functions too."""
-        function = self.subject.target
-        pattern = re.compile(rf"(\w:|def ){function.short_name}\b")
-        for path in ("pyproject.toml", "setup.cfg", "setup.py", f"{function.path}i"):
-            with suppress(SourceError):
-                for number, line in enumerate(self._session.project.codebase.read_any(path).lines, 1):
-                    if pattern.search(line):
-                        yield f"{path}:{number} may or may not mean it: {line.strip()}"
+
+def _refuse_if_unsafe(uses: "Uses", new: str) -> None:
+    from indexer.languages.python import rename
+
+    function, home = uses.function, uses.finder.home
+    old = function.short_name
+    rename.refuse_special_names(uses.references, old, new)
+    if is_test(function.path) and not home.is_in_function:
+        if old.startswith("test") != new.startswith("test"):
+            raise SourceError("A test is found by the 'test' at the start of its name. Keep that as it is.")
+        for name in filter(_TEST_HOOK.fullmatch, (old, new)):
+            raise SourceError(f"A test runner calls '{name}' by its name. Rename it by hand.")
+    if not home.parent:
+        rename.refuse_clash_in_modules(uses.finder, uses.references, uses.star_importers(), new)
+    if home.is_class:
+        rename.refuse_clash_in_classes(uses.finder, uses.heirs, new)
+        if claim := uses.hooks.claim_on(old):
+            raise SourceError(f"{function.name} may be called by its name: {claim}. Rename it by hand.")
+        if claim := uses.hooks.claim_on(new):
+            raise SourceError(f"'{new}' already means something else: {claim}.")
+
+
+def _notes_on_decorators(uses: "Uses") -> Iterator[str]:
+    for decorator in uses.finder.decorators():
+        if decorator not in _PLAIN_DECORATORS:
+            yield f"If @{decorator} registers the function under its name, that name changes too."

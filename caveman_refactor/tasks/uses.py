@@ -1,15 +1,23 @@
 """Who uses a function."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from caveman_refactor.project import Project
+from indexer.languages.python import Python
+from indexer.languages.python.ancestry import Libraries
+from indexer.languages.python.hooks import Hooks
+from indexer.languages.python.installed import Installed
+from indexer.languages.python.namesakes import has_rival, may_name_a_field
+from indexer.languages.python.references import Reference
+from indexer.languages.python.scopes import Scope
+from indexer.languages.python.syntax import defined_name
 from indexer.lookup import find_target
 from indexer.source import Source
 from indexer.target import Target
-
-if TYPE_CHECKING:
-    from indexer.languages.python.references import Reference
+from indexer.text_search import TextSearch, search_text
 
 
 @dataclass(frozen=True)
@@ -17,29 +25,109 @@ class Use:
     path: str
     line: int
     function: str | None
+    certain: bool = True  # if not, it counts because nothing else has the name
 
 
 def callers_of(project: Project, target: str) -> list[Use]:
     codebase = project.codebase
     source, function = find_target(codebase, target, project.cwd)
-    callee = codebase.targets(source)[function]
+    places = dict.fromkeys(project.index.callers(codebase.targets(source)[function]), True)
+    if function.kind == "function" and function.path.endswith(".py"):
+        for reference in Uses(project, source, function).by_name_alone:
+            places.setdefault((reference.path, reference.line), False)
     return [
-        Use(path, line, inside.name if (inside := codebase.enclosing(codebase.read(path), line)) else None)
-        for path, line in project.index.callers(callee)
+        Use(path, line, inside.name if (inside := codebase.enclosing(codebase.read(path), line)) else None, certain)
+        for (path, line), certain in sorted(places.items())
     ]
 
 
-def references_to(project: Project, source: Source, function: Target) -> "list[Reference]":
-    from indexer.languages.python import Python
+class Uses:
+    """The search for one Python function. Each part of it is done when it is first needed."""
 
-    python, index = project.codebase.language(source.path), project.index
-    assert isinstance(python, Python), "other languages are turned away before this"
-    paths = index.mentioning(function.name) | index.mentioning(function.short_name)
-    if function.short_name == "__init__":  # a subclass may inherit it, and be built anywhere
-        paths |= {symbol.path for symbol in index.symbols()} - index.out_of_reach([source.path])
-    return list(python.references(source, function, (path for path in paths if path.endswith(".py"))))
+    def __init__(self, project: Project, source: Source, function: Target) -> None:
+        python = project.codebase.language(source.path)
+        assert isinstance(python, Python), "other languages are turned away before this"
+        self.project, self.function, self.finder = project, function, python.finder(source, function)
+        self._installed = Installed(project.python)
+        name = function.short_name
+        self.is_special = self.finder.home.is_class and name.startswith("__") and name.endswith("__")
+        # Nobody writes __init__ to use one.
+        self.written_name = defined_name(self.finder.home.node) if name == "__init__" and self.is_special else name
+        end = r"(?!\w)" if self.written_name == name else r"(?=\()"
+        # In a string or a notebook, it may follow a \n.
+        self.pattern = re.compile(rf"(?:(?<!\w)|(?<=\\[nrt])){self.written_name}{end}")
 
+    @cached_property
+    def modules(self) -> dict[str, Scope]:
+        """Those that may use it, its own first."""
+        index, function = self.project.index, self.function
+        paths = index.mentioning(function.name) | index.mentioning(function.short_name)
+        if function.short_name == "__init__":  # a subclass may inherit it, and be built anywhere
+            paths |= {symbol.path for symbol in index.symbols()} - index.out_of_reach([function.path])
+        return {module.source.path: module for module in [self.finder.home.module, *self._load(paths)]}
 
-def left_alone(reference: "Reference", why: str = "may or may not mean it") -> str:
-    code = reference.scope.source.lines[reference.line - 1].strip()
-    return f"{reference.path}:{reference.line} {why}: {code[:100]}"
+    @cached_property
+    def text_search(self) -> TextSearch:
+        return search_text(self.project.root, self.written_name, self.pattern)
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        found = [reference for module in self.modules.values() for reference in self.finder.references(module)]
+        if not (any(reference.access for reference in found) and self._is_unique()):
+            return found
+        only_calls = any(may_name_a_field(module, self.function.short_name) for module in self.modules.values())
+        followed = ("call",) if only_calls else ("call", "attribute", "label")
+        return [replace(r, role="unique") if r.access in followed else r for r in found]
+
+    @property
+    def by_name_alone(self) -> list[Reference]:
+        return [reference for reference in self.references if reference.role == "unique"]
+
+    @cached_property
+    def heirs(self) -> list[Scope]:
+        """The method's class, and each class of the project that inherits from it."""
+        heirs = [self.finder.home] if self.finder.home.is_class else []
+        searched = set[str]()
+        for heir in heirs:
+            paths = self.project.index.mentioning(defined_name(heir.node)) - searched
+            searched |= paths
+            for module in self._load(paths):
+                heirs += [cls for cls in self.finder.heirs(module) if cls not in heirs]
+        return heirs
+
+    @cached_property
+    def hooks(self) -> Hooks:
+        return Hooks(Libraries(self.finder.resolver.modules, self._installed), self.heirs)
+
+    def star_importers(self) -> list[Scope]:
+        """Every module that has a star import, from wherever."""
+        found = search_text(self.project.root, "*", re.compile(r"import[\s\\]*\*"), suffix=".py")
+        return [module for module in self._load(found.texts) if "*" in module.bindings]
+
+    def doubts(self, followed: Iterable[Reference]) -> list[str]:
+        """Notes on those of these references that rest on the name alone."""
+        guessed = [reference for reference in followed if reference.role == "unique"]
+        if not guessed:
+            return []
+        places = ", ".join(dict.fromkeys(f"{reference.path}:{reference.line}" for reference in guessed))
+        notes = [f"Uncertain, and followed because nothing else is called {self.function.short_name}: {places}."]
+        imported = {name for module in {r.scope.module for r in guessed} for name in self.finder.libraries(module)}
+        if missing := sorted(name for name in imported if not self._installed.has_module(name)):
+            notes.append(f"Not installed, and so not searched for that name: {', '.join(missing)}.")
+        return notes
+
+    def _is_unique(self) -> bool:
+        name = self.function.short_name
+        if not self.finder.home.is_class or name.startswith("__"):
+            return False
+        if any(has_rival(self.finder, module) for module in self.modules.values()):
+            return False
+        for path, text in self.text_search.texts.items():
+            is_unindexed_code = path not in self.modules and not path.endswith((".pyi", ".md", ".rst"))
+            if is_unindexed_code and re.search(rf"def {name}\b|self\.{name} *=[^=]", text):
+                return False
+        return not self._installed.has_member(name, self.project.index.imported_packages())
+
+    def _load(self, paths: Iterable[str]) -> list[Scope]:
+        found = {path: self.finder.resolver.modules.at(path) for path in sorted(paths) if path.endswith(".py")}
+        return [module for path, module in found.items() if module and module.source.path == path]

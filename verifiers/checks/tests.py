@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from verifiers.baseline import Baseline, file_of
+from verifiers.baseline import Baseline, file_of, renamed
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.report import Coverage, Report, Unavailable, Verdict, counted
@@ -55,7 +55,9 @@ class Tests(Checker):
         has_run_it = any(its.evidence != "untested" for its in coverage)
         remarks = _summary(found, still_failing) if has_run_it else [_why_none_ran_it(found)]
         # A test may well be written before the code that satisfies it.
-        if any(region.kind == "file" for region in candidate.regions) and (failing := _new_and_failing(found)):
+        if any(region.kind == "file" for region in candidate.regions) and (
+            failing := _new_and_failing(found, candidate)
+        ):
             remarks.append(f"{len(failing)} new failing, such as {failing[0]}")
         return Report(
             "passed" if has_run_it else "skipped", "; ".join(remarks), (), coverage, still_failing, has_run_it
@@ -122,6 +124,7 @@ def _why_none_ran_it(found: _Findings) -> str:
     return f"no passing test runs this function ({len(failed)} failed before the edit)"
 
 
-def _new_and_failing(found: _Findings) -> list[str]:
+def _new_and_failing(found: _Findings, candidate: Candidate) -> list[str]:
     failed = {test for run in found.runs for test in run.having("failed")}
-    return sorted(failed.difference(found.baseline.outcomes if found.baseline else (), found.unsteady))
+    old = found.baseline.outcomes if found.baseline else {}
+    return sorted(failed.difference(old, (renamed(test, candidate.renames) for test in old), found.unsteady))

@@ -82,9 +82,15 @@ def _new_errors(old: Sequence[str], now: Sequence[Diagnostic], candidate: Candid
     def is_on_a_changed_line(diagnostic: Diagnostic) -> bool:
         return diagnostic.places[0].line in changed.get(diagnostic.places[0].path, ())
 
-    excused, new = Counter(old), []
+    def after_renames(wording: str) -> str:
+        for rename in candidate.renames:
+            wording = rename.in_text(wording)
+        return wording
+
+    excused, new = Counter(map(after_renames, old)), []
     for diagnostic in sorted(now, key=is_on_a_changed_line):
-        excused[_wording(diagnostic)] -= 1
-        if excused[_wording(diagnostic)] < 0:
+        wording = after_renames(_wording(diagnostic))
+        excused[wording] -= 1
+        if excused[wording] < 0:
             new.append(diagnostic)
     return sorted(new, key=now.index)

@@ -4,8 +4,7 @@ import ast
 import importlib
 import io
 import tokenize
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Hashable, Iterable
 from pathlib import Path
 
 from indexer.draft import Draft
@@ -13,7 +12,7 @@ from indexer.errors import SourceError
 from indexer.languages.python import outline, syntax
 from indexer.languages.python.context import Selection, uses
 from indexer.languages.python.modules import Modules
-from indexer.languages.python.references import Finder, Reference
+from indexer.languages.python.references import Finder
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.source import Source
@@ -83,14 +82,9 @@ class Python:
         hits = (node for node, _, meanings in found for m in meanings if isinstance(m, Binding) and is_callee(m))
         return sorted({node.lineno for node in hits if hasattr(node, "lineno")})
 
-    def references(self, source: Source, function: Target, paths: Iterable[str]) -> Iterator[Reference]:
-        """In its own file first, and then in these."""
-        resolver, home = self._resolver(source)
-        finder = Finder(resolver, function, home.at(function.first_line).parent or home)
-        yield from finder.references(home)
-        for path in sorted({*paths} - {source.path}):
-            with suppress(SourceError):
-                yield from finder.references(resolver.modules.add(self._load(path)))
+    def finder(self, source: Source, function: Target) -> Finder:
+        resolver, module = self._resolver(source)
+        return Finder(resolver, function, module.at(function.first_line).parent or module)
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
         scope = Scope(source, self._tree(source)).at(symbol.first_line)

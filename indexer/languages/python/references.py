@@ -8,7 +8,7 @@ from typing import Literal
 
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.languages.python.syntax import last_name
+from indexer.languages.python.syntax import Definition, decorators, last_name
 from indexer.target import Target
 
 Role = Literal[
@@ -17,10 +17,13 @@ Role = Literal[
     "overridden",  # a base class's method, whose callers can end up in ours
     "use",
     "link",  # it only passes the name on
+    "label",  # a string that stands for it
+    "unique",  # on an unknown object, but nothing else has the name
     "ambiguous",  # it means ours at times, and something else at others
     "unresolved",
 ]
-_BY_NAME = {"getattr", "hasattr", "setattr", "delattr", "object", "spy"}  # as in patch.object(owner, "name")
+Access = Literal["call", "attribute", "label"]
+BY_NAME = {"getattr", "hasattr", "setattr", "delattr", "object", "spy"}  # as in patch.object(owner, "name")
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,10 @@ class Reference:
     role: Role
     scope: Scope
     spelling: str  # what a use calls it: an alias, or a class for its `__init__`
+    access: Access | None = None  # how it is asked of an object, if the object is unknown
 
     @property
-    def is_certain(self) -> bool:
+    def is_followed(self) -> bool:
         return self.role not in ("overridden", "ambiguous", "unresolved")
 
 
@@ -44,22 +48,51 @@ class Finder:
     home: Scope  # where it is defined
 
     def references(self, module: Scope) -> Iterator[Reference]:
+        callees = set[ast.AST]()
         for node, scope in module.walk():
+            if isinstance(node, ast.Call):
+                callees.add(node.func)
             for role, line, column in self._roles(node, scope):
+                access = _access(node, callees) if role == "unresolved" else None
                 # Inside an f-string, older parsers give places that are not to be trusted.
                 text = module.source.between(line, line).encode()
                 if column is not None and not text.startswith(self._name.encode(), column):
-                    role = "unresolved"
-                yield Reference(module.source.path, line, column, role, scope, last_name(node))
+                    role, access = "unresolved", None
+                yield Reference(module.source.path, line, column, role, scope, last_name(node), access)
+
+    def heirs(self, module: Scope) -> Iterator[Scope]:
+        """The classes here that have the method's class in their lineage."""
+        for node, scope in module.walk():
+            if isinstance(node, ast.ClassDef) and any(map(self._is_home, self.resolver.lineage(scope.child(node)))):
+                yield scope.child(node)
+
+    def libraries(self, module: Scope) -> Iterator[str]:
+        """The packages from outside the project that this module imports at its top."""
+        for binding in (binding for found in module.bindings.values() for binding in found):
+            if binding.alias and not getattr(binding.node, "level", 0) and not self.resolver.origin(binding):
+                yield getattr(binding.node, "module", binding.alias.name).partition(".")[0]
+
+    def decorators(self) -> list[str]:
+        node = self.home.module.at(self.function.first_line).node
+        return decorators(node) if isinstance(node, Definition) else []
+
+    def means_ours(self, node: ast.AST, scope: Scope) -> bool:
+        return any(map(self._is_ours, self.resolver.meanings(node, scope)))
 
     def _roles(self, node: ast.AST, scope: Scope) -> Iterator[tuple[Role, int, int | None]]:
         name, size = self._name, len(self._name.encode())
         match node:
-            case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self._is_kin(scope):
-                head = re.compile(rb"def\s+").search(scope.source.lines[node.lineno - 1].encode(), node.col_offset)
-                yield "definition" if self._is_home(scope) else "override", node.lineno, head.end() if head else 0
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self.is_kin(scope):
+                yield "definition" if self._is_home(scope) else "override", node.lineno, self._name_column(node, scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self._is_base(scope):
-                yield "overridden", node.lineno, None
+                yield "overridden", node.lineno, self._name_column(node, scope)
+            case ast.Name(word, ast.Store()) if word == name and scope.is_class:
+                if self.is_kin(scope):
+                    # A declared field gives its name to an argument or a column too.
+                    is_field = any(b.annotation or isinstance(b.value, ast.Call) for b in scope.bindings.get(name, ()))
+                    yield "ambiguous" if is_field else "override", node.lineno, node.col_offset
+            case ast.MatchClass(kwd_attrs=words, kwd_patterns=patterns) if name in words:
+                yield "unresolved", patterns[words.index(name)].lineno, None
             case ast.Name(word) | ast.Attribute(attr=word):
                 may_be_ours = word == name and not self._is_foreign(node, scope)
                 if role := self._role(self.resolver.meanings(node, scope), "use", may_be_ours):
@@ -77,20 +110,28 @@ class Finder:
                             yield role, alias.end_lineno or 0, (alias.end_col_offset or 0) - size
             case ast.Assign([target], value) | ast.AugAssign(target, _, value) | ast.AnnAssign(target, _, value):
                 if value and last_name(target) == "__all__":
-                    yield from self._in_strings(ast.walk(value), self.resolver.member(scope.module, name))
-            case ast.Call(callee, [owner, ast.Constant(str(word)) as label, *_]) if last_name(callee) in _BY_NAME:
-                owners = self.resolver.values(owner, scope) if word == name else []
-                yield from self._in_strings([label], [m for o in owners for m in self.resolver.member(o, name)])
+                    yield from self._in_strings(ast.walk(value), self.resolver.member(scope.module, name), "link")
+            case ast.Call(callee, [owner, ast.Constant(str(word)) as label, *_]) if last_name(callee) in BY_NAME:
+                if word == name:
+                    meanings = [m for o in self.resolver.values(owner, scope) for m in self.resolver.member(o, name)]
+                    if meanings or not self._is_foreign(ast.Attribute(owner, name), scope):
+                        yield from self._in_strings([label], meanings)
             case ast.Constant(str(text)) if re.fullmatch(rf"\w[\w.]*[.:]{name}", text):
                 yield from self._in_strings([node], self._dotted(re.split("[.:]", text), scope))
-            case ast.Constant(str(text)) if f".{name}(" in text and not _is_docstring(node, scope):
+            case ast.Constant(str(text)) if f".{name}(" in text and not is_docstring(node, scope):
                 lines = enumerate(scope.source.lines[node.lineno - 1 : node.end_lineno], node.lineno)
                 yield from (("unresolved", number, 0) for number, line in lines if f".{name}(" in line)  # a script
 
-    def _in_strings(self, nodes: Iterable[ast.AST], meanings: list[Meaning]) -> Iterator[tuple[Role, int, int]]:
+    def _name_column(self, node: ast.stmt, scope: Scope) -> int:
+        head = re.compile(rb"def\s+").search(scope.source.lines[node.lineno - 1].encode(), node.col_offset)
+        return head.end() if head else 0
+
+    def _in_strings(
+        self, nodes: Iterable[ast.AST], meanings: list[Meaning], as_role: Role = "label"
+    ) -> Iterator[tuple[Role, int, int]]:
         for node in nodes:
             is_named = isinstance(node, ast.Constant) and re.split("[.:]", str(node.value))[-1] == self._name
-            if is_named and isinstance(node, ast.expr) and (role := self._role(meanings, "link", may_be_unknown=True)):
+            if is_named and isinstance(node, ast.expr) and (role := self._role(meanings, as_role, may_be_unknown=True)):
                 yield role, node.end_lineno or 0, max((node.end_col_offset or 0) - 1 - len(self._name.encode()), 0)
 
     def _dotted(self, parts: list[str], scope: Scope) -> list[Meaning]:
@@ -104,10 +145,18 @@ class Finder:
         return []
 
     def _role(self, meanings: list[Meaning], role: Role, may_be_unknown: bool) -> Role | None:
-        ours = [isinstance(m, Binding) and m.name == self._name and self._is_kin(m.scope) for m in meanings]
+        ours = [self._is_ours(meaning) for meaning in meanings]
         if any(ours):
             return role if all(ours) else "ambiguous"
         return "unresolved" if may_be_unknown and not meanings else None
+
+    def _is_ours(self, meaning: Meaning) -> bool:
+        if not isinstance(meaning, Binding) or meaning.name != self._name:
+            return False
+        cls = meaning.scope.parent
+        if cls and cls.is_class and meaning in cls.attributes.get(self._name, ()):
+            return self.is_kin(cls)  # a subclass assigns to it
+        return self.is_kin(meaning.scope)
 
     def _is_foreign(self, node: ast.expr, scope: Scope) -> bool:
         """An unknown `x.loads` may be ours, but `json.loads`, a built-in and a string's method are not."""
@@ -125,7 +174,7 @@ class Finder:
     def _is_base(self, scope: Scope) -> bool:
         return any((b.source.path, b.name) == (scope.source.path, scope.name) for b in self.resolver.lineage(self.home))
 
-    def _is_kin(self, scope: Scope) -> bool:
+    def is_kin(self, scope: Scope) -> bool:
         may_override = scope.is_class and self._name != "__init__"  # a subclass is built in its own way
         return self._is_home(scope) or (may_override and any(map(self._is_home, self.resolver.lineage(scope))))
 
@@ -134,5 +183,11 @@ class Finder:
         return self.function.short_name
 
 
-def _is_docstring(node: ast.Constant, scope: Scope) -> bool:
+def _access(node: ast.AST, callees: set[ast.AST]) -> Access | None:
+    if isinstance(node, ast.Attribute):
+        return "call" if node in callees else "attribute"
+    return "label" if isinstance(node, ast.Call) else None
+
+
+def is_docstring(node: ast.Constant, scope: Scope) -> bool:
     return bool(scope.body) and getattr(scope.body[0], "value", None) is node

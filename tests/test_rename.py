@@ -1,0 +1,271 @@
+import json
+import os
+
+import pytest
+
+from tests.project import outcomes
+
+HALVE = "def halve(n):\n    return n // 2\n"
+# Importing it would fail: a library is only ever read.
+LIBRARY = {
+    "webkit/__init__.py": "from webkit.models import *\nraise SystemExit\n",
+    "webkit/models.py": """
+        from .base import Base
+
+        class Field:
+            def attach(self, cls):
+                setattr(cls, "get_%s_display" % self.name, None)
+
+        class Model(Base):
+            def full_clean(self):
+                for name in self.fields:
+                    getattr(self, f"clean_{name}")()
+                self.after_clean()
+    """,
+    "webkit/base.py": "class Base:\n    verbs = ['post']\n    def save(self): ...\n",
+    "webkit/admin.py": "def link(obj):\n    return hasattr(obj, 'get_absolute_url')\nclass Page:\n    def page_title(self): ...\n",
+}
+
+
+def places(result):
+    return [use.split()[0] for use in result.unresolved]
+
+
+def rename(project, target, name):
+    return project.quick_fix(target, f"rename to {name}", callers=True)
+
+
+def refusal(project, target, name):
+    before = project.sources()
+    result = rename(project, target, name)
+    assert (result.status, project.sources()) == ("error", before), result
+    return result.message
+
+
+def model_with(method):
+    return f"import webkit\n\nclass Check(webkit.Model):\n    status = webkit.Field()\n    def {method}(self): ...\n"
+
+
+@pytest.fixture
+def library(project, monkeypatch):
+    project.write_all({f"../installed/{path}": text for path, text in LIBRARY.items()})
+    monkeypatch.setenv("PYTHONPATH", str(project.root.parent / "installed"), prepend=os.pathsep)
+
+
+def test_a_rename_needs_no_model(project):
+    files = {
+        "pkg/__init__.py": 'from .core import {0} as {0}\n\n__all__ = ["{0}"]\n',
+        "pkg/core.py": 'def {0}(n):\r\n    """Like load."""\r\n    return {0}(n - 1) if n else "é"\r\n',
+        "pkg/other.py": "import json\nfrom pkg import {0} as get\n\ndef f(load, x):\n    return load(), json.load, x.load, get\nSCRIPT = 'pkg.load(1)'\n",
+        "test_it.py": (
+            'from unittest import mock\nimport pkg.core\nfrom pkg import *\n\ndef test_it():\n    assert f"é{{{0}(1)}}" == "éé"\n'
+            '    with mock.patch("pkg.core.{0}"), mock.patch.object(pkg, "{0}"):\n        assert pkg.core.{0}(1) != "é"\n'
+        ),
+    }
+    project.write_all({path: text.format("load").encode() for path, text in files.items()})
+    before = project.sources()
+    assert "add --callers" in project.fix("pkg/core.py::load", "rename to fetch").message
+    assert "already means" in project.fix("pkg/core.py::load", "rename to mock", callers=True).message
+    result = project.fix("pkg/core.py::load", "Rename `load` to `fetch`.", callers=True)
+    assert (result.status, result.rounds, {c.outcome for c in result.checks}) == ("applied", 0, {"passed"}), result
+    assert project.sources() == before | {path: text.format("fetch").encode() for path, text in files.items()}
+    assert places(result) == ["pkg/other.py:5", "pkg/other.py:6", "pkg/other.py:4", "pkg/core.py:2"]
+
+    project.change("pkg/other.py", "return load()", "return 1, load()")
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before | {"pkg/other.py": before["pkg/other.py"].replace(b"return ", b"return 1, ")}
+
+
+@pytest.mark.parametrize(
+    ("other", "new_name"),
+    [
+        ("from a import A\nclass B(A):\n    def save(self): ...\n", "save"),
+        ("", "items"),
+        ("", "__go"),
+        ("from a import A\nclass B:\n    def go(self): ...\ndef f(x: A | B):\n    x.go()\n", "run"),
+    ],
+)
+def test_a_rename_that_would_change_meaning_is_refused(project, other, new_name):
+    project.write_all({"a.py": "class A(dict):\n    def go(self): ...\n", "b.py": other})
+    before = project.sources()
+    assert (project.quick_fix("a.py::go", f"rename to {new_name}", callers=True).status, project.sources()) == (
+        "error",
+        before,
+    )
+
+
+@pytest.mark.parametrize(
+    ("imports", "base", "method"),
+    [
+        ("import threading", "threading.Thread", "run"),
+        ("from json import JSONEncoder as Encoder", "Encoder", "default"),
+        ("import ast", "ast.NodeVisitor", "visit_Name"),
+        ("from cmd import *", "Cmd", "do_quit"),
+        ("import http.server", "http.server.BaseHTTPRequestHandler", "do_GET"),
+        ("import urllib.request", "urllib.request.BaseHandler", "gopher_open"),
+        ("import io\nRaw = io.RawIOBase", "Raw", "readinto"),
+        ("from typing import Mapping", "Mapping[str, int]", "keys"),
+        ("class Bus:\n    def on(self, kind):\n        getattr(self, 'on_' + kind)()", "Bus", "on_ping"),
+    ],
+)
+def test_a_method_that_a_base_class_calls_is_refused(project, imports, base, method):
+    project.write("m.py", f"{imports}\nclass A({base}):\n    def {method}(self): ...\n    def mine(self): ...\n")
+    assert "may be called by its name" in refusal(project, f"m.py::A.{method}", "other")
+    assert rename(project, "m.py::A.mine", "other").status == "applied"
+
+
+@pytest.mark.parametrize(
+    "hook", ["save", "after_clean", "post", "clean_status", "get_status_display", "get_absolute_url"]
+)
+def test_a_name_that_an_installed_base_has_is_neither_taken_away_nor_given(project, library, hook):
+    project.write("m.py", model_with(hook))
+    assert "may be called by its name" in refusal(project, f"m.py::Check.{hook}", "other")
+    project.write("m.py", model_with("get_status"))
+    assert "already means" in refusal(project, "m.py::Check.get_status", hook)
+    assert rename(project, "m.py::Check.get_status", "state").status == "applied"
+
+
+@pytest.mark.parametrize("base", ["absent.Model", "make()"])
+def test_a_base_that_cannot_be_looked_at_is_named(project, base):
+    project.write("m.py", f"import absent\ndef make(): ...\nclass A({base}):\n    def mine(self): ...\n")
+    assert f"{base} cannot be looked at" in refusal(project, "m.py::A.mine", "other")
+
+
+def test_a_mixin_is_judged_by_the_classes_that_use_it(project):
+    project.write("m.py", "class Mixin:\n    def run(self): ...\n")
+    project.write("n.py", "from m import Mixin\nclass Middle(Mixin): ...\n")
+    project.write("o.py", "from threading import Thread\nfrom n import Middle\nclass Job(Middle, Thread): ...\n")
+    assert "threading.Thread" in refusal(project, "m.py::run", "other")
+
+
+def test_an_override_is_renamed_from_its_base(project):
+    project.write("m.py", "class A:\n    def step(self): ...\nclass B(A):\n    def step(self): ...\n")
+    assert "A.step at m.py:2" in refusal(project, "m.py::B.step", "other")
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({"u.py": "from m import *\nround(2.6)\n"}, "round"),
+        ({"hub.py": "from m import *\n", "u.py": "from math import *\nfrom hub import *\nfloor(2.6)\n"}, "floor"),
+        ({"u.py": "def split(): ...\nfrom m import *\n"}, "split"),
+        ({"u.py": "from m import *\nhalve(2)\n"}, "_halve"),
+        ({"u.py": "import m\nclass A:\n    def f(self):\n        return m.halve(2)\n"}, "__halve"),
+        ({"u.py": "from m import halve\nf = lambda cut:halve(cut)\n"}, "cut"),
+        ({"pkg/__init__.py": "from m import halve\n", "pkg/cut.py": ""}, "cut"),
+        ({}, "__getattr__"),
+    ],
+)
+def test_a_name_that_would_be_captured_or_lost_is_refused(project, files, name):
+    project.write_all({"m.py": HALVE, **files})
+    assert name in refusal(project, "m.py::halve", name)
+
+
+def test_every_occurrence_that_stays_is_listed_and_likely_uses_come_first(project):
+    project.write_all(
+        {
+            "m.py": HALVE,
+            "README.md": "Call halve.\nNot halves.\n",
+            ".gitignore": "local.py\n",
+            "local.py": "from m import halve\n",
+            ".ci/job.py": "from m import halve\n",
+            "bin/tool": "#!/usr/bin/env python\nfrom m import halve\n",
+            "study.ipynb": json.dumps({"source": "x = 1\nhalve(x)"}),
+            "wide.ps1": "m.halve(1)".encode("utf-16"),
+            "broken.py": "halve(\n",
+            "cut.py": "def (\n",
+            "u.py": "import operator\noperator.methodcaller('halve')\n'{0.halve}'.format\nx = 1  # halve\n",
+            **dict.fromkeys(["node_modules/a.js", "env/pyvenv.cfg", "env/a.py", ".git/a"], "halve"),
+            "image.png": b"\0halve",
+        }
+    )
+    (project.root / "shared").symlink_to(project.root.parent)
+    assert "may be used at" in project.quick_fix("m.py::halve", "rename to split").message
+    result = rename(project, "m.py::halve", "split")
+    assert places(result) == [
+        *("broken.py:1", ".ci/job.py:1", "bin/tool:2", "local.py:1", "study.ipynb:1", "wide.ps1:1", "shared:1"),
+        *("u.py:2", "u.py:3", "cut.py:1", "README.md:1", "u.py:4"),
+    ]
+    assert result.unresolved[7] == "u.py:2 is in a string: operator.methodcaller('halve')"
+
+
+def test_the_terminal_counts_what_it_does_not_show_and_keeps_secrets(project):
+    project.write_all({"m.py": HALVE, ".env": "DB=postgres://me:hunter2@db/halve\n", "notes.md": "halve\n" * 40})
+    ran = project.caveman("fix", "m.py::halve", "rename to split", "--verify", "syntax", "--dry-run")
+    assert ran.out.count("notes.md") == 14 and "and 26 more" in ran.out and "hunter2" not in ran.out
+    assert len(rename(project, "m.py::halve", "split").unresolved) == 41
+
+
+def test_a_subclass_follows_and_a_pattern_and_a_protocol_are_listed(project):
+    text = """
+        from typing import Protocol
+
+        class Tank:
+            @property
+            def {0}(self): ...
+
+        class Full(Tank):
+            {0} = 10
+
+        class Filled(Tank):
+            def fill(self):
+                self.{0} = 1
+
+        class Gauge(Protocol):
+            def level(self): ...
+
+        match Full().{0}:
+            case Tank(level=0): ...
+    """
+    project.write("m.py", text.format("level"))
+    project.write("expected", text.format("depth"))
+    result = rename(project, "m.py::Tank.level", "depth")
+    assert project.read("m.py") == project.read("expected") and places(result)[:2] == ["m.py:18", "m.py:15"]
+
+
+def test_a_unique_method_is_followed_on_unknown_objects(project, library):
+    text = "def f(flip):\n    return flip.owner.{0}(), flip.{0}, hasattr(flip, '{0}')\n"
+    project.write_all({"m.py": model_with("name_then_code"), "u.py": text.format("name_then_code")})
+    result = rename(project, "m.py::name_then_code", "label")
+    assert (project.read("u.py"), result.unresolved) == (text.format("label"), ())
+    assert result.notes == ("Uncertain, and followed because nothing else is called name_then_code: u.py:2.",)
+
+
+@pytest.mark.parametrize(
+    ("name", "rival"),
+    [
+        ("casefold", ""),
+        ("read_text", ""),
+        ("page_title", ""),
+        ("flip_owner", "class B:\n    def flip_owner(self): ...\n"),
+        ("flip_owner", "def g(x):\n    x.flip_owner = 1\n"),
+        ("flip_owner", "import types\ntypes.SimpleNamespace(flip_owner=1)\n"),
+        ("flip_owner", "def g(parser):\n    parser.add_argument('--flip-owner')\n    return 'flip_owner'\n"),
+        ("flip_owner", "class B(:\n    def flip_owner(self): ...\n"),
+    ],
+)
+def test_a_name_that_something_else_has_is_not_followed(project, library, name, rival):
+    use = f"def f(x):\n    return x.{name}\n"
+    project.write_all({"m.py": model_with(name), "u.py": use, "rival.py": rival})
+    result = rename(project, f"m.py::Check.{name}", "label")
+    assert (result.status, project.read("u.py")) == ("applied", use) and "u.py:2" in places(result)
+
+
+def test_a_test_is_renamed_also_by_way_of_a_dry_run(project):
+    project.write("test_m.py", "import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_a(n):\n    assert n\n")
+    assert "'test'" in refusal(project, "test_m.py::test_a", "check_a")
+    proposed = project.fix("test_m.py::test_a", "rename to test_b", dry_run=True)
+    assert (proposed.status, outcomes(proposed)[2]) == ("proposed", "passed")
+    assert project.caveman("apply", proposed.id).code == 0 and "def test_b" in project.read("test_m.py")
+
+
+def test_a_renamed_test_must_still_pass(project):
+    project.write("test_m.py", "def test_a(request):\n    assert request.node.name[-1] == 'a'\n")
+    assert project.fix("test_m.py::test_a", "rename to test_b").status == "rejected"
+
+
+def test_an_old_type_error_is_known_under_the_new_name(project):
+    project.write("m.py", "def price(n: int) -> int:\n    return n\n")
+    project.write("u.py", "from m import price\n\nprice(0.5)\n")
+    result = project.fix("m.py::price", "rename to cost", callers=True, verify="types")
+    assert result.status == "applied" and "1 error from before" in result.checks[1].detail
