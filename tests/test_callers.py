@@ -83,7 +83,7 @@ def test_overrides_follow_uses_are_listed_and_a_held_set_is_applied_whole(projec
     )
     model.will(lambda request: block(request.function.replace("(self)", "(self, unit)").replace("size()", "size(1)")))
     held = project.fix("base.py::size", callers=True, max_diff=0.4)
-    assert held.status == "held" and [use.split()[0] for use in held.unresolved] == ["sub.py:11", "sub.py:13"]
+    assert held.status == "held" and [use.split()[0] for use in held.unresolved] == ["sub.py:13", "sub.py:11"]
     assert project.caveman("apply", held.id, "--verify", "syntax").code == 0
     assert "size(self, unit)" in project.read("sub.py") and "sub.size(1)" in project.read("sub.py")
 
@@ -136,6 +136,13 @@ def test_a_unique_method_is_followed_as_uncertain_and_the_rest_is_listed(project
     assert result.status == "applied" and "flip.owner.flip_owner(1)" in project.read("u.py")
     assert [use.split()[0] for use in result.unresolved] == ["u.py:10", "row.html:1"]
     assert result.notes == ("Uncertain, and followed because nothing else is called flip_owner: u.py:7.",)
+
+
+def test_a_caller_that_the_model_leaves_as_it_was_is_listed(project, model):
+    project.write_all(LEDGER)
+    model.will(lambda request: block(request.function.replace("(self)", "(self, unit=1)")))
+    result = project.quick_fix("m.py::flip_owner", callers=True)
+    assert "u.py:4 was left as it is by the model: return check.flip_owner()" in result.unresolved
 
 
 def test_the_index_lists_the_calls_of_a_unique_method(project):

@@ -1,5 +1,6 @@
 import json
 import os
+from textwrap import dedent
 
 import pytest
 
@@ -43,7 +44,7 @@ def refusal(project, target, name):
 
 
 def model_with(method):
-    return f"import webkit\n\nclass Check(webkit.Model):\n    status = webkit.Field()\n    def {method}(self): ...\n"
+    return f"import webkit\n\nclass Check(webkit.Model):\n    status = webkit.Field()\n    def {method}(self): pass\n"
 
 
 @pytest.fixture
@@ -109,7 +110,7 @@ def test_a_rename_that_would_change_meaning_is_refused(project, other, new_name)
     ],
 )
 def test_a_method_that_a_base_class_calls_is_refused(project, imports, base, method):
-    project.write("m.py", f"{imports}\nclass A({base}):\n    def {method}(self): ...\n    def mine(self): ...\n")
+    project.write("m.py", f"{imports}\nclass A({base}):\n    def {method}(self): pass\n    def mine(self): pass\n")
     assert "may be called by its name" in refusal(project, f"m.py::A.{method}", "other")
     assert rename(project, "m.py::A.mine", "other").status == "applied"
 
@@ -127,7 +128,7 @@ def test_a_name_that_an_installed_base_has_is_neither_taken_away_nor_given(proje
 
 @pytest.mark.parametrize("base", ["absent.Model", "make()"])
 def test_a_base_that_cannot_be_looked_at_is_named(project, base):
-    project.write("m.py", f"import absent\ndef make(): ...\nclass A({base}):\n    def mine(self): ...\n")
+    project.write("m.py", f"import absent\ndef make(): ...\nclass A({base}):\n    def mine(self): pass\n")
     assert f"{base} cannot be looked at" in refusal(project, "m.py::A.mine", "other")
 
 
@@ -202,7 +203,7 @@ def test_a_subclass_follows_and_a_pattern_and_a_protocol_are_listed(project):
 
         class Tank:
             @property
-            def {0}(self): ...
+            def {0}(self): pass
 
         class Full(Tank):
             {0} = 10
@@ -218,9 +219,11 @@ def test_a_subclass_follows_and_a_pattern_and_a_protocol_are_listed(project):
             case Tank(level=0): ...
     """
     project.write("m.py", text.format("level"))
-    project.write("expected", text.format("depth"))
     result = rename(project, "m.py::Tank.level", "depth")
-    assert project.read("m.py") == project.read("expected") and places(result)[:2] == ["m.py:18", "m.py:15"]
+    assert project.read("m.py") == dedent(text.format("depth")).lstrip() and places(result)[:2] == [
+        "m.py:18",
+        "m.py:15",
+    ]
 
 
 def test_a_unique_method_is_followed_on_unknown_objects(project, library):
@@ -240,7 +243,7 @@ def test_a_unique_method_is_followed_on_unknown_objects(project, library):
         ("flip_owner", "class B:\n    def flip_owner(self): ...\n"),
         ("flip_owner", "def g(x):\n    x.flip_owner = 1\n"),
         ("flip_owner", "import types\ntypes.SimpleNamespace(flip_owner=1)\n"),
-        ("flip_owner", "def g(parser):\n    parser.add_argument('--flip-owner')\n    return 'flip_owner'\n"),
+        ("flip_owner", "def g(parser):\n    parser.add_argument('--flip-owner')\n"),
         ("flip_owner", "class B(:\n    def flip_owner(self): ...\n"),
     ],
 )

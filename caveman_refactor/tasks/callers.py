@@ -55,13 +55,14 @@ class WithCallers(Task):
         self._uses: dict[Target, Uses] = {}
         self._leftovers: list[Leftover] = []
         self._notes: list[str] = []
+        self._handed_over: list[tuple[Target, Reference]] = []  # uses, each with the function that was asked for
         self._spellings = defaultdict[Target, set[str]](set)  # what each caller calls the changed functions
 
     def propose(self) -> Change:
         """A part for the function, and for each one that a changed signature reaches."""
         root = self.subject.target
         causes: dict[Target, dict[Target, _Cause]] = {root: {}}
-        self._members, self._leftovers, self._notes = {}, [], []
+        self._members, self._leftovers, self._notes, self._handed_over = {}, [], [], []
         parts, pending = dict[Target, Part](), [root]
         for function in pending:
             part, spliced = self._reply_for(function, tuple(causes[function].values()))
@@ -75,6 +76,7 @@ class WithCallers(Task):
                     pending.append(follower)
             if len(causes) > MOST_FUNCTIONS:
                 raise GaveUp(f"Over {MOST_FUNCTIONS} functions would have to change. Give the new parameter a default.")
+        self._leftovers += [Leftover.of(use, Why.KEPT) for user, use in self._handed_over if user not in parts]
         self._latest = root
         return Change(list(parts.values()), self._session.options.allow, seen=self._seen)
 
@@ -154,6 +156,7 @@ class WithCallers(Task):
                 self._leftovers.append(Leftover.of(reference, Why.AROUND_THE_EDIT))
             else:
                 settled.append(reference)
+                self._handed_over.append((outermost, reference))
                 self._spellings[outermost].add(reference.spelling)
                 yield outermost, _Cause(function, old, new, is_overridden=reference.role == "override")
         self._leftovers += leftovers_of(uses, {}, settled)

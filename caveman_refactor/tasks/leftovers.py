@@ -25,6 +25,7 @@ class Why(Enum):
     UNRESOLVED = "may or may not mean it"
     UNPARSED = "is in a file that cannot be parsed"
     LOOKS_LIKE_A_USE = "looks like a use, outside the indexed Python files"
+    KEPT = "was left as it is by the model"
     UNREAD = "was not searched"
     STRING = "is in a string"
     DEFINITION = "defines the same name"

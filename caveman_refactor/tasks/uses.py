@@ -19,6 +19,8 @@ from indexer.source import Source
 from indexer.target import Target
 from indexer.text_search import TextSearch, search_text
 
+_MOST_NAMED = 20
+
 
 @dataclass(frozen=True)
 class Use:
@@ -75,8 +77,7 @@ class Uses:
         found = [reference for module in self.modules.values() for reference in self.finder.references(module)]
         if not (any(reference.access for reference in found) and self._is_unique()):
             return found
-        only_calls = any(may_name_a_field(module, self.function.short_name) for module in self.modules.values())
-        followed = ("call",) if only_calls else ("call", "attribute", "label")
+        followed = ("call",) if self._may_be_a_field() else ("call", "attribute", "label")
         return [replace(r, role="unique") if r.access in followed else r for r in found]
 
     @property
@@ -109,7 +110,10 @@ class Uses:
         guessed = [reference for reference in followed if reference.role == "unique"]
         if not guessed:
             return []
-        places = ", ".join(dict.fromkeys(f"{reference.path}:{reference.line}" for reference in guessed))
+        lines = list(dict.fromkeys(f"{reference.path}:{reference.line}" for reference in guessed))
+        places = ", ".join(lines[:_MOST_NAMED])
+        if more := len(lines[_MOST_NAMED:]):
+            places += f" and {more:,} more, which `caveman index --callers` marks"
         notes = [f"Uncertain, and followed because nothing else is called {self.function.short_name}: {places}."]
         imported = {name for module in {r.scope.module for r in guessed} for name in self.finder.libraries(module)}
         if missing := sorted(name for name in imported if not self._installed.has_module(name)):
@@ -127,6 +131,12 @@ class Uses:
             if is_unindexed_code and re.search(rf"def {name}\b|self\.{name} *=[^=]", text):
                 return False
         return not self._installed.has_member(name, self.project.index.imported_packages())
+
+    def _may_be_a_field(self) -> bool:
+        """An option spells it with hyphens."""
+        name = self.function.short_name
+        options = search_text(self.project.root, "--", re.compile(f"--{name.replace('_', '-')}"), suffix=".py")
+        return any(may_name_a_field(module, name) for module in [*self.modules.values(), *self._load(options.texts)])
 
     def _load(self, paths: Iterable[str]) -> list[Scope]:
         found = {path: self.finder.resolver.modules.at(path) for path in sorted(paths) if path.endswith(".py")}
