@@ -105,6 +105,8 @@ def test_a_rename_that_would_change_meaning_is_refused(project, other, new_name)
         ("import http.server", "http.server.BaseHTTPRequestHandler", "do_GET"),
         ("import urllib.request", "urllib.request.BaseHandler", "gopher_open"),
         ("import io\nRaw = io.RawIOBase", "Raw", "readinto"),
+        ("import pickle", "pickle.Pickler", "reducer_override"),
+        ("from typing import *", "NamedTuple", "count"),
         ("from typing import Mapping", "Mapping[str, int]", "keys"),
         ("class Bus:\n    def on(self, kind):\n        getattr(self, 'on_' + kind)()", "Bus", "on_ping"),
     ],
@@ -257,6 +259,8 @@ def test_a_name_that_something_else_has_is_not_followed(project, library, name, 
 def test_a_test_is_renamed_also_by_way_of_a_dry_run(project):
     project.write("test_m.py", "import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_a(n):\n    assert n\n")
     assert "'test'" in refusal(project, "test_m.py::test_a", "check_a")
+    project.write("cases.py", "import unittest\nclass A(unittest.TestCase):\n    def test_c(self): pass\n")
+    assert "'test'" in refusal(project, "cases.py::test_c", "check_c")
     proposed = project.fix("test_m.py::test_a", "rename to test_b", dry_run=True)
     assert (proposed.status, outcomes(proposed)[2]) == ("proposed", "passed")
     assert project.caveman("apply", proposed.id).code == 0 and "def test_b" in project.read("test_m.py")

@@ -94,7 +94,7 @@ def _refuse_if_unsafe(uses: "Uses", new: str) -> None:
     function, home = uses.function, uses.finder.home
     old = function.short_name
     rename.refuse_special_names(uses.references, old, new)
-    if is_test(function.path) and not home.is_in_function:
+    if (is_test(function.path) and not home.is_in_function) or uses.hooks.is_test_case:
         if old.startswith("test") != new.startswith("test"):
             raise SourceError("A test is found by the 'test' at the start of its name. Keep that as it is.")
         for name in filter(_TEST_HOOK.fullmatch, (old, new)):

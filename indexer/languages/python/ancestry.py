@@ -92,9 +92,9 @@ class Ancestry:
             case ast.IfExp(_, one, other):
                 return self.add(one, scope, attributes) and self.add(other, scope, attributes)
             case ast.Name(name):
-                if bindings := scope.lookup(name, node.lineno) or self._starred(scope.module, name):
+                if bindings := scope.lookup(name, node.lineno):
                     return all(self._add_binding(binding, attributes) for binding in bindings)
-                return hasattr(builtins, name) and self._add_standard(["builtins", name, *attributes])
+                return self._add_unbound(scope.module, name, attributes)
             case ast.Call(callee, arguments) if syntax.last_name(callee) in ("namedtuple", "NamedTuple"):
                 fields = re.findall(r"\w+", " ".join(map(ast.unparse, arguments[1:])))
                 self.members |= dict.fromkeys(fields, "the named tuple")
@@ -104,6 +104,15 @@ class Ancestry:
             case ast.Constant(None):  # what stands in for an optional library
                 return True
         return False
+
+    def _add_unbound(self, module: Scope, name: str, attributes: tuple[str, ...]) -> bool:
+        """It comes by a star import, or is built in."""
+        stars = [star for star in module.bindings.get("*", ()) if star.alias and is_standard(star.node, star.alias)]
+        origins = [star.node.module or "" for star in stars if isinstance(star.node, ast.ImportFrom)]
+        is_from_python = any(self._add_standard([origin, name, *attributes]) for origin in origins)
+        if bindings := self._starred(module, name):
+            return all(self._add_binding(binding, attributes) for binding in bindings) or is_from_python
+        return is_from_python or (hasattr(builtins, name) and self._add_standard(["builtins", name, *attributes]))
 
     def _add_binding(self, binding: Binding, attributes: tuple[str, ...]) -> bool:
         if (binding, attributes) in self._visited:

@@ -26,6 +26,10 @@ class Hooks:
         """Why the name is not the project's alone, as a clause. Empty if it is."""
         return next(self._claims(name), "")
 
+    @property
+    def is_test_case(self) -> bool:
+        return any(cls.name == "TestCase" and is_installed(cls) for cls in self._ancestry.classes)
+
     def _claims(self, name: str) -> Iterator[str]:
         ancestry, installed = self._ancestry, self._libraries.installed
         theirs = [cls for cls in ancestry.classes if is_installed(cls)]

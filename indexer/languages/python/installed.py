@@ -35,6 +35,8 @@ import collections, json, pkgutil, sys, typing
 found = pkgutil.resolve_name(sys.argv[1])
 found = collections.namedtuple("_", "") if found is typing.NamedTuple else getattr(found, "__origin__", found)
 homes = [(getattr(sys.modules[cls.__module__], "__file__", ""), cls.__name__) for cls in found.__mro__]
+named = sys.modules[sys.argv[1].partition(".")[0]]  # a compiled class may have a twin in Python there
+homes.append((getattr(named, "__file__", ""), "_" + found.__name__))
 print(); print(json.dumps([[name for cls in found.__mro__ for name in vars(cls)], homes]))
 """
 _NO_API = {"__pycache__", "site-packages", "dist-packages", "tests", "idlelib", "lib2to3", "turtledemo"}
