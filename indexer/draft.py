@@ -1,6 +1,6 @@
 """A file while a reply is written into it. The policy in splice/ sees every language through these types."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -33,6 +33,8 @@ class Statement:
     owner: str = ""  # the last name of the class or function that it is written in, or of its receiver
     is_member: bool = False  # it is reached as an attribute
     is_stub: bool = False  # it has `...` or nothing in place of its body or value
+    is_for_effect: bool = False  # an import that is wanted though nothing names it
+    is_empty: bool = False  # a function that does nothing
     modifiers: frozenset[str] = frozenset()  # these tell namesakes apart: setter, static, overload, a.b in `import a.b`
     members: tuple["Statement", ...] = ()
     uses: frozenset[str] = frozenset()  # free names
@@ -43,10 +45,19 @@ class Statement:
     error: str = ""  # why a broken one does not parse
 
 
+def reached(names: Iterable[str], statements: Sequence[Statement]) -> set[str]:
+    """These names, and all that calling them may come to use."""
+    found = set(names)
+    while more := {name for s in statements if found.intersection(s.names) for name in s.uses} - found:
+        found |= more
+    return found
+
+
 @dataclass(frozen=True)
 class Decorator:
     name: str
     text: str
+    member: str = ""  # that it stands on, if the target is a class
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,8 @@ class Traits:
     modifiers: frozenset[str]
     comments: Sequence[str]
     has_docstring: bool
+    documented_members: frozenset[str] = frozenset()
+    qualifiers: frozenset[str] = frozenset()  # such as `async`: often changed on purpose, so only worth a note
 
 
 @dataclass(frozen=True)
@@ -89,8 +102,8 @@ class Draft(Protocol):
     def current(self) -> Statement:
         """The target as it stands now."""
 
-    def read(self, blocks: Sequence[str]) -> list[Statement]:
-        """All of a reply. A class or function around the target is opened, and yields what is inside it."""
+    def read(self, block: str) -> list[Statement]:
+        """All of one block of a reply. A class or function around the target is opened, and yields its contents."""
 
     def existing(self, statement: Statement) -> Sequence[Statement]:
         """The definitions that its names have already, seen from the target and followed through imports."""

@@ -1,9 +1,9 @@
 """What every language gives the rest of the program."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Protocol
 
-from indexer.draft import Draft
+from indexer.draft import Draft, Statement
 from indexer.source import Source
 from indexer.symbols import Outline, Snippet, Symbol
 from indexer.target import Target, TargetKind
@@ -45,6 +45,9 @@ class Language(Hashable, Protocol):
 
     def headings(self, source: Source) -> Iterable[range]:
         """The lines of each signature, and of each docstring."""
+
+    def statements(self, source: Source) -> Sequence[Statement]:
+        """Those at the top of the file."""
 
     def form(self, source: Source, place: Target, text: str) -> Hashable:
         """Of `text`, as it would stand in that place. A formatter does not change it."""

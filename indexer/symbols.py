@@ -57,3 +57,4 @@ class Shown:
 
     names: Sequence[str] = ()
     text: str = ""
+    targets: Sequence[str] = ()  # the names of all that it was asked for at once

@@ -49,6 +49,18 @@ def test_a_new_method_and_its_first_use_can_be_held_and_applied(project, model):
     assert project.read("models.py").endswith("int\n\n    def is_free(self) -> bool:\n        return not self.total\n")
 
 
+def test_methods_of_one_name_must_come_inside_their_classes(project, model):
+    classes = "class A:\n    def f(self):\n        return {}\n\n\nclass B:\n    def f(self):\n        return {}\n"
+    project.write("m.py", classes.format(1, 2))
+    model.will(block("def f(self):\n    return 3\n\ndef f(self):\n    return 4"), block(classes.format(3, 4)))
+    result = project.quick_fix("m.py::A.f", also=["m.py::B.f"])
+    assert (project.read("m.py"), result.notes, "inside `class A`" in result.errors[0]) == (
+        classes.format(3, 4),
+        (),
+        True,
+    )
+
+
 def test_a_constant(project, model):
     model.will(block("SIZES = [1, 2]"))
     assert project.fix("models.py::SIZES", yes=True).status == "applied"
@@ -63,12 +75,13 @@ def test_a_constant(project, model):
         ("models.py::Order.total", {"new": True}, "no class 'Order'"),
         ("models.py::Receipt", {"preserve": True}, "one function"),
         ("billing.py::charge", {"also": ["a.go::f"]}, "one language"),
+        ("billing.py::charge", {"also": ["twin.py::charge"]}, "the same name"),
         ("a.go::g", {"new": True}, "only for Python"),
         ("billing.py::charge", {"allow": ["anything"]}, "--allow must be one of"),
     ],
 )
 def test_what_cannot_be_one_change_is_refused_before_any_request(project, model, target, options, why):
-    project.write("a.go", "package a\n\nfunc f() {}\n")
+    project.write_all({"a.go": "package a\n\nfunc f() {}\n", "twin.py": CHARGE})
     result = project.fix(target, **options)
     assert (result.exit_code, model.received) == (2, []) and why in result.message
 

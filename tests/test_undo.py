@@ -86,3 +86,35 @@ def test_javascript_after_a_formatter_but_not_after_a_change(project, model):
     assert project.caveman("undo").code == 3
     project.write("a.js", formatted)
     assert (project.caveman("undo").code, project.read("a.js")) == (0, "class A {\n  f(a) {\n    return a\n  }\n}\n")
+
+
+@pytest.mark.parametrize("head", ["@staticmethod\n", "# Mine.\n"])
+def test_a_helper_that_has_gained_a_decorator_or_a_comment_keeps_it(project, model, head):
+    model.will(block(CHECKED))
+    project.quick_fix("m.py::price")
+    project.change("m.py", "def check", f"{head}def check")
+    assert project.caveman("undo").code == 0 and f"{head}def check" in project.read("m.py")
+
+
+def test_an_import_stays_for_code_that_has_dropped_its_own(project, model):
+    project.write("m.py", PRICE + "\n\ndef other():\n    import math\n    return math.e\n")
+    model.will(block(CHECKED))
+    project.quick_fix("m.py::price")
+    project.change("m.py", "    import math\n", "")
+    assert project.caveman("undo").code == 0 and project.read("m.py").startswith("import math\n")
+
+
+def test_an_import_that_was_tidied_away_comes_back_with_the_old_code(project, model):
+    model.will(replacing("len(os.sep)", "1"))
+    project.quick_fix("m.py::price")
+    project.change("m.py", "import os\n\n\n", "")
+    assert (project.caveman("undo").code, project.read("m.py")) == (0, PRICE)
+
+
+def test_old_code_does_not_come_back_without_its_callee(project, model):
+    project.write("m.py", "def one():\n    return 1\n\n\ndef price():\n    return one()\n")
+    model.will(replacing("one()", "1"))
+    project.quick_fix("m.py::price")
+    project.change("m.py", "def one():\n    return 1\n\n\n", "")
+    ran = project.caveman("undo")
+    assert (ran.code, "uses one, which has been removed" in ran.err) == (3, True)

@@ -65,7 +65,9 @@ def _wrapped_as_before(new: Sequence[str], old: Sequence[str]) -> list[str]:
     while at < len(new):
         candidates = () if new[at] in had else starts[new_words[at][:1]]
         for start in candidates:
-            if ends := _same_run(new_words, at, old_words, start):
+            ends = _same_run(new_words, at, old_words, start)
+            # Within one line, other brackets or commas are another meaning.
+            if ends and ends != (at + 1, start + 1):
                 result += old[start : ends[1]]
                 at = ends[0]
                 break

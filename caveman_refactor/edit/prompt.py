@@ -51,9 +51,8 @@ class Prompt:
 
     @property
     def shown(self) -> Shown:
-        """The other targets count too: the reply's versions of them are no helpers."""
         names = [symbol.name for symbol in self.context.symbols if symbol.kind != "import"]
-        return Shown([*names, *(target.name for target in self.targets)], listing(self.context.snippets))
+        return Shown(names, listing(self.context.snippets), [target.name for target in self.targets])
 
     def messages(self, mistakes: Sequence[Mistake] = ()) -> tuple[Message, ...]:
         system = SYSTEM if self.rewriting else _SYSTEM_FOR_ANY_TARGETS

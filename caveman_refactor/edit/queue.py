@@ -20,20 +20,20 @@ class Queue:
     def call(self, work: Callable[[], Answer]) -> Future[Answer]:
         return self._thread.submit(work)
 
-    def submit(self, entry: Entry, company: Hashable, attempt: Attempt[Entry, Answer]) -> Answer:
-        """Only entries of one `company` are tried together."""
+    def submit(self, entry: Entry, group: Hashable, attempt: Attempt[Entry, Answer]) -> Answer:
+        """Only entries of one `group` are tried together."""
         answer = Future[Answer]()
         with self._lock:
-            self._waiting.setdefault(company, {})[entry] = answer
-        self._thread.submit(self._take, company, attempt)
+            self._waiting.setdefault(group, {})[entry] = answer
+        self._thread.submit(self._take, group, attempt)
         return answer.result()
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _take(self, company: Hashable, attempt: Attempt[Any, Any]) -> None:
+    def _take(self, group: Hashable, attempt: Attempt[Any, Any]) -> None:
         with self._lock:
-            waiting = self._waiting.pop(company, {})
+            waiting = self._waiting.pop(group, {})
         try:
             self._settle(list(waiting), waiting, attempt)
         except BaseException as error:

@@ -34,7 +34,8 @@ def code_blocks(text: str) -> list[str]:
 
 
 def _fenced(text: str) -> list[str]:
-    blocks, lines = [], text.split("\n")
+    blocks: list[str] = []
+    lines = text.split("\n")
     for fence in (token for token in _MARKDOWN.parse(text) if token.type == "fence"):
         assert fence.map
         code = re.sub(r"(?<=[^`\s])```\s*\Z", "\n", fence.content)  # closed on the last line of code

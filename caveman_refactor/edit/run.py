@@ -1,7 +1,7 @@
 """The path of every change: reply, splice, format, gate, checks, backup and write."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -49,7 +49,9 @@ def _attempt(session: Session, task: Task, change: Change) -> Outcome:
     """None of the new code runs before the gate."""
     permits = permits_for(task.subject.instruction, change.allow)
     try:
-        edit = _edit(session, change, permits, lambda path: change.seen.get(path) or session.destination.read(path))
+        edit = _splice_and_format(
+            session, change, permits, lambda path: change.seen.get(path) or session.destination.read(path)
+        )
     except Outdated as name:
         raise Conflict(f"{name} has been changed since run {task.id}, and your version stays.") from None
     if edit.changes_nothing:
@@ -57,13 +59,13 @@ def _attempt(session: Session, task: Task, change: Change) -> Outcome:
     if task.is_gated and (objection := gate.objection(session, edit)):
         return Held(edit, objection)
     entry = _Entry(task.id, permits, edit)
-    # Behaviour is compared for one function at a time, and a candidate is in one language.
-    company = entry if change.preserve else session.project.codebase.language_or_none(edit.paths[0])
-    return session.queue.submit(entry, company, partial(_land, session))
+    # Changes in one language that wait together share their checks. Behaviour is compared for one at a time.
+    group = entry if change.preserve else session.project.codebase.language_or_none(edit.paths[0])
+    return session.queue.submit(entry, group, partial(_land, session))  # which calls _land on the checks' thread
 
 
-def _edit(session: Session, change: Change, permits: Permits, read: Callable[[str], Source]) -> Edit:
-    """Splice and format each part on top of those before it."""
+def _splice_and_format(session: Session, change: Change, permits: Permits, read: Callable[[str], Source]) -> Edit:
+    """Each part goes on top of those before it."""
     codebase, sources, splices = session.project.codebase, dict[str, Source](), list[Splice]()
     for part in change.parts:
         path = part.target.path
@@ -86,14 +88,18 @@ def _land(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
     """Start again if the user saves a file during the checks, so that only what was verified is ever written."""
     for tries in range(_TRIES_AMID_SAVES):
         # After a first miss, other runs are kept from landing in between once more.
-        with session.writer.lock() if tries else nullcontext(), suppress(SavedMeanwhile):
-            return _verify_and_write(session, entries)
+        lock = session.writer.lock() if tries else nullcontext()
+        try:
+            with lock:
+                return _verify_and_write(session, entries)
+        except SavedMeanwhile:
+            continue
     busy = "Files kept changing while the edit was checked. Try `caveman apply {}`."
     return {entry: Errored(Conflict(busy.format(entry.run)), entry.edit) for entry in entries}
 
 
 def _verify_and_write(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
-    """Entries that fail together get no outcome, and the queue halves them."""
+    """Entries that fail together are not in the answer. The queue then tries each half of them again."""
     session.verifier.look()
     edits, outcomes = _against_the_present(session, entries)
     if not edits:
@@ -121,7 +127,7 @@ def _against_the_present(
         edit, kept = entry.edit, f"The edit is kept as run {entry.run}."
         try:
             if any(read(path) != before for path, (before, _) in edit.files.items()):
-                edit = _edit(session, edit.change, entry.permits, read)
+                edit = _splice_and_format(session, edit.change, entry.permits, read)
                 edit.refuse_losses_since(entry.edit)
         except SourceError as error:
             misfits[entry] = Errored(Conflict(f"The file was saved meanwhile. {error} {kept}"), entry.edit)

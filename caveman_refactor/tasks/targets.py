@@ -20,6 +20,9 @@ def find_targets(project: Project, typed: str, options: Options) -> tuple[dict[s
     if len({project.codebase.language(path) for path in sources}) > 1:
         raise UsageError(f"The targets of one change must be in one language, which {', '.join(sources)} are not.")
     for one, other in combinations(targets, 2):
+        if one.name.split(".")[-2:] == other.name.split(".")[-2:]:
+            same = f"{one.address} and {other.address} have the same name, so a reply could not tell them apart."
+            raise UsageError(f"{same} Change them one by one, or in a batch.")
         inner, outer = sorted((one, other), key=lambda target: -len(target.name))
         if one.path == other.path and (inner.name.startswith(f"{outer.name}.") or {*one.lines} & {*other.lines}):
             raise UsageError(f"{inner.name} lies within {outer.name}. Name only one of them.")

@@ -107,7 +107,7 @@ class _Undoing:
                 else "has been changed since the edit"
             )
             raise Conflict(f"{edit.new.address} {fate}, so it stays. {_backup_of(edit)}".strip())
-        return reverted.source, reverted.kept
+        return reverted.source, reverted.staying
 
 
 def _backup_of(edit: Written) -> str:

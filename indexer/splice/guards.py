@@ -12,16 +12,15 @@ from indexer.permits import Leave, Permits
 from indexer.secrets import REDACTED, gains_redaction
 from indexer.source import Source, split_lines
 
-_ELLIPSIS = re.compile(r"(pass\s*)?[(\[<]?\s*(\.\.\.|…).*")
-_STAYS = re.compile(
-    r"\b(unchanged|omitted|elided|snip|truncated|as before|same|and so on|goes here|rest|remainder"
-    r"|existing|original|remaining|previous|other)\b",
+_CODE = r"(?:code|logic|body|function|method|class|implementation|lines|steps|entries|everything else|the rest)s?"
+_STAYS = r"(?:unchanged|omitted|elided|snip|truncated|as before|as it was|the same|same as \w+|goes here|go here)"
+_OLD = r"(?:existing|original|remaining|previous|rest of)"
+_STANDS_FOR_CODE = re.compile(
+    rf"^[(\[<]?\s*(?:\.\.\.|…)|^\W*{_STAYS}\W*$|\b{_CODE}(?: \w+){{0,2}} {_STAYS}"
+    rf"|^\W*(?:\w+ ){{0,2}}{_OLD} (?:\w+ ){{0,2}}{_CODE}(?: here)?\W*$",
     re.IGNORECASE,
 )
-_SPEAKS_OF_CODE = re.compile(
-    r"\b(code|logic|body|function|method|class|implementation|lines|steps|everything|rest)\b|^\W*(\w+\W*){1,3}$",
-    re.IGNORECASE,
-)
+_MAY_STAND_FOR_CODE = re.compile(rf"\b(?:{_STAYS}|and so on|rest of|remainder of|existing|original)\b", re.IGNORECASE)
 _SUPPRESSION = re.compile(
     r"#\s*(?:(?:type|pyright|ty):\s*ignore(?:\[[^\]\n]*\])?|(?:ruff:\s*|flake8:\s*)?noqa(?::[ \w,]*\d)?|mypy:"
     r"|pylint:\s*disable|nosec\b|pragma:\s*no cover)|@(?:\w+\.)?no_type_check"
@@ -48,23 +47,20 @@ def refuse_elision(old: str, new: str, comment_marks: tuple[str, ...]) -> None:
     for hunk in hunks(old_lines, new_lines):
         removed = (old_lines[number] for number in hunk.old)
         lost = [line for line in removed if line not in has and not line.startswith(comment_marks)]
-        for number in hunk.new:
-            line, lines_after_it = new_lines[number], hunk.new.stop - number - 1
-            if lost and line not in had and _is_elision(line, comment_marks, lines_after_it, len(lost)):
-                raise UnusableCode(f"The reply leaves out code, at `{line}`. Write every line.")
+        if any(not line.endswith("...") for line in lost):
+            for number in hunk.new:
+                line, is_last = new_lines[number], number == hunk.new[-1]
+                if line not in had and _is_elision(line, comment_marks, is_last):
+                    raise UnusableCode(f"The reply leaves out code, at `{line}`. Write every line.")
 
 
-def _is_elision(line: str, comment_marks: tuple[str, ...], lines_after_it: int, lines_lost: int) -> bool:
+def _is_elision(line: str, comment_marks: tuple[str, ...], is_last: bool) -> bool:
     code, *comment = re.split("|".join(map(re.escape, comment_marks)), line, maxsplit=1)
     code, remark = code.strip(), "".join(comment).strip()
-    if code in ("...", "…") or code.endswith(": ..."):
-        return True
-    if code not in ("", "pass") or lines_after_it >= lines_lost:
-        return False
-    if _ELLIPSIS.fullmatch(remark):
-        return True
-    # Before new code, "values are returned unchanged" is only a comment on that code.
-    return bool(_STAYS.search(remark)) and (not lines_after_it or bool(_SPEAKS_OF_CODE.search(remark)))
+    if code not in ("", "pass"):
+        return code in ("...", "...,", "…") or code.endswith(": ...")
+    # Above new code, "values are returned unchanged" is only a comment on that code.
+    return bool(_STANDS_FOR_CODE.search(remark) or (is_last and _MAY_STAND_FOR_CODE.search(remark)))
 
 
 def check_suppressions(old: str, new: str, permits: Permits) -> Iterator[str]:
@@ -79,11 +75,19 @@ def check_suppressions(old: str, new: str, permits: Permits) -> Iterator[str]:
 
 
 def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
-    fewer = Counter(d.name for d in old.decorators) - Counter(d.name for d in new.decorators)
+    fewer = Counter((d.member, d.name) for d in old.decorators) - Counter((d.member, d.name) for d in new.decorators)
     for decorator in Counter(old.decorators) - Counter(new.decorators):
-        if decorator.name in fewer:
-            _require(permits, "decorators", decorator.name, f"The reply lost {decorator.text}. Keep it.")
-        yield f"The edit {'removes' if decorator.name in fewer else 'changes'} {decorator.text}."
+        is_lost = (decorator.member, decorator.name) in fewer
+        what = f"{decorator.text} on {decorator.member}" if decorator.member else decorator.text
+        if is_lost and not (decorator.member and permits.allow("members", decorator.member)):
+            _require(permits, "decorators", decorator.name, f"The reply lost {what}. Keep it.")
+        yield f"The edit {'removes' if is_lost else 'changes'} {what}."
+    for member in sorted(old.documented_members - new.documented_members):
+        if not permits.allow("members", member):
+            _require(permits, "docstring", "", f"The reply lost the docstring of {member}. Keep it.")
+        yield f"The edit removes the docstring of {member}."
+    for word in sorted(old.qualifiers - new.qualifiers):
+        yield f"The edit removes `{word}`."
     for word in sorted(old.modifiers ^ new.modifiers):
         is_lost = word in old.modifiers
         _require(permits, "modifiers", word, f"The reply {'lost' if is_lost else 'adds'} `{word}`. Keep the form.")
@@ -96,7 +100,8 @@ def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
 
 def check_members(old: Statement, new: Statement, permits: Permits) -> Iterator[str]:
     """A model may answer with only those members of a class that it changed."""
-    kept = {name for member in new.members for name in member.names}
+    was_empty = {name for member in old.members if member.is_empty for name in member.names}
+    kept = {name for member in new.members for name in member.names if not member.is_empty or name in was_empty}
     for name in dict.fromkeys(name for member in old.members for name in member.names if name not in kept):
         _require(permits, "members", name, f"The reply lost the member {name}. Write the whole class.")
         yield f"The edit removes the member {name}."

@@ -64,7 +64,7 @@ def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> 
 
 def _splice_definition(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:
     draft = codebase.language(source.path).draft(source, part.target)
-    reply = sort_reply(draft, draft.read(part.blocks), part.shown)
+    reply = sort_reply(draft, part.blocks, part.shown)
     notes, helpers = [], []
     if part.target.is_new:
         helpers.append(place_new_target(draft, reply.chosen))
@@ -73,14 +73,16 @@ def _splice_definition(codebase: Codebase, source: Source, part: Part, permits: 
         old, old_traits = draft.current, draft.traits
         notes += draft.replace(reply.chosen, permits)
         notes += guards.restore_lookalikes(draft, part.target.text)
-        notes += guards.check_losses(old_traits, draft.traits, permits)
         notes += guards.check_members(old, draft.current, permits)
+        notes += guards.check_losses(old_traits, draft.traits, permits)
         used_before = old.uses_on_load
     imports = [draft.add_import(statement) for statement in reply.imports]
     helpers += place_helpers(draft, reply.helpers)
     refuse_early_use(draft, draft.current.uses_on_load - used_before)
     imports += draft.finish()
-    return Splice(source, draft.source, part.target, draft.target, (*imports,), (*helpers,), (*notes,), reply.left_out)
+    return Splice(
+        source, draft.source, part.target, draft.target, tuple(imports), tuple(helpers), tuple(notes), reply.left_out
+    )
 
 
 def notes_on(parts: Sequence[Part], splices: Sequence[Splice]) -> list[str]:

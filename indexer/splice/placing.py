@@ -1,8 +1,8 @@
 """Put a new statement where it can run: after all that it needs, and before anything that needs it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
-from indexer.draft import Addition, Draft, Statement
+from indexer.draft import Addition, Draft, Statement, reached
 from indexer.errors import UnusableCode
 from indexer.source import ending_of
 
@@ -12,22 +12,28 @@ _OPENING = ("preamble", "import", "assignment", "block")
 
 def place_helpers(draft: Draft, helpers: Sequence[Statement]) -> list[Addition]:
     """A constant goes with those that open its block, and a definition right above the target."""
-    additions = []
+    additions, placed = [], set[str]()
     for helper in _in_running_order(helpers):
         is_beside = _goes_beside_target(draft, helper)
         neighbours = draft.neighbours(is_beside)
         wished = _index_of_target(draft, neighbours)
-        if helper.role not in _DEFINITIONS and (helper.is_member or not is_beside):
+        if helper.role not in _DEFINITIONS and helper.is_member:
+            wished = _end_of_fields(neighbours)
+        elif helper.role not in _DEFINITIONS and not is_beside:
             wished = min(wished, _end_of_opening(neighbours))
-        additions.append(_insert(draft, helper, is_beside, wished))
+        additions.append(_insert(draft, helper, is_beside, wished, placed))
+        placed.add(helper.form)
     return additions
 
 
 def place_new_target(draft: Draft, statement: Statement) -> Addition:
     is_member = bool(draft.target.owner)
     neighbours = draft.neighbours(is_member)
-    wished = len(neighbours) if statement.role in _DEFINITIONS else _end_of_opening(neighbours)
-    return _insert(draft, statement, is_member, wished)
+    if statement.role in _DEFINITIONS:
+        wished = len(neighbours)
+    else:
+        wished = _end_of_fields(neighbours) if is_member else _end_of_opening(neighbours)
+    return _insert(draft, statement, is_member, wished, placed=())
 
 
 def refuse_early_use(draft: Draft, names: frozenset[str]) -> None:
@@ -40,7 +46,7 @@ def refuse_early_use(draft: Draft, names: frozenset[str]) -> None:
         index = _index_of_target(draft, neighbours)
         defined.update(name for statement in neighbours[:index] for name in statement.names)
         too_late.update(name for statement in neighbours[index:] for name in statement.names)
-    if early := sorted(names & too_late - defined):
+    if early := sorted(names & (too_late - defined)):
         fault = f"{early[0]} is not defined yet where {draft.target.short_name} stands, so the file would not load."
         raise UnusableCode(f"{fault} Quote it in an annotation, or use it only inside a function.")
 
@@ -50,7 +56,7 @@ def _in_running_order(helpers: Sequence[Statement]) -> list[Statement]:
     ordered, pending = list[Statement](), list(helpers)
 
     def is_ready(helper: Statement) -> bool:
-        needs = _reached(helper.uses_on_load, helpers).difference(helper.names)
+        needs = reached(helper.uses_on_load, helpers).difference(helper.names)
         return not any(needs.intersection(other.names) for other in pending)
 
     while pending:
@@ -76,39 +82,42 @@ def _end_of_opening(neighbours: Sequence[Statement]) -> int:
     return next((n for n, statement in enumerate(neighbours) if statement.role not in _OPENING), len(neighbours))
 
 
-def _reached(names: Iterable[str], statements: Sequence[Statement]) -> set[str]:
-    """These names, and all that calling them may come to use."""
-    reached = set(names)
-    while True:
-        more = {name for s in statements if reached.intersection(s.names) for name in s.uses} - reached
-        if not more:
-            return reached
-        reached |= more
+def _end_of_fields(members: Sequence[Statement]) -> int:
+    """Their order may be that of the constructor's parameters, so a new one comes last."""
+    return max((index + 1 for index, member in enumerate(members) if member.role == "assignment"), default=0)
 
 
-def _bounds(statement: Statement, neighbours: Sequence[Statement]) -> tuple[int, int]:
-    """The first and the last index at which it can be put in."""
-    latest = len(neighbours)
+def _latest(statement: Statement, neighbours: Sequence[Statement], placed: Collection[str]) -> int:
+    """The index of the first neighbour that needs it in order to load."""
     for index, neighbour in enumerate(neighbours):
-        needs_it = _reached(neighbour.uses_on_load, neighbours).intersection(statement.names)
-        if neighbour.role == "main" or (needs_it and not needs_it.issubset(neighbour.names)):
-            latest = index
-            break
-    needs = _reached(statement.uses_on_load, neighbours)
+        # What it only changes may be read before that by the helpers that came before it in the reply.
+        provides = statement.names if neighbour.form in placed else (*statement.names, *statement.alters)
+        needed = reached(neighbour.uses_on_load, neighbours).intersection(provides)
+        if neighbour.role == "main" or needed.difference(neighbour.names):
+            return index
+    return len(neighbours)
+
+
+def _earliest(statement: Statement, neighbours: Sequence[Statement], placed: Collection[str], latest: int) -> int:
+    """The index after all that defines or fills what it needs, and after the helpers that it shares a name with."""
+    needs = reached(statement.uses_on_load, neighbours)
     variables = {name for neighbour in neighbours if neighbour.role != "import" for name in neighbour.names}
     earliest, defined = 0, set[str]()
     for index, neighbour in enumerate(neighbours):
-        first_defines = needs.intersection(neighbour.names) - defined
-        defined.update(neighbour.names)
-        changes = needs & variables & (neighbour.alters | set(neighbour.names))
-        if neighbour.role == "preamble" or first_defines or (changes and index < latest):
+        defines_one = needs.intersection(neighbour.names) - defined
+        changes_one = index < latest and needs & variables & neighbour.alters.union(neighbour.names)
+        came_first = neighbour.form in placed and neighbour.uses_on_load & statement.alters
+        if neighbour.role == "preamble" or defines_one or changes_one or came_first:
             earliest = index + 1
-    return earliest, latest
+        defined.update(neighbour.names)
+    return earliest
 
 
-def _insert(draft: Draft, statement: Statement, is_beside: bool, wished: int) -> Addition:
+def _insert(draft: Draft, statement: Statement, is_beside: bool, wished: int, placed: Collection[str]) -> Addition:
+    """`placed` are the forms of the helpers that are in the file already."""
     neighbours = draft.neighbours(is_beside)
-    earliest, latest = _bounds(statement, neighbours)
+    latest = _latest(statement, neighbours, placed)
+    earliest = _earliest(statement, neighbours, placed, latest)
     if earliest > latest:
         needed, user = neighbours[earliest - 1].headline, neighbours[latest].headline
         fault = f"`{statement.headline}` needs `{needed}`, which comes too late for `{user}`."

@@ -6,19 +6,21 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from indexer.codebase import Codebase
-from indexer.draft import Addition
-from indexer.errors import SourceError
+from indexer.draft import Addition, Statement
+from indexer.errors import UnusableCode
 from indexer.lines import hunks, kept
 from indexer.permits import Leave, Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
 from indexer.splice.parts import Part, splice
 from indexer.target import Target
 
+_ANYTHING = Permits(frozenset(get_args(Leave)))
+
 
 @dataclass(frozen=True)
 class Reverted:
     source: Source
-    kept: Sequence[str]  # the names of imports and helpers that stay
+    staying: Sequence[str]  # the names of imports and helpers that stay
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,13 @@ class Reverter:
                 break
             staying += in_use
         names = [name for added in (*staying, *stuck) for name in added.names if _mentions(name, smaller)]
-        return None if old.is_new and new.short_name in names else Reverted(smaller, names)
+        if old.is_new:
+            return None if new.short_name in names else Reverted(smaller, names)
+        return Reverted(self._with_what_it_needs(smaller, old), names)
 
     def _with_old_text(self, current: Source, found: Target, old: Target, new: Target) -> Source:
         if indent_of(found.text) != indent_of(new.text):  # a formatter has indented the file anew
-            anything = Permits(frozenset(get_args(Leave)))
-            return splice(self.codebase, current, Part(found, [plain(old.text)]), anything).after
+            return splice(self.codebase, current, Part(found, [plain(old.text)]), _ANYTHING).after
         same_endings = found.text.rstrip("\r\n") == new.text.rstrip("\r\n")
         text = old.text if same_endings else plain(old.text).replace("\n", current.newline)
         return current.with_lines(found.first_line, found.lines[-1], text.rstrip("\r\n") + ending_of(found.text))
@@ -60,30 +63,64 @@ class Reverter:
         """With those that are no longer as they were written."""
         stuck = []
         for added in reversed(additions):
-            if smaller := _without_text(source, added) or self._without_reformatted(source, added):
+            if self._has_gained_a_head(source, added):
+                stuck.append(added)
+            elif smaller := _without_text(source, added) or self._without_reformatted(source, added):
                 source = smaller
             else:
                 stuck.append(added)
         return source, stuck
 
+    def _with_what_it_needs(self, source: Source, old: Target) -> Source:
+        """What only the old code used may have been tidied away since. Only an import can be brought back."""
+        language, words = self.codebase.language(source.path), set(re.findall(r"\w+", old.text))
+        had, has = ({s.short_name for s in self.codebase.symbols(file)} for file in (self.before, source))
+        unbound = _unbound(language.statements(source)) - _unbound(language.statements(self.before))
+        if gone := sorted((had - has) & (unbound | set(re.findall(r"\.(\w+)", old.text))) & words):
+            raise UnusableCode(f"The old code uses {gone[0]}, which has been removed since.")
+        imports = [s.text for s in language.statements(self.before) if s.role == "import"]
+        found = self.codebase.find_again(source, old)
+        if not (unbound & words and imports and found):
+            return source
+        return splice(self.codebase, source, Part(found, [*map(plain, imports), plain(old.text)]), _ANYTHING).after
+
     def _is_in_use(self, added: Addition, source: Source) -> bool:
-        more_often = (_mentions(name, source) > _mentions(name, self.before) for name in added.names)
-        return any(more_often) or any(map(self.is_used_elsewhere, added.names))
+        if any(_mentions(name, source) > _mentions(name, self.before) for name in added.names):
+            return True
+        statements = self.codebase.language(source.path).statements
+        unbound = _unbound(statements(source)) - _unbound(statements(self.before))
+        return bool(unbound.intersection(added.names)) or any(map(self.is_used_elsewhere, added.names))
+
+    def _has_gained_a_head(self, source: Source, added: Addition) -> bool:
+        """A decorator or a comment that was put above a helper would pass to whatever comes next."""
+        if added.old or added.new not in source.text or added.new.startswith(("\r", "\n")):
+            return False
+        first = source.lines_of(added.new).start
+        symbols = (symbol for symbol in self.codebase.symbols(source) if symbol.short_name in added.names)
+        above = source.between(first - 1, first - 1) if first > 1 else ""
+        marks = self.codebase.language(source.path).comment_marks
+        is_new_comment = above.strip().startswith(marks) and above not in self.before.lines
+        return is_new_comment or any(symbol.first_line < first <= symbol.last_line for symbol in symbols)
 
     def _without_reformatted(self, source: Source, added: Addition) -> Source | None:
-        """A formatter may have regrouped an import, or wrapped a helper anew."""
-        if len(added.names) != 1:
-            return None
-        language, [name] = self.codebase.language(source.path), added.names
-        as_written = added.new.strip("\r\n") + "\n"
-        for found in (target for target in self.codebase.targets(source) if target.short_name == name):
-            try:
-                if language.form(source, found, found.text) == language.form(source, found, as_written):
-                    return source.without_lines(found.first_line, found.lines[-1])
-            except (SyntaxError, SourceError):
-                return None
-        smaller = language.without_import(source, name)
+        """A formatter may have wrapped a helper anew, or regrouped an import."""
+        language, written = self.codebase.language(source.path), _words(added.new)
+        statements = [inner for top in language.statements(source) for inner in (top, *top.members)]
+        for statement in statements:
+            first, last = statement.lines[0], statement.lines[-1]
+            if not added.old and _words(source.between(first, last)) == written:
+                return source.without_lines(first, last)
+        smaller = language.without_import(source, added.names[0]) if len(added.names) == 1 else source
         return smaller if smaller.text != source.text else None
+
+
+def _unbound(statements: Sequence[Statement]) -> set[str]:
+    return {name for s in statements for name in s.uses}.difference(*(s.names for s in statements))
+
+
+def _words(text: str) -> list[str]:
+    """Without what a formatter adds or takes away: white space, round brackets, separators and the kind of quotes."""
+    return re.findall(r"\w+|[^\w\s(),;'\"\\]", text)
 
 
 def _merged_back(current: Source, old: list[str], new: list[str]) -> Source | None:
@@ -121,7 +158,7 @@ def _without_text(source: Source, added: Addition) -> Source | None:
     if not match:
         return None
     taken_out = [line.strip() for line in split_lines(added.old) if line.strip() and line not in added.new]
-    if not added.names and all(line.removeprefix("import ") in source.text for line in taken_out):
+    if taken_out and not added.names and all(line.removeprefix("import ") in source.text for line in taken_out):
         return None  # an import that the edit removed is back already
     before, after = source.text[: match.start()], source.text[match.end() :]
     following = next((line for line in split_lines(after) if line.strip()), "")

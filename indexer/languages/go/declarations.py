@@ -29,6 +29,8 @@ NODES = Nodes(
     verbatim={"raw_string_literal"},
     loads_in_order=False,
     allows_unused_imports=False,
+    blank_name="_",
+    set_up_function="init",
 )
 
 

@@ -4,10 +4,10 @@ import ast
 import importlib
 import io
 import tokenize
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 
-from indexer.draft import Draft
+from indexer.draft import Draft, Statement
 from indexer.errors import SourceError
 from indexer.languages.python import outline, syntax
 from indexer.languages.python.context import Selection, uses
@@ -96,6 +96,12 @@ class Python:
 
     def headings(self, source: Source) -> Iterable[range]:
         return outline.headings(source, self._tree(source))
+
+    def statements(self, source: Source) -> Sequence[Statement]:
+        from indexer.languages.python.statements import describe_in_file
+
+        module = Scope(source, self._tree(source))
+        return [describe_in_file(node, module) for node in module.body]
 
     def form(self, source: Source, place: Target, text: str) -> Hashable:
         tree = syntax.parse_alone(text, self.interpreter)

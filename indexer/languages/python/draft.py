@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from indexer.draft import Addition, Decorator, Statement, Traits
 from indexer.errors import InvalidSyntax, UnusableCode
@@ -13,7 +14,14 @@ from indexer.languages.python.layout import Code, Indentation
 from indexer.languages.python.reply import Parsed, Piece, Reader, Unparsed
 from indexer.languages.python.resolve import Instance, Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.languages.python.statements import describe, evaluated_names, text_of
+from indexer.languages.python.statements import (
+    describe,
+    describe_in_file,
+    evaluated_names,
+    has_lazy_annotations,
+    step_in,
+    text_of,
+)
 from indexer.languages.python.stubs import import_line
 from indexer.languages.python.syntax import (
     Definition,
@@ -33,6 +41,9 @@ from indexer.permits import Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
 from indexer.target import Target, TargetKind
 
+_TYPE_ONLY = "TYPE_CHECKING"
+_VARIABLE = Statement(role="assignment", text="", headline="a variable")  # a parameter, say
+
 
 class PythonDraft:
     def __init__(self, source: Source, target: Target, python: str, resolver: Callable[[Scope], Resolver]) -> None:
@@ -44,7 +55,7 @@ class PythonDraft:
         self._described: dict[ast.stmt, Statement] = {}
         self._written: list[ast.stmt] = []
         self._imported: list[ImportNode] = []
-        self._lazy_annotations = "annotations" in self._before.bindings
+        self._lazy_annotations = has_lazy_annotations(self._before)
 
     @property
     def target(self) -> Target:
@@ -68,17 +79,21 @@ class PythonDraft:
         if not isinstance(node, Definition):
             return Traits((), frozenset(), remarks, has_docstring=False)
         methods = [member for member in node.body if isinstance(member, Definition) and isinstance(node, ast.ClassDef)]
-        marks = [decorator for definition in (node, *methods) for decorator in definition.decorator_list]
-        found = [Decorator(last_name(mark), f"@{ast.unparse(mark)}") for mark in marks]
-        return Traits(found, frozenset(), remarks, bool(docstring(node)))
+        found = [
+            Decorator(last_name(mark), f"@{ast.unparse(mark)}", "" if definition is node else definition.name)
+            for definition in (node, *methods)
+            for mark in definition.decorator_list
+        ]
+        documented = frozenset(method.name for method in methods if docstring(method))
+        qualifiers = frozenset(["async"] if isinstance(node, ast.AsyncFunctionDef) else [])
+        return Traits(found, frozenset(), remarks, bool(docstring(node)), documented, qualifiers)
 
     @property
     def local_names(self) -> frozenset[str]:
         return frozenset(name for scope in self._around if scope.is_function for name in scope.bindings)
 
-    def read(self, blocks: Sequence[str]) -> list[Statement]:
-        reader = Reader(self.source, self._as_read, self._python)
-        pieces = [piece for block in blocks for piece in reader.read(block)]
+    def read(self, block: str) -> list[Statement]:
+        pieces = Reader(self.source, self._as_read, self._python).read(block)
         return [statement for piece in pieces for statement in self._of_reply(piece, pieces)]
 
     def existing(self, statement: Statement) -> Sequence[Statement]:
@@ -89,6 +104,8 @@ class PythonDraft:
     def has_import(self, statement: Statement) -> bool:
         node = self._parsed[statement].node
         assert isinstance(node, ImportNode)
+        if _TYPE_ONLY in statement.modifiers:
+            return statement.names[0] in self._module.bindings
         return not imports.is_needed(self._module, node, node.names[0])
 
     def is_taken(self, name: str, as_member: bool) -> bool:
@@ -143,8 +160,11 @@ class PythonDraft:
     def add_import(self, statement: Statement) -> Addition:
         node = self._parsed[statement].node
         assert isinstance(node, ImportNode)
-        self._imported.append(node)
-        self.source, addition = imports.add_import(self._module, node, self.target.first_line)
+        if _TYPE_ONLY in statement.modifiers:
+            self.source, addition = imports.add_type_only_import(self._module, node)
+        else:
+            self._imported.append(node)
+            self.source, addition = imports.add_import(self._module, node, self.target.first_line)
         return addition
 
     def finish(self) -> list[Addition]:
@@ -186,17 +206,10 @@ class PythonDraft:
             scopes.append(scopes[-1].parent)
         return scopes
 
-    @property
+    @cached_property
     def _step(self) -> str:
-        """As in the target, or else in the first definition that has one."""
-        module = self._before
-        own = self._find(module)
-        for node in (*([own[0]] if own else []), *ast.walk(module.node)):
-            if isinstance(node, Definition) and node.body[0].lineno > node.lineno:
-                outer, inner = (indent_of(module.source.lines[n.lineno - 1]) for n in (node, node.body[0]))
-                if step := inner.removeprefix(outer):
-                    return step
-        return "    "
+        own = self._find(self._before)
+        return step_in(self._before, own[0] if own else None)
 
     def _of_reply(self, piece: Piece, pieces: Sequence[Piece]) -> Iterator[Statement]:
         if isinstance(piece, Unparsed):
@@ -205,10 +218,10 @@ class PythonDraft:
             names = (piece.name,) if piece.name else ()
             yield Statement(role="broken", text=piece.text, headline=headline, names=names, error=piece.error)
         elif isinstance(piece.node, ImportNode):
-            for single in imports.one_name_each(piece.node):
-                statement = describe(single, import_line(single, single.names), self._lazy_annotations)
-                self._parsed[statement] = replace(piece, node=single)
-                yield statement
+            yield from self._of_import(piece, piece.node, frozenset())
+        elif imports.type_only_block(self._before.body) and (block := imports.type_only_block([piece.node])):
+            for node in block:
+                yield from self._of_import(piece, node, frozenset([_TYPE_ONLY]))
         elif not _is_filler(piece.node):
             statement = describe(piece.node, piece.code.text, self._lazy_annotations)
             members = piece.node.body if isinstance(piece.node, ast.ClassDef) else []
@@ -220,6 +233,13 @@ class PythonDraft:
                 members=tuple(replace(member, is_member=True) for member in described if member.names),
             )
             self._parsed[statement] = piece
+            yield statement
+
+    def _of_import(self, piece: Parsed, node: ImportNode, modifiers: frozenset[str]) -> Iterator[Statement]:
+        for single in imports.one_name_each(node):
+            statement = describe(single, import_line(single, single.names), self._lazy_annotations)
+            statement = replace(statement, modifiers=statement.modifiers | modifiers)
+            self._parsed[statement] = replace(piece, node=single)
             yield statement
 
     def _is_member(self, piece: Parsed, pieces: Sequence[Piece]) -> bool:
@@ -250,14 +270,7 @@ class PythonDraft:
 
     def _in_file(self, node: ast.stmt, scope: Scope) -> Statement:
         if node not in self._described:
-            first, last = span(node, scope.source.lines)
-            members = node.body if isinstance(node, ast.ClassDef) else []
-            self._described[node] = replace(
-                describe(node, text_of(node, scope.source), self._lazy_annotations),
-                is_member=scope.is_class,
-                members=tuple(self._in_file(member, scope.child(node)) for member in members),
-                lines=range(imports.above_comments(scope, first), last + 1),
-            )
+            self._described[node] = describe_in_file(node, scope)
         return self._described[node]
 
     def _refuse_type_only_names(self) -> None:
@@ -271,9 +284,6 @@ class PythonDraft:
             if used:
                 fault = f"{min(used)} is imported only for type checking."
                 raise UnusableCode(f"{fault} Import it inside the function, or quote it in an annotation.")
-
-
-_VARIABLE = Statement(role="assignment", text="", headline="a variable")
 
 
 def _has_docstring(node: ast.stmt) -> bool:

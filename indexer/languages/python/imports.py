@@ -96,6 +96,24 @@ def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source,
     return source.with_lines(line, line - 1, text), Addition(names, "", text)
 
 
+def type_only_block(body: list[ast.stmt]) -> list[ImportNode]:
+    """The first `if TYPE_CHECKING` here that holds imports and nothing else."""
+    for node in body:
+        if isinstance(node, ast.If) and not node.orelse and node.body[0] in type_only([node]):
+            found = [inner for inner in node.body if isinstance(inner, ImportNode) and inner.lineno > node.lineno]
+            if len(found) == len(node.body):
+                return found
+    return []
+
+
+def add_type_only_import(module: Scope, node: ImportNode) -> tuple[Source, Addition]:
+    source, block = module.source, type_only_block(module.body)
+    margin = indent_of(source.lines[block[0].lineno - 1])
+    line, text = _among(module, block, node, margin + import_line(node, node.names) + source.newline)
+    line = max(line, block[0].lineno)
+    return source.with_lines(line, line - 1, text), Addition([bound_name(node.names[0])], "", text)
+
+
 def without_import(module: Scope, name: str) -> Source:
     source = module.source
     for binding in module.bindings.get(name, []):

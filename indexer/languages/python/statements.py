@@ -3,8 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 
 from indexer.draft import Role, Statement
+from indexer.languages.python.imports import above_comments
 from indexer.languages.python.scopes import Scope
 from indexer.languages.python.syntax import (
     Definition,
@@ -16,7 +19,7 @@ from indexer.languages.python.syntax import (
     span,
     statements,
 )
-from indexer.source import Source
+from indexer.source import Source, indent_of
 
 _CHANGES_IN_PLACE = re.compile(
     r"append|extend|insert|update|remove|discard|pop|clear|sort|reverse|(add|set|register).*"
@@ -39,12 +42,28 @@ def describe(node: ast.stmt, text: str, lazy_annotations: bool) -> Statement:
         form=form_of(node),
         names=tuple(name for name in top.bindings if name != "*"),
         is_stub=_is_stub(node),
+        is_empty=isinstance(node, FunctionNode) and all(map(_does_nothing, node.body)),
         modifiers=_modifiers(node),
         uses=frozenset(uses | _quoted_in_annotations(node)),
         uses_on_load=frozenset(on_load),
         attributes=frozenset(inner.attr for inner in ast.walk(node) if isinstance(inner, ast.Attribute)),
         alters=frozenset(_altered(node)),
     )
+
+
+def describe_in_file(node: ast.stmt, scope: Scope) -> Statement:
+    first, last = span(node, scope.source.lines)
+    members = node.body if isinstance(node, ast.ClassDef) else []
+    return replace(
+        describe(node, text_of(node, scope.source), has_lazy_annotations(scope.module)),
+        is_member=scope.is_class,
+        members=tuple(describe_in_file(member, scope.child(node)) for member in members),
+        lines=range(above_comments(scope, first), last + 1),
+    )
+
+
+def has_lazy_annotations(module: Scope) -> bool:
+    return any(getattr(b.node, "module", "") == "__future__" for b in module.bindings.get("annotations", ()))
 
 
 def text_of(node: ast.stmt, source: Source) -> str:
@@ -111,6 +130,10 @@ def _is_stub(node: ast.stmt) -> bool:
     return is_dots(value) or any(map(is_dots, getattr(value, "elts", ())))
 
 
+def _does_nothing(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+
+
 def _modifiers(node: ast.stmt) -> frozenset[str]:
     if isinstance(node, FunctionNode):
         return frozenset(decorators(node)) & {"setter", "deleter", "overload", "register"}
@@ -139,3 +162,13 @@ def _root(node: ast.AST) -> str:
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
     return node.id if isinstance(node, ast.Name) else ""
+
+
+def step_in(module: Scope, preferred: ast.stmt | None) -> str:
+    """One level of indentation, as in the preferred definition or else in the first that shows it."""
+    for node in chain([preferred], ast.walk(module.node)):
+        if isinstance(node, Definition) and node.body[0].lineno > node.lineno:
+            outer, inner = (indent_of(module.source.lines[n.lineno - 1]) for n in (node, node.body[0]))
+            if step := inner.removeprefix(outer):
+                return step
+    return "    "

@@ -1,15 +1,15 @@
 """Any language that tree-sitter reads, given a Dialect that knows its grammar and its modules."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from indexer.draft import Draft
+from indexer.draft import Draft, Statement
 from indexer.errors import SourceError
 from indexer.languages.treesitter.context import context, shown
 from indexer.languages.treesitter.draft import TreeDraft
 from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of
 from indexer.languages.treesitter.resolve import Resolver
-from indexer.languages.treesitter.statements import form_of
+from indexer.languages.treesitter.statements import describe, form_of, statements_in
 from indexer.source import Source, from_utf8, plain, split_lines
 from indexer.symbols import Outline, Snippet, Symbol
 from indexer.target import Target, TargetKind
@@ -74,6 +74,10 @@ class TreeLanguage:
                 yield range(file.line_at(found.node.start_byte), file.line_at(found.body.start_byte) + 1)
                 if found.top != found.start:
                     yield range(file.line_at(found.top), file.line_at(found.start))
+
+    def statements(self, source: Source) -> Sequence[Statement]:
+        file, resolver = self._file(source), self._resolver()
+        return [describe(found, resolver) for found in statements_in(file, file.root)]
 
     def form(self, source: Source, place: Target, text: str) -> Hashable:
         file = parse(source.with_lines(place.first_line, place.lines[-1], plain(text)), self.dialect)

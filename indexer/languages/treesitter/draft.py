@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from tree_sitter import Node
 
 from indexer.draft import Addition, Decorator, Statement, Traits
-from indexer.errors import InvalidSyntax, UnusableCode
+from indexer.errors import InvalidSyntax, SourceError, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.treesitter import cycles, reply
 from indexer.languages.treesitter.file import Declaration, File, Import, text_of, walk
@@ -26,6 +27,7 @@ from indexer.source import Source, ending_of, indent_of, plain, split_lines
 from indexer.target import Target
 
 _EXPORT = re.compile(r"export\s+(default\s+)?")
+_QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")
 _VARIABLE = re.compile(r"(const|let|var)\b")
 _NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
 
@@ -58,7 +60,9 @@ class TreeDraft:
 
         directives = [text for text in texts("comment") if text.startswith(("//go:", "//export "))]
         marks = [Decorator(re.split(r"[( ]", text)[0].lstrip("@/"), text) for text in texts("decorator") + directives]
-        return Traits(marks, modifiers_of(found), texts("comment"), has_docstring=found.top != found.start)
+        head = found.file.text(found.start, found.body.start_byte if found.body else found.end)
+        qualifiers = frozenset(_QUALIFIER.findall(head))
+        return Traits(marks, modifiers_of(found), texts("comment"), found.top != found.start, qualifiers=qualifiers)
 
     @property
     def local_names(self) -> frozenset[str]:
@@ -67,8 +71,8 @@ class TreeDraft:
         visible = {word: self._resolver.local(file, old.outer, word) for word in words}
         return frozenset(word for word, local in visible.items() if local and not old.start <= local.start < old.end)
 
-    def read(self, blocks: Sequence[str]) -> list[Statement]:
-        return [self._of_reply(piece) for piece in reply.read(blocks, self._old)]
+    def read(self, block: str) -> list[Statement]:
+        return [self._of_reply(piece) for piece in reply.read(block, self._old)]
 
     def existing(self, statement: Statement) -> Sequence[Statement]:
         file = self._before
@@ -81,6 +85,8 @@ class TreeDraft:
 
     def has_import(self, statement: Statement) -> bool:
         file, wanted = self._before, self._imports[statement]
+        if statement.is_for_effect:
+            return wanted in self._dialect.imports(file)
         meant, present = self._resolver.imported(file, wanted), file.imports.get(wanted.name)
         is_made_up = wanted.module.startswith(".") and not meant
         if not present:
@@ -99,6 +105,10 @@ class TreeDraft:
         file, old = self._before, self._old
         if as_member:
             return bool(re.search(rf"\bthis\.{re.escape(name)}\b", file.text(0, old.top) + file.text(old.end)))
+        for path in self._dialect.neighbours(file.path):
+            with suppress(SourceError):
+                if re.search(rf"(?<![\w.]){re.escape(name)}\(", self._resolver.read(path).text):
+                    return not self._resolver.top_level(file, name)
         uses = (node for node in walk(file.root) if node.type == "identifier" and text_of(node) == name)
         outside = (node for node in uses if not old.start <= node.start_byte < old.end)
         return name in file.source.text and any(not self._resolver.meaning(file, node) for node in outside)
@@ -125,6 +135,9 @@ class TreeDraft:
     def replace(self, statement: Statement, permits: Permits) -> list[str]:
         old, new = self._declaration, self._declarations[statement]
         file, margin = old.file, indent_of(old.file.margin(old.top))
+        loses_hoisting = old.node.type.endswith("function_declaration") and new.node.type == "variable_declarator"
+        if loses_hoisting and re.search(rf"\b{re.escape(old.short_name)}\b", file.text(0, old.top)):
+            raise UnusableCode(f"{old.short_name} is used above its definition, so it must stay a `function`.")
         code, export_notes = _with_export(old, laid_out(new, new.start, old, margin), permits)
         if new.file.text(new.end).startswith(";") and old.node.type.endswith("function_declaration"):
             code += ";" if _VARIABLE.match(_EXPORT.sub("", code, count=1)) else ""
@@ -141,7 +154,7 @@ class TreeDraft:
     def add_import(self, statement: Statement) -> Addition:
         wanted = self._imports[statement]
         cycles.refuse_new_cycle(self._resolver, self._file, wanted)
-        return self._change_imports(self._dialect.with_import(self._file, wanted), [wanted.name])
+        return self._change_imports(self._dialect.with_import(self._file, wanted), statement.names)
 
     def finish(self) -> list[Addition]:
         """Where an unused import is an error, one that the edit left unused goes."""
@@ -200,6 +213,7 @@ class TreeDraft:
         is_frame = is_in_member_list(piece) and owner not in {d.short_name for d in self._before.declarations}
         statement = replace(
             statement,
+            names=(piece.short_name,) if piece.name == self._old.name else statement.names,
             owner="" if is_frame else owner,
             role="action" if statement.role == "import" else statement.role,
             is_stub=statement.is_stub and piece.short_name != self._old.short_name,
@@ -209,7 +223,8 @@ class TreeDraft:
 
     def _of_import(self, wanted: Import) -> Statement:
         text = self._dialect.spell(self._before, wanted)
-        return Statement(role="import", text=text, headline=text, form=text, names=(wanted.name,))
+        names = () if wanted.name == self._dialect.nodes.blank_name else (wanted.name,)
+        return Statement(role="import", text=text, headline=text, form=text, names=names, is_for_effect=not names)
 
     def _meaning_of(self, name: str, statement: Statement) -> Declaration | None:
         file, old, resolver = self._before, self._old, self._resolver

@@ -89,6 +89,8 @@ class Nodes:
     verbatim: Collection[str]  # strings whose line breaks and indentation are part of their value
     loads_in_order: bool  # top-level statements run from top to bottom
     allows_unused_imports: bool
+    blank_name: str = ""  # under which a module is imported only for its effects
+    set_up_function: str = ""  # that runs by itself, and may come several times
 
 
 class Dialect(Hashable, Protocol):

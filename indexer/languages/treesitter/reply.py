@@ -27,8 +27,8 @@ class Unparsed:
 Piece = Declaration | Import | Unparsed
 
 
-def read(blocks: Sequence[str], target: Declaration) -> list[Piece]:
-    pieces = [piece for block in blocks for piece in _pieces(block, target)]
+def read(block: str, target: Declaration) -> list[Piece]:
+    pieces = list(_pieces(block, target))
     if _has_attempt(pieces, target):
         return pieces
     # The model was shown whole lines, and may have repeated what else stood on them.
@@ -37,8 +37,8 @@ def read(blocks: Sequence[str], target: Declaration) -> list[Piece]:
     after = file.text(target.end, file.line_starts[file.line_at(target.end - 1)]).strip()
     if not before and after in ("", ";", ","):
         return pieces
-    trimmed = ["".join(block.replace(before, "", 1).rsplit(after or "\0", 1)) for block in blocks]
-    retried = [piece for block in trimmed for piece in _pieces(block, target)]
+    trimmed = block.replace(before, "", 1)
+    retried = list(_pieces("".join(trimmed.rsplit(after, 1)) if after else trimmed, target))
     return retried if _has_attempt(retried, target) else pieces
 
 

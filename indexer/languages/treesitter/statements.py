@@ -41,12 +41,13 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
     is_member = is_in_member_list(found) or ("." in found.name and not file.owner(found))
     inside = [d for d in file.declarations if role == "class" and d.name.rpartition(".")[0] == found.name]
     form = form_of(file, found.start, max(found.end, found.outer.end_byte))
+    is_set_up = found.name == file.dialect.nodes.set_up_function and role == "function"
     return Statement(
         role=role,
         text=text,
         headline=next((line.strip() for line in text.splitlines() if not line.lstrip().startswith("@")), text),
         form=" ".join(part for part in form if part not in ("export", "export_statement")),
-        names=names,
+        names=() if is_set_up else names,
         is_member=is_member,
         is_stub=found.kind == "overload",
         modifiers=modifiers_of(own[0] if own else found),
@@ -54,7 +55,7 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
         uses=frozenset(map(text_of, free)),
         uses_on_load=frozenset(text_of(node) for node in free if _runs_on_load(node, found, role)),
         attributes=frozenset(text_of(field(node, members[node.type][1])) for node in nodes if node.type in members),
-        alters=frozenset(_ALTERS.findall(text) if role in ("action", "block") else ()),
+        alters=frozenset(_ALTERS.findall(text) if role in ("action", "block") or is_set_up else ()),
         lines=range(file.line_at(found.top), file.line_at(found.end - 1) + 1),
     )
 
