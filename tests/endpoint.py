@@ -95,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
             self.end_headers()
             for chunk in [body] if isinstance(body, str) else body:
-                self.wfile.write(chunk.encode())
+                self.wfile.write(chunk if isinstance(chunk, bytes) else chunk.encode())
 
     def log_message(self, *_):
         pass

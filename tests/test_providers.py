@@ -1,5 +1,6 @@
 """Each way in which an "OpenAI-compatible" endpoint differs from the next, and the settings that reach it."""
 
+import gzip
 import itertools
 import json
 import sys
@@ -8,6 +9,7 @@ from email.utils import formatdate
 
 import pytest
 
+from caveman_refactor.llm.local.weights import choose_gguf
 from tests.endpoint import Answer, Endpoint, block, completion, events, fault
 from tests.project import KEY
 
@@ -110,6 +112,142 @@ def test_an_answer_that_is_not_streamed(ask, model):
 def test_keep_alives_do_not_outlast_the_deadline(ask, model):
     model.will(Answer(200, (time.sleep(0.02) or ": wait\n\n" for _ in itertools.count()), STREAM))
     assert "request_timeout" in ask(request_timeout=0.3).message
+
+
+def event(payload):
+    return f"data: {json.dumps(payload)}\n\n"
+
+
+FILLER = "x" * 50_000
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "wire", "chunk", "said", "most_mb"),
+    [
+        (200, STREAM, "chat", event({"choices": [{"delta": {"content": FILLER}}]}), "1,000,000 characters", 1),
+        (200, STREAM, "chat", event({"choices": [{"delta": {"reasoning": FILLER}}]}), "1,000,000 characters", 1),
+        (200, STREAM, "responses", event({"type": "response.reasoning_text.delta", "delta": FILLER}), "1,000,000", 1),
+        (200, STREAM, "chat", event({"choices": [], "padding": FILLER}), "64 MB in one stream", 64),
+        (200, STREAM, "chat", FILLER, "8 MB in one piece", 8),
+        (200, STREAM, "chat", f"data: {FILLER}\n", "8 MB in one piece", 8),
+        (200, {}, "chat", FILLER, "8 MB in one piece", 8),
+        (400, {}, "chat", FILLER, "answered 400: xxx", 1),
+    ],
+    ids=["text", "reasoning", "responses", "other fields", "a line", "an event", "not streamed", "an error"],
+)
+def test_an_endless_answer_is_cut_off_and_not_retried(ask, model, status, headers, wire, chunk, said, most_mb):
+    sent = itertools.count()
+    model.will(Answer(status, (chunk for _ in itertools.takewhile(lambda n: n < 3000, sent)), headers))
+    result = ask(wire=wire)
+    assert (result.exit_code, said in result.message, len(model.received)) == (4, True, 1), result.message
+    assert next(sent) * len(chunk) < (most_mb + 20) * 1e6  # the sockets hold some too
+
+
+def test_a_compressed_answer_is_measured_unpacked(ask, model):
+    def packed(text):
+        body = json.dumps({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
+        return Answer(200, iter([gzip.compress(body.encode())]), {"Content-Encoding": "gzip"})
+
+    model.will(packed(GOOD), packed(GOOD + " " * 9_000_000))
+    assert (ask().status, "8 MB" in ask().message) == ("applied", True)
+
+
+def test_a_line_separator_does_not_split_an_event(ask, model):
+    choice = {"delta": {"content": f"Here\u2028it is:\n{GOOD}"}, "finish_reason": "stop"}
+    model.will(Answer(200, f"data: {json.dumps({'choices': [choice]}, ensure_ascii=False)}\n\n", STREAM))
+    assert ask().status == "applied"
+
+
+@pytest.mark.parametrize(("total", "received"), [(1016, 996), (444, 424), (None, 424)])
+def test_thinking_that_shows_only_in_the_total_is_counted(ask, model, total, received):
+    usage = {"prompt_tokens": 20, "completion_tokens": 424, "total_tokens": total}
+    model.will(events({"choices": [{"delta": {"content": GOOD}, "finish_reason": "stop"}], "usage": usage}))
+    assert ask().usage.completion_tokens == received
+
+
+def gemini_limit(delay, quota="GenerateRequestsPerMinutePerProjectPerModel"):
+    details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": delay}]
+    return Answer(429, [{"error": {"code": 429, "message": "You exceeded your current quota", "details": details}}])
+
+
+def test_geminis_retry_delay_is_waited_for_but_not_a_quota_for_the_day(ask, model):
+    times = []
+    model.will(lambda _: times.append(time.monotonic()) or (GOOD if times[1:] else gemini_limit("1.5s")))
+    assert ask().status == "applied" and times[1] - times[0] >= 1.5
+    model.will(gemini_limit("0s", "GenerateRequestsPerDayPerProjectPerModel"))
+    assert (ask().exit_code, len(model.received)) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "max_tokens=4096 cannot be greater than max_model_len=max_total_tokens=512. Please request fewer output tokens.",
+        "'max_tokens' or 'max_completion_tokens' is too large: 4096. This model's maximum context length is 512 tokens",
+        "`max_tokens` must be less than or equal to `512`",
+    ],
+)
+def test_a_small_window_is_not_taken_for_a_refused_field(ask, model, message):
+    refusal = fault(400, message, param="max_tokens")
+    model.will(lambda request: GOOD if request.body["max_tokens"] < 200 else refusal)
+    assert ask().status == "applied"
+    model.will(refusal)
+    assert message[:40] in ask().message and all("max_tokens" in request.body for request in model.received)
+
+
+def from_upstream(raw):
+    return fault(400, "Provider returned error", code=400, metadata={"provider_name": "Acme", "raw": raw})
+
+
+@pytest.mark.parametrize(
+    "raw", ["No such region", {"message": "No such region"}, '{"error": {"message": "No such region"}}']
+)
+def test_openrouters_upstream_reason_is_shown(ask, model, raw):
+    model.will(from_upstream(raw))
+    assert "Acme: No such region" in ask().message
+
+
+def test_openrouters_upstream_reason_is_acted_on(ask, model):
+    refusal = from_upstream(json.dumps({"error": {"message": "Unsupported value", "param": "temperature"}}))
+    model.will(lambda request: refusal if "temperature" in request.body else GOOD)
+    assert ask().status == "applied"
+    model.will(events({"choices": [{"delta": {}, "finish_reason": "error", "native_finish_reason": "RECITATION"}]}))
+    assert "recitation" in ask(rounds=1).errors[0]
+
+
+def test_moderation_of_some_functions_blames_no_key_and_stops_no_batch(project, model):
+    project.write("m.py", "".join(f"def f{n}():\n    return 1\n" for n in range(5)))
+    flagged = fault(403, "Your input was flagged", metadata={"reasons": ["violence"], "flagged_input": "..."})
+    model.will(*[flagged] * 4, lambda request: block(request.function.replace("return 1", "return 2")))
+    rows = project.caveman("batch", "m.py::*", "-m", "go", "-j", "1", "--verify", "syntax", "--yes", "--json").rows
+    assert sorted(row["status"] for row in rows) == ["applied", *["error"] * 4]
+    assert all("violence" in row["message"] and "key" not in row["message"] for row in rows if row["status"] == "error")
+
+
+PARTS = [f"Q8_0/m-Q8_0-0000{n}-of-00002.gguf" for n in (1, 2)]
+GGUFS = ["m-BF16.gguf", "m-F16.gguf", "m-Q2_K_L.gguf", "m-Q4_K_M.gguf", "m-UD-Q4_K_XL.gguf", "mmproj-F32.gguf", *PARTS]
+
+
+@pytest.mark.parametrize(
+    ("quantisation", "chosen"),
+    [
+        ("f16", ["m-F16.gguf"]),
+        ("bf16", ["m-BF16.gguf"]),
+        ("UD-Q4_K_XL", ["m-UD-Q4_K_XL.gguf"]),
+        ("", ["m-Q4_K_M.gguf"]),
+        ("q8_0", PARTS),
+        ("q2_k", []),
+        ("f32", []),
+    ],
+)
+def test_a_quantisation_names_exactly_its_files(quantisation, chosen):
+    assert choose_gguf(GGUFS, quantisation) == chosen
+
+
+def test_a_quantisation_with_a_hyphen_is_the_value_of_local(project, monkeypatch, own_cache):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    ran = project.caveman("doctor", "--local", "owner/name:UD-Q4_K_XL")
+    assert ["local", "owner/name:UD-Q4_K_XL", "--local"] in map(str.split, ran.out.splitlines())
+    assert "no hub repository" not in ran.out
 
 
 def test_a_prompt_that_the_server_cut_gets_a_warning(project, model):

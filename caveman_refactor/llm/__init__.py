@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from caveman_refactor.errors import EndpointError
 from caveman_refactor.result import Usage
 from indexer.target import Target
 
 
 class OutOfBudget(Exception):
     """A request was not sent. The message completes "Gave up: "."""
+
+
+class RequestRefused(EndpointError):
+    """The endpoint works, but this one request is too long for it or was flagged."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, lasting=False)
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
-from httpx_sse import EventSource
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.events import Event, Observer
-from caveman_refactor.llm import Completion, Request
+from caveman_refactor.llm import Completion, Request, RequestRefused
 from caveman_refactor.llm.credentials import Credentials
 from caveman_refactor.llm.faults import NO_ANSWER, Fault
+from caveman_refactor.llm.intake import Intake, TooLarge
 from caveman_refactor.llm.wire import WIRES, Json
 from caveman_refactor.redaction import redact
 from caveman_refactor.result import Usage
@@ -30,6 +30,7 @@ _OPTIONAL_FIELDS = ("top_p", "temperature", "max_tokens", "stream_options", "pre
 _CONNECT_SECONDS = 10
 _CONNECT_RETRIES = 2  # a server that is not there is rarely about to be
 _LONGEST_WAIT_SECONDS = 120
+_LEAST_ROOM_TOKENS = 128
 
 
 class Client:
@@ -64,11 +65,9 @@ class Client:
             try:
                 return self._accounted(request, self._send(body, key))
             except Fault as fault:
-                shorter = request.max_tokens // 2
-                needed = 2 * estimate(request.rewriting.text) if request.rewriting else 256
-                if (fault.is_overflow or "at most" in fault.message) and "tokens" in fault.message and shorter > needed:
-                    request = replace(request, max_tokens=shorter)  # some servers count the room asked for
-                elif not fault.is_overflow and (field := fault.refused_field(f for f in _OPTIONAL_FIELDS if f in body)):
+                if fault.wants_less_room and request.max_tokens > (least := _least_room(request)):
+                    request = replace(request, max_tokens=max(request.max_tokens // 2, least))
+                elif field := fault.refused_field(f for f in _OPTIONAL_FIELDS if f in body):
                     self._stop_sending(field)
                 elif fault.status == 401 and not renewed and self._credentials.discard(key):
                     renewed = True
@@ -102,12 +101,13 @@ class Client:
                 "POST", self._url, content=json.dumps(body, default=str), headers=headers
             ) as response:
                 self._observer.tell(Event("trace", self._safe(f"POST {self._url} -> {response.status_code}")))
-                assert isinstance(response.stream, httpx.SyncByteStream)
-                response.stream = _Bounded(response.stream, deadline)
+                intake = Intake(response, deadline)
                 if not response.is_success:
-                    response.read()
-                    raise Fault.of_response(response.status_code, response.text, response.headers)
-                completion = self._wire.read(self._events(response))
+                    raise Fault.of_response(response.status_code, intake.error_text(), response.headers)
+                completion = self._wire.read(self._events(intake))
+        except TooLarge as limit:
+            endless = f"{self._url} sent more than {limit}, which is the limit. The reply was dropped."
+            raise EndpointError(self._safe(endless), lasting=False) from None
         except httpx.ReadTimeout:
             late = f"{self._url} did not finish within {self._settings.request_timeout:g} s (request_timeout)."
             raise EndpointError(self._safe(late), lasting=False) from None
@@ -115,16 +115,14 @@ class Client:
             raise Fault(NO_ANSWER, {"message": f"cannot connect: {error}"}) from None
         except httpx.HTTPError as error:
             raise Fault(502, {"message": f"the answer broke off: {error}"}) from None
-        except (ValueError, TypeError, AttributeError, KeyError):
+        except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
             raise Fault(200, {"message": f"the answer is not in the {self._settings.wire} format"}) from None
         if not completion:
             raise Fault(502, {"message": "the answer ended without a finish reason"})
         return completion
 
-    def _events(self, response: httpx.Response) -> Iterator[Json]:
-        streamed = "text/event-stream" in response.headers.get("content-type", "")
-        texts = (event.data for event in EventSource(response).iter_sse()) if streamed else [response.read().decode()]
-        for count, text in enumerate((text for text in texts if text.strip() not in ("", "[DONE]")), 1):
+    def _events(self, intake: Intake) -> Iterator[Json]:
+        for count, text in enumerate((text for text in intake.events() if text.strip() not in ("", "[DONE]")), 1):
             event = json.loads(text)
             if fault := Fault.inside(event):
                 raise fault
@@ -155,13 +153,18 @@ class Client:
             hint = self._hint(fault)
             if not hint and wait > _LONGEST_WAIT_SECONDS:
                 hint = f" It asks for a wait of {wait:.0f} s."
-            raise EndpointError(f"{self._safe(self._url)}{status}: {said}.{hint}", lasting=fault.is_lasting)
+            message = f"{self._safe(self._url)}{status}: {said}.{hint}"
+            if fault.is_overflow or fault.is_flagged:
+                raise RequestRefused(message)
+            raise EndpointError(message, lasting=fault.is_lasting)
         self._observer.tell(Event("step", f"Trying again in {wait:.1f} s: {said}"))
         if self._closed.wait(wait):
             raise EndpointError("The run was stopped.")
 
     def _hint(self, fault: Fault) -> str:
         settings = self._settings
+        if fault.is_flagged:
+            return " The provider's moderation refused this request. Another model may take it."
         if fault.status in (401, 403):
             origin = settings.origins.get("api_key") or settings.origins.get("api_key_command")
             return f" Check the key from {origin}." if origin else " No key was sent; set CAVEMAN_API_KEY."
@@ -177,17 +180,6 @@ class Client:
         return redact(text, self._settings.secrets + self._credentials.issued)
 
 
-class _Bounded(httpx.SyncByteStream):
-    """Keep-alives satisfy a read time-out for ever, so the whole answer has a deadline too."""
-
-    def __init__(self, stream: httpx.SyncByteStream, deadline: float) -> None:
-        self._stream, self._deadline = stream, deadline
-
-    def __iter__(self) -> Iterator[bytes]:
-        for chunk in self._stream:
-            if time.monotonic() > self._deadline:
-                raise httpx.ReadTimeout("past the deadline")
-            yield chunk
-
-    def close(self) -> None:
-        self._stream.close()
+def _least_room(request: Request) -> int:
+    """A reply could not be whole in fewer tokens."""
+    return _LEAST_ROOM_TOKENS + (estimate(request.rewriting.text) if request.rewriting else 0)

@@ -9,25 +9,37 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 NO_ANSWER = 0  # as a status: the connection failed, or the stream broke off
-_TOO_LONG = re.compile(r"exceed_context_size|context[ _](length|size|window)|maximum context|too (long|large)", re.I)
-_OF_THIS_REQUEST = re.compile(r"content[ _](filter|policy|management)", re.I)
+_TOO_LONG = re.compile(
+    r"exceed_context_size|context[ _](length|size|window)|maximum (context|model length|number of tokens)"
+    r"|max_model_len|too (long|large)",
+    re.I,
+)
+_OVER_A_BOUND = re.compile(r"at most|less than|greater than|valid range|maximum allowed|<=", re.I)
+_FLAGGED = re.compile(r"content[ _](filter|policy|management)|requires moderation|(input|prompt) was flagged", re.I)
 
 
 class Fault(Exception):
     def __init__(self, status: int, detail: Mapping[str, Any], wait: float | None = None) -> None:
-        self.status, self.wait = status, wait
-        self.message = " ".join(str(detail.get("message") or detail.get("detail") or "no message").split())
-        self.param = str(detail.get("param") or "")
-        self.labels = f"{detail.get('type')} {detail.get('code')}"
+        # OpenRouter says "Provider returned error", and keeps the provider's own error in its metadata.
+        metadata = detail["metadata"] if isinstance(detail.get("metadata"), dict) else {}
+        upstream = _detail(_parsed(metadata["raw"])) if metadata.get("raw") else {}
+        message = _message(detail)
+        if upstream:
+            message += f" ({metadata.get('provider_name') or 'upstream'}: {_message(upstream)})"
+        if reasons := metadata.get("reasons"):
+            message += f" ({', '.join(map(str, reasons)) if isinstance(reasons, list) else reasons})"
+        self.status, self.message = status, message
+        self.param = str(detail.get("param") or upstream.get("param") or "")
+        self.labels = " ".join(str(part.get(key)) for part in (detail, upstream) for key in ("type", "code"))
+        self.is_flagged = bool(reasons or _FLAGGED.search(f"{self.labels} {message}"))
+        details = _objects(detail, "details") + _objects(upstream, "details")  # Gemini's
+        self.wait = _retry_delay(details) if wait is None else wait
+        quotas = [str(violation.get("quotaId")) for entry in details for violation in _objects(entry, "violations")]
+        self.is_quota_spent = "insufficient_quota" in self.labels or any("PerDay" in quota for quota in quotas)
 
     @classmethod
     def of_response(cls, status: int, text: str, headers: Mapping[str, str]) -> "Fault":
-        try:
-            body = json.loads(text)
-        except ValueError:
-            body = re.sub(r"<(style|script).*?</\1>|<[^>]*>", " ", text[:20_000], flags=re.DOTALL)
-        if 300 <= status < 400:
-            body = f"moved to {headers.get('location')}"
+        body = f"moved to {headers.get('location')}" if 300 <= status < 400 else _parsed(text)
         return cls(status, _detail(body), _wait(headers))
 
     @classmethod
@@ -45,21 +57,54 @@ class Fault(Exception):
     @property
     def may_pass(self) -> bool:
         passing = self.status in (NO_ANSWER, 408, 409, 429) or self.status >= 500
-        return passing and "insufficient_quota" not in self.labels and not self.is_overflow
+        return passing and not (self.is_quota_spent or self.is_overflow)
 
     @property
     def is_overflow(self) -> bool:
         return self.status == 413 or (self.status != 429 and bool(_TOO_LONG.search(f"{self.labels} {self.message}")))
 
     @property
+    def wants_less_room(self) -> bool:
+        """Some servers count the room asked for against their window, and some models have a ceiling on it."""
+        named = f"{self.param} {self.message}"
+        is_over_a_bound = self.status in (400, 422) and bool(_OVER_A_BOUND.search(self.message))
+        return (self.is_overflow or is_over_a_bound) and "tokens" in named.lower()
+
+    @property
     def is_lasting(self) -> bool:
         """Whether a request about any other function would meet it too."""
-        of_this_request = self.is_overflow or _OF_THIS_REQUEST.search(f"{self.labels} {self.message}")
-        return self.status == NO_ANSWER or not (self.may_pass or of_this_request)
+        return self.status == NO_ANSWER or not (self.may_pass or self.is_overflow or self.is_flagged)
 
     def refused_field(self, optional: Iterable[str]) -> str | None:
-        named = f"{self.param} {self.message}" if self.status in (400, 422) else ""
-        return next((field for field in optional if re.search(rf"\b{field}\b", named)), None)
+        if self.status not in (400, 422) or self.is_overflow or self.wants_less_room or self.is_flagged:
+            return None
+        return next((field for field in optional if re.search(rf"\b{field}\b", f"{self.param} {self.message}")), None)
+
+
+def _parsed(body: Any) -> Any:
+    """As JSON, or else as the words of a web page."""
+    if not isinstance(body, str):
+        return body
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return re.sub(r"<(style|script).*?</\1>|<[^>]*>", " ", body[:20_000], flags=re.DOTALL)
+
+
+def _message(detail: Mapping[str, Any]) -> str:
+    return " ".join(str(detail.get("message") or detail.get("detail") or "no message").split())
+
+
+def _objects(parent: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
+    listed = parent.get(key)
+    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+
+
+def _retry_delay(details: Iterable[Mapping[str, Any]]) -> float | None:
+    for entry in details:
+        if delay := re.fullmatch(r"(\d{1,9})(\.\d+)?s", str(entry.get("retryDelay"))):
+            return int(delay[1]) + 1  # it may have been rounded down, even to nothing
+    return None
 
 
 def _detail(body: Any) -> Mapping[str, Any]:

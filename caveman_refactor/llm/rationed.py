@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass, field
 
 from caveman_refactor.errors import EndpointError
-from caveman_refactor.llm import Completion, Model, OutOfBudget, Request
+from caveman_refactor.llm import Completion, Model, OutOfBudget, Request, RequestRefused
 from caveman_refactor.tokens import estimate
 
 _FAILURES_IN_A_ROW = 3
@@ -65,6 +65,8 @@ class Rationed:
                 completion = self.model.complete(request)
                 spent, self.failures_in_a_row = completion.usage.total, 0
                 return completion
+            except RequestRefused:
+                raise  # it says nothing about the other functions
             except EndpointError as error:
                 self.failures_in_a_row += 1
                 if error.lasting or self.failures_in_a_row >= _FAILURES_IN_A_ROW:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.llm import Completion, Request
+from caveman_refactor.llm.intake import limit_text
 from caveman_refactor.result import Usage
 
 Json = Mapping[str, Any]
@@ -42,19 +43,26 @@ class Chat:
         return body
 
     def read(self, events: Iterable[Json]) -> Completion | None:
-        text, refusal, finish, usage = "", "", "", Usage()
+        text, refusal, finish, upstream_finish, usage = "", "", "", "", Usage()
+        characters_of_reasoning = 0
         for event in events:
             usage = _usage(event, "prompt_tokens", "completion_tokens") or usage
             for choice in (event.get("choices") or [])[:1]:
                 part = choice.get("delta") or choice.get("message") or {}
                 text += _text_of(part.get("content"))
                 refusal += part.get("refusal") or ""
+                characters_of_reasoning += len(str(part.get("reasoning_content") or part.get("reasoning") or ""))
+                limit_text(len(text) + len(refusal) + characters_of_reasoning)
                 finish = str(choice.get("finish_reason") or finish).lower()
+                upstream_finish = str(choice.get("native_finish_reason") or upstream_finish).lower()
         if not finish:
             return None
-        return (
-            Completion(refusal, "refusal", usage) if refusal else Completion(text, _FINISHES.get(finish, finish), usage)
-        )
+        if refusal:
+            return Completion(refusal, "refusal", usage)
+        finish = _FINISHES.get(finish, finish)
+        if finish not in ("stop", "length") and upstream_finish not in ("", finish):
+            finish = f"{finish}: {upstream_finish}"  # OpenRouter's own word is only "error" or "content_filter"
+        return Completion(text, finish, usage)
 
 
 class Responses:
@@ -69,13 +77,16 @@ class Responses:
         }
 
     def read(self, events: Iterable[Json]) -> Completion | None:
-        streamed = ""
+        streamed, characters = "", 0
         for event in events:
+            characters += len(str(event.get("delta") or ""))
+            limit_text(characters)
             streamed += event["delta"] if event.get("type") == "response.output_text.delta" else ""
             answer = event.get("response", event)
             if answer.get("status") in ("completed", "incomplete") and "output" in answer:
                 messages = [item for item in answer["output"] or [] if item.get("type", "message") == "message"]
                 parts = [part for item in messages for part in item.get("content") or []]
+                limit_text(sum(len(part.get("text") or part.get("refusal") or "") for part in parts))
                 usage = _usage(answer, "input_tokens", "output_tokens") or Usage()
                 if refusal := "".join(part.get("refusal") or "" for part in parts):
                     return Completion(refusal, "refusal", usage)
@@ -97,5 +108,7 @@ def _text_of(content: Any) -> str:
 
 
 def _usage(event: Json, prompt: str, completion: str) -> Usage | None:
-    usage = event.get("usage")
-    return Usage(int(usage.get(prompt) or 0), int(usage.get(completion) or 0)) if usage else None
+    if not (usage := event.get("usage")):
+        return None
+    sent, received, total = (int(usage.get(name) or 0) for name in (prompt, completion, "total_tokens"))
+    return Usage(sent, max(received, total - sent))  # Gemini bills its thinking, but counts it only in the total

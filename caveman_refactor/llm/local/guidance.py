@@ -6,6 +6,9 @@ import re
 from caveman_refactor.llm import Request
 from caveman_refactor.llm.wire import Json
 
+# The grammar binds from the first token, so a model that thinks first would write its whole reply as reasoning.
+NO_THINKING: Json = {"chat_template_kwargs": {"enable_thinking": False}}
+
 
 def guidance(request: Request) -> Json:
     """For a rewrite, one fenced block: perhaps imports, then the function as it began, up to its name."""

@@ -19,7 +19,7 @@ def gguf_file(wanted: str, observer: Observer) -> Path:
     path = Path(wanted).expanduser()
     if path.is_file():
         return path
-    if not path.is_dir() and (wanted.endswith(".gguf") or not re.fullmatch(r"\w[\w.-]*/[\w.-]+(:\w+)?", wanted)):
+    if not path.is_dir() and (wanted.endswith(".gguf") or not re.fullmatch(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?", wanted)):
         raise UsageError(f"--local {wanted} is no GGUF file, no folder and no hub repository (owner/name).")
     files = [(file.resolve(), file.stat().st_mtime) for file in sorted(path.glob("*.safetensors"))]
     cache = user_cache() / "models"
@@ -48,14 +48,14 @@ def _download(wanted: str, observer: Observer) -> Path:
     repository, _, quantisation = wanted.partition(":")
     try:
         names = list_repo_files(repository)
-        ggufs = _choose_gguf(names, quantisation.lower())
+        ggufs = choose_gguf(names, quantisation)
         plain = [
             n for n in names if "/" not in n and n.endswith((".safetensors", "config.json", "tokenizer.json", ".jinja"))
         ]
         if not ggufs and (quantisation or not any(name.endswith(".safetensors") for name in plain)):
-            raise UsageError(
-                f"{repository} has no {quantisation + ' GGUF' if quantisation else 'GGUF or safetensors'} file."
-            )
+            kind = f"{quantisation} GGUF" if quantisation else "GGUF or safetensors"
+            others = ", ".join(name for name in names if name.endswith(".gguf"))
+            raise UsageError(f"{repository} has no {kind} file." + (f" It has {others}." if others else ""))
         observer.tell(Event("step", f"Downloading {repository}, once", is_shared=True))
         files = [hf_hub_download(repository, name, tqdm_class=_progress(name, observer)) for name in ggufs or plain]
     except UsageError:
@@ -65,14 +65,21 @@ def _download(wanted: str, observer: Observer) -> Path:
     return Path(files[0]) if ggufs else Path(files[0]).parent
 
 
-def _choose_gguf(names: list[str], quantisation: str) -> list[str]:
-    """One file, or all the parts of one."""
-    ggufs = sorted(name for name in names if name.endswith(".gguf") and "mmproj" not in name)
-    for mark in [quantisation] if quantisation else [*_QUANTISATIONS, ""]:
-        if matching := [name for name in ggufs if mark in name.lower()]:
-            whole = [name for name in matching if not re.search(r"-\d+-of-\d+", name)]
-            return whole[:1] or [name for name in matching if name[:-20] == matching[0][:-20]]
-    return []
+def choose_gguf(names: list[str], quantisation: str) -> list[str]:
+    """One file, or all the parts of one. A quantisation is a whole word: f16 is not bf16, nor is q2_k q2_k_l."""
+    ggufs = sorted(name for name in names if name.endswith(".gguf") and "mmproj" not in name.lower())
+    models: dict[str, list[str]] = {}
+    for name in ggufs:
+        models.setdefault(re.sub(r"-\d+-of-\d+", "", name), []).append(name)
+    for mark in [quantisation] if quantisation else _QUANTISATIONS:
+        if matching := [model for model in models if re.search(rf"(^|[-._/]){re.escape(mark)}[-./]", model, re.I)]:
+            break
+    else:
+        matching = [] if quantisation else list(models)[:1]
+    if not matching:
+        return []
+    plainest = min(matching, key=lambda model: len(Path(model).name))  # Q4_K_XL before UD-Q4_K_XL
+    return [plainest] if plainest in ggufs else models[plainest]
 
 
 def _progress(name: str, observer: Observer) -> type:
