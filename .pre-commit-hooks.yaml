@@ -3,7 +3,10 @@
   description: Apply an instruction to the functions that a commit touches. Give it in args, as [-m, "add validation"].
   entry: caveman hook
   language: python
-  types_or: [python, javascript, jsx, ts, tsx, go]
+  # By name, as pre-commit has no type for .mts and .cts.
+  files: \.(py|go|[cm]?[jt]s|[jt]sx)$
+  # A hook that passes is otherwise silent, even about what it passed over.
+  verbose: true
   require_serial: true
   stages: [pre-commit]
   minimum_pre_commit_version: "3.2.0"

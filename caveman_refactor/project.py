@@ -52,15 +52,8 @@ class Project:
             self.root / ".venv",
             self.root / "venv",
         ]
-        own = Path(sys.prefix)
-        if os.environ.get("PRE_COMMIT") and any(own.glob(".install_state*")):
-            # pre-commit has activated the environment that it made for us, which is not the project's.
-            environments = [environment for environment in environments if environment != own]
-            path = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).parent != own)
-        else:
-            path = None
         candidates = [*(f"{environment}/bin/python" for environment in environments), "python3", "python"]
-        return next(filter(None, (shutil.which(name, path=path) for name in candidates)), sys.executable)
+        return next(filter(None, (shutil.which(name) for name in candidates)), sys.executable)
 
     @cached_property
     def codebase(self) -> Codebase:

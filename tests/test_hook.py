@@ -1,8 +1,17 @@
 """The commit hook, in real repositories."""
 
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
 import pytest
 
+from indexer.codebase import LANGUAGES
 from tests.endpoint import fault, replacing
+from tests.project import REPOSITORY
 
 NOTE = replacing("    return", "    # seen\n    return")
 HOOK = ("hook", "-m", "add a note", "--verify", "syntax")
@@ -51,3 +60,76 @@ def test_a_large_commit_is_capped(project, model):
 def test_a_failing_endpoint_stops_only_a_strict_commit(project, model):
     model.will(fault(402, "Top up"))
     assert (project.caveman(*HOOK).code, project.caveman(*HOOK, "--strict").code) == (0, 4)
+
+
+def test_a_named_file_with_nothing_staged_is_mentioned(project, model):
+    project.git("commit", "-qm", "second")
+    ran = project.caveman(*HOOK, "m.py")
+    assert (ran.code, "nothing staged" in ran.err, model.received) == (0, True, [])
+
+
+def test_every_supported_file_reaches_the_hook():
+    manifest = (REPOSITORY / ".pre-commit-hooks.yaml").read_text()
+    pattern = re.search(r"files: (.*)", manifest)[1]
+    assert all(re.search(pattern, f"src/m{suffix}") for suffix in LANGUAGES) and "types_or" not in manifest
+
+
+@pytest.fixture(params=["pre-commit", "prek"])
+def manager(request, project, tmp_path, monkeypatch):
+    """Runs the hook under a hook manager, with one function changed and staged."""
+    if not shutil.which(request.param):
+        pytest.skip(f"{request.param} is not installed")
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    monkeypatch.setenv("PREK_HOME", str(tmp_path / "prek"))
+    hook = "id: caveman, name: caveman, language: system, types: [python], verbose: true, require_serial: true"
+    entry = "caveman hook -m note --verify syntax"
+    project.write(".pre-commit-config.yaml", f"repos: [{{repo: local, hooks: [{{{hook}, entry: {entry}}}]}}]")
+    project.git("add", ".pre-commit-config.yaml")
+    project.git("commit", "-qm", "hooks", ".pre-commit-config.yaml")
+    return lambda *arguments: project.run(request.param, "run", *arguments)
+
+
+def test_a_partly_staged_function_stops_a_commit_only_once(project, model, manager):
+    project.change("m.py", "x = 10", "x = 100")
+    before = project.sources()
+    model.will(NOTE)
+    first, second = manager(), manager()
+    assert (first.code != 0, second.code, "rolled back" in second.out) == (True, 0, True), second.out
+    assert (project.sources(), len(model.received)) == (before, 1)
+
+
+def test_a_range_is_worked_on_from_where_the_branches_part(project, model, manager):
+    project.git("branch", "trunk")
+    project.git("commit", "-qm", "mine")
+    project.git("checkout", "-q", "trunk")
+    project.change("m.py", "x = 2", "x = 'theirs'")
+    project.git("commit", "-qam", "theirs")
+    project.git("checkout", "-q", "-")
+    model.will(NOTE)
+    assert manager("--from-ref", "trunk", "--to-ref", "HEAD").code == 1
+    assert project.read("m.py").count("# seen") == 1 and "x = 10\n    # seen" in project.read("m.py")
+    project.git("commit", "-qam", "noted")
+    assert (manager("--from-ref", "trunk", "--to-ref", "HEAD").code, len(model.received)) == (0, 1)
+
+
+@pytest.mark.parametrize("arguments", [["--all-files"], ["--files", "m.py"]])
+def test_all_files_fails_and_says_why(project, model, manager, arguments):
+    project.git("commit", "-qm", "second")
+    ran = manager(*arguments)
+    assert (ran.code, "caveman batch" in ran.out, model.received) == (1, True, [])
+
+
+@pytest.mark.parametrize("mark", [".install_state_v2", ".prek-hook.json"])
+def test_the_hooks_own_environment_is_not_taken_for_the_projects(project, model, tmp_path, monkeypatch, mark):
+    own, theirs = tmp_path / "hook-env", tmp_path / "activated"
+    for folder in (own, theirs):
+        project.run(sys.executable, "-m", "venv", "--without-pip", folder)
+    [site] = own.glob("lib/*/site-packages")
+    (site / "ours.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    (own / mark).touch()
+    monkeypatch.delenv("CAVEMAN_PYTHON")
+    monkeypatch.setenv("VIRTUAL_ENV", str(own))
+    monkeypatch.setenv("PATH", f"{own}/bin:{theirs}/bin", prepend=os.pathsep)
+    model.will("ok")
+    ran = project.run(own / "bin/python", Path(sys.executable).with_name("caveman"), "doctor")
+    assert f"at {theirs}/bin/python" in ran.out, ran.out + ran.err

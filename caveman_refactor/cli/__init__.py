@@ -9,7 +9,8 @@ from pathlib import Path
 
 from caveman_refactor import NOT_ON_WINDOWS
 
-_MODEL = re.compile(r"default|.*\.gguf|\w[\w.-]*/[\w.-]+(:[A-Za-z]\w*)?")
+_MODEL = re.compile(r"default|.*\.gguf|\w[\w.-]*/[\w.-]+(:[A-Za-z][\w.-]*)?")
+_MARKS_OF_A_HOOK_ENVIRONMENT = (".install_state_v1", ".install_state_v2", ".prek-hook.json")
 
 
 def caveman() -> None:
@@ -33,6 +34,7 @@ def _start() -> None:
     theirs = {os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry}
     theirs.discard(os.path.realpath(Path(__file__).parents[2]))
     sys.path.sort(key=lambda entry: os.path.realpath(entry) in theirs)
+    _leave_hook_environment()
     # httpx would load its own command line, and with it a third of our start-up time.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     gc.set_threshold(50_000)  # imports make many objects and little garbage
@@ -41,6 +43,16 @@ def _start() -> None:
             signal.signal(number, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def _leave_hook_environment() -> None:
+    """pre-commit and prek activate an environment that they made for us. The project's tools are not in it."""
+    own = Path(sys.prefix).resolve()
+    if not any((own / mark).exists() for mark in _MARKS_OF_A_HOOK_ENVIRONMENT):
+        return
+    os.environ["PATH"] = os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry).resolve().parent != own)
+    if (active := os.environ.get("VIRTUAL_ENV")) and Path(active).resolve() == own:
+        del os.environ["VIRTUAL_ENV"]
 
 
 def _with_local_value(arguments: list[str]) -> list[str]:

@@ -104,11 +104,11 @@ def hook(
     from caveman_refactor.llm.choose import open_models
     from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.batch import run_batch
-    from caveman_refactor.tasks.hook import staged_items
+    from caveman_refactor.tasks.hook import items_to_edit
 
     project, options = call.project, replace(call.options, dry_run=check)
     with open_writer(project) as writer:
-        if not (items := staged_items(project, writer.journal, instruction, files or ())):
+        if not (items := items_to_edit(project, writer.journal, instruction, files or ())):
             return 0
         paths = {item.target.path for item in items}
         with open_models(project) as models, open_session(project, writer, options, paths) as session:

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from caveman_refactor.change import Subject
@@ -17,17 +18,31 @@ from indexer.errors import SourceError
 from indexer.lookup import label
 from indexer.source import Source, plain
 from indexer.target import Target
+from verifiers.report import counted
 
 
-def staged_items(project: Project, journal: Journal, instruction: str, files: Sequence[str]) -> list[Subject]:
+@dataclass(frozen=True)
+class _Changes:
+    """What is staged, or else the range of commits that pre-commit was asked about."""
+
+    base: str = "HEAD"
+    tip: str = ""  # git's index
+
+    @property
+    def diff_arguments(self) -> list[str]:
+        return [self.base, self.tip, "--"] if self.tip else ["--cached"]
+
+
+def items_to_edit(project: Project, journal: Journal, instruction: str, files: Sequence[str]) -> list[Subject]:
     def warn(text: str) -> None:
         project.observer.tell(Event("warning", text))
 
+    changes = _changes_in_question(project)
     touched: list[Subject] = []
-    for path, staged_name, committed_name in _staged_files(project, files):
+    for path, new_name, old_name in _changed_files(project, changes, files):
         try:
-            staged = _version(project, path, f":{staged_name}")
-            functions = _touched(project, staged, committed_name)
+            new = _version(project, path, f"{changes.tip}:{new_name}")
+            functions = _touched(project, new, old_name and f"{changes.base}:{old_name}")
             working = project.codebase.read(path)
             neighbours = project.codebase.functions(working)
         except SourceError as error:
@@ -38,51 +53,93 @@ def staged_items(project: Project, journal: Journal, instruction: str, files: Se
             if current := project.codebase.find_again(working, function):
                 touched.append(Subject(label(current, neighbours), instruction, current))
             else:
-                warn(f"Passing over {path}::{function.name}, which has changes that are not staged.")
+                why = "is not as the range leaves it" if changes.tip else "has changes that are not staged"
+                warn(f"Passing over {path}::{function.name}, which {why}.")
     # The cap comes before the memory, or each new try at one commit would buy another helping.
     if len(touched) > (cap := project.settings.max_functions):
-        warn(f"The commit touches {len(touched)} functions; only the first {cap} are looked at (--max-functions).")
-    return [item for item in touched[:cap] if not _is_settled(journal, item)]
+        warn(f"The change touches {len(touched)} functions; only the first {cap} are looked at (--max-functions).")
+    return [item for item in touched[:cap] if not _is_settled(project, journal, item, changes)]
 
 
-def _is_settled(journal: Journal, item: Subject) -> bool:
+def _is_settled(project: Project, journal: Journal, item: Subject, changes: _Changes) -> bool:
     """It is our own output, or asking about it has already led nowhere."""
     run = earlier_run(journal, item.target, item.instruction)
-    return run is not None and (run.status in ("unchanged", "rejected", "undone") or not began_with(run, item.target))
+    if run is None:
+        return False
+    if run.status in ("unchanged", "rejected", "undone") or not began_with(run, item.target):
+        return True
+    if run.status == "applied" and not changes.tip:
+        # pre-commit hides unstaged changes, and takes back an edit that clashes with them. It would do so each time.
+        warning = (
+            f"Passing over {item.typed}: its edit was rolled back or left unstaged, so the commit goes on without it. "
+            f"`caveman log {run.id}` shows the edit."
+        )
+        project.observer.tell(Event("warning", warning))
+        return True
+    return False
 
 
-def _touched(project: Project, staged: Source, committed_name: str | None) -> list[Target]:
-    """The outermost functions that are not, word for word, in the last commit."""
+def _touched(project: Project, new: Source, old_revision: str | None) -> list[Target]:
+    """The outermost functions that are not, word for word, in the old version."""
     committed = set()
     with suppress(SourceError):
-        if committed_name:
-            old = _version(project, staged.path, f"HEAD:{committed_name}")
+        if old_revision:
+            old = _version(project, new.path, old_revision)
             committed = {plain(function.text) for function in project.codebase.functions(old)}
     touched, end = [], 0
-    for function in project.codebase.functions(staged):
+    for function in project.codebase.functions(new):
         if function.first_line > end and plain(function.text) not in committed:
             touched.append(function)
             end = function.lines[-1]
     return touched
 
 
-def _staged_files(project: Project, files: Sequence[str]) -> Iterator[tuple[str, str, str | None]]:
-    """Each with its path in the project, its name in git's index, and its name in the last commit."""
+def _changes_in_question(project: Project) -> _Changes:
+    start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    if not (start and end):
+        return _Changes()
+    start, end = (_git(project, "rev-parse", "--verify", f"{ref}^{{}}").decode().strip() for ref in (start, end))
+    try:
+        return _Changes(_git(project, "merge-base", start, end).decode().strip(), end)
+    except UsageError:  # they share no history, as in a shallow clone; pre-commit then compares the two as well
+        return _Changes(start, end)
+
+
+def _changed_files(project: Project, changes: _Changes, files: Sequence[str]) -> Iterator[tuple[str, str, str | None]]:
+    """Each with its path in the project, and git's names for it after the changes and before."""
     top, merging = os.fsdecode(_git(project, "rev-parse", "--show-toplevel", "--git-path", "MERGE_HEAD")).splitlines()
-    if (project.cwd / merging).exists():
+    if not changes.tip and (project.cwd / merging).exists():
         return  # what a merge stages is other people's work
-    wanted = {(project.cwd / file).resolve() for file in files}
-    status = _git(project, "diff", "--cached", "--name-status", "--no-relative", "-z", "-M", "--diff-filter=AMR")
-    words = iter(os.fsdecode(status).split("\0")[:-1])
+    status = _git(project, "diff", "--name-status", "--no-relative", "-z", "-M", *changes.diff_arguments)
+    words, changed = iter(os.fsdecode(status).split("\0")[:-1]), []
     for change in words:
         old = next(words)
         new = next(words) if change.startswith("R") else old
-        file = Path(top).resolve() / new
+        changed.append((change, Path(top).resolve() / new, new, old))
+    wanted = {(project.cwd / file).resolve() for file in files}
+    if not changes.tip:
+        named = {(project.cwd / file).parent.resolve() / Path(file).name for file in files}
+        _object_to_unstaged(project, named - {file for _, file, _, _ in changed})
+    for change, file, new, old in changed:
         ours = file.is_relative_to(project.root) and file.suffix in LANGUAGES and not file.is_symlink()
-        if ours and (not wanted or wanted & {file, *file.parents}):
+        if change[0] in "AMR" and ours and (not wanted or wanted & {file, *file.parents}):
             path = file.relative_to(project.root).as_posix()
             if not any(f"{path}/".startswith(f"{excluded}/") for excluded in project.settings.exclude):
                 yield path, new, None if change == "A" else old
+
+
+def _object_to_unstaged(project: Project, named: set[Path]) -> None:
+    """Only --all-files and --files make pre-commit name such files. To pass would say that they were looked at."""
+    if not (count := sum(file.suffix in LANGUAGES and not file.is_dir() for file in named)):
+        return
+    objection = f"The hook edits only what a change touches, and got {counted(count, 'file')} with nothing staged."
+    advice = "For whole files use `caveman batch 'src/**/*.py::*' -m INSTRUCTION`."
+    if os.environ.get("PRE_COMMIT"):
+        raise UsageError(
+            f"{objection} So it does not run with --all-files or --files. {advice} "
+            "For a branch use --from-ref and --to-ref. To leave this hook out, set SKIP=caveman."
+        )
+    project.observer.tell(Event("warning", f"{objection} {advice}"))
 
 
 def _version(project: Project, path: str, revision: str) -> Source:
@@ -92,5 +149,5 @@ def _version(project: Project, path: str, revision: str) -> Source:
 def _git(project: Project, *arguments: str) -> bytes:
     done = subprocess.run(["git", *arguments], cwd=project.cwd, capture_output=True, stdin=subprocess.DEVNULL)
     if done.returncode:
-        raise UsageError(f"The hook needs a git repository: {done.stderr.decode(errors='replace').strip()}")
+        raise UsageError(f"The hook cannot read the git repository: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
