@@ -5,11 +5,12 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 import typer
 
+from caveman_refactor.cli.wrapping import wrapped
 from caveman_refactor.events import Event
 
 if TYPE_CHECKING:
@@ -77,19 +78,8 @@ class Terminal:
         return self._can_ask and sys.stdin.readline().strip().lower() in ("y", "yes")
 
     def line(self, *spans: Span, to: TextIO | None = None, end: str = "\n") -> None:
-        stream = to or sys.stdout
-        coloured = _is_screen(stream) and not os.environ.get("NO_COLOR")
-        text = ""
-        for span in spans:
-            words, colour = (span, "") if isinstance(span, str) else span
-            if stream.isatty():  # a file or a model must not be able to drive the terminal
-                words = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], words.replace("\r\n", "\n"))
-            styled = typer.style(words, dim=True) if colour == "dim" else typer.style(words, fg=colour or None)
-            text += styled if colour and coloured else words
-        with self._lock:
-            self._pause()
-            stream.write(text + end)
-            stream.flush()
+        """On a screen, long lines are broken between words."""
+        self._print(spans, to or sys.stdout, end, wraps=True)
 
     def diff(self, diff: str, untested_lines: Collection[int] = (), to: TextIO | None = None) -> None:
         """`untested_lines` are those of its first file."""
@@ -106,10 +96,10 @@ class Terminal:
             colour = "dim" if is_header else {"+": "green", "-": "red", "@": "cyan"}.get(line[0], "")
             untested = files == 1 and not is_header and line[0] in " +" and number in untested_lines
             mark = "  <- no test ran this" if untested else ""
-            self.line((line.removesuffix("\r"), colour), (mark, "yellow"), to=to)
+            self._print([(line.removesuffix("\r"), colour), (mark, "yellow")], to or sys.stdout, "\n", wraps=False)
 
     def json(self, value: object) -> None:
-        self.line(json.dumps(value))
+        self._write(json.dumps(value) + "\n", sys.stdout)
 
     def error(self, message: str) -> None:
         self.line(("error: ", "red"), message, to=sys.stderr)
@@ -118,6 +108,21 @@ class Terminal:
         with self._lock:
             self._closed = True
             self._pause()
+
+    def _print(self, spans: Sequence[Span], stream: TextIO, end: str, *, wraps: bool) -> None:
+        pairs = [(span, "") if isinstance(span, str) else span for span in spans]
+        texts = [_harmless(text, stream) for text, _ in pairs]
+        if wraps and stream.isatty() and (columns := os.get_terminal_size(stream.fileno()).columns):
+            texts = wrapped(texts, columns)
+        if _is_screen(stream) and not os.environ.get("NO_COLOR"):
+            texts = [_coloured(text, colour) for text, (_, colour) in zip(texts, pairs, strict=True)]
+        self._write("".join(texts) + end, stream)
+
+    def _write(self, text: str, stream: TextIO) -> None:
+        with self._lock:
+            self._pause()
+            stream.write(text)
+            stream.flush()
 
     def _show(self, text: str) -> None:
         if not _is_screen(sys.stderr):
@@ -151,6 +156,20 @@ class Terminal:
 def summary(text: str) -> str:
     """The first line of a failure can stand alone."""
     return text.strip().partition("\n")[0][:240]
+
+
+def _harmless(text: str, stream: TextIO) -> str:
+    """A file or a model must not be able to drive a terminal, and most pipes end in one."""
+    kept = "" if stream.isatty() else "\f"  # some source has page breaks, and a piped diff should still apply
+    return _CONTROL.sub(
+        lambda found: found[0] if found[0] in kept else ascii(found[0])[1:-1], text.replace("\r\n", "\n")
+    )
+
+
+def _coloured(text: str, colour: str) -> str:
+    if not colour:
+        return text
+    return typer.style(text, dim=True) if colour == "dim" else typer.style(text, fg=colour)
 
 
 def _is_screen(stream: TextIO) -> bool:

@@ -14,7 +14,8 @@ from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.redaction import redact
 from caveman_refactor.result import failed_with
-from verifiers.report import Unavailable
+from indexer.files import source_files
+from verifiers.report import Unavailable, counted
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,17 @@ def settings_in_force(settings: Settings) -> Iterator[tuple[str, str, str]]:
 
 def examine(project: Project) -> Iterator[Remark]:
     yield Remark("project", str(project.root))
-    suffixes = {symbol.path[symbol.path.rindex(".") :] for symbol in project.index.symbols()} or {".py"}
+    paths = [path for path, _ in source_files(project.codebase)]
     with open_verifier(project, Options(), (), lambda: False) as verifier:
         for tools in verifier.bench.toolchains:
+            if its := sorted(path for path in paths if path.endswith(tools.suffixes)):
+                yield Remark("source", f"{counted(len(its), 'file')}, such as {its[0]}")
+            elif paths or ".py" not in tools.suffixes:  # an empty project is taken for Python
+                continue
             try:
-                if suffixes.intersection(tools.suffixes):
-                    yield from (Remark(*pair) for pair in tools.describe())
+                yield from (Remark(*pair) for pair in tools.describe())
             except Unavailable as error:
-                yield Remark("syntax", f"will be skipped: {error}")
+                yield Remark("checks", f"will be skipped: {error}")
     try:
         with open_models(project) as models:
             for model in models:
