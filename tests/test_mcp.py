@@ -1,7 +1,11 @@
 import asyncio
 import os
+from contextlib import suppress
 
+import pytest
 from mcp import Client, StdioServerParameters
+
+from tests.project import wait_until
 
 CLAMP = "def clamp(value: int, low: int, high: int) -> int:\n    if value < low:\n        return low\n    if {}:\n        return high\n    return value\n"
 
@@ -42,3 +46,90 @@ def test_another_agent_edits_through_the_sdk_without_an_endpoint(shop, tmp_path)
 
     asyncio.run(session())
     assert shop.sources() == before
+
+
+ADD = "def add(a: int, b: int) -> int:\n    s = a + b\n    t = s\n    return t\n"
+
+
+def served(project, *options):
+    """From another folder, as a desktop client starts it."""
+    arguments = ["mcp", "--project", str(project.root), *options]
+    return Client(
+        StdioServerParameters(command="caveman", args=arguments, cwd=project.root.parent, env=dict(os.environ))
+    )
+
+
+def test_the_reading_tools_say_so_and_a_missing_project_is_named(project):
+    async def session():
+        async with served(project) as client:
+            return (await client.list_tools()).tools
+
+    reading = {tool.name: tool.annotations.read_only_hint for tool in asyncio.run(session())}
+    assert reading == {"outline": True, "context": True, "callers": True, "replace_function": False, "undo": False}
+    ran = project.caveman("mcp", "--project", "nowhere")
+    assert (ran.code, "nowhere" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("how", ["cancels", "leaves"])
+def test_a_call_shows_progress_and_once_given_up_writes_nothing(project, tmp_path, capfd, how):
+    started, go_on = tmp_path / "started", tmp_path / "go on"
+    project.write("m.py", ADD)
+    project.write(
+        "test_m.py",
+        f"""
+        import os, time
+        from m import add
+
+        def test_add():
+            open({str(started)!r}, "w").close()
+            while not os.path.exists({str(go_on)!r}):
+                time.sleep(0.02)
+            assert add(1, 2) == 3
+        """,
+    )
+    steps = []
+
+    def statuses():
+        return [run["status"] for run in project.caveman("log", "--json").json["runs"]]
+
+    async def on_progress(progress, total, message):
+        steps.append(message)
+
+    async def session():
+        async with served(project) as client:
+            arguments = {"target": "m.py::add", "code": ADD.replace("a + b", "b + a")}
+            call = asyncio.create_task(client.call_tool("replace_function", arguments, progress_callback=on_progress))
+            await asyncio.to_thread(wait_until, lambda: started.exists() and any(steps))
+            if how == "cancels":
+                call.cancel()
+                assert not (await client.call_tool("outline", {})).is_error
+                go_on.touch()
+                await asyncio.to_thread(wait_until, lambda: statuses() != ["unfinished"])
+        with suppress(BaseException):
+            await call
+
+    asyncio.run(session())
+    assert (project.read("m.py"), statuses()) == (ADD, ["error"])
+    assert "Traceback" not in capfd.readouterr().err
+
+
+def test_allow_and_force_do_what_their_options_do(project):
+    project.write("m.py", f"import functools\n\n\n@functools.cache\n{ADD}")
+    before = project.read("m.py")
+
+    async def session():
+        async with served(project, "--yes", "--verify", "syntax") as client:
+
+            async def replace(code, **more):
+                return await client.call_tool("replace_function", {"target": "m.py::add", "code": code, **more})
+
+            plain = "@staticmethod\n" + ADD.replace("b: int", "b: int, c: int = 0")
+            assert "--allow decorators" in (await replace(plain)).structured_content["message"]
+            assert "must be one of" in (await replace(plain, allow=["all"])).content[0].text
+            assert (await replace(plain, allow=["decorators"])).structured_content["status"] == "applied"
+            project.write("user.py", "from m import add\n\n\ndef use() -> int:\n    return add(1, 2, c=3)\n")
+            assert "--force" in (await client.call_tool("undo", {})).structured_content["refusals"][0]
+            assert (await client.call_tool("undo", {"force": True})).structured_content["targets"] == ["m.py::add"]
+
+    asyncio.run(session())
+    assert project.read("m.py") == before

@@ -1,72 +1,138 @@
 """The toolbox as an MCP server on stdio. The client's model writes the code; we gate, verify and apply it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import asyncio
+import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, TypeVar
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
 
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.errors import EXPECTED, explain
-from caveman_refactor.options import Options
+from caveman_refactor.events import Event, Observer, Unattended
+from caveman_refactor.options import Options, leave_in
 from caveman_refactor.project import Project
 from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks import undo as undoing
 from caveman_refactor.tasks.uses import callers_of
+from verifiers.runner import Stopped
+
+Answer = TypeVar("Answer")
 
 _ADVICE = "To change a function, call context and then replace_function. A target is path::name or path:LINE."
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False)
+_LOOK_SECONDS = 0.1
+_REPEAT_SECONDS = 5  # a client may give up on a call that it hears nothing of
 
 
-def serve(open_project: Callable[[], Project], options: Options) -> None:
+class _Caller(Unattended):
+    """The client, for the length of one call."""
+
+    step = ""
+
+    def tell(self, event: Event) -> None:
+        if event.kind in ("step", "count"):
+            self.step = event.text
+
+    async def wait_for(self, work: Callable[[], Answer], ctx: Context) -> Answer:
+        """The work has a thread of its own, so that progress goes out and a cancellation comes in."""
+        working = asyncio.get_running_loop().run_in_executor(None, work)
+        reports, reported, reported_at = 0, "", time.monotonic()
+        try:
+            while not working.done():
+                await asyncio.wait([working], timeout=_LOOK_SECONDS)
+                if self.step != reported or time.monotonic() > reported_at + _REPEAT_SECONDS:
+                    reports, reported, reported_at = reports + 1, self.step, time.monotonic()
+                    await ctx.report_progress(reports, message=reported or None)
+            return working.result()
+        finally:
+            self.is_cancelled = True
+            working.cancel()  # nobody will ask how it ended
+
+
+def serve(open_project: Callable[[Observer], Project], options: Options) -> None:
     server = MCPServer("caveman", instructions=_ADVICE, log_level="WARNING")
 
-    @contextmanager
-    def opened(chosen: Options = options) -> Iterator[Toolbox]:
-        """A new one for each call, as files and settings change while the server runs."""
-        try:
-            project = open_project()
+    async def call(ctx: Context, use: Callable[[Toolbox], Answer]) -> Answer:
+        """Each call opens the project anew, as files and settings change while the server runs."""
+        caller = _Caller()
+
+        def work() -> Answer:
+            project = open_project(caller)
             with open_writer(project) as writer:
-                yield Toolbox(replace(project, cwd=project.root), writer, chosen)
+                return use(Toolbox(replace(project, cwd=project.root), writer, options))
+
+        try:
+            return await caller.wait_for(work, ctx)
         except EXPECTED as error:
             raise ToolError(explain(error)) from None
 
-    @server.tool(structured_output=False)
-    def outline(path: str = ".") -> str:
+    @server.tool(annotations=_READS, structured_output=False)
+    async def outline(ctx: Context, path: str = ".") -> str:
         """The signatures in a file or folder."""
-        with opened() as toolbox:
-            return toolbox.outline(path)
+        return await call(ctx, lambda toolbox: toolbox.outline(path))
 
-    @server.tool(structured_output=False)
-    def context(target: str, instruction: str = "") -> str:
+    @server.tool(annotations=_READS, structured_output=False)
+    async def context(ctx: Context, target: str, instruction: str = "") -> str:
         """A function's source, with the signatures and types that it uses."""
-        with opened() as toolbox:
-            return toolbox.context(target, instruction)
+        return await call(ctx, lambda toolbox: toolbox.context(target, instruction))
 
-    @server.tool()
-    def callers(target: str) -> dict[str, Any]:
+    @server.tool(annotations=_READS)
+    async def callers(ctx: Context, target: str) -> dict[str, Any]:
         """The places that use a function."""
-        with opened() as toolbox:
+
+        def use(toolbox: Toolbox) -> dict[str, Any]:
             toolbox.find(target)
             return {"callers": [*map(asdict, callers_of(toolbox.project, target))]}
 
-    @server.tool()
-    def replace_function(
-        target: str, code: str, instruction: str = "", dry_run: bool = False, preserve: bool = False
+        return await call(ctx, use)
+
+    @server.tool(annotations=_WRITES)
+    async def replace_function(
+        ctx: Context,
+        target: str,
+        code: str,
+        instruction: str = "",
+        dry_run: bool = False,
+        preserve: bool = False,
+        allow: list[str] | None = None,
     ) -> dict[str, Any]:
         """Verify a whole new function, with any new imports above it, and write it if it passes.
 
         `instruction` says what the edit is for. `preserve` demands the same behaviour as before (Python).
+        `allow` lets it lose `decorators`, its `docstring` or `members`, change `modifiers`, or add `suppressions`.
         Only the status `applied` has changed a file. `held` is too large an edit: the user must apply it.
+        Messages name command-line options: `--allow decorators` is allow=["decorators"] here, `--dry-run` is
+        dry_run=true and `--preserve` is preserve=true. Any other, and `caveman apply`, is for the user.
         """
-        with opened(replace(options, dry_run=dry_run, preserve=preserve)) as toolbox:
-            return toolbox.replace_function(target, code, instruction).to_dict()
 
-    @server.tool()
-    def undo(id: str = "") -> dict[str, Any]:
-        """Take back the edit with this id, or the last one."""
-        with opened() as toolbox:
-            return asdict(undoing.undo(toolbox.project, toolbox.writer, id, check_path=toolbox.paths.writable))
+        def use(toolbox: Toolbox) -> dict[str, Any]:
+            chosen = replace(
+                options, dry_run=dry_run, preserve=preserve, allow=[*options.allow, *leave_in(allow or ())]
+            )
+            return replace(toolbox, options=chosen).replace_function(target, code, instruction).to_dict()
+
+        return await call(ctx, use)
+
+    @server.tool(annotations=_WRITES)
+    async def undo(ctx: Context, id: str = "", force: bool = False) -> dict[str, Any]:
+        """Take back the edit with this id, or the last one.
+
+        `force` does so even if later code has come to depend on it. Where a message says `--force`, pass force=true.
+        """
+
+        def use(toolbox: Toolbox) -> dict[str, Any]:
+            with toolbox.writer.lock():  # the wait for it may be long
+                if toolbox.project.observer.is_cancelled:
+                    raise Stopped
+                return asdict(
+                    undoing.undo(toolbox.project, toolbox.writer, id, force, check_path=toolbox.paths.writable)
+                )
+
+        return await call(ctx, use)
 
     server.run("stdio")

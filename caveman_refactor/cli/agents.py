@@ -1,6 +1,8 @@
 """agent and mcp."""
 
+import os
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,7 +10,6 @@ import typer
 from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
 from caveman_refactor.errors import UsageError
-from caveman_refactor.events import Unattended
 
 
 @command(flags.JSON, flags.GATE, flags.LIMITS, flags.CHECKS, flags.MODEL)
@@ -37,11 +38,18 @@ def agent(
 
 
 @command(flags.GATE, flags.CHECKS)
-def mcp(call: Call) -> int:
+def mcp(
+    call: Call,
+    project: Annotated[str, typer.Option(metavar="FOLDER", help="Serve the project in this folder.")] = ".",
+) -> int:
     """Serve outline, context, callers, replace_function and undo to another agent, over stdio. Needs no model."""
     if not find_spec("mcp"):
         raise UsageError('The MCP server is not installed. Run pip install ".[mcp]" in a clone of caveman-refactor.')
     from caveman_refactor.agent.mcp_server import serve
 
-    serve(lambda: call.open_project(Unattended()), call.options)
+    folder = Path(os.path.expanduser(project))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    if not folder.is_dir():
+        raise UsageError(f"--project {project}: there is no such folder.")
+    os.chdir(folder)
+    serve(call.open_project, call.options)
     return 0

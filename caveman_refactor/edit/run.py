@@ -21,6 +21,7 @@ from indexer.errors import Outdated, SourceError, UnusableCode
 from indexer.permits import Permits
 from indexer.source import Source
 from indexer.splice.parts import Splice, splice
+from verifiers.runner import Stopped
 
 _TRIES_AMID_SAVES = 4
 
@@ -38,6 +39,10 @@ def run(session: Session, task: Task) -> Result:
                 outcome = Unusable(error)
     except GaveUp as reason:
         outcome = Abandoned(str(reason), outcome)
+    except Stopped:
+        if not session.project.observer.is_cancelled:
+            raise  # the whole command is ending, and its journal with it
+        outcome = Errored(Stopped("The run was cancelled, and its edit was not written."))
     except EXPECTED as error:
         outcome = Errored(error)
     result = conclude(task.id, task.subject, outcome, task.account())
