@@ -114,7 +114,7 @@ def test_a_call_shows_progress_and_once_given_up_writes_nothing(project, tmp_pat
 
 
 def test_allow_and_force_do_what_their_options_do(project):
-    project.write("m.py", f"import functools\n\n\n@functools.cache\n{ADD}")
+    project.write("m.py", f"from typing import final\n\n\n@final\n{ADD}")
     before = project.read("m.py")
 
     async def session():
