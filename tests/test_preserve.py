@@ -37,7 +37,7 @@ ACCOUNT = "class A:\n    def __init__(self, total: int):\n        self.total = t
             "1 // n if n else [][0]",
             "f(0): was raising ZeroDivisionError, now raises IndexError",
         ),
-        ("def f(xs: list[int]):\n    return sorted(xs)\n", "sorted(xs)", "xs.sort() or xs", "xs afterwards was"),
+        ("def f(xs: list[int]):\n    return sorted(xs)\n", "sorted(xs)", "xs.sort() or xs[:]", "xs afterwards was"),
         (ACCOUNT, "+= n", "+= abs(n)", "self afterwards was A(total=-1), now A(total=1)"),
         ("def f(s: str):\n    print(s)\n", "(s)", "(s.strip())", "the printed output was"),
         ("def f(n: int):\n    yield from range(n)\n", "(n)", "(min(n, 3))", "f(4): was yields [0, 1, 2, 3]"),
@@ -52,6 +52,144 @@ ACCOUNT = "class A:\n    def __init__(self, total: int):\n        self.total = t
 def test_differences(project, model, source, old, new, found):
     check = behaviour(project, model, source, old, new)
     assert check.outcome == "failed" and found in check.detail, check
+
+
+HEADER = """\
+import array, collections, copy, dataclasses, datetime, decimal, functools, pathlib, types
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Awaitable, Callable
+
+DEFAULTS, LOG, CACHE, ORIGIN, DAY = {"tags": []}, [], {}, (0, 0), datetime.date(2020, 1, 1)
+
+@dataclasses.dataclass
+class Box:
+    content: object
+
+@dataclasses.dataclass(frozen=True)
+class Point:
+    x: int
+
+class Bounded(collections.UserList):
+    def __init__(self, limit):
+        super().__init__()
+        self._limit = limit
+
+    @property
+    def limit(self):
+        return self._limit
+
+class Terse:
+    def __init__(self, n):
+        self.n = n
+
+    def __repr__(self):
+        return "Terse"
+
+"""
+
+
+def compared(project, model, parameters, old, new):
+    return behaviour(project, model, f"{HEADER}def f({parameters}):\n    {old}\n", old, new)
+
+
+def cases(names="parameters, old, new, found", **named):
+    return pytest.mark.parametrize(names, named.values(), ids=named.keys())
+
+
+@cases(
+    rows=("", "return [[0] for _ in 'ab']", "return [[0]] * 2", "f(): result[1] was an object of its own, now shared with result[0]"),
+    rows_no_longer=("", "return dict.fromkeys('ab', [])", "return {k: [] for k in 'ab'}", "result['b'] was shared with result['a'], now an object of its own"),
+    argument=("xs: list[int]", "return list(xs)", "return xs", "f([]): xs was an object of its own, now shared with result"),
+    shallow_copy=("xs: list[list[int]]", "return copy.deepcopy(xs)", "return xs[:]", "xs[0] was an object of its own, now shared with result[0]"),
+    under_equality=("xs: list[int]", "return Box(xs[:])", "return Box(xs)", "now shared with result.content"),
+    view=("d: dict[int, int]", "return dict(d).keys()", "return d.keys()", "d was an object of its own, now shared with result"),
+    part_of_a_global=("", "return copy.deepcopy(DEFAULTS)", "return dict(DEFAULTS)", "result['tags'] was an object of its own, now shared with the global DEFAULTS"),
+    stored_in_a_global=("", "LOG.append(row := [1]); return row", "LOG.append([1]); return [1]", "result was shared with the global LOG, now an object of its own"),
+    two_results=("", "return []", "return f.__dict__.setdefault('kept', [])", "f(), called a second time: result was an object of its own, now shared with the first call's result"),
+)  # fmt: skip
+def test_sharing(project, model, parameters, old, new, found):
+    check = compared(project, model, parameters, old, new)
+    assert check.outcome == "failed" and found in check.detail, check
+
+
+@cases(
+    counter=("", "return len(LOG) + 1", "LOG.append(0); return len(LOG)", "f(), called a second time: was 1, now 2"),
+    first_result_kept=("", "return [1]", "return list(vars(f)['kept']) if vars(f) else vars(f).setdefault('kept', [1])", "called a third time after the caller changed the first result: was [1], now []"),
+    key_lacks_an_argument=("a: str, b: int", "return a, b", "return CACHE.setdefault(a, (a, b))", "called after f("),
+    key_is_an_identity=("xs: list[int]", "return len(xs)", "return CACHE.setdefault(id(xs), len(xs))", "called after f("),
+)  # fmt: skip
+def test_state_kept_between_calls(project, model, parameters, old, new, found):
+    check = compared(project, model, parameters, old, new)
+    assert check.outcome == "failed" and found in check.detail, check
+
+
+CART = "import functools\nclass A:\n    def __init__(self, xs: list[int]):\n        self.xs = xs\n\n    def f(self):\n        return tuple(self.xs), list(self.xs)\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "old", "new", "found"),
+    [
+        (CART, "list(self.xs)", "self.xs", "self.xs was an object of its own, now shared with result[1]"),
+        (CART.replace(", list(self.xs)", ""), "def f", "@functools.cache\n    def f", "called after f("),
+        ("import functools\ndef f(n: bool):\n    return [n]\n", "def f", "@functools.lru_cache\ndef f", "shared with the first call's result"),
+        ("def f(n: bool, seen=None):\n    seen = [] if seen is None else seen\n    seen.append(n)\n    return len(seen)\n", "seen=None", "seen=[]", "f(False), called a second time: was 1, now 2"),
+    ],
+)  # fmt: skip
+def test_self_decorators_and_defaults_keep_state(project, model, source, old, new, found):
+    check = behaviour(project, model, source, old, new)
+    assert check.outcome == "failed" and found in check.detail, check
+
+
+@cases(
+    maxlen=("", "return deque([1], 3)", "return deque([1])", "result.maxlen was 3, now None"),
+    factory=("", "return defaultdict(list)", "return defaultdict(set)", "result.default_factory() was of type list, now of type set"),
+    made_factory=("", "return defaultdict(lambda: 0)", "return defaultdict(lambda: 1)", "result.default_factory() was 0, now 1"),
+    typecode=("", "return Box(array.array('i'))", "return Box(array.array('l'))", "result.content.typecode was 'i', now 'l'"),
+    ordered=("", "return Box(OrderedDict())", "return Box({})", "result.content was of type collections.OrderedDict, now of type dict"),
+    own_class=("", "return Bounded(1)", "return Bounded(2)", "f(): result.limit was 1, now 2"),
+    proxy=("", "return types.MappingProxyType({'a': 1})", "return types.MappingProxyType({'a': 2})", "result['a'] was 1, now 2"),
+    prints_alike=("", "return [Terse({'a': 1})]", "return [Terse({'a': 1.0})]", "f(): result[0].n['a'] was 1, now 1.0"),
+    long_text=("", "return 'a' * 999", "return 'a' * 500 + 'b' + 'a' * 498", "aab"),
+)  # fmt: skip
+def test_what_does_not_show(project, model, parameters, old, new, found):
+    check = compared(project, model, parameters, old, new)
+    assert check.outcome == "failed" and found in check.detail, check
+
+
+@cases(
+    fewer=("g: Callable[[int], bool]", "return any([g(1), g(2)])", "return g(1) and True or bool(g(2))", "callbacks got 2 calls [g(1), g(2)], now 1 call [g(1)]"),
+    two_in_order=("g: Callable[[int], None], h: Callable[[int], None]", "g(1); h(1)", "h(1); g(1)", "[g(1), h(1)], now 2 calls [h(1), g(1)]"),
+    keyword=("g: Callable[..., None]", "g(1, n=1)", "g(1, n=2)", "[g(1, n=1)], now 1 call [g(1, n=2)]"),
+    at_the_time=("g: Callable[[list], None]", "x = []; g(x); x.append(1)", "x = [1]; g(x)", "[g([])], now 1 call [g([1])]"),
+    a_copy=("g: Callable[[list], None], xs: list[int]", "g(xs)", "g(xs[:])", "argument 1 was shared with xs, now an object of its own"),
+    unannotated=("xs, g", "[g(x) for x in xs]", "[g(x) for x in xs[:1]]", "callbacks got "),
+)  # fmt: skip
+def test_calls_to_callbacks(project, model, parameters, old, new, found):
+    check = compared(project, model, parameters, old, new)
+    assert check.outcome == "failed" and found in check.detail, check
+
+
+def test_calls_to_an_awaited_callback(project, model):
+    source = f"{HEADER}async def f(g: Callable[[int], Awaitable[None]]):\n    await g(1)\n"
+    check = behaviour(project, model, source, "await g(1)", "await g(1); await g(1)")
+    assert "callbacks got 1 call [g(1)], now 2 calls [g(1), g(1)]" in check.detail, check
+
+
+@cases(
+    "parameters, old, new",
+    immutables=("", "return tuple([0, 0]), datetime.date(2020, 1, 1), Point(1), Point(1)", "return ORIGIN, DAY, *[Point(1)] * 2"),
+    sound_cache=("n: bool", "return pathlib.Path(str(n))", "return CACHE.setdefault(n, pathlib.Path(str(n)))"),
+    copying_cache=("n: bool", "return [n]", "return list(CACHE.setdefault(n, [n]))"),
+    same_sharing=("n: bool", "LOG.append(n); return [LOG, LOG]", "LOG.extend([n]); return [LOG] * 2"),
+    attribute_order=("", "return types.SimpleNamespace(a=(x := []), b=x)", "return types.SimpleNamespace(b=(x := []), a=x)"),
+    equal_factories=("", "return defaultdict(int), defaultdict(list)", "return defaultdict(lambda: 0), defaultdict(lambda: [])"),
+    set_of_objects=("", "xs = [Terse(n % 3) for n in range(9)]; return set(xs), xs", "xs = [Terse(n % 3) for n in range(8, -1, -1)][::-1]; return {*xs}, xs"),
+    same_calls=("g: Callable[[int], None]", "g(1, a=1, b=2)", "g(*[1], b=2, a=1)"),
+    deep_copy=("xs: list[list[bool]]", "return copy.deepcopy(xs)", "return [x[:] for x in xs]"),
+)  # fmt: skip
+def test_right_refactors_pass(project, model, parameters, old, new):
+    check = compared(project, model, parameters, old, new)
+    assert check.outcome == "passed", check
 
 
 def test_nan_plain_objects_and_a_looser_equality_are_alike(project, model):

@@ -4,10 +4,10 @@ Hypothesis is built for one version of Python, so it runs in ours (see search.py
 two processes of the project's interpreter (see runtime/caveman_twin.py).
 """
 
-import json
 import os
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from verifiers.candidate import Candidate
@@ -15,6 +15,7 @@ from verifiers.report import Diagnostic, Report, Unavailable, counted
 from verifiers.runner import last_words
 from verifiers.toolchains.base import Selection
 from verifiers.toolchains.python import PythonTools, runners
+from verifiers.toolchains.python.runtime.caveman_messages import Conclusion, Job, Version, decode, encode
 
 SEARCH_SECONDS = 10
 _RECORDING_SECONDS = 300
@@ -23,33 +24,50 @@ _START = "import sys; sys.path.insert(0, sys.argv[1]); from verifiers.toolchains
 
 def compare(tools: PythonTools, candidate: Candidate, entry: str, related: frozenset[str]) -> Report:
     """`related` are the test files that reach the function; the calls that they make are the first inputs."""
-    env, workspace, [region] = tools.environment, tools.workspace, candidate.regions
-    (env.runtime / "calls").write_bytes(b"")
+    _record_calls(tools, candidate, entry, related)
+    found = _search(tools, _prepared_job(tools, candidate))
+    if found.difference:
+        return Report("failed", found.difference, (Diagnostic(found.difference),))
+    if found.obstacle:
+        raise Unavailable(f"not comparable: {found.obstacle}")
+    return Report("passed", f"alike on {counted(found.compared, 'input')}, {found.recorded} from tests")
+
+
+def _record_calls(tools: PythonTools, candidate: Candidate, entry: str, related: frozenset[str]) -> None:
+    [region] = candidate.regions
+    (tools.environment.runtime / "calls").write_bytes(b"")
     if related:
         with suppress(Unavailable):
             tools.run_tests(
                 candidate.before, Selection(only=related, record=entry), _RECORDING_SECONDS, [region.path], None
             )
+
+
+def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:
+    env, workspace, [region] = tools.environment, tools.workspace, candidate.regions
+    assert region.old_line is not None, "only a function that was there before is compared"
     workspace.lay(candidate.after)
-    (old_text := env.runtime / "old_version").write_bytes(candidate.before[region.path])
+    old_source = env.runtime / "old_version"
+    old_source.write_bytes(candidate.before[region.path])
     runners.write_plan(env, Selection(), [])
-    roots, file = env.source_roots(env.project_of(region.path)), workspace.root / region.path
-    about = {"file": str(file), "name": region.name, "module": env.module_name(region.path)}
-    job = {
-        "command": [env.python, "-B", "-m", "caveman_twin"],
-        "variables": {"PYTHONPATH": os.pathsep.join(map(str, [env.runtime, *roots, *env.outside_path()]))},
-        "old": {**about, "text": str(old_text), "line": region.old_line},
-        "new": {**about, "text": str(file), "line": region.new_lines.start},
-        "seconds": SEARCH_SECONDS,
-    }
+    search_path = [env.runtime, *env.source_roots(env.project_of(region.path)), *env.outside_path()]
+    file = str(workspace.root / region.path)
+    new = Version(env.module_name(region.path), region.name, file, source_file=file, line=region.new_lines.start)
+    return Job(
+        command=[env.python, "-B", "-m", "caveman_twin"],
+        variables={"PYTHONPATH": os.pathsep.join(map(str, search_path))},
+        old=replace(new, source_file=str(old_source), line=region.old_line),
+        new=new,
+        seconds=SEARCH_SECONDS,
+    )
+
+
+def _search(tools: PythonTools, job: Job) -> Conclusion:
+    workspace = tools.workspace
     argv = [sys.executable, "-I", "-c", _START, str(Path(__file__).parents[3])]
     variables = {"PYTHONHASHSEED": "0", "HYPOTHESIS_STORAGE_DIRECTORY": str(workspace.home / "hypothesis")}
-    done = env.runner.run(argv, workspace.root, 120 + 6 * SEARCH_SECONDS, variables, json.dumps(job).encode())
+    done = tools.environment.runner.run(argv, workspace.root, 120 + 6 * SEARCH_SECONDS, variables, encode(job).encode())
     if done.code:
         raise Unavailable(f"not comparable: {'out of time' if done.timed_out else last_words(done.output)}")
-    found = json.loads(workspace.relative(done.output.splitlines()[-1]))
-    if found["difference"]:
-        return Report("failed", found["difference"], (Diagnostic(found["difference"]),))
-    if found["obstacle"]:
-        raise Unavailable(f"not comparable: {found['obstacle']}")
-    return Report("passed", f"alike on {counted(found['compared'], 'input')}, {found['recorded']} from tests")
+    conclusion: Conclusion = decode(workspace.relative(done.output.splitlines()[-1]))
+    return conclusion

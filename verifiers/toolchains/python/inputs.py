@@ -1,158 +1,185 @@
-"""Strategies that write argument lists as Python text, for the shapes of runtime/caveman_shapes.py."""
+"""Strategies that write arguments as Python text, which runtime/caveman_trial.py evaluates."""
 
 import ast
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, assert_never
 
 from hypothesis import strategies as st
 
+from verifiers.toolchains.python.runtime.caveman_messages import (
+    Atom,
+    Description,
+    Either,
+    Function,
+    Instance,
+    Items,
+    OneOf,
+    Parameter,
+    Record,
+    Shape,
+    Table,
+    Unknown,
+)
+
 Texts = st.SearchStrategy[str]
-Parameter = Mapping[str, Any]
+Arguments = tuple[str | None, ...]  # one for each parameter; None leaves it out
 
 _LONGEST_RUN = 5000
 _WORDS = ("a", "b", "A", "ab", "Hello World", "0", "1", "12", " ", "\n", "\t", ".", ",", "-", "_", "/", "é", "ß")
 _FUNCTIONS = ("lambda *a: a[0]", "lambda *a: a[0] % 2", "lambda *a: a[0] > 1", "lambda *a: -sum(a)", "lambda *a: a")
+_FORMS = {"list": "[{}]", "set": "set([{}])", "tuple": "tuple([{}])", "iterator": "iter([{}])"}
 
 
-@dataclass(frozen=True)
 class Inputs:
-    """`constants` are those of both versions, and `changed` those that only one has."""
+    """Favours values at and beside the constants of the two versions."""
 
-    constants: Sequence[str]
-    changed: Sequence[str]
-    seen: Sequence[Sequence[str]]  # the parameters that each recorded call has
+    def __init__(self, old_constants: Sequence[str], new_constants: Sequence[str]) -> None:
+        # A constant that only one version has is the likeliest place for a difference, so it counts more.
+        changed = sorted({*old_constants} ^ {*new_constants})
+        self._constants = [ast.literal_eval(text) for text in (*changed, *changed, *old_constants, *new_constants)]
+        self._lengths = [0, *(n + step for n in self._near(int) if 0 < n < _LONGEST_RUN for step in (0, 1, -1))]
+        self._atoms = self._make_atoms()
+        self._guesses = self._make_guesses()
 
-    def replays(self, parameters: Sequence[Parameter]) -> Iterator[str]:
-        for number, names in enumerate(self.seen):
-            if all(parameter["name"] in names for parameter in parameters):
-                yield _listed(parameters, [f"seen[{number}][{parameter['name']!r}]" for parameter in parameters])
+    def arguments(
+        self, parameters: Sequence[Parameter], recorded: Sequence[Sequence[str]] = ()
+    ) -> st.SearchStrategy[Arguments]:
+        return st.tuples(*(self._argument(parameter, recorded) for parameter in parameters))
 
-    def calls(self, parameters: Sequence[Parameter], with_seen: bool = True) -> Texts:
-        """Each argument is new, or taken from a recorded call, or if it may be, left out."""
+    def _argument(self, parameter: Parameter, recorded: Sequence[Sequence[str]]) -> st.SearchStrategy[str | None]:
+        """New, or taken from a recorded call, or if it may be, left out."""
+        new = self._of(parameter.shape)
+        if parameter.kind == "VAR_POSITIONAL":
+            new = self._items(new, "list")
+        elif parameter.kind == "VAR_KEYWORD":
+            names = [repr(text) for text in self._near(str) if text.isidentifier()]
+            new = _dicts(_one_of(names), new) if names else st.just("{}")
+        old = _one_of([_recorded(n, parameter) for n, names in enumerate(recorded) if parameter.name in names])
+        return st.one_of(st.none(), new, old) if parameter.is_optional else st.one_of(new, old)
 
-        def argument(parameter: Parameter) -> st.SearchStrategy[str | None]:
-            name, kind, new = parameter["name"], parameter["kind"], self.of(parameter["shape"])
-            new = {"VAR_POSITIONAL": self._items(new, "[{}]"), "VAR_KEYWORD": self._keywords(new)}.get(kind, new)
-            old = [f"seen[{n}][{name!r}]" for n, names in enumerate(self.seen) if with_seen and name in names]
-            return st.one_of(*[st.none()] * parameter["optional"], new, _one_of(old))
-
-        return st.tuples(*map(argument, parameters)).map(lambda texts: _listed(parameters, texts))
-
-    def of(self, shape: Sequence[Any]) -> Texts:
+    def _of(self, shape: Shape) -> Texts:
         match shape:
-            case ["one of", *texts]:
+            case Unknown():
+                return self._guesses
+            case Atom(type_name):
+                return self._atoms[type_name]
+            case OneOf(texts):
                 return _one_of(texts)
-            case ["either", *shapes]:
-                return st.one_of(*map(self.of, shapes))
-            case ["record", *shapes]:
-                return st.tuples(*map(self.of, shapes)).map(lambda texts: f"({', '.join(texts)},)")
-            case ["object", maker, parameters]:
-                return self.calls(parameters, with_seen=False).map(lambda text: f"{maker}({text})")
-            case ["dict", key, value]:
-                return self._items(st.tuples(self.of(key), self.of(value)).map(": ".join), "{{{}}}", runs=False)
-            case ["callable", result]:
-                functions = _one_of(_FUNCTIONS) | self.of(result).map("lambda *a: {}".format)
-                return functions.map(lambda text: f"made({text!r})")
-            case ["iterable", item]:
-                return self.of(["either", ["list", item], ["iterator", item]])
-            case [kind, item]:
-                form = {"list": "[{}]", "set": "set([{}])", "tuple": "tuple([{}])", "iterator": "iter([{}])"}[kind]
-                return self._items(self.of(item), form)
-        return self._atoms[shape[0]]
+            case Either(shapes):
+                return st.one_of(*map(self._of, shapes))
+            case Record(fields):
+                return st.tuples(*map(self._of, fields)).map(lambda texts: f"({', '.join(texts)},)")
+            case Items(container, item):
+                return self._items(self._of(item), container)
+            case Table(key, value):
+                return _dicts(self._of(key), self._of(value))
+            case Function(result, is_async):
+                functions = _one_of(_FUNCTIONS) | self._of(result).map("lambda *a: {}".format)
+                return functions.map(lambda text: f"callback({text!r}, {is_async})")
+            case Instance(maker, parameters):
+                return self.arguments(parameters).map(lambda texts: f"{maker}({written(parameters, texts)})")
+        assert_never(shape)
 
-    def _keywords(self, value: Texts) -> Texts:
-        names = [repr(text) for text in self._near(str) if text.isidentifier()]
-        return (
-            self._items(st.tuples(_one_of(names), value).map(": ".join), "{{{}}}", runs=False)
-            if names
-            else st.just("{}")
-        )
+    def _items(self, item: Texts, container: str) -> Texts:
+        """A few items, or as many as a constant says. No two are one object."""
+        many = st.builds("*[{} for _ in range({})]".format, item, st.sampled_from(self._lengths))
+        return _weighted((_few(item), 4), (many, 1)).map(_FORMS[container].format)
 
-    def _items(self, item: Texts, form: str, runs: bool = True) -> Texts:
-        """A few items, or as many as a constant says."""
-        few = st.lists(item, max_size=6).map(", ".join)
-        many = st.builds("*[{}] * {}".format, item, st.sampled_from(self._lengths))
-        return (_weighted((few, 4), (many, 1)) if runs else few).map(form.format)
-
-    @cached_property
-    def _atoms(self) -> dict[str, Texts]:
-        whole = [math.floor(number) + step for number in self._near(int, float) for step in (0, 1, -1)]
-        integers = _weighted(
-            (st.integers(-2, 8), 4), (st.sampled_from([0, *whole]), 4), (st.integers(-1000, 100_000), 2)
-        )
-        beside = [
-            math.nextafter(n, side)
-            for n in self._near(int, float)
-            if abs(n) < 1e300
-            for side in (n, -math.inf, math.inf)
-        ]
-        floats = st.one_of(integers.map(lambda n: n / 4), st.sampled_from([0.0, *beside]), st.floats())
-        texts = self._near(str) + [text.decode("latin-1") for text in self._near(bytes)]
-        strings = _weighted(
-            (st.sampled_from(["", *(t for text in texts for t in (text, text + "a", text[:-1], text.swapcase()))]), 2),
-            (st.lists(st.sampled_from([*_WORDS, *texts]), max_size=6).map("".join), 5),
-            (st.sampled_from(self._lengths).map(lambda length: "a" * length), 1),
-            (st.text(max_size=8), 1),
-        )
-        atoms = {
+    def _make_atoms(self) -> dict[str, Texts]:
+        integers, strings = self._integers(), self._strings()
+        decimals = integers.map("find('decimal', 'Decimal')({})".format)
+        return {
             "NoneType": st.just("None"),
             "bool": st.booleans().map(repr),
             "int": integers.map(repr),
-            "float": floats.map(lambda n: repr(n) if math.isfinite(n) else f"float('{n}')"),
+            "float": self._floats(integers).map(lambda n: repr(n) if math.isfinite(n) else f"float('{n}')"),
             "complex": st.builds("complex({}, {})".format, integers, integers),
             "str": strings.map(repr),
             "bytes": strings.map(lambda text: repr(text.encode())),
-            "Decimal": integers.map(lambda n: f"find('decimal', 'Decimal')({n})")
-            | integers.map(lambda n: f"find('decimal', 'Decimal')({n}) / 100"),
+            "Decimal": decimals | decimals.map("{} / 100".format),
             "Fraction": st.builds("find('fractions', 'Fraction')({}, {})".format, integers, st.integers(1, 9)),
             "timedelta": st.builds("find('datetime', 'timedelta')({}, {})".format, st.just(0) | integers, integers),
             "date": st.dates().map(lambda day: f"find('datetime', 'date').fromisoformat('{day}')"),
             "datetime": st.datetimes().map(lambda at: f"find('datetime', 'datetime').fromisoformat('{at}')"),
             "Path": strings.map(lambda text: f"find('pathlib', 'Path')({text!r})"),
         }
-        numbers, function = self._items(atoms["int"], "[{}]"), _one_of([f"made({text!r})" for text in _FUNCTIONS])
-        rare = [
-            atoms["NoneType"],
-            atoms["float"],
-            self._items(numbers, "[{}]", False),
-            self._items(atoms["str"], "[{}]"),
-        ]
-        mixed = _weighted((atoms["int"], 4), (numbers, 3), (atoms["str"], 2), (st.one_of(*rare, function), 2))
-        # The parameters of one function often share a type, which separate guesses would seldom hit.
-        guess = st.shared(st.sampled_from([atoms["int"], mixed, atoms["float"], atoms["str"], mixed]), key="guess")
-        atoms["any"] = guess.flatmap(lambda strategy: strategy)
-        return atoms
 
-    @cached_property
-    def _lengths(self) -> list[int]:
-        return [0, *(n + step for n in self._near(int) if 0 < n < _LONGEST_RUN for step in (0, 1, -1))]
+    def _integers(self) -> st.SearchStrategy[int]:
+        near = [math.floor(number) + step for number in self._near(int, float) for step in (0, 1, -1)]
+        return _weighted((st.integers(-2, 8), 4), (st.sampled_from([0, *near]), 4), (st.integers(-1000, 100_000), 2))
+
+    def _floats(self, integers: st.SearchStrategy[int]) -> st.SearchStrategy[float]:
+        numbers = [number for number in self._near(int, float) if abs(number) < 1e300]
+        near = [math.nextafter(number, side) for number in numbers for side in (number, -math.inf, math.inf)]
+        return st.one_of(integers.map(lambda n: n / 4), st.sampled_from([0.0, *near]), st.floats())
+
+    def _strings(self) -> Texts:
+        texts = self._near(str) + [text.decode("latin-1") for text in self._near(bytes)]
+        near = [variant for text in texts for variant in (text, text + "a", text[:-1], text.swapcase())]
+        return _weighted(
+            (st.sampled_from(["", *near]), 2),
+            (st.lists(st.sampled_from([*_WORDS, *texts]), max_size=6).map("".join), 5),
+            (st.sampled_from(self._lengths).map(lambda length: "a" * length), 1),
+            (st.text(max_size=8), 1),
+        )
+
+    def _make_guesses(self) -> Texts:
+        integers, floats, strings = self._atoms["int"], self._atoms["float"], self._atoms["str"]
+        numbers = self._items(integers, "list")
+        rare = st.one_of(
+            self._atoms["NoneType"],
+            floats,
+            _few(numbers).map("[{}]".format),
+            self._items(strings, "list"),
+            _one_of([f"callback({text!r})" for text in _FUNCTIONS]),
+        )
+        mixed = _weighted((integers, 4), (numbers, 3), (strings, 2), (rare, 2))
+        # The parameters of one function often share a type, which separate guesses would seldom hit.
+        guess = st.shared(st.sampled_from([integers, mixed, floats, strings, mixed]), key="guess")
+        return guess.flatmap(lambda strategy: strategy)
 
     def _near(self, *kinds: type) -> list[Any]:
-        """A constant that only one version has is the likeliest place for a difference, so it counts more."""
-        values = map(ast.literal_eval, [*self.changed, *self.changed, *self.constants])
-        return [value for value in values if type(value) in kinds]
+        return [value for value in self._constants if type(value) in kinds]
 
 
-def _listed(parameters: Sequence[Parameter], texts: Iterable[str | None]) -> str:
+def replays(description: Description) -> Iterator[Arguments]:
+    """The calls from tests of which every argument could be kept."""
+    for number, names in enumerate(description.recorded):
+        if all(parameter.name in names for parameter in description.parameters):
+            yield tuple(_recorded(number, parameter) for parameter in description.parameters)
+
+
+def written(parameters: Sequence[Parameter], arguments: Arguments) -> str:
     """Optional arguments go by name, unless more are to follow them by position."""
     by_position, by_name = [], []
-    has_rest = any(parameter["kind"] == "VAR_POSITIONAL" for parameter in parameters)
-    for parameter, text in zip(parameters, texts, strict=True):
-        kind = parameter["kind"]
+    has_rest = any(parameter.kind == "VAR_POSITIONAL" for parameter in parameters)
+    for parameter, text in zip(parameters, arguments, strict=True):
+        kind = parameter.kind
         if text is None:
             has_rest = has_rest and kind == "KEYWORD_ONLY"
         elif kind == "VAR_KEYWORD":
             by_name.append(f"**{text}")
         elif kind == "VAR_POSITIONAL":
-            by_position += [f"*{text}"] * has_rest
-        elif kind == "KEYWORD_ONLY" or (parameter["optional"] and not has_rest and kind != "POSITIONAL_ONLY"):
-            by_name.append(f"{parameter['name']}={text}")
+            if has_rest:
+                by_position.append(f"*{text}")
+        elif kind == "KEYWORD_ONLY" or (parameter.is_optional and not has_rest and kind != "POSITIONAL_ONLY"):
+            by_name.append(f"{parameter.name}={text}")
         else:
             by_position.append(text)
     return ", ".join(by_position + by_name)
+
+
+def _recorded(number: int, parameter: Parameter) -> str:
+    return f"recorded({number})[{parameter.name!r}]"
+
+
+def _few(item: Texts) -> Texts:
+    return st.lists(item, max_size=6).map(", ".join)
+
+
+def _dicts(key: Texts, value: Texts) -> Texts:
+    return _few(st.tuples(key, value).map(": ".join)).map("{{{}}}".format)
 
 
 def _one_of(texts: Sequence[str]) -> Texts:

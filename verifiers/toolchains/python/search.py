@@ -1,28 +1,33 @@
 """Look for an input on which two versions of a function differ. It runs as a process of its own."""
 
-import json
-import os
-import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis.errors import HypothesisException
 
-from verifiers.toolchains.python.inputs import Inputs, Parameter
+from verifiers.toolchains.python.differences import CALLS_IN_A_TRIAL, Comparer
+from verifiers.toolchains.python.inputs import Arguments, Inputs, replays, written
+from verifiers.toolchains.python.runtime.caveman_messages import (
+    Conclusion,
+    Description,
+    Halt,
+    Job,
+    Observation,
+    Trial,
+    decode,
+    encode,
+)
+from verifiers.toolchains.python.twins import Run, Twin
 
 _MOST_INPUTS = 1000
 _REPEATS = 12
 _PATIENCE = 10
 # What a function does with arguments that it was never meant to take is no part of its behaviour.
-_MISFITS = (["raises", "TypeError"], ["raises", "AttributeError"])
-_EXHAUSTED = (["raises", "MemoryError"], ["raises", "RecursionError"], ["raises", "OverflowError"])
-
-Answer = dict[str, Any]
+_MISFITS = ("TypeError", "AttributeError")
+_EXHAUSTED = ("MemoryError", "RecursionError", "OverflowError")
 
 
 class _Enough(BaseException):
@@ -33,63 +38,51 @@ class _Differs(Exception):
     pass
 
 
-class _Twin:
-    def __init__(self, job: Mapping[str, Any], version: str) -> None:
-        pipe, variables = subprocess.PIPE, os.environ | job["variables"]
-        self._process = subprocess.Popen(job["command"], stdin=pipe, stdout=pipe, env=variables, text=True)
-        self.send(job[version])
+@dataclass(frozen=True)
+class _Finding:
+    trial: Trial
+    expected: list[Observation]
+    difference: str
+    was_late: bool
 
-    def send(self, request: Mapping[str, Any]) -> None:
-        assert self._process.stdin
-        self._process.stdin.write(json.dumps(request) + "\n")
-        self._process.stdin.flush()
-
-    def receive(self) -> Answer:
-        assert self._process.stdout
-        return dict(json.loads(self._process.stdout.readline() or '{"obstacle": "loading it ends the process"}'))
-
-    def ask(self, **request: Any) -> Answer:
-        self.send(request)
-        return self.receive()
+    def size(self) -> tuple[int, int]:
+        return len(self.expected), len(self.expected[0].call)
 
 
-@dataclass
 class _Search:
-    job: Mapping[str, Any]
-    old: _Twin
-    new: _Twin
-    deadline: float = 0
-    is_guessing: bool = False
-    obstacle: str = ""
-    recorded: int = 0
-    compared: set[str] = field(default_factory=set)
-    returned: int = 0
-    findings: dict[str, tuple[Answer, str]] = field(default_factory=dict)
+    def __init__(self, job: Job, old: Twin, new: Twin, description: Description) -> None:
+        self._job, self._old, self._new, self._description = job, old, new, description
+        self._comparer = Comparer(old.are_equal)
+        self._deadline = time.monotonic() + job.seconds
+        self._is_guessing = False
+        self._obstacle = ""
+        self._compared: set[str] = set()
+        self._recorded = 0
+        self._last_that_returned: Arguments | None = None
+        self._findings: dict[str, _Finding] = {}
 
-    def run(self) -> str:
-        """The smallest difference found, in words."""
-        old, new = self.old.receive(), self.new.receive()
-        if "obstacle" in old or "obstacle" in new:
-            self.obstacle = old.get("obstacle", "")
-            return "" if self.obstacle else f"The new function cannot be called as the old one was: {new['obstacle']}"
-        was, now = _keywords(old), _keywords(new)
-        if [name for name in now if name in was] != was:
-            return f"The parameters were ({', '.join(was)}), now ({', '.join(now)}). Callers may pass them by name."
-        changed = sorted({*old["constants"]} ^ {*new["constants"]})
+    def run(self, inputs: Inputs) -> Conclusion:
         with suppress(_Enough, _Differs, HypothesisException):
-            self._explore(Inputs(old["constants"] + new["constants"], changed, old["seen"]), old["parameters"])
-        if self.findings:
-            return self._confirmed(min(reversed(self.findings), key=lambda text: len(self.findings[text][0]["call"])))
-        if not self.returned:
-            self.obstacle = self.obstacle or "no input was found on which it returns"
-        return ""
+            self._replay()
+            self._generate(inputs)
+        latest_first = reversed(self._findings.values())  # the later, the more it was shrunk
+        for finding in sorted(latest_first, key=_Finding.size):
+            if self._old_disagrees_with_itself(finding):
+                return Conclusion(obstacle=f"it disagrees with itself, as on {finding.expected[0].call}")
+            if not finding.was_late or self._differs_given_time(self._new, finding):
+                return Conclusion(difference=finding.difference)
+        if self._last_that_returned is None:
+            return Conclusion(obstacle=self._obstacle or "no input was found on which it returns")
+        return Conclusion(obstacle=self._obstacle, compared=len(self._compared), recorded=self._recorded)
 
-    def _explore(self, inputs: Inputs, parameters: Sequence[Parameter]) -> None:
-        for text in inputs.replays(parameters):
+    def _replay(self) -> None:
+        for arguments in replays(self._description):
             with suppress(_Differs):  # go on, for a smaller one
-                self._try(text)
-            self.recorded = len(self.compared)
-        self.is_guessing = any(parameter["guessed"] for parameter in parameters)
+                self._try(arguments)
+            self._recorded = len(self._compared)
+
+    def _generate(self, inputs: Inputs) -> None:
+        self._is_guessing = any(parameter.is_guessed for parameter in self._description.parameters)
 
         @seed(0)
         @settings(
@@ -101,65 +94,93 @@ class _Search:
             suppress_health_check=list(HealthCheck),
             verbosity=Verbosity.quiet,
         )
-        @given(inputs.calls(parameters))
-        def is_alike(text: str) -> None:
-            self._try(text)
+        @given(inputs.arguments(self._description.parameters, self._description.recorded))
+        def is_alike(arguments: Arguments) -> None:
+            self._try(arguments)
 
         is_alike()
 
-    def _try(self, text: str) -> None:
-        self.deadline = self.deadline or time.monotonic() + self.job["seconds"]
-        if time.monotonic() > self.deadline:
+    def _try(self, arguments: Arguments) -> None:
+        if time.monotonic() > self._deadline:
             raise _Enough
-        if text not in self.compared:
-            self._compare(text)
-        if text in self.findings:
+        parameters = self._description.parameters
+        trial = Trial(written(parameters, arguments), written(parameters, self._neighbour(arguments)))
+        if trial.arguments not in self._compared and self._compare(trial):
+            self._last_that_returned = arguments
+        finding = self._findings.get(trial.arguments)
+        # Hypothesis did not choose the neighbour, so it cannot shrink a difference that needs it.
+        if finding and len(finding.expected) < CALLS_IN_A_TRIAL:
             raise _Differs
 
-    def _compare(self, text: str) -> None:
-        self.new.send({"call": text})
-        was, now = self.old.ask(call=text), self.new.receive()
-        if was.get("forbidden"):
-            self.obstacle = f"it {was['halt']}"
-        if "halt" in was or was["aspects"][0][1] in (*_EXHAUSTED, *_MISFITS * self.is_guessing):
-            return
-        if now.get("halt") == "does not finish" and not self.findings:
-            now = self.new.ask(call=text, patience=_PATIENCE)
-        self.compared.add(text)
-        self.returned += was["aspects"][0][1][0] != "raises"
-        if difference := self._difference(was, now):
-            self.findings[text] = was, difference
+    def _neighbour(self, arguments: Arguments) -> Arguments:
+        """The same but for one argument, which a cache may have left out of its key."""
+        other = self._last_that_returned or arguments
+        positions = [position for position, text in enumerate(arguments) if text != other[position]]
+        if not positions:
+            return arguments
+        chosen = positions[len(self._compared) % len(positions)]
+        return (*arguments[:chosen], other[chosen], *arguments[chosen + 1 :])
 
-    def _difference(self, was: Answer, now: Answer) -> str:
-        if "halt" in now:
-            return f"was {was['aspects'][0][2]}, now {now['halt']}"
-        for (what, one, said), (_, other, says) in zip(was["aspects"], now["aspects"], strict=False):
-            if one != other and not self.old.ask(compare=[one, other]).get("same"):
-                said = said.replace("raises", "raising", 1) if said.startswith("raises") else said
-                return f"{what}was {said}, now {says}" + " (they differ inside)" * bool(said == says)
-        return ""
+    def _compare(self, trial: Trial) -> bool:
+        """Whether the old function returned."""
+        self._new.start(trial)
+        old_run, new_run = self._old.run(trial), self._new.finish()
+        if isinstance(last := old_run[-1], Halt) and last.bars_comparison:
+            self._obstacle = f"it {last.reason}"
+        expected = self._meaningful(old_run)
+        if not expected:
+            return False
+        if _is_late(new_run[: len(expected)]) and not self._findings:
+            new_run = self._new.run(replace(trial, patience=_PATIENCE))
+        self._compared.add(trial.arguments)
+        for count in range(1, len(expected) + 1):
+            if difference := self._comparer.of_runs(expected[:count], new_run):
+                was_late = _is_late(new_run[:count])
+                self._findings[trial.arguments] = _Finding(trial, expected[:count], difference, was_late)
+                break
+        return expected[0].ending != "raises"
 
-    def _confirmed(self, text: str) -> str:
-        """A difference counts only if the old function agrees with itself, also in a new process."""
-        was, difference = self.findings[text]
-        control = _Twin(self.job, "old")
-        control.receive()
-        if any(self._difference(was, control.ask(call=text, patience=_PATIENCE)) for _ in range(_REPEATS)):
-            self.obstacle = f"it disagrees with itself, as on {was['call']}"
-            return ""
-        is_slow = difference.endswith("does not finish")
-        if is_slow and not self._difference(was, self.new.ask(call=text, patience=_PATIENCE)):
-            del self.findings[text]
-            return self._confirmed(next(iter(self.findings))) if self.findings else ""
-        return f"{was['call']}: {difference}"
+    def _meaningful(self, run: Run) -> list[Observation]:
+        """The calls before the first that says nothing about the function."""
+        excused = (*_EXHAUSTED, *_MISFITS) if self._is_guessing else _EXHAUSTED
+        calls: list[Observation] = []
+        for call in run:
+            if isinstance(call, Halt) or (call.ending == "raises" and call.result.state in excused):
+                break
+            calls.append(call)
+        return calls
+
+    def _old_disagrees_with_itself(self, finding: _Finding) -> bool:
+        """In a new process, where addresses differ too."""
+        control = Twin(self._job, self._job.old)
+        control.description()
+        return any(self._differs_given_time(control, finding) for _ in range(_REPEATS))
+
+    def _differs_given_time(self, twin: Twin, finding: _Finding) -> bool:
+        return bool(self._comparer.of_runs(finding.expected, twin.run(replace(finding.trial, patience=_PATIENCE))))
 
 
-def _keywords(description: Answer) -> list[str]:
-    return [p["name"] for p in description["parameters"] if p["kind"] in ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")]
+def _is_late(run: Run) -> bool:
+    return isinstance(run[-1], Halt) and run[-1].is_late
+
+
+def _keywords(description: Description) -> list[str]:
+    return [each.name for each in description.parameters if each.kind in ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")]
+
+
+def _conclude(job: Job) -> Conclusion:
+    old_twin, new_twin = Twin(job, job.old), Twin(job, job.new)
+    old, new = old_twin.description(), new_twin.description()
+    if isinstance(old, Halt):
+        return Conclusion(obstacle=old.reason)
+    if isinstance(new, Halt):
+        return Conclusion(difference=f"The new function cannot be called as the old one was: {new.reason}")
+    was, now = _keywords(old), _keywords(new)
+    if [name for name in now if name in was] != was:
+        change = f"The parameters were ({', '.join(was)}), now ({', '.join(now)})."
+        return Conclusion(difference=f"{change} Callers may pass them by name.")
+    return _Search(job, old_twin, new_twin, old).run(Inputs(old.constants, new.constants))
 
 
 def main() -> None:
-    job = json.load(sys.stdin)
-    search = _Search(job, _Twin(job, "old"), _Twin(job, "new"))
-    found = {"difference": search.run(), "obstacle": search.obstacle}
-    sys.stdout.write("\n" + json.dumps(found | {"compared": len(search.compared), "recorded": search.recorded}))
+    sys.stdout.write("\n" + encode(_conclude(decode(sys.stdin.read()))))

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import caveman_probe as probe
 
@@ -18,6 +18,11 @@ _MOST_CALLS, _MOST_TRIES, _MOST_BYTES = 200, 2000, 200_000
 _seen: set[str] = set()
 _tries = 0
 _busy = False
+
+
+class RecordedCall(NamedTuple):
+    arguments: dict[str, Any]  # by name, without those that could not be kept
+    pickled: bytes
 
 
 def record(frame: FrameType) -> None:
@@ -34,14 +39,14 @@ def record(frame: FrameType) -> None:
     _busy = False
 
 
-def recorded() -> list[dict[str, Any]]:
-    """Each call's arguments by name, without those that could not be kept."""
+def recorded() -> list[RecordedCall]:
     calls = []
     for line in list(dict.fromkeys(Path(_FILE).read_text().splitlines()))[:_MOST_CALLS]:
         with suppress(Exception):  # a class that a test made for itself cannot be found again
             search_path, data = json.loads(line)
             sys.path += [entry for entry in search_path if entry not in sys.path]
-            calls.append(pickle.loads(bytes.fromhex(data)))
+            pickled = bytes.fromhex(data)
+            calls.append(RecordedCall(pickle.loads(pickled), pickled))
     return calls
 
 

@@ -1,4 +1,4 @@
-"""What a function's arguments may be, told as JSON. inputs.py turns each shape into a strategy."""
+"""What a function's arguments may be, read from its annotations or from examples."""
 
 from __future__ import annotations
 
@@ -9,138 +9,180 @@ import sys
 import types
 import typing
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
-Shape = list[Any]  # its kind, then its parts
-_ATOMS = {"int", "float", "str", "bytes", "bool", "complex", "NoneType", "Decimal", "Fraction"}
-_ATOMS |= {"date", "datetime", "timedelta", "Path", "PurePath", "PosixPath"}
-_DEEPEST, _MOST_CONSTANTS = 4, 300
-Parameter = inspect.Parameter
+from caveman_messages import Atom, Either, Function, Instance, Items, OneOf, Parameter, Record, Shape, Table, Unknown
+
+_ATOMS = {
+    "builtins": ("int", "float", "str", "bytes", "bool", "complex", "NoneType"),
+    "decimal": ("Decimal",),
+    "fractions": ("Fraction",),
+    "datetime": ("date", "datetime", "timedelta"),
+}
+_PATHS = ("Path", "PurePath", "PosixPath")
+_CONTAINERS = {"Iterator": "iterator", "Generator": "iterator", "tuple": "tuple"}
+_DEEPEST, _MOST_EXAMPLES, _MOST_ITEMS = 4, 20, 5
+_NONE = Atom("NoneType")
+_EMPTY = inspect.Parameter.empty
+
+Examples = abc.Sequence[abc.Mapping[str, Any]]
 
 
-def parameters(function: Any, examples: abc.Sequence[abc.Mapping[str, Any]], depth: int = 0) -> list[dict[str, Any]]:
-    """From each annotation or, where there is none, from the default and the values in `examples`."""
-    found = []
-    for name, parameter in inspect.signature(function).parameters.items():
-        shape = of_annotation(parameter.annotation, _namespace(function), depth)
-        values = [example[name] for example in examples if name in example]
-        if parameter.kind is Parameter.VAR_POSITIONAL:
-            values = [item for value in values for item in value]
-        if parameter.kind is Parameter.VAR_KEYWORD:
-            values = [item for value in values for item in value.values()]
-        values += [parameter.default] * (parameter.default is not Parameter.empty and parameter.default is not None)
-        is_guess = "['any']" in repr(shape) or "'guessed': True" in repr(shape)
-        if is_guess and values:
-            shape = _either([of_value(value, depth) for value in values[:20]] + [shape] * (shape != ["any"]))
-        is_optional = parameter.default is not Parameter.empty
-        found.append({"name": name, "kind": parameter.kind.name, "optional": is_optional, "shape": shape})
-        found[-1]["guessed"] = is_guess
-    return found
+@dataclass(frozen=True)
+class ShapeReader:
+    called_names: abc.Set[str]
+    depth: int = 0
+
+    def parameters(self, function: Any, examples: Examples) -> list[Parameter]:
+        namespace = vars(sys.modules.get(getattr(function, "__module__", ""), typing))
+        return [self._parameter(each, namespace, examples) for each in inspect.signature(function).parameters.values()]
+
+    def of_class(
+        self, cls: type, parts: abc.Sequence[Shape] = (), attributes: abc.Mapping[str, Any] | None = None
+    ) -> Shape:
+        """`parts` are the shapes of its type arguments, and `attributes` those of an example."""
+        package = cls.__module__.partition(".")[0]
+        if cls.__name__ in _ATOMS.get(package, ()):
+            return Atom(cls.__name__)
+        if package == "pathlib" and cls.__name__ in _PATHS:
+            return Atom("Path")
+        if issubclass(cls, enum.Enum):
+            return OneOf([*map(_literal, cls)])
+        if package in ("builtins", "collections", "typing"):
+            return _of_container(cls, parts)
+        if hasattr(cls, "__total__"):
+            return self._of_typed_dict(cls)
+        if getattr(cls, "_is_protocol", False):
+            return Function(Unknown()) if "__call__" in vars(cls) else OneOf([])
+        if self.depth < _DEEPEST and not inspect.isabstract(cls):
+            example = {name.lstrip("_"): value for name, value in (attributes or {}).items()}
+            with suppress(ValueError, TypeError):  # no signature
+                return Instance(_reference(cls), self._deeper().parameters(cls, [example]))
+        return OneOf([])
+
+    def _deeper(self) -> ShapeReader:
+        return replace(self, depth=self.depth + 1)
+
+    def _parameter(self, parameter: inspect.Parameter, namespace: dict[str, Any], examples: Examples) -> Parameter:
+        shape = self._of_annotation(parameter.annotation, namespace)
+        is_guessed = is_guess(shape)
+        if is_guessed:
+            likely = [self._of_value(value) for value in _values_of(parameter, examples)[:_MOST_EXAMPLES]]
+            if shape != Unknown():
+                likely.append(shape)
+            elif parameter.name in self.called_names:
+                likely += [Function(Unknown()), shape]
+            shape = _either(likely)
+        return Parameter(parameter.name, parameter.kind.name, shape, parameter.default is not _EMPTY, is_guessed)
+
+    def _of_annotation(self, hint: Any, namespace: dict[str, Any]) -> Shape:
+        def inner(part: Any) -> Shape:
+            return self._deeper()._of_annotation(part, namespace)
+
+        if hint is None or self.depth > _DEEPEST + 2:
+            return _NONE
+        if isinstance(hint, (str, typing.ForwardRef)):
+            text = hint if isinstance(hint, str) else hint.__forward_arg__
+            with suppress(Exception):  # a name that exists only for type checking
+                return inner(eval(text, {**vars(typing), **namespace}))
+            return Unknown()
+        origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+        if origin is typing.Union or origin is getattr(types, "UnionType", typing.Union):
+            return _either([self._of_annotation(part, namespace) for part in parts])
+        if origin is typing.Literal:
+            return OneOf([*map(_literal, parts)])
+        if origin is typing.Annotated:
+            return inner(parts[0])
+        for wrapped in ("__supertype__", "__value__", "__bound__"):  # NewType, `type` and TypeVar
+            if not inspect.isclass(hint) and getattr(hint, wrapped, None):
+                return inner(getattr(hint, wrapped))
+        if not inspect.isclass(origin) or origin in (object, _EMPTY, typing.Any, type):
+            return Unknown()
+        if origin is tuple and parts and parts[-1] is not ...:
+            return Record([*map(inner, parts)])
+        if origin.__name__ == "Callable":
+            result = parts[-1] if parts else typing.Any
+            if typing.get_origin(result) in (abc.Awaitable, abc.Coroutine) and typing.get_args(result):
+                return Function(inner(typing.get_args(result)[-1]), is_async=True)
+            return Function(inner(result))
+        return self.of_class(origin, [inner(part) for part in parts if part is not ...])
+
+    def _of_value(self, value: Any) -> Shape:
+        def of_items(items: abc.Iterable[Any]) -> Shape:
+            return _either([self._deeper()._of_value(item) for item in islice(items, _MOST_ITEMS)])
+
+        if callable(value):
+            return Function(Unknown())
+        if self.depth > _DEEPEST:
+            return _NONE
+        if isinstance(value, abc.Iterator):
+            return Items("iterator", Unknown())
+        if type(value) is dict:
+            return Table(of_items(value), of_items(value.values()))
+        if type(value) in (list, tuple, set, frozenset, range):
+            return _of_container(type(value), [of_items(value)])
+        return self.of_class(type(value), attributes=getattr(value, "__dict__", {}))
+
+    def _of_typed_dict(self, cls: type) -> Shape:
+        namespace, reader = vars(sys.modules[cls.__module__]), self._deeper()
+        shapes = {key: reader._of_annotation(hint, namespace) for key, hint in cls.__annotations__.items()}
+        keys = [Parameter(key, "KEYWORD_ONLY", shape, is_guessed=is_guess(shape)) for key, shape in shapes.items()]
+        return Instance("dict", keys)
 
 
-def of_annotation(hint: Any, namespace: dict[str, Any], depth: int) -> Shape:
-    def inner(part: Any) -> Shape:
-        return of_annotation(part, namespace, depth + 1)
-
-    if depth > _DEEPEST + 2:
-        return ["NoneType"]
-    if isinstance(hint, (str, typing.ForwardRef)):
-        with suppress(Exception):  # a name that exists only for type checking
-            return inner(eval(hint if isinstance(hint, str) else hint.__forward_arg__, {**vars(typing), **namespace}))
-        return ["any"]
-    origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
-    if origin is typing.Union or origin is getattr(types, "UnionType", typing.Union):
-        return _either([of_annotation(part, namespace, depth) for part in parts])
-    if origin is typing.Literal:
-        return ["one of", *(_member(part) if isinstance(part, enum.Enum) else repr(part) for part in parts)]
-    if origin is typing.Annotated:
-        return inner(parts[0])
-    for wrapped in ("__supertype__", "__value__", "__bound__"):  # NewType, `type` and TypeVar
-        if not inspect.isclass(hint) and getattr(hint, wrapped, None):
-            return inner(getattr(hint, wrapped))
-    if hint is None or not inspect.isclass(origin) or origin in (object, Parameter.empty, typing.Any, type):
-        return ["NoneType" if hint is None else "any"]
-    if origin is tuple and parts and parts[-1] is not ...:
-        return ["record", *map(inner, parts)]
-    if origin.__name__ == "Callable":
-        return ["callable", inner(parts[-1] if parts else typing.Any)]
-    return of_class(origin, [*map(inner, parts[:1] if origin is tuple else parts), ["any"], ["any"]], {}, depth)
+def is_guess(shape: Shape) -> bool:
+    """Whether any part of it has no declared type."""
+    if isinstance(shape, Instance):
+        return any(parameter.is_guessed for parameter in shape.parameters)
+    if isinstance(shape, Either):
+        return any(map(is_guess, shape.shapes))
+    if isinstance(shape, Record):
+        return any(map(is_guess, shape.fields))
+    if isinstance(shape, Table):
+        return is_guess(shape.key) or is_guess(shape.value)
+    if isinstance(shape, Items):
+        return is_guess(shape.item)
+    if isinstance(shape, Function):
+        return is_guess(shape.result)
+    return isinstance(shape, Unknown)
 
 
-def of_value(value: Any, depth: int) -> Shape:
-    if callable(value) or depth > _DEEPEST:
-        return ["callable", ["any"]] if callable(value) else ["NoneType"]
-    if isinstance(value, abc.Iterator):
-        return ["iterator", ["any"]]
-    groups = [value] if type(value) in (list, tuple, set, frozenset, range) else []
-    groups = [value, value.values()] if type(value) is dict else groups
-    parts = [_either([of_value(item, depth + 1) for item, _ in zip(group, range(5))]) for group in groups]
-    kind = list if type(value) is range else type(value)
-    return of_class(kind, [*parts, ["any"], ["any"]], getattr(value, "__dict__", {}), depth)
+def _values_of(parameter: inspect.Parameter, examples: Examples) -> list[Any]:
+    values = [example[parameter.name] for example in examples if parameter.name in example]
+    if parameter.kind is parameter.VAR_POSITIONAL:
+        return [item for value in values for item in value]
+    if parameter.kind is parameter.VAR_KEYWORD:
+        return [item for value in values for item in value.values()]
+    if parameter.default is not _EMPTY and parameter.default is not None:
+        values.append(parameter.default)
+    return values
 
 
-def constants(function: Any, owner: Any) -> list[str]:
-    """The numbers and texts in its code, in its module's helpers that it calls, and behind the names that it reads."""
-    found: list[Any] = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    codes = [function.__code__]
-    for code in codes:
-        named = [function.__globals__.get(name, inspect.getattr_static(owner, name, None)) for name in code.co_names]
-        for value in (*code.co_consts, *named):
-            inner = getattr(value, "__code__", value) if inspect.isfunction(value) else value
-            if inspect.iscode(inner) and inner.co_filename == code.co_filename and inner not in codes:
-                codes.append(inner)
-            found += sorted(value, key=repr)[:30] if type(value) in (tuple, list, set, frozenset, dict) else [value]
-    plain = [value for value in found if type(value) in (int, float, str, bytes) and len(repr(value)) < 60]
-    return list(dict.fromkeys(repr(value) for value in plain if value == value and "inf" not in repr(value)))[
-        :_MOST_CONSTANTS
-    ]
-
-
-def reference(cls: type) -> str:
-    return f"find({cls.__module__!r}, {cls.__qualname__!r})"
-
-
-def of_class(cls: type, parts: list[Shape], example: abc.Mapping[str, Any], depth: int) -> Shape:
-    name, is_standard = cls.__name__, cls.__module__.partition(".")[0] in ("builtins", "collections", "typing")
-    if name in _ATOMS and cls.__module__.partition(".")[0] in (
-        "builtins",
-        "decimal",
-        "fractions",
-        "datetime",
-        "pathlib",
-    ):
-        return ["Path" if "Path" in name else name]
-    if issubclass(cls, enum.Enum):
-        return ["one of", *map(_member, cls)]
-    if is_standard:
-        if issubclass(cls, abc.Mapping):
-            return ["dict", *parts[:2]]
-        kinds = {"Iterator": "iterator", "Generator": "iterator", "Iterable": "iterable", "tuple": "tuple"}
-        kind = kinds.get(name, "set" if issubclass(cls, abc.Set) else "list")
-        return [kind, parts[0]] if issubclass(cls, abc.Iterable) else ["any"]
-    if hasattr(cls, "__total__"):  # a TypedDict
-        namespace = vars(sys.modules[cls.__module__])
-        hints = {key: of_annotation(hint, namespace, depth + 1) for key, hint in cls.__annotations__.items()}
-        return [
-            "object",
-            "dict",
-            [{"name": k, "kind": "KEYWORD_ONLY", "optional": False, "shape": s} for k, s in hints.items()],
-        ]
-    with suppress(ValueError, TypeError):  # no signature
-        if depth < _DEEPEST and not inspect.isabstract(cls) and not getattr(cls, "_is_protocol", False):
-            attributes = {key.lstrip("_"): value for key, value in example.items()}
-            return ["object", reference(cls), parameters(cls, [attributes], depth + 1)]
-    return ["one of"]
+def _of_container(cls: type, parts: abc.Sequence[Shape]) -> Shape:
+    first, second, *_ = (*parts, Unknown(), Unknown())
+    if issubclass(cls, abc.Mapping):
+        return Table(first, second)
+    if cls.__name__ == "Iterable":
+        return Either([Items("list", first), Items("iterator", first)])
+    if issubclass(cls, abc.Set):
+        return Items("set", first)
+    if issubclass(cls, abc.Iterable):
+        return Items(_CONTAINERS.get(cls.__name__, "list"), first)
+    return Unknown()
 
 
 def _either(shapes: list[Shape]) -> Shape:
     distinct = [shape for position, shape in enumerate(shapes) if shape not in shapes[:position]]
-    return ["either", *distinct] if len(distinct) > 1 else distinct[0] if distinct else ["any"]
+    if len(distinct) > 1:
+        return Either(distinct)
+    return distinct[0] if distinct else Unknown()
 
 
-def _member(member: enum.Enum) -> str:
-    return f"{reference(type(member))}[{member.name!r}]"
+def _reference(cls: type) -> str:
+    return f"find({cls.__module__!r}, {cls.__qualname__!r})"
 
 
-def _namespace(function: Any) -> dict[str, Any]:
-    return vars(sys.modules.get(getattr(function, "__module__", ""), typing))
+def _literal(value: Any) -> str:
+    return f"{_reference(type(value))}[{value.name!r}]" if isinstance(value, enum.Enum) else repr(value)

@@ -1,0 +1,118 @@
+"""Which objects can change, who holds them, and how to change them as a caller might."""
+
+from __future__ import annotations
+
+import collections.abc as abc
+import datetime
+import gc
+import inspect
+import re
+import types
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from caveman_parts import PLAIN, attributes_of, is_of
+from caveman_show import defines
+
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType)
+_CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.CodeType, types.FrameType)
+_MOST_IN_A_GLOBAL = 5000
+
+
+def is_mutable(value: Any) -> bool:
+    """Only of these is it behaviour whether two are one. A class that hashes by value declares that it is not."""
+    kind = type(value)
+    if isinstance(value, (*_VIEWS, memoryview)):
+        return is_mutable(storage_of(value))
+    if isinstance(value, (datetime.tzinfo, re.Match, slice)) or is_of(value, "pandas", "Index"):
+        return False
+    if hasattr(kind, "__dataclass_params__"):
+        return not kind.__dataclass_params__.frozen
+    if not isinstance(value, abc.Hashable):
+        return True
+    return not defines(kind, "__hash__")
+
+
+def storage_of(value: Any) -> Any:
+    """The object that a view shows, or else the value itself."""
+    if isinstance(value, _VIEWS):
+        return next((part for part in gc.get_referents(value) if isinstance(part, abc.Mapping)), value)
+    if isinstance(value, memoryview):
+        return value.obj
+    if is_of(value, "numpy", "ndarray") and value.base is not None:
+        return value.base
+    return value
+
+
+def held_by_globals(namespace: dict[str, Any]) -> dict[int, list[str]]:
+    """For the id of each object, the module's variables and class attributes that lead to it."""
+    variables = dict(namespace)
+    for name, value in namespace.items():
+        if inspect.isclass(value) and value.__module__ == namespace["__name__"]:
+            variables.update({f"{name}.{attribute}": part for attribute, part in vars(value).items()})
+    holders: dict[int, list[str]] = {}
+    for name, value in variables.items():
+        if not name.endswith("__") and not inspect.isroutine(value):
+            for part in islice(_reachable(value, namespace), _MOST_IN_A_GLOBAL):
+                holders.setdefault(id(part), []).append(name)
+    return holders
+
+
+def _reachable(start: Any, namespace: dict[str, Any]) -> abc.Iterator[Any]:
+    met, queue = {id(namespace)}, [start]
+    for value in queue:
+        if type(value) not in PLAIN and not issubclass(type(value), _CODE) and id(value) not in met:
+            met.add(id(value))
+            queue += gc.get_referents(value)[:_MOST_IN_A_GLOBAL]
+            yield value
+
+
+def spoil(value: Any) -> None:
+    """Change it, so that it shows if the function has kept it."""
+    with suppress(Exception):
+        if isinstance(value, (abc.MutableSequence, abc.MutableSet, abc.MutableMapping)) and value:
+            value.clear()
+        elif isinstance(value, abc.MutableSequence):
+            value.append(0)
+        elif isinstance(value, abc.MutableSet):
+            value.add(0)
+        elif isinstance(value, abc.MutableMapping):
+            value[0] = 0
+        elif is_of(value, "numpy", "ndarray"):
+            value += 1
+        elif is_of(value, "pandas", "DataFrame", "Series"):
+            value.drop(value.index, inplace=True)
+        else:
+            for name in attributes_of(value):
+                setattr(value, name, None)
+
+
+def refilled(used: Any, wanted: Any) -> Any:
+    """`used` with the contents of `wanted`, where that can be done. It misleads a cache that goes by identity."""
+    kind = type(used)
+    if kind is not type(wanted) or used is wanted:
+        return wanted
+    if kind is list:
+        used[:] = wanted
+        return used
+    if kind in (dict, set):
+        used.clear()
+        used.update(wanted)
+        return used
+    if _is_only_its_attributes(used) and is_mutable(used) and not _refers_to_itself(wanted):
+        vars(used).clear()
+        vars(used).update(vars(wanted))
+        return used
+    return wanted
+
+
+def _is_only_its_attributes(value: Any) -> bool:
+    with suppress(Exception):
+        _maker, arguments, state, items, entries = value.__reduce_ex__(2)
+        return arguments == (type(value),) and state == vars(value) and items is entries is None
+    return False
+
+
+def _refers_to_itself(value: Any) -> bool:
+    return any(part is value for part in islice(_reachable(list(vars(value).values()), {}), _MOST_IN_A_GLOBAL))
