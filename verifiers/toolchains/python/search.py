@@ -53,7 +53,7 @@ class _Search:
     def __init__(self, job: Job, old: Twin, new: Twin, description: Description) -> None:
         self._job, self._old, self._new, self._description = job, old, new, description
         self._comparer = Comparer(old.are_equal)
-        self._deadline = time.monotonic() + job.seconds
+        self._deadline: float | None = None
         self._is_guessing = False
         self._obstacle = ""
         self._compared: set[str] = set()
@@ -101,6 +101,8 @@ class _Search:
         is_alike()
 
     def _try(self, arguments: Arguments) -> None:
+        if self._deadline is None:  # Hypothesis is slow to start, which must not cost inputs
+            self._deadline = time.monotonic() + self._job.seconds
         if time.monotonic() > self._deadline:
             raise _Enough
         parameters = self._description.parameters
