@@ -125,6 +125,37 @@ def test_old_faults_are_reported_and_not_blamed(project, model):
     assert "1 error from before" in result.checks[1].detail
 
 
+@pytest.mark.parametrize("target", ["calc.py::cases", "test_calc.py::test_more"])
+def test_a_new_failing_case_counts_and_is_shown_as_written(project, model, target):
+    more = "@pytest.mark.parametrize('x', [*calc.cases(), 1])\ndef test_more(x):\n    assert x < 5\n"
+    project.write_all({"calc.py": "def cases():\n    return [1]\n", "test_calc.py": f"import calc, pytest\n\n{more}"})
+    model.will(replacing("1]", "1, 7]"))
+    result = project.fix(target, rounds=1, yes=True)
+    assert result.status == "rejected"
+    assert "test_more[7]" in result.checks[2].detail
+    assert "    assert x < 5" in result.checks[2].detail
+    assert "_caveman" not in result.checks[2].detail
+
+
+def test_an_old_failure_under_a_new_id_is_still_old(project, model):
+    old = "import os, pytest\n@pytest.mark.parametrize('x', [os.getpid()])\ndef test_id(x): assert not double(x)\n"
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST + old})
+    refuses_then_accepts(project, model)
+
+
+@pytest.mark.parametrize(
+    "gathering",
+    [
+        "from .smoke import Double",
+        "def load_tests(loader, tests, pattern):\n    return loader.loadTestsFromName('checks.tests.smoke')",
+    ],
+)
+def test_unittest_finds_tests_that_a_package_gathers(project, model, tmp_path, gathering):
+    package = {"checks/__init__.py": "", "checks/tests/__init__.py": gathering, "checks/tests/smoke.py": UNITTEST}
+    project.write_all({"calc.py": DOUBLE, **package})
+    refuses_then_accepts(project, model, python=bare_environment(tmp_path / "env"))
+
+
 def test_a_flaky_test_is_run_again_before_it_rejects(project, model, tmp_path):
     flaky = f"""
 def test_flaky():

@@ -44,6 +44,32 @@ class Baseline:
         return {test for test, its in self.outcomes.items() if its == outcome and file_of(test) in files}
 
 
+@dataclass(frozen=True)
+class Standard:
+    """What a run after the edit is held to."""
+
+    before: Mapping[str, Outcome]
+    must_pass: Collection[str]
+    allows_new_failures: bool
+
+    def missed_by(self, run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
+        new = set() if self.allows_new_failures else newly_failing(self.before, run, renames)
+        return lost(self.must_pass, self.before, run, renames) | new
+
+
+def newly_failing(before: Mapping[str, Outcome], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
+    """The tests that fail, and did not before: under this id, under one that is gone, or with their whole file."""
+    failed_before = {test for test, outcome in before.items() if outcome == "failed"}
+    gone = Counter(_function(renamed(test, renames)) for test in failed_before if test not in run.outcomes)
+    new = set()
+    for test in sorted(run.having("failed") - failed_before):
+        if test not in before and gone[_function(test)]:
+            gone[_function(test)] -= 1
+        elif file_of(test) not in failed_before:
+            new.add(test)
+    return new
+
+
 def lost(passed: Collection[str], before: Collection[str], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
     """Those of the `passed` tests that did not pass in this run; missing or skipped is not passing.
 

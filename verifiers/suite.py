@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
-from verifiers.baseline import Baseline, explain, file_of, lost
+from verifiers.baseline import Baseline, Standard, explain, file_of, lost
 from verifiers.candidate import Candidate, Files
 from verifiers.memory import Memory
 from verifiers.reach import Reach
@@ -98,31 +98,29 @@ class Suite:
             return []
         limit = self._limit(baseline.seconds)
         selection = everything if files == baseline.files else replace(everything, only=files)
-        trial = self._trial(candidate, selection, baseline.having("passed", files), baseline.outcomes, limit)
+        trial = self._trial(candidate, selection, _standard(candidate, baseline, files), limit)
         if trial.has_excuses and selection != everything:
             # They may need what other files set up, so judge them in the company in which they passed.
             files = baseline.files
-            trial = self._trial(candidate, everything, baseline.having("passed", files), baseline.outcomes, limit)
+            trial = self._trial(candidate, everything, _standard(candidate, baseline, files), limit)
         if not trial.failure and not trial.unsteady:
             self.memory.remember(self._key(candidate.after), asdict(baseline.updated(trial.run, files)))
         return [trial]
 
-    def _trial(
-        self, candidate: Candidate, selection: Selection, must_pass: set[str], before: Collection[str], limit: float
-    ) -> Trial:
+    def _trial(self, candidate: Candidate, selection: Selection, standard: Standard, limit: float) -> Trial:
         """A test counts against the edit if it is lost twice, and the old code passes it in the same run."""
         first = last = self.tools.run_tests(candidate.after, selection, limit, self.watched, candidate)
-        suspects = guilty = lost(must_pass, before, first, candidate.renames)
+        suspects = guilty = standard.missed_by(first, candidate.renames)
         if suspects and not first.timed_out:
-            if self._fails_alone(candidate, selection, suspects, before, limit):
+            if self._fails_alone(candidate, selection, suspects, standard, limit):
                 return Trial(first, explain(suspects, first, limit))
             last = self.tools.run_tests(candidate.after, selection, limit, (), None)
-            guilty = suspects & lost(must_pass, before, last, candidate.renames)
+            guilty = suspects & standard.missed_by(last, candidate.renames)
         if lost_twice := bool(guilty or first.timed_out):
             control = self._old_run(candidate.before, selection)
             if control.timed_out:
                 raise Unavailable("the tests time out without the edit too; see --test-timeout")
-            if (guilty := guilty - lost(must_pass, before, control)) or first.timed_out:
+            if (guilty := guilty - standard.missed_by(control)) or first.timed_out:
                 return Trial(first, explain(guilty, last, limit))
         if UNATTRIBUTED in first.shared and first.having("passed") and (failed := first.having("failed")):
             # What a failing test runs is no evidence, and only a run without it can tell the two apart.
@@ -132,15 +130,17 @@ class Suite:
         return Trial(first, unsteady=suspects, has_excuses=lost_twice)
 
     def _fails_alone(
-        self, candidate: Candidate, selection: Selection, suspects: set[str], before: Collection[str], limit: float
+        self, candidate: Candidate, selection: Selection, suspects: set[str], standard: Standard, limit: float
     ) -> bool:
         """Most faults show again in one file, which saves two more runs of them all."""
         alone = replace(selection, only=frozenset([file := file_of(min(suspects))]))
         if not self.tools.can_select_tests or alone == selection:
             return False
         its = {test for test in suspects if file_of(test) == file}
-        again = lost(its, before, self.tools.run_tests(candidate.after, alone, limit, (), None), candidate.renames)
-        return bool(again and again - lost(its, before, self._old_run(candidate.before, alone)))
+        again = its & standard.missed_by(
+            self.tools.run_tests(candidate.after, alone, limit, (), None), candidate.renames
+        )
+        return bool(again and again - standard.missed_by(self._old_run(candidate.before, alone)))
 
     def run_required(self, candidate: Candidate) -> Trial:
         selection = Selection(named=self.settings.required_tests)
@@ -178,6 +178,12 @@ class Suite:
     def _key(self, files: Files) -> object:
         setting = self.tools.identity, self.settings.test_command, self.watched, self._everything().skip
         return "tests", setting, self.workspace.fingerprint(files)
+
+
+def _standard(candidate: Candidate, baseline: Baseline, files: Collection[str]) -> Standard:
+    # One who writes whole files may well write a test before the code that satisfies it.
+    writes_files = any(region.kind == "file" for region in candidate.regions)
+    return Standard(baseline.outcomes, baseline.having("passed", files), allows_new_failures=writes_files)
 
 
 def _environment() -> str:

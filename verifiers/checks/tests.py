@@ -1,9 +1,9 @@
-"""Every related test that passed before a change must pass after it."""
+"""Every related test that passed before a change must pass after it, and no other may begin to fail."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from verifiers.baseline import Baseline, file_of, renamed
+from verifiers.baseline import Baseline, file_of, newly_failing
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.report import Coverage, Report, Unavailable, Verdict, counted
@@ -54,10 +54,7 @@ class Tests(Checker):
                 return Report("failed", trial.failure.detail, trial.failure.diagnostics, coverage, still_failing)
         has_run_it = any(its.evidence != "untested" for its in coverage)
         remarks = _summary(found, still_failing) if has_run_it else [_why_none_ran_it(found)]
-        # A test may well be written before the code that satisfies it.
-        if any(region.kind == "file" for region in candidate.regions) and (
-            failing := _new_and_failing(found, candidate)
-        ):
+        if failing := _new_and_failing(found, candidate):
             remarks.append(f"{len(failing)} new failing, such as {failing[0]}")
         return Report(
             "passed" if has_run_it else "skipped", "; ".join(remarks), (), coverage, still_failing, has_run_it
@@ -125,6 +122,6 @@ def _why_none_ran_it(found: _Findings) -> str:
 
 
 def _new_and_failing(found: _Findings, candidate: Candidate) -> list[str]:
-    failed = {test for run in found.runs for test in run.having("failed")}
-    old = found.baseline.outcomes if found.baseline else {}
-    return sorted(failed.difference(old, (renamed(test, candidate.renames) for test in old), found.unsteady))
+    before = found.baseline.outcomes if found.baseline else {}
+    failing = {test for run in found.runs for test in newly_failing(before, run, candidate.renames)}
+    return sorted(failing.difference(found.unsteady))

@@ -10,7 +10,7 @@ from verifiers.settings import Tier
 from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, TypeRun
 from verifiers.toolchains.python import mypy, runners
 from verifiers.toolchains.python.environment import Environment
-from verifiers.toolchains.python.probes import Probed, Prober
+from verifiers.toolchains.python.probes import Probed, Prober, without_probes
 from verifiers.workspace import Workspace
 
 
@@ -67,15 +67,17 @@ class PythonTools:
     def run_tests(
         self, files: Files, selection: Selection, timeout: float, watched: Collection[str], candidate: Candidate | None
     ) -> TestRun:
-        probed = dict(files)
+        probed, originals = dict(files), dict[str, str]()
         for path in watched:
-            data = files[path] if path in files else (self.workspace.project / path).read_bytes()
-            edited = candidate and path in candidate.paths
-            probed[path] = (
-                self._after(candidate, path) if candidate and edited else self.prober.any_version(path, data)
-            ).source
+            if candidate and path in candidate.paths:
+                file = self._after(candidate, path)
+            else:
+                data = files[path] if path in files else (self.workspace.project / path).read_bytes()
+                file = self.prober.any_version(path, data)
+            probed[path] = file.source
+            originals |= file.originals
         self.workspace.lay(probed)
-        return runners.run(self.environment, selection, timeout)
+        return without_probes(runners.run(self.environment, selection, timeout), originals)
 
     def _after(self, candidate: Candidate, path: str) -> Probed:
         return self.prober.probe(

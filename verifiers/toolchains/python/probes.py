@@ -1,13 +1,14 @@
 """Have the project's interpreter compile a file and put probes in it; see runtime/caveman_survey.py."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from verifiers.candidate import Region
 from verifiers.report import Unavailable
 from verifiers.runner import last_words
-from verifiers.toolchains.base import Survey
+from verifiers.toolchains.base import Survey, TestRun
 from verifiers.toolchains.python.environment import Environment
 
 _VERSIONS_KEPT = 4
@@ -30,6 +31,7 @@ class Probed:
     error: str
     error_line: int
     source: bytes
+    originals: Mapping[str, str]  # each line that holds a probe, with that line as it was written
     outside: str  # a digest of all that runs on import
     lines: Sequence[tuple[int, str]]  # all changed lines, each with a marker
     functions: Mapping[int, FunctionFacts]
@@ -49,6 +51,20 @@ class Probed:
         interface = old.interface != new.interface
         visible = interface or old.docstring != new.docstring or changes_loading
         return Survey(old.entry, _by_line([*new.lines, *marks]), interface, visible, changes_loading)
+
+
+def without_probes(run: TestRun, originals: Mapping[str, str]) -> TestRun:
+    """Tracebacks quote the probed source, which neither the user nor the model wrote."""
+
+    def restored(text: str) -> str:
+        for probed in originals:
+            if probed in text:
+                # Carets under the line would now point at the wrong columns.
+                text = originals[probed].join(re.split(re.escape(probed) + r"(?:\n *[~^]+(?=\n))?", text))
+        return text
+
+    failures = {test: replace(failure, output=restored(failure.output)) for test, failure in run.failures.items()}
+    return replace(run, failures=failures, output=restored(run.output))
 
 
 def _by_line(marks: Iterable[tuple[int, str]]) -> dict[int, list[str]]:

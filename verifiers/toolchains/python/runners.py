@@ -18,6 +18,7 @@ from verifiers.toolchains.python.configs import has_section
 from verifiers.toolchains.python.environment import Environment
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
+_UNITTEST_FILE = re.compile(r"(?:^|/)test[^/]*(?:/__init__)?\.py$")
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml")
 _PYTEST_SECTIONS = {"pyproject.toml": "tool.pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
 _PYTEST = ("-m", "pytest", "-q", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
@@ -56,6 +57,8 @@ def _commands(env: Environment, selection: Selection) -> Iterator[tuple[Path, li
         yield root, [program, *command[1:], *selection.named], []
         return
     tests = [path for path in env.workspace.paths if _TEST_FILE.search(path)]
+    if not env.has("pytest") and any(map(_UNITTEST_FILE.search, env.workspace.paths)):
+        tests += _packages_in_discovery(env)
     if not tests and not selection.named and not _configures_pytest(root):
         raise Unavailable("the project has no tests")
     wanted = selection.named or (selection.only if selection.only is not None else {*tests} - selection.skip)
@@ -72,6 +75,15 @@ def _commands(env: Environment, selection: Selection) -> Iterator[tuple[Path, li
             yield suite, [env.python, *_PYTEST, f"--confcutdir={root}", *named], others
         else:
             yield suite, [env.python, "-m", "caveman_unittest", *its_tests], others
+
+
+def _packages_in_discovery(env: Environment) -> Iterator[str]:
+    """unittest's discovery also takes tests from the `__init__.py` of each package that it enters."""
+    packages = {Path(path).parent for path in env.workspace.paths if Path(path).name == "__init__.py"}
+    for package in packages - {Path()}:
+        is_entered = packages.issuperset(package.parents[:-1])
+        if is_entered or any(part.startswith("test") for part in package.parts):
+            yield f"{package}/__init__.py"
 
 
 def _suite_of(env: Environment, path: str) -> Path:

@@ -124,11 +124,11 @@ class File:
             "canary": None if all(map(is_placeholder, code)) else self.start(code[0]),
         }
 
-    def probed(self) -> str:
+    def probed_lines(self) -> list[bytes]:
         lines = list(self.lines)
         for line, column, text in sorted(self.insertions, key=lambda insertion: insertion[:2])[::-1]:
             lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
-        return b"".join(lines).decode()
+        return lines
 
 
 def is_future(node: Any) -> bool:
@@ -180,7 +180,7 @@ def digest(parts: list[str]) -> str:
 
 def survey(path: str, source: str, changed: list[int]) -> dict[str, Any]:
     answer: dict[str, Any] = {"version": "{}.{}".format(*sys.version_info), "error": "", "source": source}
-    answer.update(outside="", lines=[], error_line=0)
+    answer.update(outside="", lines=[], error_line=0, originals={})
     data = source.encode("latin-1")
     try:
         tree = ast.parse(data, path)
@@ -205,7 +205,11 @@ def survey(path: str, source: str, changed: list[int]) -> dict[str, Any]:
         seen[name] = seen.get(name, 0) + 1
         functions.append(file.describe(name, function, f"{path}::{name}#{seen[name]}"))
     answer["lines"] = list(file.mark_changes(tree))
-    probed = file.probed().encode(encoding).decode("latin-1")
+    lines = file.probed_lines()
+    for number in {line - 1 for line, _, _ in file.insertions}:
+        if b"_caveman_hit" in lines[number]:
+            answer["originals"][lines[number].decode().strip()] = file.lines[number].decode().strip()
+    probed = b"".join(lines).decode().encode(encoding).decode("latin-1")
     return {**answer, "source": probed, "outside": digest(list(outside_of(tree))), "functions": functions}
 
 

@@ -63,25 +63,35 @@ def record() -> None:
     unittest.TestCase.run = run  # type: ignore[method-assign, assignment]
 
 
-def load(test: str) -> unittest.TestSuite:
-    """Import a file as pytest would: from the first folder above it that is no package."""
-    path, _, name = test.partition("::")
-    file = COPY / path
-    base = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
-    if str(base) not in sys.path:
-        sys.path.insert(0, str(base))
-    module = importlib.import_module(".".join(file.relative_to(base).with_suffix("").parts))
-    if name:
-        return unittest.defaultTestLoader.loadTestsFromName(name.replace("::", "."), module)
-    return unittest.defaultTestLoader.loadTestsFromModule(module)
+class Loader:
+    def __init__(self) -> None:
+        self.self_loading: list[Path] = []  # packages with a `load_tests`, which answers for all that is in them
+
+    def load(self, test: str) -> unittest.TestSuite:
+        """Import a file as pytest would: from the first folder above it that is no package."""
+        path, _, name = test.partition("::")
+        file, loader = COPY / path, unittest.TestLoader()
+        if any(package in file.parents for package in self.self_loading):
+            return unittest.TestSuite()
+        base = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+        if str(base) not in sys.path:
+            sys.path.insert(0, str(base))
+        dotted = ".".join(file.relative_to(base).with_suffix("").parts)
+        module = importlib.import_module(dotted.removesuffix(".__init__"))
+        if name:
+            return loader.loadTestsFromName(name.replace("::", "."), module)
+        if file.name == "__init__.py" and hasattr(module, "load_tests"):
+            self.self_loading.append(file.parent)
+            return loader.discover(str(file.parent), top_level_dir=str(base))
+        return loader.loadTestsFromModule(module)
 
 
 def main() -> None:
     record()
-    suite = unittest.TestSuite()
-    for test in sys.argv[1:]:
+    suite, loader = unittest.TestSuite(), Loader()
+    for test in sorted(sys.argv[1:], key=lambda test: test.removesuffix("__init__.py")):  # a package, then its files
         try:
-            suite.addTest(load(test))
+            suite.addTest(loader.load(test))
         except unittest.SkipTest:
             continue
         except (Exception, SystemExit) as error:
