@@ -160,3 +160,27 @@ def test_a_library_cannot_follow_a_new_signature(project, model, parameters, sta
     model.will(lambda request: block(request.function.replace("(self)", f"({parameters})")))
     result = project.quick_fix("m.py::run", callers=True)
     assert (result.status, "threading.Thread" in result.message) == (status, status == "rejected")
+
+
+def test_a_call_that_the_model_overlooks_in_an_edited_caller_is_listed(project, model):
+    user = "def use():\n    x = div(\n        10, 2\n    )\n    return x + div(8, 4)\n"
+    project.write("m.py", f"def div(a, b):\n    return a / b\n\n{user}")
+    model.will(lambda request: block(request.function.replace("a, b", "b, a").replace("10, 2", "2, 10")))
+    result = project.quick_fix("m.py::div", callers=True, yes=True)
+    assert result.unresolved == ("m.py:8 was left as it is by the model: return x + div(8, 4)",)
+
+
+@pytest.mark.parametrize("cls", ["type(self)", "self.__class__"])
+def test_an_object_that_builds_its_own_class_follows(project, model, cls):
+    project.write(
+        "m.py", f"class Box:\n    def __init__(self, w): ...\n    def clone(self):\n        return {cls}(1)\n"
+    )
+    model.will(lambda request: block(request.function.replace("w)", "w, h)").replace("(1)", "(1, 2)")))
+    assert project.quick_fix("m.py::Box.__init__", callers=True, yes=True).status == "applied"
+    assert f"{cls}(1, 2)" in project.read("m.py")
+
+
+def test_the_unseen_calls_of_a_special_method_are_owned_up_to(project, model):
+    project.write("m.py", "class Box:\n    def __call__(self, a, b):\n        return a / b\n")
+    model.will(lambda request: block(request.function.replace("a, b", "b, a")))
+    assert "neither found nor changed" in project.quick_fix("m.py::__call__", callers=True, yes=True).notes[0]

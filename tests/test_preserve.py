@@ -45,6 +45,12 @@ ACCOUNT = "class A:\n    def __init__(self, total: int):\n        self.total = t
         ("def f(d: dict[int, int]):\n    return dict(sorted(d.items()))\n", "sorted", "list", "was {0: 0, 1: 0}"),
         ("def f(**more: int):\n    return more.get('x', 0)\n", "return ", "return -", "f(x=1)"),
         ("def f(n: int):\n    return 1\n", "n: int", "count: int", "by name"),
+        (
+            "import datetime\ndef f(d: datetime.timedelta):\n    return int(d.total_seconds())\n",
+            "int(",
+            "round(",
+            "was",
+        ),
         ("def f(n: int = 3):\n    return n\n", "3", "4", "f(): was 3, now 4"),
         ("def f(n: bool):\n    return n\n", "return n", "open('made', 'w')\n    return n", "now writes files"),
     ],

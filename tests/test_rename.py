@@ -4,6 +4,7 @@ from textwrap import dedent
 
 import pytest
 
+from tests.endpoint import block
 from tests.project import outcomes
 
 HALVE = "def halve(n):\n    return n // 2\n"
@@ -276,3 +277,23 @@ def test_an_old_type_error_is_known_under_the_new_name(project):
     project.write("u.py", "from m import price\n\nprice(0.5)\n")
     result = project.fix("m.py::price", "rename to cost", callers=True, verify="types")
     assert result.status == "applied" and "1 error from before" in result.checks[1].detail
+
+
+def test_a_method_that_a_framework_may_call_without_being_its_base(project, library):
+    project.write("app/pages.py", "import webkit\n\nclass Home:\n    def page_title(self): ...\n")
+    result = project.quick_fix("app/pages.py::page_title", "rename to heading", dry_run=True)
+    assert "Does a framework call it?" in result.notes[0]
+    project.write("settings.py", "PAGES = ['app.pages.Home']\n")
+    assert "settings.py names its class" in refusal(project, "app/pages.py::page_title", "heading")
+
+
+def test_a_fixture_is_refused(project):
+    project.write("conftest.py", "import pytest\n\n@pytest.fixture(scope='session')\ndef runner(): ...\n")
+    assert "by the names of their parameters" in refusal(project, "conftest.py::runner", "cli")
+
+
+def test_a_rename_inside_another_request_is_told_the_way(project, model):
+    project.write("m.py", HALVE)
+    model.will(block(HALVE.replace("halve", "half")))
+    result = project.quick_fix("m.py::halve", "call it half and add a docstring", rounds=1)
+    assert (result.status, '"rename to NAME"' in result.notes[0]) == ("rejected", True)

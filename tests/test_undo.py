@@ -118,3 +118,24 @@ def test_old_code_does_not_come_back_without_its_callee(project, model):
     project.change("m.py", "def one():\n    return 1\n\n\n", "")
     ran = project.caveman("undo")
     assert (ran.code, "uses one, which has been removed" in ran.err) == (3, True)
+
+
+USER = "# cost the basket\nfrom m import price\n\n\ndef report(n):\n    'What cost is.'\n    return price(n)\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "later"),
+    [("user.py", "def other(n):\n    price = 2\n    return price\n"), ("m.py", "def price(order): ...\n")],
+)
+def test_a_rename_stays_once_the_old_name_has_a_new_use(project, path, later):
+    project.write("user.py", USER)
+    project.quick_fix("m.py::price", "rename to cost", callers=True)
+    project.write(path, project.read(path) + later)
+    ran = project.caveman("undo")
+    assert (ran.code, f"{path} has a new use for the name price" in ran.err) == (3, True)
+
+
+def test_words_that_were_there_before_a_rename_do_not_stop_its_undo(project):
+    project.write("user.py", USER)
+    project.quick_fix("m.py::price", "rename to cost", callers=True)
+    assert (project.caveman("undo").code, project.read("user.py")) == (0, USER)

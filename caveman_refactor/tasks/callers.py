@@ -63,9 +63,10 @@ class WithCallers(Task):
         root = self.subject.target
         causes: dict[Target, dict[Target, _Cause]] = {root: {}}
         self._members, self._leftovers, self._notes, self._handed_over = {}, [], [], []
-        parts, pending = dict[Target, Part](), [root]
+        parts, new_texts, pending = dict[Target, Part](), dict[Target, str](), [root]
         for function in pending:
             part, spliced = self._reply_for(function, tuple(causes[function].values()))
+            new_texts[function] = spliced.new.text
             if function == root or spliced.after.text != spliced.before.text:
                 parts[function] = part
             else:
@@ -76,7 +77,11 @@ class WithCallers(Task):
                     pending.append(follower)
             if len(causes) > MOST_FUNCTIONS:
                 raise GaveUp(f"Over {MOST_FUNCTIONS} functions would have to change. Give the new parameter a default.")
-        self._leftovers += [Leftover.of(use, Why.KEPT) for user, use in self._handed_over if user not in parts]
+        for user, use in self._handed_over:
+            if user not in parts or (
+                use.role != "override" and use.is_still_in(new_texts[user], self._codebase.python)
+            ):
+                self._leftovers.append(Leftover.of(use, Why.KEPT))
         self._latest = root
         return Change(list(parts.values()), self._session.options.allow, seen=self._seen)
 
@@ -161,6 +166,9 @@ class WithCallers(Task):
                 yield outermost, _Cause(function, old, new, is_overridden=reference.role == "override")
         self._leftovers += leftovers_of(uses, {}, settled)
         self._notes += uses.doubts(settled)
+        if uses.is_special and function.short_name != "__init__":
+            unseen = "Python calls it where its name is not written, and those places were neither found nor changed."
+            self._notes.append(f"Check the uses of {function.name}: {unseen}")
 
     def _refuse_if_called_from_outside(self, uses: Uses, spliced: Splice) -> None:
         """A library's calls cannot follow. A class is built in its own way, whatever its base."""

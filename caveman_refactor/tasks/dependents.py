@@ -1,10 +1,11 @@
 """What has come to depend on an edit since it was made. Only a file that has been saved since can have."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from pathlib import PurePosixPath
 
 from caveman_refactor.errors import Conflict
@@ -14,7 +15,7 @@ from caveman_refactor.store.journal import Written
 from indexer.codebase import is_source
 from indexer.errors import SourceError
 from indexer.files import source_files
-from indexer.source import Source
+from indexer.source import Source, split_lines
 from verifiers.candidate import Candidate, Region
 
 _CLOCK_TICK_SECONDS = 0.05
@@ -27,8 +28,8 @@ class Dependents:
     def __init__(self, project: Project, since: float) -> None:
         self._project, self._codebase, self._since = project, project.codebase, since - _CLOCK_TICK_SECONDS
 
-    def user_of(self, name: str, home: Source, files: Sources) -> str:
-        """The place in another file that may use this name of `home`, if there is one."""
+    def user_of(self, name: str, home: Source, files: Sources, old_lines: Collection[str] = ()) -> str:
+        """The place in another file that may use this name of `home`, if there is one beyond the `old_lines`."""
         stem, word = re.escape(_module_stem(home.path)), re.escape(name)
         is_defined_there = any(symbol.short_name == name for symbol in self._codebase.symbols(home))
         # What the file only imports, others import for themselves, unless they name the file.
@@ -36,7 +37,8 @@ class Dependents:
         for source, line in self._mentions(pattern, files):
             if (
                 source.path != home.path
-                and not self._defines(source, name)
+                and source.lines[line - 1] not in old_lines
+                and name not in self._names(source)
                 and self._can_import(source.path, home.path)
             ):
                 return f"{source.path}:{line}"
@@ -44,20 +46,42 @@ class Dependents:
 
     def check(self, edits: Sequence[Written], now: Sources, undone: Sources) -> list[str]:
         """Raises Conflict if undoing would take a name or a signature from under later code. Returns notes."""
-        for edit in edits:
-            if edit.new.kind == "file" and is_source(edit.new.path):
-                self._refuse_lost_names(edit, now[edit.new.path], undone)
+        whole_files = [edit for edit in edits if edit.new.kind == "file" and is_source(edit.new.path)]
+        old_lines = {line for edit in whole_files for line in split_lines(edit.old.text)}
+        for edit in whole_files:
+            self._refuse_lost_names(edit, now[edit.new.path], undone, old_lines)
+        self._refuse_reused_names(whole_files, now)
         reshaped = [edit for edit in edits if self._is_reshaped(edit, now, undone)]
         return self._refuse_broken_calls(reshaped, now, undone) if reshaped else []
 
-    def _refuse_lost_names(self, edit: Written, home: Source, undone: Sources) -> None:
+    def _refuse_lost_names(self, edit: Written, home: Source, undone: Sources, old_lines: Collection[str]) -> None:
         reverted = undone[home.path]
-        names = [{symbol.short_name for symbol in self._codebase.symbols(source)} for source in (home, reverted)]
-        for name in sorted(names[0] - names[1]):
-            pattern = re.compile(rf"\b{re.escape(name)}\b")
-            is_used_at_home = len(pattern.findall(reverted.text)) > len(pattern.findall(edit.old.text))
-            if user := home.path if is_used_at_home else self.user_of(name, home, undone):
+        for name in sorted(_short(self._names(home)) - _short(self._names(reverted))):
+            is_used_at_home = self._count(name, reverted) > self._count(name, replace(home, text=edit.old.text))
+            if user := home.path if is_used_at_home else self.user_of(name, home, undone, old_lines):
                 raise Conflict(f"{user} has come to use {name}, so the edit stays. {_WAY_ON}")
+
+    def _refuse_reused_names(self, edits: Sequence[Written], now: Sources) -> None:
+        """A name that the edit set free, as a rename does, may have been given to something else since."""
+        as_written = [replace(now[edit.new.path], text=edit.new.text) for edit in edits]
+        freed = set[str]()
+        for edit, written in zip(edits, as_written, strict=True):
+            freed |= self._names(replace(written, text=edit.old.text)) - self._names(written)
+        for name, written in product(sorted(_short(freed)), as_written):
+            if self._count(name, now[written.path]) > self._count(name, written):
+                raise Conflict(f"{written.path} has a new use for the name {name}, so the edit stays. {_WAY_ON}")
+
+    def _names(self, source: Source) -> set[str]:
+        with suppress(SourceError):
+            return {symbol.name for symbol in self._codebase.symbols(source)}
+        return set()
+
+    def _count(self, name: str, source: Source) -> int:
+        return sum(len(re.findall(rf"\b{re.escape(name)}\b", line)) for _, line in self._code_lines(source))
+
+    def _code_lines(self, source: Source) -> Iterator[tuple[int, str]]:
+        marks = self._codebase.language(source.path).comment_marks
+        return ((number, line) for number, line in enumerate(source.lines, 1) if not line.lstrip().startswith(marks))
 
     def _is_reshaped(self, edit: Written, now: Sources, undone: Sources) -> bool:
         """Whether its interface goes back to another, while code that was saved since mentions it."""
@@ -106,12 +130,7 @@ class Dependents:
         for path in self._saved_since:
             with suppress(SourceError):
                 source = files.get(path) or self._codebase.read(path)
-                yield from ((source, number) for number, line in enumerate(source.lines, 1) if search(line))
-
-    def _defines(self, source: Source, name: str) -> bool:
-        with suppress(SourceError):
-            return any(symbol.name == name for symbol in self._codebase.symbols(source))
-        return False
+                yield from ((source, number) for number, line in self._code_lines(source) if search(line))
 
     def _can_import(self, path: str, home: str) -> bool:
         is_same_language = path.endswith(".py") == home.endswith(".py")
@@ -120,6 +139,10 @@ class Dependents:
     @cached_property
     def _saved_since(self) -> list[str]:
         return sorted(path for path, entry in source_files(self._codebase) if entry.stat().st_ctime >= self._since)
+
+
+def _short(names: Iterable[str]) -> set[str]:
+    return {name.rpartition(".")[2] for name in names}
 
 
 def _module_stem(path: str) -> str:

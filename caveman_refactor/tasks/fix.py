@@ -1,5 +1,6 @@
 """A change that a model writes, to one target or to a few at once."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from caveman_refactor.change import Change, Subject
@@ -14,6 +15,8 @@ from caveman_refactor.store.journal import new_id
 from indexer.errors import UnusableCode
 from indexer.source import Source
 from indexer.target import Target
+
+_RENAMING = re.compile(r"\b(rename|(call|name) it)\b", re.IGNORECASE)
 
 
 class Fix(Task):
@@ -41,6 +44,8 @@ class Fix(Task):
 
     def tries_again(self, outcome: Outcome) -> bool:
         self._advice = self._advice_on(outcome) if isinstance(outcome, Failed) else []
+        if isinstance(outcome, Unusable | Unchanged):
+            self._advice = self._advice_on_renaming()
         if isinstance(outcome, Unchanged) and (self._rounds.has_tried_code or self._session.failing_test):
             outcome = Unusable(UnusableCode("The reply is the original code, so it does not do what was asked."))
         if not isinstance(outcome, Rejected):
@@ -51,6 +56,12 @@ class Fix(Task):
 
     def account(self) -> Account:
         return Account(self._rounds.count, self._rounds.usage, self._rounds.errors, notes=self._advice)
+
+    def _advice_on_renaming(self) -> list[str]:
+        target = self.subject.target
+        if target.kind == "function" and target.path.endswith(".py") and _RENAMING.search(self.subject.instruction):
+            return [f'An edit keeps the name {target.short_name}. To change that, ask for "rename to NAME" alone.']
+        return []
 
     def _advice_on(self, failed: Failed) -> list[str]:
         signature, first = self._session.project.codebase.signature, failed.edit.splices[0]

@@ -41,13 +41,8 @@ class Rename(Task):
     is_gated = False  # the gate is for what a model might drop, and here only a name changes
 
     def __init__(self, session: Session, subject: Subject, source: Source, new_name: str) -> None:
-        self.id, self.subject, self._session, self._source, self._new_name = (
-            new_id(),
-            subject,
-            session,
-            source,
-            new_name,
-        )
+        self.id, self.subject = new_id(), subject
+        self._session, self._source, self._new_name = session, source, new_name
         self._errors: list[str] = []
         self._unresolved: list[str] = []
         self._notes: list[str] = []
@@ -71,7 +66,7 @@ class Rename(Task):
         if others and not self._session.options.callers:
             path, line = others[0]
             raise GaveUp(f"{function.name} may be used at {path}:{line}. To rename it all the same, add --callers.")
-        self._notes = [*uses.doubts(uses.references), *_notes_on_decorators(uses)]
+        self._notes = [*uses.doubts(uses.references), *_notes_on_unseen_callers(uses)]
         return Change(
             [Part.whole_file(*pair) for pair in texts],
             seen={before.path: before for before, _ in texts},
@@ -99,17 +94,27 @@ def _refuse_if_unsafe(uses: "Uses", new: str) -> None:
             raise SourceError("A test is found by the 'test' at the start of its name. Keep that as it is.")
         for name in filter(_TEST_HOOK.fullmatch, (old, new)):
             raise SourceError(f"A test runner calls '{name}' by its name. Rename it by hand.")
+    if "fixture" in uses.finder.decorators():
+        raise SourceError(f"Tests ask for the fixture '{old}' by the names of their parameters. Rename it by hand.")
     if not home.parent:
         rename.refuse_clash_in_modules(uses.finder, uses.references, uses.star_importers(), new)
     if home.is_class:
         rename.refuse_clash_in_classes(uses.finder, uses.heirs, new)
         if claim := uses.hooks.claim_on(old):
             raise SourceError(f"{function.name} may be called by its name: {claim}. Rename it by hand.")
+        settings = [path for path in uses.settings_naming_the_class() if not is_test(path)]
+        if settings and uses.is_known_outside:
+            claim = f"{settings[0]} names its class in a string, and a library has a method '{old}'"
+            raise SourceError(f"{function.name} may be called by its name: {claim}. Rename it by hand.")
         if claim := uses.hooks.claim_on(new):
             raise SourceError(f"'{new}' already means something else: {claim}.")
 
 
-def _notes_on_decorators(uses: "Uses") -> Iterator[str]:
+def _notes_on_unseen_callers(uses: "Uses") -> Iterator[str]:
+    is_used = any(r.role in ("use", "unique") and not is_test(r.path) for r in uses.references)
+    if uses.finder.home.is_class and not is_used and uses.is_known_outside:
+        name = uses.function.short_name
+        yield f"No call of it was found outside tests, and a library has a method '{name}'. Does a framework call it?"
     for decorator in uses.finder.decorators():
         if decorator not in _PLAIN_DECORATORS:
             yield f"If @{decorator} registers the function under its name, that name changes too."

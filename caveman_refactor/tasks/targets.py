@@ -32,5 +32,7 @@ def find_targets(project: Project, typed: str, options: Options) -> tuple[dict[s
 
 
 def require_one_function(option: str, targets: Sequence[Target]) -> None:
-    if len(targets) > 1 or targets[0].kind != "function" or targets[0].is_new:
+    if targets[0].kind != "function" and not targets[0].is_new:
+        raise UsageError(f"{option} works on functions only, and {targets[0].name} is not one.")
+    if len(targets) > 1 or targets[0].is_new:
         raise UsageError(f"{option} works on one function that exists already.")

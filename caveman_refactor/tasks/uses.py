@@ -100,6 +100,20 @@ class Uses:
     def hooks(self) -> Hooks:
         return Hooks(Libraries(self.finder.resolver.modules, self._installed), self.heirs)
 
+    @cached_property
+    def is_known_outside(self) -> bool:
+        """Whether Python or a package that the project imports has a member of this name."""
+        return self._installed.has_member(self.function.short_name, self.project.index.imported_packages())
+
+    def settings_naming_the_class(self) -> list[str]:
+        """The files with a string such as "app.auth.Backend", by which a class is handed to a framework."""
+        files = set[str]()
+        for heir in self.heirs:
+            name, module = defined_name(heir.node), self.finder.resolver.modules.dotted_name(heir.source.path)
+            dotted = re.compile(rf"""["']{re.escape(module)}[.:]{name}["']""")
+            files.update(search_text(self.project.root, name, dotted, suffix=".py").texts)
+        return sorted(files)
+
     def star_importers(self) -> list[Scope]:
         """Every module that has a star import, from wherever."""
         found = search_text(self.project.root, "*", re.compile(r"import[\s\\]*\*"), suffix=".py")
@@ -130,7 +144,7 @@ class Uses:
             is_unindexed_code = path not in self.modules and not path.endswith((".pyi", ".md", ".rst"))
             if is_unindexed_code and re.search(rf"def {name}\b|self\.{name} *=[^=]", text):
                 return False
-        return not self._installed.has_member(name, self.project.index.imported_packages())
+        return not self.is_known_outside
 
     def _may_be_a_field(self) -> bool:
         """An option spells it with hyphens."""

@@ -8,7 +8,7 @@ from typing import Literal
 
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.languages.python.syntax import Definition, decorators, last_name
+from indexer.languages.python.syntax import Definition, decorators, last_name, parse_alone
 from indexer.target import Target
 
 Role = Literal[
@@ -39,6 +39,17 @@ class Reference:
     @property
     def is_followed(self) -> bool:
         return self.role not in ("overridden", "ambiguous", "unresolved")
+
+    def is_still_in(self, new_text: str, python: str) -> bool:
+        """Whether a new version of the function around it has the same call, or the same line if it is no call."""
+        its_calls = [call for call in self._calls(self.scope.node) if self.line in (call.lineno, call.func.end_lineno)]
+        if not its_calls:
+            return self.scope.source.lines[self.line - 1].strip() in map(str.strip, new_text.splitlines())
+        new_calls = {ast.dump(call) for call in self._calls(parse_alone(new_text, python))}
+        return any(ast.dump(call) in new_calls for call in its_calls)
+
+    def _calls(self, top: ast.AST) -> list[ast.Call]:
+        return [node for node in ast.walk(top) if isinstance(node, ast.Call) and last_name(node) == self.spelling]
 
 
 @dataclass(frozen=True)

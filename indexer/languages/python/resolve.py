@@ -162,6 +162,8 @@ class Resolver:
 
     def _evaluate(self, node: ast.AST | None, scope: Scope) -> list[Value]:
         match node:
+            case ast.Call(ast.Name("type"), [instance]) | ast.Attribute(instance, "__class__"):
+                return [value.cls for value in self.values(instance, scope) if isinstance(value, Instance)]
             case ast.Name() | ast.Attribute():
                 return _unique(map(self._value_of, self.meanings(node, scope)))
             case ast.Call():

@@ -88,6 +88,7 @@ class Inputs:
 
     def _make_atoms(self) -> dict[str, Texts]:
         integers, strings = self._integers(), self._strings()
+        seconds = integers | st.builds("{} + {}".format, integers, st.sampled_from([0.25, 0.5, 0.75]))
         decimals = integers.map("find('decimal', 'Decimal')({})".format)
         return {
             "NoneType": st.just("None"),
@@ -99,7 +100,7 @@ class Inputs:
             "bytes": strings.map(lambda text: repr(text.encode())),
             "Decimal": decimals | decimals.map("{} / 100".format),
             "Fraction": st.builds("find('fractions', 'Fraction')({}, {})".format, integers, st.integers(1, 9)),
-            "timedelta": st.builds("find('datetime', 'timedelta')({}, {})".format, st.just(0) | integers, integers),
+            "timedelta": st.builds("find('datetime', 'timedelta')({}, {})".format, st.just(0) | integers, seconds),
             "date": st.dates().map(lambda day: f"find('datetime', 'date').fromisoformat('{day}')"),
             "datetime": st.datetimes().map(lambda at: f"find('datetime', 'datetime').fromisoformat('{at}')"),
             "Path": strings.map(lambda text: f"find('pathlib', 'Path')({text!r})"),
