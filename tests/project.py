@@ -1,10 +1,10 @@
 """A user's project in a scratch folder, and the installed commands run inside it."""
 
 import json
-import shutil
 import subprocess
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
@@ -33,11 +33,12 @@ class Project:
     def __init__(self, root, fixture=None):
         self.root = root
         if fixture:
-            shutil.copytree(
-                REPOSITORY / "fixtures" / fixture,
-                root,
-                ignore=shutil.ignore_patterns("node_modules", ".caveman", "__pycache__", ".*_cache"),
+            # As git has it staged, so that edits which someone has tried out in fixtures/ change no test.
+            listed = subprocess.check_output(
+                ["git", "ls-files", "-z"], cwd=REPOSITORY / "fixtures" / fixture, text=True
             )
+            for path in listed.split("\0")[:-1]:
+                self.write(path, _staged(f"fixtures/{fixture}/{path}"))
         else:
             self.write("pyproject.toml", "")
 
@@ -91,6 +92,11 @@ class Project:
         self.git("init", "-q")
         self.git("add", "-A")
         self.git("commit", "-qm", "start")
+
+
+@cache
+def _staged(path):
+    return subprocess.check_output(["git", "show", f":{path}"], cwd=REPOSITORY)
 
 
 def outcomes(result):
