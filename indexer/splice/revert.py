@@ -73,6 +73,8 @@ class Reverter:
 
     def _with_what_it_needs(self, source: Source, old: Target) -> Source:
         """What only the old code used may have been tidied away since. Only an import can be brought back."""
+        if source.text == self.before.text:
+            return source
         language, words = self.codebase.language(source.path), set(re.findall(r"\w+", old.text))
         had, has = ({s.short_name for s in self.codebase.symbols(file)} for file in (self.before, source))
         unbound = _unbound(language.statements(source)) - _unbound(language.statements(self.before))
