@@ -73,7 +73,7 @@ def test_a_constant(project, model):
         ("models.py::Receipt", {"also": ["models.py::Receipt.total"]}, "lies within"),
         ("models.py::Receipt", {"new": True}, "exists already"),
         ("models.py::Order.total", {"new": True}, "no class 'Order'"),
-        ("models.py::Receipt", {"preserve": True}, "one function"),
+        ("models.py::Receipt", {"preserve": True}, "on functions only"),
         ("billing.py::charge", {"also": ["a.go::f"]}, "one language"),
         ("billing.py::charge", {"also": ["twin.py::charge"]}, "the same name"),
         ("a.go::g", {"new": True}, "only for Python"),
