@@ -106,8 +106,8 @@ def test_javascript_with_each_runner(slugs, model):
 
 
 def test_tools_that_are_not_installed_are_skipped(tmp_path, own_cache, ledger, model, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
     cart = Project(tmp_path / "cart", "cart")
+    monkeypatch.setenv("PATH", str(tmp_path))
     for result in (
         attempt(cart, model, "src/cart.ts::total", "gross -", "gross +"),
         attempt(ledger, model, "account.go::Withdraw", "-due", "due"),
