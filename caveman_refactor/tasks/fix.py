@@ -43,9 +43,7 @@ class Fix(Task):
         return Change(self._rounds.parts(), options.allow, options.preserve, self._seen)
 
     def tries_again(self, outcome: Outcome) -> bool:
-        self._advice = self._advice_on(outcome) if isinstance(outcome, Failed) else []
-        if isinstance(outcome, Unusable | Unchanged):
-            self._advice = self._advice_on_renaming()
+        self._advice = self._advice_on(outcome)
         if isinstance(outcome, Unchanged) and (self._rounds.has_tried_code or self._session.failing_test):
             outcome = Unusable(UnusableCode("The reply is the original code, so it does not do what was asked."))
         if not isinstance(outcome, Rejected):
@@ -57,15 +55,14 @@ class Fix(Task):
     def account(self) -> Account:
         return Account(self._rounds.count, self._rounds.usage, self._rounds.errors, notes=self._advice)
 
-    def _advice_on_renaming(self) -> list[str]:
-        target = self.subject.target
-        if target.kind == "function" and target.path.endswith(".py") and _RENAMING.search(self.subject.instruction):
+    def _advice_on(self, outcome: Outcome) -> list[str]:
+        target, signature = self.subject.target, self._session.project.codebase.signature
+        if target.kind != "function" or not target.path.endswith(".py"):
+            return []
+        if isinstance(outcome, Unusable | Unchanged) and _RENAMING.search(self.subject.instruction):
             return [f'An edit keeps the name {target.short_name}. To change that, ask for "rename to NAME" alone.']
-        return []
-
-    def _advice_on(self, failed: Failed) -> list[str]:
-        signature, first = self._session.project.codebase.signature, failed.edit.splices[0]
-        could_help = first.old.kind == "function" and not first.old.is_new and first.old.path.endswith(".py")
-        if could_help and signature(first.before, first.old) != signature(first.after, first.new):
-            return ["The edit changes the signature. To have its callers edited too, add --callers."]
+        if isinstance(outcome, Failed) and not target.is_new:
+            first = outcome.edit.splices[0]
+            if signature(first.before, first.old) != signature(first.after, first.new):
+                return ["The edit changes the signature. To have its callers edited too, add --callers."]
         return []

@@ -77,10 +77,11 @@ class Reverter:
             return source
         language, words = self.codebase.language(source.path), set(re.findall(r"\w+", old.text))
         had, has = ({s.short_name for s in self.codebase.symbols(file)} for file in (self.before, source))
-        unbound = _unbound(language.statements(source)) - _unbound(language.statements(self.before))
+        old_statements = language.statements(self.before)
+        unbound = _unbound(language.statements(source)) - _unbound(old_statements)
         if gone := sorted((had - has) & (unbound | set(re.findall(r"\.(\w+)", old.text))) & words):
             raise UnusableCode(f"The old code uses {gone[0]}, which has been removed since.")
-        imports = [s.text for s in language.statements(self.before) if s.role == "import"]
+        imports = [s.text for s in old_statements if s.role == "import"]
         found = self.codebase.find_again(source, old)
         if not (unbound & words and imports and found):
             return source

@@ -57,6 +57,8 @@ def without_probes(run: TestRun, originals: Mapping[str, str]) -> TestRun:
     """Tracebacks quote the probed source, which neither the user nor the model wrote."""
 
     def restored(text: str) -> str:
+        if "_caveman_hit" not in text:
+            return text
         for probed in originals:
             if probed in text:
                 # Carets under the line would now point at the wrong columns.
