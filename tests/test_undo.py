@@ -139,3 +139,11 @@ def test_words_that_were_there_before_a_rename_do_not_stop_its_undo(project):
     project.write("user.py", USER)
     project.quick_fix("m.py::price", "rename to cost", callers=True)
     assert (project.caveman("undo").code, project.read("user.py")) == (0, USER)
+
+
+def test_a_rename_stays_while_its_file_cannot_be_read_for_later_uses(project):
+    project.quick_fix("m.py::price", "rename to cost")
+    project.write("m.py", project.read("m.py") + "def half(:\n")
+    ran = project.caveman("undo")
+    assert (ran.code, "cannot be told" in ran.err, "def cost" in project.read("m.py")) == (3, True, True)
+    assert (project.caveman("undo", "--force").code, "def price" in project.read("m.py")) == (0, True)

@@ -49,10 +49,17 @@ class Dependents:
         whole_files = [edit for edit in edits if edit.new.kind == "file" and is_source(edit.new.path)]
         old_lines = {line for edit in whole_files for line in split_lines(edit.old.text)}
         for edit in whole_files:
+            self._refuse_unreadable(now[edit.new.path])
             self._refuse_lost_names(edit, now[edit.new.path], undone, old_lines)
         self._refuse_reused_names(whole_files, now)
         reshaped = [edit for edit in edits if self._is_reshaped(edit, now, undone)]
         return self._refuse_broken_calls(reshaped, now, undone) if reshaped else []
+
+    def _refuse_unreadable(self, source: Source) -> None:
+        try:
+            self._codebase.symbols(source)
+        except SourceError as error:
+            raise Conflict(f"What depends on the edit cannot be told, so it stays. {error} Or add --force.") from None
 
     def _refuse_lost_names(self, edit: Written, home: Source, undone: Sources, old_lines: Collection[str]) -> None:
         reverted = undone[home.path]
