@@ -1,9 +1,6 @@
 """The project that a command runs in: its root, settings, interpreter and state folder."""
 
-import os
-import shutil
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +10,12 @@ from caveman_refactor.config.layers import load_settings
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event, Observer
+from caveman_refactor.interpreter import interpreter_of
+from caveman_refactor.roots import root_above
 from indexer.codebase import Codebase
 
 if TYPE_CHECKING:
     from indexer.index import Index
-    from verifiers.runner import Runner
-
-_ROOT_MARKS = ("caveman.toml", "pyproject.toml", "setup.py", "setup.cfg", "go.mod", "package.json", ".git")
-_WEAK_ROOT_MARKS = ("pytest.ini", "tox.ini", "manage.py", "requirements.txt", ".caveman", ".hg")
 
 
 @dataclass
@@ -35,25 +30,12 @@ class Project:
     def open(cls, cwd: Path, flags: Mapping[str, Any], observer: Observer) -> "Project":
         if not cwd.is_dir():
             raise UsageError(f"There is no folder {cwd}.")
-        root = _root_above(cwd.resolve())
+        root = root_above(cwd.resolve())
         return cls(root, cwd.resolve(), flags, load_settings(root, flags), observer)
 
     @cached_property
     def python(self) -> str:
-        """Never resolved: a virtual environment is known by where its link to Python stands."""
-        if chosen := self.settings.python:
-            chosen = str(Path(chosen).expanduser())
-            places = [chosen] if os.sep not in chosen else [str(base / chosen) for base in (self.cwd, self.root)]
-            if found := next(filter(None, (shutil.which(place) for place in places)), None):
-                return found
-            raise UsageError(f"{self.settings.origins['python']} names {chosen}, which is not a program.")
-        environments = [
-            *map(Path, filter(None, [os.environ.get("VIRTUAL_ENV")])),
-            self.root / ".venv",
-            self.root / "venv",
-        ]
-        candidates = [*(f"{environment}/bin/python" for environment in environments), "python3", "python"]
-        return next(filter(None, (shutil.which(name) for name in candidates)), sys.executable)
+        return interpreter_of(self.root, self.cwd, self.settings)
 
     @cached_property
     def codebase(self) -> Codebase:
@@ -67,11 +49,6 @@ class Project:
         if not ignore.exists() or not ignore.stat().st_size:
             ignore.write_text("*\n")
         return folder
-
-    def runner(self, is_called_off: Callable[[], bool]) -> "Runner":
-        from verifiers.runner import Runner
-
-        return Runner(self.settings.secrets, is_called_off)
 
     @property
     def has_index(self) -> bool:
@@ -89,28 +66,3 @@ class Project:
         index = Index(self.codebase, self.state / "index.sqlite", report)
         index.refresh()
         return index
-
-
-def _root_above(cwd: Path) -> Path:
-    """A home folder often holds a repository of dot files, but is no project."""
-    folders = [folder for folder in (cwd, *cwd.parents) if folder == cwd or folder not in (Path.home(), Path("/"))]
-    for marks in (_ROOT_MARKS, _WEAK_ROOT_MARKS):
-        for folder in folders:
-            if any((folder / mark).exists() for mark in marks):
-                return _workspace_above(folder, folders)
-    while (cwd / "__init__.py").exists() and cwd != cwd.parent:
-        cwd = cwd.parent
-    return cwd
-
-
-def _workspace_above(package: Path, folders: Sequence[Path]) -> Path:
-    """A package of an npm or Go workspace does not build without the rest."""
-    for folder in folders[folders.index(package) :]:
-        manifest = folder / "package.json"
-        has_workspaces = manifest.is_file() and b'"workspaces"' in manifest.read_bytes()
-        for_npm = (package / "package.json").exists() and (has_workspaces or (folder / "pnpm-workspace.yaml").exists())
-        if for_npm or ((package / "go.mod").exists() and (folder / "go.work").exists()):
-            return folder
-        if (folder / ".git").exists():
-            break
-    return package

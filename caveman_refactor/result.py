@@ -63,6 +63,7 @@ class Result:
     unresolved: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    sandbox: bool = False  # whether the write fence stood round the checks
     _endpoint_failed: bool = False
 
     @property

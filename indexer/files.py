@@ -1,7 +1,8 @@
 """Which files belong to a project."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -12,30 +13,50 @@ _SUFFIXES = tuple(LANGUAGES)
 NEVER = {"__pycache__", "node_modules", "site-packages"}
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
-# Each set of rules with the folder that its patterns count from, outermost first.
-_Rules = tuple[tuple[str, GitIgnoreSpec], ...]
+
+class Ignored:
+    """What git ignores, by the project's own files; it need not be in a repository."""
+
+    def __init__(self, root: Path, excluded: Sequence[str] = ()) -> None:
+        self._root = root
+        lines = [*_lines(root / ".git/info/exclude"), *(f"/{path}" for path in excluded)]
+        self._outermost = [("", GitIgnoreSpec.from_lines(lines))] if lines else []
+        self._known: dict[str, list[tuple[str, GitIgnoreSpec]]] = {}
+
+    def __call__(self, path: str) -> bool:
+        """A folder's path ends in a slash."""
+        for folder, spec in reversed(self._rules(path.rstrip("/").rpartition("/")[0])):
+            if (verdict := spec.check_file(path.removeprefix(folder)).include) is not None:
+                return verdict
+        return False
+
+    def _rules(self, folder: str) -> list[tuple[str, GitIgnoreSpec]]:
+        """Each set with the folder that its patterns count from, outermost first."""
+        if folder not in self._known:
+            outer = self._rules(folder.rpartition("/")[0]) if folder else self._outermost
+            lines = _lines(self._root / folder / ".gitignore")
+            own = [(f"{folder}/".lstrip("/"), GitIgnoreSpec.from_lines(lines))] if lines else []
+            self._known[folder] = [*outer, *own]
+        return self._known[folder]
 
 
 def source_files(codebase: Codebase) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Files in a supported language, without hidden folders, environments, links and what git ignores."""
-    excluded = [*_lines(codebase.root / ".git/info/exclude"), *(f"/{path}" for path in codebase.exclude)]
-    pending: list[tuple[str, _Rules]] = [("", (("", GitIgnoreSpec.from_lines(excluded)),) if excluded else ())]
+    is_ignored, pending = Ignored(codebase.root, codebase.exclude), [""]
     while pending:
-        folder, rules = pending.pop()
+        folder = pending.pop()
         try:
             entries = {entry.name: entry for entry in os.scandir(f"{codebase.root}/{folder}")}
         except OSError:
             continue
         if folder and not ENVIRONMENT_MARKS.isdisjoint(entries):
             continue
-        if ".gitignore" in entries:
-            rules = (*rules, (folder, GitIgnoreSpec.from_lines(_lines(codebase.root / folder / ".gitignore"))))
         for name, entry in entries.items():
             path = folder + name
             if entry.is_dir(follow_symlinks=False):
-                if not name.startswith(".") and name not in NEVER and not _ignored(f"{path}/", rules):
-                    pending.append((f"{path}/", rules))
-            elif _is_source(entry) and not _ignored(path, rules):
+                if not name.startswith(".") and name not in NEVER and not is_ignored(f"{path}/"):
+                    pending.append(f"{path}/")
+            elif _is_source(entry) and not is_ignored(path):
                 yield path, entry
 
 
@@ -45,11 +66,6 @@ def _is_source(entry: os.DirEntry[str]) -> bool:
 
 
 def _lines(file: Path) -> list[str]:
-    return file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
-
-
-def _ignored(path: str, rules: _Rules) -> bool:
-    for folder, spec in reversed(rules):
-        if (verdict := spec.check_file(path.removeprefix(folder)).include) is not None:
-            return verdict
-    return False
+    with suppress(OSError):
+        return file.read_text("utf-8-sig", "replace").splitlines()
+    return []

@@ -65,6 +65,9 @@ class Index:
         rows = self._rows("SELECT imports FROM files WHERE path LIKE '%.py'")
         return {name.partition(".")[0] for (names,) in rows for name in names.split("\n")}
 
+    def paths(self) -> set[str]:
+        return {path for (path,) in self._rows("SELECT path FROM files")}
+
     def out_of_reach(self, paths: Collection[str]) -> frozenset[str]:
         """The files from which no chain of imports, plain or dynamic, leads to any of these."""
         imports = dict(self._rows("SELECT path, imports FROM files"))

@@ -52,12 +52,13 @@ def test_a_signal_leaves_no_process_and_nothing_to_clean_up(project, model, tmp_
     assert project.fix("calc.py::double").evidence == "tested"
 
 
-def test_tests_get_no_key_and_no_git_and_cannot_write_to_the_project(project, model, monkeypatch):
+def test_tests_get_no_key_and_a_repository_of_their_own(project, model, monkeypatch):
     spy = f"""
     import os, pathlib, subprocess
     pathlib.Path(__file__).with_name("data.txt").write_text("overwritten")
     assert {KEY[::-1]!r}[::-1] not in str(os.environ) and "GIT_INDEX_FILE" not in os.environ
-    assert subprocess.run(["git", "rev-parse"]).returncode
+    assert subprocess.check_output(["git", "show", "HEAD:data.txt"]) == b"mine"
+    subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", "commit", "-am", "spy"], check=True)
 """
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST + spy, "data.txt": "mine"})
     project.commit_all()
@@ -65,7 +66,8 @@ def test_tests_get_no_key_and_no_git_and_cannot_write_to_the_project(project, mo
     monkeypatch.setenv("UNDER_ANOTHER_NAME", KEY)
     model.will(KEEPS)
     assert project.fix("calc.py::double").evidence == "tested"
-    assert project.read("data.txt") == "mine"
+    monkeypatch.delenv("GIT_INDEX_FILE")
+    assert (project.read("data.txt"), project.git("log", "--format=%s")) == ("mine", "start\n")
 
 
 def test_runs_at_once_in_one_file_all_land(project, model):

@@ -11,5 +11,8 @@ class Reach(Protocol):
     def possible_users(self, path: str, name: str) -> list[str]:
         """The files that can import this definition, or with no name its module, and that mention it."""
 
+    def unindexed(self, paths: Collection[str]) -> set[str]:
+        """Those whose own imports are unknown, as they are linked, hidden or ignored."""
+
     def forget(self) -> None:
         """Source files have changed."""

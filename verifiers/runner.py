@@ -12,6 +12,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import IO
 
+from verifiers.fence import Fence
 from verifiers.report import Unavailable
 
 # Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
@@ -35,8 +36,8 @@ class Finished:
 class Runner:
     """Every process of a check starts here."""
 
-    def __init__(self, secrets: Sequence[str], is_called_off: Callable[[], bool]) -> None:
-        self._secrets, self._is_called_off = secrets, is_called_off
+    def __init__(self, secrets: Sequence[str], is_called_off: Callable[[], bool], fence: Fence) -> None:
+        self._secrets, self._is_called_off, self.fence = secrets, is_called_off, fence
 
     def environment(self) -> dict[str, str]:
         return {
@@ -50,27 +51,50 @@ class Runner:
     def run(
         self, argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
     ) -> Finished:
-        started = time.monotonic()
+        """With standard output and errors in the order in which they came."""
         # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
+        with tempfile.TemporaryFile() as output:
+            return self._run(argv, cwd, timeout, env or {}, stdin, output, output)
+
+    def answer(self, argv: Sequence[str], cwd: Path, timeout: float, stdin: bytes = b"") -> tuple[bytes, Finished]:
+        """Standard output on its own, for a program that answers there; the rest is in `Finished`."""
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            done = self._run(argv, cwd, timeout, {}, stdin, output, errors)
+            output.seek(0)
+            return output.read(_MOST_OUTPUT), done
+
+    def _run(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        timeout: float,
+        env: Mapping[str, str],
+        stdin: bytes,
+        output: IO[bytes],
+        errors: IO[bytes],
+    ) -> Finished:
+        started = time.monotonic()
+        with tempfile.TemporaryFile() as given:
             given.write(stdin)
             given.seek(0)
-            variables = {**self.environment(), "PWD": str(cwd), **(env or {})}
+            variables = {**self.environment(), "PWD": str(cwd), **env}
             try:
-                child = subprocess.Popen(
-                    argv, cwd=cwd, env=variables, stdin=given, stdout=output, stderr=output, start_new_session=True
+                child = self.fence.around(
+                    lambda: subprocess.Popen(
+                        argv, cwd=cwd, env=variables, stdin=given, stdout=output, stderr=errors, start_new_session=True
+                    )
                 )
-            except (FileNotFoundError, PermissionError) as error:
+            except OSError as error:
                 raise Unavailable(f"cannot run {argv[0]}: {error.strerror}") from error
-            watchdog = [*_WATCHDOG, str(child.pid)]
-            with child, subprocess.Popen(watchdog, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True):
-                try:
-                    in_time = self._wait(child, started + timeout, output)
-                finally:
-                    with suppress(ProcessLookupError, PermissionError):
-                        os.killpg(child.pid, signal.SIGKILL)
-            output.seek(0)
-            text = output.read(_MOST_OUTPUT).decode(errors="replace")
+        watchdog = [*_WATCHDOG, str(child.pid)]
+        with child, subprocess.Popen(watchdog, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True):
+            try:
+                in_time = self._wait(child, started + timeout, output)
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+        errors.seek(0)
+        text = errors.read(_MOST_OUTPUT).decode(errors="replace")
         return Finished(child.returncode, text, time.monotonic() - started, not in_time)
 
     def _wait(self, child: subprocess.Popen[bytes], deadline: float, output: IO[bytes]) -> bool:

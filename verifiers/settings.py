@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 Tier = Literal["syntax", "types", "tests"]
+Sandbox = Literal["auto", "required", "off"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 
 
@@ -14,6 +15,10 @@ class CheckSettings:
     required_tests: tuple[str, ...] = ()
     test_command: tuple[str, ...] = ()
     test_timeout: float | None = None
+    test_budget: float = 0  # no limit
+    format_command: tuple[str, ...] | None = None  # None leaves it to the project's own settings
+    lint_command: tuple[str, ...] | None = None
+    is_loose: bool = False  # the root is a folder such as the user's home, and no project
     preserve: bool = False
     exclude: tuple[str, ...] = ()
     secrets: tuple[str, ...] = field(default=(), repr=False)

@@ -52,6 +52,7 @@ class Verifier:
         self.bench = Bench(workspace.settings, workspace, tools, memory, reach, frozenset(watched))
         self._checkers = [make(self.bench) for make in CHECKERS]
         self._on_activity = on_activity
+        self.is_fenced = runner.fence.is_in_force
 
     def look(self) -> Collection[str]:
         """Take in the project as it is now. Returns the source files that changed since the last look."""

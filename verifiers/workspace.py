@@ -7,73 +7,82 @@ import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
+from verifiers import repository
 from verifiers.candidate import Files
 from verifiers.folders import user_cache
+from verifiers.holdings import File, Holding, Holdings, Link
 from verifiers.report import Unavailable
 from verifiers.settings import CheckSettings
 
 MAX_FILES = 300_000
-LINK_ABOVE_BYTES = 100_000_000
 _COPIES = 4
 _IDLE_SECONDS = 30 * 86_400
-_LEFT_OUT = {".git", ".hg", ".svn", ".jj", ".caveman", "__pycache__", ".tox", ".nox", ".direnv"}
-_CACHES = {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".coverage"}
 _CLOCK_TICK_NS = 2_000_000_000
 _FOLDER, _LINK = "folder", "link "
 
-# Each path with the stamp that it had when last seen, and its content: a digest, a link or a folder.
+# Each path, from the top of the repository, with the stamp that it had when last seen, and its content: a digest,
+# a link or a folder.
 _Listing = dict[str, tuple[str, str]]
 
 
-@dataclass
-class Workspace:
-    project: Path
-    home: Path  # the copy's own folder, with room beside it for caches
-    settings: CheckSettings
-    _lock: BaseFileLock
-    _originals: _Listing
-    _copies: _Listing
+@contextmanager
+def claim_home(project: Path, state: Path) -> Iterator[Path]:
+    """The first folder for a copy that no other run is using."""
+    # The user's own jest or vitest would find the tests of a copy that lay inside the project.
+    is_npm = any((folder / "package.json").exists() for folder in (project, repository.top_of(project)))
+    copies = _in_cache(project) if is_npm else state / "copies"
+    copies.mkdir(exist_ok=True)
+    (copies / "pyvenv.cfg").touch()  # pytest and its like never look inside an environment
+    for number in cycle(range(_COPIES)):
+        lock = FileLock(copies / f"{number}.lock", thread_local=False)
+        with suppress(Timeout):
+            lock.acquire(timeout=0.02)
+            break
+    try:
+        (copies / str(number)).mkdir(exist_ok=True)
+        yield copies / str(number)
+    finally:
+        lock.release()
 
-    @classmethod
-    def claim(cls, project: Path, state: Path, settings: CheckSettings) -> "Workspace":
-        """The first copy that no other run is using."""
-        # The user's own jest or vitest would find the tests of a copy that lay inside the project.
-        copies = _in_cache(project) if (project / "package.json").exists() else state / "copies"
-        copies.mkdir(exist_ok=True)
-        (copies / "pyvenv.cfg").touch()  # pytest and its like never look inside an environment
-        for number in cycle(range(_COPIES)):
-            lock = FileLock(copies / f"{number}.lock", thread_local=False)
-            with suppress(Timeout):
-                lock.acquire(timeout=0.02)
-                break
-        home = copies / str(number)
-        (home / "tree" / project.name).mkdir(parents=True, exist_ok=True)
-        try:
-            saved = json.loads((home / "listing.json").read_bytes())
-            originals, present = ({path: (a, b) for path, (a, b) in part.items()} for part in saved)
-        except (OSError, ValueError):
-            originals, present = {}, {}
-        return cls(project, home, settings, lock, originals, present)
+
+class Workspace:
+    def __init__(self, home: Path, holdings: Holdings, settings: CheckSettings) -> None:
+        self.home = home  # the copy's own folder, with room beside it for caches
+        self.holdings, self.settings, self.project = holdings, settings, holdings.project
+        self.top = home / "tree" / holdings.top.name  # a project that is itself a package needs its name
+        self.root = self.top / holdings.prefix
+        self.paths: list[str] = []  # the project's own files and links, at the last look
+        self._originals: _Listing = {}
+        self._copies: _Listing = {}
+        self.top.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError, ValueError):
+            top, *parts = json.loads((home / "listing.json").read_bytes())
+            if top == str(holdings.top):
+                self._originals, self._copies = ({path: (a, b) for path, (a, b) in part.items()} for part in parts)
 
     def close(self) -> None:
         with suppress(OSError):
-            (self.home / "listing.json").write_text(json.dumps([self._originals, self._copies]))
-        self._lock.release()
+            listing = [str(self.holdings.top), self._originals, self._copies]
+            (self.home / "listing.json").write_text(json.dumps(listing))
 
-    @property
-    def root(self) -> Path:
-        return self.home / "tree" / self.project.name  # a project that is itself a package needs its name
+    def contents(self, files: Files) -> dict[str, str]:
+        """Each of `paths` with a text that changes when it does."""
+        prefix, found = self.holdings.prefix, self._contents(files).items()
+        own = ((path.removeprefix(prefix), content) for path, content in found if path.startswith(prefix))
+        return {path: content for path, content in own if content != _FOLDER and "/node_modules/" not in f"/{path}"}
 
-    @property
-    def paths(self) -> list[str]:
-        return [path for path, (_, content) in self._originals.items() if content != _FOLDER]
+    def linked_folders(self) -> list[str]:
+        links = (path for path, content in self.contents({}).items() if content.startswith(_LINK))
+        return [path for path in links if (self.project / path).is_dir()]
+
+    def read(self, path: str, files: Files) -> bytes:
+        return files[path] if path in files else (self.project / path).read_bytes()
 
     def nearest(self, path: str, name: str) -> Path | None:
         """The closest folder of the copy, above this file, that holds `name`."""
@@ -82,21 +91,21 @@ class Workspace:
 
     def relative(self, text: str) -> str:
         """A tool's output, with paths as the user knows them."""
-        return text.replace(f"{self.root}/", "").replace(str(self.root), ".")
+        up = os.path.relpath(self.top, self.root)
+        return text.replace(f"{self.root}/", "").replace(str(self.root), ".").replace(str(self.top), up)
 
     def look(self) -> set[str]:
-        """Take in the project as it is now. Returns the paths that differ from the last look."""
-        settled, found = time.time_ns() - _CLOCK_TICK_NS, {}
-        for path, status in self._walk(self.project, self._is_wanted):
-            stamp, content = self._originals.get(path, ("", ""))
+        """Take in the project as it is now. Returns its paths that differ from the last look."""
+        settled, found, old = time.time_ns() - _CLOCK_TICK_NS, {}, self.contents({})
+        for path, holding in self.holdings.walk():
             with suppress(PermissionError, FileNotFoundError):
-                content = content if stamp == _stamp(status) else self._content(path, status)
-                found[path] = _stamp(status) if status.st_ctime_ns < settled else "", content
+                found[path] = self._entry(path, holding, settled)
             if len(found) > MAX_FILES:
                 break
-        old, self._originals = self._originals, found
-        common = old.keys() & found.keys()
-        return (old.keys() ^ found.keys()) | {path for path in common if old[path][1] != found[path][1]}
+        self._originals = found
+        now = self.contents({})
+        self.paths = list(now)
+        return {path for path, _ in old.items() ^ now.items()}
 
     def fingerprint(self, files: Files) -> str:
         return _digest(repr(sorted(self._contents(files).items())).encode())
@@ -108,60 +117,40 @@ class Workspace:
         wanted, intact = self._contents(files), set()
 
         def keep(path: str, status: os.stat_result) -> bool:
-            if stat.S_ISDIR(status.st_mode) and path.endswith("__pycache__"):
+            if stat.S_ISDIR(status.st_mode) and (path.endswith("__pycache__") or path == ".git"):
                 return False
             if path in wanted and (wanted[path] == _FOLDER) == stat.S_ISDIR(status.st_mode):
                 return True
-            _remove(self.root / path)
+            _remove(self.top / path)
             return False
 
-        for path, status in self._walk(self.root, keep):
+        for path, status in _walk(self.top, keep):
             if stat.S_ISDIR(status.st_mode) or self._copies.get(path) == (_stamp(status), wanted[path]):
                 intact.add(path)
         for path in sorted(wanted.keys() - intact):
             with suppress(FileNotFoundError):  # deleted since the last look
-                self._write(path, wanted[path], files.get(path))
-                self._copies[path] = _stamp((self.root / path).lstat()), wanted[path]
+                self._write(path, wanted[path], files.get(os.path.relpath(self.top / path, self.root)))
+                self._copies[path] = _stamp((self.top / path).lstat()), wanted[path]
         self._copies = {path: entry for path, entry in self._copies.items() if path in wanted}
+        if not self.settings.is_loose:
+            repository.mirror(self.holdings.top, self.top)
 
     def _contents(self, files: Files) -> dict[str, str]:
-        folders = {str(folder): _FOLDER for path in files for folder in Path(path).parents[:-1]}
-        originals = {path: content for path, (_, content) in self._originals.items()}
-        return folders | originals | {path: _digest(data) for path, data in files.items()}
+        """The folders of the given files are real ones, so that nothing is ever written through a link."""
+        given = {self.holdings.prefix + path: _digest(data) for path, data in files.items()}
+        folders = {str(folder): _FOLDER for path in given for folder in Path(path).parents[:-1]}
+        return {path: content for path, (_, content) in self._originals.items()} | folders | given
 
-    @staticmethod
-    def _walk(top: Path, admit: Callable[[str, os.stat_result], bool]) -> Iterator[tuple[str, os.stat_result]]:
-        folders = [""]
-        for folder in folders:
-            with suppress(PermissionError, FileNotFoundError), os.scandir(f"{top}/{folder}") as entries:
-                for entry in list(entries):
-                    with suppress(FileNotFoundError):
-                        path, status = folder + entry.name, entry.stat(follow_symlinks=False)
-                        if admit(path, status):
-                            yield path, status
-                            if stat.S_ISDIR(status.st_mode) and entry.name != "node_modules":
-                                folders.append(f"{path}/")
-
-    def _is_wanted(self, path: str, status: os.stat_result) -> bool:
-        name = path.rpartition("/")[2]
-        if name in _LEFT_OUT or name in _CACHES or path in self.settings.exclude:
-            return False
-        if stat.S_ISDIR(status.st_mode):
-            return not any((self.project / path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-        return stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
-
-    def _content(self, path: str, status: os.stat_result) -> str:
-        original = self.project / path
-        if stat.S_ISLNK(status.st_mode):
-            target = Path(os.path.realpath(original))
-            inside = target.is_relative_to(self.project)
-            return _LINK + (os.path.relpath(target, original.parent) if inside else str(target))
-        if status.st_size > LINK_ABOVE_BYTES or original.name == "node_modules":
-            return _LINK + str(original)
-        return _FOLDER if stat.S_ISDIR(status.st_mode) else _digest(original.read_bytes())
+    def _entry(self, path: str, holding: Holding, settled: int) -> tuple[str, str]:
+        if not isinstance(holding, File):
+            return "", _LINK + holding.target if isinstance(holding, Link) else _FOLDER
+        stamp, content = self._originals.get(path, ("", ""))
+        if stamp != _stamp(holding.status):
+            content = _digest((self.holdings.top / path).read_bytes())
+        return _stamp(holding.status) if holding.status.st_ctime_ns < settled else "", content
 
     def _write(self, path: str, content: str, data: bytes | None) -> None:
-        copy, original, draft = self.root / path, self.project / path, self.home / "draft"
+        copy, original, draft = self.top / path, self.holdings.top / path, self.home / "draft"
         if content == _FOLDER:
             copy.mkdir()
             return
@@ -179,6 +168,19 @@ class Workspace:
             second = max(time.time(), copy.lstat().st_mtime + 1) if os.path.lexists(copy) else time.time()
             os.utime(draft, (int(second), int(second)))
         draft.replace(copy)
+
+
+def _walk(top: Path, admit: Callable[[str, os.stat_result], bool]) -> Iterator[tuple[str, os.stat_result]]:
+    folders = [""]
+    for folder in folders:
+        with suppress(PermissionError, FileNotFoundError), os.scandir(f"{top}/{folder}") as entries:
+            for entry in list(entries):
+                with suppress(FileNotFoundError):
+                    path, status = folder + entry.name, entry.stat(follow_symlinks=False)
+                    if admit(path, status):
+                        yield path, status
+                        if stat.S_ISDIR(status.st_mode):
+                            folders.append(f"{path}/")
 
 
 def _in_cache(project: Path) -> Path:

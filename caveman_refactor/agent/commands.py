@@ -11,7 +11,9 @@ from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import UsageError
 from caveman_refactor.options import Options
+from verifiers.fence import NoFence
 from verifiers.report import Unavailable
+from verifiers.runner import Runner
 
 SECONDS = 30
 # Each command with the only options that it may have. Any other word must be a path that the model may read.
@@ -51,7 +53,9 @@ def run(toolbox: Toolbox, command: str, permits: Callable[[str], bool]) -> str:
         raise UsageError(f"Refused. Unasked, only the tests run, and plain uses of: {', '.join(_READ_ONLY)}.")
     try:
         project = toolbox.project
-        done = project.runner(lambda: project.observer.is_cancelled).run(argv or words, project.root, SECONDS)
+        # These are not checks: the user has listed or allowed each, to work in the project itself.
+        runner = Runner(project.settings.secrets, lambda: project.observer.is_cancelled, NoFence())
+        done = runner.run(argv or words, project.root, SECONDS)
     except Unavailable as error:
         raise UsageError(str(error)) from None
     if done.timed_out:

@@ -56,7 +56,8 @@ CHECKS: Flags = {
     **TEST,
     "require": _value("Checks", "LEVEL", "Least evidence: untested (default), partly-tested or tested."),
     "verify": _value("Checks", "TIER", "Last tier to run: syntax, types or tests (default)."),
-    "test_timeout": _value("Checks", "SECONDS", "For one test run. Default: from the baseline's time."),
+    "test_timeout": _value("Checks", "SECONDS", "For one test run. Default: from the old code's time."),
+    "test_budget": _value("Checks", "SECONDS", "Of tests for one verdict, nearest first. Default 120; 0 for all."),
 }
 PRESERVE: Flags = {"preserve": _switch("Checks", "Old and new must behave alike on the same inputs.", "--preserve")}
 CALLERS: Flags = {"callers": _switch("Edit", "If the signature changes, edit the callers too.", "--callers")}

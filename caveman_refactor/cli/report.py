@@ -32,6 +32,8 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
     for check in result.checks:
         outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
         terminal.line(f"{check.name:<10}", (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
+    if result.checks and not result.sandbox:
+        terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write wherever you can")
     if result.status in ("applied", "proposed"):
         terminal.line("evidence  ", (result.evidence, COLOURS[result.evidence]), _evidence(result))
     for test in result.still_failing[:5]:

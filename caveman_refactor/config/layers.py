@@ -95,6 +95,10 @@ def _project(root: Path) -> Iterator[_Layer]:
                     f"{file} may not set {name}: a project does not choose where your code and key go. "
                     f"Move it to {user_file()}."
                 )
+        if values.get("sandbox") == "off":
+            raise UsageError(f"{file} may not switch the sandbox off. Use CAVEMAN_SANDBOX=off, or {user_file()}.")
+        if values.get("sandbox") == "auto":  # the default, which must not outrank the user's `required`
+            del values["sandbox"]
         yield _Layer(f"{{name}} in {file}", values)
 
 

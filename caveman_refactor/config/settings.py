@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from verifiers.report import Evidence
-from verifiers.settings import Tier
+from verifiers.settings import Sandbox, Tier
 
 Wire = Literal["chat", "responses"]
 _SHORTEST_SECRET = 12  # shorter ones are placeholders such as "ollama", and common words in code
@@ -138,6 +138,10 @@ class Settings:
     python: str = _setting("", _text)
     test_command: tuple[str, ...] = _setting((), _words)
     test_timeout: float | None = _setting(None, _number(float, 0.1))
+    test_budget: float = _setting(120.0, _number(float, 0))
+    format_command: tuple[str, ...] | None = _setting(None, _words)
+    lint_command: tuple[str, ...] | None = _setting(None, _words)
+    sandbox: Sandbox = _setting("auto", _choice(Sandbox))
     exclude: tuple[str, ...] = _setting((), _paths)
 
     origins: Mapping[str, str] = field(default_factory=dict)

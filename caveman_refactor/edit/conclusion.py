@@ -29,7 +29,7 @@ def is_test(path: str) -> bool:
     return bool(_TEST_FILE.search(path))
 
 
-def conclude(id: str, subject: Subject, outcome: Outcome, account: Account) -> Result:
+def conclude(id: str, subject: Subject, outcome: Outcome, account: Account, is_fenced: bool) -> Result:
     status, message = _headline(id, outcome)
     last = outcome.last if isinstance(outcome, Abandoned) else outcome
     edit = None if isinstance(last, Unusable | Abandoned | None) else last.edit
@@ -57,6 +57,7 @@ def conclude(id: str, subject: Subject, outcome: Outcome, account: Account) -> R
         unresolved=tuple(account.unresolved),
         notes=tuple(notes),
         errors=tuple(account.errors),
+        sandbox=is_fenced,
         _endpoint_failed=isinstance(outcome, Errored) and isinstance(outcome.error, EndpointError),
     )
 

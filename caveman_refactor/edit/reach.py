@@ -6,8 +6,8 @@ from caveman_refactor.project import Project
 
 
 class IndexReach:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, is_loose: bool) -> None:
+        self._project, self._is_loose = project, is_loose
         self._answers: dict[frozenset[str], frozenset[str]] = {}
 
     def out_of_reach(self, paths: Collection[str]) -> frozenset[str]:
@@ -18,8 +18,13 @@ class IndexReach:
         return self._answers[key]
 
     def possible_users(self, path: str, name: str) -> list[str]:
+        if self._is_loose:
+            return []
         self._project.index.refresh()
         return self._project.index.possible_users(path, name)
+
+    def unindexed(self, paths: Collection[str]) -> set[str]:
+        return set(paths) - self._project.index.paths()
 
     def forget(self) -> None:
         self._answers.clear()

@@ -45,7 +45,7 @@ def run(session: Session, task: Task) -> Result:
         outcome = Errored(Stopped("The run was cancelled, and its edit was not written."))
     except EXPECTED as error:
         outcome = Errored(error)
-    result = conclude(task.id, task.subject, outcome, task.account())
+    result = conclude(task.id, task.subject, outcome, task.account(), session.verifier.is_fenced)
     session.journal.finish(result, change)
     return result
 

@@ -1,25 +1,21 @@
 """What the runs of one command share."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
+from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.edit.destination import Destination, Disk, Preview
 from caveman_refactor.edit.queue import Queue
-from caveman_refactor.edit.reach import IndexReach
 from caveman_refactor.errors import UsageError
-from caveman_refactor.events import Event
 from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
-from verifiers.memory import Memory
 from verifiers.report import Unavailable
-from verifiers.settings import CheckSettings
 from verifiers.suite import NoSuchTest
 from verifiers.verifier import Verifier
-from verifiers.workspace import Workspace
 
 
 @dataclass
@@ -91,33 +87,6 @@ def open_session(
         writer.tidy()
 
 
-@contextmanager
-def open_verifier(
-    project: Project, options: Options, paths: Collection[str], is_called_off: Callable[[], bool]
-) -> Iterator[Verifier]:
-    def show(activity: str) -> None:
-        project.observer.tell(Event("step", activity))
-
-    settings = _check_settings(project, options.preserve, [_from_root(project, test) for test in options.tests])
-    with closing(Workspace.claim(project.root, project.state, settings)) as workspace:
-        memory, reach = Memory(project.state / "baselines"), IndexReach(project)
-        yield Verifier(workspace, project.runner(is_called_off), memory, reach, paths, show)
-
-
-def _check_settings(project: Project, preserve: bool, tests: Sequence[str]) -> CheckSettings:
-    settings = project.settings
-    return CheckSettings(
-        python=project.python,
-        last_tier=settings.verify,
-        required_tests=tuple(tests),
-        preserve=preserve,
-        test_command=settings.test_command,
-        test_timeout=settings.test_timeout,
-        exclude=settings.exclude,
-        secrets=settings.secrets,
-    )
-
-
 def _refuse_contradictions(project: Project, options: Options, paths: Collection[str]) -> None:
     if project.settings.verify != "tests" and (options.tests or project.settings.require != "untested"):
         raise UsageError(f"--test and --require need the tests to run, but verify is {project.settings.verify}.")
@@ -125,15 +94,3 @@ def _refuse_contradictions(project: Project, options: Options, paths: Collection
         raise UsageError("--preserve keeps what callers see, and --callers changes it. Choose one.")
     if (options.preserve or options.callers) and (others := [path for path in paths if not path.endswith(".py")]):
         raise UsageError(f"--{'preserve' if options.preserve else 'callers'} works only for Python, not {others[0]}.")
-
-
-def _from_root(project: Project, test: str) -> str:
-    """A test's id with its file counted from the root. Another runner's labels are passed as they are."""
-    typed, separator, name = test.partition("::")
-    for base in (project.cwd, project.root):
-        path = (base / typed.replace("\\", "/")).resolve()
-        if path.exists() and path.is_relative_to(project.root):
-            return path.relative_to(project.root).as_posix() + separator + name
-    if not project.settings.test_command or test.startswith("-"):
-        raise UsageError(f"--test {test}: there is no {typed} in this project. Write tests/test_x.py::test_name.")
-    return test

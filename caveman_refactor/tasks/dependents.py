@@ -110,7 +110,7 @@ class Dependents:
         return any(source.path != target.path or source.lines[line - 1] not in old_lines for source, line in mentions)
 
     def _refuse_broken_calls(self, edits: Sequence[Written], now: Sources, undone: Sources) -> list[str]:
-        from caveman_refactor.edit.session import open_verifier  # most undos need no checker
+        from caveman_refactor.edit.checking import open_verifier  # most undos need no checker
 
         regions = []
         for edit in edits:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from caveman_refactor.config.layers import KNOWN
 from caveman_refactor.config.settings import Settings
-from caveman_refactor.edit.session import open_verifier
+from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.llm import Message, Request
 from caveman_refactor.llm.choose import open_models
@@ -42,6 +42,7 @@ def examine(project: Project) -> Iterator[Remark]:
     yield Remark("project", str(project.root))
     paths = [path for path, _ in source_files(project.codebase)]
     with open_verifier(project, Options(), (), lambda: False) as verifier:
+        yield Remark("sandbox", "in force" if verifier.is_fenced else "not in force: checks may write anywhere")
         for tools in verifier.bench.toolchains:
             if its := sorted(path for path in paths if path.endswith(tools.suffixes)):
                 yield Remark("source", f"{counted(len(its), 'file')}, such as {its[0]}")

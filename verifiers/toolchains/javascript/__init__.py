@@ -28,7 +28,8 @@ class JavaScriptTools:
     @cached_property
     def identity(self) -> str:
         project = self.workspace.project
-        folders = [project / path for path in self.workspace.paths if path.endswith("node_modules")]
+        manifests = (project / path for path in self.workspace.paths if path.endswith("package.json"))
+        folders = [manifest.with_name("node_modules") for manifest in manifests]
         records = [folder / name for folder in folders for name in _INSTALL_RECORDS]
         return repr((self._node_version, [record.stat().st_mtime_ns for record in records if record.exists()]))
 

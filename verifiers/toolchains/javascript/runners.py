@@ -100,7 +100,7 @@ class Job:
         shutil.rmtree(self._out, ignore_errors=True)
         self._out.mkdir()
         variables = {"CI": "1", "NO_COLOR": "1", **dict(script.variables)}
-        variables["GIT_CEILING_DIRECTORIES"] = str(self.workspace.root.parent)
+        variables["GIT_CEILING_DIRECTORIES"] = str(self.workspace.top.parent)
         variables["PATH"] = f"{folder}/node_modules/.bin:{self.runner.environment().get('PATH', '')}"
         if self.candidate and script.name == "node":
             variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"

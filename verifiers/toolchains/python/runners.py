@@ -106,7 +106,7 @@ def _variables(env: Environment, cwd: Path) -> dict[str, str]:
         "PYTEST_PLUGINS": ",".join(filter(None, ["caveman_pytest", os.environ.get("PYTEST_PLUGINS")])),
         "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0"),
         # The copy lies inside the user's repository, and a test's `git` must not find that.
-        "GIT_CEILING_DIRECTORIES": str(env.workspace.root.parent),
+        "GIT_CEILING_DIRECTORIES": str(env.workspace.top.parent),
         **({"CAVEMAN_RECORD_UNITTEST": "1"} if env.workspace.settings.test_command else {}),
     }
 

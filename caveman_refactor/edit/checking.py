@@ -1,0 +1,77 @@
+"""Set the checks up for one command: their settings, their copy, and the fence round them."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from caveman_refactor.edit.reach import IndexReach
+from caveman_refactor.errors import UsageError
+from caveman_refactor.events import Event
+from caveman_refactor.options import Options
+from caveman_refactor.project import Project
+from caveman_refactor.roots import is_loose
+from indexer.files import Ignored
+from verifiers.fence import CannotFence, Fence, Landlock, NoFence
+from verifiers.holdings import Holdings
+from verifiers.memory import Memory
+from verifiers.repository import top_of
+from verifiers.runner import Runner
+from verifiers.settings import CheckSettings
+from verifiers.verifier import Verifier
+from verifiers.workspace import Workspace, claim_home
+
+
+@contextmanager
+def open_verifier(
+    project: Project, options: Options, paths: Collection[str], is_called_off: Callable[[], bool]
+) -> Iterator[Verifier]:
+    def show(activity: str) -> None:
+        project.observer.tell(Event("step", activity))
+
+    settings, root = _check_settings(project, options), project.root
+    with claim_home(root, project.state) as home, closing(_fence(project, home)) as fence:
+        holdings = Holdings(top_of(root), root, settings, fence, paths, Ignored(root))
+        with closing(Workspace(home, holdings, settings)) as workspace:
+            memory, reach = Memory(project.state / "baselines"), IndexReach(project, settings.is_loose)
+            yield Verifier(workspace, Runner(settings.secrets, is_called_off, fence), memory, reach, paths, show)
+
+
+def _fence(project: Project, home: Path) -> Fence:
+    if project.settings.sandbox == "off":
+        return NoFence()
+    try:
+        return Landlock(home)
+    except CannotFence as lack:
+        if project.settings.sandbox == "required":
+            raise UsageError(f"{project.settings.origins['sandbox']} requires the sandbox, but {lack}.") from None
+        return NoFence()
+
+
+def _check_settings(project: Project, options: Options) -> CheckSettings:
+    settings = project.settings
+    return CheckSettings(
+        python=project.python,
+        last_tier=settings.verify,
+        required_tests=tuple(_from_root(project, test) for test in options.tests),
+        preserve=options.preserve,
+        test_command=settings.test_command,
+        test_timeout=settings.test_timeout,
+        test_budget=settings.test_budget,
+        format_command=settings.format_command,
+        lint_command=settings.lint_command,
+        is_loose=is_loose(project.root),
+        exclude=settings.exclude,
+        secrets=settings.secrets,
+    )
+
+
+def _from_root(project: Project, test: str) -> str:
+    """A test's id with its file counted from the root. Another runner's labels are passed as they are."""
+    typed, separator, name = test.partition("::")
+    for base in (project.cwd, project.root):
+        path = (base / typed.replace("\\", "/")).resolve()
+        if path.exists() and path.is_relative_to(project.root):
+            return path.relative_to(project.root).as_posix() + separator + name
+    if not project.settings.test_command or test.startswith("-"):
+        raise UsageError(f"--test {test}: there is no {typed} in this project. Write tests/test_x.py::test_name.")
+    return test

@@ -1,0 +1,88 @@
+"""Find the project's Python, wherever its environment manager has put it."""
+
+import os
+import re
+import shutil
+import sys
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from caveman_refactor.config.settings import Settings
+from caveman_refactor.errors import UsageError
+
+_SECONDS = 30
+
+
+def interpreter_of(root: Path, cwd: Path, settings: Settings) -> str:
+    """Never resolved: a virtual environment is known by where its link to Python stands."""
+    if settings.python:
+        chosen = os.path.expanduser(settings.python)  # noqa: PTH111 (a Path would drop the ./ of ./py.sh)
+        places = [chosen] if os.sep not in chosen else [str(base / chosen) for base in (cwd, root)]
+        if found := next(filter(None, map(shutil.which, places)), None):
+            return found
+        raise UsageError(f"{settings.origins['python']} names {chosen}, which is not a program.")
+    return next(filter(None, map(shutil.which, _candidates(root))), sys.executable)
+
+
+def _candidates(root: Path) -> Iterator[str]:
+    """The likeliest first. Those that take a moment to ask for come only if they are needed."""
+    for folder in _environments(root):
+        if folder:
+            yield f"{folder}/bin/python"
+    yield from ("python3", "python")
+
+
+def _environments(root: Path) -> Iterator[Path | str | None]:
+    yield os.environ.get("VIRTUAL_ENV")
+    for folder in (root, *_workspaces_above(root)):
+        yield from (folder / name for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), ".venv", "venv") if name)
+    if os.environ.get("CONDA_DEFAULT_ENV") != "base":  # which is active in every shell, and so says nothing
+        yield os.environ.get("CONDA_PREFIX")
+    if chosen_by_pdm := _text(root / ".pdm-python").strip():
+        yield Path(chosen_by_pdm).parent.parent
+    tools = _tools(root)
+    if "poetry" in tools or (root / "poetry.lock").exists():
+        yield from _asked(root, "poetry", "env", "info", "--path")
+    if "hatch" in tools or (root / "hatch.toml").exists() or "hatchling" in _text(root / "pyproject.toml"):
+        for name in ("test", "hatch-test", "default"):
+            yield from _asked(root, "hatch", "env", "find", name)
+    yield from _named_for_conda(root)
+
+
+def _workspaces_above(root: Path) -> Iterator[Path]:
+    for folder in root.parents:
+        if "workspace" in _tools(folder).get("uv", {}):
+            yield folder
+
+
+def _named_for_conda(root: Path) -> Iterator[str]:
+    """conda, mamba and micromamba all list their environments in one file."""
+    names = re.findall(
+        r"(?m)^name:\s*['\"]?([\w.-]+)", _text(root / "environment.yml") + _text(root / "environment.yaml")
+    )
+    listed = _text(Path.home() / ".conda/environments.txt").splitlines() if names else []
+    yield from (folder for folder in listed if Path(folder).name == names[0])
+
+
+def _asked(root: Path, *argv: str) -> list[str]:
+    import subprocess
+
+    with suppress(OSError, subprocess.TimeoutExpired):
+        done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS)
+        return os.fsdecode(done.stdout).splitlines()
+    return []
+
+
+def _tools(folder: Path) -> dict[str, Any]:
+    with suppress(ValueError):
+        return dict(tomllib.loads(_text(folder / "pyproject.toml")).get("tool", {}))
+    return {}
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError):
+        return file.read_text("utf-8-sig", "replace")
+    return ""
