@@ -14,6 +14,9 @@ from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
 
 _SECONDS = 30
+_LOWER_BOUND = re.compile(
+    r"""(?m)(?:requires-python|python_requires|^python) *= *["']?(?:[^"'\n]*,)? *(?:>=|~=|==|\^|~) *(3\.\d+)"""
+)
 
 
 def interpreter_of(root: Path, cwd: Path, settings: Settings) -> str:
@@ -25,6 +28,18 @@ def interpreter_of(root: Path, cwd: Path, settings: Settings) -> str:
             return found
         raise UsageError(f"{settings.origins['python']} names {chosen}, which is not a program.")
     return next(filter(None, map(shutil.which, _candidates(root))), sys.executable)
+
+
+def oldest_version(root: Path, python: str) -> str:
+    """Such as 3.9: what new code has to run on. Empty if it cannot be told."""
+    declared = _text(root / "pyproject.toml") + _text(root / "setup.cfg") + _text(root / "setup.py")
+    if promised := _LOWER_BOUND.search(declared):
+        return promised[1]
+    if python == sys.executable:
+        return "{}.{}".format(*sys.version_info)
+    recorded = re.search(r"(?m)^version(?:_info)? *= *(3\.\d+)", _text(Path(python).parent.parent / "pyvenv.cfg"))
+    found = recorded or re.search(r"Python (3\.\d+)", " ".join(_asked(root, python, "--version")))
+    return found[1] if found else ""
 
 
 def _candidates(root: Path) -> Iterator[str]:

@@ -10,7 +10,7 @@ from caveman_refactor.config.layers import load_settings
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event, Observer
-from caveman_refactor.interpreter import interpreter_of
+from caveman_refactor.interpreter import interpreter_of, oldest_version
 from caveman_refactor.roots import root_above
 from indexer.codebase import Codebase
 
@@ -36,6 +36,10 @@ class Project:
     @cached_property
     def python(self) -> str:
         return interpreter_of(self.root, self.cwd, self.settings)
+
+    @cached_property
+    def python_version(self) -> str:
+        return oldest_version(self.root, self.python)
 
     @cached_property
     def codebase(self) -> Codebase:

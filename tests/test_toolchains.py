@@ -65,7 +65,7 @@ def test_old_faults_in_typescript_are_not_blamed_and_are_no_evidence(cart, model
     cart.change("src/catalog.ts", "return 19", 'return "19"')
     cart.change("test/cart.test.ts", "$27.40", "$1")
     good = attempt(cart, model, "src/money/cents.ts::sum", "total + amount", "amount + total")
-    assert (outcomes(good), good.evidence) == (PASSED, "tested")
+    assert (outcomes(good), good.evidence) == (PASSED, "partly-tested")
     assert good.still_failing == ("test/cart.test.ts::a cart > prints a receipt",)
     unseen = attempt(cart, model, "src/cart.ts::receipt", " x ", " * ")
     assert (unseen.status, unseen.evidence, outcomes(unseen)[2]) == ("applied", "untested", "skipped")
@@ -99,7 +99,8 @@ def test_javascript_with_each_runner(slugs, model):
 
     slugs.change("test/slugs.test.js", '"a-b-2"', '"a-b-3"')
     assert attempt(slugs, model, "lib/index.js::unique", "let slug", "var slug").evidence == "untested"
-    assert attempt(slugs, model, "lib/text.js::words", "Boolean", "String").evidence == "tested"
+    unhidden = attempt(slugs, model, "lib/text.js::words", "Boolean", "String")
+    assert (unhidden.evidence, unhidden.untested_lines) == ("partly-tested", ())
     named = ["test/slugs.test.js::slugs > are numbered when taken"]
     mended = attempt(slugs, model, "lib/index.js::unique", "= 2", "= 3", tests=named)
     assert (mended.status, mended.evidence) == ("applied", "tested") and "a-b-3" in model.received[0].prompt

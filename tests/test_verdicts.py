@@ -23,10 +23,10 @@ UNITTEST = """
 BREAKS, KEEPS = replacing("x * 2", "x * 3"), replacing("x * 2", "2 * x")
 
 
-def refuses_then_accepts(project, model, target="calc.py::double", **options):
+def refuses_then_accepts(project, model, target="calc.py::double", evidence="tested", **options):
     model.will(BREAKS, KEEPS)
     result = project.fix(target, **options)
-    assert (result.status, result.rounds, result.evidence) == ("applied", 2, "tested"), result
+    assert (result.status, result.rounds, result.evidence) == ("applied", 2, evidence), result
     return result
 
 
@@ -69,7 +69,8 @@ def bare_environment(folder, python=sys.executable):
         ),
         pytest.param(
             {
-                "test_a.py": "def test_old(): assert False\n" + TEST,
+                "test_a.py": TEST,
+                "test_0.py": "def test_old(): assert False\n",
                 "pytest.ini": "[pytest]\naddopts = -x -n 2 -p no:cacheprovider -W error --import-mode=importlib\n",
             },
             id="addopts",
@@ -120,7 +121,8 @@ def test_old_faults_are_reported_and_not_blamed(project, model):
     old = "def test_old():\n    assert double(1) == 7\n"
     random_ids = "import os, pytest\n@pytest.mark.parametrize('x', [os.urandom(4).hex()])\ndef test_id(x): double(x)\n"
     project.write_all({"calc.py": DOUBLE + "wrong: int = ''\n", "test_calc.py": TEST + old + random_ids})
-    result = refuses_then_accepts(project, model)
+    result = refuses_then_accepts(project, model, evidence="partly-tested")
+    assert "test_old cannot pass in the copy even without the edit: assert 2 == 7" in result.checks[2].detail
     assert result.still_failing == ("test_calc.py::test_old",)
     assert "1 error from before" in result.checks[1].detail
 
@@ -140,7 +142,7 @@ def test_a_new_failing_case_counts_and_is_shown_as_written(project, model, targe
 def test_an_old_failure_under_a_new_id_is_still_old(project, model):
     old = "import os, pytest\n@pytest.mark.parametrize('x', [os.getpid()])\ndef test_id(x): assert not double(x)\n"
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST + old})
-    refuses_then_accepts(project, model)
+    refuses_then_accepts(project, model, evidence="partly-tested")
 
 
 @pytest.mark.parametrize(
@@ -161,7 +163,7 @@ def test_a_flaky_test_is_run_again_before_it_rejects(project, model, tmp_path):
 def test_flaky():
     with open({str(tmp_path / "runs")!r}, "a") as runs:
         runs.write(".")
-        assert double(1) and runs.tell() != 2
+        assert double(1) and runs.tell() != 1
 """
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST + flaky})
     model.will(KEEPS)
@@ -176,20 +178,6 @@ def test_ending_or_skipping_a_test_is_not_passing_it(project, model):
     model.will(*(replacing("    result =", f"    {code}\n    result =") for code in exits))
     result = project.fix("calc.py::double", rounds=2)
     assert (result.status, outcomes(result)) == ("rejected", ["passed", "passed", "failed"])
-
-
-def test_baselines_are_remembered_until_the_project_changes(project, model, tmp_path):
-    def counting(name):
-        return f"import calc\ndef test_{name}():\n    open({str(tmp_path / name)!r}, 'a').write('.')\n"
-
-    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST, "test_other.py": counting("other")})
-    refuses_then_accepts(project, model)
-    model.will(replacing("2 * x", "x + x"))
-    assert project.fix("calc.py::double").status == "applied"
-    assert (tmp_path / "other").read_text() == "."
-    project.write("test_other.py", counting("other") + "    assert calc.double(3) == 6\n")
-    model.will(replacing("x + x", "x * x"))
-    assert project.fix("calc.py::double", rounds=1).status == "rejected"
 
 
 def test_a_named_failing_test_goes_into_the_prompt_and_must_pass(project, model):

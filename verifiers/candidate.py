@@ -1,8 +1,8 @@
 """What a verifier is asked to judge."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Files = Mapping[str, bytes]  # paths from the project's root, with contents that stand in for those on disk
@@ -15,7 +15,7 @@ class Region:
     path: str
     name: str  # a whole file has none
     kind: Literal["function", "class", "assignment", "file"]
-    old_line: int | None  # where it started, unless it is new
+    old_lines: range  # none if it is new
     new_lines: range
     helpers: tuple[str, ...] = ()
 
@@ -46,3 +46,8 @@ class Candidate:
     @property
     def paths(self) -> list[str]:
         return sorted({region.path for region in self.regions})
+
+    def reversed(self, regions: Sequence[Region]) -> "Candidate":
+        """The change that would take these regions back, in which the lines that this one deletes are new."""
+        back = (replace(its, old_lines=its.new_lines, new_lines=its.old_lines, helpers=()) for its in regions)
+        return Candidate(self.after, self.before, tuple(back))

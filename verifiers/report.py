@@ -41,6 +41,7 @@ class Coverage:
     evidence: Evidence = "untested"
     untested_lines: tuple[int, ...] = ()
     test_files: frozenset[str] = frozenset()  # that reach the region
+    doubt: str = ""  # why it is only partly tested, though tests ran every line that it has
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Verdict:
-    reports: dict[str, Report]  # by checker, in the order in which they ran
+    reports: dict[str, Report]  # by checker
 
     @property
     def failure(self) -> Report | None:

@@ -1,6 +1,7 @@
 """Run a check so that nothing of it outlives the run, and nothing of ours reaches it."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -47,6 +48,10 @@ class Runner:
             and not name.endswith("_API_KEY")
             and not any(secret in value for secret in self._secrets)
         }
+
+    def withheld(self) -> list[str]:
+        """The user's own variables that a test might miss."""
+        return [name for name in os.environ.keys() - self.environment().keys() if not name.startswith(_WITHHELD)]
 
     def run(
         self, argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
@@ -113,3 +118,9 @@ def last_words(output: str, lines: int = 3) -> str:
         " ".join([line.strip(" =!") for line in output.splitlines() if line.strip(" =!")][-lines:])[-400:]
         or "it printed nothing"
     )
+
+
+def cause_in(output: str) -> str:
+    """The last line of a tool's output that names an error, or else its end."""
+    errors = re.findall(r"(?m)^\W*(?:E +)?(.*\b(?:\w*(?:Error|Exception)|Improperly\w+|error|ERROR): .*)", output)
+    return str(errors[-1]).strip()[:300] if errors else last_words(output)

@@ -1,151 +1,73 @@
-"""The project's tests: which to run for a change, and which of those that it loses count against it."""
+"""The project's tests, run on a candidate: a quick suite whole, and a slow one nearest first, within the budget."""
 
-import hashlib
-import os
-from collections.abc import Collection, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+import math
+import re
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 
-from verifiers.baseline import Baseline, Standard, explain, file_of, lost
 from verifiers.candidate import Candidate, Files
+from verifiers.chart import Chart
+from verifiers.losses import explain, lost
 from verifiers.memory import Memory
 from verifiers.reach import Reach
-from verifiers.report import Report, Unavailable
+from verifiers.report import Report, counted
 from verifiers.runner import last_words
-from verifiers.toolchains.base import UNATTRIBUTED, Selection, Survey, TestRun, Toolchain
+from verifiers.schedule import Schedule
+from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
+from verifiers.trial import LONGEST_SECONDS, Court, OldRuns, Trial, patience
 from verifiers.workspace import Workspace
 
-BASELINE_SECONDS = 900
-_VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
+QUICK_SECONDS = 6.0
+_FIRST_FILE_SECONDS = 30.0
+_A_TEST = re.compile(rb"\bdef test|\bfunc Test|\b(?:it|test)\(")
 
 
 class NoSuchTest(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Trial:
-    """The candidate's run, and what came of a second look at the tests that it lost."""
+@dataclass
+class Findings:
+    trials: list[Trial] = field(default_factory=list)
+    finished: set[str] = field(default_factory=set)  # test files
+    left: set[str] = field(default_factory=set)  # needed, but the budget was spent
+    tests_left: int = 0
+    importers: Collection[str] = ()  # the test files that could reach the change, if any test did not pass
 
-    run: TestRun
-    failure: Report | None = None
-    unsteady: Collection[str] = ()
-    has_excuses: bool = False  # some were lost twice, but the old code loses them too
+    @property
+    def failure(self) -> Report | None:
+        return next((trial.failure for trial in self.trials if trial.failure), None)
+
+    @property
+    def runs(self) -> list[TestRun]:
+        return [trial.run for trial in self.trials]
+
+    @property
+    def passed(self) -> set[str]:
+        return {test for run in self.runs for test in run.having("passed")}
 
 
 class Suite:
     def __init__(
-        self, tools: Toolchain, workspace: Workspace, memory: Memory, reach: Reach, watched: frozenset[str]
+        self, tools: Toolchain, workspace: Workspace, memory: Memory, reach: Reach, on_activity: Callable[[str], None]
     ) -> None:
-        self.tools, self.workspace, self.memory, self.reach, self.watched = tools, workspace, memory, reach, watched
-        self.settings = workspace.settings
-        self._old_runs: dict[tuple[str, Selection], TestRun] = {}
-        self._hopeless: dict[str, Unavailable] = {}
+        self._tools, self._workspace, self._memory, self._reach = tools, workspace, memory, reach
+        self._settings, self._on_activity = workspace.settings, on_activity
+        self._old_runs = OldRuns(tools, workspace)
 
     def required_failure(self, files: Files) -> str:
         """How the named tests fail on this code; empty if they pass."""
-        run = self._old_run(files, Selection(named=self.settings.required_tests))
-        if not run.outcomes and not run.timed_out:
-            raise NoSuchTest(last_words(run.output))
+        run = self._old_runs.run(files, Selection(named=self._settings.required_tests), self._longest)
+        if run.outcomes.keys() <= {WHOLE_RUN} and not run.timed_out:
+            raise NoSuchTest(run.failures[WHOLE_RUN].message if run.outcomes else last_words(run.output))
         failed = run.having("failed")
         return explain(failed, run, run.seconds).detail if failed or run.timed_out else ""
 
-    def baseline(self, files: Files) -> Baseline:
-        """One probed run of every test that could reach the watched files."""
-        selection, tree = self._everything(), self.workspace.fingerprint(files)
-        if known := self.memory.recall(self._key(files)):
-            baseline = Baseline(**known)
-            if baseline.environment == _environment() or "failed" not in baseline.outcomes.values():
-                return baseline
-        if tree in self._hopeless:
-            raise self._hopeless[tree]
-        run = self.tools.run_tests(files, selection, self._limit(), self.watched, None)
-        if run.timed_out or not run.outcomes:
-            late = f"the tests did not finish within {run.seconds:.0f} s even before the edit; see --test-timeout"
-            self._hopeless[tree] = Unavailable(late if run.timed_out else f"no test ran: {last_words(run.output)}")
-            raise self._hopeless[tree]
-        baseline = Baseline({}, {}, (), (), run.seconds, _environment()).updated(run, ())
-        if failed := run.having("failed"):
-            # What fails by chance, or only under the probes, must not be written off as an old failure.
-            again = self._old_run(files, replace(selection, only=frozenset(map(file_of, failed))))
-            recovered = {test for test in again.having("passed") if test in failed or file_of(test) in failed}
-            outcomes = {**run.outcomes, **{test: again.outcomes[test] for test in recovered}}
-            baseline = replace(baseline, outcomes=outcomes, unsteady={*map(file_of, recovered)})
-        self._old_runs[tree, selection] = replace(run, outcomes=baseline.outcomes)
-        self.memory.remember(self._key(files), asdict(baseline))
-        return baseline
-
-    def run_in_new_files(self, candidate: Candidate) -> list[Trial]:
-        """A new file may bring the first tests."""
-        with suppress(Unavailable):
-            if not all(candidate.before[path] for path in candidate.paths):
-                return [
-                    Trial(
-                        self.tools.run_tests(
-                            candidate.after, self._everything(), self._limit(), self.watched, candidate
-                        )
-                    )
-                ]
-        return []
-
-    def run_related(self, candidate: Candidate, surveys: Sequence[Survey], baseline: Baseline) -> list[Trial]:
-        everything = self._everything()
-        files = baseline.related([survey.entry for survey in surveys]).union(baseline.unsteady)
-        if any(survey.shows_without_a_call for survey in surveys) or (files and not self.tools.can_select_tests):
-            files = baseline.files
-        if not files:
-            self.memory.remember(self._key(candidate.after), asdict(baseline))
-            return []
-        limit = self._limit(baseline.seconds)
-        selection = everything if files == baseline.files else replace(everything, only=files)
-        trial = self._trial(candidate, selection, _standard(candidate, baseline, files), limit)
-        if trial.has_excuses and selection != everything:
-            # They may need what other files set up, so judge them in the company in which they passed.
-            files = baseline.files
-            trial = self._trial(candidate, everything, _standard(candidate, baseline, files), limit)
-        if not trial.failure and not trial.unsteady:
-            self.memory.remember(self._key(candidate.after), asdict(baseline.updated(trial.run, files)))
-        return [trial]
-
-    def _trial(self, candidate: Candidate, selection: Selection, standard: Standard, limit: float) -> Trial:
-        """A test counts against the edit if it is lost twice, and the old code passes it in the same run."""
-        first = last = self.tools.run_tests(candidate.after, selection, limit, self.watched, candidate)
-        suspects = guilty = standard.missed_by(first, candidate.renames)
-        if suspects and not first.timed_out:
-            if self._fails_alone(candidate, selection, suspects, standard, limit):
-                return Trial(first, explain(suspects, first, limit))
-            last = self.tools.run_tests(candidate.after, selection, limit, (), None)
-            guilty = suspects & standard.missed_by(last, candidate.renames)
-        if lost_twice := bool(guilty or first.timed_out):
-            control = self._old_run(candidate.before, selection)
-            if control.timed_out:
-                raise Unavailable("the tests time out without the edit too; see --test-timeout")
-            if (guilty := guilty - standard.missed_by(control)) or first.timed_out:
-                return Trial(first, explain(guilty, last, limit))
-        if UNATTRIBUTED in first.shared and first.having("passed") and (failed := first.having("failed")):
-            # What a failing test runs is no evidence, and only a run without it can tell the two apart.
-            alone = replace(selection, without=frozenset(failed))
-            witness = self.tools.run_tests(candidate.after, alone, limit, self.watched, candidate)
-            first = replace(first, hits=witness.hits, blind_spot=witness.blind_spot)
-        return Trial(first, unsteady=suspects, has_excuses=lost_twice)
-
-    def _fails_alone(
-        self, candidate: Candidate, selection: Selection, suspects: set[str], standard: Standard, limit: float
-    ) -> bool:
-        """Most faults show again in one file, which saves two more runs of them all."""
-        alone = replace(selection, only=frozenset([file := file_of(min(suspects))]))
-        if not self.tools.can_select_tests or alone == selection:
-            return False
-        its = {test for test in suspects if file_of(test) == file}
-        again = its & standard.missed_by(
-            self.tools.run_tests(candidate.after, alone, limit, (), None), candidate.renames
-        )
-        return bool(again and again - standard.missed_by(self._old_run(candidate.before, alone)))
-
     def run_required(self, candidate: Candidate) -> Trial:
-        selection = Selection(named=self.settings.required_tests)
-        old = self._old_run(candidate.before, selection)
-        limit = self._limit(old.seconds)
+        selection = Selection(named=self._settings.required_tests)
+        old = self._old_runs.run(candidate.before, selection, self._longest)
+        limit = self._settings.test_timeout or patience(old.seconds)
 
         def unmet(run: TestRun) -> set[str]:
             expected = {test for test in old.outcomes if old.outcomes[test] != "skipped" and "::" in test}
@@ -154,37 +76,147 @@ class Suite:
                 return wanting
             return set(run.outcomes or selection.named)  # all were skipped, or none ran
 
-        first = last = self.tools.run_tests(candidate.after, selection, limit, self.watched, candidate)
+        first = last = self._tools.run_tests(candidate.after, selection, limit, candidate)
         # A test that failed before and fails now needs no second chance.
-        if unmet(first) and not first.timed_out and not unmet(first) & old.having("failed"):
-            last = self.tools.run_tests(candidate.after, selection, limit, (), None)
+        if unmet(first) and (first.timed_out or not unmet(first) & old.having("failed")):
+            last = self._tools.run_tests(candidate.after, selection, limit, None)
         return Trial(first, explain(unmet(last), last, limit) if unmet(last) else None)
 
-    def _old_run(self, files: Files, selection: Selection) -> TestRun:
-        key = self.workspace.fingerprint(files), selection
-        if key not in self._old_runs:
-            for stale in [other for other in self._old_runs if other[0] != key[0]]:
-                del self._old_runs[stale]
-            self._old_runs[key] = self.tools.run_tests(files, selection, self._limit(), (), None)
-        return self._old_runs[key]
+    def run_related(self, candidate: Candidate, surveys: Sequence[Survey]) -> Findings:
+        """Raises Unavailable."""
+        tools, budget = self._tools, self._settings.test_budget or math.inf
+        chart = Chart(tools, self._workspace, self._memory)
+        schedule = Schedule(tools, self._workspace, self._reach, chart, tools.test_files(candidate.after))
+        chart.catch_up(candidate.before, schedule.importers)
+        court = Court(tools, chart, self._old_runs, candidate, surveys, self._settings.test_timeout)
+        found = _Sitting(court, schedule, time.monotonic() + budget, self._on_activity).sit()
+        if not found.failure:
+            chart.catch_up(candidate.after, schedule.importers)
+            for run in found.runs:
+                chart.learn(run, found.finished.intersection(_files_in(run, found)), candidate.after)
+        chart.save()
+        if any(outcome != "passed" for run in found.runs for outcome in run.outcomes.values()):
+            found.importers = schedule.importers(candidate.paths)
+        found.tests_left = sum(self._tests_left_in(file, chart, found, candidate.after) for file in found.left)
+        return found
 
-    def _limit(self, baseline_seconds: float | None = None) -> float:
-        usual = BASELINE_SECONDS if baseline_seconds is None else 20 + 4 * baseline_seconds
-        return self.settings.test_timeout or usual
+    def run_probed(self, candidate: Candidate, files: Collection[str], usual_seconds: float) -> TestRun:
+        """For evidence alone."""
+        selection = Selection(only=frozenset(files)) if self._tools.can_select_tests else Selection()
+        return self._tools.run_tests(candidate.after, selection, patience(usual_seconds), candidate)
 
-    def _everything(self) -> Selection:
-        return Selection(skip=self.reach.out_of_reach(self.watched))
+    @property
+    def _longest(self) -> float:
+        return self._settings.test_timeout or LONGEST_SECONDS
 
-    def _key(self, files: Files) -> object:
-        setting = self.tools.identity, self.settings.test_command, self.watched, self._everything().skip
-        return "tests", setting, self.workspace.fingerprint(files)
-
-
-def _standard(candidate: Candidate, baseline: Baseline, files: Collection[str]) -> Standard:
-    # One who writes whole files may well write a test before the code that satisfies it.
-    writes_files = any(region.kind == "file" for region in candidate.regions)
-    return Standard(baseline.outcomes, baseline.having("passed", files), allows_new_failures=writes_files)
+    def _tests_left_in(self, file: str, chart: Chart, found: Findings, files: Files) -> int:
+        """Of a file that was never collected, by the look of it."""
+        listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
+        if tests := listed or chart.passed_in(file):
+            return len(set(tests).difference(*(run.outcomes for run in found.runs)))
+        return len(_A_TEST.findall(self._workspace.read(file, files)))
 
 
-def _environment() -> str:
-    return hashlib.sha256(repr([v for v in sorted(os.environ.items()) if v[0] not in _VOLATILE]).encode()).hexdigest()
+def _files_in(run: TestRun, found: Findings) -> set[str]:
+    """A file with no tests counts for the last run."""
+    seen = {file_of(test) for its in found.runs for test in its.outcomes}
+    return {*map(file_of, run.outcomes), *(found.finished - seen if run is found.runs[-1] else ())}
+
+
+class _Sitting:
+    """Each batch is about twice as long as all before it, so a failure shows early and a runner starts seldom."""
+
+    def __init__(self, court: Court, schedule: Schedule, deadline: float, on_activity: Callable[[str], None]) -> None:
+        self._court, self._schedule, self._chart = court, schedule, court.chart
+        self._started, self._deadline, self._on_activity = time.monotonic(), deadline, on_activity
+        self._found = Findings()
+
+    def sit(self) -> Findings:
+        files, chart = self._schedule.files, self._chart
+        is_known = files <= set(chart.files) and bool(files)
+        if not self._court.tools.can_select_tests or len(files) < 2 or (is_known and self._is_quick):
+            selection = Selection(traces=self._court.tools.can_select_tests and not (is_known and self._is_quick))
+            self._run(selection, files, self._limit(files), self._deadline)
+            self._found.left = files - self._found.finished
+            return self._found
+        has_tried_all = False
+        while not self._found.failure and (needed := self._needed()):
+            if time.monotonic() >= self._deadline:
+                self._found.left = set(needed)
+                break
+            batch = self._next_batch(needed)
+            if len(batch) == len(needed) and self._found.trials:
+                # Named by what it leaves out, so that the runner also finds tests that go by other names.
+                selection = Selection(skip=frozenset(self._schedule.files - batch), traces=True)
+            else:
+                selection = Selection(only=batch, traces=True)
+            self._tell(len(needed))
+            if self._run(selection, batch, self._limit(batch), self._deadline).run.timed_out:
+                self._found.left = set(self._needed())
+                break
+            if not (self._found.failure or has_tried_all) and self._is_quick:
+                has_tried_all = True
+                if self._has_run_all():
+                    break
+        return self._found
+
+    @property
+    def _is_quick(self) -> bool:
+        return self._chart.estimate(self._schedule.files) <= QUICK_SECONDS
+
+    def _has_run_all(self) -> bool:
+        """It looks quick. If it turns out not to be, the run is dropped and the batches go on."""
+        batches, self._found = self._found, Findings()
+        files, deadline = self._schedule.files, time.monotonic() + 2 * QUICK_SECONDS + self._chart.startup
+        trial = self._run(Selection(traces=True), files, math.inf, min(deadline, self._deadline))
+        if trial.run.timed_out and not trial.failure:
+            self._found = batches
+            return False
+        return True
+
+    def _needed(self) -> list[str]:
+        """At least one file runs, since it may show that imports do not tell the whole story."""
+        candidate, surveys = self._court.candidate, self._court.surveys
+        needed = self._schedule.needed(candidate, surveys) - self._found.finished
+        if not needed and not self._chart.files:
+            return self._schedule.nearest_first(self._schedule.files, candidate, surveys)[:1]
+        return self._schedule.nearest_first(needed, candidate, surveys)
+
+    def _next_batch(self, needed: Sequence[str]) -> frozenset[str]:
+        allowance = max(QUICK_SECONDS, 2 * (time.monotonic() - self._started)) if self._chart.files else 0
+        average, count = self._chart.estimate(["?"]), 0
+        for file in needed:
+            allowance -= self._chart.estimate([file]) if file in self._chart.files else average
+            if count and allowance <= 0:
+                break
+            count += 1
+        return frozenset(needed[:count])
+
+    def _limit(self, files: Collection[str]) -> float:
+        if files and set(files) <= set(self._chart.files):
+            return patience(self._chart.startup + self._chart.estimate(files))
+        is_first_file = self._court.tools.can_select_tests and len(files) == 1 and not self._chart.files
+        return _FIRST_FILE_SECONDS if is_first_file else LONGEST_SECONDS
+
+    def _run(self, selection: Selection, files: Collection[str], limit: float, deadline: float) -> Trial:
+        trial = self._court.hold(selection, limit, deadline)
+        run = trial.run
+        ran = {*map(file_of, run.outcomes)} - {WHOLE_RUN, WHOLE_COMMAND}
+        if not run.timed_out:
+            finished = ran.union(files)
+        elif run.listed:
+            finished = ran - {file_of(test) for test in run.listed if test not in run.outcomes}
+        else:
+            finished = set()
+        self._found.trials.append(trial)
+        self._found.finished |= finished
+        if not trial.failure and WHOLE_RUN not in run.outcomes:
+            self._chart.time(run, finished, files)
+        return trial
+
+    def _tell(self, to_go: int) -> None:
+        if done := len(self._found.finished):
+            seconds = f"{time.monotonic() - self._started:.0f} s"
+            if math.isfinite(self._deadline):
+                seconds += f" of {self._deadline - self._started:.0f}"
+            self._on_activity(f"Running tests, nearest first: {done:,} of {counted(done + to_go, 'file')}, {seconds}")

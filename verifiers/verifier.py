@@ -8,6 +8,8 @@ from contextlib import suppress
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.checks.behaviour import Behaviour
+from verifiers.checks.format import Format
+from verifiers.checks.lint import Lint
 from verifiers.checks.load import Load
 from verifiers.checks.syntax import Syntax
 from verifiers.checks.tests import Tests
@@ -16,6 +18,8 @@ from verifiers.memory import Memory
 from verifiers.reach import Reach
 from verifiers.report import Report, Unavailable, Verdict
 from verifiers.runner import Runner
+from verifiers.style.stylist import Stylist
+from verifiers.style.tools import Style
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.javascript import JavaScriptTools
@@ -28,6 +32,8 @@ CHECKERS: Sequence[Callable[[Bench], Checker]] = (
     Tests,
     Behaviour,
     Load,
+    Lint,
+    Format,
 )
 _NEARLY_FULL_BYTES = 200_000
 
@@ -49,9 +55,11 @@ class Verifier:
         on_activity: Callable[[str], None],
     ) -> None:
         tools = toolchains(workspace, runner, watched)
-        self.bench = Bench(workspace.settings, workspace, tools, memory, reach, frozenset(watched))
+        stylist = Stylist(workspace, runner, self._chosen_style)
+        self.bench = Bench(
+            workspace.settings, workspace, tools, stylist, runner, memory, reach, frozenset(watched), on_activity
+        )
         self._checkers = [make(self.bench) for make in CHECKERS]
-        self._on_activity = on_activity
         self.is_fenced = runner.fence.is_in_force
 
     def look(self) -> Collection[str]:
@@ -72,15 +80,21 @@ class Verifier:
                     if self.bench.settings.reaches(checker.tier):
                         checker.prepare(tools, files)
 
-    def format(self, path: str, data: bytes) -> bytes | None:
-        """Unlike the rest, any thread may call this."""
-        return self.bench.tools_for(path).format(path, data)
+    def format(self, path: str, data: bytes, was: bytes) -> bytes:
+        """Unlike the rest, any thread may call this, and `lints`."""
+        return self.bench.stylist.format(path, data, was)
+
+    def lints(self, path: str) -> bool:
+        return bool(self.bench.stylist.style(path).linters)
 
     def verify(self, candidate: Candidate) -> Verdict:
-        verdict = Verdict({})
-        for checker in self._checkers:
+        verdict, names = Verdict({}), [checker.name for checker in self._checkers]
+        for checker in sorted(
+            self._checkers, key=lambda its: (names.index(its.runs_before or its.name), not its.runs_before)
+        ):
             if checker.applies(candidate, verdict):
-                verdict = Verdict({**verdict.reports, checker.name: self._report(checker, candidate, verdict)})
+                reports = {**verdict.reports, checker.name: self._report(checker, candidate, verdict)}
+                verdict = Verdict({name: reports[name] for name in names if name in reports})
         if shutil.disk_usage(self.bench.workspace.home).free < _NEARLY_FULL_BYTES:
             raise OSError(errno.ENOSPC, "No space left on device")  # the checks could not have been trusted
         return verdict
@@ -90,6 +104,11 @@ class Verifier:
         tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
         return tests.suite(self.bench.tools_for(min(self.bench.watched))).required_failure(files)
 
+    def _chosen_style(self, path: str) -> Style:
+        with suppress(Unavailable):
+            return self.bench.tools_for(path).style(path)
+        return Style()
+
     def _report(self, checker: Checker, candidate: Candidate, so_far: Verdict) -> Report:
         settings = self.bench.settings
         if so_far.failure:
@@ -98,7 +117,7 @@ class Verifier:
             return Report("skipped", f"--verify {settings.last_tier} leaves it out")
         try:
             tools = self.bench.tools_for(candidate.paths[0])
-            self._on_activity(checker.activity)
+            self.bench.on_activity(checker.activity)
             return checker.check(tools, candidate, so_far)
         except Unavailable as error:
             return Report("skipped", str(error))

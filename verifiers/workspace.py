@@ -84,6 +84,16 @@ class Workspace:
     def read(self, path: str, files: Files) -> bytes:
         return files[path] if path in files else (self.project / path).read_bytes()
 
+    def program(self, name: str) -> str:
+        """The first word of a command in the settings. The copy has no environment, so the project's is used."""
+        python = self.settings.python
+        if name in ("python", "python3"):
+            return python
+        if os.sep in name:
+            return name if name.removeprefix("./") in self.paths else str(self.project / name)
+        folders = (Path(python).parent, self.project / "node_modules/.bin")
+        return shutil.which(name, path=os.pathsep.join(map(str, folders))) or name
+
     def nearest(self, path: str, name: str) -> Path | None:
         """The closest folder of the copy, above this file, that holds `name`."""
         folders = (self.root / folder for folder in Path(path).parents)

@@ -63,4 +63,4 @@ def _region(codebase: Codebase, spliced: Splice, first: Source, last: Source) ->
     old, new = codebase.find_again(first, spliced.old), codebase.find_again(last, spliced.new)
     assert old and new, "targets that overlap are never in flight together"
     helpers = tuple(name for helper in spliced.helpers for name in helper.names if name != new.short_name)
-    return Region(new.path, new.name, new.kind, None if old.is_new else old.first_line, new.lines, helpers)
+    return Region(new.path, new.name, new.kind, range(0) if old.is_new else old.lines, new.lines, helpers)

@@ -56,6 +56,10 @@ class Failed:
         shortfall = f"The edit is {verdict.evidence}, not {required}"
         if verdict.evidence == "untested":
             return cls(edit, verdict, f"{shortfall}: {verdict.reports['tests'].detail}", is_final=True)
+        if not untested_lines(edit, verdict):
+            doubts = (verdict.coverage(number).doubt for number in range(len(edit.splices)))
+            doubt = next(filter(None, doubts), "no test runs one of its parts")
+            return cls(edit, verdict, f"{shortfall}: {doubt}", is_final=True)
         lines = [edit.files[path][1].between(line, line).strip() for path, line in untested_lines(edit, verdict)]
         return cls(edit, verdict, f"{shortfall}: no test runs `{'`, `'.join(lines)}`")
 

@@ -59,6 +59,8 @@ class Prompt:
         return Message("system", system), Message("user", "\n\n".join(self._paragraphs(mistakes)))
 
     def _paragraphs(self, mistakes: Sequence[Mistake]) -> Iterator[str]:
+        if self.targets[0].path.endswith(".py") and (version := self.context.project.python_version):
+            yield f"Python {version}."
         if conventions := self.context.project.settings.conventions:
             yield f"House rules: {conventions}"
         if self.context.snippets:

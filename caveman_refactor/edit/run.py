@@ -11,6 +11,7 @@ from caveman_refactor.edit.conclusion import conclude
 from caveman_refactor.edit.edit import Edit, candidate_of
 from caveman_refactor.edit.format import formatted
 from caveman_refactor.edit.orders import permits_for
+from caveman_refactor.edit.orphans import without_orphans
 from caveman_refactor.edit.outcomes import Abandoned, Errored, Failed, Held, Outcome, Passed, Unchanged, Unusable
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp, Task
@@ -75,6 +76,8 @@ def _splice_and_format(session: Session, change: Change, permits: Permits, read:
     for part in change.parts:
         path = part.target.path
         spliced = splice(codebase, sources.get(path) or read(path), part, permits)
+        if session.verifier.lints(path):
+            spliced = without_orphans(session.project, spliced)
         splices.append(formatted(codebase, spliced, session.verifier.format))
         sources[path] = splices[-1].after
     return Edit(change, splices, gate.ratios(codebase, splices))

@@ -115,7 +115,7 @@ class Dependents:
         regions = []
         for edit in edits:
             if old := self._codebase.find_again(undone[edit.old.path], edit.old):
-                regions.append(Region(old.path, old.name, old.kind, None, old.lines))
+                regions.append(Region(old.path, old.name, old.kind, range(0), old.lines))
         if not regions:
             return []
         before, after = ({path: source.data for path, source in files.items()} for files in (now, undone))

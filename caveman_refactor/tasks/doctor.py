@@ -43,6 +43,7 @@ def examine(project: Project) -> Iterator[Remark]:
     paths = [path for path, _ in source_files(project.codebase)]
     with open_verifier(project, Options(), (), lambda: False) as verifier:
         yield Remark("sandbox", "in force" if verifier.is_fenced else "not in force: checks may write anywhere")
+        verifier.bench.workspace.look()
         for tools in verifier.bench.toolchains:
             if its := sorted(path for path in paths if path.endswith(tools.suffixes)):
                 yield Remark("source", f"{counted(len(its), 'file')}, such as {its[0]}")

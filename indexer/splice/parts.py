@@ -38,10 +38,11 @@ class Splice:
     helpers: tuple[Addition, ...] = ()  # a new target is the first of them
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)  # statements of the reply, each with a note on it
+    tidying: tuple[Addition, ...] = ()  # what the project's formatters and linters have asked for beside these
 
     @property
     def additions(self) -> tuple[Addition, ...]:
-        return (*self.imports, *self.helpers)
+        return (*self.imports, *self.helpers, *self.tidying)
 
 
 def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:

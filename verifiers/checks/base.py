@@ -1,6 +1,6 @@
 """What a check is, and what it is given."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,7 +8,9 @@ from verifiers.candidate import Candidate, Files
 from verifiers.memory import Memory
 from verifiers.reach import Reach
 from verifiers.report import Report, Unavailable, Verdict
+from verifiers.runner import Runner
 from verifiers.settings import CheckSettings, Tier
+from verifiers.style.stylist import Stylist
 from verifiers.toolchains.base import Toolchain
 from verifiers.workspace import Workspace
 
@@ -20,9 +22,12 @@ class Bench:
     settings: CheckSettings
     workspace: Workspace
     toolchains: Collection[Toolchain]
+    stylist: Stylist
+    runner: Runner
     memory: Memory
     reach: Reach
     watched: frozenset[str]  # the files that the command may change
+    on_activity: Callable[[str], None]
 
     def tools_for(self, path: str) -> Toolchain:
         for tools in self.toolchains:
@@ -40,6 +45,7 @@ class Checker(Protocol):
     name: str
     activity: str  # shown while it runs
     tier: Tier  # a `verify` setting below this skips it
+    runs_before: str = ""  # a slower check, which the result lists first all the same
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         """If not, the result does not mention it."""

@@ -1,34 +1,15 @@
-"""Every related test that passed before a change must pass after it, and no other may begin to fail."""
+"""Every related test that passes on the old code must pass on the new, and no other may begin to fail."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import replace
 
-from verifiers.baseline import Baseline, file_of, newly_failing
-from verifiers.candidate import Candidate, Files
+from verifiers import evidence
+from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
-from verifiers.report import Coverage, Report, Unavailable, Verdict, counted
+from verifiers.report import Coverage, Diagnostic, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
-from verifiers.suite import Suite, Trial
-from verifiers.toolchains.base import NO_TEST, Survey, TestRun, Toolchain
-
-
-@dataclass
-class _Findings:
-    trials: list[Trial] = field(default_factory=list)
-    baseline: Baseline | None = None
-    obstacle: str = ""  # why there is no baseline, or no run against it
-
-    @property
-    def runs(self) -> list[TestRun]:
-        return [trial.run for trial in self.trials]
-
-    @property
-    def passed(self) -> set[str]:
-        return {test for run in self.runs for test in run.having("passed")}
-
-    @property
-    def unsteady(self) -> list[str]:
-        return sorted(test for trial in self.trials for test in trial.unsteady)
+from verifiers.suite import Findings, Suite
+from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Survey, Toolchain, file_of
 
 
 class Tests(Checker):
@@ -37,91 +18,106 @@ class Tests(Checker):
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
-        self._suites: dict[frozenset[str], Suite] = {}
-
-    def prepare(self, tools: Toolchain, files: Files) -> None:
-        self.suite(tools).baseline(files)
+        self._suites: dict[tuple[str, ...], Suite] = {}
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
-        surveys = tools.survey(candidate)
-        found = self._run(self.suite(tools, candidate.paths), candidate, surveys)
-        coverage = tuple(_coverage(survey, found) for survey in surveys)
-        related = {file for its in coverage for file in its.test_files}
-        old_failures = found.baseline.having("failed", related) if found.baseline else set()
-        still_failing = tuple(sorted(old_failures - found.passed))
-        for trial in found.trials:
-            if trial.failure:
-                return Report("failed", trial.failure.detail, trial.failure.diagnostics, coverage, still_failing)
-        has_run_it = any(its.evidence != "untested" for its in coverage)
-        remarks = _summary(found, still_failing) if has_run_it else [_why_none_ran_it(found)]
-        if failing := _new_and_failing(found, candidate):
-            remarks.append(f"{len(failing)} new failing, such as {failing[0]}")
-        return Report(
-            "passed" if has_run_it else "skipped", "; ".join(remarks), (), coverage, still_failing, has_run_it
-        )
+        surveys, suite = tools.survey(candidate), self.suite(tools)
+        found, obstacle = self._run(suite, candidate, surveys)
+        coverage = [evidence.coverage(survey, found.runs) for survey in surveys]
+        blind = _blind_spots(found)
+        still_failing = tuple(sorted(test for test in blind if test not in (WHOLE_RUN, WHOLE_COMMAND)))
+        if failure := found.failure:
+            return replace(failure, coverage=tuple(coverage), still_failing=still_failing)
+        doubts = [*filter(None, [obstacle, self._left(found), _cannot_pass(blind), self._skipped(found)])]
+        if all(its.evidence == "untested" for its in coverage):
+            remarks = [*_why_none_ran_it(tools, found, obstacle, doubts), *_new_and_failing(found)]
+            return Report("skipped", "; ".join(remarks), (), tuple(coverage), still_failing)
+        if not doubts:
+            coverage = evidence.with_deletions(coverage, tools, suite, candidate, found)
+        remarks = [*_summary(found), *doubts, *(its.doubt for its in coverage if its.doubt), *_new_and_failing(found)]
+        doubted = tuple(_in_doubt(its, doubts[0]) if doubts else its for its in coverage)
+        return Report("passed", "; ".join(remarks), (), doubted, still_failing, rests_on_coverage=True)
 
-    def suite(self, tools: Toolchain, more_paths: Collection[str] = ()) -> Suite:
+    def suite(self, tools: Toolchain) -> Suite:
         bench = self._bench
-        watched = frozenset([*bench.watched_by(tools), *more_paths])
-        if watched not in self._suites:
-            self._suites[watched] = Suite(tools, bench.workspace, bench.memory, bench.reach, watched)
-        return self._suites[watched]
+        if bench.settings.is_loose:
+            raise Unavailable(
+                f"a script in {bench.workspace.project} has no project; run caveman in a project's folder"
+            )
+        if tools.suffixes not in self._suites:
+            self._suites[tools.suffixes] = Suite(tools, bench.workspace, bench.memory, bench.reach, bench.on_activity)
+        return self._suites[tools.suffixes]
 
-    def _run(self, suite: Suite, candidate: Candidate, surveys: Sequence[Survey]) -> _Findings:
-        found = _Findings()
-        if self._bench.settings.required_tests:
-            found.trials.append(suite.run_required(candidate))
-            if found.trials[0].failure:
-                return found
+    def _run(self, suite: Suite, candidate: Candidate, surveys: Sequence[Survey]) -> tuple[Findings, str]:
+        """With what stood in the way of the related tests, if anything did."""
+        required = Findings([suite.run_required(candidate)] if self._bench.settings.required_tests else [])
+        if required.failure:
+            return required, ""
         try:
-            baseline = suite.baseline(candidate.before)
-            found.trials += suite.run_related(candidate, surveys, baseline)
-            found.baseline = baseline
+            found = suite.run_related(candidate, surveys)
         except Unavailable as error:
-            found.obstacle = str(error)
-            found.trials += suite.run_in_new_files(candidate)
-        return found
+            return required, str(error)
+        return replace(found, trials=[*required.trials, *found.trials]), ""
+
+    def _left(self, found: Findings) -> str:
+        if not found.left and not any(run.timed_out for run in found.runs):
+            return ""
+        stuck = next((f", with {trial.stuck} still running" for trial in found.trials if trial.stuck), "")
+        left = f"{counted(found.tests_left, 'test')} in {counted(len(found.left), 'file')}" if found.left else "tests"
+        return f"the test_budget of {self._bench.settings.test_budget:g} s left {left} unrun{stuck}"
+
+    def _skipped(self, found: Findings) -> str:
+        """A test may skip itself for want of something that only the copy lacks."""
+        workspace = self._bench.workspace
+        lacking = [*self._bench.runner.withheld(), *workspace.holdings.left_out, *workspace.settings.exclude]
+        skipped = {file_of(test): test for run in found.runs for test in sorted(run.having("skipped"), reverse=True)}
+        for file in sorted(skipped.keys() & found.importers & set(workspace.paths)) if lacking else ():
+            text = workspace.read(file, {}).decode(errors="replace")
+            if wanted := next((name for name in lacking if name.rpartition("/")[2] in text), None):
+                return f"{skipped[file]} is skipped, and the copy lacks {wanted}"
+        return ""
 
 
-def _coverage(survey: Survey, found: _Findings) -> Coverage:
-    def ran(marker: str) -> bool:
-        return any(
-            run.outcomes.get(test) == "passed" or (test == NO_TEST and run.having("passed"))
-            for run in found.runs
-            for test in run.hits.get(marker, ())
-        )
-
-    files = found.baseline.related([survey.entry]) if found.baseline else frozenset()
-    if not ran(survey.entry):
-        return Coverage("untested", tuple(sorted(survey.lines)), files)
-    missed = tuple(sorted(line for line, markers in survey.lines.items() if not all(map(ran, markers))))
-    return Coverage("partly-tested" if missed else "tested", missed, files)
+def _blind_spots(found: Findings) -> dict[str, Diagnostic]:
+    """Tests that cannot pass here even on the old code, and so say nothing, though they could reach the change."""
+    failures = {test: failure for trial in found.trials for test, failure in trial.old_failures.items()}
+    unrelated = found.finished.difference(found.importers, evidence.files_that_hit(found.runs))
+    passed = found.passed
+    return {
+        test: failure for test, failure in failures.items() if file_of(test) not in unrelated and test not in passed
+    }
 
 
-def _summary(found: _Findings, still_failing: Sequence[str]) -> list[str]:
+def _cannot_pass(blind: dict[str, Diagnostic]) -> str:
+    tests = sorted(blind.keys() - {WHOLE_COMMAND}) or list(blind)
+    if not tests:
+        return ""
+    more = f" (and {len(tests) - 1:,} more)" if tests[1:] else ""
+    return f"{tests[0]}{more} cannot pass in the copy even without the edit: {blind[tests[0]].message}"
+
+
+def _in_doubt(coverage: Coverage, doubt: str) -> Coverage:
+    return replace(coverage, evidence="partly-tested", doubt=doubt) if coverage.evidence == "tested" else coverage
+
+
+def _summary(found: Findings) -> list[str]:
     remarks = [f"{len(found.passed):,} passed in {counted(len({*map(file_of, found.passed)}), 'file')}"]
-    if still_failing:
-        remarks.append(f"{len(still_failing)} still failing from before the edit")
-    if found.unsteady:
-        remarks.append(f"{len(found.unsteady)} unsteady, such as {found.unsteady[0]}")
+    if unsteady := sorted(test for trial in found.trials for test in trial.unsteady):
+        remarks.append(f"{len(unsteady)} unsteady, such as {unsteady[0]}")
     return remarks
 
 
-def _why_none_ran_it(found: _Findings) -> str:
-    for run in found.runs:
-        if run.blind_spot:
-            return f"{len(found.passed):,} passed, but {run.blind_spot}"
-    if not found.baseline:
-        return "no passing test runs this code" if found.runs else found.obstacle
-    failed = found.baseline.having("failed", found.baseline.files)
-    if not failed:
-        return "no passing test runs this function"
-    if "passed" not in found.baseline.outcomes.values():
-        return f"no test passes even before the edit, such as {min(failed)}"
-    return f"no passing test runs this function ({len(failed)} failed before the edit)"
+def _why_none_ran_it(tools: Toolchain, found: Findings, obstacle: str, doubts: Sequence[str]) -> list[str]:
+    if obstacle:
+        return [obstacle]
+    failures = [failure for trial in found.trials for _, failure in sorted(trial.old_failures.items())]
+    if failures and not found.passed:
+        return [f"no test passes in the copy, even without the edit: {failures[0].message}", tools.remedy]
+    if blind_spot := next((run.blind_spot for run in found.runs if run.blind_spot and found.passed), ""):
+        return [f"{len(found.passed):,} passed, but {blind_spot}", *doubts]
+    return ["no passing test runs this function", *doubts]
 
 
-def _new_and_failing(found: _Findings, candidate: Candidate) -> list[str]:
-    before = found.baseline.outcomes if found.baseline else {}
-    failing = {test for run in found.runs for test in newly_failing(before, run, candidate.renames)}
-    return sorted(failing.difference(found.unsteady))
+def _new_and_failing(found: Findings) -> list[str]:
+    failing = sorted(test for trial in found.trials for test in trial.new_failures)
+    return [f"{len(failing)} new failing, such as {failing[0]}"] if failing else []

@@ -1,17 +1,13 @@
 """Only an error that the old code did not have counts against a change."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate, Files, Region
 from verifiers.checks.base import Bench, Checker
-from verifiers.lines import changed_lines
-from verifiers.report import Diagnostic, Report, Verdict, counted
+from verifiers.diagnostics import newly_found, refusal, wording
+from verifiers.report import Diagnostic, Place, Report, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
-
-_MOST_SHOWN = 10
 
 
 class Types(Checker):
@@ -29,11 +25,9 @@ class Types(Checker):
         paths = [*candidate.paths, *users]
         run = tools.check_types(candidate.after, paths, candidate.regions)
         old = self._old_errors(tools, candidate.before, paths) if run.diagnostics else []
-        if new := _new_errors(old, run.diagnostics, candidate):
-            lines = [str(diagnostic) for diagnostic in new[:_MOST_SHOWN]]
-            if len(new) > _MOST_SHOWN:
-                lines.append(f"and {len(new) - _MOST_SHOWN} more")
-            return Report("failed", "\n".join(lines), tuple(new))
+        new = newly_found(old, run.diagnostics, candidate)
+        if new := new if run.is_chosen else _unlike_its_own(new, old, candidate):
+            return refusal(new)
         if run.blind_spot:
             return Report("skipped", run.blind_spot)
         self._remember(tools, candidate.after, paths, run.diagnostics)
@@ -54,43 +48,28 @@ class Types(Checker):
                     users.update(self._bench.reach.possible_users(region.path, region.name.rpartition(".")[0]))
         return sorted(path for path in users.difference(candidate.paths) if path.endswith(tools.suffixes))
 
-    def _old_errors(self, tools: Toolchain, files: Files, paths: Sequence[str]) -> list[str]:
+    def _old_errors(self, tools: Toolchain, files: Files, paths: Sequence[str]) -> Sequence[Diagnostic]:
         known = self._bench.memory.recall(self._key(tools, files))
         if known and set(paths) <= set(known["paths"]):
-            return list(known["errors"])
+            return [Diagnostic(message, (Place(path, line),)) for path, line, message in known["errors"]]
         diagnostics = tools.check_types(files, paths, ()).diagnostics
         self._remember(tools, files, paths, diagnostics)
-        return [_wording(diagnostic) for diagnostic in diagnostics]
+        return diagnostics
 
     def _remember(self, tools: Toolchain, files: Files, paths: Sequence[str], found: Sequence[Diagnostic]) -> None:
-        self._bench.memory.remember(self._key(tools, files), {"paths": paths, "errors": [*map(_wording, found)]})
+        errors = [(its.places[0].path, its.places[0].line, its.message) for its in found]
+        self._bench.memory.remember(self._key(tools, files), {"paths": paths, "errors": errors})
 
     def _key(self, tools: Toolchain, files: Files) -> object:
-        return "type errors", tools.identity, self._bench.workspace.fingerprint(files)
+        return "type diagnostics", tools.identity, self._bench.workspace.fingerprint(files)
 
 
-def _wording(diagnostic: Diagnostic) -> str:
-    """Lines move, so errors are matched by their file and their words."""
-    message = re.sub(r"line \d+", "line", diagnostic.message)
-    return f"{diagnostic.places[0].path}: {message}"
+def _unlike_its_own(new: Sequence[Diagnostic], old: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:
+    """One more of an error that the function had already says only that the checker cannot follow this code."""
 
+    def is_familiar(diagnostic: Diagnostic, region: Region) -> bool:
+        alike = (its for its in old if wording(its, candidate) == wording(diagnostic, candidate))
+        is_inside = diagnostic.places[0].path == region.path and diagnostic.places[0].line in region.new_lines
+        return is_inside and any(its.places[0].line in region.old_lines for its in alike)
 
-def _new_errors(old: Sequence[str], now: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:
-    """Of several with the same words, those on changed lines are the new ones."""
-    changed = {path: changed_lines(candidate.before[path], candidate.after[path]) for path in candidate.paths}
-
-    def is_on_a_changed_line(diagnostic: Diagnostic) -> bool:
-        return diagnostic.places[0].line in changed.get(diagnostic.places[0].path, ())
-
-    def after_renames(wording: str) -> str:
-        for rename in candidate.renames:
-            wording = rename.in_text(wording)
-        return wording
-
-    excused, new = Counter(map(after_renames, old)), []
-    for diagnostic in sorted(now, key=is_on_a_changed_line):
-        wording = after_renames(_wording(diagnostic))
-        excused[wording] -= 1
-        if excused[wording] < 0:
-            new.append(diagnostic)
-    return sorted(new, key=now.index)
+    return [its for its in new if not any(is_familiar(its, region) for region in candidate.regions)]

@@ -8,6 +8,7 @@ from typing import Protocol
 from verifiers.candidate import Candidate, Files, Region
 from verifiers.report import Diagnostic, Outcome, Place
 from verifiers.settings import Tier
+from verifiers.style.tools import Style
 
 _ABOUT_A_NAME = re.compile(
     r"not defined|no attribute|cannot import|[Uu]ndefined|Cannot find name|does not exist|argument"
@@ -36,40 +37,61 @@ class TypeRun:
     checker: str
     diagnostics: tuple[Diagnostic, ...]
     blind_spot: str = ""  # why the checker did not look at an edited function, if it did not
+    is_chosen: bool = True  # by the project, and not only by us
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Which tests to run: the `named` ones, else those in the files of `only`, else all but `skip`."""
+    """Which tests to run: the `named` ones, else those in the files of `only`, else all but `skip`.
+
+    A runner that cannot narrow a run so far runs more.
+    """
 
     skip: frozenset[str] = frozenset()
     only: frozenset[str] | None = None
     named: tuple[str, ...] = ()
+    just: frozenset[str] | None = None  # the other tests of those files are only to be listed
+    without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that is not attributed
+    traces: bool = False  # learn which functions each file enters
     record: str = ""  # the entry marker of a function whose arguments are to be kept
-    without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that reports UNATTRIBUTED
 
 
 UNFINISHED = Diagnostic("its process died")  # or never came back
 NO_TEST = ""  # who passed a marker when no test was running: an import, for one
 WHOLE_COMMAND = "test_command"  # the id under which a command's exit code counts as one more test
-UNATTRIBUTED = "*"  # shared by a run that cannot tell which test passed which marker: any test may reach any edit
+WHOLE_RUN = "the test run"  # the id of a failure that is no test's own
+ANYTHING = "*"  # entered by a test that starts a process; as `path::*`, any function of that file
 
 
 @dataclass(frozen=True)
+class Trace:
+    entered: Mapping[str, Collection[str]]  # each test file with the entry markers that it passed
+    shared: Collection[str]  # passed on behalf of later tests: on import, or under a cache
+
+
+@dataclass(frozen=True, kw_only=True)
 class TestRun:
-    """Test ids start with their file and `::`."""
+    """Test ids start with their file and `::`. A file that did not load has its path for an id."""
 
     outcomes: Mapping[str, Outcome]
     failures: Mapping[str, Diagnostic]
     hits: Mapping[str, Collection[str]]  # each marker with the tests that passed it
-    shared: Collection[str]  # markers passed on behalf of later tests, as in a session's fixture
+    is_attributed: bool  # or else all hits are NO_TEST's
+    durations: Mapping[str, float]  # by file, without the runner's start
     seconds: float
     timed_out: bool
     output: str
+    listed: Collection[str] = ()  # from a runner that tells what it is going to run
+    preloaded: Collection[str] = ()  # modules that any test may use without importing them
+    trace: Trace | None = None
     blind_spot: str = ""  # why there are no hits, though tests may have run the edit
 
     def having(self, outcome: Outcome) -> set[str]:
         return {test for test, its in self.outcomes.items() if its == outcome}
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
 
 
 class Toolchain(Protocol):
@@ -85,11 +107,15 @@ class Toolchain(Protocol):
     @property
     def can_select_tests(self) -> bool: ...
 
+    @property
+    def remedy(self) -> str:
+        """What to do if no test passes."""
+
     def describe(self) -> Iterable[tuple[Tier, str]]:
         """What each tier would use, for `caveman doctor`."""
 
-    def format(self, path: str, data: bytes) -> bytes | None:
-        """The whole file as the project would have it laid out, if it has a way."""
+    def style(self, path: str) -> Style:
+        """The formatters and linters that the project has chosen for a file. Any thread may ask."""
 
     def compile(self, candidate: Candidate) -> str:
         """Says what compiled it. Raises DoesNotCompile or Unavailable."""
@@ -98,10 +124,15 @@ class Toolchain(Protocol):
 
     def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun: ...
 
-    def run_tests(
-        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], candidate: Candidate | None
-    ) -> TestRun:
-        """Reports entry to each function of the `watched` files, if it can, and the markers of the `change`."""
+    def test_files(self, files: Files) -> list[str]:
+        """Those that look like tests; the runner has the last word. Raises Unavailable if there can be none."""
+
+    def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
+        """With a candidate, it reports the markers of its surveys."""
+
+    def shape(self, path: str, data: bytes) -> Mapping[str, str]:
+        """For a traced file: a digest of each function, by its entry marker, and of each other part, by any key."""
+        return {}
 
 
 def diagnose(message: str, *places: Place, output: str = "") -> Diagnostic:

@@ -35,7 +35,7 @@ Stretches = Mapping[str, Sequence[Stretch]]  # by path
 def survey(candidate: Candidate, region: Region, grammar: object) -> Survey:
     before, after = (_Text.of(files[region.path], grammar) for files in (candidate.before, candidate.after))
     name, new_lines = region.name.rpartition(".")[2], region.new_lines
-    old = before.function(name, range(region.old_line, len(before.starts))) if name and region.old_line else None
+    old = before.function(name, region.old_lines) if name and region.old_lines else None
     new = after.function(name, new_lines) if name else after.root
     helpers = [after.function(helper, range(1, new_lines.start), last=True) for helper in region.helpers]
     changed, lines = changed_lines(before.data, after.data), dict[int, list[str]]()

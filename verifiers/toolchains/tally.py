@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from verifiers.report import Diagnostic, Outcome
-from verifiers.runner import Finished
-from verifiers.toolchains.base import UNATTRIBUTED, UNFINISHED, WHOLE_COMMAND, TestRun, diagnose
+from verifiers.runner import Finished, cause_in
+from verifiers.toolchains.base import UNFINISHED, WHOLE_COMMAND, WHOLE_RUN, TestRun, diagnose
 from verifiers.workspace import Workspace
 
 
@@ -16,6 +16,7 @@ class Tally:
     started: float = field(default_factory=time.monotonic)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     failures: dict[str, Diagnostic] = field(default_factory=dict)
+    durations: dict[str, float] = field(default_factory=dict)
     output: str = ""
     timed_out: bool = False
 
@@ -36,8 +37,23 @@ class Tally:
         self.add_output(done)
         self.add(WHOLE_COMMAND, "failed" if done.code else "passed", f"exit code {done.code}\n{done.output[-3000:]}")
 
+    def add_breakdown(self, done: Finished, failures_before: int, readable: str | None = None) -> None:
+        """A runner may fail with no test to blame: on its settings, or on an error that came after a test."""
+        if done.code and not done.timed_out and len(self.failures) == failures_before:
+            text = done.output if readable is None else readable
+            self.add(WHOLE_RUN, "failed", f"{cause_in(text)}\n{text[-3000:]}")
+
     def finish(self, hits: Mapping[str, Collection[str]], blind_spot: str = "") -> TestRun:
         if any("::" in test for test in self.failures):
             hits, blind_spot = {}, blind_spot or "their coverage cannot be told from that of the failing ones"
-        seconds, shared = time.monotonic() - self.started, [UNATTRIBUTED]
-        return TestRun(self.outcomes, self.failures, hits, shared, seconds, self.timed_out, self.output, blind_spot)
+        return TestRun(
+            outcomes=self.outcomes,
+            failures=self.failures,
+            hits=hits,
+            is_attributed=False,
+            durations=self.durations,
+            seconds=time.monotonic() - self.started,
+            timed_out=self.timed_out,
+            output=self.output,
+            blind_spot=blind_spot,
+        )

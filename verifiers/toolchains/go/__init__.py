@@ -3,15 +3,16 @@
 import json
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from verifiers.candidate import Candidate, Files, Region
 from verifiers.report import Diagnostic, Place, Unavailable
 from verifiers.runner import Runner, last_words
 from verifiers.settings import Tier
+from verifiers.style.tools import Command, Formatter, Style
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, TypeRun, diagnose
+from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun, diagnose
 from verifiers.toolchains.go import testing
 from verifiers.toolchains.go.command import Go
 from verifiers.workspace import Workspace
@@ -20,8 +21,9 @@ _FAULT = re.compile(r"^(?:vet: )?(.+?\.go):(\d+):(?:\d+:)? (.*(?:\n\t.*)*)", re.
 _SECONDS = 900
 
 
-class GoTools:
+class GoTools(Toolchain):
     suffixes = (".go",)
+    remedy = "see that `go test` passes with what is downloaded already, or set `test_command`"
 
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self.workspace, self.runner = workspace, runner
@@ -40,11 +42,9 @@ class GoTools:
         yield "types", "go build and go vet"
         yield "tests", " ".join(self.workspace.settings.test_command) or "go test"
 
-    def format(self, path: str, data: bytes) -> bytes | None:
-        if not shutil.which("gofmt"):
-            return None
-        done = self.runner.run(["gofmt"], self.workspace.home, 60, stdin=data)
-        return None if done.code else done.output.encode()
+    def style(self, path: str) -> Style:
+        gofmt = Command("gofmt", ["gofmt"], (), self.workspace.project)
+        return Style([Formatter(gofmt)] if shutil.which("gofmt") else [])
 
     def compile(self, candidate: Candidate) -> str:
         """The parser has read the file already, when the edit was spliced in."""
@@ -66,7 +66,10 @@ class GoTools:
         self.workspace.lay(files)
         faults = dict[Diagnostic, None]()
         for module, packages in self.go.packages(paths).items():
-            for arguments in (["build", "-gcflags=-e", "-o", "/dev/null", "./..."], ["vet", *packages]):
+            for arguments in (
+                ["build", "-gcflags=-e", "-buildvcs=false", "-o", "/dev/null", "./..."],
+                ["vet", *packages],
+            ):
                 done = self.go.run(module, arguments, _SECONDS)
                 found = [
                     diagnose(message, Place(self.go.path(module, path), int(line)))
@@ -79,11 +82,12 @@ class GoTools:
         blind_spots = (self._blind_spot(region.path) for region in regions)
         return TypeRun("go build and go vet", (*faults,), next(filter(None, blind_spots), ""))
 
-    def run_tests(
-        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], candidate: Candidate | None
-    ) -> TestRun:
+    def test_files(self, files: Files) -> list[str]:
+        return testing.test_files(self.workspace, files)
+
+    def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         self.workspace.lay(files)
-        return testing.run(self.go, selection, timeout, candidate, self.survey(candidate) if candidate else ())
+        return testing.run(self.go, files, selection, timeout, candidate, self.survey(candidate) if candidate else ())
 
     def _blind_spot(self, path: str) -> str:
         [(module, packages)] = self.go.packages([path]).items()

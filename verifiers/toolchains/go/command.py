@@ -25,7 +25,8 @@ class Go:
     def variables(self) -> dict[str, str]:
         # A go.work above the copy would lead back to the original.
         work = self.workspace.root / "go.work"
-        return {"GOPROXY": "off", "GOTOOLCHAIN": "local", "GOWORK": str(work) if work.exists() else "off"}
+        # With no proxy, Go still switches to a toolchain that is on the machine.
+        return {"GOPROXY": "off", "GOWORK": str(work) if work.exists() else "off"}
 
     def run(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
         if not shutil.which("go"):

@@ -10,44 +10,64 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from verifiers.candidate import Candidate
+from verifiers.candidate import Candidate, Files
 from verifiers.report import Unavailable
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import Selection, Survey, TestRun
+from verifiers.toolchains.base import Selection, Survey, TestRun, file_of
 from verifiers.toolchains.go.command import Go
 from verifiers.toolchains.statements import Stretch
 from verifiers.toolchains.tally import Tally
+from verifiers.workspace import Workspace
 
 _BLOCK = re.compile(r"^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$", re.MULTILINE)
 _TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 _IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
 
 
+def test_files(workspace: Workspace, files: Files) -> list[str]:
+    paths = {*workspace.paths, *files}
+    tests = [path for path in paths if path.endswith("_test.go") and not _IGNORED_FOLDER.search(path)]
+    if not tests and not workspace.settings.test_command:
+        raise Unavailable("the project has no tests")
+    return tests
+
+
 def run(
-    go: Go, selection: Selection, timeout: float, candidate: Candidate | None, surveys: Sequence[Survey]
+    go: Go, files: Files, selection: Selection, timeout: float, candidate: Candidate | None, surveys: Sequence[Survey]
 ) -> TestRun:
     workspace, tally, reports = go.workspace, Tally(go.workspace), list[statements.Stretches]()
     if command := workspace.settings.test_command:
-        tally.add_command(go.runner.run([*command, *selection.named], workspace.root, timeout, go.variables))
+        tally.add_command(
+            go.runner.run(
+                [workspace.program(command[0]), *command[1:], *selection.named], workspace.root, timeout, go.variables
+            )
+        )
         return tally.finish({}, "test_command gives no coverage of Go")
-    tests = [path for path in workspace.paths if path.endswith("_test.go") and not _IGNORED_FOLDER.search(path)]
-    if not tests:
-        raise Unavailable("the project has no tests")
-    if not (wanted := [test for test in _wanted(tests, selection) if workspace.nearest(test, "go.mod")]):
-        raise Unavailable("no test imports this package")
+    wanted = [test for test in _wanted(test_files(workspace, files), selection) if workspace.nearest(test, "go.mod")]
     profile, edited = workspace.home / "cover.out", candidate.paths if candidate else []
-    for module, packages in go.packages(wanted).items():
+    for module, all_packages in go.packages(wanted).items():
+        if not (packages := _built_here(go, module, all_packages)):
+            continue
         profile.unlink(missing_ok=True)
         covered = ",".join(f"./{os.path.relpath((workspace.root / path).parent, module)}" for path in edited)
         options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] if edited else []
         options += _filters(selection)
         left = timeout - (time.monotonic() - tally.started)
         done = go.run(module, ["test", "-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)
-        events = _Events(tally, module, _name_of(module))
-        tally.add_output(done, "".join(map(events.read, done.output.splitlines())))
+        events, failures_before = _Events(tally, module, _name_of(module)), len(tally.failures)
+        readable = "".join(map(events.read, done.output.splitlines()))
+        tally.add_output(done, readable)
+        tally.add_breakdown(done, failures_before, readable)
         if candidate and profile.exists():
             reports += _reports(profile.read_text(), candidate, go)
     return tally.finish(statements.hits(surveys, reports))
+
+
+def _built_here(go: Go, module: Path, packages: Sequence[str]) -> list[str]:
+    """`go test ./...` passes over a package whose files are all behind a build tag, but fails if it is named."""
+    template = "{{if not (or .TestGoFiles .XTestGoFiles .InvalidGoFiles)}}{{.Dir}}{{end}}"
+    without_tests = go.run(module, ["list", "-e", "-find", "-f", template, *packages], 300).output.splitlines()
+    return [package for package in packages if os.path.normpath(module / package) not in without_tests]
 
 
 def _wanted(tests: Sequence[str], selection: Selection) -> Iterator[str]:
@@ -96,6 +116,9 @@ class _Events:
             if name:
                 test = f"{self._files(package).get(name, package)}::{name}" + (f"[{case}]" if case else "")
                 self._note(test, action, self.printed[key])
+                if not case:
+                    file, durations = file_of(test), self.tally.durations
+                    durations[file] = durations.get(file, 0) + event.get("Elapsed", 0)
             elif action == "fail":
                 files = {*self._files(package).values()}
                 if not any(test.partition("::")[0] in files for test in self.tally.failures):

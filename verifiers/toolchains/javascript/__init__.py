@@ -8,21 +8,23 @@ from verifiers.candidate import Candidate, Files, Region
 from verifiers.report import Diagnostic, Unavailable
 from verifiers.runner import Runner
 from verifiers.settings import Tier
+from verifiers.style.tools import Style
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, TypeRun
-from verifiers.toolchains.javascript import runners, tsc
+from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun
+from verifiers.toolchains.javascript import runners, style, tsc
 from verifiers.toolchains.javascript.package import Package
+from verifiers.toolchains.javascript.suites import Suites
 from verifiers.workspace import Workspace
 
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".bin")
 
 
-class JavaScriptTools:
+class JavaScriptTools(Toolchain):
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
-    can_select_tests = False
+    remedy = "see that the project's dependencies are installed, or set `test_command`"
 
     def __init__(self, workspace: Workspace, runner: Runner, edited: Collection[str]) -> None:
-        """The tests of the packages that hold the `edited` files are run."""
+        """The tests of the packages that hold the `edited` files are run, and of those that depend on them."""
         self.workspace, self.runner, self.edited = workspace, runner, edited
 
     @cached_property
@@ -31,7 +33,12 @@ class JavaScriptTools:
         manifests = (project / path for path in self.workspace.paths if path.endswith("package.json"))
         folders = [manifest.with_name("node_modules") for manifest in manifests]
         records = [folder / name for folder in folders for name in _INSTALL_RECORDS]
-        return repr((self._node_version, [record.stat().st_mtime_ns for record in records if record.exists()]))
+        installed = [record.stat().st_mtime_ns for record in records if record.exists()]
+        return repr((self._node_version, installed, [str(package.folder) for package in self._suites.packages]))
+
+    @property
+    def can_select_tests(self) -> bool:
+        return not self.workspace.settings.test_command and self._suites.can_select
 
     def describe(self) -> Iterator[tuple[Tier, str]]:
         package = Package(self.workspace.project, self.workspace.project)
@@ -40,9 +47,8 @@ class JavaScriptTools:
         runner = package.test_script
         yield "tests", " ".join(self.workspace.settings.test_command) or (runner.name if runner else "no runner found")
 
-    def format(self, path: str, data: bytes) -> bytes | None:
-        """The language has no one layout."""
-        return None
+    def style(self, path: str) -> Style:
+        return style.style_of(self.workspace, path)
 
     def compile(self, candidate: Candidate) -> str:
         """The parser has read the file already, when the edit was spliced in. Node knows neither types nor JSX."""
@@ -61,16 +67,24 @@ class JavaScriptTools:
     def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun:
         return tsc.check(self.workspace, self.runner, files, paths, regions)
 
-    def run_tests(
-        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], candidate: Candidate | None
-    ) -> TestRun:
+    def test_files(self, files: Files) -> list[str]:
         if not self._node_version:
             raise Unavailable("node is not installed")
+        if self.workspace.settings.test_command:
+            return []
+        if not self._suites.packages:
+            raise Unavailable("the test script uses neither vitest, jest nor node --test; set test_command")
+        return self._suites.test_files(files)
+
+    def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
+        self.test_files(files)
         self.workspace.lay(files)
         job = runners.Job(self.workspace, self.runner, selection, timeout, candidate)
-        return job.run(
-            [path for path in self.edited if path.endswith(self.suffixes)], self.survey(candidate) if candidate else ()
-        )
+        return job.run(self._suites.for_selection(selection), self.survey(candidate) if candidate else ())
+
+    @property
+    def _suites(self) -> Suites:
+        return Suites(self.workspace, [path for path in self.edited if path.endswith(self.suffixes)])
 
     @cached_property
     def _node_version(self) -> str:

@@ -4,15 +4,25 @@ import json
 import re
 import shlex
 import shutil
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from verifiers.workspace import Workspace
+
 # Options that would wait for a person, rewrite snapshots, stop early, or report in their own way.
-_OVERRIDDEN = re.compile(r"run|watch|-u|-w|--(watch.*|update.*|ui|bail.*|coverage.*|reporters?=.*|test-reporter.*=.*)")
-_TAKES_A_VALUE = ("--reporter", "--reporters", "--test-reporter", "--test-reporter-destination")
+_OVERRIDDEN = re.compile(
+    r"run|watch|-u|-w|-b|--(watch|update|ui$|bail|coverage|collectCoverage|(test-)?reporter|outputFile|json).*"
+)
+_TAKES_A_VALUE = re.compile(
+    r"--((test-)?reporters?(-destination)?|outputFile.*|coverage[A-Z].*|collectCoverageFrom"
+    r"|coverage\.(?!enabled|all|clean|reportOn|skipFull|thresholds\.(100|perFile|autoUpdate)).*)"
+)
+_TAKES_A_LIST = ("--reporters", "--coverageReporters", "--coveragePathIgnorePatterns")
+_DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies")
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,13 @@ class TestScript:
     name: Literal["vitest", "jest", "node"]
     arguments: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def may_name_files(self) -> bool:
+        """Files that we name would then be run beside its own, and not in their place."""
+        pairs = zip(("", *self.arguments), self.arguments, strict=False)
+        known = ("-c", "--config", "--dir", "--root", "--project", "--environment", "--env", "--pool", "--maxWorkers")
+        return self.name == "node" or any(not word.startswith("-") and before not in known for before, word in pairs)
 
 
 @dataclass
@@ -34,28 +51,67 @@ class Package:
     def program(self, name: str) -> str | None:
         return str(found) if (found := self.installed(f".bin/{name}")) else shutil.which(name)
 
+    @property
+    def scripts(self) -> dict[str, str]:
+        return {name: str(script) for name, script in dict(self.manifest.get("scripts") or {}).items()}
+
+    @property
+    def dependencies(self) -> set[str]:
+        return {name for kind in _DEPENDENCIES for name in self.manifest.get(kind) or ()}
+
+    def has_a_script_with(self, tool: str) -> bool:
+        return any(re.search(rf"(^|[\s&;|]){tool}\s", script) for script in self.scripts.values())
+
     @cached_property
-    def test_script(self) -> TestScript | None:
-        """As the `test` script calls it, or else as the package depends on it."""
-        scripts = self._manifest.get("scripts", {})
-        commands, seen = re.split(r"&&|\|\||;", scripts.get("test", "")), {"test"}
+    def called_runner(self) -> TestScript | None:
+        """As the `test` script calls it, itself or through another script."""
+        commands, seen = re.split(r"&&|\|\||;", self.scripts.get("test", "")), {"test"}
         for command in commands:
             if (other := re.match(r"\s*(?:npm|pnpm|yarn) (?:run )?(\S+)", command)) and other[1] not in seen:
                 seen.add(other[1])
-                commands += re.split(r"&&|\|\||;", scripts.get(other[1], ""))
+                commands += re.split(r"&&|\|\||;", self.scripts.get(other[1], ""))
             with suppress(ValueError):  # quotes that the split has torn apart
                 if runner := _runner_in(shlex.split(command)):
                     return runner
-        needs = {**self._manifest.get("dependencies", {}), **self._manifest.get("devDependencies", {})}
-        if "vitest" in needs or "jest" in needs:
-            return TestScript("vitest" if "vitest" in needs else "jest")
-        return None if scripts.get("test", "echo").split()[:1] != ["echo"] else TestScript("node", ("--test",))
+        return None
+
+    @property
+    def test_script(self) -> TestScript | None:
+        """With no script that calls one, the runner that it depends on."""
+        if self.called_runner:
+            return self.called_runner
+        if "vitest" in self.dependencies or "jest" in self.dependencies:
+            return TestScript("vitest" if "vitest" in self.dependencies else "jest")
+        return None if self.scripts.get("test", "echo").split()[:1] != ["echo"] else TestScript("node", ("--test",))
 
     @cached_property
-    def _manifest(self) -> dict[str, Any]:
+    def manifest(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, TypeError):
             return dict(json.loads((self.folder / "package.json").read_bytes()))
         return {}
+
+
+def packages_in(workspace: Workspace) -> dict[Path, Package]:
+    """By their folders, from the root. They are read in the project itself."""
+    folders = (Path(path).parent for path in workspace.paths if path.rpartition("/")[2] == "package.json")
+    return {folder: Package(workspace.project / folder, workspace.holdings.top) for folder in sorted(folders)}
+
+
+def dependents_of(workspace: Workspace, paths: Collection[str]) -> list[Path]:
+    """The folders of the workspace's other packages that depend on those of these files, by any chain."""
+    packages = packages_in(workspace)
+    own = {next((folder for folder in Path(path).parents if folder in packages), Path()) for path in paths} - {Path()}
+    reached = sorted(own)
+    for folder in reached:
+        name = packages[folder].manifest.get("name")
+        users = (its for its, package in packages.items() if name in package.dependencies and its not in reached)
+        # One that is installed from a registry, as an example's may be, does not see the edit.
+        reached += [its for its in users if _is_linked(packages[its].installed(str(name)), packages[folder])]
+    return reached[len(own) :]
+
+
+def _is_linked(installed: Path | None, package: Package) -> bool:
+    return bool(installed and installed.resolve() == package.folder)
 
 
 def _runner_in(words: list[str]) -> TestScript | None:
@@ -66,7 +122,19 @@ def _runner_in(words: list[str]) -> TestScript | None:
             variables = dict(word.split("=", 1) for word in words[:at] if re.match(r"\w+=", word))
             if name != "node" and (options := [word for word in words[:at] if word.startswith("--experimental")]):
                 variables["NODE_OPTIONS"] = " ".join(options)
-            pairs = zip(words[at:], words[at + 1 :], strict=False)
-            kept = [word for before, word in pairs if not {before, word} & {*_TAKES_A_VALUE}]
-            return TestScript(name, tuple(w for w in kept if not _OVERRIDDEN.fullmatch(w)), tuple(variables.items()))
+            return TestScript(name, tuple(_kept(words[at + 1 :])), tuple(variables.items()))
     return None
+
+
+def _kept(words: Sequence[str]) -> Iterator[str]:
+    """The value of an option that is dropped goes with it, or it would be taken for a file."""
+    dropped = ""
+    for word in words:
+        is_value = _TAKES_A_VALUE.fullmatch(dropped) or word.isdigit() or word in ("true", "false")
+        if dropped and "=" not in dropped and not word.startswith("-") and is_value:
+            dropped = dropped if dropped in _TAKES_A_LIST else ""
+        elif _OVERRIDDEN.fullmatch(word):
+            dropped = word
+        else:
+            dropped = ""
+            yield word

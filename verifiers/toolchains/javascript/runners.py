@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ from verifiers.candidate import Candidate, Files
 from verifiers.report import Outcome, Unavailable
 from verifiers.runner import Finished, Runner
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import Selection, Survey, TestRun
+from verifiers.toolchains.base import Selection, Survey, TestRun, file_of
 from verifiers.toolchains.javascript import coverage
 from verifiers.toolchains.javascript.package import Package, TestScript
 from verifiers.toolchains.tally import Tally
@@ -34,60 +34,73 @@ class Job:
     timeout: float
     candidate: Candidate | None  # coverage is taken only of a candidate
 
-    def run(self, paths: Collection[str], surveys: Sequence[Survey]) -> TestRun:
-        root, reports, blind_spot = self.workspace.root, list[statements.Stretches](), ""
-        if command := self.workspace.settings.test_command:
-            self._tally.add_command(self._start([*command, *self.selection.named], root, TestScript("node")))
-            reports += coverage.v8(self._out, root, self._edited)
-        for folder in () if command else {self.workspace.nearest(path, "package.json") or root for path in paths}:
-            package = next((p for p in (Package(folder, root), Package(root, root)) if p.test_script), None)
-            if not (package and package.test_script):
-                raise Unavailable("the test script uses neither vitest, jest nor node --test; set test_command")
+    def run(self, suites: Mapping[Path, Selection], surveys: Sequence[Survey]) -> TestRun:
+        """`suites` are the folders of the packages to test, each with its share of the selection."""
+        workspace, reports, blind_spot = self.workspace, list[statements.Stretches](), ""
+        if command := workspace.settings.test_command:
+            argv = [workspace.program(command[0]), *command[1:], *self.selection.named]
+            self._tally.add_command(self._start(argv, workspace.root, TestScript("node")))
+            reports += coverage.v8(self._out, workspace.root, self._edited)
+        for folder, share in () if command else suites.items():
+            package, failures_before = Package(workspace.root / folder, workspace.top), len(self._tally.failures)
+            assert package.test_script, "only such packages are suites"
             command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[package.test_script.name]
-            argv = command_of(package, package.test_script.arguments)
-            self._tally.add_output(self._start(argv, package.folder, package.test_script))
+            done = self._start(
+                command_of(package, package.test_script.arguments, share), package.folder, package.test_script
+            )
+            self._tally.add_output(done)
             self._read_report()
+            if "threshold" not in done.output:  # of coverage, which is taken of the edited files alone
+                self._tally.add_breakdown(done, failures_before, _NOISE.sub("", done.output))
             read = coverage.v8 if package.test_script.name == "node" else coverage.istanbul
-            reports += read(self._out, root, self._edited)
+            reports += read(self._out, workspace.root, self._edited)
             if package.test_script.name == "vitest" and not _provider(package):
                 blind_spot = "vitest cannot show what they ran without @vitest/coverage-v8"
         if self.candidate and not reports:
             blind_spot = blind_spot or f"their coverage does not show {self.candidate.paths[0]} as it is written"
         return self._tally.finish(statements.hits(surveys, reports), blind_spot)
 
-    def _vitest(self, package: Package, arguments: Sequence[str]) -> list[str]:
-        options = ["--reporter=json", f"--outputFile={self._report}", "--bail=0", "--no-cache"]
-        if (provider := _provider(package)) and self.candidate:
+    def _vitest(self, package: Package, arguments: Sequence[str], share: Selection) -> list[str]:
+        # Only a reporter for people tells of an error that no test caught.
+        options = ["--reporter=json", "--reporter=dot", f"--outputFile.json={self._report}", "--bail=0", "--no-cache"]
+        options += [] if "--passWithNoTests" in arguments else ["--passWithNoTests"]
+        if (provider := _provider(package)) and (globs := self._globs(package)):
             options += ["--coverage.enabled", f"--coverage.provider={provider}", "--coverage.reporter=json"]
             options += [f"--coverage.reportsDirectory={self._out}/coverage", "--coverage.reportOnFailure"]
-            options += [f"--coverage.include={path}" for path in self._globs(package)]
+            options += ["--coverage.exclude=**/node_modules/**", *(f"--coverage.include={path}" for path in globs)]
         else:
             options += ["--coverage.enabled=false"]
-        files = [str(self.workspace.root / file) for file in self._named_files]
-        return [
-            _program(package, "vitest"),
-            "run",
-            *arguments,
-            *options,
-            *self._titles("--testNamePattern"),
-            *files,
-        ]
+        options += [f"--exclude={path}" for path in self._globs(package, sorted(share.skip))]
+        files = [str(self.workspace.root / file) for file in _files(share)]
+        return [_program(package, "vitest"), "run", *files, *arguments, *options, *self._titles("--testNamePattern")]
 
-    def _jest(self, package: Package, arguments: Sequence[str]) -> list[str]:
-        options = ["--json", f"--outputFile={self._report}", "--ci", "--bail=0", "--watchman=false"]
-        options += [f"--coverage={str(bool(self.candidate)).lower()}", f"--coverageDirectory={self._out}/coverage"]
+    def _jest(self, package: Package, arguments: Sequence[str], share: Selection) -> list[str]:
+        options = [
+            "--json",
+            f"--outputFile={self._report}",
+            "--ci",
+            "--bail=0",
+            "--watchman=false",
+            "--passWithNoTests",
+        ]
+        options += [
+            f"--coverage={str(bool(self._globs(package))).lower()}",
+            f"--coverageDirectory={self._out}/coverage",
+        ]
         options += ["--coverageReporters=json", "--coverageProvider=babel"]
         options += [f"--collectCoverageFrom=**/{Path(path).name}" for path in self._globs(package)]
-        files = [re.escape(str(self.workspace.root / file)) for file in self._named_files]
+        files = [re.escape(str(self.workspace.root / file)) for file in _files(share)]
+        if share.skip:
+            files = [f"^(?!.*({'|'.join(map(re.escape, sorted(share.skip)))})$)"]
         return [_program(package, "jest"), *files, *arguments, *options, *self._titles("--testNamePattern")]
 
-    def _node(self, package: Package, arguments: Sequence[str]) -> list[str]:
+    def _node(self, package: Package, arguments: Sequence[str], share: Selection) -> list[str]:
         reporter = Path(__file__).with_name("reporter.mjs").as_uri()
         options = [f"--test-reporter={reporter}", f"--test-reporter-destination={self._report}"]
         last_option = max(n for n, word in enumerate(arguments) if word.startswith("-"))
         # A shell would have expanded these.
         files = [str(f) for word in arguments[last_option + 1 :] for f in _expanded(package.folder, word)]
-        files = [str(self.workspace.root / file) for file in self._named_files] or files
+        files = [str(self.workspace.root / file) for file in _files(share)] or files
         return [
             "node",
             *options,
@@ -112,6 +125,7 @@ class Job:
             results = json.loads(self._report.read_bytes())["testResults"]
         for result in results:
             file, tests, seen = self.workspace.relative(result["name"]), result["assertionResults"], Counter[str]()
+            self._tally.durations[file] = sum(test.get("duration") or 0 for test in tests) / 1000
             for test in tests:
                 name = _SEPARATOR.join([*filter(None, test["ancestorTitles"]), test["title"]])
                 seen[name] += 1
@@ -138,14 +152,11 @@ class Job:
             parts = (part for name in without for n in range(len(name)) for part in (name[: n + 1], name[n : n + 1]))
             yield f"{option}=^(?! ?(?:<root>|{pattern(parts)})$)"
 
-    def _globs(self, package: Package) -> list[str]:
-        files = (self.workspace.root / path for path in self._edited)
+    def _globs(self, package: Package, paths_of: Iterable[str] | None = None) -> list[str]:
+        """For those of these files, or of the edited ones, that are in the package."""
+        files = (self.workspace.root / path for path in (self._edited if paths_of is None else paths_of))
         paths = (str(file.relative_to(package.folder)) for file in files if file.is_relative_to(package.folder))
         return [re.sub(r"[^\w./-]", "?", path) for path in paths]  # a route's file may be called [id].ts
-
-    @property
-    def _named_files(self) -> list[str]:
-        return sorted({test.partition("::")[0] for test in self.selection.named})
 
     @property
     def _edited(self) -> Files:
@@ -162,6 +173,10 @@ class Job:
     @cached_property
     def _tally(self) -> Tally:
         return Tally(self.workspace)
+
+
+def _files(share: Selection) -> list[str]:
+    return sorted({*map(file_of, share.named)} or share.only or ())
 
 
 def _titles_of(test: str) -> list[str]:

@@ -6,56 +6,144 @@ elsewhere. So each file gets a deliberate error after its last line, which tsc m
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from verifiers.candidate import Files, Region
 from verifiers.report import Diagnostic, Place, Unavailable
 from verifiers.runner import Runner, last_words
 from verifiers.toolchains.base import TypeRun, diagnose
-from verifiers.toolchains.javascript.package import Package
+from verifiers.toolchains.javascript.package import Package, dependents_of
 from verifiers.workspace import Workspace
 
 _CANARY = b"\n;(0).cavemanCanary;\n"
 _FAULT = re.compile(r"^(.+?)\((\d+),\d+\): error (TS\d+: .*(?:\n .*)*)", re.MULTILINE)
+_CONFIG = re.compile(r"(^|/)[tj]sconfig[^/]*\.json$")
+_BARE_TSC = re.compile(r"(^|[&;|] *)tsc(?![^&;|]* (-p|-b|--project|--build)\b)( |$)")
 _SECONDS = 900
 
 
 def check(
     workspace: Workspace, runner: Runner, files: Files, paths: Sequence[str], regions: Sequence[Region]
 ) -> TypeRun:
-    contents = {path: files[path] if path in files else (workspace.project / path).read_bytes() for path in paths}
-    workspace.lay({**files, **{path: data + _CANARY for path, data in contents.items()}})
-    faults, seen, tried, output = dict[Diagnostic, None](), set[str](), set[Path](), ""
+    workspace.lay({**files, **{path: workspace.read(path, files) + _CANARY for path in paths}})
+    tsc = _Tsc(workspace, runner)
     for path in paths:
-        for config in _configs(workspace, path):
-            if path not in seen and config not in tried:
-                tried.add(config)
-                output = _run(workspace, runner, config)
-                for place, line, message in _FAULT.findall(output):
-                    if "cavemanCanary" in message:
-                        seen.add(os.path.normpath(place))
-                    else:
-                        faults[diagnose(message, Place(os.path.normpath(place), int(line)))] = None
-    if not tried:
+        for config in tsc.configs_for(path):
+            if path not in tsc.seen_by:
+                tsc.run(config)
+    if not tsc.tried:
         raise Unavailable("there is no tsconfig.json or jsconfig.json")
-    why = f": {last_words(output, 1)}" if "error TS" in output and not seen else "; see `include` and `checkJs`"
-    unseen = (f"tsc does not check {region.path}{why}" for region in regions if region.path not in seen)
-    return TypeRun("tsc", (*faults,), next(unseen, ""))
+    for region in regions:
+        for config in tsc.downstream(region.path):
+            tsc.run(config)
+    has_stopped = "error TS" in tsc.output and not tsc.seen_by
+    why = f": {last_words(tsc.output, 1)}" if has_stopped else "; see `include` and `checkJs`"
+    blind = [f"tsc does not check {region.path}{why}" for region in regions if region.path not in tsc.seen_by]
+    blind += [f"tsc cannot see into a project that is not built: {f}" for f in tsc.faults if "TS6305" in f.message]
+    return TypeRun("tsc", (*tsc.faults,), next(iter(blind), ""))
 
 
-def _configs(workspace: Workspace, path: str) -> list[Path]:
-    """The nearest tsconfig.json may only refer to others beside it."""
-    folder = workspace.nearest(path, "tsconfig.json") or workspace.nearest(path, "jsconfig.json")
-    return sorted(folder.glob("[tj]sconfig*.json"), key=lambda file: (len(file.name), file.name)) if folder else []
+class _Tsc:
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
+        self._workspace, self._runner = workspace, runner
+        self.faults: dict[Diagnostic, None] = {}
+        self.seen_by: dict[str, Path] = {}
+        self.tried: set[Path] = set()
+        self.output = ""
 
+    def configs_for(self, path: str) -> list[Path]:
+        """The root's comes first if a script runs it. The nearest may only refer to others beside it."""
+        workspace = self._workspace
+        folder = workspace.nearest(path, "tsconfig.json") or workspace.nearest(path, "jsconfig.json")
+        near = sorted(folder.glob("[tj]sconfig*.json"), key=lambda file: (len(file.name), file.name)) if folder else []
+        sources = [config for its in near for config in self._sources_of(its)]
+        return list(dict.fromkeys([*self._of_the_whole, *sources]))
 
-def _run(workspace: Workspace, runner: Runner, config: Path) -> str:
-    if not (program := Package(config.parent, workspace.root).program("tsc")):
-        raise Unavailable("tsc is not installed; add typescript to the project")
-    memory = workspace.home / f"{workspace.relative(str(config)).replace('/', '-')}.tsbuildinfo"
-    options = ["--noEmit", "--pretty", "false", "--incremental", "--tsBuildInfoFile", str(memory)]
-    done = runner.run([program, "-p", str(config), *options], workspace.root, _SECONDS)
-    if done.timed_out or (done.code and "error TS" not in done.output):
-        raise Unavailable(f"tsc could not run: {'out of time' if done.timed_out else last_words(done.output)}")
-    return workspace.relative(done.output)
+    def downstream(self, path: str) -> Iterator[Path]:
+        """The configs of other projects that build on this file's."""
+        if (own := self.seen_by.get(path)) is None or own in self._of_the_whole:
+            return
+        reached = [own]
+        for config in reached:
+            reached += [its for its, refs in self._references.items() if config in refs and its not in reached]
+        yield from (config for config in reached if not self._is_a_list(config))
+        packages = dependents_of(self._workspace, [path])
+        configs = (self._workspace.root / folder / "tsconfig.json" for folder in packages)
+        yield from (source for config in configs if config.is_file() for source in self._sources_of(config))
+
+    def run(self, config: Path) -> None:
+        """A project sees those that it refers to by their declarations, so these are written first, in the copy."""
+        if config in self.tried:
+            return
+        self.tried.add(config)
+        for reference in self._references.get(config, ()):
+            self.run(reference)
+        is_needed = any(config in refs and not self._is_a_list(its) for its, refs in self._references.items())
+        self.output = self._output(config, emits=is_needed)
+        for place, line, message in _FAULT.findall(self.output):
+            if "cavemanCanary" in message:
+                self.seen_by.setdefault(os.path.normpath(place), config)
+            else:
+                self.faults[diagnose(message, Place(os.path.normpath(place), int(line)))] = None
+
+    def _output(self, config: Path, emits: bool) -> str:
+        workspace = self._workspace
+        if not (program := Package(config.parent, workspace.top).program("tsc")):
+            raise Unavailable("tsc is not installed; add typescript to the project")
+        memory = workspace.home / f"{workspace.relative(str(config)).replace('/', '-')}.tsbuildinfo"
+        options = ["--pretty", "false", "--incremental", "--tsBuildInfoFile", str(memory)]
+        if emits:
+            memory.unlink(missing_ok=True)  # it would say that the declarations are still there
+            options += ["--noEmit", "false", "--emitDeclarationOnly", "--declaration", "--noEmitOnError", "false"]
+        else:
+            options += ["--noEmit"]
+        done = self._runner.run([program, "-p", str(config), *options], workspace.root, _SECONDS)
+        if done.timed_out or (done.code and "error TS" not in done.output):
+            raise Unavailable(f"tsc could not run: {'out of time' if done.timed_out else last_words(done.output)}")
+        return workspace.relative(done.output)
+
+    @cached_property
+    def _of_the_whole(self) -> list[Path]:
+        root = self._workspace.root
+        is_run = any(map(_BARE_TSC.search, Package(root, root).scripts.values()))
+        config = root / "tsconfig.json"
+        return [config] if is_run and config.is_file() and not self._is_a_list(config) else []
+
+    @cached_property
+    def _settings(self) -> dict[Path, dict[str, Any]]:
+        """Only of the configs that refer to others."""
+        import json5
+
+        found = {}
+        for file in (self._workspace.root / path for path in self._workspace.paths if _CONFIG.search(path)):
+            with suppress(OSError, ValueError, TypeError):  # tsc will say what is wrong with it
+                if '"references"' in (text := file.read_text("utf-8-sig")):
+                    found[file] = dict(json5.loads(text))
+        return found
+
+    @cached_property
+    def _references(self) -> dict[Path, list[Path]]:
+        found = {}
+        for config, settings in self._settings.items():
+            places = (Path(os.path.normpath(config.parent / its["path"])) for its in settings.get("references") or ())
+            files = (place / "tsconfig.json" if place.is_dir() else place for place in places)
+            found[config] = [file for file in files if file.is_file()]
+        return found
+
+    def _is_a_list(self, config: Path) -> bool:
+        """It has no files of its own."""
+        settings = self._settings.get(config, {})
+        return [] in (settings.get("files"), settings.get("include")) and not any(
+            map(settings.get, ("files", "include"))
+        )
+
+    def _sources_of(self, config: Path) -> list[Path]:
+        return (
+            [its for its in self._references[config] if not self._is_a_list(its)]
+            if self._is_a_list(config)
+            else [config]
+        )

@@ -1,20 +1,21 @@
-"""Python's tools: the project's own interpreter, mypy, and pytest or unittest."""
+"""Python's tools: the project's own interpreter, its type checker, its linters and its test runner."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from verifiers.candidate import Candidate, Files, Region
 from verifiers.lines import changed_lines
 from verifiers.report import Diagnostic, Place, Unavailable
 from verifiers.runner import Runner
 from verifiers.settings import Tier
-from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, TypeRun
-from verifiers.toolchains.python import mypy, runners
+from verifiers.style.tools import Style
+from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun, file_of
+from verifiers.toolchains.python import django, runners, shapes, style, typechecking
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.probes import Probed, Prober, without_probes
 from verifiers.workspace import Workspace
 
 
-class PythonTools:
+class PythonTools(Toolchain):
     suffixes = (".py",)
 
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
@@ -28,20 +29,25 @@ class PythonTools:
 
     @property
     def can_select_tests(self) -> bool:
-        return not self.workspace.settings.test_command
+        return not self.workspace.settings.test_command or bool(django.runner_of(self.environment))
+
+    @property
+    def remedy(self) -> str:
+        return f"if {self.environment.python} is not the project's Python, set `python`; or else set `test_command`"
 
     def describe(self) -> Iterator[tuple[Tier, str]]:
         env, command = self.environment, self.workspace.settings.test_command
         yield "syntax", f"Python {env.version} at {env.python}"
-        yield "types", "the project's mypy" if env.has("mypy") else "caveman's mypy, as the project has none"
-        yield (
-            "tests",
-            " ".join(command) or ("pytest" if env.has("pytest") else "unittest, as pytest is not installed"),
-        )
+        self.workspace.lay({})
+        checker = typechecking.checker_for(env, "_").name
+        is_ours = checker == "mypy" and not env.has("mypy")
+        yield "types", "caveman's mypy, as the project has none" if is_ours else f"the project's {checker}"
+        if runner := django.runner_of(env):
+            command = runner.argv
+        yield "tests", " ".join(command) or ("pytest" if env.has("pytest") else "unittest, as pytest is not installed")
 
-    def format(self, path: str, data: bytes) -> bytes | None:
-        """The language has no one layout."""
-        return None
+    def style(self, path: str) -> Style:
+        return style.style_of(self.environment, path)
 
     def compile(self, candidate: Candidate) -> str:
         for path in candidate.paths:
@@ -62,22 +68,21 @@ class PythonTools:
         ]
 
     def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun:
-        return mypy.check(self.environment, files, paths, regions, self.prober)
+        return typechecking.check(self.environment, files, paths, regions, self.prober)
 
-    def run_tests(
-        self, files: Files, selection: Selection, timeout: float, watched: Collection[str], candidate: Candidate | None
-    ) -> TestRun:
-        probed, originals = dict(files), dict[str, str]()
-        for path in watched:
-            if candidate and path in candidate.paths:
-                file = self._after(candidate, path)
-            else:
-                data = files[path] if path in files else (self.workspace.project / path).read_bytes()
-                file = self.prober.any_version(path, data)
-            probed[path] = file.source
-            originals |= file.originals
-        self.workspace.lay(probed)
-        return without_probes(runners.run(self.environment, selection, timeout), originals)
+    def test_files(self, files: Files) -> list[str]:
+        return runners.test_files(self.environment, {*self.workspace.paths, *files})
+
+    def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
+        probed = {path: self._after(candidate, path) for path in candidate.paths} if candidate else {}
+        if path := file_of(selection.record):
+            probed[path] = self.prober.any_version(path, files[path])
+        self.workspace.lay({**files, **{path: file.source for path, file in probed.items()}})
+        run = runners.run(self.environment, {*self.workspace.paths, *files}, selection, timeout)
+        return without_probes(run, {line: was for file in probed.values() for line, was in file.originals.items()})
+
+    def shape(self, path: str, data: bytes) -> Mapping[str, str]:
+        return shapes.shape(path, data)
 
     def _after(self, candidate: Candidate, path: str) -> Probed:
         return self.prober.probe(

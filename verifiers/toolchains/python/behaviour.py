@@ -34,18 +34,15 @@ def compare(tools: PythonTools, candidate: Candidate, entry: str, related: froze
 
 
 def _record_calls(tools: PythonTools, candidate: Candidate, entry: str, related: frozenset[str]) -> None:
-    [region] = candidate.regions
     (tools.environment.runtime / "calls").write_bytes(b"")
     if related:
         with suppress(Unavailable):
-            tools.run_tests(
-                candidate.before, Selection(only=related, record=entry), _RECORDING_SECONDS, [region.path], None
-            )
+            tools.run_tests(candidate.before, Selection(only=related, record=entry), _RECORDING_SECONDS, None)
 
 
 def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:
     env, workspace, [region] = tools.environment, tools.workspace, candidate.regions
-    assert region.old_line is not None, "only a function that was there before is compared"
+    assert region.old_lines, "only a function that was there before is compared"
     workspace.lay(candidate.after)
     old_source = env.runtime / "old_version"
     old_source.write_bytes(candidate.before[region.path])
@@ -56,7 +53,7 @@ def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:
     return Job(
         command=[env.python, "-B", "-m", "caveman_twin"],
         variables={"PYTHONPATH": os.pathsep.join(map(str, search_path))},
-        old=replace(new, source_file=str(old_source), line=region.old_line),
+        old=replace(new, source_file=str(old_source), line=region.old_lines.start),
         new=new,
         seconds=SEARCH_SECONDS,
     )

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from verifiers.report import Unavailable
 from verifiers.runner import Runner, last_words
+from verifiers.style.hooks import Hook
 from verifiers.workspace import Workspace
 
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg")
 _DESCRIBE = """
 import importlib.util, json, sys
 del sys.path[0]  # the current folder is ours, and holds a cache called mypy
-specs = [importlib.util.find_spec(name) for name in ("mypy", "pytest")]
+specs = [importlib.util.find_spec(name) for name in ("mypy", "pytest", "pyright", "basedpyright")]
 tools = [spec.name for spec in specs if spec and spec.origin]  # a bare folder of that name is no tool
 print("\\n" + json.dumps([sys.version, sys.path, tools]))
 """
@@ -43,7 +44,7 @@ class Environment:
     def runtime(self) -> Path:
         """The files that run in the project's interpreter, apart from us so that our path stays out of it."""
         folder = self.workspace.home / "runtime"
-        folder.mkdir(exist_ok=True)
+        (folder / "traced").mkdir(parents=True, exist_ok=True)
         for file in (Path(__file__).parent / "runtime").glob("*.py"):
             shutil.copy2(file, folder)
         return folder
@@ -60,6 +61,18 @@ class Environment:
 
     def has(self, tool: str) -> bool:
         return tool in self._facts.tools
+
+    def program(self, tool: str, hook: Hook | None) -> list[str]:
+        """The project's own copy before any other. Empty if there is none."""
+        if beside_python := shutil.which(tool, path=Path(self.python).parent):
+            return [beside_python]
+        if hooked := next(hook.installed(tool), None) if hook else None:
+            return [str(hooked)]
+        if any(
+            Path(folder, tool, "__main__.py").exists() for folder in self._facts.search_path if "-packages" in folder
+        ):
+            return [self.python, "-m", tool]
+        return [on_path] if (on_path := shutil.which(tool)) else []
 
     def is_at_least(self, tool: str, version: tuple[int, int]) -> bool:
         records = (record for entry in self._facts.search_path for record in Path(entry).glob(f"{tool}-*.dist-info"))

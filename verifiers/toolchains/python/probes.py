@@ -22,6 +22,7 @@ class FunctionFacts:
     interface: str
     docstring: str
     lines: Sequence[tuple[int, str]]  # changed lines in it, each with a marker
+    touches_state: bool
     canary: tuple[int, int] | None  # the line and column of its first statement, unless it is a stub
 
 
@@ -45,11 +46,11 @@ class Probed:
             # A file's path marks its being imported.
             return Survey(region.path, _by_line(marks), changes_loading=changes_loading)
         new = self.functions[region.new_lines.start]
-        if region.old_line is None:
+        if not region.old_lines:
             return Survey(new.entry, _by_line([*new.lines, *marks]), changes_loading=changes_loading)
-        old = before.functions[region.old_line]
+        old = before.functions[region.old_lines.start]
         interface = old.interface != new.interface
-        visible = interface or old.docstring != new.docstring or changes_loading
+        visible = interface or old.docstring != new.docstring or changes_loading or new.touches_state
         return Survey(old.entry, _by_line([*new.lines, *marks]), interface, visible, changes_loading)
 
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import caveman_probe as probe
+import caveman_trace as trace
 import pytest
+from caveman_probe import COPY, PLAN
 
-PLAN = json.loads(Path(probe.HERE, "plan.json").read_text())
-COPY = Path(PLAN["copy"])
+trace.install()  # before any conftest.py is loaded
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,10 +27,11 @@ def pytest_configure(config: Any) -> None:
 class Recorder:
     def __init__(self, rootdir: Path) -> None:
         self.rootdir = os.path.relpath(rootdir, COPY)
-        self.skip = set(PLAN["skip"])
+        self.skip = {path for path in PLAN["skip"] if not path.endswith("__init__.py")}
         self.only = PLAN["only"] and {str(p) for file in PLAN["only"] for p in (file, *Path(file).parents)}
         self.reports: list[Any] = []
         self.errors: dict[str, BaseException] = {}  # of the running test, by phase
+        self.entered_by_fixture: dict[str, set[str]] = {}  # for those that outlive a file
 
     def test_id(self, nodeid: str) -> str:
         file, separator, name = nodeid.partition("::")
@@ -39,23 +39,19 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
-        """If a plugin or a settings module has loaded code that leads to the edit, any test may reach it."""
-        files = (str(getattr(module, "__dict__", {}).get("__file__")) for module in list(sys.modules.values()))
-        loaded = {os.path.relpath(file, COPY) for file in files if file.startswith(f"{COPY}/")}
-        if any(Path(file).name != "conftest.py" for file in loaded - self.skip):
-            self.skip = set()
+        probe.list_preloaded()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         path = os.path.relpath(collection_path, COPY)
-        if path in PLAN["other_suites"]:
-            return True
-        if self.only is not None:
-            return True if path not in self.only and not path.endswith("__init__.py") else None
-        conftests = (folder / "conftest.py" for folder in Path(path).parents)
-        if path in self.skip and all(str(file) in self.skip or not (COPY / file).exists() for file in conftests):
-            return True
-        return None
+        is_left_out = self.only is not None and path not in self.only and not path.endswith("__init__.py")
+        return True if is_left_out or path in self.skip or path in PLAN["other_suites"] else None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        tests = [self.test_id(item.nodeid) for item in items]
+        probe.record("listed", tests)
+        items[:] = [item for item, test in zip(items, tests) if probe.is_wanted(test)]
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -65,8 +61,12 @@ class Recorder:
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         test = self.test_id(item.nodeid)
         self.reports, self.errors = [], {}
+        trace.turn_to(test.partition("::")[0])
         probe.start(test)
+        request = getattr(item, "_request", None)  # it also knows the fixtures that a test asks for as it runs
         yield
+        fixtures = getattr(request or item, "fixturenames", ())
+        trace.report(marker for name in fixtures for marker in self.entered_by_fixture.get(name, ()))
         failed = [report for report in self.reports if report.failed]
         passed = any(report.when == "call" and report.passed for report in self.reports)
         if failed:
@@ -87,7 +87,9 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
-        outlives_the_file = fixturedef.scope in ("session", "package")
-        probe.sharing += outlives_the_file
+        if fixturedef.scope not in ("session", "package"):
+            yield
+            return
+        trace.report()
         yield
-        probe.sharing -= outlives_the_file
+        self.entered_by_fixture.setdefault(fixturedef.argname, set()).update(trace.entered_lately())

@@ -23,7 +23,9 @@ BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 HERE = os.path.dirname(__file__)  # noqa: PTH120 (pathlib would double the start-up time)
 # Some tests watch what a module imports, so it imports nothing unless sitecustomize has not run.
 IMPORT = f"import sys; sys.path.append({HERE!a}); import caveman_probe; sys.path.pop()"
-LOADER = f"hasattr(len.__self__, '_caveman_hit') or exec({IMPORT!a}, {{}}); _caveman_hit = len.__self__._caveman_hit"
+LOADER = f"hasattr(len.__self__, '_caveman_hit') or exec({IMPORT!a}, {{}})"
+CONTAINERS = (ast.Dict, ast.List, ast.Set, ast.DictComp, ast.ListComp, ast.SetComp)
+CONTAINER_TYPES = ("dict", "list", "set", "defaultdict", "OrderedDict", "deque", "Counter")
 
 
 def children(node: Any) -> list[Any]:
@@ -45,6 +47,52 @@ def functions_of(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
         if isinstance(child, FUNCTIONS):
             yield prefix + child.name, child
         yield from functions_of(child, f"{prefix}{child.name}." if isinstance(child, DEFINITIONS) else prefix)
+
+
+def entries_of(path: str, tree: ast.Module) -> Iterator[tuple[str, str, Any]]:
+    """Each function with the marker of its entry, and its name."""
+    seen: dict[str, int] = {}
+    for name, function in functions_of(tree):
+        seen[name] = seen.get(name, 0) + 1
+        yield f"{path}::{name}#{seen[name]}", name, function
+
+
+def probe_for(marker: str) -> str:
+    """An expression that is always false."""
+    return f"{marker!a} not in _caveman_seen and _caveman_hit({marker!a})"
+
+
+def arms_of(node: ast.AST) -> Iterator[Any]:
+    """The parts of a statement that need not run when it does, outermost first."""
+    if isinstance(node, ast.IfExp):
+        yield from (node.body, node.orelse)
+    elif isinstance(node, ast.BoolOp):
+        yield from node.values[1:]
+    elif isinstance(node, ast.Lambda):
+        yield node.body
+    elif isinstance(node, (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)):
+        yield node.value if isinstance(node, ast.DictComp) else node.elt
+    for field, value in ast.iter_fields(node):
+        is_elsewhere = field in ("annotation", "returns") or isinstance(node, ast.JoinedStr)  # or has no sure place
+        for part in () if is_elsewhere else value if isinstance(value, list) else [value]:
+            if isinstance(part, ast.AST) and part not in (children(node) if is_block(node) else ()):
+                yield from arms_of(part)
+
+
+def is_block(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "body", None), list) or hasattr(node, "cases")
+
+
+def containers_of(tree: ast.Module) -> set[str]:
+    """The module's own lists, sets and dicts."""
+    names: set[str] = set()
+    for node in tree.body:
+        value = getattr(node, "value", None)
+        maker = getattr(value, "func", None)
+        if isinstance(value, CONTAINERS) or getattr(maker, "id", getattr(maker, "attr", "")) in CONTAINER_TYPES:
+            targets = getattr(node, "targets", [getattr(node, "target", None)])
+            names.update(target.id for target in targets if isinstance(target, ast.Name))
+    return names
 
 
 def head_of(node: Any) -> Any:
@@ -73,16 +121,18 @@ class File:
         indent = self.lines[line - 1][:column].decode()
         self.insertions.append((line, column, f"{code}\n{indent}" if children(node) else f"{code}; "))
 
+    def put_around(self, expression: Any, marker: str) -> None:
+        self.insertions += [(expression.lineno, expression.col_offset, f"({probe_for(marker)} or (")]
+        self.insertions += [(expression.end_lineno, expression.end_col_offset, "))")]
+
     def mark(self, node: Any, marker: str) -> None:
         if marker in self.marked:
             return
         self.marked.add(marker)
-        call = f"_caveman_hit({marker!a})"
         if not children(node) or isinstance(node, DEFINITIONS):
-            self.put_before(node, call)
+            self.put_before(node, probe_for(marker))
         elif head := head_of(node):
-            self.insertions += [(head.lineno, head.col_offset, f"({call} or (")]
-            self.insertions += [(head.end_lineno, head.end_col_offset, "))")]
+            self.put_around(head, marker)
         else:  # try, case and a bare except begin with their first statement
             self.marked.remove(marker)
             self.mark(node.body[0], marker)
@@ -104,14 +154,31 @@ class File:
                 marker = "{}:{}:{}".format(self.path, *self.start(getattr(node, "pattern", node)))
                 self.mark(node, marker)
                 yield from ((line, marker) for line in own)
+                yield from self.mark_arms(node)
 
-    def describe(self, name: str, function: Any, entry: str) -> dict[str, Any]:
+    def mark_arms(self, statement: Any) -> Iterator[tuple[int, str]]:
+        for arm in arms_of(statement):
+            own = self.changed.intersection(range(arm.lineno, arm.end_lineno + 1))
+            if own and not isinstance(arm, ast.Starred):
+                marker = f"{self.path}:{arm.lineno}:{arm.col_offset}-{arm.end_col_offset}"
+                if marker not in self.marked:
+                    self.marked.add(marker)
+                    self.put_around(arm, marker)
+                yield from ((line, marker) for line in own)
+
+    def touches_state(self, function: Any, containers: set[str]) -> bool:
+        """Then it may break a test that only reads what it leaves behind."""
+        names = (node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id in containers)
+        is_global = any(isinstance(node, ast.Global) for node in nested(function))
+        return is_global or any(name.lineno in self.changed for name in names)
+
+    def describe(self, name: str, function: Any, entry: str, containers: set[str]) -> dict[str, Any]:
         code = code_of(function)
         if code:
             self.mark(code[0], entry)
         else:
             end = function.body[0]
-            self.insertions.append((end.end_lineno, end.end_col_offset, f"; _caveman_hit({entry!a})"))
+            self.insertions.append((end.end_lineno, end.end_col_offset, f"; {probe_for(entry)}"))
         lines = [(line, entry) for line in self.own_lines(function) if line in self.changed]
         lines += self.mark_changes(function)
         return {
@@ -121,6 +188,7 @@ class File:
             "interface": interface_of(function),
             "docstring": ast.get_docstring(function) or "",
             "lines": lines,
+            "touches_state": self.touches_state(function, containers),
             "canary": None if all(map(is_placeholder, code)) else self.start(code[0]),
         }
 
@@ -199,11 +267,8 @@ def survey(path: str, source: str, changed: list[int]) -> dict[str, Any]:
         if not is_future(node):
             file.put_before(node, f"{LOADER}; _caveman_hit({path!a})")
             break
-    functions = []
-    seen: dict[str, int] = {}
-    for name, function in functions_of(tree):
-        seen[name] = seen.get(name, 0) + 1
-        functions.append(file.describe(name, function, f"{path}::{name}#{seen[name]}"))
+    containers = containers_of(tree)
+    functions = [file.describe(name, function, entry, containers) for entry, name, function in entries_of(path, tree)]
     answer["lines"] = list(file.mark_changes(tree))
     lines = file.probed_lines()
     for number in {line - 1 for line, _, _ in file.insertions}:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import json
 import os
 import sys
 import traceback
@@ -12,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import caveman_probe as probe
+import caveman_trace as trace
 
-COPY = Path(json.loads(Path(probe.HERE, "plan.json").read_text())["copy"])
+COPY = Path(probe.COPY)
+_logged: set[str] = set()
 
 
 class Listener:
@@ -25,12 +26,14 @@ class Listener:
 
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self.result, name)
-        if name not in ("addSuccess", "addFailure", "addError", "addSubTest"):
+        if name not in ("addSuccess", "addFailure", "addError", "addSubTest", "addUnexpectedSuccess"):
             return attribute
 
         def listen(*arguments: Any) -> Any:
             if name == "addSuccess":
                 self.outcome = "passed"
+            elif name == "addUnexpectedSuccess":
+                self.outcome, self.error = "failed", AssertionError("it is expected to fail, and passes")
             elif arguments[-1] is not None:
                 self.outcome, self.error = "failed", self.error or arguments[-1][1]
             return attribute(*arguments)
@@ -44,23 +47,77 @@ def describe(error: BaseException) -> str:
     return "".join(places + traceback.format_exception_only(type(error), error))
 
 
-def record() -> None:
-    plain_run = unittest.TestCase.run
+def file_of(module: str) -> str:
+    """Of a module that may have failed to load."""
+    loaded = getattr(sys.modules.get(module), "__file__", None)
+    file = Path(loaded or Path(*module.split(".")).with_suffix(".py")).absolute()
+    return os.path.relpath(file, COPY) if COPY in file.parents else module
 
-    def run(case: Any, result: Any = None) -> Any:
+
+def id_of(case: Any) -> str:
+    if type(case).__name__ == "_FailedTest":
+        return file_of(case.id().partition("_FailedTest.")[2])
+    return "::".join([file_of(type(case).__module__), *case.id().split(".")[-2:]])
+
+
+def narrow(suite: Any) -> list[str]:
+    """Leave only the tests that are wanted in it. Returns all that it had."""
+    listed, kept = [], []
+    for test in suite:
+        is_suite = isinstance(test, unittest.TestSuite)
+        listed += narrow(test) if is_suite else [id_of(test)]
+        if is_suite or "::" not in listed[-1] or probe.is_wanted(listed[-1]):
+            kept.append(test)
+    suite._tests = kept
+    return listed
+
+
+def log_errors_between_tests(result: Any) -> None:
+    """Those of `setUpClass` and its like never pass through a test's own `run`."""
+    for holder, text in getattr(result, "errors", ()):
+        if not isinstance(holder, unittest.TestCase):
+            step, _, owner = holder.id().rstrip(")").partition(" (")
+            module = owner if "Module" in step else owner.rpartition(".")[0]
+            probe.end(f"{file_of(module)}::{owner.rpartition('.')[2]}::{step}", "failed", text)
+        elif (test := id_of(getattr(holder, "test_case", holder))) not in _logged:
+            probe.end(test, "failed", text)
+
+
+def record() -> None:
+    trace.install()
+    suite_class: Any = unittest.TestSuite
+    run_case, run_suite, enter_module = unittest.TestCase.run, suite_class.run, suite_class._handleModuleFixture
+
+    def case_run(case: Any, result: Any = None) -> Any:
         if probe.current or result is None:
-            return plain_run(case, result)
-        file = getattr(sys.modules.get(type(case).__module__), "__file__", None) or ""
-        in_copy = file.startswith(str(COPY))
-        name = "::".join(case.id().split(".")[-2:])
-        test = f"{os.path.relpath(file, COPY)}::{name}" if in_copy else case.id()
-        listener = Listener(result)
+            return run_case(case, result)
+        test, listener = id_of(case), Listener(result)
+        _logged.add(test)
         probe.start(test)
-        plain_run(case, listener)  # type: ignore[arg-type]
-        probe.end(test, listener.outcome, describe(listener.error) if listener.error else "", listener.error)
+        run_case(case, listener)  # type: ignore[arg-type]
+        text = describe(listener.error) if listener.error else ""
+        # The error of a module that did not load is only a wrapper: its text ends in the cause.
+        probe.end(test, listener.outcome, text, listener.error if "::" in test else None)
         return result
 
-    unittest.TestCase.run = run  # type: ignore[method-assign, assignment]
+    def suite_run(suite: Any, result: Any, *more: Any) -> Any:
+        if probe.current or getattr(result, "_testRunEntered", False):
+            return run_suite(suite, result, *more)
+        if "django.apps" in sys.modules:
+            probe.list_preloaded()
+        probe.record("listed", narrow(suite))
+        run_suite(suite, result, *more)
+        log_errors_between_tests(result)
+        trace.report()
+        return result
+
+    def module_entered(suite: Any, case: Any, result: Any) -> None:
+        if not probe.current:
+            trace.turn_to(id_of(case).partition("::")[0])
+        enter_module(suite, case, result)
+
+    unittest.TestCase.run = case_run  # type: ignore[method-assign, assignment]
+    suite_class.run, suite_class._handleModuleFixture = suite_run, module_entered
 
 
 class Loader:
@@ -95,10 +152,7 @@ def main() -> None:
         except unittest.SkipTest:
             continue
         except (Exception, SystemExit) as error:
-            if getattr(error, "name", None) != "pytest":
-                probe.end(test, "failed", describe(error), error)
-    if not suite.countTestCases():
-        sys.exit(f"pytest is not installed for {sys.executable}, and unittest finds no tests")
+            probe.end(test, "failed", describe(error), error)
     unittest.TextTestRunner().run(suite)
 
 

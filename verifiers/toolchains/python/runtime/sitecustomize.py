@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.machinery
 import importlib.util
-import json
 import os
 import sys
 from pathlib import Path
@@ -12,8 +11,7 @@ from typing import Any
 
 import caveman_probe
 
-HERE = Path(caveman_probe.HERE)
-PLAN = json.loads((HERE / "plan.json").read_text())
+HERE, PLAN = Path(caveman_probe.HERE), caveman_probe.PLAN
 
 
 class PreferTheCopy:

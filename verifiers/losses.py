@@ -1,4 +1,4 @@
-"""How the tests stood before an edit, and which of them a later run has lost."""
+"""Which tests of the old code a run of the new code has lost."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -6,55 +6,46 @@ from dataclasses import dataclass, replace
 
 from verifiers.candidate import NewName
 from verifiers.report import Outcome, Report
-from verifiers.toolchains.base import NO_TEST, UNATTRIBUTED, UNFINISHED, TestRun
-
-
-def file_of(test: str) -> str:
-    return test.partition("::")[0]
-
-
-@dataclass(frozen=True)
-class Baseline:
-    outcomes: Mapping[str, Outcome]
-    reach: Mapping[str, Collection[str]]  # each function's entry marker with the test files that passed it
-    shared: Collection[str]
-    unsteady: Collection[str]  # files that passed only on a second run, without probes: their reach is unknown
-    seconds: float
-    environment: str  # a failure may be due to a variable, so it is believed only while they stay the same
-
-    def updated(self, run: TestRun, files: Collection[str]) -> "Baseline":
-        """With a newer run of some files. Only tests that reach an edit can be changed by it."""
-        outcomes = {test: outcome for test, outcome in self.outcomes.items() if file_of(test) not in files}
-        reach = {marker: set(known) - set(files) for marker, known in self.reach.items()}
-        for marker, tests in run.hits.items():
-            reach.setdefault(marker, set()).update(map(file_of, tests))
-        shared = {*self.shared, *run.shared, *(marker for marker in reach if NO_TEST in reach[marker])}
-        return replace(self, outcomes=outcomes | dict(run.outcomes), reach=reach, shared=shared)
-
-    @property
-    def files(self) -> frozenset[str]:
-        return frozenset(map(file_of, self.outcomes))
-
-    def related(self, entries: Collection[str]) -> frozenset[str]:
-        if any(entry in self.shared for entry in (UNATTRIBUTED, *entries)):
-            return self.files
-        return frozenset(file for entry in entries for file in self.reach.get(entry, ()))
-
-    def having(self, outcome: Outcome, files: Collection[str]) -> set[str]:
-        return {test for test, its in self.outcomes.items() if its == outcome and file_of(test) in files}
+from verifiers.toolchains.base import UNFINISHED, WHOLE_RUN, TestRun, file_of
 
 
 @dataclass(frozen=True)
 class Standard:
     """What a run after the edit is held to."""
 
-    before: Mapping[str, Outcome]
-    must_pass: Collection[str]
+    control: TestRun  # of the old code; it may have listed more tests than it ran
     allows_new_failures: bool
 
     def missed_by(self, run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
-        new = set() if self.allows_new_failures else newly_failing(self.before, run, renames)
-        return lost(self.must_pass, self.before, run, renames) | new
+        before, now = {*self.control.listed, *self.control.outcomes}, {*run.listed, *run.outcomes}
+        passed = self.control.having("passed")
+        if run.timed_out or run.having("failed"):
+            # One that is listed but has no outcome never got its turn, and the cause counts in its place.
+            passed -= now - run.outcomes.keys()
+        missing = _gone(before - self.control.outcomes.keys(), before, now, renames)
+        failing = newly_failing(self.control.outcomes, run, renames)
+        allowed = self.new_in(run, renames) if self.allows_new_failures else set()
+        return lost(passed, before, run, renames) | missing | (failing - allowed)
+
+    def new_in(self, run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
+        """The failing tests that the old code did not have."""
+        before = {*self.control.listed, *self.control.outcomes}
+        old_files = {*map(file_of, before)}
+        failing = newly_failing(self.control.outcomes, run, renames) - before
+        return {test for test in failing if test != WHOLE_RUN and test not in old_files}
+
+
+def _gone(
+    tests: Collection[str], before: Collection[str], now: Collection[str], renames: Collection[NewName]
+) -> set[str]:
+    """Those that are no longer collected, with no new id of the same function to make up for them."""
+    stand_ins, gone = Counter(_function(test) for test in now if test not in before), set()
+    for test in sorted(test for test in tests if test not in now):
+        function = _function(renamed(test, renames))
+        stand_ins[function] -= 1
+        if stand_ins[function] < 0:
+            gone.add(test)
+    return gone
 
 
 def newly_failing(before: Mapping[str, Outcome], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:

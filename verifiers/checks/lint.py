@@ -1,0 +1,70 @@
+"""The project's own linters must find nothing that they did not find before."""
+
+import os
+from dataclasses import replace
+
+from verifiers.candidate import Candidate, Files
+from verifiers.checks.base import Bench, Checker
+from verifiers.diagnostics import newly_found, refusal
+from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
+from verifiers.settings import Tier
+from verifiers.style.tools import Linter, ToolFailed
+from verifiers.toolchains.base import Toolchain, diagnose
+
+
+class Lint(Checker):
+    name, activity = "lint", "Linting"
+    tier: Tier = "types"
+    runs_before = "tests"
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+
+    def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
+        return self._bench.settings.reaches(self.tier) and bool(self._jobs(candidate))
+
+    def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
+        new, old, obstacles, names = list[Diagnostic](), 0, dict[str, None](), dict[str, None]()
+        for linter, path in self._jobs(candidate):
+            try:
+                found = self._findings(linter, candidate, path)
+                before = self._run(linter, candidate.before, path) if found and candidate.before[path] else []
+            except Unavailable as error:
+                obstacles[self._bench.workspace.relative(str(error))] = None
+                continue
+            new += newly_found(before, found, candidate)
+            old, names[linter.command.name] = old + len(found), None
+        if new:
+            return refusal([self._quoting(diagnostic, candidate) for diagnostic in new])
+        remarks = [f"{' and '.join(names)}: no new findings"] if names else []
+        if old:
+            remarks.append(f"{counted(old, 'finding')} from before the edit")
+        return Report("skipped" if obstacles else "passed", "; ".join([*obstacles, *remarks]))
+
+    def _jobs(self, candidate: Candidate) -> list[tuple[Linter, str]]:
+        return [(linter, path) for path in candidate.paths for linter in self._bench.stylist.style(path).linters]
+
+    def _findings(self, linter: Linter, candidate: Candidate, path: str) -> list[Diagnostic]:
+        """A command that fails without naming a line has still found something, if it passes the old code."""
+        try:
+            return self._run(linter, candidate.after, path)
+        except ToolFailed as failure:
+            self._run(linter, candidate.before, path)
+            return [Diagnostic(self._bench.workspace.relative(str(failure)), (Place(path, 0),))]
+
+    def _run(self, linter: Linter, files: Files, path: str) -> list[Diagnostic]:
+        workspace = self._bench.workspace
+        workspace.lay(files)
+        folder = workspace.top / linter.command.folder.relative_to(workspace.holdings.top)
+        return [
+            diagnose(
+                workspace.relative(its.message), Place(os.path.relpath(folder / its.path, workspace.root), its.line)
+            )
+            for its in linter.run(self._bench.runner, folder, workspace.root / path)
+        ]
+
+    def _quoting(self, diagnostic: Diagnostic, candidate: Candidate) -> Diagnostic:
+        """The model has seen no line numbers."""
+        place = diagnostic.places[0]
+        lines = candidate.after.get(place.path, b"").splitlines()[place.line - 1 : place.line]
+        return replace(diagnostic, output="".join(f"    {line.strip().decode(errors='replace')}" for line in lines))

@@ -1,0 +1,42 @@
+"""Of a type checker's or a linter's findings, only those that the old code did not have count against a change."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from verifiers.candidate import Candidate
+from verifiers.lines import changed_lines
+from verifiers.report import Diagnostic, Report
+
+_MOST_SHOWN = 10
+
+
+def newly_found(old: Sequence[Diagnostic], now: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:
+    """Of several with the same words, those on changed lines are the new ones."""
+    changed = {path: changed_lines(candidate.before[path], candidate.after[path]) for path in candidate.paths}
+
+    def is_on_a_changed_line(diagnostic: Diagnostic) -> bool:
+        return diagnostic.places[0].line in changed.get(diagnostic.places[0].path, ())
+
+    excused, new = Counter(wording(diagnostic, candidate) for diagnostic in old), []
+    for diagnostic in sorted(now, key=is_on_a_changed_line):
+        words = wording(diagnostic, candidate)
+        excused[words] -= 1
+        if excused[words] < 0:
+            new.append(diagnostic)
+    return sorted(new, key=now.index)
+
+
+def wording(diagnostic: Diagnostic, candidate: Candidate) -> str:
+    """Lines move and measures such as (91 > 88) grow, so findings are matched by their file and their other words."""
+    message = re.sub(r"line \d+|\(\d+( [>/] \d+[^)]*)?\)", "", diagnostic.message)
+    for rename in candidate.renames:
+        message = rename.in_text(message)
+    return f"{diagnostic.places[0].path}: {message}"
+
+
+def refusal(new: Sequence[Diagnostic]) -> Report:
+    lines = [str(diagnostic) for diagnostic in new[:_MOST_SHOWN]]
+    if len(new) > _MOST_SHOWN:
+        lines.append(f"and {len(new) - _MOST_SHOWN} more")
+    return Report("failed", "\n".join(lines), tuple(new))

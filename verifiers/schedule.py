@@ -1,0 +1,62 @@
+"""Which test files a change needs, and in what order."""
+
+from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
+
+from verifiers.candidate import Candidate
+from verifiers.chart import Chart
+from verifiers.reach import Reach
+from verifiers.toolchains.base import ANYTHING, Survey, Toolchain
+from verifiers.workspace import Workspace
+
+
+class Schedule:
+    def __init__(
+        self, tools: Toolchain, workspace: Workspace, reach: Reach, chart: Chart, files: Collection[str]
+    ) -> None:
+        self._tools, self._workspace, self._reach, self._chart, self._files = tools, workspace, reach, chart, files
+
+    @property
+    def files(self) -> set[str]:
+        """With those that the runner has been seen to find under other names."""
+        return {*self._files, *self._chart.files}
+
+    def importers(self, paths: Collection[str]) -> set[str]:
+        """The test files that can load any of these, as far as imports show."""
+        if ANYTHING in self._chart.preloaded:
+            return self.files
+        workspace = self._workspace
+        sources = [path for path in workspace.paths if path.endswith(self._tools.suffixes)]
+        if ".py" in self._tools.suffixes:  # a linked package gives modules other names
+            sources += [f"{folder}/__init__.py" for folder in workspace.linked_folders()]
+        out = self._reach.out_of_reach({*paths, *self._reach.unindexed(sources)})
+        if any(path not in out and not path.endswith("conftest.py") for path in self._chart.preloaded):
+            return self.files
+        # pytest loads a conftest.py for every test beneath it.
+        conftests = [path for path in (*sources, *paths) if path.endswith("conftest.py") and path not in out]
+        folders = tuple(path.removesuffix("conftest.py") for path in conftests)
+        return {file for file in self.files if file not in out or file.startswith(folders)}
+
+    def needed(self, candidate: Candidate, surveys: Sequence[Survey]) -> set[str]:
+        """Those that were seen to reach the change, and those that may for all we know."""
+        entries, importers = [survey.entry for survey in surveys], self.importers(candidate.paths)
+        seen = self._chart.entering([ANYTHING, *entries])
+        if any(survey.shows_without_a_call or self._chart.is_shared(survey.entry) for survey in surveys):
+            return seen | importers
+        return seen | (importers - self._chart.charted())
+
+    def nearest_first(self, files: Collection[str], candidate: Candidate, surveys: Sequence[Survey]) -> list[str]:
+        if len(files) < 2:
+            return list(files)
+        seen = self._chart.entering([survey.entry for survey in surveys])
+        naming = {user for its in candidate.regions for user in self._reach.possible_users(its.path, its.name)}
+        edited = [PurePosixPath(path) for path in candidate.paths]
+
+        def distance(file: str) -> tuple[object, ...]:
+            path = PurePosixPath(file)
+            is_namesake = any(its.stem.strip("_") in path.stem for its in edited)
+            kinship = max(len({*its.parents} & {*path.parents}) for its in edited)
+            signs = (path in edited, file in seen, file in naming, is_namesake)
+            return [not sign for sign in signs], -kinship, self._chart.estimate([file]), file
+
+        return sorted(files, key=distance)

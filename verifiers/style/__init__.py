@@ -1,0 +1,1 @@
+"""The formatters and linters that a project has chosen, whatever its language."""

@@ -1,0 +1,73 @@
+"""The hooks of a project's pre-commit file, and the copies of their tools that pre-commit has installed."""
+
+import os
+import re
+import shlex
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from verifiers.folders import user_cache
+
+_FILES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
+_WRAPPERS = {"uv", "uvx", "poetry", "pdm", "hatch", "pipenv", "run", "npx", "pnpm", "yarn", "exec", "python", "python3"}
+
+
+@dataclass(frozen=True)
+class Hook:
+    name: str  # its id; for a local one, the tool that it runs, as in `ruff-format`
+    arguments: tuple[str, ...]
+    repository: str
+    revision: str
+
+    def installed(self, program: str) -> Iterator[Path]:
+        """A clone with further dependencies is listed under the repository's address, a colon and their names."""
+        store = Path(os.environ.get("PRE_COMMIT_HOME") or user_cache().with_name("pre-commit"), "db.db")
+        query = "SELECT path FROM repos WHERE ref = ?2 AND (repo = ?1 OR instr(repo, ?1 || ':') = 1) ORDER BY repo DESC"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(f"{store.absolute().as_uri()}?mode=ro", uri=True)) as db:
+            for (clone,) in db.execute(query, (self.repository, self.revision)).fetchall():
+                yield from sorted(Path(clone).glob(f"*_env-*/bin/{program}"))
+
+
+def hooks_for(top: Path, file: Path) -> list[Hook]:
+    """Those that would be given this file at a commit. A pre-commit file that makes no sense has none."""
+    config = next(filter(Path.is_file, (top / name for name in _FILES)), None)
+    with suppress(AttributeError, KeyError, TypeError, ValueError, re.error):
+        settings, path = _parsed(config.read_bytes()) if config else {}, file.relative_to(top).as_posix()
+        pairs = [(repo, hook) for repo in settings.get("repos", ()) for hook in repo.get("hooks", ())]
+        taken = ((repo, hook) for repo, hook in pairs if _takes(settings, path) and _takes(hook, path))
+        return [_hook(repo, hook) for repo, hook in taken if hook.get("stages") != ["manual"]]
+    return []
+
+
+@lru_cache(2)
+def _parsed(data: bytes) -> Any:
+    import yaml
+
+    try:
+        return yaml.load(data, yaml.BaseLoader)  # all values as text, so that revision 24.10 stays what it is
+    except yaml.YAMLError as error:
+        raise ValueError from error
+
+
+def _takes(table: Any, path: str) -> bool:
+    return bool(re.search(table.get("files", ""), path)) and not re.search(table.get("exclude", "^$"), path)
+
+
+def _hook(repo: Any, hook: Any) -> Hook:
+    name, arguments = hook["id"], list(hook.get("args", ()))
+    if repo["repo"] == "local":
+        words = shlex.split(hook.get("entry", ""))
+        while words and (words[0] in _WRAPPERS or words[0].startswith("-")):
+            del words[0]
+        name, *rest = words or [name]
+        name = Path(name).name
+        if name in ("ruff", "biome") and (arguments := [*rest, *arguments]):
+            name = f"{name}-{arguments.pop(0)}"
+        # Its entry may name the files too, which would have the tool go over all of them.
+        arguments = [word for word in dict.fromkeys([*rest, *arguments]) if word.startswith("--") and "=" in word]
+    return Hook(name, tuple(arguments), repo["repo"], repo.get("rev", ""))

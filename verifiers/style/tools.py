@@ -1,0 +1,111 @@
+"""A formatter or a linter, ready to be run on one file."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from verifiers.report import Unavailable
+from verifiers.runner import Runner, cause_in
+
+_SECONDS = 300
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_PLAIN_FINDING = re.compile(r"(?m)^(?P<path>[^:\n]+):(?P<line>\d+):(?:\d+:)? *(?P<message>.+)$")
+
+
+class ToolFailed(Unavailable):
+    """It started, but gave no answer."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    path: str  # as the tool wrote it
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    program: Sequence[str]  # empty if it is not installed
+    arguments: Sequence[str]
+    folder: Path  # of the project itself, in which the user would run it
+    remedy: str = ""
+
+    @property
+    def argv(self) -> list[str]:
+        if not self.program:
+            raise Unavailable(f"the project uses {self.name}, which is not installed; {self.remedy}")
+        return [*self.program, *self.arguments]
+
+
+@dataclass(frozen=True)
+class Formatter:
+    """It reads standard input, and is told the file's real path only so that it finds its settings."""
+
+    command: Command
+    is_certain: bool = True  # or else the project is taken to use it only where a file already agrees with it
+
+    def run(self, runner: Runner, data: bytes) -> bytes:
+        answer, done = runner.answer(self.command.argv, self.command.folder, _SECONDS, data)
+        if done.code:
+            raise ToolFailed(f"{self.command.name} failed: {cause_in(_COLOUR.sub('', done.output))}")
+        return answer or data  # some print nothing for a file that their settings leave out
+
+
+@dataclass(frozen=True)
+class OwnFormatter(Formatter):
+    """A `format_command`. Unless it has `-` or `{path}` among its words, it is given a file to rewrite or print."""
+
+    path: str = ""
+
+    def run(self, runner: Runner, data: bytes) -> bytes:
+        command = self.command
+        argv = [word.replace("{path}", self.path) for word in command.argv]
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, Path(self.path).name)
+            file.write_bytes(data)
+            if is_given_a_file := argv == command.argv and "-" not in argv:
+                argv.append(str(file))
+            answer, done = runner.answer(argv, command.folder, _SECONDS, data)
+            rewritten = file.read_bytes()
+        if done.code and rewritten == data:
+            raise ToolFailed(f"{command.name} failed: {cause_in(done.output)}")
+        is_only_a_remark = is_given_a_file and _words(answer) != _words(data)
+        return rewritten if rewritten != data or is_only_a_remark else answer or data
+
+
+def plain_findings(output: str) -> Iterable[Finding]:
+    matches = _PLAIN_FINDING.finditer(_COLOUR.sub("", output))
+    return (Finding(match["path"], int(match["line"]), match["message"].strip()) for match in matches)
+
+
+@dataclass(frozen=True)
+class Linter:
+    command: Command
+    read: Callable[[str], Iterable[Finding]] = plain_findings
+
+    def run(self, runner: Runner, folder: Path, file: Path) -> list[Finding]:
+        """`folder` and `file` are in the copy."""
+        name = f"./{file.relative_to(folder)}"
+        argv = [word.replace("{path}", name) for word in self.command.argv]
+        answer, done = runner.answer([*argv, name] if argv == self.command.argv else argv, folder, _SECONDS)
+        output = answer.decode(errors="replace")
+        findings = list(self.read(output)) or list(self.read(done.output))
+        if done.code and not findings:
+            cause = "it is out of time" if done.timed_out else cause_in(_COLOUR.sub("", f"{output}\n{done.output}"))
+            raise ToolFailed(f"{self.command.name} failed: {cause}")
+        return findings
+
+
+@dataclass(frozen=True)
+class Style:
+    """What applies to one file."""
+
+    formatters: Sequence[Formatter] = ()  # in the order in which they run
+    linters: Sequence[Linter] = ()
+
+
+def _words(data: bytes) -> set[bytes]:
+    return set(re.findall(rb"\w+", data.lower()))

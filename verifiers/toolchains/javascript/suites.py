@@ -1,0 +1,62 @@
+"""Which packages' tests a change needs, and which test files belong to each."""
+
+import re
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from verifiers.candidate import Files
+from verifiers.toolchains.base import Selection, file_of
+from verifiers.toolchains.javascript.package import Package, dependents_of, packages_in
+from verifiers.workspace import Workspace
+
+_TEST_FILE = re.compile(r"([._-](test|spec)|(^|/)__tests__/.*)\.[cm]?[jt]sx?$")
+
+
+class Suites:
+    def __init__(self, workspace: Workspace, edited: Collection[str]) -> None:
+        self._workspace, self._edited = workspace, edited
+        self._all = {Path(): Package(workspace.project, workspace.holdings.top)} | packages_in(workspace)
+
+    @property
+    def packages(self) -> list[Package]:
+        return [self._all[folder] for folder in self._folders]
+
+    @property
+    def can_select(self) -> bool:
+        return all(package.test_script and not package.test_script.may_name_files for package in self.packages)
+
+    def test_files(self, files: Files) -> list[str]:
+        return [path for path in {*self._workspace.paths, *files} if _TEST_FILE.search(path) and self._owners(path)]
+
+    def for_selection(self, selection: Selection) -> dict[Path, Selection]:
+        """Each package that has a share in it, by its folder."""
+        shares = {}
+        for folder in self._folders:
+            named = tuple(test for test in selection.named if folder in self._owners(file_of(test)))
+            only = frozenset(file for file in selection.only or () if folder in self._owners(file))
+            if named or only or (not selection.named and selection.only is None):
+                shares[folder] = Selection(skip=selection.skip, only=only or None, named=named)
+        return shares
+
+    def _owners(self, path: str) -> list[Path]:
+        """The root's runner may take the tests of a package that has a runner too."""
+        return [folder for folder in self._folders if folder in Path(path).parents]
+
+    @cached_property
+    def _folders(self) -> list[Path]:
+        root, own = self._all[Path()], [self._runner_above(Path(path)) for path in self._edited]
+        others = [self._runner_above(folder / "_") for folder in dependents_of(self._workspace, self._edited)]
+        folders = [folder for folder in dict.fromkeys([*own, *others]) if folder is not None]
+        is_workspace = "workspaces" in root.manifest or (root.folder / "pnpm-workspace.yaml").exists()
+        if is_workspace and root.called_runner:
+            # It is what the project's CI runs. Unless it names its own files, it finds those of all packages.
+            return list(dict.fromkeys([Path(), *(folders if root.called_runner.may_name_files else ())]))
+        return folders
+
+    def _runner_above(self, path: Path) -> Path | None:
+        """A member with no script and no runner of its own is tested from above, if there is a runner there."""
+        above = [folder for folder in path.parents if folder in self._all and self._all[folder].test_script]
+        scripts = ((folder, self._all[folder]) for folder in above)
+        chosen = (f for f, its in scripts if its.called_runner or {"vitest", "jest"} & its.dependencies)
+        return next(chosen, above[0] if above else None)

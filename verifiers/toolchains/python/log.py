@@ -1,0 +1,58 @@
+"""Read what the processes of a test run have logged; runtime/caveman_probe.py describes the records."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from verifiers.report import Diagnostic, Outcome, Place
+from verifiers.runner import cause_in
+from verifiers.toolchains.base import NO_TEST, UNFINISHED, TestRun, Trace, diagnose, file_of
+
+
+def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -> TestRun:
+    outcomes, failures, running = dict[str, Outcome](), dict[str, Diagnostic](), set[str]()
+    hits, entered = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    durations, listed, preloaded = defaultdict[str, float](float), set[str](), set[str]()
+    for record in filter(None, map(_parsed, records)):
+        match record:
+            case ["listed", tests]:
+                listed.update(tests)
+            case ["preloaded", paths]:
+                preloaded.update(paths)
+            case ["start", test]:
+                running.add(test)
+            case ["end", test, outcome, text, cause, frames, its_seconds]:
+                running.discard(test)
+                durations[file_of(test)] += its_seconds
+                outcomes[test] = "failed" if test in failures else outcome
+                if outcome == "failed":
+                    places = [Place(*frame) for frame in frames if not Path(frame[0]).is_absolute()]
+                    failures.setdefault(test, diagnose(cause or cause_in(text), *places, output=text))
+            case ["hit", marker, test]:
+                hits[marker] |= {test} if test else running or {NO_TEST}
+            case ["entered", file, markers]:
+                entered[file].update(markers)
+    for test in running:  # its process died, or never came back
+        outcomes[test], failures[test] = "failed", UNFINISHED
+    return TestRun(
+        outcomes=outcomes,
+        failures=failures,
+        hits=dict(hits),
+        is_attributed=True,
+        durations=dict(durations),
+        seconds=seconds,
+        timed_out=timed_out,
+        output=output,
+        listed=listed,
+        preloaded=preloaded,
+        trace=Trace(entered, entered.pop(NO_TEST, ())) if entered else None,
+    )
+
+
+def _parsed(line: str) -> Sequence[Any] | None:
+    with suppress(ValueError):  # a process killed in mid-line
+        return list(json.loads(line))
+    return None

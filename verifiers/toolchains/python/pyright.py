@@ -1,0 +1,74 @@
+"""pyright or basedpyright, for a project that has chosen one of them."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from verifiers.configs import nearest_with
+from verifiers.report import Unavailable
+from verifiers.runner import cause_in
+from verifiers.style.hooks import Hook, hooks_for
+from verifiers.toolchains.python.environment import Environment
+
+_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Pyright:
+    env: Environment
+    name: str
+    folder: Path  # in the copy
+    hook: Hook | None
+
+    is_chosen = True
+
+    @classmethod
+    def chosen_for(cls, env: Environment, path: str) -> "Pyright | None":
+        workspace, file = env.workspace, env.workspace.root / path
+        hooks = hooks_for(workspace.holdings.top, workspace.project / path)
+        hook = next((hook for hook in hooks if hook.name.endswith("pyright")), None)
+        based = nearest_with(file, workspace.top, {"pyproject.toml": "tool.basedpyright"})
+        config = based or nearest_with(
+            file, workspace.top, {"pyrightconfig.json": "", "pyproject.toml": "tool.pyright"}
+        )
+        if not (config or hook):
+            return None
+        # basedpyright reads pyright's settings too.
+        is_based = (
+            based or (hook and hook.name == "basedpyright") or (env.has("basedpyright") and not env.has("pyright"))
+        )
+        return cls(env, "basedpyright" if is_based else "pyright", config.parent if config else workspace.root, hook)
+
+    def errors(self, paths: Sequence[str]) -> Iterator[tuple[str, int, str]]:
+        env, root = self.env, self.env.workspace.root
+        if not (program := env.program(self.name, self.hook)):
+            raise Unavailable(f"the project uses {self.name}, which is not installed; install it for {env.python}")
+        variables = {
+            "PYTHONPATH": os.pathsep.join(map(str, [*env.source_roots(self.folder), *env.outside_path()])),
+            "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",  # or else its launcher asks the network for a newer version
+        }
+        argv = [*program, "--outputjson", "--pythonpath", env.python, *(str(root / path) for path in paths)]
+        done = env.runner.run(argv, self.folder, _SECONDS, variables)
+        try:
+            report, _ = json.JSONDecoder().raw_decode(done.output, max(done.output.find("{\n"), 0))
+        except ValueError:
+            raise Unavailable(f"{self.name} failed: {env.workspace.relative(cause_in(done.output))}") from None
+        levels = ("error", "warning") if self._fails_on_warnings else ("error",)
+        for found in report["generalDiagnostics"]:
+            if found["severity"] in levels or found.get("rule") == "reportUndefinedVariable":
+                line = found["range"]["start"]["line"] + 1 if "range" in found else 0
+                message = f"{' '.join(found['message'].split())}  [{found.get('rule', 'error')}]"
+                yield os.path.relpath(found["file"], root), line, env.workspace.relative(message)
+
+    @property
+    def _fails_on_warnings(self) -> bool:
+        """basedpyright does in its own modes, and the default is one of them."""
+        if self.hook and "--warnings" in self.hook.arguments:
+            return True
+        files = (self.folder / name for name in ("pyrightconfig.json", "pyproject.toml"))
+        text = next((file.read_text("utf-8", "replace") for file in files if file.is_file()), "")
+        is_milder = re.search(r"typeCheckingMode\W+(off|basic|standard|strict)|failOnWarnings\W+false", text)
+        return self.name == "basedpyright" and not is_milder

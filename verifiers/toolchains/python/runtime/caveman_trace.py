@@ -1,0 +1,130 @@
+"""Learn which of the project's functions each test file enters.
+
+Each function gains one call of `set.add` as its module is compiled. The files stay as they are.
+"""
+
+from __future__ import annotations
+
+import builtins
+import marshal
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER, source_hash
+from types import CodeType
+from typing import Any
+
+import caveman_probe as probe
+from caveman_marks import with_marks
+
+_SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec", "os.fork", "os.forkpty"}
+_CACHE = f"{probe.HERE}/traced"
+
+_fresh: set[str] = set()  # entered since they were last sorted
+_of_file: set[str] = set()
+_shared: set[str] = set()
+_reported: set[tuple[str, str]] = set()
+_file = ""
+_keeping = 0  # above zero while code runs whose result later tests may get without running it
+_is_on = False
+
+
+class Keeping:
+    """Round a module's body, and round a function that caches."""
+
+    def __enter__(self) -> None:
+        global _keeping
+        _sort()
+        _keeping += 1
+
+    def __exit__(self, *exception: object) -> None:
+        global _keeping
+        _sort()
+        _keeping = max(_keeping - 1, 0)
+
+
+def turn_to(file: str) -> None:
+    """From now on, what is entered is entered for this test file."""
+    global _file, _keeping
+    report()
+    _file, _keeping = file, 0  # an import that failed has left its mark open
+
+
+def report(also: Iterable[str] = ()) -> None:
+    if not _is_on:
+        return
+    _sort()
+    _of_file.update(also)
+    for file, markers in ((_file, _of_file), ("", _shared)):
+        if new := [marker for marker in markers if (file, marker) not in _reported]:
+            _reported.update((file, marker) for marker in new)
+            probe.record("entered", file, new)
+        markers.clear()
+
+
+def entered_lately() -> set[str]:
+    """Since the last report."""
+    _sort()
+    return set(_of_file)
+
+
+def install() -> None:
+    """In the processes that run tests. A test that starts another is taken to enter anything."""
+    global _is_on
+    if _is_on or not probe.PLAN["traces"]:
+        return
+    _is_on = True
+    keeping = Keeping()
+    vars(builtins).update(_caveman_enter=_fresh.add, _caveman_keeping=keeping)
+    plain_code = SourceFileLoader.get_code
+
+    def get_code(loader: Any, name: str) -> CodeType | None:
+        # A subclass rewrites code in its own way, and is noticed by `_audit`.
+        if type(loader) is SourceFileLoader and (path := _in_copy(loader.path)):
+            with suppress(SyntaxError, ValueError, RecursionError, OSError):  # the plain way will say what is wrong
+                return _traced(path, loader.path, loader.get_data(loader.path))
+        return plain_code(loader, name)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    sys.addaudithook(_audit)
+
+
+def _sort() -> None:
+    entered = set(_fresh)
+    _fresh.difference_update(entered)  # another thread may be adding to it
+    if _file:
+        _of_file.update(entered)
+    if _keeping or not _file:
+        _shared.update(entered - {probe.ANYTHING})  # many a library asks the system something on import
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _SPAWNS:
+        _fresh.add(probe.ANYTHING)
+    elif event == "exec" and isinstance(code := arguments[0], CodeType):
+        path = _in_copy(code.co_filename)
+        if path and "_caveman_enter" not in code.co_names:
+            _shared.add(f"{path}::{probe.ANYTHING}")
+
+
+def _in_copy(file: str) -> str:
+    if file.startswith("<") or not file.endswith(".py") or "-packages/" in file:
+        return ""
+    real = os.path.realpath(file)
+    return real[len(probe.COPY) + 1 :] if real.startswith(f"{probe.COPY}/") else ""
+
+
+def _traced(path: str, file: str, source: bytes) -> CodeType:
+    cached, version = f"{_CACHE}/{source_hash(os.fsencode(file)).hex()}", MAGIC_NUMBER + source_hash(source)
+    version += bytes([sys.flags.optimize])
+    with suppress(OSError, EOFError, ValueError), open(cached, "rb") as stored:
+        if stored.read(len(version)) == version:
+            code: CodeType = marshal.loads(stored.read())
+            return code
+    code = compile(with_marks(path, source), file, "exec", dont_inherit=True)
+    with open(draft := f"{cached}.{os.getpid()}", "wb") as written:
+        written.write(version + marshal.dumps(code))
+    os.replace(draft, cached)
+    return code

@@ -1,0 +1,88 @@
+"""Which of ruff, black, isort and flake8 the project has chosen for a file."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from verifiers.configs import nearest_with, table_in
+from verifiers.style.hooks import Hook, hooks_for
+from verifiers.style.tools import Command, Formatter, Linter, Style
+from verifiers.toolchains.python.environment import Environment
+
+_SETTINGS: Mapping[str, Mapping[str, str]] = {  # each file with the section that it must have
+    "ruff": {".ruff.toml": "", "ruff.toml": "", "pyproject.toml": "tool.ruff"},
+    "black": {"pyproject.toml": "tool.black"},
+    "isort": {".isort.cfg": "", "pyproject.toml": "tool.isort", "setup.cfg": "isort", "tox.ini": "isort"},
+    "flake8": {".flake8": "", "setup.cfg": "flake8", "tox.ini": "flake8"},
+}
+_OF_RUFFS_LINTER = {"lint", "select", "extend-select", "ignore", "extend-ignore", "per-file-ignores", "extend"}
+# A hook's options that say what to do with the result, which is for us to say.
+_MODE = re.compile(r"-c|--(check.*|diff|fix|fix-only|unsafe-fixes|show-.*|exit-.*|statistics|count|verbose|color)")
+
+
+@dataclass(frozen=True)
+class _Choices:
+    env: Environment
+    file: Path
+    hooks: Sequence[Hook]
+
+    def settings(self, tool: str) -> Path | None:
+        return nearest_with(self.file, self.env.workspace.holdings.top, _SETTINGS[tool])
+
+    def hook(self, *names: str) -> Hook | None:
+        return next((hook for hook in self.hooks if hook.name in names), None)
+
+    def command(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Command:
+        """A hook's arguments go between ours, and count from the top of the repository."""
+        settings, top = self.settings(tool), self.env.workspace.holdings.top
+        given = [word for word in hook.arguments if not _MODE.fullmatch(word)] if hook else []
+        folder = settings.parent if settings and not given else top
+        remedy = f"install it for {self.env.python}" + (", or run `pre-commit install-hooks`" if hook else "")
+        return Command(tool, self.env.program(tool, hook), [*first, *given, *last], folder, remedy)
+
+
+def style_of(env: Environment, path: str) -> Style:
+    file = env.workspace.project / path
+    choices = _Choices(env, file, hooks_for(env.workspace.holdings.top, file))
+    return Style(list(_formatters(choices)), list(_linters(choices)))
+
+
+def _formatters(choices: _Choices) -> Iterator[Formatter]:
+    named = ["--stdin-filename", str(choices.file), "-"]
+    if (hook := choices.hook("isort")) or choices.settings("isort"):
+        yield Formatter(choices.command("isort", hook, [], ["--quiet", "--filename", str(choices.file), "-"]))
+    if _lints_with_ruff(choices):
+        # --fixable only narrows what the project has selected, so imports are sorted only if it asks for that.
+        sorting = ["--fix-only", "--fixable=I001", "--exit-zero", "--quiet", "--no-cache", "--force-exclude", *named]
+        command = choices.command("ruff", choices.hook("ruff", "ruff-check"), ["check"], sorting)
+        if command.program:  # the lint check says so if it is missing
+            yield Formatter(command)
+    if (hook := choices.hook("black", "black-jupyter")) or choices.settings("black"):
+        yield Formatter(choices.command("black", hook, [], ["--quiet", *named]))
+        if not choices.hook("ruff-format"):
+            return
+    if (hook := choices.hook("ruff-format")) or choices.settings("ruff"):
+        command = choices.command("ruff", hook, ["format"], ["--no-cache", "--force-exclude", *named])
+        yield Formatter(command, is_certain=bool(hook) or "format" in _ruff_keys(choices))
+
+
+def _linters(choices: _Choices) -> Iterator[Linter]:
+    if _lints_with_ruff(choices):
+        options = ["--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--output-format=concise", "--quiet"]
+        yield Linter(choices.command("ruff", choices.hook("ruff", "ruff-check"), ["check"], options))
+    if (hook := choices.hook("flake8")) or choices.settings("flake8"):
+        yield Linter(choices.command("flake8", hook, [], ["--format=default", "--jobs=1"]))
+
+
+def _lints_with_ruff(choices: _Choices) -> bool:
+    """Not if all that is known of it is that it formats."""
+    keys = _ruff_keys(choices)
+    if choices.hook("ruff", "ruff-check") or keys & _OF_RUFFS_LINTER:
+        return True
+    return bool(choices.settings("ruff")) and "format" not in keys and not choices.hook("ruff-format")
+
+
+def _ruff_keys(choices: _Choices) -> set[str]:
+    file = choices.settings("ruff")
+    return set(table_in(file, _SETTINGS["ruff"][file.name])) if file else set()
