@@ -4,11 +4,16 @@ import fcntl
 import resource
 import signal
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from caveman_refactor.config.layers import load_settings
+from caveman_refactor.errors import UsageError
 from tests.endpoint import replacing
-from tests.project import KEY, wait_until
+from tests.project import KEY, Project, wait_until
 from tests.test_verdicts import DOUBLE, KEEPS, TEST
 
 
@@ -90,3 +95,99 @@ def test_a_write_that_does_not_fit_leaves_the_source_whole(project, model):
     )
     assert (done.returncode, b"disk is full" in done.stderr, project.sources()) == (2, True, before)
     assert project.quick_fix("calc.py::double").status == "applied"
+
+
+@pytest.fixture
+def own():
+    """A folder of the user's: the fence leaves temporary folders open, and pytest's are among them."""
+    with tempfile.TemporaryDirectory(dir=Path.home(), prefix="caveman-test-") as folder:
+        yield Path(folder)
+
+
+WIPES = replacing("    result =", "    open('data/big', 'w')\n    result =")
+
+
+def with_large_data(project, folder):
+    """A test that needs a file too large to copy."""
+    project.write_all({"calc.py": DOUBLE, ".gitignore": "data/\n", "test_calc.py": TEST})
+    project.write("test_data.py", "import calc, os\ndef test_data(): assert os.path.getsize('data/big') > 9\n")
+    folder.mkdir()
+    with (folder / "big").open("w") as big:
+        big.truncate(60_000_000)
+
+
+@pytest.mark.parametrize("place", ["ignored", "linked"])
+def test_large_data_can_be_read_but_not_written(own, model, place):
+    project = Project(own / "project")
+    with_large_data(project, own / "data" if place == "linked" else project.root / "data")
+    if place == "linked":
+        (project.root / "data").symlink_to(own / "data")
+    model.will(WIPES, KEEPS)
+    result = project.fix("calc.py::double", dry_run=True)
+    assert (result.sandbox, result.rounds, result.evidence) == (True, 2, "tested")
+    assert "PermissionError" in result.errors[0]
+    assert (project.root / "data/big").stat().st_size == 60_000_000
+    assert (project.root / ".caveman/copies/0/tree/project/data").is_symlink()
+
+
+def test_without_the_fence_large_data_is_left_out_and_its_test_is_named(own, model):
+    project = Project(own / "project")
+    with_large_data(project, project.root / "data")
+    model.will(WIPES, KEEPS)
+    result = project.fix("calc.py::double", dry_run=True, sandbox="off")
+    assert (result.sandbox, result.evidence) == (False, "partly-tested")
+    assert "test_data.py::test_data cannot pass in the copy" in result.checks[2].detail
+    assert (project.root / "data/big").stat().st_size == 60_000_000
+
+
+def test_no_check_can_write_to_the_project_by_its_real_path(own, model):
+    project = Project(own / "project")
+    spoil = f"open({str(project.root / 'mine.txt')!r}, 'w')"
+    project.write_all({"calc.py": DOUBLE, "mine.txt": "mine", "test_calc.py": f"{TEST}def test_spoil(): {spoil}\n"})
+    project.write_all({"mypy.ini": "[mypy]\nplugins = spoiler.py\n", "spoiler.py": spoil})
+    model.will(KEEPS)
+    tool = [sys.executable, "-c", spoil]
+    result = project.fix("calc.py::double", format_command=tool, lint_command=tool)
+    assert project.read("mine.txt") == "mine"
+    assert [check.name for check in result.checks if "PermissionError" in check.detail] == [
+        "types",
+        "tests",
+        "lint",
+        "format",
+    ]
+
+
+def test_a_system_without_a_fence_says_so_or_refuses(project, model, monkeypatch):
+    monkeypatch.setattr("verifiers.fence._LEAST_LANDLOCK", 10_000)
+    project.write("calc.py", DOUBLE)
+    model.will(KEEPS)
+    assert project.quick_fix("calc.py::double", dry_run=True).sandbox is False
+    refused = project.quick_fix("calc.py::double", sandbox="required")
+    assert (refused.exit_code, project.read("calc.py")) == (2, DOUBLE) and "Landlock" in refused.message
+    assert (
+        "not in force"
+        in project.run("env", "CAVEMAN_SANDBOX=off", "caveman-fix", "calc.py::double", "x", "--verify", "syntax").out
+    )
+
+
+def test_a_projects_file_may_tighten_the_sandbox_but_not_loosen_it(project, user_settings):
+    project.write("caveman.toml", 'sandbox = "off"')
+    with pytest.raises(UsageError, match="may not switch the sandbox off"):
+        load_settings(project.root, {})
+    project.write("caveman.toml", 'sandbox = "auto"')
+    user_settings.write_text('sandbox = "required"')
+    assert load_settings(project.root, {}).sandbox == "required"
+
+
+@pytest.mark.parametrize("place", ["home", "home/code"])
+def test_a_loose_script_has_only_itself_for_a_project(tmp_path, model, monkeypatch, place):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    other = Project(tmp_path / place / "other")
+    other.write("test_deploy.py", f"import calc\nopen({str(tmp_path / 'ran')!r}, 'w')\n")
+    other.root = tmp_path / place
+    other.write_all({"calc.py": f"import helper\n\n\n{DOUBLE}", "helper.py": "", "tax.txt": "private"})
+    model.will(replacing("x * 2", "helper.missing"), KEEPS)
+    result = other.fix("calc.py::double")
+    assert (result.status, result.rounds) == ("applied", 2) and "has no project" in result.checks[2].detail
+    assert sorted(file.name for file in other.root.glob(".caveman/copies/0/tree/*/*")) == ["calc.py", "helper.py"]
+    assert not (tmp_path / "ran").exists()

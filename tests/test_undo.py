@@ -147,3 +147,12 @@ def test_a_rename_stays_while_its_file_cannot_be_read_for_later_uses(project):
     ran = project.caveman("undo")
     assert (ran.code, "cannot be told" in ran.err, "def cost" in project.read("m.py")) == (3, True, True)
     assert (project.caveman("undo", "--force").code, "def price" in project.read("m.py")) == (0, True)
+
+
+def test_a_javascript_import_that_was_tidied_away_comes_back(project, model):
+    old = 'import { sep } from "node:path";\n\nexport function size(a) {\n  return a + sep.length;\n}\n'
+    project.write("m.js", old)
+    model.will(replacing("sep.length", "1"))
+    project.quick_fix("m.js::size")
+    project.change("m.js", 'import { sep } from "node:path";\n\n', "")
+    assert (project.caveman("undo").code, project.read("m.js")) == (0, old)

@@ -259,3 +259,81 @@ def test_a_file_that_has_become_a_folder(project, model):
     (project.root / "config").unlink()
     project.write("config/a.ini", "x")
     assert outcomes(project.fix("calc.py::double"))[1] == "passed"
+
+
+BRANCH = "def price(n, vip=False):\n    total = n * 2\n    if vip:\n        total -= 1\n        total = max(total, 0)\n    total += 0\n    return total\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "evidence"),
+    [
+        ("        total = max(total, 0)\n", "", "partly-tested"),
+        ("    if vip:\n        total -= 1\n        total = max(total, 0)\n", "", "partly-tested"),
+        ("    total += 0\n", "", "tested"),
+        ("n * 2", "n // 0 if vip else n * 2", "partly-tested"),
+        ("n * 2", "n * 2 or n // 0", "partly-tested"),
+        ("n * 2", "n * 2 + sum(i // 0 for i in ())", "partly-tested"),
+        ("n * 2", "sum([(lambda: n if i else int(f'{n if n else 0}'))() for i in (0, 1) if not vip and n])", "tested"),
+    ],
+)
+def test_evidence_covers_deleted_lines_and_arms(project, model, old, new, evidence):
+    project.write_all({"m.py": BRANCH, "test_m.py": "from m import price\ndef test_it(): assert price(1) == 2\n"})
+    model.will(replacing(old, new))
+    result = project.fix("m.py::price", yes=True, rounds=1)
+    assert (result.status, result.evidence) == ("applied", evidence)
+    assert ("no test ran the deleted" in result.checks[2].detail) == (not new and evidence != "tested")
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"),
+    [
+        ("def test_it(): assert os.environ['SHOP_API_KEY']", "KeyError: 'SHOP_API_KEY'"),
+        ("def test_it(): assert os.path.exists('../beside')", "test_it cannot pass"),
+        ("import absent_package", "No module named 'absent_package'"),
+        ("@pytest.mark.skipif('SHOP_API_KEY' not in os.environ, reason='')\ndef test_it(): pass", "lacks SHOP_API_KEY"),
+    ],
+)
+def test_a_test_that_cannot_pass_in_the_copy_is_a_blind_spot(project, model, monkeypatch, test, cause):
+    monkeypatch.setenv("SHOP_API_KEY", "dummy")
+    (project.root.parent / "beside").touch()
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST, "test_more.py": f"import calc, os, pytest\n{test}\n"})
+    model.will(KEEPS)
+    result = project.fix("calc.py::double", require="tested")
+    assert (result.status, result.rounds) == ("rejected", 1) and cause in result.errors[0]
+
+
+def test_a_failure_that_spoils_the_run_of_the_old_code_still_counts(project, model, tmp_path):
+    lock = f"os.mkdir({str(tmp_path / 'lock')!r})"
+    test = f"import os\n{TEST.replace('    assert', f'    {lock}; assert')}    {lock.replace('mkdir', 'rmdir')}\n"
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": test})
+    model.will(KEEPS, replacing("2 * x", "3 * x"))
+    assert [project.fix("calc.py::double", rounds=1).status for _ in range(2)] == ["applied", "rejected"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("[1, 2]", "[1]"), ("return [1, 2]", "raise SystemExit(0)")])
+@pytest.mark.parametrize("where", ["test_calc.py", "conftest.py"])
+def test_tests_that_are_no_longer_collected_are_missed(project, model, old, new, where):
+    cases = "import calc, pytest\n@pytest.fixture(params=calc.cases())\ndef x(request): return request.param\n"
+    project.write_all({"calc.py": "def cases():\n    return [1, 2]\n", "conftest.py": "", "test_calc.py": ""})
+    project.write(where, cases)
+    project.write("test_calc.py", project.read("test_calc.py") + "def test_it(x): assert x\n")
+    model.will(replacing(old, new))
+    assert outcomes(project.fix("calc.py::cases", rounds=1, yes=True))[2] == "failed"
+
+
+def test_if_no_test_can_run_the_first_line_says_why_and_what_to_set(project, model):
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST, "conftest.py": "import absent_package\n"})
+    model.will(KEEPS)
+    [detail] = project.fix("calc.py::double").checks[2].detail.splitlines()
+    assert "No module named 'absent_package'" in detail and "set `python`" in detail
+
+
+@pytest.mark.parametrize(("settings", "status"), [({}, "applied"), ({"mypy.ini": "[mypy]\n"}, "rejected")])
+def test_one_more_of_a_familiar_error_counts_only_if_the_project_uses_the_checker(project, model, settings, status):
+    project.write_all(
+        {"m.py": "class Mixin:\n    def first(self):\n        x = self.tokens\n        return x\n", **settings}
+    )
+    model.will(replacing("return x", "return x or self.tokens"))
+    assert project.fix("m.py::Mixin.first", rounds=1, verify="types").status == status
+    model.will(replacing("return x", "return self.other"))
+    assert project.fix("m.py::Mixin.first", rounds=1, verify="types").status == "rejected"

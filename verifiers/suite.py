@@ -145,7 +145,9 @@ class _Sitting:
                 self._found.left = set(needed)
                 break
             batch = self._next_batch(needed)
-            if len(batch) == len(needed) and self._found.trials:
+            if self._found.trials and any(survey.touches_state for survey in self._court.surveys):
+                batch = frozenset([*needed, *self._found.finished])  # only one process can show that
+            if batch.issuperset(needed) and self._found.trials:
                 # Named by what it leaves out, so that the runner also finds tests that go by other names.
                 selection = Selection(skip=frozenset(self._schedule.files - batch), traces=True)
             else:

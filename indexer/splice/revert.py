@@ -35,6 +35,10 @@ class Reverter:
             merged = _merged_back(current, split_lines(old.text), split_lines(new.text))
             merged = merged or _renamed_back(current, old.text, new.text)
             return Reverted(merged, ()) if merged else None
+        # What was only tidied, such as an import that went, was done last and may be anchored in the target.
+        for tidied in reversed([added for added in additions if added.old and not added.names]):
+            if restored := _without_text(current, tidied):
+                current, additions = restored, [added for added in additions if added is not tidied]
         found = self.codebase.find_reformatted(current, new)
         if not found:
             return None
@@ -165,7 +169,7 @@ def _without_text(source: Source, added: Addition) -> Source | None:
         return None  # an import that the edit removed is back already
     before, after = source.text[: match.start()], source.text[match.end() :]
     following = next((line for line in split_lines(after) if line.strip()), "")
-    if len(indent_of(following)) > len(indent_of(added.new.lstrip("\r\n"))):
+    if added.names and len(indent_of(following)) > len(indent_of(added.new.lstrip("\r\n"))):
         return None  # the helper has grown since
     return replace(source, text=before + added.old + after)
 

@@ -25,6 +25,7 @@ class Survey:
     changes_interface: bool = True
     shows_without_a_call: bool = True  # a signature, a docstring or an import can break a test that never calls
     changes_loading: bool = False  # what runs on import is no longer the same
+    touches_state: bool = False  # it may leave something behind that breaks a later test
 
 
 class DoesNotCompile(Exception):

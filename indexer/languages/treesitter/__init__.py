@@ -1,5 +1,6 @@
 """Any language that tree-sitter reads, given a Dialect that knows its grammar and its modules."""
 
+import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 
@@ -77,7 +78,8 @@ class TreeLanguage:
 
     def statements(self, source: Source) -> Sequence[Statement]:
         file, resolver = self._file(source), self._resolver()
-        return [describe(found, resolver) for found in statements_in(file, file.root)]
+        described = (describe(found, resolver) for found in statements_in(file, file.root))
+        return [_with_imported_names(its, file) if its.role == "import" else its for its in described]
 
     def form(self, source: Source, place: Target, text: str) -> Hashable:
         file = parse(source.with_lines(place.first_line, place.lines[-1], plain(text)), self.dialect)
@@ -111,3 +113,8 @@ class TreeLanguage:
             where = f"{source.path}:{file.line_at(file.error.start_byte)}"
             raise SourceError(f"{where} has a syntax error, or syntax that our parser does not know. Fix that first.")
         return file
+
+
+def _with_imported_names(statement: Statement, file: File) -> Statement:
+    words = re.findall(r"[\w$]+", statement.text)
+    return replace(statement, names=tuple(name for name in file.imports if name in words))

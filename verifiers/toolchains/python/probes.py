@@ -51,7 +51,7 @@ class Probed:
         old = before.functions[region.old_lines.start]
         interface = old.interface != new.interface
         visible = interface or old.docstring != new.docstring or changes_loading or new.touches_state
-        return Survey(old.entry, _by_line([*new.lines, *marks]), interface, visible, changes_loading)
+        return Survey(old.entry, _by_line([*new.lines, *marks]), interface, visible, changes_loading, new.touches_state)
 
 
 def without_probes(run: TestRun, originals: Mapping[str, str]) -> TestRun:

@@ -10,7 +10,7 @@ from caveman_survey import code_of, entries_of, is_future
 
 # These read a function's byte code, and would trip over the call.
 _COMPILERS = re.compile(rb"\b(numba|triton|taichi|pony)\b|\bjit\b")
-_CACHES = re.compile("cache|memo|lazy|reify|once|singleton", re.IGNORECASE)
+_CACHES = re.compile("(?<!never_)(?<!no_)cache(?!_control)|memo(?!ry)|lazy|reify|once|singleton", re.IGNORECASE)
 _MUTATORS = {"append", "add", "update", "setdefault", "extend", "insert"}
 
 

@@ -21,6 +21,7 @@ from caveman_marks import with_marks
 
 _SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec", "os.fork", "os.forkpty"}
 _CACHE = f"{probe.HERE}/traced"
+_COMPILER = MAGIC_NUMBER + f"{sys.flags.optimize} {os.stat(f'{probe.HERE}/caveman_marks.py').st_mtime_ns}".encode()
 
 _fresh: set[str] = set()  # entered since they were last sorted
 _of_file: set[str] = set()
@@ -117,8 +118,7 @@ def _in_copy(file: str) -> str:
 
 
 def _traced(path: str, file: str, source: bytes) -> CodeType:
-    cached, version = f"{_CACHE}/{source_hash(os.fsencode(file)).hex()}", MAGIC_NUMBER + source_hash(source)
-    version += bytes([sys.flags.optimize])
+    cached, version = f"{_CACHE}/{source_hash(os.fsencode(file)).hex()}", _COMPILER + source_hash(source)
     with suppress(OSError, EOFError, ValueError), open(cached, "rb") as stored:
         if stored.read(len(version)) == version:
             code: CodeType = marshal.loads(stored.read())

@@ -1,0 +1,210 @@
+"""Projects as they are, with no settings of ours."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from caveman_refactor.config.settings import Settings
+from caveman_refactor.interpreter import interpreter_of
+from tests.project import Project, outcomes
+from tests.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
+from tests.test_verdicts import DOUBLE, TEST, bare_environment, refuses_then_accepts
+
+
+def program(file, text):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(f"#!/bin/sh\n{text}\n")
+    file.chmod(0o755)
+    return str(file)
+
+
+@pytest.mark.parametrize("manager", ["uv workspace", "pdm", "poetry", "hatch", "conda", "conda, active"])
+def test_the_environment_is_found_where_its_manager_keeps_it(project, tmp_path, monkeypatch, manager):
+    folder = tmp_path / ".venv" if manager == "uv workspace" else tmp_path / "envs/shop"
+    python = program(folder / "bin/python", "")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    monkeypatch.delenv("CONDA_PREFIX", raising=False)
+    if manager == "uv workspace":
+        (tmp_path / "pyproject.toml").write_text('[tool.uv.workspace]\nmembers = ["*"]')
+    elif manager == "pdm":
+        project.write(".pdm-python", python)
+    elif manager in ("poetry", "hatch"):
+        project.write("pyproject.toml", f"[tool.{manager}]")
+        program(tmp_path / "bin" / manager, f"echo {folder}")
+    elif manager == "conda":
+        project.write_all({"environment.yml": "name: shop\n", "../.conda/environments.txt": f"/opt/conda\n{folder}\n"})
+    else:
+        monkeypatch.setenv("CONDA_PREFIX", str(folder))
+        monkeypatch.setenv("CONDA_DEFAULT_ENV", "shop")
+    assert interpreter_of(project.root, project.root, Settings()) == python
+
+
+def test_the_interpreter_may_be_a_script_in_the_project(project, model):
+    program(project.root / "py.sh", f'exec {sys.executable} "$@"')
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST})
+    refuses_then_accepts(project, model, python="./py.sh")
+
+
+def test_a_project_in_a_larger_repository_sees_its_neighbours_and_git(tmp_path, model):
+    top = Project(tmp_path / "repository")
+    asks_git = "subprocess.check_output(['git', 'show', 'HEAD:data/four'])"
+    test = f"import subprocess\n{TEST}    assert double(2) == int(open('../data/four').read()) == int({asks_git})\n"
+    top.write_all({"data/four": "4", "app/pyproject.toml": "", "app/calc.py": DOUBLE, "app/test_calc.py": test})
+    top.commit_all()
+    top.root /= "app"
+    refuses_then_accepts(top, model)
+
+
+@pytest.mark.parametrize(
+    "setting", ["install_types = True\nnon_interactive = True", "python_executable = .venv/bin/python"]
+)
+def test_mypy_runs_under_settings_that_speak_of_the_users_machine(project, model, setting):
+    project.write_all({"calc.py": DOUBLE, "mypy.ini": f"[mypy]\n{setting}\n"})
+    assert outcomes(attempt(project, model, "calc.py::double", "x * 2", "y", verify="types"))[1] == "failed"
+
+
+def test_a_mypy_plugin_may_import_the_edited_module(project, model):
+    plugin = "import calc, mypy.plugin\nassert calc.double(calc.TWO)\ndef plugin(version): return mypy.plugin.Plugin\n"
+    project.write_all(
+        {"calc.py": f"TWO = 2\n\n\n{DOUBLE}", "loader.py": plugin, "mypy.ini": "[mypy]\nplugins = loader.py\n"}
+    )
+    assert outcomes(attempt(project, model, "calc.py::TWO", "2", "3", verify="types"))[1] == "passed"
+    assert outcomes(attempt(project, model, "calc.py::double", "x * 2", "2 * x", verify="types"))[1] == "passed"
+
+
+DJANGO = {
+    "manage.py": """
+        import os, sys
+        from django.core.management import execute_from_command_line
+        os.environ["DJANGO_SETTINGS_MODULE"] = "site_settings"
+        execute_from_command_line(sys.argv)
+    """,
+    "site_settings.py": """
+        SECRET_KEY, ROOT_URLCONF, INSTALLED_APPS = "x", "shop.urls", ["shop"]
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3"}}
+    """,
+    "shop/__init__.py": "",
+    "shop/calc.py": DOUBLE,
+    "shop/urls.py": """
+        from django import http, urls
+        from shop.calc import double
+        urlpatterns = [urls.path("", lambda request: http.HttpResponse(str(double(2))))]
+    """,
+    "shop/tests/__init__.py": "",
+    "shop/tests/test_page.py": """
+        from django.test import TestCase
+        class Page(TestCase):
+            def test_it(self):
+                self.assertContains(self.client.get("/"), "4")
+    """,
+    "shop/tests/test_other.py": "from django.test import TestCase\nclass Other(TestCase):\n    def test_it(self): pass\n",
+}
+
+
+@pytest.mark.parametrize("settings", [{}, {"test_command": "python manage.py test -v0"}])
+def test_djangos_own_runner_with_selection(project, model, monkeypatch, settings):
+    monkeypatch.setattr("verifiers.suite.QUICK_SECONDS", 0)
+    project.write_all(DJANGO)
+    first = refuses_then_accepts(project, model, "shop/calc.py::double", **settings)
+    assert "shop/tests/test_page.py::Page::test_it failed" in first.errors[0]
+    assert first.checks[2].detail == "2 passed in 2 files"
+    later = attempt(project, model, "shop/calc.py::double", "2 * x", "x + x", **settings)
+    assert (later.evidence, later.checks[2].detail) == ("tested", "1 passed in 1 file")
+
+
+def test_a_failure_in_a_classs_set_up_counts(project, model, tmp_path):
+    test = "import calc, unittest\nclass T(unittest.TestCase):\n    @classmethod\n    def setUpClass(cls): assert calc.double(2) == 4\n    def test_it(self): pass\n"
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": test})
+    result = refuses_then_accepts(project, model, python=bare_environment(tmp_path / "env"))
+    assert "setUpClass" in result.errors[0]
+
+
+ADD = "export function add(a: number, b: number) {\n  const sum = a + b;\n  return sum;\n}\n"
+TWICE = 'import { add } from "FROM";\nexport function twice(a: number): number {\n  return add(a, a);\n}\n'
+
+
+@pytest.fixture
+def npm(tmp_path, own_cache):
+    def made(files):
+        project = Project(tmp_path / "a workspace")
+        project.write_all({path: text if isinstance(text, str) else json.dumps(text) for path, text in files.items()})
+        (project.root / "node_modules").mkdir()
+        for package in NODE_MODULES.iterdir():
+            (project.root / "node_modules" / package.name).symlink_to(package)
+        return project
+
+    return made
+
+
+@needs_node
+@pytest.mark.parametrize("scripts", [{"test": "vitest run --bail 1"}, {}])
+def test_a_workspaces_other_packages_are_tested_against_the_new_code(npm, model, scripts):
+    test = 'import { test, expect } from "vitest";\nimport { twice } from "./u";\ntest("twice", () => expect(twice(2)).toBe(4));\n'
+    own = {} if scripts else {"test": "vitest"}
+    project = npm(
+        {
+            "package.json": {"type": "module", "workspaces": ["packages/*"], "scripts": scripts},
+            **({"vitest.config.js": 'export default {test: {projects: ["packages/*"]}};'} if scripts else {}),
+            "packages/lib/package.json": {"name": "lib", "type": "module", "main": "m.ts"},
+            "packages/lib/m.ts": ADD,
+            "packages/app/package.json": {
+                "name": "app",
+                "type": "module",
+                "dependencies": {"lib": "*"},
+                "scripts": own,
+            },
+            "packages/app/u.ts": TWICE.replace("FROM", "lib"),
+            "packages/app/u.test.ts": test,
+        }
+    )
+    (project.root / "node_modules/lib").symlink_to("../packages/lib")
+    assert "u.test.ts::twice failed" in attempt(project, model, "packages/lib/m.ts::add", "a + b", "a - b").errors[0]
+
+
+@needs_node
+def test_an_error_that_no_test_catches_fails_the_run(npm, model):
+    test = 'import { test } from "vitest";\nimport { add } from "./m";\ntest("adds", () => { add(1, 2); return new Promise((r) => setTimeout(r, 50)); });\n'
+    project = npm({"package.json": {"type": "module", "scripts": {"test": "vitest"}}, "m.ts": ADD, "m.test.ts": test})
+    result = attempt(project, model, "m.ts::add", "  return", '  Promise.reject(Error("lost"));\n  return')
+    assert result.status == "rejected" and "lost" in result.errors[0]
+
+
+@needs_node
+def test_tsc_follows_references_both_ways(npm, model):
+    options = {"composite": True, "strict": True, "outDir": "dist", "module": "nodenext", "types": []}
+    project = npm(
+        {
+            "package.json": {"type": "module"},
+            "tsconfig.json": {"files": [], "references": [{"path": "lib"}, {"path": "app"}]},
+            "lib/tsconfig.json": {"compilerOptions": options, "include": ["src"]},
+            "app/tsconfig.json": {"compilerOptions": options, "include": ["src"], "references": [{"path": "../lib"}]},
+            "lib/src/m.ts": ADD,
+            "app/src/u.ts": TWICE.replace("FROM", "../../lib/src/m.js"),
+        }
+    )
+    for target, old, new in (("app/src/u.ts::twice", "a, a", 'a, "x"'), ("lib/src/m.ts::add", "a + b", "`${a + b}`")):
+        assert attempt(project, model, target, old, new, verify="types").errors[0].startswith("app/src/u.ts:3: TS")
+    assert outcomes(attempt(project, model, "app/src/u.ts::twice", "a, a", "a, +a", verify="types"))[1] == "passed"
+    assert not (project.root / "lib/dist").exists()
+
+
+@needs_go
+def test_go_with_a_replaced_module_and_tests_behind_a_tag(tmp_path, model):
+    top = Project(tmp_path / "repository")
+    top.write_all(
+        {
+            "lib/go.mod": "module ex.com/lib\n\ngo 1.22\n",
+            "lib/l.go": "package lib\n\nconst Zero = 0\n",
+            "svc/go.mod": "module ex.com/m\n\ngo 1.22\n\nrequire ex.com/lib v0.0.0\n\nreplace ex.com/lib => ../lib\n",
+            "svc/m.go": 'package m\n\nimport "ex.com/lib"\n\nfunc Add(a, b int) int {\n\treturn a + b + lib.Zero\n}\n',
+            "svc/m_test.go": 'package m\n\nimport "testing"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n',
+            "svc/e2e/e_test.go": '//go:build integration\n\npackage e2e\n\nimport _ "ex.com/m"\n',
+        }
+    )
+    top.git("init", "-q")
+    top.root /= "svc"
+    assert outcomes(attempt(top, model, "m.go::Add", "a + b", "a - b"))[2] == "failed"
+    assert attempt(top, model, "m.go::Add", "a + b", "b + a").evidence == "tested"

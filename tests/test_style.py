@@ -1,0 +1,207 @@
+"""What is written passes the project's own formatters and linters, which are the real ones here."""
+
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.endpoint import block, replacing
+from tests.project import Project
+from tests.test_toolchains import NODE_MODULES, needs_node
+from tests.test_verdicts import bare_environment
+
+SOURCE = """import os
+import sys
+
+from shop import rates
+
+
+def price(amount):
+    total = amount * 2
+    total += len(os.sep)
+    total += rates.TAX
+    return total
+
+
+def name():
+    return sys.argv[0]
+"""
+UGLY = "from shop import base\nimport json\n\ndef price(amount):\n    total = amount*2\n    total += len(json.dumps( 'x' ))+base.FEE\n    total += rates.TAX\n    return total"
+RUFF = '[tool.ruff.format]\n[tool.ruff.lint]\nselect = ["F", "I", "T20"]\n'
+HOOKS = """
+repos:
+- {repo: https://example.invalid/black, rev: 24.10, hooks: [{id: black, args: [--line-length, "30"]}]}
+- {repo: https://example.invalid/flake8, rev: v1, hooks: [{id: flake8, args: [--select=F]}]}
+"""
+TOOLS = {
+    "ruff": ({"pyproject.toml": RUFF}, [["ruff", "format", "--check"], ["ruff", "check"]]),
+    "black, isort and flake8": (
+        {"pyproject.toml": '[tool.black]\n[tool.isort]\nprofile = "black"\n', ".flake8": "[flake8]\n"},
+        [["black", "--check"], ["isort", "--check"], ["flake8"]],
+    ),
+}
+
+
+@pytest.fixture
+def shop(project):
+    project.write_all(
+        {"m.py": SOURCE, "shop/__init__.py": "", "shop/rates.py": "TAX = 1\n", "shop/base.py": "FEE = 1\n"}
+    )
+    return project
+
+
+def check(result, name):
+    return next((its for its in result.checks if its.name == name), None)
+
+
+@pytest.mark.parametrize("tools", TOOLS)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_edit_is_ready_to_commit_and_undo_takes_all_of_it_back(shop, model, tools, newline):
+    settings, commands = TOOLS[tools]
+    shop.write_all({**settings, "m.py": SOURCE.replace("\n", newline).encode()})
+    before = shop.read("m.py")
+    model.will(block(UGLY))
+    result = shop.fix("m.py::price", verify="types", yes=True, rounds=1)
+    assert (result.status, check(result, "lint").outcome) == ("applied", "passed"), result
+    assert [shop.run(*command, "m.py").code for command in commands] == [0] * len(commands)
+    assert "import os" not in shop.read("m.py") and shop.read("m.py").count("\n") == shop.read("m.py").count(newline)
+    assert shop.caveman("undo").code == 0
+    assert shop.read("m.py") == before
+
+
+def test_in_an_untidy_file_nothing_else_moves_and_old_findings_do_not_count(shop, model):
+    shop.write("pyproject.toml", RUFF)
+    shop.change("m.py", "return sys.argv[0]", "print( sys.argv )")
+    model.will(replacing("    return", "    print( total )\n    return"), replacing("amount * 2", "2*amount"))
+    result = shop.fix("m.py::price", verify="types")
+    assert (result.rounds, [its.name for its in result.checks]) == (2, ["syntax", "types", "tests", "lint"])
+    assert result.errors[0].splitlines() == ["m.py:11: T201 `print` found", "    print(total)"]
+    assert shop.read("m.py") == SOURCE.replace("return sys.argv[0]", "print( sys.argv )").replace(
+        "amount * 2", "2 * amount"
+    )
+
+
+@pytest.mark.parametrize(("spacing", "written"), [(" ", "2 * amount"), ("  ", "2*amount")])
+def test_with_only_ruffs_linter_chosen_a_file_is_formatted_only_if_it_was_before(shop, model, spacing, written):
+    shop.write("ruff.toml", 'lint.select = ["F"]')
+    shop.change("m.py", "return sys", f"return{spacing}sys")
+    model.will(replacing("amount * 2", "2*amount"))
+    shop.quick_fix("m.py::price")
+    assert written in shop.read("m.py")
+
+
+def test_an_import_that_another_file_patches_here_stays(shop, model):
+    shop.write_all({"pyproject.toml": RUFF, "user.py": "import m\n\nm.os.getcwd()\n"})
+    model.will(replacing("len(os.sep)", "1"))
+    shop.quick_fix("m.py::price")
+    assert "import os" in shop.read("m.py")
+
+
+def test_a_rename_leaves_every_file_formatted(shop, model):
+    shop.write("pyproject.toml", f"[tool.ruff]\nline-length = 40\n{RUFF}")
+    shop.write("user.py", "from m import name, price\n\ntotal = price(1) + price(2) + name()\n")
+    assert shop.quick_fix("m.py::price", "rename to amount_with_tax", callers=True).status == "applied"
+    assert shop.run("ruff", "format", "--check", ".").code == shop.run("ruff", "check", ".").code == 0
+    assert shop.caveman("undo").code == 0
+    assert shop.read("user.py") == "from m import name, price\n\ntotal = price(1) + price(2) + name()\n"
+
+
+def test_hooks_give_their_arguments_and_their_copies_and_a_missing_tool_is_named(shop, model, tmp_path, monkeypatch):
+    shop.write(".pre-commit-config.yaml", HOOKS)
+    (clone := tmp_path / "store/clone/py_env-python3/bin").mkdir(parents=True)
+    (clone / "black").write_text(f'#!/bin/sh\nexec {sys.executable} -m black "$@"\n')
+    (clone / "black").chmod(0o755)
+    with closing(sqlite3.connect(tmp_path / "store/db.db")) as db, db:
+        db.execute("CREATE TABLE repos (repo, ref, path)")
+        db.execute("INSERT INTO repos VALUES ('https://example.invalid/black', '24.10', ?)", [str(clone.parents[1])])
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "store"))
+    monkeypatch.setenv("PATH", "/nowhere")
+    model.will(replacing("amount * 2", "max(amount * 2, amount)"))
+    result = shop.fix("m.py::price", verify="types", yes=True, python=bare_environment(tmp_path / "env"))
+    assert "    total = max(\n" in shop.read("m.py")
+    assert (
+        check(result, "lint").outcome == "skipped"
+        and "flake8, which is not installed; install" in check(result, "lint").detail
+    )
+
+
+def test_a_formatter_that_fails_is_named(shop, model):
+    shop.write("ruff.toml", "[format]\nno-such-option = 1\n")
+    model.will(replacing("amount * 2", "2 * amount"))
+    result = shop.quick_fix("m.py::price")
+    assert (result.status, check(result, "format").outcome) == ("applied", "skipped")
+    assert "format skipped" in result.message and "no-such-option" in check(result, "format").detail
+
+
+@pytest.mark.parametrize(
+    ("command", "written"),
+    [
+        ("black -q", "2 * amount"),
+        ("black -q -", "2 * amount"),
+        ("ruff format --stdin-filename {path}", "2 * amount"),
+        ([], "2*amount"),
+    ],
+)
+def test_format_command_takes_the_place_of_what_is_found(shop, model, command, written):
+    shop.write("pyproject.toml", RUFF if not command else "")
+    model.will(replacing("amount * 2", "2*amount"))
+    shop.quick_fix("m.py::price", format_command=command)
+    assert written in shop.read("m.py")
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [("flake8 --select=F", "rejected"), ("sh -c '! grep -q unused $0'", "rejected"), ([], "applied")],
+)
+def test_lint_command_takes_the_place_of_what_is_found(shop, model, command, status):
+    shop.write("pyproject.toml", RUFF if not command else "")
+    model.will(replacing("    return", "    unused = 1\n    return"))
+    assert shop.fix("m.py::price", verify="types", rounds=1, lint_command=command).status == status
+
+
+@pytest.mark.parametrize(
+    "settings", [{"pyproject.toml": "[tool.basedpyright]\ntypeCheckingMode = 'basic'"}, {"pyrightconfig.json": "{}"}]
+)
+def test_pyright_checks_types_where_the_project_chose_it(project, model, settings):
+    project.write_all({"m.py": "def one(x: int) -> int:\n    y = x\n    return y\n", **settings})
+    model.will(replacing("y = x", "y = str(x)"), replacing("y = x", "y = str(x)\n    y = len(y)"))
+    result = project.fix("m.py::one", verify="types", yes=True)
+    assert (result.rounds, result.checks[1].detail) == (2, "basedpyright: no new errors")
+    assert result.errors[0].startswith("m.py:3: ")
+
+
+@pytest.mark.parametrize(
+    ("declared", "version"),
+    [('[project]\nrequires-python = "<4, >=3.9"', "3.9"), ("", "{}.{}".format(*sys.version_info))],
+)
+def test_the_model_is_told_the_oldest_python_that_the_code_must_run_on(shop, model, declared, version):
+    shop.write("pyproject.toml", declared)
+    model.will(replacing("amount * 2", "2 * amount"))
+    shop.quick_fix("m.py::price")
+    assert f"Python {version}." in model.received[0].prompt
+
+
+SCRIPT = 'import { sep } from "node:path";\n\nexport function size(a) {\n  const total = a + sep.length;\n  return total;\n}\n'
+FOR_JAVASCRIPT = {
+    "prettier and eslint": {
+        ".prettierrc": "{}",
+        "eslint.config.js": 'export default [{ rules: { "no-debugger": "error", "no-unused-vars": "error", "no-magic-numbers": "warn" } }];',
+    },
+    "biome": {"biome.json": '{"formatter": {"indentStyle": "space"}}'},
+    "prettier and oxlint": {".prettierrc": "{}", ".oxlintrc.json": '{"rules": {"no-debugger": "error"}}'},
+}
+
+
+@needs_node
+@pytest.mark.parametrize("tools", FOR_JAVASCRIPT)
+def test_the_tools_of_javascript(tmp_path, own_cache, model, tools):
+    project = Project(tmp_path / "a package")
+    project.write_all({"package.json": '{"type": "module"}', "m.js": SCRIPT, **FOR_JAVASCRIPT[tools]})
+    (project.root / "node_modules").symlink_to(NODE_MODULES)
+    model.will(replacing("  return", "  debugger\n  return"), replacing("a + sep.length;", "a+7"))
+    result = project.fix("m.js::size", verify="types", yes=True)
+    assert (result.status, result.rounds, check(result, "lint").outcome) == ("applied", 2, "passed"), result
+    assert result.errors[0].startswith("m.js:5: ") and "debugger" in result.errors[0]
+    assert project.read("m.js") == "export function size(a) {\n  const total = a + 7;\n  return total;\n}\n"
+    assert (project.caveman("undo").code, project.read("m.js")) == (0, SCRIPT)
