@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.endpoint import Endpoint
 from tests.project import KEY, Project
+from verifiers.folders import user_cache
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -15,7 +16,7 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, monkeypatch, request):
     """No setting, key or repository of the developer's reaches a test."""
     for name in os.environ:
         if name.startswith(("CAVEMAN_", "OPENAI_", "GIT_", "PYTEST_ADDOPTS", "PYTHONDONTWRITEBYTECODE", "VIRTUAL_ENV")):
@@ -24,6 +25,9 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    if not request.node.get_closest_marker("live"):  # those keep their models in the developer's cache
+        monkeypatch.setenv("GOCACHE", os.environ.get("GOCACHE") or str(user_cache().with_name("go-build")))
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("CAVEMAN_PYTHON", sys.executable)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
 
@@ -47,12 +51,6 @@ def user_settings(tmp_path):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "a project")
-
-
-@pytest.fixture
-def own_cache(tmp_path, monkeypatch):
-    """Copies of a project with a package.json go to the user's cache."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture

@@ -117,7 +117,7 @@ def with_large_data(project, folder):
 
 
 @pytest.mark.parametrize("place", ["ignored", "linked"])
-def test_large_data_can_be_read_but_not_written(own, model, place):
+def test_large_data_can_be_read_but_not_written(own, model, tmp_path, place):
     project = Project(own / "project")
     with_large_data(project, own / "data" if place == "linked" else project.root / "data")
     if place == "linked":
@@ -127,7 +127,7 @@ def test_large_data_can_be_read_but_not_written(own, model, place):
     assert (result.sandbox, result.rounds, result.evidence) == (True, 2, "tested")
     assert "PermissionError" in result.errors[0]
     assert (project.root / "data/big").stat().st_size == 60_000_000
-    assert (project.root / ".caveman/copies/0/tree/project/data").is_symlink()
+    assert next(tmp_path.glob("cache/**/tree/project")).joinpath("data").is_symlink()
 
 
 def test_without_the_fence_large_data_is_left_out_and_its_test_is_named(own, model):
@@ -149,7 +149,7 @@ def test_no_check_can_write_to_the_project_by_its_real_path(own, model):
     tool = [sys.executable, "-c", spoil]
     result = project.fix("calc.py::double", format_command=tool, lint_command=tool)
     assert project.read("mine.txt") == "mine"
-    assert [check.name for check in result.checks if "PermissionError" in check.detail] == [
+    assert [check.name for check in result.checks if "Permission denied" in check.detail] == [
         "types",
         "tests",
         "lint",
@@ -189,5 +189,5 @@ def test_a_loose_script_has_only_itself_for_a_project(tmp_path, model, monkeypat
     model.will(replacing("x * 2", "helper.missing"), KEEPS)
     result = other.fix("calc.py::double")
     assert (result.status, result.rounds) == ("applied", 2) and "has no project" in result.checks[2].detail
-    assert sorted(file.name for file in other.root.glob(".caveman/copies/0/tree/*/*")) == ["calc.py", "helper.py"]
+    assert sorted(file.name for file in tmp_path.glob("cache/**/tree/*/*")) == ["calc.py", "helper.py"]
     assert not (tmp_path / "ran").exists()

@@ -127,7 +127,7 @@ TWICE = 'import { add } from "FROM";\nexport function twice(a: number): number {
 
 
 @pytest.fixture
-def npm(tmp_path, own_cache):
+def npm(tmp_path):
     def made(files):
         project = Project(tmp_path / "a workspace")
         project.write_all({path: text if isinstance(text, str) else json.dumps(text) for path, text in files.items()})

@@ -195,7 +195,7 @@ FOR_JAVASCRIPT = {
 
 @needs_node
 @pytest.mark.parametrize("tools", FOR_JAVASCRIPT)
-def test_the_tools_of_javascript(tmp_path, own_cache, model, tools):
+def test_the_tools_of_javascript(tmp_path, model, tools):
     project = Project(tmp_path / "a package")
     project.write_all({"package.json": '{"type": "module"}', "m.js": SCRIPT, **FOR_JAVASCRIPT[tools]})
     (project.root / "node_modules").symlink_to(NODE_MODULES)

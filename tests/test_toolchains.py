@@ -14,14 +14,14 @@ PASSED = ["passed"] * 3
 
 
 @pytest.fixture
-def cart(tmp_path, own_cache):
+def cart(tmp_path):
     cart = Project(tmp_path / "the cart", "cart")
     (cart.root / "node_modules").symlink_to(NODE_MODULES)
     return cart
 
 
 @pytest.fixture(params=["node --test", "jest"])
-def slugs(tmp_path, own_cache, request):
+def slugs(tmp_path, request):
     slugs = Project(tmp_path / "the slugs", "slugs")
     if request.param == "jest":
         (slugs.root / "node_modules").symlink_to(NODE_MODULES)
@@ -106,7 +106,7 @@ def test_javascript_with_each_runner(slugs, model):
     assert (mended.status, mended.evidence) == ("applied", "tested") and "a-b-3" in model.received[0].prompt
 
 
-def test_tools_that_are_not_installed_are_skipped(tmp_path, own_cache, ledger, model, monkeypatch):
+def test_tools_that_are_not_installed_are_skipped(tmp_path, ledger, model, monkeypatch):
     cart = Project(tmp_path / "cart", "cart")
     monkeypatch.setenv("PATH", str(tmp_path))
     for result in (

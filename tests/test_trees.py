@@ -5,8 +5,6 @@ import pytest
 from tests.endpoint import block, replacing
 from tests.project import Project
 
-pytestmark = pytest.mark.usefixtures("own_cache")
-
 
 @pytest.fixture
 def cart(tmp_path):

@@ -122,7 +122,10 @@ def test_old_faults_are_reported_and_not_blamed(project, model):
     random_ids = "import os, pytest\n@pytest.mark.parametrize('x', [os.urandom(4).hex()])\ndef test_id(x): double(x)\n"
     project.write_all({"calc.py": DOUBLE + "wrong: int = ''\n", "test_calc.py": TEST + old + random_ids})
     result = refuses_then_accepts(project, model, evidence="partly-tested")
-    assert "test_old cannot pass in the copy even without the edit: assert 2 == 7" in result.checks[2].detail
+    assert (
+        "test_old cannot pass in the copy even without the edit: AssertionError: assert 2 == 7"
+        in result.checks[2].detail
+    )
     assert result.still_failing == ("test_calc.py::test_old",)
     assert "1 error from before" in result.checks[1].detail
 
@@ -272,7 +275,7 @@ BRANCH = "def price(n, vip=False):\n    total = n * 2\n    if vip:\n        tota
         ("    total += 0\n", "", "tested"),
         ("n * 2", "n // 0 if vip else n * 2", "partly-tested"),
         ("n * 2", "n * 2 or n // 0", "partly-tested"),
-        ("n * 2", "n * 2 + sum(i // 0 for i in ())", "partly-tested"),
+        ("n * 2", "n * 2 + sum(i // 0 for i in range(0))", "partly-tested"),
         ("n * 2", "sum([(lambda: n if i else int(f'{n if n else 0}'))() for i in (0, 1) if not vip and n])", "tested"),
     ],
 )

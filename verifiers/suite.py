@@ -185,7 +185,8 @@ class _Sitting:
         return self._schedule.nearest_first(needed, candidate, surveys)
 
     def _next_batch(self, needed: Sequence[str]) -> frozenset[str]:
-        allowance = max(QUICK_SECONDS, 2 * (time.monotonic() - self._started)) if self._chart.files else 0
+        spent = time.monotonic() - self._started
+        allowance = max(QUICK_SECONDS, 2 * spent, 3 * self._chart.startup) if self._chart.files else 0
         average, count = self._chart.estimate(["?"]), 0
         for file in needed:
             allowance -= self._chart.estimate([file]) if file in self._chart.files else average

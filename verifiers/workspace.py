@@ -34,11 +34,13 @@ _Listing = dict[str, tuple[str, str]]
 @contextmanager
 def claim_home(project: Path, state: Path) -> Iterator[Path]:
     """The first folder for a copy that no other run is using."""
-    # The user's own jest or vitest would find the tests of a copy that lay inside the project.
-    is_npm = any((folder / "package.json").exists() for folder in (project, repository.top_of(project)))
-    copies = _in_cache(project) if is_npm else state / "copies"
-    copies.mkdir(exist_ok=True)
-    (copies / "pyvenv.cfg").touch()  # pytest and its like never look inside an environment
+    try:
+        # Inside the project, the user's own linters and test runners would find the copy.
+        copies = _in_cache(project)
+        shutil.rmtree(state / "copies", ignore_errors=True)
+    except OSError:  # a container may have no home to write to
+        (copies := state / "copies").mkdir(exist_ok=True)
+        (copies / "pyvenv.cfg").touch()  # pytest and its like never look inside an environment
     for number in cycle(range(_COPIES)):
         lock = FileLock(copies / f"{number}.lock", thread_local=False)
         with suppress(Timeout):

@@ -18,7 +18,9 @@ class Types(Checker):
         self._bench = bench
 
     def prepare(self, tools: Toolchain, files: Files) -> None:
-        self._old_errors(tools, files, self._bench.watched_by(tools))
+        """The old code's errors matter only if the new code has some, which in a clean project is seldom."""
+        if not self._bench.memory.recall(("was clean", tools.identity)):
+            self._old_errors(tools, files, self._bench.watched_by(tools))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         users = self._users(tools, candidate)
@@ -59,6 +61,7 @@ class Types(Checker):
     def _remember(self, tools: Toolchain, files: Files, paths: Sequence[str], found: Sequence[Diagnostic]) -> None:
         errors = [(its.places[0].path, its.places[0].line, its.message) for its in found]
         self._bench.memory.remember(self._key(tools, files), {"paths": paths, "errors": errors})
+        self._bench.memory.remember(("was clean", tools.identity), not errors)
 
     def _key(self, tools: Toolchain, files: Files) -> object:
         return "type diagnostics", tools.identity, self._bench.workspace.fingerprint(files)
