@@ -42,8 +42,8 @@ class Record:
     def skips(self, tier: str) -> bool:
         """For a reason other than an earlier failure. A tier that an applied edit does not list was skipped too."""
         for check in self.checks:
-            if check["name"] == tier or check["outcome"] == "failed":
-                return check["outcome"] == "skipped"
+            if check["name"] == tier:
+                return check["outcome"] == "skipped" and check["detail"] != "an earlier check failed"
         return self.status == "applied"
 
 
