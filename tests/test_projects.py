@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 
 import pytest
@@ -106,7 +107,7 @@ DJANGO = {
 
 @pytest.mark.parametrize("settings", [{}, {"test_command": "python manage.py test -v0"}])
 def test_djangos_own_runner_with_selection(project, model, monkeypatch, settings):
-    monkeypatch.setattr("verifiers.suite.QUICK_SECONDS", 0)
+    monkeypatch.setattr("verifiers.batches.QUICK_SECONDS", 0)
     project.write_all(DJANGO)
     first = refuses_then_accepts(project, model, "shop/calc.py::double", **settings)
     assert "shop/tests/test_page.py::Page::test_it failed" in first.errors[0]
@@ -208,3 +209,17 @@ def test_go_with_a_replaced_module_and_tests_behind_a_tag(tmp_path, model):
     top.root /= "svc"
     assert outcomes(attempt(top, model, "m.go::Add", "a + b", "a - b"))[2] == "failed"
     assert attempt(top, model, "m.go::Add", "a + b", "b + a").evidence == "tested"
+
+
+@needs_go
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_go_uses_the_toolchain_that_a_module_asks_for_if_it_is_there(tmp_path, model, monkeypatch, is_installed):
+    ledger = Project(tmp_path / "ledger", "ledger")
+    ledger.write("go.mod", ledger.read("go.mod") + "\ntoolchain go1.999.0\n")
+    if is_installed:
+        local = f"exec env -u GOTOOLCHAIN_INTERNAL_SWITCH_VERSION GOTOOLCHAIN=local {shutil.which('go')}"
+        program(tmp_path / "bin/go1.999.0", f'touch {tmp_path}/used; {local} "$@"')
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("GOTOOLCHAIN", "auto")
+    result = attempt(ledger, model, "money/money.go::Sum", "+= ", "= total + ", verify="types")
+    assert (outcomes(result)[1], (tmp_path / "used").exists()) == ("passed", is_installed)

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from verifiers.batches import Findings
 from verifiers.candidate import Candidate
 from verifiers.lines import deleted_lines
 from verifiers.report import Coverage
-from verifiers.suite import Findings, Suite
+from verifiers.suite import Suite
 from verifiers.toolchains.base import NO_TEST, Survey, TestRun, Toolchain, file_of
 
 

@@ -61,7 +61,7 @@ class OldRuns:
 
 
 @dataclass
-class Court:
+class Judge:
     tools: Toolchain
     chart: Chart
     old_runs: OldRuns
@@ -69,7 +69,7 @@ class Court:
     surveys: Sequence[Survey]
     test_timeout: float | None
 
-    def hold(self, selection: Selection, limit: float, deadline: float) -> Trial:
+    def run(self, selection: Selection, limit: float, deadline: float) -> Trial:
         """A run that passes `limit` is suspected of hanging. One that passes the `deadline` is only cut short."""
         limit = self.test_timeout or limit
         allowed = min(limit, deadline - time.monotonic())
@@ -85,7 +85,7 @@ class Court:
         if control.timed_out:
             return self._cut_short(first, selection)
         if self._limit(control) > 2 * limit:  # it was the limit that was wrong
-            return self.hold(selection, self._limit(control), deadline + control.seconds + first.seconds)
+            return self.run(selection, self._limit(control), deadline + control.seconds + first.seconds)
         again = self.tools.run_tests(self.candidate.after, plain, self._limit(control), None)
         if again.timed_out:
             return Trial(first, explain((), again, self._limit(control)))

@@ -80,7 +80,8 @@ def show_row(terminal: Terminal, result: Result) -> None:
     """One function of many."""
     if result.status in ("applied", "proposed"):
         skipped = [f"{check.name} SKIPPED" for check in result.checks if check.outcome == "skipped"]
-        detail = "; ".join([result.evidence, *skipped, *result.notes])
+        unfenced = [] if result.sandbox else ["no sandbox"]
+        detail = "; ".join([result.evidence, *skipped, *unfenced, *result.notes])
     else:
         detail = summary(result.errors[-1] if result.status == "rejected" and result.errors else result.message)
     status = (f"{result.status:<10}", COLOURS[result.status])

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from verifiers import evidence
+from verifiers.batches import Findings
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
 from verifiers.report import Coverage, Diagnostic, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
-from verifiers.suite import Findings, Suite
+from verifiers.suite import Suite
 from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Survey, Toolchain, file_of
 
 

@@ -14,6 +14,7 @@ from verifiers.workspace import Workspace
 class Go:
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self.workspace, self.runner = workspace, runner
+        self._has_its_toolchain: dict[Path, bool] = {}
 
     @cached_property
     def identity(self) -> str:
@@ -25,13 +26,16 @@ class Go:
     def variables(self) -> dict[str, str]:
         # A go.work above the copy would lead back to the original.
         work = self.workspace.root / "go.work"
-        # With no proxy, Go still switches to a toolchain that is on the machine.
         return {"GOPROXY": "off", "GOWORK": str(work) if work.exists() else "off"}
 
     def run(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
         if not shutil.which("go"):
             raise Unavailable("go is not installed")
-        return self.runner.run(["go", *arguments], module, timeout, self.variables)
+        if module not in self._has_its_toolchain:
+            # With no proxy, Go still switches to one that is on the machine. Failing that, the local one may do.
+            self._has_its_toolchain[module] = not self.runner.run(["go", "version"], module, 60, self.variables).code
+        fallback = {} if self._has_its_toolchain[module] else {"GOTOOLCHAIN": "local"}
+        return self.runner.run(["go", *arguments], module, timeout, self.variables | fallback)
 
     def packages(self, paths: Iterable[str]) -> dict[Path, list[str]]:
         """The packages of these files, by the folder of their module."""
