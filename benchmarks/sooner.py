@@ -33,7 +33,11 @@ def test_price(amount):
 _DJANGO_EDITS = [
     ("hc/lib/date.py::format_duration", "remaining_seconds", "seconds_left"),
     ("hc/lib/badges.py::get_width", "total", "width"),
-    ("hc/api/views.py::flips_by_uuid", "    return flips(request, check)", "    found = flips(request, check)\n    return found"),
+    (
+        "hc/api/views.py::flips_by_uuid",
+        "    return flips(request, check)",
+        "    found = flips(request, check)\n    return found",
+    ),
     ("hc/accounts/views.py::notifications", "ctx", "context"),
     ("hc/front/views.py::copy", "new_name", "copy_name"),
     ("hc/api/models.py::Check.assign_all_channels", "set(channels)", "set(list(channels))"),

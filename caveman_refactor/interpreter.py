@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,15 @@ def interpreter_of(root: Path, cwd: Path, settings: Settings) -> str:
             return found
         raise UsageError(f"{settings.origins['python']} names {chosen}, which is not a program.")
     return next(filter(None, map(shutil.which, _candidates(root))), sys.executable)
+
+
+def interpreter_beside(root: Path, paths: Collection[str]) -> str | None:
+    """Of an inner project that holds all these files and has an environment of its own, as `backend/` may."""
+    if os.environ.get("VIRTUAL_ENV") or not paths:
+        return None
+    folders = (folder for folder in Path(min(paths)).parents[:-1] if all(Path(p).is_relative_to(folder) for p in paths))
+    places = (f"{root / folder / name}/bin/python" for folder in folders for name in (".venv", "venv"))
+    return next(filter(None, map(shutil.which, places)), None)
 
 
 def oldest_version(root: Path, python: str) -> str:

@@ -57,5 +57,8 @@ class Language(Hashable, Protocol):
 
     def draft(self, source: Source, target: Target) -> Draft: ...
 
+    def names_in_code(self, source: Source) -> set[str]:
+        """All that an import could be needed for, and rather more."""
+
     def without_import(self, source: Source, name: str) -> Source:
         """Unchanged if there is no such import, or it cannot be taken out cleanly."""

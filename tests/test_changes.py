@@ -45,7 +45,7 @@ def test_a_new_method_and_its_first_use_can_be_held_and_applied(project, model):
     assert project.fix("models.py::Receipt.is_free").exit_code == 2
     held = project.fix("models.py::Receipt.is_free", new=True, also=["billing.py::charge"])
     applied = project.caveman("apply", held.id, "--json").json
-    assert (held.status, applied["status"], applied["evidence"]) == ("held", "applied", "tested")
+    assert (held.status, applied["status"], applied["evidence"]) == ("held", "applied", "partly-tested")
     assert project.read("models.py").endswith("int\n\n    def is_free(self) -> bool:\n        return not self.total\n")
 
 

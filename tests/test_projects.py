@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from textwrap import dedent
 
 import pytest
 
@@ -11,7 +12,7 @@ from caveman_refactor.config.settings import Settings
 from caveman_refactor.interpreter import interpreter_of
 from tests.project import Project, outcomes
 from tests.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
-from tests.test_verdicts import DOUBLE, TEST, bare_environment, refuses_then_accepts
+from tests.test_verdicts import DOUBLE, TEST, UNITTEST, bare_environment, refuses_then_accepts
 
 
 def program(file, text):
@@ -41,6 +42,15 @@ def test_the_environment_is_found_where_its_manager_keeps_it(project, tmp_path, 
         monkeypatch.setenv("CONDA_PREFIX", str(folder))
         monkeypatch.setenv("CONDA_DEFAULT_ENV", "shop")
     assert interpreter_of(project.root, project.root, Settings()) == python
+
+
+def test_an_inner_project_is_checked_with_its_own_environment(project, model, monkeypatch):
+    monkeypatch.delenv("CAVEMAN_PYTHON")
+    project.write_all({"backend/pyproject.toml": "", "backend/calc.py": DOUBLE})
+    project.write("backend/test_calc.py", f"import only_here\n{dedent(UNITTEST)}")
+    bare_environment(project.root / "backend/.venv")
+    next(project.root.glob("backend/.venv/lib/*/site-packages")).joinpath("only_here.py").touch()
+    refuses_then_accepts(project, model, "backend/calc.py::double")
 
 
 def test_the_interpreter_may_be_a_script_in_the_project(project, model):

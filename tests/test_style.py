@@ -73,12 +73,12 @@ def test_an_edit_is_ready_to_commit_and_undo_takes_all_of_it_back(shop, model, t
 def test_in_an_untidy_file_nothing_else_moves_and_old_findings_do_not_count(shop, model):
     shop.write("pyproject.toml", RUFF)
     shop.change("m.py", "return sys.argv[0]", "print( sys.argv )")
-    model.will(replacing("    return", "    print( total )\n    return"), replacing("amount * 2", "2*amount"))
+    model.will(replacing("    return", "    print( total )\n    return"), replacing("amount * 2", "2.*amount"))
     result = shop.fix("m.py::price", verify="types")
     assert (result.rounds, [its.name for its in result.checks]) == (2, ["syntax", "types", "tests", "lint"])
     assert result.errors[0].splitlines() == ["m.py:11: T201 `print` found", "    print(total)"]
     assert shop.read("m.py") == SOURCE.replace("return sys.argv[0]", "print( sys.argv )").replace(
-        "amount * 2", "2 * amount"
+        "amount * 2", "2.0 * amount"
     )
 
 
@@ -91,11 +91,62 @@ def test_with_only_ruffs_linter_chosen_a_file_is_formatted_only_if_it_was_before
     assert written in shop.read("m.py")
 
 
-def test_an_import_that_another_file_patches_here_stays(shop, model):
-    shop.write_all({"pyproject.toml": RUFF, "user.py": "import m\n\nm.os.getcwd()\n"})
+@pytest.mark.parametrize(
+    ("here", "elsewhere", "stays"),
+    [
+        ("", "import m as mod\nmod.os.getcwd()", True),
+        ("", "from m import (\n    os,\n)", True),
+        ('__all__ = ["os"]', "", True),
+        ('x: "os.PathLike"', "", True),
+        ('x = dict(os="os")  # the os', "import m, os", False),
+    ],
+)
+def test_an_import_goes_only_if_nothing_needs_it(shop, model, here, elsewhere, stays):
+    shop.write_all({"pyproject.toml": RUFF, "m.py": f"{SOURCE}\n\n{here}\n", "user.py": elsewhere})
     model.will(replacing("len(os.sep)", "1"))
-    shop.quick_fix("m.py::price")
-    assert "import os" in shop.read("m.py")
+    assert shop.quick_fix("m.py::price").status == "applied"
+    assert ("import os" in shop.read("m.py")) == stays
+
+
+@pytest.mark.parametrize("code", ["{ ...React }", "{ React }", "<div />", "[] as React[]"])
+def test_an_import_of_javascript_stays_however_it_is_used(project, model, code):
+    project.write("m.tsx", 'import React from "react";\n\nexport function f() {\n  return React.x;\n}\n')
+    model.will(replacing("React.x", code))
+    assert project.quick_fix("m.tsx::f", lint_command="true").status == "applied"
+    assert "import React" in project.read("m.tsx")
+
+
+def local_hooks(*entries):
+    hooks = ", ".join(f"{{id: h, entry: '{entry}', types: [python]}}" for entry in entries)
+    return {".pre-commit-config.yaml": f"repos: [{{repo: local, hooks: [{hooks}]}}]"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "status"),
+    [
+        (local_hooks("uv run flake8 --extend-ignore F841 shop"), "applied"),
+        (local_hooks("ruff check --select I --fix", "ruff check --select F"), "rejected"),
+        ({".flake8": "[flake8]\nexclude = .git,\n  ./shop/\n"}, "applied"),
+        ({".flake8": "[flake8]\nexclude = other\n"}, "rejected"),
+    ],
+)
+def test_the_linter_runs_as_the_project_runs_it(shop, model, settings, status):
+    shop.write_all({**settings, "shop/m.py": SOURCE})
+    model.will(replacing("    return", "    unused = 1\n    return"))
+    assert shop.fix("shop/m.py::price", verify="types", rounds=1).status == status
+
+
+@needs_node
+@pytest.mark.parametrize(
+    ("script", "written"),
+    [("prettier --check --no-semi --tab-width 4 .", "    const total = a + 7\n"), ("prettier -w '**/*.md'", "a+7;")],
+)
+def test_prettier_runs_as_a_script_runs_it(project, model, script, written):
+    project.write_all({"package.json": f'{{"scripts": {{"tidy": "{script}"}}}}', "m.js": SCRIPT})
+    (project.root / "node_modules").symlink_to(NODE_MODULES)
+    model.will(replacing("a + sep.length", "a+7"))
+    project.quick_fix("m.js::size")
+    assert written in project.read("m.js")
 
 
 def test_a_rename_leaves_every_file_formatted(shop, model):
@@ -144,10 +195,12 @@ def test_a_formatter_that_fails_is_named(shop, model):
     ],
 )
 def test_format_command_takes_the_place_of_what_is_found(shop, model, command, written):
-    shop.write("pyproject.toml", RUFF if not command else "")
-    model.will(replacing("amount * 2", "2*amount"))
+    shop.write(
+        "pyproject.toml", '[tool.black]\nskip-string-normalization = true\n[tool.ruff.format]\nquote-style = "single"'
+    )
+    model.will(replacing("amount * 2", "2*amount or 'x'"))
     shop.quick_fix("m.py::price", format_command=command)
-    assert written in shop.read("m.py")
+    assert f"{written} or 'x'" in shop.read("m.py")
 
 
 @pytest.mark.parametrize(

@@ -16,12 +16,9 @@ def has_section(file: Path, section: str) -> bool:
     if not (section and file.is_file()):
         return file.is_file()
     try:
-        text = file.read_text("utf-8-sig")
         if file.suffix != ".toml":
-            parser = configparser.RawConfigParser(strict=False, allow_no_value=True)
-            parser.read_string(text)
-            return any(name == section or name.startswith(f"{section}-") for name in parser.sections())
-        table = tomllib.loads(text)
+            return any(name == section or name.startswith(f"{section}-") for name in _ini(file).sections())
+        table = tomllib.loads(file.read_text("utf-8-sig"))
     except (ValueError, configparser.Error):
         return section.encode() in file.read_bytes()
     *parents, last = section.split(".")
@@ -44,9 +41,17 @@ def nearest_with(file: Path, top: Path, sections: Mapping[str, str]) -> Path | N
 
 
 def table_in(file: Path, section: str) -> dict[str, Any]:
-    with suppress(ValueError, KeyError, TypeError):
+    with suppress(ValueError, KeyError, TypeError, configparser.Error):
+        if file.suffix != ".toml":
+            return dict(_ini(file)[section])
         table = tomllib.loads(file.read_text("utf-8-sig"))
         for name in filter(None, section.split(".")):
             table = table[name]
         return dict(table)
     return {}
+
+
+def _ini(file: Path) -> configparser.RawConfigParser:
+    parser = configparser.RawConfigParser(strict=False, allow_no_value=True)
+    parser.read_string(file.read_text("utf-8-sig"))
+    return parser

@@ -28,8 +28,8 @@ def newly_found(old: Sequence[Diagnostic], now: Sequence[Diagnostic], candidate:
 
 
 def wording(diagnostic: Diagnostic, candidate: Candidate) -> str:
-    """Lines move and measures such as (91 > 88) grow, so findings are matched by their file and their other words."""
-    message = re.sub(r"line \d+|\(\d+( [>/] \d+[^)]*)?\)", "", diagnostic.message)
+    """Lines move and measures change, so findings are matched by their file and their words, without numbers."""
+    message = re.sub(r"\b\d+\b", "", diagnostic.message)
     for rename in candidate.renames:
         message = rename.in_text(message)
     return f"{diagnostic.places[0].path}: {message}"

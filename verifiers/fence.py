@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -75,12 +76,13 @@ class Landlock:
 
 
 def _shared_folders() -> list[Path]:
-    caches = user_cache().parent
-    if caches.parent.is_dir() and os.access(caches.parent, os.W_OK):
-        caches.mkdir(exist_ok=True)  # a tool could not make it from inside
     go_modules = Path(os.environ.get("GOPATH", "").partition(os.pathsep)[0] or Path.home() / "go", "pkg/mod")
     named = filter(os.path.isabs, (os.environ.get(name, "") for name in _CACHE_VARIABLES))
-    return [caches, go_modules, *map(Path, (tempfile.gettempdir(), *_SCRATCH, *named))]
+    caches = [user_cache().parent, *map(Path, named)]
+    for cache in caches:
+        with suppress(OSError):
+            cache.mkdir(parents=True, exist_ok=True)  # a tool could not make it from inside
+    return [*caches, go_modules, *map(Path, (tempfile.gettempdir(), *_SCRATCH))]
 
 
 def _bind_this_thread(writable: Sequence[Path]) -> None:

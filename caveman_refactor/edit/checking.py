@@ -7,6 +7,7 @@ from pathlib import Path
 from caveman_refactor.edit.reach import IndexReach
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
+from caveman_refactor.interpreter import interpreter_beside
 from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.roots import is_loose
@@ -28,7 +29,7 @@ def open_verifier(
     def show(activity: str) -> None:
         project.observer.tell(Event("step", activity))
 
-    settings, root = _check_settings(project, options), project.root
+    settings, root = _check_settings(project, options, paths), project.root
     with claim_home(root, project.state) as home, closing(_fence(project, home)) as fence:
         holdings = Holdings(top_of(root), root, settings, fence, paths, Ignored(root))
         with closing(Workspace(home, holdings, settings)) as workspace:
@@ -47,10 +48,11 @@ def _fence(project: Project, home: Path) -> Fence:
         return NoFence()
 
 
-def _check_settings(project: Project, options: Options) -> CheckSettings:
+def _check_settings(project: Project, options: Options, paths: Collection[str]) -> CheckSettings:
     settings = project.settings
+    inner = None if settings.python else interpreter_beside(project.root, paths)
     return CheckSettings(
-        python=project.python,
+        python=inner or project.python,
         last_tier=settings.verify,
         required_tests=tuple(_from_root(project, test) for test in options.tests),
         preserve=options.preserve,

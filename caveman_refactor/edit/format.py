@@ -121,4 +121,5 @@ def _outermost(codebase: Codebase, source: Source, neat: Source, lines: set[int]
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+    """Without numbers and the prefixes of strings, which a formatter may spell in its own way."""
+    return set(re.findall(r"""\b[^\W\d]\w*\b(?!['"])""", text.lower()))

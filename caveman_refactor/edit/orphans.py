@@ -7,7 +7,10 @@ from pathlib import PurePosixPath
 from caveman_refactor.edit.format import addition_between
 from caveman_refactor.project import Project
 from indexer.draft import Addition
+from indexer.source import Source
 from indexer.splice.parts import Splice
+
+_COMMENT = re.compile(r"#.*|//.*")
 
 
 def without_orphans(project: Project, spliced: Splice) -> Splice:
@@ -15,13 +18,13 @@ def without_orphans(project: Project, spliced: Splice) -> Splice:
     if spliced.new.kind == "file" or path.endswith("__init__.py"):
         return spliced
     codebase, after, removals = project.codebase, spliced.after, list[Addition]()
-    for name in sorted(_names(spliced.old.text) - _names(spliced.new.text)):
-        if len(re.findall(rf"(?<![\w.]){name}\b(?! import)(?![\w/-]*['\"];?$)", after.text, re.MULTILINE)) != 1:
-            continue
-        smaller = codebase.language(path).without_import(after, name)
-        if smaller.text != after.text and not _is_wanted(project, path, name):
+    language = codebase.language(path)
+    for name in sorted(language.names_in_code(spliced.before) - language.names_in_code(after)):
+        smaller = language.without_import(after, name)
+        if smaller.text != after.text and not _is_wanted(project, after, name):
             removal = addition_between(after, smaller)
-            if removal.old.count("noqa") == removal.new.count("noqa") and name not in _exported(smaller.text):
+            # A comment there may say why it is imported all the same.
+            if _COMMENT.findall(removal.old) == _COMMENT.findall(removal.new):
                 after, removals = smaller, [*removals, removal]
     if not removals:
         return spliced
@@ -30,21 +33,16 @@ def without_orphans(project: Project, spliced: Splice) -> Splice:
     return replace(spliced, after=after, new=new, tidying=(*spliced.tidying, *removals))
 
 
-def _names(code: str) -> set[str]:
-    return set(re.findall(r"(?<![\w.])[^\W\d]\w*", code))
-
-
-def _exported(text: str) -> set[str]:
-    """Any quoted word may be in `__all__`, or be an annotation."""
-    return set(re.findall(r"""["'](\w+)["'](?!;?$)""", text, re.MULTILINE))
-
-
-def _is_wanted(project: Project, path: str, name: str) -> bool:
+def _is_wanted(project: Project, source: Source, name: str) -> bool:
     """In Python, another file may import it from this one, or patch it here."""
-    if not path.endswith(".py"):
+    if not source.path.endswith(".py"):
         return False
-    module = re.escape(PurePosixPath(path).stem)
-    use = re.compile(rf"\b{module}(\.|, ['\"]| import (\([^)]*|.*)\b){name}\b|\b{module} import \*")
+    if re.search(rf"\b{name} as {name}\b", source.text):  # the way to say that it is for others
+        return True
     project.index.refresh()
-    users = (user for user in project.index.mentioning(name) if user != path)
-    return any(use.search(project.codebase.read(user).text) for user in users)
+    module = re.escape(PurePosixPath(source.path).stem)
+    for text in (project.codebase.read(user).text for user in project.index.mentioning(name) - {source.path}):
+        spellings = "|".join([module, *re.findall(rf"\b{module} as (\w+)", text)])
+        if re.search(rf"\b({spellings})(\.|, ['\"]| import (\([^)]*|.*)\b){name}\b|\b{module} import \*", text):
+            return True
+    return False

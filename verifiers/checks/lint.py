@@ -32,7 +32,7 @@ class Lint(Checker):
             except Unavailable as error:
                 obstacles[self._bench.workspace.relative(str(error))] = None
                 continue
-            new += newly_found(before, found, candidate)
+            new += [its for its in newly_found(before, found, candidate) if its not in new]
             old, names[linter.command.name] = old + len(found), None
         if new:
             return refusal([self._quoting(diagnostic, candidate) for diagnostic in new])

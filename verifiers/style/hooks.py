@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,12 @@ from verifiers.folders import user_cache
 
 _FILES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
 _WRAPPERS = {"uv", "uvx", "poetry", "pdm", "hatch", "pipenv", "run", "npx", "pnpm", "yarn", "exec", "python", "python3"}
+_TAKES_A_PATH = re.compile(r"^(--.*exclude|--src|--skip|--project|--known.*|--settings.*|-[ps])$")
+_KINDS = {  # as pre-commit calls them
+    ".py": ["python"],
+    **{suffix: ["javascript"] for suffix in (".js", ".mjs", ".cjs")},
+    **{suffix: [suffix[1:]] for suffix in (".jsx", ".ts", ".tsx", ".go")},
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ def hooks_for(top: Path, file: Path) -> list[Hook]:
         settings, path = _parsed(config.read_bytes()) if config else {}, file.relative_to(top).as_posix()
         pairs = [(repo, hook) for repo in settings.get("repos", ()) for hook in repo.get("hooks", ())]
         taken = ((repo, hook) for repo, hook in pairs if _takes(settings, path) and _takes(hook, path))
-        return [_hook(repo, hook) for repo, hook in taken if hook.get("stages") != ["manual"]]
+        return [_hook(top, repo, hook) for repo, hook in taken if hook.get("stages") != ["manual"]]
     return []
 
 
@@ -55,19 +62,27 @@ def _parsed(data: bytes) -> Any:
 
 
 def _takes(table: Any, path: str) -> bool:
-    return bool(re.search(table.get("files", ""), path)) and not re.search(table.get("exclude", "^$"), path)
+    kinds = {"file", "text", *_KINDS.get(Path(path).suffix, ())}
+    is_its_kind = kinds.issuperset(table.get("types", ())) and not kinds.isdisjoint(table.get("types_or") or kinds)
+    return (
+        is_its_kind
+        and bool(re.search(table.get("files", ""), path))
+        and not re.search(table.get("exclude", "^$"), path)
+    )
 
 
-def _hook(repo: Any, hook: Any) -> Hook:
-    name, arguments = hook["id"], list(hook.get("args", ()))
+def _hook(top: Path, repo: Any, hook: Any) -> Hook:
+    name, words = hook["id"], list(hook.get("args", ()))
     if repo["repo"] == "local":
-        words = shlex.split(hook.get("entry", ""))
-        while words and (words[0] in _WRAPPERS or words[0].startswith("-")):
-            del words[0]
-        name, *rest = words or [name]
-        name = Path(name).name
-        if name in ("ruff", "biome") and (arguments := [*rest, *arguments]):
-            name = f"{name}-{arguments.pop(0)}"
-        # Its entry may name the files too, which would have the tool go over all of them.
-        arguments = [word for word in dict.fromkeys([*rest, *arguments]) if word.startswith("--") and "=" in word]
+        entry = dropwhile(lambda word: word in _WRAPPERS or word.startswith("-"), shlex.split(hook.get("entry", "")))
+        program, *words = [*entry, *words] or [name]
+        name = Path(program).name
+        if name in ("ruff", "biome") and words:
+            name = f"{name}-{words.pop(0)}"
+    elif name == "ruff" and words[:1] == ["check"]:
+        del words[0]
+    # It may name the files too, which would have the tool go over all of them.
+    names_code = [(top / word).is_dir() or word.endswith(".py") for word in words]
+    triples = zip(["", *words], words, names_code, strict=False)
+    arguments = [word for before, word, is_code in triples if not is_code or _TAKES_A_PATH.search(before)]
     return Hook(name, tuple(arguments), repo["repo"], repo.get("rev", ""))

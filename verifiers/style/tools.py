@@ -10,6 +10,7 @@ from verifiers.report import Unavailable
 from verifiers.runner import Runner, cause_in
 
 _SECONDS = 300
+_SETTINGS_FILE = re.compile(r"\.(toml|cfg|ini|json|ya?ml|yapf|editorconfig)$|^\..*rc|\.config\.")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PLAIN_FINDING = re.compile(r"(?m)^(?P<path>[^:\n]+):(?P<line>\d+):(?:\d+:)? *(?P<message>.+)$")
 
@@ -64,7 +65,10 @@ class OwnFormatter(Formatter):
         command = self.command
         argv = [word.replace("{path}", self.path) for word in command.argv]
         with tempfile.TemporaryDirectory() as folder:
+            for settings in (its for its in command.folder.iterdir() if _SETTINGS_FILE.search(its.name)):
+                Path(folder, settings.name).symlink_to(settings)  # it looks for them above the file
             file = Path(folder, Path(self.path).name)
+            file.unlink(missing_ok=True)  # never write through one of those links
             file.write_bytes(data)
             if is_given_a_file := argv == command.argv and "-" not in argv:
                 argv.append(str(file))

@@ -116,6 +116,11 @@ class Python:
         self._tree(source)  # says so if the file does not parse
         return PythonDraft(source, target, self.interpreter, self._resolver_from)
 
+    def names_in_code(self, source: Source) -> set[str]:
+        from indexer.languages.python.imports import names_in_code
+
+        return names_in_code(self._tree(source), source.text)
+
     def without_import(self, source: Source, name: str) -> Source:
         from indexer.languages.python.imports import without_import
 

@@ -114,6 +114,24 @@ def add_type_only_import(module: Scope, node: ImportNode) -> tuple[Source, Addit
     return source.with_lines(line, line - 1, text), Addition([bound_name(node.names[0])], "", text)
 
 
+def names_in_code(tree: ast.Module, text: str) -> set[str]:
+    """With those in quoted types, type comments and `__all__`."""
+    names, quoted = set(), re.findall(r"#\s*type:(.*)", text)
+    for node in ast.walk(tree):
+        places = [getattr(node, field, None) for field in ("annotation", "returns", "slice")]
+        if isinstance(node, ast.Name):
+            names.add(node.id)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("cast", "TypeVar", "NewType")):
+            places.append(node)
+        elif isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr):
+            places += [node] if re.match(r"__all__|\w+: [\w.]*TypeAlias", ast.unparse(node)) else []
+        constants = (inner for place in filter(None, places) for inner in ast.walk(place))
+        quoted += [
+            inner.value for inner in constants if isinstance(inner, ast.Constant) and isinstance(inner.value, str)
+        ]
+    return names.union(re.findall(r"\w+", " ".join(quoted)))
+
+
 def without_import(module: Scope, name: str) -> Source:
     source = module.source
     for binding in module.bindings.get(name, []):

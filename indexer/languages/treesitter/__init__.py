@@ -8,7 +8,7 @@ from indexer.draft import Draft, Statement
 from indexer.errors import SourceError
 from indexer.languages.treesitter.context import context, shown
 from indexer.languages.treesitter.draft import TreeDraft
-from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of
+from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of, walk
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import describe, form_of, statements_in
 from indexer.source import Source, from_utf8, plain, split_lines
@@ -92,6 +92,17 @@ class TreeLanguage:
 
     def draft(self, source: Source, target: Target) -> Draft:
         return TreeDraft(self._file(source), target, self._resolver())
+
+    def names_in_code(self, source: Source) -> set[str]:
+        names = set()
+        for node in walk(self._file(source).root, lambda node: not node.type.startswith("import_")):
+            if node.type.endswith("identifier") and node.type != "property_identifier":
+                names.add(text_of(node))
+            elif node.type.startswith("jsx_"):  # it compiles to calls of one of these
+                names.update(("React", "h", "jsx", "Fragment", "createElement"))
+            elif node.type == "comment":  # JSDoc's types
+                names.update(re.findall(r"[\w$]+", " ".join(re.findall(r"\{.*\}", text_of(node)))))
+        return names
 
     def without_import(self, source: Source, name: str) -> Source:
         file = self._file(source)

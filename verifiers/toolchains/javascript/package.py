@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +23,7 @@ _TAKES_A_VALUE = re.compile(
     r"|coverage\.(?!enabled|all|clean|reportOn|skipFull|thresholds\.(100|perFile|autoUpdate)).*)"
 )
 _TAKES_A_LIST = ("--reporters", "--coverageReporters", "--coveragePathIgnorePatterns")
+_LAUNCHER = re.compile(r"npx|pnpm|yarn|exec|cross-env|\w+=.*")
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies")
 
 
@@ -59,8 +61,13 @@ class Package:
     def dependencies(self) -> set[str]:
         return {name for kind in _DEPENDENCIES for name in self.manifest.get(kind) or ()}
 
-    def has_a_script_with(self, tool: str) -> bool:
-        return any(re.search(rf"(^|[\s&;|]){tool}\s", script) for script in self.scripts.values())
+    def calls_of(self, tool: str) -> Iterator[list[str]]:
+        """The arguments of each command in its scripts that runs this tool."""
+        for command in (part for script in self.scripts.values() for part in re.split(r"&&|\|\||;", script)):
+            with suppress(ValueError):
+                words = list(dropwhile(_LAUNCHER.fullmatch, shlex.split(command)))
+                if words[:1] == [tool]:
+                    yield words[1:]
 
     @cached_property
     def called_runner(self) -> TestScript | None:

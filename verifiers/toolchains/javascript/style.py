@@ -23,6 +23,12 @@ _SETTINGS = {
 }
 _KEYS = {"prettier": "prettier", "eslint": "eslintConfig"}  # of package.json
 _ANNOTATION = re.compile(r"(?m)^::(?P<level>error|warning) (?P<fields>.*?)::(?P<message>.*)$")
+_TAKES_A_VALUE = re.compile(
+    r"-[cfADW]|--(config|ext|format|plugin|parser|rule|ignore-pat\w+|cache-\w+|log-?level|max-warnings|tsconfig"
+    r"|.*-width|trailing-comma|arrow-parens|end-of-line|quote-props|deny|allow|warn)"
+)
+# Options that say what to do with the result, which is for us to say.
+_MODE = re.compile(r"-[wlf]|--(write|check|list-different|fix.*|cache.*|format|quiet|.*-warnings)(=.*)?")
 _FAILS_ON_WARNINGS = re.compile(r"--max-warnings[= ]+0|--deny-warnings|--error-on-warnings")
 
 
@@ -40,9 +46,11 @@ class _Choices:
     def command(self, tool: str, *arguments: str) -> Command | None:
         hook = next((hook for hook in self.hooks if hook.name.partition("-")[0] == tool), None)
         configured = next((package for package in self.packages if _has_settings(package, tool)), None)
-        scripted = next((package for package in self.packages if package.has_a_script_with(tool)), None)
-        if not (chooser := configured or scripted or (hook and self.packages[-1])):
+        scripted, options = self.script_for(tool)
+        if not (chooser := scripted or configured or (hook and self.packages[-1])):
             return None
+        given = options if scripted or not hook else _parted(hook.arguments)[0]
+        arguments = arguments if tool == "biome" else (*given, *arguments)  # each of biome's commands has its own
         folder = chooser.folder
         if tool == "prettier":  # it reads the ignore file only of the folder that it starts in
             folder = next((p.folder for p in self.packages if (p.folder / ".prettierignore").exists()), folder)
@@ -53,6 +61,22 @@ class _Choices:
         ]
         program = [str(place) for place in places if place][:1]
         return Command(tool, program, arguments, folder, "install the project's dependencies")
+
+    def script_for(self, tool: str) -> tuple[Package | None, list[str]]:
+        """The first package with a script that runs the tool on this file, and the options that it gives."""
+        for package in self.packages:
+            for words in package.calls_of(tool):
+                options, places = _parted(words)
+                if not places or any(self._is_in(package.folder, place) for place in places):
+                    return package, options
+        return None, []
+
+    def _is_in(self, folder: Path, place: str) -> bool:
+        """A pattern is judged by the folder that it starts with, and by the suffixes that it ends in."""
+        start, *wild = re.split(r"[*{]", place, maxsplit=1)
+        base = folder / (start.rpartition("/")[0] if wild else start)
+        suffixes = re.findall(r"\w+", wild[0].rpartition(".")[2]) if wild and "." in wild[0] else []
+        return self.file.is_relative_to(base) and (not suffixes or self.file.suffix[1:] in suffixes)
 
     @property
     def fails_on_warnings(self) -> bool:
@@ -67,6 +91,8 @@ def style_of(workspace: Workspace, path: str) -> Style:
         choices.command("biome", "check", "--write", "--linter-enabled=false", f"--stdin-file-path={file}"),
         choices.command("prettier", "--stdin-filepath", str(file)),
     ]
+    if all(formatters):  # they disagree on layout, and a project that only lints with biome runs prettier on its code
+        formatters = formatters[1:] if choices.script_for("prettier")[0] else formatters[:1]
     return Style([Formatter(command) for command in formatters if command], list(_linters(choices)))
 
 
@@ -79,6 +105,18 @@ def _linters(choices: _Choices) -> Iterator[Linter]:
         yield Linter(command, annotations)
     if command := choices.command("oxlint", "--format=github"):
         yield Linter(command, annotations)
+
+
+def _parted(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The options that bear on the result, and the files."""
+    options, places = [], []
+    for before, word in zip(["", *words], words, strict=False):
+        is_value = bool(_TAKES_A_VALUE.fullmatch(before))
+        if not (is_value or word.startswith("-")):
+            places += [] if word in ("check", "ci", "lint", "format") else [word]
+        elif not _MODE.fullmatch(before if is_value else word):
+            options.append(word)
+    return options, places
 
 
 def _has_settings(package: Package, tool: str) -> bool:

@@ -2,12 +2,14 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
-from verifiers.configs import nearest_with
+from verifiers.configs import nearest_with, table_in
 from verifiers.report import Unavailable
 from verifiers.runner import cause_in
 from verifiers.style.hooks import Hook, hooks_for
@@ -34,7 +36,7 @@ class Pyright:
         config = based or nearest_with(
             file, workspace.top, {"pyrightconfig.json": "", "pyproject.toml": "tool.pyright"}
         )
-        if not (config or hook):
+        if not (hook or (config and _includes(config, file))):
             return None
         # basedpyright reads pyright's settings too.
         is_based = (
@@ -68,7 +70,21 @@ class Pyright:
         """basedpyright does in its own modes, and the default is one of them."""
         if self.hook and "--warnings" in self.hook.arguments:
             return True
-        files = (self.folder / name for name in ("pyrightconfig.json", "pyproject.toml"))
-        text = next((file.read_text("utf-8", "replace") for file in files if file.is_file()), "")
-        is_milder = re.search(r"typeCheckingMode\W+(off|basic|standard|strict)|failOnWarnings\W+false", text)
-        return self.name == "basedpyright" and not is_milder
+        settings = _settings_in(self.folder)
+        is_its_own_mode = settings.get("typeCheckingMode", "recommended") in ("recommended", "all")
+        return self.name == "basedpyright" and bool(settings.get("failOnWarnings", is_its_own_mode))
+
+
+def _includes(config: Path, file: Path) -> bool:
+    """It heeds `include` only when it finds the files itself."""
+    path, patterns = file.relative_to(config.parent), _settings_in(config.parent).get("include") or ["."]
+    return any(fnmatch(str(place), os.path.normpath(its)) for place in (path, *path.parents) for its in patterns)
+
+
+def _settings_in(folder: Path) -> dict[str, Any]:
+    import json5
+
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json5.loads((folder / "pyrightconfig.json").read_text("utf-8-sig")))
+    file = folder / "pyproject.toml"
+    return (table_in(file, "tool.basedpyright") or table_in(file, "tool.pyright")) if file.is_file() else {}

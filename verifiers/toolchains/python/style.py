@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
 from verifiers.configs import nearest_with, table_in
@@ -33,6 +35,27 @@ class _Choices:
     def hook(self, *names: str) -> Hook | None:
         return next((hook for hook in self.hooks if hook.name in names), None)
 
+    @property
+    def ruff_hooks(self) -> Sequence[Hook | None]:
+        """Often one sorts imports and another lints."""
+        return [hook for hook in self.hooks if hook.name in ("ruff", "ruff-check")] or [None]
+
+    def is_left_to(self, tool: str) -> bool:
+        """By its settings. black and flake8 heed what these exclude only when they find the files themselves."""
+        if not (settings := self.settings(tool)):
+            return False
+        path = self.file.relative_to(settings.parent)
+        table = table_in(settings, _SETTINGS[tool][settings.name] or tool)
+        excluded = [str(table[key]) for key in ("exclude", "extend-exclude", "extend_exclude") if table.get(key)]
+        if tool == "black":
+            with suppress(re.error):
+                return not any(re.search(its, f"/{path}", re.VERBOSE if "\n" in its else 0) for its in excluded)
+            return True
+        patterns = [its.removeprefix("./").rstrip("/") for its in re.split(r"[,\s]+", " ".join(excluded))]
+        return not any(
+            fnmatch(name, its) for place in path.parents[:-1] for name in (place.name, str(place)) for its in patterns
+        )
+
     def command(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Command:
         """A hook's arguments go between ours, and count from the top of the repository."""
         settings, top = self.settings(tool), self.env.workspace.holdings.top
@@ -55,14 +78,13 @@ def _formatters(choices: _Choices) -> Iterator[Formatter]:
     if _lints_with_ruff(choices):
         # --fixable only narrows what the project has selected, so imports are sorted only if it asks for that.
         sorting = ["--fix-only", "--fixable=I001", "--exit-zero", "--quiet", "--no-cache", "--force-exclude", *named]
-        command = choices.command("ruff", choices.hook("ruff", "ruff-check"), ["check"], sorting)
-        if command.program:  # the lint check says so if it is missing
-            yield Formatter(command)
-    if (hook := choices.hook("black", "black-jupyter")) or choices.settings("black"):
+        commands = (choices.command("ruff", hook, ["check"], sorting) for hook in choices.ruff_hooks)
+        yield from (Formatter(command) for command in commands if command.program)  # lint says so if it is missing
+    if (hook := choices.hook("black", "black-jupyter")) or choices.is_left_to("black"):
         yield Formatter(choices.command("black", hook, [], ["--quiet", *named]))
         if not choices.hook("ruff-format"):
             return
-    if (hook := choices.hook("ruff-format")) or choices.settings("ruff"):
+    if (hook := choices.hook("ruff-format")) or (choices.settings("ruff") and not choices.settings("black")):
         command = choices.command("ruff", hook, ["format"], ["--no-cache", "--force-exclude", *named])
         yield Formatter(command, is_certain=bool(hook) or "format" in _ruff_keys(choices))
 
@@ -70,8 +92,8 @@ def _formatters(choices: _Choices) -> Iterator[Formatter]:
 def _linters(choices: _Choices) -> Iterator[Linter]:
     if _lints_with_ruff(choices):
         options = ["--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--output-format=concise", "--quiet"]
-        yield Linter(choices.command("ruff", choices.hook("ruff", "ruff-check"), ["check"], options))
-    if (hook := choices.hook("flake8")) or choices.settings("flake8"):
+        yield from (Linter(choices.command("ruff", hook, ["check"], options)) for hook in choices.ruff_hooks)
+    if (hook := choices.hook("flake8")) or choices.is_left_to("flake8"):
         yield Linter(choices.command("flake8", hook, [], ["--format=default", "--jobs=1"]))
 
 
