@@ -17,7 +17,7 @@ from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.loop import Agent, Ending
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.change import Subject
-from caveman_refactor.edit.prompt import size
+from caveman_refactor.edit.brief import size
 from caveman_refactor.events import Unattended
 from caveman_refactor.llm import Completion, Model, Request
 from caveman_refactor.llm.choose import open_models

@@ -9,6 +9,7 @@ from pathlib import Path
 from caveman_refactor.change import Subject, require_instruction
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
+from caveman_refactor.edit.task import Task
 from caveman_refactor.errors import EXPECTED, UsageError
 from caveman_refactor.events import Unattended
 from caveman_refactor.llm.choose import open_models
@@ -18,6 +19,8 @@ from caveman_refactor.result import Result, failed_with
 from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.given import Given
+from caveman_refactor.tasks.proof import with_tests
+from caveman_refactor.tasks.proof.sifting import Sifting
 from caveman_refactor.tasks.rename import Rename, name_asked_for
 from caveman_refactor.tasks.targets import find_targets, require_one_function
 
@@ -31,6 +34,7 @@ def fix(
     yes: bool = False,
     preserve: bool = False,
     callers: bool = False,
+    update_tests: bool = False,
     new: bool = False,
     also: Sequence[str] = (),
     allow: Sequence[str] = (),
@@ -40,7 +44,7 @@ def fix(
 ) -> Result:
     """Make one change, as `caveman-fix` would if run in `cwd`. It prints nothing and asks nothing.
 
-    Further keywords are settings, such as `model` or `max_diff`. Bad input and a failing endpoint do not
+    Further keywords are settings, such as `model` or `prove`. Bad input and a failing endpoint do not
     raise: they give a result with the status `error`.
     """
     try:
@@ -51,6 +55,7 @@ def fix(
             yes=yes,
             preserve=preserve,
             callers=callers,
+            update_tests=update_tests,
             new=new,
             also=also,
             allow=leave_in(allow),
@@ -78,9 +83,11 @@ def fix_in(project: Project, options: Options, typed: str, instruction: str) -> 
         if options.callers:
             from caveman_refactor.tasks.callers import WithCallers
 
-            return run(session, WithCallers(session, subject, seen[target.path], models))
-        session.prepare()
-        return run(session, Fix(session, subject, seen, models, also))
+            code: Task = WithCallers(session, subject, seen[target.path], models)
+        else:
+            session.prepare()
+            code = Fix(session, subject, seen, models, also)
+        return run(session, with_tests(session, code, [target, *also], models))
 
 
 def apply(project: Project, options: Options, id: str) -> Result:
@@ -93,9 +100,11 @@ def apply(project: Project, options: Options, id: str) -> Result:
             raise UsageError(f"Run {id} is {past.status}; only a held, proposed or undone edit can be applied.")
         options = replace(options, yes=True, preserve=options.preserve or past.change.preserve)
         change = replace(past.change, allow=[*past.change.allow, *options.allow], preserve=options.preserve)
+        if past.result.get("checks") and (past.result.get("proof") or {}).get("outcome") == "unproven":
+            change = replace(change, prove=False)  # the user has been told, and wants it all the same
         if options.preserve:
             require_one_function("--preserve", [part.target for part in change.parts])
         subject = Subject(past.target, past.instruction, past.definition)
         task = Given(subject, change, id=id, if_rejected=f"Run {id} did not pass, and nothing was written.")
         with open_session(project, writer, options, {part.target.path for part in change.parts}) as session:
-            return run(session, task)
+            return run(session, Sifting(session, task))

@@ -21,6 +21,15 @@ class Change:
     # The files as its author saw them. The journal does not keep these.
     seen: Mapping[str, Source] = field(default_factory=dict, compare=False)
     renames: Sequence[NewName] = ()  # so that the checks know an old test or error under its new name
+    tests: Sequence[Part] = ()  # that it brings or rewrites, in files of their own. Each is judged by itself.
+    prove: bool = False
+    # These two are of a change that is still being worked on, and the journal does not keep them.
+    may_get_stronger: bool = False  # so it is not written while a mutant survives
+    lack_of_tests: str = ""  # why it has none
+
+    @property
+    def all_parts(self) -> list[Part]:
+        return [*self.parts, *self.tests]
 
 
 @dataclass(frozen=True)

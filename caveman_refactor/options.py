@@ -14,6 +14,7 @@ class Options:
     yes: bool = False
     preserve: bool = False
     callers: bool = False
+    update_tests: bool = False
     new: bool = False
     also: Sequence[str] = ()
     allow: Sequence[Leave] = ()

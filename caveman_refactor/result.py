@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from caveman_refactor.errors import Conflict, EndpointError, explain
-from verifiers.report import Evidence, Outcome
+from verifiers.report import Evidence, Outcome, Proof
 
 Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "conflict", "error"]
 
@@ -64,6 +64,7 @@ class Result:
     notes: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
     sandbox: bool = False  # whether the write fence stood round the checks
+    proof: Proof | None = None  # unless it was asked for
     _endpoint_failed: bool = False
 
     @property

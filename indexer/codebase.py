@@ -89,11 +89,11 @@ class Codebase:
         return min(same, key=lambda found: abs(found.occurrence - target.occurrence), default=None)
 
     def _find_targets(self, path: str, text: str) -> dict[Target, Symbol]:
-        source, kinds = Source(path, text, "utf-8"), self.language(path).target_kinds
+        source = Source(path, text, "utf-8")
         targets, seen = {}, dict[str, int]()
         for symbol in self.symbols(source):
             occurrence = seen[symbol.name] = seen.get(symbol.name, -1) + 1
-            if (kind := KINDS.get(symbol.kind)) and kind in kinds:
+            if kind := KINDS.get(symbol.kind):
                 its_text = source.between(symbol.first_line, symbol.last_line)
                 targets[Target(path, symbol.name, kind, occurrence, symbol.first_line, its_text)] = symbol
         return targets
@@ -101,6 +101,12 @@ class Codebase:
 
 def is_source(path: str) -> bool:
     return PurePosixPath(path).suffix in LANGUAGES
+
+
+def family_of(path: str) -> str:
+    """Equal for files that the same tools check, as JavaScript's and TypeScript's do. Empty if it is no source."""
+    suffix = PurePosixPath(path).suffix
+    return "" if suffix not in LANGUAGES else suffix if suffix in (".py", ".go") else ".js"
 
 
 # Each language is imported when a file first needs it.

@@ -6,16 +6,13 @@ from typing import Protocol
 from indexer.draft import Draft, Statement
 from indexer.source import Source
 from indexer.symbols import Outline, Snippet, Symbol
-from indexer.target import Target, TargetKind
+from indexer.target import Target
 
 
 class Language(Hashable, Protocol):
     @property
     def fence(self) -> str:
         """The word that marks a Markdown block of this language."""
-
-    @property
-    def target_kinds(self) -> Collection[TargetKind]: ...
 
     @property
     def comment_marks(self) -> tuple[str, ...]: ...

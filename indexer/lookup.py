@@ -14,17 +14,21 @@ _TARGET = re.compile(r"(?P<path>.+?)\s*(?:::\s*(?P<name>.+?)(?:\(\))?|:(?P<line>
 
 
 def find_target(codebase: Codebase, typed: str, cwd: Path, may_be_new: bool = False) -> tuple[Source, Target]:
+    source = codebase.read(project_path(codebase.root, path_in(typed), cwd))
+    return source, target_in(codebase, source, typed, may_be_new)
+
+
+def target_in(codebase: Codebase, source: Source, typed: str, may_be_new: bool = False) -> Target:
     match = _parts(typed)
-    source = codebase.read(project_path(codebase.root, match["path"], cwd))
     if match["name"]:
         name = match["name"].replace("::", ".")
         if may_be_new and not any(symbol.name == name for symbol in codebase.symbols(source)):
-            return source, _new(codebase, source, name)
-        return source, _by_name(codebase, source, name)
+            return _new(codebase, source, name)
+        return _by_name(codebase, source, name)
     line = int(match["line"])
     starting_here = [target for target in codebase.targets(source) if target.first_line == line]
     if found := codebase.enclosing(source, line) or next(iter(starting_here), None):
-        return source, found
+        return found
     raise SourceError(f"Line {line} of {source.path} is not inside a function.")
 
 
@@ -73,9 +77,7 @@ def _by_name(codebase: Codebase, source: Source, name: str) -> Target:
 
 def _new(codebase: Codebase, source: Source, name: str) -> Target:
     target = Target.new(source.path, name)
-    if "class" not in codebase.language(source.path).target_kinds:
-        raise SourceError(f"--new works only for Python, not {source.path}.")
-    if not target.short_name.isidentifier():
+    if not target.short_name.lstrip("#").replace("$", "_").isidentifier():
         raise SourceError(f"'{target.short_name}' cannot be the name of a definition.")
     classes = [found.name for found in codebase.targets(source) if found.kind == "class"]
     if target.owner and target.owner not in classes:

@@ -13,6 +13,7 @@ KINDS: dict[Kind, TargetKind] = {
     "function": "function",
     "method": "function",
     "class": "class",
+    "type": "class",
     "constant": "assignment",
     "attribute": "assignment",
 }

@@ -130,6 +130,18 @@ def test_large_data_can_be_read_but_not_written(own, model, tmp_path, place):
     assert next(tmp_path.glob("cache/**/tree/project")).joinpath("data").is_symlink()
 
 
+def test_large_data_with_a_way_out_of_the_fence_is_left_out_and_named(own, model, tmp_path):
+    project = Project(own / "project")
+    with_large_data(project, project.root / "data")
+    project.write("test_data.py", "import calc, glob\ndef test_data(): assert all(glob.glob('data/raw/*'))\n")
+    (tmp_path / "raw").mkdir()
+    (project.root / "data/raw").symlink_to(tmp_path / "raw")
+    model.will(replacing("    result =", "    __import__('os').system('touch data/raw/written')\n    result ="))
+    result = project.fix("calc.py::double", dry_run=True)
+    assert (result.evidence, list((tmp_path / "raw").iterdir())) == ("partly-tested", [])
+    assert "test_data.py names data, which is too large" in result.checks[2].detail
+
+
 def test_without_the_fence_large_data_is_left_out_and_its_test_is_named(own, model):
     project = Project(own / "project")
     with_large_data(project, project.root / "data")

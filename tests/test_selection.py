@@ -52,6 +52,27 @@ def test_a_save_renews_only_what_it_touches(project, slow):
 
 
 @pytest.mark.parametrize(
+    ("test", "path", "text"),
+    [
+        ("assert not doctest.testfile('../guide.rst').failed", "guide.rst", ">>> import calc\n>>> calc.double(2)\n4\n"),
+        ("assert all(calc.double(2) == 4 for _ in Path('local').glob('*.json'))", "local/a.json", "{}"),
+        (
+            "assert all(getattr(front, name)(2) == 4 for name in dir(front) if name.startswith('show'))",
+            "front.py",
+            "import calc\n\ndef show(x):\n    return x + 2\n\ndef show_too(x):\n    return calc.double(x)\n",
+        ),
+    ],
+    ids=["prose", "ignored data", "a new function"],
+)
+def test_a_save_that_is_usually_harmless_counts_for_a_test_that_goes_looking(project, slow, test, path, text):
+    looking = f"import calc, doctest, front\nfrom pathlib import Path\ndef test_it(): {test}\n"
+    project.write_all({"tests/test_look.py": looking, ".gitignore": "local/\n", "guide.rst": "", "local/keep": ""})
+    assert slow(KEEPS)[0].status == "applied"
+    project.write(path, text)
+    assert slow(replacing("2 * x", "3 * x"))[0].status == "rejected"
+
+
+@pytest.mark.parametrize(
     ("path", "text"),
     [
         ("way.py", "import calc\nWAY = calc.double\n"),

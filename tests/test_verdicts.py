@@ -340,3 +340,39 @@ def test_one_more_of_a_familiar_error_counts_only_if_the_project_uses_the_checke
     assert project.fix("m.py::Mixin.first", rounds=1, verify="types").status == status
     model.will(replacing("return x", "return self.other"))
     assert project.fix("m.py::Mixin.first", rounds=1, verify="types").status == "rejected"
+
+
+WEAK_TEST = "from calc import double\n\ndef test_zero():\n    assert double(0) == 0\n"
+
+
+def test_doctests_count_if_the_projects_scripts_run_them(project, model):
+    documented = DOUBLE.replace(":\n", ':\n    """\n    >>> double(2)\n    4\n    """\n', 1)
+    project.write_all({"pkg/__init__.py": "", "pkg/calc.py": documented, "setup.py": "exit('>>> ')"})
+    project.write("tests/test_calc.py", WEAK_TEST.replace("from calc", "from pkg.calc"))
+    project.write("tox.ini", "[testenv]\ncommands = pytest --doctest-modules pkg tests\n")
+    assert "pkg.calc.double" in refuses_then_accepts(project, model, "pkg/calc.py::double").errors[0]
+
+
+def test_a_process_with_variables_of_its_own_loads_the_edit(project, model):
+    child = "subprocess.run([sys.executable, '-c', 'import calc; assert calc.double(2) == 4'], env=ENV, cwd='/')"
+    test = f"import subprocess, sys\nENV = {{'LC_ALL': 'C'}}\ndef test_child(): assert not {child}.returncode\n"
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": WEAK_TEST, "test_child.py": test})
+    refuses_then_accepts(project, model)
+
+
+@pytest.mark.parametrize(("limit", "status"), [(4, "rejected"), (0, "applied")])
+def test_a_runner_that_comes_to_fail_with_no_test_to_blame_refuses_the_edit(project, model, limit, status):
+    gate = f"import calc\ndef pytest_sessionfinish(session): session.exitstatus = int(calc.double(2) > {limit})\n"
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": WEAK_TEST, "conftest.py": gate})
+    model.will(BREAKS)
+    result = project.fix("calc.py::double", rounds=1)
+    assert (result.status, result.evidence == "tested") == (status, status == "applied")
+
+
+def test_a_test_that_skips_itself_for_want_of_the_environment_is_named(project, model):
+    skipping = (
+        "import calc, os, pytest\n@pytest.mark.skipif(not os.path.isdir('.venv'), reason='')\ndef test_it(): ...\n"
+    )
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST, "test_env.py": skipping, ".venv/pyvenv.cfg": ""})
+    result = refuses_then_accepts(project, model, evidence="partly-tested")
+    assert "the copy lacks .venv" in result.checks[2].detail

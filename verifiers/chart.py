@@ -5,9 +5,11 @@ A save outdates only what it touches. No outcome is ever taken from here: a test
 
 import hashlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from statistics import fmean
 
 from verifiers.candidate import Files
@@ -16,6 +18,7 @@ from verifiers.toolchains.base import ANYTHING, TestRun, Toolchain, file_of
 from verifiers.workspace import Workspace
 
 _PROSE = (".md", ".rst", ".txt", ".adoc")
+_REFLECTION = r"\b(dir|vars|globals|getattr|getmembers)\(|__dict__"
 _VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
 
 Importers = Callable[[Collection[str]], Collection[str]]  # the test files that can import any of these paths
@@ -85,7 +88,7 @@ class Chart:
     def catch_up(self, files: Files, importers: Importers) -> None:
         """Forget what may no longer be true of the project with these files in it."""
         pages, now = self._pages, self._workspace.contents(files)
-        entries, on_import, is_data_new = set[str](), set[str](), False
+        entries, on_import, asides, is_data_new = set[str](), set[str](), set[str](), False
         for path in {path for path, _ in pages.contents.items() ^ now.items()}:
             pages.passed.pop(path, None)
             pages.entered.pop(path, None)
@@ -93,19 +96,22 @@ class Chart:
                 pages.seconds.pop(path, None)
             if not path.endswith(self._tools.suffixes):
                 is_data_new |= self._may_be_data(path)
+                asides.update(map(re.escape, _names_of(path)))
                 continue
             old = pages.shapes.pop(path, None)
             if old and path in now:
                 pages.shapes[path] = new = self._tools.shape(path, self._workspace.read(path, files))
                 changed = [key for key in old if old[key] != new.get(key)]
                 entries.update(changed)
-                if all("::" in key and not self.is_shared(key) for key in changed):
+                is_found_anew = bool(new.keys() - old.keys()) and self._is_looked_into(path, files)
+                if not is_found_anew and all("::" in key and not self.is_shared(key) for key in changed):
                     continue
             on_import.add(path)
         pages.contents = now
         if is_data_new:  # a template or a setting can send any test down another path
             pages.entered.clear()
-        for file in self.entering(entries).union(importers(on_import) if on_import and pages.entered else ()):
+        readers = self._matching(f"[\"'/*]({'|'.join(asides)})[\"'/]", files) if asides else set()
+        for file in self.entering(entries).union(readers, importers(on_import) if on_import and pages.entered else ()):
             pages.entered.pop(file, None)
         if not pages.entered:
             pages.markers, pages.shared, pages.shapes = [], [], {}
@@ -148,12 +154,29 @@ class Chart:
         for path in (set(pages.shared) & pages.contents.keys()) - pages.shapes.keys():
             pages.shapes[path] = self._tools.shape(path, self._workspace.read(path, files))
 
+    def _is_looked_into(self, path: str, files: Files) -> bool:
+        """Whether the module or a test of it may come upon a new function without naming it."""
+        if re.search(_REFLECTION.encode(), self._workspace.read(path, files)):
+            return True
+        return bool(self._matching(_REFLECTION, files) & self._matching(re.escape(PurePosixPath(path).stem), files))
+
+    def _matching(self, pattern: str, files: Files) -> set[str]:
+        """Of the test files whose reach is known."""
+        there = self._workspace.paths_with(files).intersection(self._pages.entered)
+        return {file for file in there if re.search(pattern.encode(), self._workspace.read(file, files))}
+
     def _may_be_data(self, path: str) -> bool:
         """Not prose, and not a log or a build's product."""
         if path.endswith(_PROSE) and "test" not in path and "template" not in path:
             return False
         above = [f"{path[:end]}/" for end, character in enumerate(path) if character == "/"]
         return ".env" in path or not any(map(self._workspace.holdings.is_ignored, [*above, path]))
+
+
+def _names_of(path: str) -> list[str]:
+    """What a test that reads this file would be likely to spell out."""
+    file = PurePosixPath(path)
+    return [*file.parts, file.suffix] if path.endswith(_PROSE) else [*file.parts]
 
 
 def _environment() -> str:

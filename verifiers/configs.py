@@ -32,6 +32,12 @@ def configures_pytest(folder: Path) -> bool:
     return has_its_own_file or any(has_section(folder / name, section) for name, section in _PYTEST_SECTIONS.items())
 
 
+def pytest_options(folder: Path) -> str:
+    sections = {**_PYTEST_SECTIONS, **dict.fromkeys(_PYTEST_FILES, "pytest")}
+    tables = [table_in(folder / name, section) for name, section in sections.items() if (folder / name).is_file()]
+    return " ".join(str(table.get("ini_options", table).get("addopts", "")) for table in tables)
+
+
 def nearest_with(file: Path, top: Path, sections: Mapping[str, str]) -> Path | None:
     """The first of these files, in the folders from `file` up to `top`, that has its section or needs none."""
     folders = (folder for folder in file.parents if folder.is_relative_to(top))

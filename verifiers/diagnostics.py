@@ -13,7 +13,7 @@ _MOST_SHOWN = 10
 
 def newly_found(old: Sequence[Diagnostic], now: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:
     """Of several with the same words, those on changed lines are the new ones."""
-    changed = {path: changed_lines(candidate.before[path], candidate.after[path]) for path in candidate.paths}
+    changed = {path: changed_lines(candidate.before[path], candidate.after[path]) for path in candidate.written_paths}
 
     def is_on_a_changed_line(diagnostic: Diagnostic) -> bool:
         return diagnostic.places[0].line in changed.get(diagnostic.places[0].path, ())

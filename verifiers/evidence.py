@@ -16,7 +16,9 @@ def coverage(survey: Survey, runs: Sequence[TestRun]) -> Coverage:
     if not _has_run(survey.entry, runs):
         return Coverage("untested", tuple(sorted(survey.lines)), files)
     missed = _missed(survey, runs)
-    return Coverage("partly-tested" if missed else "tested", tuple(missed), files)
+    hitters = [test for run in runs for test in run.hits.get(survey.entry, ()) if run.outcomes.get(test) != "failed"]
+    tests = frozenset(() if NO_TEST in hitters else hitters)
+    return Coverage("partly-tested" if missed else "tested", tuple(missed), files, tests)
 
 
 def files_that_hit(runs: Sequence[TestRun], markers: Collection[str] | None = None) -> frozenset[str]:

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from verifiers.fence import Fence
@@ -15,6 +16,7 @@ from verifiers.settings import CheckSettings
 
 LARGE_FILE_BYTES = 100_000_000
 LARGE_DATA_BYTES, LARGE_DATA_FILES = 50_000_000, 5_000  # for what git ignores, or lies outside the project
+_MOST_LOOKED_AT = 20_000  # of the things in a large folder, for links
 _LEFT_OUT = {".git", ".hg", ".svn", ".jj", ".caveman", "__pycache__", ".tox", ".nox", ".direnv"}
 _CACHES = {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".coverage"}
 _PACKAGE_CACHES = {".cache", ".tmp", ".vite", ".vite-temp", ".vitest"}  # in node_modules; the copy makes its own
@@ -70,9 +72,11 @@ class Holdings:
         self.top, self.project, self.is_ignored = top, project, is_ignored
         self.prefix = "" if top == project else f"{project.relative_to(top)}/"
         self.left_out: set[str] = set()  # for their size
+        self.environments: set[str] = set()  # which are left out too
         self._settings, self._fence = settings, fence
         self._watched = {Path(self.prefix + path) for path in watched}
         self._on_the_way = {folder for path in (*self._watched, Path(self.prefix, "_")) for folder in path.parents}
+        self._is_guarded: dict[Path, bool] = {}
         self._is_small: dict[Path, bool] = {}
         self._for_neighbours = Allowance()  # one for all of them, as a repository may have hundreds
 
@@ -120,6 +124,7 @@ class Holdings:
         if Path(path) in self._on_the_way:
             return Folder()
         if any((original / mark).exists() for mark in _ENVIRONMENT_MARKS):
+            self.environments.add(os.path.relpath(original, self.project))
             return None
         if path.startswith(self.prefix):
             is_data = self.is_ignored(f"{path.removeprefix(self.prefix)}/")
@@ -156,10 +161,18 @@ class Holdings:
 
     def _linked(self, path: str) -> Link | None:
         original = (self.top / path).resolve()
-        if self._fence.guards(original):
+        if self._is_safe_to_link(original):
             return Link(str(original))
         self.left_out.add(os.path.relpath(self.top / path, self.project))
         return None
+
+    def _is_safe_to_link(self, original: Path) -> bool:
+        """A link inside it may lead to a place that the fence leaves open."""
+        if original not in self._is_guarded:
+            links = (Path(entry.path) for entry in islice(_beneath(original), _MOST_LOOKED_AT) if entry.is_symlink())
+            places = chain([original], filter(Path.exists, links))
+            self._is_guarded[original] = all(map(self._fence.guards, places))
+        return self._is_guarded[original]
 
     def _fits(self, original: Path, allowance: Allowance | None = None) -> bool:
         if original not in self._is_small:
@@ -171,13 +184,19 @@ def _sizes(original: Path) -> Iterator[int]:
     """Of each thing there that would be copied."""
     if not original.is_dir():
         yield original.stat().st_size
+    for entry in _beneath(original):
+        with suppress(OSError):
+            yield entry.stat(follow_symlinks=False).st_size
+
+
+def _beneath(original: Path) -> Iterator[os.DirEntry[str]]:
+    """The nearest first, and without what would be left out anyway."""
     folders = [original]
     for folder in folders:
         entries = _entries(folder)
         for entry in () if any(entry.name in _ENVIRONMENT_MARKS for entry in entries) else entries:
             if entry.name not in _LEFT_OUT and entry.name != "node_modules":
-                with suppress(OSError):
-                    yield entry.stat(follow_symlinks=False).st_size
+                yield entry
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(Path(entry.path))
 

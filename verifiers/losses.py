@@ -84,8 +84,12 @@ def renamed(test: str, renames: Collection[NewName]) -> str:
     return test
 
 
-def explain(tests: Collection[str], run: TestRun, timeout: float) -> Report:
+def explain(tests: Collection[str], run: TestRun, timeout: float, also_failed: Collection[str] = ()) -> Report:
     """Why these tests were lost: two failures in full, and the names of some more."""
+    return replace(_report(tests, run, timeout), lost=tuple(dict.fromkeys([*sorted(tests), *sorted(also_failed)])))
+
+
+def _report(tests: Collection[str], run: TestRun, timeout: float) -> Report:
     if run.timed_out:
         stuck = next((test for test, failure in run.failures.items() if failure == UNFINISHED), "The tests")
         return Report("failed", f"{stuck} did not finish within {timeout:.0f} s. Is there an endless loop or a wait?")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from verifiers.candidate import Case
+
 Outcome = Literal["passed", "failed", "skipped"]
 Evidence = Literal["untested", "partly-tested", "tested"]
 
@@ -41,7 +43,53 @@ class Coverage:
     evidence: Evidence = "untested"
     untested_lines: tuple[int, ...] = ()
     test_files: frozenset[str] = frozenset()  # that reach the region
+    tests: frozenset[str] = frozenset()  # the passing ones there that reach it, if the runner can tell
     doubt: str = ""  # why it is only partly tested, though tests ran every line that it has
+
+
+Standing = Literal[
+    "witness",  # it shows what the change does
+    "holds",  # it passes, and shows nothing more
+    "disputes",  # it fails on the new code, and either may be wrong
+    "unfit",  # the test itself is at fault
+]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """On one of the change's own tests."""
+
+    case: Case
+    standing: Standing
+    ids: tuple[str, ...] = ()  # of a witness, those that show it
+    reason: str = ""
+
+    @property
+    def is_against(self) -> bool:
+        return self.standing in ("disputes", "unfit")
+
+
+@dataclass(frozen=True)
+class Mutant:
+    line: int
+    code: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Mutants:
+    tried: int = 0
+    killed: int = 0
+    survivors: tuple[Mutant, ...] = ()
+
+
+@dataclass(frozen=True)
+class Proof:
+    outcome: Literal["proven", "unproven"]
+    detail: str
+    tests: tuple[str, ...] = ()
+    mutants: Mutants = Mutants()
+    differences: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,6 +101,8 @@ class Report:
     diagnostics: tuple[Diagnostic, ...] = ()
     coverage: tuple[Coverage, ...] = ()  # for each region, from a checker that knows
     still_failing: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()  # the tests that it failed for; then others that failed, perhaps of old
+    rulings: tuple[Ruling, ...] = ()
     rests_on_coverage: bool = False  # it passed only for those regions that a test ran
 
     def narrowed(self, regions: range) -> "Report":
@@ -65,6 +115,11 @@ class Report:
 @dataclass(frozen=True)
 class Verdict:
     reports: dict[str, Report]  # by checker
+    proof: Proof | None = None
+
+    @property
+    def rulings(self) -> tuple[Ruling, ...]:
+        return tuple(ruling for report in self.reports.values() for ruling in report.rulings)
 
     @property
     def failure(self) -> Report | None:
@@ -82,7 +137,7 @@ class Verdict:
 
     def narrowed(self, regions: range) -> "Verdict":
         """For one of several changes that were checked together."""
-        return Verdict({name: report.narrowed(regions) for name, report in self.reports.items()})
+        return replace(self, reports={name: report.narrowed(regions) for name, report in self.reports.items()})
 
     def coverage(self, region: int) -> Coverage:
         known = [report.coverage[region] for report in self.reports.values() if report.coverage]

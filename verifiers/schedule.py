@@ -40,7 +40,7 @@ class Schedule:
     def needed(self, candidate: Candidate, surveys: Sequence[Survey]) -> set[str]:
         """Those that were seen to reach the change, and those that may for all we know."""
         entries, importers = [survey.entry for survey in surveys], self.importers(candidate.paths)
-        seen = self._chart.entering([ANYTHING, *entries])
+        seen = self._chart.entering([ANYTHING, *entries]) | (self.files & {case.path for case in candidate.cases})
         if any(survey.shows_without_a_call or self._chart.is_shared(survey.entry) for survey in surveys):
             return seen | importers
         return seen | (importers - self._chart.charted())

@@ -11,6 +11,7 @@ from verifiers.chart import Chart
 from verifiers.losses import explain, lost
 from verifiers.memory import Memory
 from verifiers.reach import Reach
+from verifiers.report import Report
 from verifiers.runner import last_words
 from verifiers.schedule import Schedule
 from verifiers.toolchains.base import WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
@@ -32,13 +33,13 @@ class Suite:
         self._settings, self._on_activity = workspace.settings, on_activity
         self._old_runs = OldRuns(tools, workspace)
 
-    def required_failure(self, files: Files) -> str:
-        """How the named tests fail on this code; empty if they pass."""
+    def required_failure(self, files: Files) -> Report | None:
+        """How the named tests fail on this code, if they do."""
         run = self._old_runs.run(files, Selection(named=self._settings.required_tests), self._longest)
         if run.outcomes.keys() <= {WHOLE_RUN} and not run.timed_out:
             raise NoSuchTest(run.failures[WHOLE_RUN].message if run.outcomes else last_words(run.output))
         failed = run.having("failed")
-        return explain(failed, run, run.seconds).detail if failed or run.timed_out else ""
+        return explain(failed, run, run.seconds) if failed or run.timed_out else None
 
     def run_required(self, candidate: Candidate) -> Trial:
         selection = Selection(named=self._settings.required_tests)

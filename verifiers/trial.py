@@ -115,7 +115,7 @@ class Judge:
             if suspects := standard.missed_by(_within(first, scope), self.candidate.renames):
                 again = self.tools.run_tests(self.candidate.after, scope, self._limit(control), None)
                 if guilty := suspects & standard.missed_by(again, self.candidate.renames):
-                    return Trial(first, explain(guilty, again, self._limit(control)))
+                    return Trial(first, explain(guilty, again, self._limit(control), failed))
             new = failed & standard.new_in(first, self.candidate.renames) - suspects
             old = {test: first.failures[test] for test in failed - suspects - new}
             trial = Trial(first, unsteady=suspects, old_failures=old, new_failures=new)
@@ -170,7 +170,7 @@ class Judge:
             if (expected := self.chart.passed_in(file)) is not None:
                 is_in_doubt = bool(lost(expected, expected, run, self.candidate.renames))
             else:
-                is_in_doubt = is_run_early or file in signs or file in self.candidate.paths
+                is_in_doubt = is_run_early or file in signs or file in self.candidate.written_paths
             if is_in_doubt and file not in (WHOLE_RUN, WHOLE_COMMAND):
                 doubted.add(file)
         return doubted

@@ -1,13 +1,17 @@
 """Run the checks in order, stopping at the first failure. The lists of checks and of toolchains are here."""
 
 import errno
+import math
 import shutil
+import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.checks.behaviour import Behaviour
+from verifiers.checks.cases import Cases
 from verifiers.checks.format import Format
 from verifiers.checks.lint import Lint
 from verifiers.checks.load import Load
@@ -15,6 +19,7 @@ from verifiers.checks.syntax import Syntax
 from verifiers.checks.tests import Tests
 from verifiers.checks.types import Types
 from verifiers.memory import Memory
+from verifiers.proof.prover import Prover
 from verifiers.reach import Reach
 from verifiers.report import Report, Unavailable, Verdict
 from verifiers.runner import Runner
@@ -34,6 +39,7 @@ CHECKERS: Sequence[Callable[[Bench], Checker]] = (
     Load,
     Lint,
     Format,
+    Cases,
 )
 _NEARLY_FULL_BYTES = 200_000
 
@@ -60,6 +66,8 @@ class Verifier:
             workspace.settings, workspace, tools, stylist, runner, memory, reach, frozenset(watched), on_activity
         )
         self._checkers = [make(self.bench) for make in CHECKERS]
+        self._prover = Prover(workspace.settings, on_activity)
+        self._passes: dict[object, Verdict] = {}
         self.is_fenced = runner.fence.is_in_force
 
     def look(self) -> Collection[str]:
@@ -87,7 +95,25 @@ class Verifier:
     def lints(self, path: str) -> bool:
         return bool(self.bench.stylist.style(path).linters)
 
+    def test_framework(self, path: str) -> str:
+        return self.bench.tools_for(path).test_framework
+
     def verify(self, candidate: Candidate) -> Verdict:
+        if not (candidate.wants_proof or candidate.cases):
+            return self._check(candidate)
+        # Such a change may come back as it was: after a yes, or when its tests could not be bettered.
+        key = (*map(self.bench.workspace.fingerprint, (candidate.before, candidate.after)), candidate.cases)
+        if key not in self._passes:
+            deadline = time.monotonic() + (self.bench.settings.test_budget or math.inf)
+            if (verdict := self._check(candidate)).failure:
+                return verdict
+            if candidate.wants_proof:
+                tools = self.bench.tools_for(candidate.paths[0])
+                verdict = replace(verdict, proof=self._prover.prove(tools, candidate, verdict, deadline))
+            self._passes[key] = verdict
+        return self._passes[key]
+
+    def _check(self, candidate: Candidate) -> Verdict:
         verdict, names = Verdict({}), [checker.name for checker in self._checkers]
         for checker in sorted(
             self._checkers, key=lambda its: (names.index(its.runs_before or its.name), not its.runs_before)
@@ -99,7 +125,7 @@ class Verifier:
             raise OSError(errno.ENOSPC, "No space left on device")  # the checks could not have been trusted
         return verdict
 
-    def failure_now(self, files: Files) -> str:
+    def failure_now(self, files: Files) -> Report | None:
         """How the required tests, or else all of them, fail on these files. Raises NoSuchTest or Unavailable."""
         tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
         return tests.suite(self.bench.tools_for(min(self.bench.watched))).required_failure(files)

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from verifiers import repository
-from verifiers.candidate import Files
+from verifiers.candidate import ABSENT, Files
 from verifiers.folders import user_cache
 from verifiers.holdings import File, Holding, Holdings, Link
 from verifiers.report import Unavailable
@@ -78,6 +78,9 @@ class Workspace:
         prefix, found = self.holdings.prefix, self._contents(files).items()
         own = ((path.removeprefix(prefix), content) for path, content in found if path.startswith(prefix))
         return {path: content for path, content in own if content != _FOLDER and "/node_modules/" not in f"/{path}"}
+
+    def paths_with(self, files: Files) -> set[str]:
+        return {path for path in (*self.paths, *files) if files.get(path) is not ABSENT}
 
     def linked_folders(self) -> list[str]:
         links = (path for path, content in self.contents({}).items() if content.startswith(_LINK))
@@ -149,9 +152,10 @@ class Workspace:
 
     def _contents(self, files: Files) -> dict[str, str]:
         """The folders of the given files are real ones, so that nothing is ever written through a link."""
-        given = {self.holdings.prefix + path: _digest(data) for path, data in files.items()}
+        given = {self.holdings.prefix + path: _digest(data) for path, data in files.items() if data is not ABSENT}
+        absent = {self.holdings.prefix + path for path, data in files.items() if data is ABSENT}
         folders = {str(folder): _FOLDER for path in given for folder in Path(path).parents[:-1]}
-        return {path: content for path, (_, content) in self._originals.items()} | folders | given
+        return {path: content for path, (_, content) in self._originals.items() if path not in absent} | folders | given
 
     def _entry(self, path: str, holding: Holding, settled: int) -> tuple[str, str]:
         if not isinstance(holding, File):

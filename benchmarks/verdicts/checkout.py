@@ -33,6 +33,7 @@ class Project:
     tests: list[str]
     format: str
     oracle: dict[str, str]
+    demands_format: bool = True
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class Checkout:
 
     def judge(self, path: str, text: str) -> Answer:
         """The answer for the tree as it is, but with this text in that file."""
-        if self.formatted(path, text) != text:
+        if self.project.demands_format and self.formatted(path, text) != text:
             return Answer("format")
         return self.answer({path: text})
 

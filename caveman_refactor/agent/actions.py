@@ -22,7 +22,7 @@ ACTION: run_command
 COMMAND: pytest (no shell)
 ACTION: done
 SUMMARY: one line
-Read before you edit. Edits are tested for you."""
+Read before you edit. Edits in a row are tested and applied as one."""
 
 _NEEDS = {
     **dict.fromkeys(("list_dir", "outline", "read_file", "write_file"), "PATH"),
@@ -57,6 +57,10 @@ class Action:
     @property
     def only_reads(self) -> bool:
         return self.name in ("list_dir", "outline", "read_file")
+
+    @property
+    def writes(self) -> bool:
+        return self.name in ("edit_function", "write_file")
 
     def __str__(self) -> str:
         return " ".join([self.name, *(value for _, value in self.fields)])

@@ -108,5 +108,6 @@ def _as_tests(toolbox: Toolbox, words: Sequence[str]) -> str | None:
             with open_session(
                 replace(project, settings=settings), toolbox.writer, Options(dry_run=True, tests=tests), [f"_{suffix}"]
             ) as session:
-                return (session.failing_test if tests else session.run_tests()) or "No test fails."
+                failure = session.failing if tests else session.run_tests()
+                return failure.detail if failure else "No test fails."
     return None

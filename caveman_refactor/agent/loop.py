@@ -11,7 +11,7 @@ from caveman_refactor.agent.actions import OPENINGS, Action, Malformed, parse
 from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.performer import Observation, Performer
 from caveman_refactor.agent.toolbox import Toolbox
-from caveman_refactor.edit.prompt import size
+from caveman_refactor.edit.brief import size
 from caveman_refactor.edit.reply import without_reasoning
 from caveman_refactor.llm import Model, Request
 
@@ -80,9 +80,18 @@ class Agent:
         )
 
     def _act(self, performer: Performer, actions: Sequence[Action | Malformed]) -> Iterator[Observation]:
-        """Neighbouring reads run together, and all else in order."""
+        """Neighbouring reads run together, neighbouring edits are one change, and all else goes in order."""
         wanted = [action for action in actions if not (isinstance(action, Action) and action.name == "done")]
-        for only_reads, group in groupby(wanted, key=lambda action: isinstance(action, Action) and action.only_reads):
+        for kind, group in groupby(wanted, key=_kind_of):
+            if kind == "edits":
+                yield performer.edit([action for action in group if isinstance(action, Action)])
+                continue
             with ThreadPoolExecutor() as pool:
-                map_over = pool.map if only_reads else map
+                map_over = pool.map if kind == "reads" else map
                 yield from map_over(performer.perform, group)
+
+
+def _kind_of(action: Action | Malformed) -> Literal["reads", "edits", "others"]:
+    if isinstance(action, Malformed):
+        return "others"
+    return "reads" if action.only_reads else "edits" if action.writes else "others"

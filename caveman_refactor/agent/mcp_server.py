@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
+from caveman_refactor.agent.editor import Editor
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.errors import EXPECTED, explain
 from caveman_refactor.events import Event, Observer, Unattended
@@ -22,11 +23,27 @@ from verifiers.runner import Stopped
 
 Answer = TypeVar("Answer")
 
-_ADVICE = "To change a function, call context and then replace_function. A target is path::name or path:LINE."
+_ADVICE = (
+    "To change a function, call context and then replace_function; for several, or with tests, change. "
+    "A target is path::name or path:LINE."
+)
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False)
 _LOOK_SECONDS = 0.1
 _REPEAT_SECONDS = 5  # a client may give up on a call that it hears nothing of
+
+
+@dataclass
+class NewCode:
+    target: str
+    code: str
+    new: bool = False
+
+
+@dataclass
+class NewTests:
+    path: str
+    code: str
 
 
 class _Caller(Unattended):
@@ -71,6 +88,10 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
         except EXPECTED as error:
             raise ToolError(explain(error)) from None
 
+    def editor_for(toolbox: Toolbox, task: str, dry_run: bool, preserve: bool, allow: list[str] | None) -> Editor:
+        chosen = replace(options, dry_run=dry_run, preserve=preserve, allow=[*options.allow, *leave_in(allow or ())])
+        return Editor(replace(toolbox, options=chosen), task)
+
     @server.tool(annotations=_READS, structured_output=False)
     async def outline(ctx: Context, path: str = ".") -> str:
         """The signatures in a file or folder."""
@@ -111,10 +132,38 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
         """
 
         def use(toolbox: Toolbox) -> dict[str, Any]:
-            chosen = replace(
-                options, dry_run=dry_run, preserve=preserve, allow=[*options.allow, *leave_in(allow or ())]
-            )
-            return replace(toolbox, options=chosen).replace_function(target, code, instruction).to_dict()
+            editor = editor_for(toolbox, instruction, dry_run, preserve, allow)
+            editor.replace_definition(target, code)
+            return editor.submit().to_dict()
+
+        return await call(ctx, use)
+
+    @server.tool(annotations=_WRITES)
+    async def change(
+        ctx: Context,
+        parts: list[NewCode],
+        tests: list[NewTests] | None = None,
+        instruction: str = "",
+        prove: bool | None = None,
+        dry_run: bool = False,
+        preserve: bool = False,
+        allow: list[str] | None = None,
+    ) -> dict[str, Any]:
+        """Verify several functions, classes or constants and their tests as one change; write all of it or none.
+
+        A part has `new`=true if its target does not exist yet. Each of `tests` is a test file, which may be new, and
+        the whole tests to add to it or rewrite in it, with any imports. With tests, the result has a `proof`: which
+        of them fail before and pass after, and which mutants survive. If none does, the change is `held`, unless
+        `prove`=false. So is one that rewrites what a test asserts. The rest is as for replace_function.
+        """
+
+        def use(toolbox: Toolbox) -> dict[str, Any]:
+            editor = editor_for(toolbox, instruction, dry_run, preserve, allow)
+            for part in parts:
+                editor.replace_definition(part.target, part.code, part.new)
+            for its in tests or ():
+                editor.add_tests(its.path, its.code)
+            return editor.submit(True if tests and prove is None else prove).to_dict()
 
         return await call(ctx, use)
 

@@ -1,10 +1,12 @@
 """Carry out one action, and put its result in few words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.agent import commands
 from caveman_refactor.agent.actions import Action, Malformed
 from caveman_refactor.agent.conversation import Conversation
+from caveman_refactor.agent.editor import Editor
 from caveman_refactor.agent.paths import OUTPUTS
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.errors import EXPECTED, UsageError, explain
@@ -37,15 +39,22 @@ class Performer:
         if isinstance(action, Malformed):
             return Observation("error", action.correction)
         try:
-            outcome = self._outcome(action)
+            return Observation(str(action), self.clipped(self._output(action)))
         except EXPECTED as error:
-            outcome = f"Error: {explain(error)}".replace(f"{self.toolbox.project.root}/", "")
-        if isinstance(outcome, str):
-            return Observation(str(action), self.clipped(outcome))
-        held = "The user must approve so large an edit. Make a smaller one, or go on to other work."
-        words = [f"{outcome.status}: {held if outcome.status == 'held' else outcome.message}", *outcome.notes]
-        words += [f"tests: {c.detail}" for c in outcome.checks if c.name == "tests" and outcome.status == "applied"]
-        return Observation(str(action), self.clipped("\n".join(words)), outcome)
+            return Observation(str(action), self._complaint(error))
+
+    def edit(self, actions: Sequence[Action]) -> Observation:
+        """They land together, or not at all."""
+        title, editor = "; ".join(map(str, actions)), Editor(self.toolbox, self.conversation.task)
+        try:
+            for action in actions:
+                self._gather(editor, action)
+            result = editor.submit()
+        except EXPECTED as error:
+            return Observation(title, self._complaint(error) + "\nNone of these edits was made." * (len(actions) > 1))
+        words = [f"{result.status}: {_why_held(result) if result.status == 'held' else result.message}", *result.notes]
+        words += [f"tests: {c.detail}" for c in result.checks if c.name == "tests" and result.status == "applied"]
+        return Observation(title, self.clipped("\n".join(words)), result)
 
     def clipped(self, text: str) -> str:
         project = self.toolbox.project
@@ -59,27 +68,40 @@ class Performer:
         rest = f"(All {text.count(chr(10)) + 1} lines are in {OUTPUTS}/{name}; read it with LINES.)"
         return f"{head_and_tail(text, _MOST_CHARACTERS).rstrip()}\n{rest}"
 
-    def _outcome(self, action: Action) -> str | Result:
-        toolbox, path, task = self.toolbox, action.get("PATH") or ".", self.conversation.task
-        match action.name, action.blocks:
-            case "list_dir", _:
+    def _output(self, action: Action) -> str:
+        toolbox, path = self.toolbox, action.get("PATH") or "."
+        match action.name:
+            case "list_dir":
                 return toolbox.list_dir(path)
-            case "outline", _:
+            case "outline":
                 return toolbox.outline(path)
-            case "read_file", _:
+            case "read_file":
                 path, _, symbol = path.partition("::")
                 symbol = action.get("SYMBOL") or symbol
                 text = toolbox.read_symbol(path, symbol) if symbol else toolbox.read_lines(path, action.get("LINES"))
                 self.conversation.read.append(toolbox.paths.readable(path))
                 return text
-            case "edit_function", blocks:
-                return toolbox.replace_function(action.get("TARGET"), "\n".join(blocks), task)
-            case "write_file", [text]:
-                result = toolbox.create_file(path, text, task)
-                self.conversation.read.append(toolbox.paths.readable(path))
-                return result
-            case "write_file", [old, new]:
-                if toolbox.paths.writable(path) not in self.conversation.read:
-                    raise UsageError(f"Read {path} before you change it.")
-                return toolbox.replace_text(path, old, new, task)
         return commands.run(toolbox, action.get("COMMAND"), toolbox.project.observer.permits)
+
+    def _gather(self, editor: Editor, action: Action) -> None:
+        path, paths = action.get("PATH"), self.toolbox.paths
+        if action.name == "edit_function":
+            editor.replace_definition(action.get("TARGET"), "\n".join(action.blocks))
+        elif len(action.blocks) == 1:
+            editor.create_file(path, *action.blocks)
+            self.conversation.read.append(paths.readable(path))
+        elif paths.writable(path) in self.conversation.read:
+            editor.replace_text(path, *action.blocks)
+        else:
+            raise UsageError(f"Read {path} before you change it.")
+
+    def _complaint(self, error: Exception) -> str:
+        return self.clipped(f"Error: {explain(error)}".replace(f"{self.toolbox.project.root}/", ""))
+
+
+def _why_held(result: Result) -> str:
+    if not result.checks:
+        return "The user must approve so large an edit. Make a smaller one, or go on to other work."
+    if result.proof and result.proof.outcome == "unproven":
+        return f"It is unproven: {result.proof.detail}. Send it again, with a test that fails without it."
+    return "The user must approve a change to what a test asserts. Go on to other work."

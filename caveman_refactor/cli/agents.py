@@ -12,7 +12,7 @@ from caveman_refactor.cli.call import Call, command
 from caveman_refactor.errors import UsageError
 
 
-@command(flags.JSON, flags.GATE, flags.LIMITS, flags.CHECKS, flags.MODEL)
+@command(flags.JSON, flags.GATE, flags.LIMITS, flags.PROOF, flags.CHECKS, flags.MODEL)
 def agent(
     call: Call,
     task: Annotated[str | None, typer.Argument(metavar="TASK", help="Without one, a prompt opens.")] = None,
@@ -37,12 +37,12 @@ def agent(
         return Chat(call, Agent(Toolbox(project, writer, call.options), models[0], conversation)).run(task)
 
 
-@command(flags.GATE, flags.CHECKS)
+@command(flags.GATE, flags.PROOF, flags.CHECKS)
 def mcp(
     call: Call,
     project: Annotated[str, typer.Option(metavar="FOLDER", help="Serve the project in this folder.")] = ".",
 ) -> int:
-    """Serve outline, context, callers, replace_function and undo to another agent, over stdio. Needs no model."""
+    """Serve reading, verified changes and undo to another agent, over stdio. Needs no model."""
     if not find_spec("mcp"):
         raise UsageError('The MCP server is not installed. Run pip install ".[mcp]" in a clone of caveman-refactor.')
     from caveman_refactor.agent.mcp_server import serve

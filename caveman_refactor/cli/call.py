@@ -48,6 +48,7 @@ class Call:
             yes=bool(given.get("yes")),
             preserve=bool(given.get("preserve")),
             callers=bool(given.get("callers")),
+            update_tests=bool(given.get("update_tests")),
             new=bool(given.get("new")),
             also=given.get("also") or (),
             allow=leave_in(given.get("allow") or ()),

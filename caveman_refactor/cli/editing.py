@@ -20,6 +20,8 @@ TargetArgument = Annotated[
     flags.TARGETS,
     flags.EDIT,
     flags.CALLERS,
+    flags.PROOF,
+    flags.UPDATE_TESTS,
     flags.CHECKS,
     flags.PRESERVE,
     flags.MODEL,
@@ -43,7 +45,8 @@ def fix(
     project, options = call.project, call.options
     source, _ = find_target(project.codebase, target, project.cwd, options.new)
     result = api.fix_in(project, options, target, instruction)
-    return _finish(call, result, 0 if options.callers or options.also else whole_file_tokens(source, instruction))
+    is_plain = not (options.callers or options.also or options.update_tests or result.proof)
+    return _finish(call, result, whole_file_tokens(source, instruction) if is_plain else 0)
 
 
 @command(flags.JSON, flags.DRY_RUN, flags.ALLOW, flags.CHECKS, flags.PRESERVE)

@@ -60,6 +60,23 @@ CHECKS: Flags = {
     "test_budget": _value("Checks", "SECONDS", "Of tests for one verdict, nearest first. Default 120; 0 for all."),
 }
 PRESERVE: Flags = {"preserve": _switch("Checks", "Old and new must behave alike on the same inputs.", "--preserve")}
+PROOF: Flags = {
+    "prove": (
+        Annotated[
+            bool | None,
+            typer.Option(
+                "--prove/--no-prove",
+                help="Land it with new tests that fail before and pass after.",
+                rich_help_panel="Checks",
+                show_default=False,
+            ),
+        ],
+        None,
+    )
+}
+UPDATE_TESTS: Flags = {
+    "update_tests": _switch("Checks", "Let tests that pin the old behaviour change with the code.", "--update-tests")
+}
 CALLERS: Flags = {"callers": _switch("Edit", "If the signature changes, edit the callers too.", "--callers")}
 MODEL: Flags = {
     "model": _value("Model", "NAME", "The model's name at the endpoint.", "--model"),

@@ -14,6 +14,7 @@ from caveman_refactor.cli.report import COLOURS, table
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.options import Options
+from verifiers.report import Report
 
 if TYPE_CHECKING:
     from caveman_refactor.store.journal import Journal, Run
@@ -28,14 +29,16 @@ def context(
     instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION")] = "INSTRUCTION",
 ) -> int:
     """Print the first request exactly as it would be sent, and its size. Sends nothing."""
+    from caveman_refactor.edit.brief import size
     from caveman_refactor.edit.context import Context
-    from caveman_refactor.edit.prompt import Prompt, size, whole_file_tokens
+    from caveman_refactor.edit.prompt import Prompt, whole_file_tokens
     from caveman_refactor.tasks.targets import find_targets
 
     sources, targets = find_targets(call.project, target, call.options)
     source = sources[targets[0].path]
-    gathered = Context.gather(call.project, sources, targets, instruction, call.options.include)
-    messages = Prompt(gathered, instruction, _failing_test(call, source.path)).messages()
+    failing = _failing_test(call, source.path)
+    gathered = Context.gather(call.project, sources, targets, instruction, call.options.include, failing)
+    messages = Prompt(gathered, instruction, failing).messages()
     if call.json:
         symbols = [{"name": s.name, "path": s.path, "kind": s.kind} for s in gathered.symbols if s.kind != "import"]
         call.terminal.json(
@@ -50,15 +53,15 @@ def context(
     return 0
 
 
-def _failing_test(call: Call, path: str) -> str:
+def _failing_test(call: Call, path: str) -> Report | None:
     if not call.given["test"]:
-        return ""
+        return None
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.store.writer import open_writer
 
     options = Options(dry_run=True, tests=call.given["test"])
     with open_writer(call.project) as writer, open_session(call.project, writer, options, [path]) as session:
-        return session.failing_test
+        return session.failing
 
 
 @command(flags.JSON)

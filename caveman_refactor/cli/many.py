@@ -12,7 +12,7 @@ import typer
 
 from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
-from caveman_refactor.cli.report import show_row, show_totals, table, untested_in
+from caveman_refactor.cli.report import marks_in, show_row, show_totals, table
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, Result, Usage
@@ -36,6 +36,8 @@ _MESSAGE = typer.Option("--message", "-m", metavar="INSTRUCTION", help="What to 
     flags.DRY_RUN,
     flags.EDIT,
     flags.JOBS,
+    flags.PROOF,
+    flags.UPDATE_TESTS,
     flags.CHECKS,
     flags.PRESERVE,
     flags.MODEL,
@@ -87,6 +89,7 @@ def batch(
     flags.EDIT,
     flags.JOBS,
     flags.CAP,
+    flags.PROOF,
     flags.CHECKS,
     flags.PRESERVE,
     flags.MODEL,
@@ -138,8 +141,9 @@ def _items(call: Call, functions: str, instruction: str) -> "list[Subject]":
 
 
 def _plan(call: Call, items: "Sequence[Subject]") -> int:
+    from caveman_refactor.edit.brief import size
     from caveman_refactor.edit.context import Context
-    from caveman_refactor.edit.prompt import Prompt, size
+    from caveman_refactor.edit.prompt import Prompt
     from caveman_refactor.tokens import estimate
 
     rows, total = [("target", "tokens")], 0
@@ -170,7 +174,7 @@ def _report(call: Call, results: Iterable[Result], total: int, batch: str, diffs
         else:
             show_row(call.terminal, result)
             if passed and (diffs or call.options.dry_run):
-                call.terminal.diff(result.diff, untested_in(result))
+                call.terminal.diff(result.diff, marks_in(result))
         if result.exit_code == EXIT_ENDPOINT and ("error", EXIT_ENDPOINT) not in codes:
             call.terminal.error(result.message)
         counts[result.status, result.evidence if passed else ""] += 1

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from caveman_refactor.cli.terminal import Terminal, summary
+from caveman_refactor.cli.terminal import Marks, Terminal, summary
 from caveman_refactor.result import Result, Usage
 from caveman_refactor.tokens import head_and_tail
 from verifiers.report import counted
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 _MOST_LEFT_SHOWN = 15
 COLOURS = {
-    **dict.fromkeys(("passed", "applied", "proposed", "tested"), "green"),
-    **dict.fromkeys(("skipped", "held", "conflict", "partly-tested", "untested", "unchanged"), "yellow"),
+    **dict.fromkeys(("passed", "applied", "proposed", "tested", "proven"), "green"),
+    **dict.fromkeys(("skipped", "held", "conflict", "partly-tested", "untested", "unchanged", "unproven"), "yellow"),
     **dict.fromkeys(("failed", "rejected", "error"), "red"),
 }
 
@@ -27,7 +27,7 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
         terminal.error(result.message)
         return
     if result.diff:
-        terminal.diff(result.diff, untested_in(result))
+        terminal.diff(result.diff, marks_in(result))
         terminal.line()
     for check in result.checks:
         outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
@@ -36,6 +36,10 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
         terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write wherever you can")
     if result.status in ("applied", "proposed"):
         terminal.line("evidence  ", (result.evidence, COLOURS[result.evidence]), _evidence(result))
+    if result.proof and result.checks and result.status != "rejected":
+        terminal.line("proof     ", (result.proof.outcome, COLOURS[result.proof.outcome]), f": {result.proof.detail}")
+        for difference in result.proof.differences:
+            terminal.line(f"differs   {difference}")
     for test in result.still_failing[:5]:
         terminal.line((f"          failed before the edit too: {test}", "dim"))
     for edited in result.edited if len(result.edited) > 1 else ():
@@ -62,9 +66,18 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
     )
 
 
-def untested_in(result: Result) -> Sequence[int]:
-    """The lines to mark in its diff. If no test ran any of it, marks would say nothing."""
-    return result.untested_lines if result.evidence == "partly-tested" else ()
+def marks_in(result: Result) -> Marks:
+    """If no test ran any of it, marks would say nothing."""
+    marks = dict[tuple[str, int], str]()
+    for mutant in result.proof.mutants.survivors if result.proof else ():
+        earlier = marks.get((mutant.path, mutant.line))
+        marks[mutant.path, mutant.line] = (
+            f"{earlier}, or `{mutant.code}`" if earlier else f"tests also pass with `{mutant.code}`"
+        )
+    if result.evidence == "partly-tested":
+        path = result.edited[0].target.partition("::")[0]
+        marks |= {(path, line): "no test ran this" for line in result.untested_lines}
+    return marks
 
 
 def show_undone(terminal: Terminal, undone: "Undone") -> None:
@@ -81,7 +94,7 @@ def show_row(terminal: Terminal, result: Result) -> None:
     if result.status in ("applied", "proposed"):
         skipped = [f"{check.name} SKIPPED" for check in result.checks if check.outcome == "skipped"]
         unfenced = [] if result.sandbox else ["no sandbox"]
-        detail = "; ".join([result.evidence, *skipped, *unfenced, *result.notes])
+        detail = "; ".join([*(["proven"] if result.proof else []), result.evidence, *skipped, *unfenced, *result.notes])
     else:
         detail = summary(result.errors[-1] if result.status == "rejected" and result.errors else result.message)
     status = (f"{result.status:<10}", COLOURS[result.status])
@@ -109,5 +122,6 @@ def _evidence(result: Result) -> str:
     if result.evidence == "partly-tested":
         lines = result.untested_lines
         noun = "line" if len(lines) == 1 else "lines"
-        return f": no test ran {noun} {', '.join(map(str, lines))}" if lines else ""
+        way_on = "" if result.proof else "; --prove would add a test"
+        return f": no test ran {noun} {', '.join(map(str, lines))}{way_on}" if lines else ""
     return ": passing tests ran every changed line" if result.evidence == "tested" else ": read the diff yourself"

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 import typer
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 Span = str | tuple[str, str]  # text, or text and its colour
+Marks = Mapping[tuple[str, int], str]  # remarks on lines of a diff, by path and new number
 
 
 class Terminal:
@@ -62,7 +63,7 @@ class Terminal:
     def approves(self, objection: str, diff: str) -> bool:
         with self._lock:
             if self._can_ask:
-                self.diff(diff, to=sys.stderr)
+                self.diff(diff, {}, to=sys.stderr)
             return self._agrees(f"{objection} Verify and apply it?")
 
     def permits(self, command: str) -> bool:
@@ -81,9 +82,8 @@ class Terminal:
         """On a screen, long lines are broken between words."""
         self._print(spans, to or sys.stdout, end, wraps=True)
 
-    def diff(self, diff: str, untested_lines: Collection[int] = (), to: TextIO | None = None) -> None:
-        """`untested_lines` are those of its first file."""
-        number, files, lines = 0, 0, diff.split("\n")
+    def diff(self, diff: str, marks: Marks, to: TextIO | None = None) -> None:
+        path, number, lines, stream = "", 0, diff.split("\n"), to or sys.stdout
         for before, line, after in zip(["", *lines], lines, lines[1:], strict=False):
             if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
                 number = int(hunk[1]) - 1
@@ -91,12 +91,12 @@ class Terminal:
                 number += 1
             opens_a_file = line.startswith("--- a/") and after.startswith("+++ b/")
             if opens_a_file:
-                files += 1
+                path = line.removeprefix("--- a/").removesuffix("\t")
             is_header = opens_a_file or (before.startswith("--- a/") and line.startswith("+++ b/"))
             colour = "dim" if is_header else {"+": "green", "-": "red", "@": "cyan"}.get(line[0], "")
-            untested = files == 1 and not is_header and line[0] in " +" and number in untested_lines
-            mark = "  <- no test ran this" if untested else ""
-            self._print([(line.removesuffix("\r"), colour), (mark, "yellow")], to or sys.stdout, "\n", wraps=False)
+            mark = marks.get((path, number)) if not is_header and line[0] in " +" else None
+            spans = [(line.removesuffix("\r"), colour), (f"  <- {mark}" if mark else "", "yellow")]
+            self._print(spans, stream, "\n", wraps=False)
 
     def json(self, value: object) -> None:
         self._write(json.dumps(value) + "\n", sys.stdout)

@@ -135,6 +135,7 @@ class Settings:
     # The checks.
     verify: Tier = _setting("tests", _choice(Tier))
     require: Evidence = _setting("untested", _choice(Evidence))
+    prove: bool = _setting(False, _switch)
     python: str = _setting("", _text)
     test_command: tuple[str, ...] = _setting((), _words)
     test_timeout: float | None = _setting(None, _number(float, 0.1))

@@ -1,8 +1,5 @@
 """From the outcome of a run to its result, which is built here and nowhere else."""
 
-import re
-
-from caveman_refactor.change import Subject
 from caveman_refactor.edit.edit import Edit
 from caveman_refactor.edit.outcomes import (
     Abandoned,
@@ -13,27 +10,26 @@ from caveman_refactor.edit.outcomes import (
     Passed,
     Unchanged,
     Unusable,
+    Verified,
+    Withheld,
     untested_lines,
 )
-from caveman_refactor.edit.task import Account
+from caveman_refactor.edit.task import Task
 from caveman_refactor.errors import EndpointError, explain
 from caveman_refactor.result import Check, Edited, Result, Status, status_after
 from indexer.errors import InvalidSyntax
-from verifiers.report import Verdict, counted
+from indexer.testing import is_test
+from verifiers.report import Proof, Verdict, counted
 from verifiers.settings import TIERS
 
-_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)(test_[^/]*|tests?\.py|conftest\.py)$|[._](test|spec)\.\w+$")
+_NO_PROOF = Proof("unproven", "no edit has passed the checks")
 
 
-def is_test(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
-
-
-def conclude(id: str, subject: Subject, outcome: Outcome, account: Account, is_fenced: bool) -> Result:
-    status, message = _headline(id, outcome)
+def conclude(task: Task, outcome: Outcome, is_fenced: bool) -> Result:
+    (status, message), account = _headline(task.id, outcome), task.account()
     last = outcome.last if isinstance(outcome, Abandoned) else outcome
     edit = None if isinstance(last, Unusable | Abandoned | None) else last.edit
-    verdict = last.verdict if isinstance(last, Passed | Failed) else Verdict({})
+    verdict = last.verdict if isinstance(last, Verified) else Verdict({})
     missed = untested_lines(edit, verdict) if edit else []
     shown = None if isinstance(last, Unchanged) else edit
     notes = [*(edit.notes if edit else ()), *account.notes]
@@ -41,8 +37,8 @@ def conclude(id: str, subject: Subject, outcome: Outcome, account: Account, is_f
     if isinstance(outcome, Passed) and elsewhere and verdict.evidence != "untested":
         notes.append(f"No test ran {', '.join(elsewhere)}.")
     return Result(
-        id=id,
-        target=subject.typed,
+        id=task.id,
+        target=task.subject.typed,
         status=status,
         message=message,
         rounds=account.rounds,
@@ -58,12 +54,13 @@ def conclude(id: str, subject: Subject, outcome: Outcome, account: Account, is_f
         notes=tuple(notes),
         errors=tuple(account.errors),
         sandbox=is_fenced,
+        proof=(verdict.proof or _NO_PROOF) if task.is_to_prove else None,
         _endpoint_failed=isinstance(outcome, Errored) and isinstance(outcome.error, EndpointError),
     )
 
 
 def checks_of(outcome: Outcome | None) -> tuple[Check, ...]:
-    if isinstance(outcome, Passed | Failed):
+    if isinstance(outcome, Verified):
         return tuple(Check(name, report.outcome, report.detail) for name, report in outcome.verdict.reports.items())
     if isinstance(outcome, Unusable) and isinstance(outcome.error, InvalidSyntax):
         later = (Check(tier, "skipped", "an earlier check failed") for tier in TIERS[1:])
@@ -75,12 +72,15 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
     match outcome:
         case Passed(edit, verdict, is_written):
             skipped = [f"{name} skipped" for name, report in verdict.reports.items() if report.outcome == "skipped"]
-            what = f"{_what(edit)} ({'; '.join([verdict.evidence, *skipped])})."
+            standing = [verdict.evidence, *skipped]
+            what = f"{_what(edit)} ({'; '.join(['proven', *standing] if verdict.proof else standing)})."
             return ("applied", f"Changed {what}") if is_written else ("proposed", f"Would change {what}")
         case Unchanged(edit):
             return "unchanged", f"The reply leaves {edit.splices[0].old.title} as it is."
         case Held(_, objection):
             return "held", f"{objection} To verify and apply it: caveman apply {id}"
+        case Withheld(objection=objection):
+            return "held", f"{objection} To apply it as it is: caveman apply {id}"
         case Unusable() | Failed():
             return "rejected", outcome.explanation
         case Abandoned(reason):
@@ -90,8 +90,9 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
 
 
 def _what(edit: Edit) -> str:
-    first, *others = (spliced.new for spliced in edit.splices)
+    first, *others = (spliced.new for spliced in edit.code)
     what = first.path if first.kind == "file" else f"{first.name} in {first.path}"
     kinds = {other.kind for other in others}
     noun = kinds.pop() if kinds in ({"file"}, {"function"}) else "definition"
-    return f"{what} and {counted(len(others), f'more {noun}')}" if others else what
+    what = f"{what} and {counted(len(others), f'more {noun}')}" if others else what
+    return f"{what}, with tests in {', '.join(dict.fromkeys(s.new.path for s in edit.tests))}" if edit.tests else what

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice
+from textwrap import dedent
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
@@ -16,10 +17,11 @@ from indexer.secrets import without_secrets
 from indexer.source import Source, plain
 from indexer.symbols import Snippet, Symbol
 from indexer.target import Target
-from verifiers.report import Diagnostic
+from indexer.testing import test_with_id
+from verifiers.report import Diagnostic, Report
 
 _FILES_INDEXED_IN_A_MOMENT = 300
-_MOST_LEADS = 3
+_MOST_LEADS, _MOST_NEEDS = 3, 5
 # In an instruction: `quoted`, called(), snake_case or CamelCase.
 _CODE_WORD = re.compile(r"`([\w.]+)(?:\(.*?\))?`|\b([A-Za-z_][\w.]*)\((?!e?s\))|\b(\w*_\w+|[A-Z][a-z]+[A-Z]\w+)\b")
 
@@ -30,6 +32,7 @@ class Context:
     sources: Mapping[str, Source]
     targets: Sequence[Target]
     snippets: tuple[Snippet, ...] = ()
+    not_shown: tuple[str, ...] | None = None  # of what the model asked to see; None until it has asked
 
     @classmethod
     def gather(
@@ -39,13 +42,14 @@ class Context:
         targets: Sequence[Target],
         instruction: str,
         include: Sequence[str] = (),
+        failing: Report | None = None,
     ) -> "Context":
         context = cls(project, sources, targets)
         context = context._with(map(context._included, include), is_limited=False)
         named = list(context._named_in(instruction))
         for target in targets:
             context = context._with([*named, *context.language.context(sources[target.path], target)])
-        return context
+        return context._with(context._tests_of(failing.diagnostics if failing else ()))
 
     @property
     def language(self) -> Language:
@@ -56,10 +60,22 @@ class Context:
         return list(dict.fromkeys(part for s in self.snippets for part in (s.owner, s) if part))
 
     def after(self, diagnostics: Sequence[Diagnostic]) -> "Context":
-        """With the callees that these point into, and the project's symbols that they name."""
+        """With a test that failed, the callees that these point into, and the project's symbols that they name."""
         names = dict.fromkeys(name for diagnostic in diagnostics for name in diagnostic.names)
         found = (self._find(name, wait_for_index=True) for name in names)
-        return self._with([*self._described(found), *self._pointed_into(diagnostics)])
+        return self._with([*self._described(found), *self._pointed_into(diagnostics), *self._tests_of(diagnostics)])
+
+    def showing(self, names: Sequence[str]) -> "Context":
+        """With the source of what a model has asked for or, where that is too long, its outline."""
+        context, not_shown = self, []
+        for name in names[:_MOST_NEEDS]:
+            before = context
+            with suppress(SourceError):
+                symbols = self._find(name.rpartition(":")[2].removeprefix("self."), wait_for_index=True)[:_MOST_LEADS]
+                context = context._with(_whole(self.project.codebase.read(its.path), its) for its in symbols)
+                context = context._with(self._described([symbols])) if context == before else context
+            not_shown += [name] if context == before else []
+        return replace(context, not_shown=(*not_shown, *names[_MOST_NEEDS:]))
 
     def without(self, outdated: Iterable[Target]) -> "Context":
         places = {(target.path, target.name) for target in outdated}
@@ -137,6 +153,15 @@ class Context:
                     symbols = [s for s in codebase.symbols(source) if s.is_function and s.short_name == place.function]
                     if symbols and (place.path, place.function) not in own:
                         yield _whole(source, min(symbols, key=lambda symbol: abs(symbol.first_line - place.line)))
+
+    def _tests_of(self, diagnostics: Sequence[Diagnostic]) -> Iterator[Snippet]:
+        """The first, as one is enough to go by."""
+        codebase = self.project.codebase
+        found = (test_with_id(codebase, diagnostic.test, codebase.read) for diagnostic in diagnostics)
+        if (test := next(filter(None, found), None)) and test not in self.targets:
+            yield Snippet(
+                test.path, test.name, "function", without_secrets(dedent(plain(test.text)).rstrip()), is_whole=True
+            )
 
     def _included(self, wanted: str) -> Snippet:
         codebase = self.project.codebase

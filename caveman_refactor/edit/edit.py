@@ -5,18 +5,30 @@ from dataclasses import dataclass
 
 from caveman_refactor.change import Change
 from caveman_refactor.edit.diffs import patch_text
-from indexer.codebase import Codebase
+from indexer.codebase import is_source
 from indexer.errors import UnusableCode
 from indexer.source import Source
 from indexer.splice.parts import Splice, ends, notes_on
-from verifiers.candidate import Candidate, Files, Region
 
 
 @dataclass(frozen=True)
 class Edit:
     change: Change
-    splices: Sequence[Splice]  # one for each part
-    ratios: Sequence[float]  # how much each of them changes, for the gate
+    splices: Sequence[Splice]  # one for each part, and then for each test
+    ratios: Sequence[float]  # how much each part changes, for the gate
+
+    @property
+    def code(self) -> Sequence[Splice]:
+        return self.splices[: len(self.change.parts)]
+
+    @property
+    def tests(self) -> Sequence[Splice]:
+        return self.splices[len(self.change.parts) :]
+
+    @property
+    def checked(self) -> Sequence[Splice]:
+        """Those that evidence is about. Beside code, a file of data has none of its own."""
+        return [spliced for spliced in self.code if is_source(spliced.old.path)] or self.code
 
     @property
     def files(self) -> dict[str, tuple[Source, Source]]:
@@ -29,15 +41,16 @@ class Edit:
 
     @property
     def changes_nothing(self) -> bool:
-        return all(before.text == after.text for before, after in self.files.values())
+        """Tests alone do not do what was asked."""
+        return all(before.text == after.text for before, after in ends(self.code).values())
 
     @property
     def diff(self) -> str:
-        return "".join(patch_text(before, after) for before, after in self.files.values())
+        return diff_of(self.splices)
 
     @property
     def notes(self) -> list[str]:
-        return notes_on(self.change.parts, self.splices)
+        return notes_on(self.change.all_parts, self.splices)
 
     def refuse_losses_since(self, earlier: "Edit") -> None:
         """A helper that could be placed at first is left out once its name is taken."""
@@ -46,21 +59,5 @@ class Edit:
                 raise UnusableCode(f"Another edit has taken a name meanwhile; choose another. {now.left_out[text]}")
 
 
-def candidate_of(codebase: Codebase, edits: Sequence[Edit], unwritten: Files) -> tuple[Candidate, list[range]]:
-    """Edits that build on each other as one candidate, and for each of them which regions are its own."""
-    files = ends(spliced for edit in edits for spliced in edit.splices)
-    regions, shares = list[Region](), []
-    for edit in edits:
-        shares.append(range(len(regions), len(regions) + len(edit.splices)))
-        regions += [_region(codebase, spliced, *files[spliced.old.path]) for spliced in edit.splices]
-    before = {path: first.data for path, (first, _) in files.items()}
-    after = {path: last.data for path, (_, last) in files.items()}
-    renames = tuple(rename for edit in edits for rename in edit.change.renames)
-    return Candidate({**unwritten, **before}, {**unwritten, **after}, tuple(regions), renames), shares
-
-
-def _region(codebase: Codebase, spliced: Splice, first: Source, last: Source) -> Region:
-    old, new = codebase.find_again(first, spliced.old), codebase.find_again(last, spliced.new)
-    assert old and new, "targets that overlap are never in flight together"
-    helpers = tuple(name for helper in spliced.helpers for name in helper.names if name != new.short_name)
-    return Region(new.path, new.name, new.kind, range(0) if old.is_new else old.lines, new.lines, helpers)
+def diff_of(splices: Sequence[Splice]) -> str:
+    return "".join(patch_text(before, after) for before, after in ends(splices).values())

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from caveman_refactor.edit.edit import Edit
+from caveman_refactor.edit.edit import Edit, diff_of
 from caveman_refactor.edit.session import Session
 from indexer.codebase import Codebase, is_source
 from indexer.lines import hunks
@@ -17,11 +17,11 @@ _WRAPPING = re.compile(r"[\s,()\\]")  # what a formatter adds when it breaks a s
 def objection(session: Session, edit: Edit) -> str:
     """Empty if the edit may go on."""
     ratio, limit = max(edit.ratios), session.project.settings.max_diff
-    if ratio <= limit or session.options.yes:
+    if ratio <= limit:
         return ""
     most_changed = edit.splices[edit.ratios.index(ratio)].old
     said = f"The edit changes {ratio:.0%} of {most_changed.title}, over the gate of {limit:.0%}."
-    return "" if session.project.observer.approves(said, edit.diff) else said
+    return "" if session.approves(said, diff_of(edit.code)) else said
 
 
 def ratios(codebase: Codebase, splices: Iterable[Splice]) -> list[float]:

@@ -1,13 +1,16 @@
 """What can become of a change."""
 
-from dataclasses import dataclass
-from typing import get_args
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
 from caveman_refactor.edit.edit import Edit
 from indexer.errors import UnusableCode
+from verifiers.candidate import Case
 from verifiers.report import Diagnostic, Evidence, Verdict
 
 _LEVELS: tuple[Evidence, ...] = get_args(Evidence)
+_TESTS_STAND = "The tests stand as they are. Write the code again so that it does what was asked, and they pass."
 
 
 @dataclass(frozen=True)
@@ -46,18 +49,19 @@ class Failed:
     reason: str
     diagnostics: tuple[Diagnostic, ...] = ()
     is_final: bool = False  # no other reply would do better
+    order: str = ""  # for the model, if "without that fault" would mislead
 
     @classmethod
     def if_so(cls, edit: Edit, verdict: Verdict, required: Evidence) -> "Failed | None":
         if failure := verdict.failure:
-            return cls(edit, verdict, failure.detail, failure.diagnostics)
+            return cls(edit, verdict, failure.detail, failure.diagnostics, order=_TESTS_STAND if failure.lost else "")
         if _LEVELS.index(verdict.evidence) >= _LEVELS.index(required):
             return None
         shortfall = f"The edit is {verdict.evidence}, not {required}"
         if verdict.evidence == "untested":
             return cls(edit, verdict, f"{shortfall}: {verdict.reports['tests'].detail}", is_final=True)
         if not untested_lines(edit, verdict):
-            doubts = (verdict.coverage(number).doubt for number in range(len(edit.splices)))
+            doubts = (verdict.coverage(number).doubt for number in range(len(edit.checked)))
             doubt = next(filter(None, doubts), "no test runs one of its parts")
             return cls(edit, verdict, f"{shortfall}: {doubt}", is_final=True)
         lines = [edit.files[path][1].between(line, line).strip() for path, line in untested_lines(edit, verdict)]
@@ -66,6 +70,32 @@ class Failed:
     @property
     def explanation(self) -> str:
         return self.reason
+
+    @property
+    def lost(self) -> tuple[str, ...]:
+        """The old tests that stand in its way."""
+        return self.verdict.failure.lost if self.verdict.failure else ()
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """It has passed its checks, and something is still wanting."""
+
+    edit: Edit
+    verdict: Verdict
+    lack: Literal["proof", "stronger tests", "a yes"]
+    objection: str
+
+    @classmethod
+    def if_so(cls, edit: Edit, verdict: Verdict, cases: Sequence[Case], is_approved: bool) -> "Withheld | None":
+        if (proof := verdict.proof) and proof.outcome == "unproven":
+            proof = replace(proof, detail=edit.change.lack_of_tests or proof.detail)
+            return cls(edit, replace(verdict, proof=proof), "proof", "The edit passed its checks, but is unproven.")
+        if proof and proof.mutants.survivors and edit.change.may_get_stronger:
+            return cls(edit, verdict, "stronger tests", "Some mutants survive.")
+        if (rewritten := [case.title for case in cases if not case.only_grows]) and not is_approved:
+            return cls(edit, verdict, "a yes", f"The edit passed its checks, but rewrites {', '.join(rewritten)}.")
+        return None
 
 
 @dataclass(frozen=True)
@@ -90,9 +120,10 @@ class Abandoned:
 
 
 Rejected = Unusable | Failed
-Outcome = Rejected | Unchanged | Held | Passed | Errored | Abandoned
+Verified = Failed | Withheld | Passed
+Outcome = Rejected | Unchanged | Held | Withheld | Passed | Errored | Abandoned
 
 
 def untested_lines(edit: Edit, verdict: Verdict) -> list[tuple[str, int]]:
-    paths = (spliced.new.path for spliced in edit.splices)
+    paths = (spliced.new.path for spliced in edit.checked)
     return [(path, line) for number, path in enumerate(paths) for line in verdict.coverage(number).untested_lines]

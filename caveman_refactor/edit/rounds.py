@@ -1,11 +1,11 @@
-"""Ask a model for some targets, round after round, each time with what went wrong before."""
+"""Ask a model for some code, round after round, each time with what went wrong before."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from caveman_refactor.edit.brief import Brief, Mistake, names_needed, size
 from caveman_refactor.edit.conclusion import checks_of
 from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected
-from caveman_refactor.edit.prompt import Mistake, Prompt, size
 from caveman_refactor.edit.reply import code_blocks, without_reasoning
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp
@@ -14,15 +14,16 @@ from caveman_refactor.llm import Completion, Model, OutOfBudget, Request
 from caveman_refactor.result import Usage
 from caveman_refactor.tokens import estimate
 from indexer.errors import UnusableCode
-from indexer.source import plain
 from indexer.splice.parts import Part
+
+REPEATS = "The reply repeats an earlier one."
 
 
 class Rounds:
     """Each model has its turn only after the one before it has failed."""
 
     def __init__(
-        self, session: Session, run: str, prompt: Prompt, models: Sequence[Model], received: Sequence[Completion] = ()
+        self, session: Session, run: str, prompt: Brief, models: Sequence[Model], received: Sequence[Completion] = ()
     ) -> None:
         """`received` are replies that an earlier run has paid for."""
         self._session, self._run, self._prompt, self._received = session, run, prompt, received
@@ -44,20 +45,26 @@ class Rounds:
             if self._turn.rounds == self._session.project.settings.rounds:
                 self._next_turn("no reply passed")
             reply = self._ask()
+            if self._prompt.context.not_shown is None and (names := names_needed(reply.text)):
+                self._prompt = replace(self._prompt, context=self._prompt.context.showing(names))
+                self._turn.rounds -= 1  # a question is no attempt
+                continue
             self._blocks = tuple(code_blocks(reply.text))
             self._refuse_incomplete(reply)
             if self._blocks in self._turn.seen:
-                self._note(Mistake("", "The reply repeats an earlier one."))
+                self._note(Mistake("", REPEATS))
                 self._next_turn("the model repeats itself")
             else:
                 self._turn.seen.add(self._blocks)
-                self._parts = [Part(target, self._blocks, self._prompt.shown) for target in self._prompt.targets]
+                self._parts = self._prompt.parts(self._blocks)
         return self._parts
 
     def reject(self, outcome: Rejected) -> None:
         """The next round will be told of this."""
-        code = self._code() if checks_of(outcome) else ""
-        self._note(Mistake(code, outcome.reason), outcome.explanation)
+        code = self._prompt.attempt_in(self._blocks) if checks_of(outcome) else ""
+        self._note(
+            Mistake(code, outcome.reason, outcome.order if isinstance(outcome, Failed) else ""), outcome.explanation
+        )
         self.record(outcome)
         if isinstance(outcome, Failed):
             self._prompt = replace(self._prompt, context=self._prompt.context.after(outcome.diagnostics))
@@ -102,12 +109,6 @@ class Rounds:
         if reply.finish != "stop" or not reply.text.strip():
             said = reply.text if reply.finish == "refusal" else ""
             raise UnusableCode(f"The model gave no answer ({reply.finish}). {said}".strip())
-
-    def _code(self) -> str:
-        """The last block that holds each target."""
-        names = [target.short_name for target in self._prompt.targets]
-        blocks = (next((b for b in reversed(self._blocks) if f" {name}" in b), self._blocks[-1]) for name in names)
-        return "\n".join(map(plain, dict.fromkeys(blocks)))
 
     def _note(self, mistake: Mistake, explanation: str = "") -> None:
         self._mistakes.append(mistake)

@@ -2,17 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from caveman_refactor.change import Change
 from caveman_refactor.edit import gate
+from caveman_refactor.edit.candidates import candidate_of
 from caveman_refactor.edit.conclusion import conclude
-from caveman_refactor.edit.edit import Edit, candidate_of
+from caveman_refactor.edit.edit import Edit
 from caveman_refactor.edit.format import formatted
 from caveman_refactor.edit.orders import permits_for
 from caveman_refactor.edit.orphans import without_orphans
-from caveman_refactor.edit.outcomes import Abandoned, Errored, Failed, Held, Outcome, Passed, Unchanged, Unusable
+from caveman_refactor.edit.outcomes import (
+    Abandoned,
+    Errored,
+    Failed,
+    Held,
+    Outcome,
+    Passed,
+    Unchanged,
+    Unusable,
+    Withheld,
+)
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp, Task
 from caveman_refactor.errors import EXPECTED, Conflict
@@ -46,7 +57,7 @@ def run(session: Session, task: Task) -> Result:
         outcome = Errored(Stopped("The run was cancelled, and its edit was not written."))
     except EXPECTED as error:
         outcome = Errored(error)
-    result = conclude(task.id, task.subject, outcome, task.account(), session.verifier.is_fenced)
+    result = conclude(task, outcome, session.verifier.is_fenced)
     session.journal.finish(result, change)
     return result
 
@@ -64,23 +75,28 @@ def _attempt(session: Session, task: Task, change: Change) -> Outcome:
         return Unchanged(edit)
     if task.is_gated and (objection := gate.objection(session, edit)):
         return Held(edit, objection)
-    entry = _Entry(task.id, permits, edit)
-    # Changes in one language that wait together share their checks. Behaviour is compared for one at a time.
-    group = entry if change.preserve else session.project.codebase.language_or_none(edit.paths[0])
-    return session.queue.submit(entry, group, partial(_land, session))  # which calls _land on the checks' thread
+    entry = _Entry(task.id, permits, edit, is_approved=session.options.yes)
+    # Changes in one language that wait together share their checks. Behaviour and proof are for one at a time.
+    is_alone = change.preserve or change.prove or change.tests
+    group = entry if is_alone else session.project.codebase.language_or_none(edit.checked[0].old.path)
+    outcome = session.queue.submit(entry, group, partial(_land, session))  # which calls _land on the checks' thread
+    match outcome:
+        case Withheld(verified, _, "a yes", objection) if session.approves(objection, verified.diff):
+            return session.queue.submit(replace(entry, is_approved=True), group, partial(_land, session))
+    return outcome
 
 
 def _splice_and_format(session: Session, change: Change, permits: Permits, read: Callable[[str], Source]) -> Edit:
     """Each part goes on top of those before it."""
     codebase, sources, splices = session.project.codebase, dict[str, Source](), list[Splice]()
-    for part in change.parts:
+    for part in change.all_parts:
         path = part.target.path
         spliced = splice(codebase, sources.get(path) or read(path), part, permits)
         if session.verifier.lints(path):
             spliced = without_orphans(session.project, spliced)
         splices.append(formatted(codebase, spliced, session.verifier.format))
         sources[path] = splices[-1].after
-    return Edit(change, splices, gate.ratios(codebase, splices))
+    return Edit(change, splices, gate.ratios(codebase, splices[: len(change.parts)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +106,7 @@ class _Entry:
     run: str
     permits: Permits
     edit: Edit  # in the files as its author saw them
+    is_approved: bool  # to rewrite tests
 
 
 def _land(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
@@ -115,7 +132,11 @@ def _verify_and_write(session: Session, entries: Sequence[_Entry]) -> dict[_Entr
     candidate, regions = candidate_of(session.project.codebase, list(edits.values()), session.destination.unwritten)
     verdict, required = session.verifier.verify(candidate), session.project.settings.require
     verdicts = {entry: verdict.narrowed(its) for entry, its in zip(edits, regions, strict=True)}
-    failures = {entry: Failed.if_so(edits[entry], verdicts[entry], required) for entry in edits}
+    failures = {
+        entry: Failed.if_so(edit, verdicts[entry], required)
+        or Withheld.if_so(edit, verdicts[entry], candidate.cases, entry.is_approved)
+        for entry, edit in edits.items()
+    }
     if any(failures.values()):
         return outcomes | {entry: failure for entry, failure in failures.items() if failure and len(edits) == 1}
     session.destination.put({entry.run: edit for entry, edit in edits.items()})  # with a backup, unless it is a dry run

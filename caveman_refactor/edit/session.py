@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.edit.destination import Destination, Disk, Preview
@@ -13,7 +13,7 @@ from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
-from verifiers.report import Unavailable
+from verifiers.report import Report, Unavailable
 from verifiers.suite import NoSuchTest
 from verifiers.verifier import Verifier
 
@@ -27,11 +27,18 @@ class Session:
     queue: Queue
     destination: Destination
     batch: str  # the id that undoes all of its runs
-    failing_test: str = ""  # how the tests named by --test fail before any edit
+    failing: Report | None = None  # how the tests named by --test fail before any edit
+    approved: set[str] = field(default_factory=set)  # the diffs that the user has said yes to
 
     @property
     def journal(self) -> Journal:
         return self.writer.journal
+
+    def approves(self, objection: str, diff: str) -> bool:
+        """Nobody is asked twice about the same lines."""
+        if self.options.yes or diff in self.approved or self.project.observer.approves(objection, diff):
+            self.approved.add(diff)
+        return diff in self.approved
 
     def prepare(self) -> None:
         """Start on what does not need a reply, in the background."""
@@ -44,10 +51,20 @@ class Session:
 
         self.queue.call(work)
 
-    def run_tests(self) -> str:
-        """How the named tests, or else all of them, fail now. Empty if they pass."""
-
+    def test_framework(self, path: str) -> str:
         def work() -> str:
+            self.verifier.look()
+            return self.verifier.test_framework(path)
+
+        try:
+            return self.queue.call(work).result()
+        except Unavailable as error:
+            raise UsageError(f"Nothing can be proven here: {error}") from None
+
+    def run_tests(self) -> Report | None:
+        """How the named tests, or else all of them, fail now, if they do."""
+
+        def work() -> Report | None:
             self.verifier.look()
             return self.verifier.failure_now(self.destination.unwritten)
 
@@ -81,7 +98,7 @@ def open_session(
         )
         session = Session(project, options, writer, verifier, queue, destination, batch or new_id())
         if options.tests:
-            session.failing_test = session.run_tests()
+            session.failing = session.run_tests()
         yield session
     with writer.lock():
         writer.tidy()
@@ -90,6 +107,12 @@ def open_session(
 def _refuse_contradictions(project: Project, options: Options, paths: Collection[str]) -> None:
     if project.settings.verify != "tests" and (options.tests or project.settings.require != "untested"):
         raise UsageError(f"--test and --require need the tests to run, but verify is {project.settings.verify}.")
+    if project.settings.verify != "tests" and options.update_tests:
+        raise UsageError(f"--update-tests needs the tests to run, but verify is {project.settings.verify}.")
+    if project.settings.verify != "tests" and project.settings.prove:
+        raise UsageError(f"Proof needs the tests to run, but verify is {project.settings.verify}. Add --no-prove.")
+    if options.preserve and options.update_tests:
+        raise UsageError("--preserve keeps the behaviour that tests pin, and --update-tests changes it. Choose one.")
     if options.preserve and options.callers:
         raise UsageError("--preserve keeps what callers see, and --callers changes it. Choose one.")
     if (options.preserve or options.callers) and (others := [path for path in paths if not path.endswith(".py")]):

@@ -23,6 +23,15 @@ class Account:
     unresolved: Sequence[str] = ()
     notes: Sequence[str] = ()
 
+    def __add__(self, other: "Account") -> "Account":
+        return Account(
+            self.rounds + other.rounds,
+            self.usage + other.usage,
+            [*self.errors, *other.errors],
+            [*self.unresolved, *other.unresolved],
+            [*self.notes, *other.notes],
+        )
+
 
 class Task(Protocol):
     """It says what the change is, and knows nothing of how a change lands."""
@@ -30,6 +39,7 @@ class Task(Protocol):
     id: str
     subject: Subject
     is_gated: bool = True
+    is_to_prove: bool = False
 
     def propose(self) -> Change:
         """Raises UnusableCode if this try has come to nothing, and GaveUp if there will be no other."""

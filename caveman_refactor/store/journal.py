@@ -45,6 +45,7 @@ CREATE INDEX IF NOT EXISTS edits_by_path ON edits (path);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_KEPT_OF_A_CHANGE = ("parts", "allow", "preserve", "renames", "tests", "prove")
 _RUNS = "SELECT id, batch, started, target, instruction, status, definition, change, result FROM runs"
 
 
@@ -138,9 +139,10 @@ class Journal:
         """Returns its number."""
         texts = redact(to_json(messages), self._keys), redact(reply.text, self._keys)
         spent = reply.usage.prompt_tokens, reply.usage.completion_tokens, reply.cost
-        [(number,)] = self.rows("SELECT count(*) + 1 FROM rounds WHERE run = ?", run)
-        row = run, number, time.time(), model, *texts, reply.finish, *spent
-        self.rows("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '')", *row)
+        with self._lock:  # an edit and its tests are asked for at the same time
+            [(number,)] = self.rows("SELECT count(*) + 1 FROM rounds WHERE run = ?", run)
+            row = run, number, time.time(), model, *texts, reply.finish, *spent
+            self.rows("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '')", *row)
         return int(number)
 
     def judge_round(self, run: str, number: int, verdict: str) -> None:
@@ -152,11 +154,9 @@ class Journal:
         """Only the writer sets `applied`. A change that is tried again and fails stays on offer."""
         query = """UPDATE runs SET result = ?1, change = coalesce(?2, change),
                    status = CASE WHEN status = 'applied' THEN status ELSE ?3 END
-                   WHERE id = ?4 AND (status = 'unfinished' OR ?3 IN ('applied', 'proposed', 'unchanged'))"""
+                   WHERE id = ?4 AND (status = 'unfinished' OR ?3 IN ('applied', 'proposed', 'unchanged', 'held'))"""
         stored = redact(json.dumps(result.to_dict()), self._keys)
-        kept = change and to_json(
-            {"parts": change.parts, "allow": change.allow, "preserve": change.preserve, "renames": change.renames}
-        )
+        kept = change and to_json({key: getattr(change, key) for key in _KEPT_OF_A_CHANGE})
         self.rows(query, stored, kept, result.status, result.id)
 
     def conclude(self, run: str, status: str) -> None:
@@ -243,10 +243,19 @@ def _written(run: str, backup: str, old: str, new: str, additions: str) -> Writt
 
 
 def _change(
-    parts: list[dict[str, Any]], allow: list[Leave], preserve: bool, renames: Sequence[dict[str, str]] = ()
+    parts: list[dict[str, Any]],
+    allow: list[Leave],
+    preserve: bool,
+    renames: Sequence[dict[str, str]] = (),
+    tests: Sequence[dict[str, Any]] = (),
+    prove: bool = False,
 ) -> Change:
-    kept = [Part(Target(**p["target"]), p["blocks"], Shown(**p["shown"])) for p in parts]
-    return Change(kept, allow, preserve, renames=[NewName(**rename) for rename in renames])
+    new_names = [NewName(**rename) for rename in renames]
+    return Change(_parts(parts), allow, preserve, renames=new_names, tests=_parts(tests), prove=prove)
+
+
+def _parts(kept: Sequence[dict[str, Any]]) -> list[Part]:
+    return [Part(Target(**its["target"]), its["blocks"], Shown(**its["shown"]), its.get("below", "")) for its in kept]
 
 
 @contextmanager

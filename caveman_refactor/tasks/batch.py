@@ -15,6 +15,8 @@ from caveman_refactor.llm.rationed import Budget, Rationed
 from caveman_refactor.result import Result, Usage, failed_with
 from caveman_refactor.store.journal import Journal, Run
 from caveman_refactor.tasks.fix import Fix
+from caveman_refactor.tasks.proof import with_tests
+from caveman_refactor.tasks.proof.briefs import UPDATES_TESTS, WRITES_TESTS
 from indexer.secrets import REDACTED
 from indexer.source import plain
 from indexer.target import Target
@@ -83,7 +85,8 @@ def _fix(session: Session, item: Subject, models: Sequence[Model], resume: bool)
         if past and not began_with(past, subject.target):
             return _as_recorded(past, item)
         received = _replies_of(session.journal, past) if past else []
-        return run(session, Fix(session, subject, {source.path: source}, models, received=received))
+        code = Fix(session, subject, {source.path: source}, models, received=received)
+        return run(session, with_tests(session, code, [subject.target], models))
     except EXPECTED as error:
         return failed_with(error, item.typed)
 
@@ -92,7 +95,8 @@ def _replies_of(journal: Journal, past: Run) -> list[Completion]:
     """Up to the first that may have been redacted for the journal, as that is no longer what the model wrote."""
     if past.status in ("rejected", "undone"):
         return []
-    replies = (replace(earlier.completion, usage=Usage()) for earlier in journal.rounds(past.id))
+    for_code = (its for its in journal.rounds(past.id) if its.messages[0].content not in (WRITES_TESTS, UPDATES_TESTS))
+    replies = (replace(earlier.completion, usage=Usage()) for earlier in for_code)
     return list(takewhile(lambda reply: "[key]" not in reply.text and REDACTED not in reply.text, replies))
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.change import Change, Subject
-from caveman_refactor.edit.conclusion import is_test
 from caveman_refactor.edit.context import Context
 from caveman_refactor.edit.orders import permits_for
 from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable
@@ -17,6 +16,7 @@ from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.llm import Model
 from caveman_refactor.result import Usage
 from caveman_refactor.store.journal import new_id
+from caveman_refactor.tasks.fix import first_prompt
 from caveman_refactor.tasks.leftovers import Leftover, Why, leftovers_of, listed
 from caveman_refactor.tasks.uses import Uses
 from indexer.languages.python.assertions import refuse_weakening
@@ -25,6 +25,7 @@ from indexer.languages.python.references import Reference
 from indexer.source import Source
 from indexer.splice.parts import Part, Splice, splice
 from indexer.target import Target
+from indexer.testing import is_test
 from verifiers.report import Place
 
 MOST_FUNCTIONS = 100
@@ -128,8 +129,7 @@ class WithCallers(Task):
     def _prompt(self, function: Target, causes: Sequence[_Cause]) -> Prompt:
         session, seen, reason = self._session, {function.path: self._read(function.path)}, self.subject.instruction
         if not causes:
-            context = Context.gather(session.project, seen, [function], reason, session.options.include)
-            return Prompt(context, reason, session.failing_test)
+            return first_prompt(session, seen, [function], reason)
         new_types = {word for cause in causes for word in re.findall(r"\b[A-Z]\w+", cause.new) if word not in cause.old}
         context = Context.gather(session.project, seen, [function], " ".join(f"`{name}`" for name in sorted(new_types)))
         instruction = f"{'; and '.join(map(str, causes))}. The reason for the change: {reason}"

@@ -19,6 +19,11 @@ from indexer.target import Target
 _RENAMING = re.compile(r"\b(rename|(call|name) it)\b", re.IGNORECASE)
 
 
+def first_prompt(session: Session, seen: Mapping[str, Source], targets: Sequence[Target], instruction: str) -> Prompt:
+    context = Context.gather(session.project, seen, targets, instruction, session.options.include, session.failing)
+    return Prompt(context, instruction, session.failing)
+
+
 class Fix(Task):
     def __init__(
         self,
@@ -32,9 +37,8 @@ class Fix(Task):
         """`seen` are the files that the targets were read from."""
         self.id, self.subject, self._session, self._seen = new_id(), subject, session, seen
         targets = [subject.target, *also]
-        context = Context.gather(session.project, seen, targets, subject.instruction, session.options.include)
         self._rounds = Rounds(
-            session, self.id, Prompt(context, subject.instruction, session.failing_test), models, received
+            session, self.id, first_prompt(session, seen, targets, subject.instruction), models, received
         )
         self._advice: list[str] = []
 
@@ -44,7 +48,7 @@ class Fix(Task):
 
     def tries_again(self, outcome: Outcome) -> bool:
         self._advice = self._advice_on(outcome)
-        if isinstance(outcome, Unchanged) and (self._rounds.has_tried_code or self._session.failing_test):
+        if isinstance(outcome, Unchanged) and (self._rounds.has_tried_code or self._session.failing):
             outcome = Unusable(UnusableCode("The reply is the original code, so it does not do what was asked."))
         if not isinstance(outcome, Rejected):
             self._rounds.record(outcome)

@@ -10,6 +10,7 @@ class Given(Task):
     def __init__(self, subject: Subject, change: Change, *, id: str = "", if_rejected: str = "") -> None:
         """With `if_rejected`, that is the result's message, and the cause goes to its errors."""
         self.id, self.subject, self._change, self._if_rejected = id or new_id(), subject, change, if_rejected
+        self.is_to_prove = change.prove
         self._errors: list[str] = []
 
     def propose(self) -> Change:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from caveman_refactor.change import Change, Subject
-from caveman_refactor.edit.conclusion import is_test
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
@@ -13,6 +12,7 @@ from caveman_refactor.store.journal import new_id
 from indexer.errors import SourceError
 from indexer.source import Source
 from indexer.splice.parts import Part
+from indexer.testing import is_test
 from verifiers.candidate import NewName
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """Take edits back, keeping whatever the user has done since."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -81,7 +82,7 @@ class _Undoing:
 
     def rewrites(self) -> list[Rewrite]:
         return [
-            Rewrite(path, self._on_disk[path].data, None if path in self._made and not source.text else source.data)
+            Rewrite(path, self._on_disk[path].data, None if path in self._made and _is_bare(source) else source.data)
             for path, source in self._reverted.items()
         ]
 
@@ -108,6 +109,11 @@ class _Undoing:
             )
             raise Conflict(f"{edit.new.address} {fate}, so it stays. {_backup_of(edit)}".strip())
         return reverted.source, reverted.staying
+
+
+def _is_bare(source: Source) -> bool:
+    """A new Go file was given its `package` line."""
+    return bool(re.fullmatch(r"(package \w+\s*)?", source.text))
 
 
 def _backup_of(edit: Written) -> str:

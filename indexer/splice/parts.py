@@ -22,6 +22,7 @@ class Part:
     target: Target
     blocks: Sequence[str]
     shown: Shown = field(default_factory=Shown)
+    below: str = ""  # the neighbour that a new target is to follow
 
     @classmethod
     def whole_file(cls, before: Source, text: str) -> "Part":
@@ -68,7 +69,7 @@ def _splice_definition(codebase: Codebase, source: Source, part: Part, permits: 
     reply = sort_reply(draft, part.blocks, part.shown)
     notes, helpers = [], []
     if part.target.is_new:
-        helpers.append(place_new_target(draft, reply.chosen))
+        helpers.append(place_new_target(draft, reply.chosen, part.below))
         used_before = frozenset[str]()
     else:
         old, old_traits = draft.current, draft.traits

@@ -26,10 +26,13 @@ def place_helpers(draft: Draft, helpers: Sequence[Statement]) -> list[Addition]:
     return additions
 
 
-def place_new_target(draft: Draft, statement: Statement) -> Addition:
+def place_new_target(draft: Draft, statement: Statement, below: str) -> Addition:
+    """`below` is the name of a neighbour that it is best placed under."""
     is_member = bool(draft.target.owner)
     neighbours = draft.neighbours(is_member)
-    if statement.role in _DEFINITIONS:
+    if named := [index for index, neighbour in enumerate(neighbours) if below in neighbour.names]:
+        wished = named[-1] + 1
+    elif statement.role in _DEFINITIONS:
         wished = len(neighbours)
     else:
         wished = _end_of_fields(neighbours) if is_member else _end_of_opening(neighbours)

@@ -21,4 +21,4 @@ class Format(Checker):
         return Report("skipped", "; ".join(self._troubles(candidate)))
 
     def _troubles(self, candidate: Candidate) -> list[str]:
-        return sorted({trouble for path in candidate.paths if (trouble := self._stylist.troubles.get(path))})
+        return sorted({trouble for path in candidate.written_paths if (trouble := self._stylist.troubles.get(path))})

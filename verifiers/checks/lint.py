@@ -42,7 +42,8 @@ class Lint(Checker):
         return Report("skipped" if obstacles else "passed", "; ".join([*obstacles, *remarks]))
 
     def _jobs(self, candidate: Candidate) -> list[tuple[Linter, str]]:
-        return [(linter, path) for path in candidate.paths for linter in self._bench.stylist.style(path).linters]
+        style = self._bench.stylist.style
+        return [(linter, path) for path in candidate.written_paths for linter in style(path).linters]
 
     def _findings(self, linter: Linter, candidate: Candidate, path: str) -> list[Diagnostic]:
         """A command that fails without naming a line has still found something, if it passes the old code."""

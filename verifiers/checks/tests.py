@@ -1,5 +1,6 @@
 """Every related test that passes on the old code must pass on the new, and no other may begin to fail."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from verifiers.checks.base import Bench, Checker
 from verifiers.report import Coverage, Diagnostic, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.suite import Suite
-from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Survey, Toolchain, file_of
+from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Survey, Toolchain, file_of
 
 
 class Tests(Checker):
@@ -29,7 +30,7 @@ class Tests(Checker):
         still_failing = tuple(sorted(test for test in blind if test not in (WHOLE_RUN, WHOLE_COMMAND)))
         if failure := found.failure:
             return replace(failure, coverage=tuple(coverage), still_failing=still_failing)
-        doubts = [*filter(None, [obstacle, self._left(found), _cannot_pass(blind), self._skipped(found)])]
+        doubts = [*filter(None, [obstacle, self._left(found), _cannot_pass(blind), self._lacking(found)])]
         if all(its.evidence == "untested" for its in coverage):
             remarks = [*_why_none_ran_it(tools, found, obstacle, doubts), *_new_and_failing(found)]
             return Report("skipped", "; ".join(remarks), (), tuple(coverage), still_failing)
@@ -67,21 +68,30 @@ class Tests(Checker):
         left = f"{counted(found.tests_left, 'test')} in {counted(len(found.left), 'file')}" if found.left else "tests"
         return f"the test_budget of {self._bench.settings.test_budget:g} s left {left} unrun{stuck}"
 
-    def _skipped(self, found: Findings) -> str:
-        """A test may skip itself for want of something that only the copy lacks."""
+    def _lacking(self, found: Findings) -> str:
+        """For want of what only the copy lacks, a test may skip itself, or loop over nothing."""
         workspace = self._bench.workspace
-        lacking = [*self._bench.runner.withheld(), *workspace.holdings.left_out, *workspace.settings.exclude]
+        data = sorted(workspace.holdings.left_out)
+        rest = [*self._bench.runner.withheld(), *workspace.holdings.environments, *workspace.settings.exclude]
         skipped = {file_of(test): test for run in found.runs for test in sorted(run.having("skipped"), reverse=True)}
-        for file in sorted(skipped.keys() & found.importers & set(workspace.paths)) if lacking else ():
-            text = workspace.read(file, {}).decode(errors="replace")
-            if wanted := next((name for name in lacking if name.rpartition("/")[2] in text), None):
+        for file in sorted(skipped.keys() & found.importers):
+            if wanted := self._named_in(file, [*data, *rest]):
                 return f"{skipped[file]} is skipped, and the copy lacks {wanted}"
+        for file in sorted(found.finished) if data else ():
+            if wanted := self._named_in(file, data):
+                return f"{file} names {wanted}, which is too large for the copy"
         return ""
+
+    def _named_in(self, file: str, names: Sequence[str]) -> str:
+        workspace = self._bench.workspace
+        text = workspace.read(file, {}).decode(errors="replace") if file in workspace.paths else ""
+        return next((it for it in names if re.search(rf"(?<!\w){re.escape(it.rpartition('/')[2])}(?!\w)", text)), "")
 
 
 def _blind_spots(found: Findings) -> dict[str, Diagnostic]:
     """Tests that cannot pass here even on the old code, and so say nothing, though they could reach the change."""
-    failures = {test: failure for trial in found.trials for test, failure in trial.old_failures.items()}
+    old = (pair for trial in found.trials for pair in trial.old_failures.items())
+    failures = {test: failure for test, failure in old if failure.message != NO_TEST_TO_BLAME}
     unrelated = found.finished.difference(found.importers, evidence.files_that_hit(found.runs))
     passed = found.passed
     return {

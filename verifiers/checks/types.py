@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from verifiers.candidate import Candidate, Files, Region
+from verifiers.candidate import ABSENT, Candidate, Files, Region
 from verifiers.checks.base import Bench, Checker
 from verifiers.diagnostics import newly_found, refusal, wording
 from verifiers.report import Diagnostic, Place, Report, Verdict, counted
@@ -24,10 +24,10 @@ class Types(Checker):
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         users = self._users(tools, candidate)
-        paths = [*candidate.paths, *users]
+        paths = [*candidate.paths, *users, *self._typed_tests(tools, candidate, users)]
         run = tools.check_types(candidate.after, paths, candidate.regions)
         old = self._old_errors(tools, candidate.before, paths) if run.diagnostics else []
-        new = newly_found(old, run.diagnostics, candidate)
+        new = [its for its in newly_found(old, run.diagnostics, candidate) if _counts(its, old, tools, candidate)]
         if new := new if run.is_chosen else _unlike_its_own(new, old, candidate):
             return refusal(new)
         if run.blind_spot:
@@ -50,7 +50,13 @@ class Types(Checker):
                     users.update(self._bench.reach.possible_users(region.path, region.name.rpartition(".")[0]))
         return sorted(path for path in users.difference(candidate.paths) if path.endswith(tools.suffixes))
 
+    def _typed_tests(self, tools: Toolchain, candidate: Candidate, users: Sequence[str]) -> list[str]:
+        tests = sorted({case.path for case in candidate.cases}.difference(users, candidate.paths))
+        return [path for path in tests if tools.checks_types_of(path)]
+
     def _old_errors(self, tools: Toolchain, files: Files, paths: Sequence[str]) -> Sequence[Diagnostic]:
+        if not (paths := [path for path in paths if files.get(path) is not ABSENT]):
+            return []
         known = self._bench.memory.recall(self._key(tools, files))
         if known and set(paths) <= set(known["paths"]):
             return [Diagnostic(message, (Place(path, line),)) for path, line, message in known["errors"]]
@@ -65,6 +71,14 @@ class Types(Checker):
 
     def _key(self, tools: Toolchain, files: Files) -> object:
         return "type diagnostics", tools.identity, self._bench.workspace.fingerprint(files)
+
+
+def _counts(new: Diagnostic, old: Sequence[Diagnostic], tools: Toolchain, candidate: Candidate) -> bool:
+    """A new test is held to the checker only in a file that the project keeps clean."""
+    path = new.places[0].path
+    if all(case.path != path for case in candidate.cases) or path in candidate.paths:
+        return True
+    return tools.checks_types_of(path) and all(its.places[0].path != path for its in old)
 
 
 def _unlike_its_own(new: Sequence[Diagnostic], old: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:

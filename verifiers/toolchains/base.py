@@ -54,9 +54,15 @@ class Selection:
     just: frozenset[str] | None = None  # the other tests of those files are only to be listed
     without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that is not attributed
     traces: bool = False  # learn which functions each file enters
+    seed: int = 0  # for the order of sets, where a language lets that be chosen
     record: str = ""  # the entry marker of a function whose arguments are to be kept
 
+    @property
+    def is_whole(self) -> bool:
+        return self.only is None and self.just is None and not (self.named or self.skip or self.without)
 
+
+NO_TEST_TO_BLAME = "every test passes, but the runner fails the whole"  # as for too little coverage
 UNFINISHED = Diagnostic("its process died")  # or never came back
 NO_TEST = ""  # who passed a marker when no test was running: an import, for one
 WHOLE_COMMAND = "test_command"  # the id under which a command's exit code counts as one more test
@@ -112,6 +118,10 @@ class Toolchain(Protocol):
     def remedy(self) -> str:
         """What to do if no test passes."""
 
+    @property
+    def test_framework(self) -> str:
+        """What a new test is to be written for."""
+
     def describe(self) -> Iterable[tuple[Tier, str]]:
         """What each tier would use, for `caveman doctor`."""
 
@@ -125,8 +135,16 @@ class Toolchain(Protocol):
 
     def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun: ...
 
+    def checks_types_of(self, test_file: str) -> bool:
+        """Whether the project's own settings have the checker look at it."""
+        return True
+
     def test_files(self, files: Files) -> list[str]:
         """Those that look like tests; the runner has the last word. Raises Unavailable if there can be none."""
+
+    def selection_of(self, tests: Collection[str]) -> Selection:
+        """These tests and no others."""
+        return Selection(named=tuple(sorted(tests)))
 
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         """With a candidate, it reports the markers of its surveys."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _FUNCTION = re.compile(r"arrow_function|func_literal|method_de\w+|(generator_)?function(_declaration|_expression)?")
 _STATEMENT = re.compile(r"(?!empty_)\w+_statement|(lexical|variable|short_var|var)_declaration")
 _CLAUSE = re.compile(r"\w+_case|switch_default|(catch|else|finally)_clause")
+_ANYWHERE = "*"  # the place that shows a file to have been loaded
 _PUNCTUATION = b" \t\r\n()[]{};,"
 
 
@@ -35,6 +36,10 @@ Stretches = Mapping[str, Sequence[Stretch]]  # by path
 def survey(candidate: Candidate, region: Region, grammar: object) -> Survey:
     before, after = (_Text.of(files[region.path], grammar) for files in (candidate.before, candidate.after))
     name, new_lines = region.name.rpartition(".")[2], region.new_lines
+    if region.kind in ("class", "assignment"):
+        written = sorted(changed_lines(before.data, after.data).intersection(new_lines))
+        marked = {line: [f"{region.path}:{place}" for place in after.marks(line)] for line in written}
+        return Survey(f"{region.path}:{_ANYWHERE}", {line: markers for line, markers in marked.items() if markers})
     old = before.function(name, region.old_lines) if name and region.old_lines else None
     new = after.function(name, new_lines) if name else after.root
     helpers = [after.function(helper, range(1, new_lines.start), last=True) for helper in region.helpers]
@@ -53,6 +58,8 @@ def hits(surveys: Iterable[Survey], reports: Sequence[Stretches]) -> dict[str, C
 
     def ran(marker: str, report: Stretches) -> bool:
         path, _, place = marker.rpartition(":")
+        if place == _ANYWHERE:
+            return any(stretch.ran for stretch in report.get(path, ()))
         around = [stretch for stretch in report.get(path, ()) if stretch.start <= int(place) < stretch.end]
         return bool(around) and min(around, key=lambda stretch: (stretch.end - stretch.start, stretch.ran)).ran
 
@@ -92,6 +99,12 @@ class _Text:
 
     def lines_of(self, node: "Node") -> range:
         return range(self.data.count(b"\n", 0, node.start_byte) + 1, self.data.count(b"\n", 0, node.end_byte) + 2)
+
+    def marks(self, line: int) -> list[int]:
+        """Outside any statement, as a field is, the last thing on the line stands for it: its value, if it has one."""
+        start, end = self.starts[line - 1], self.starts[line]
+        nodes = [n for n in _within(self.root, start, end) if n.start_byte >= start and n.type != "comment"]
+        return self.places(self.root, line) or [node.start_byte for node in nodes[-1:]]
 
     def places(self, function: "Node", line: int) -> list[int]:
         """One for each statement that starts on the line; or for the one that runs through it, and its part here."""

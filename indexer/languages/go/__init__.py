@@ -17,7 +17,7 @@ from indexer.symbols import ANYTHING
 class Go:
     root: Path
     nodes: Nodes = declarations.NODES
-    frames: Sequence[tuple[str, str]] = (("", ""),)
+    frames: Sequence[tuple[str, str]] = (("", ""), ("type _ struct {\n", "}"), ("const (\n", ")"))
 
     def grammar(self, path: str) -> object:
         return tree_sitter_go.language()
@@ -70,6 +70,11 @@ class Go:
 
     def is_annotated(self, declaration: Declaration) -> bool:
         return True
+
+    def opening(self, path: str) -> str:
+        texts = ((self.root / other).read_text("utf-8-sig", "replace") for other in self.neighbours(path))
+        clauses = (clause[0] for text in texts if (clause := re.search(r"(?m)^package \w+(?<!_test)\b", text)))
+        return f"{next(clauses, 'package main')}\n"
 
     def _package(self, folder: PurePosixPath, with_tests: bool) -> list[str]:
         names = sorted(file.name for file in (self.root / folder).glob("*.go"))

@@ -87,6 +87,9 @@ class JavaScript:
         has_result = field(function, "return_type") or declaration.short_name == "constructor"
         return not _is_typed(declaration.file.path) or bool(field(declaration.node, "type") or (typed and has_result))
 
+    def opening(self, path: str) -> str:
+        return ""
+
 
 def _is_typed(path: str) -> bool:
     return path.endswith(("ts", "tsx"))

@@ -19,6 +19,7 @@ _PARAMETERS = {"required_parameter", "optional_parameter"}
 _CASTS = {"parenthesized_expression", "as_expression", "satisfies_expression"}
 _STATEMENTS_AROUND = {"export_statement", "ambient_declaration", "expression_statement"}
 _STATEMENTS_AROUND |= {"lexical_declaration", "variable_declaration"}
+_TEST_CALL = re.compile(r"x?(it|test|describe|suite)(?:$|\.(?:each|for|only|skip\w*|runIf|concurrent|fails|todo)\b)")
 _COMPONENT_WRAPPER = re.compile(r"(React\.)?(memo|forwardRef|useCallback)")
 
 NODES = Nodes(
@@ -41,18 +42,22 @@ NODES = Nodes(
 
 
 def declarations(file: File) -> Iterator[Declaration]:
-    pending = [(file.root, "", False)]
+    pending = [(file.root, "", "", False)]
     while pending:
-        node, owner, in_function = pending.pop()
+        node, owner, group, in_function = pending.pop()
         found = _declaration(file, node, owner)
-        if found and (found.is_function or not in_function or found.kind == "class" or _holds_functions(found)):
+        if test := _test(file, node, group):
+            yield test
+            group = test.name
+        elif found and (found.is_function or not in_function or found.kind == "class" or _holds_functions(found)):
             yield found
             owner, in_function = found.name, found.is_function or (in_function and found.kind != "class")
         elif node.type in _FUNCTION_VALUES:
             in_function = True
         if node.type == "method_definition" and text_of(field(node, "name")) == "constructor":
             yield from _set_by_constructor(file, node, owner.rpartition(".")[0])
-        pending += [(child, owner, in_function) for child in reversed(node.named_children) if child.named_child_count]
+        children = (child for child in reversed(node.named_children) if child.named_child_count)
+        pending += [(child, owner, group, in_function) for child in children]
 
 
 def bindings(node: Node) -> Iterator[tuple[Node, Sequence[Node | None]]]:
@@ -113,6 +118,22 @@ def _declaration(file: File, node: Node, owner: str) -> Declaration | None:
     holds_code = value and any(part.type in _FUNCTION_VALUES | _FUNCTIONS for part in walk(value))
     kind = "attribute" if is_member else "constant"
     return Declaration(file, qualified, kind, outer, node, value if holds_code else None, [field(node, "type"), value])
+
+
+def _test(file: File, node: Node, group: str) -> Declaration | None:
+    """What is declared inside one keeps its own name, as nothing can reach it through the test."""
+    call = node.named_children[0] if node.type == "expression_statement" else None
+    arguments = field(call, "arguments") if call and call.type == "call_expression" else None
+    if not arguments or not (word := _TEST_CALL.match(text_of(field(call, "function")))):
+        return None
+    callback = next((its for its in arguments.named_children[1:] if its.type in _FUNCTION_VALUES), None)
+    if not callback:
+        return None
+    title = arguments.named_children[0]
+    words = text_of(title)[1:-1] if "string" in title.type else f"${{{text_of(title)}}}"
+    name = '"{}"'.format(" ".join(words.replace(".", "_").replace("::", "__").split()))
+    kind: Kind = "function" if word[1] in ("it", "test") else "class"
+    return Declaration(file, f"{group}.{name}".lstrip("."), kind, node, node, field(callback, "body"))
 
 
 def _name_of(node: Node) -> str:

@@ -17,13 +17,12 @@ from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.source import Source
 from indexer.symbols import Outline, Snippet, Symbol
-from indexer.target import Target, TargetKind
+from indexer.target import Target
 
 
 class Python:
     fence = "python"
     comment_marks = ("#",)
-    target_kinds: Collection[TargetKind] = ("function", "class", "assignment")
 
     def __init__(self, root: Path, interpreter: str, read: Callable[[str], Source]) -> None:
         self.root, self.interpreter, self.read = root, interpreter, read

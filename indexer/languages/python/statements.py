@@ -44,7 +44,7 @@ def describe(node: ast.stmt, text: str, lazy_annotations: bool) -> Statement:
         is_stub=_is_stub(node),
         is_empty=isinstance(node, FunctionNode) and all(map(_does_nothing, node.body)),
         modifiers=_modifiers(node),
-        uses=frozenset(uses | _quoted_in_annotations(node)),
+        uses=frozenset(uses | _quoted_in_annotations(node) | _fixtures(node)),
         uses_on_load=frozenset(on_load),
         attributes=frozenset(inner.attr for inner in ast.walk(node) if isinstance(inner, ast.Attribute)),
         alters=frozenset(_altered(node)),
@@ -99,6 +99,13 @@ def _annotation_nodes(top: ast.AST) -> set[ast.AST]:
 def _quoted_in_annotations(top: ast.AST) -> set[str]:
     strings = (node.value for node in _annotation_nodes(top) if isinstance(node, ast.Constant))
     return {word for string in strings if isinstance(string, str) for word in re.findall(r"\w+", string)}
+
+
+def _fixtures(top: ast.AST) -> set[str]:
+    """pytest finds them by the names of parameters."""
+    functions = (node for node in ast.walk(top) if isinstance(node, FunctionNode))
+    users = (node for node in functions if node.name.startswith("test") or "fixture" in decorators(node))
+    return {parameter.arg for node in users for parameter in node.args.args}
 
 
 def _role(node: ast.stmt, top: Scope) -> Role:

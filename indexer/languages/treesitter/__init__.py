@@ -13,12 +13,11 @@ from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import describe, form_of, statements_in
 from indexer.source import Source, from_utf8, plain, split_lines
 from indexer.symbols import Outline, Snippet, Symbol
-from indexer.target import Target, TargetKind
+from indexer.target import Target
 
 
 class TreeLanguage:
     comment_marks = ("//", "/*")
-    target_kinds: Collection[TargetKind] = frozenset(["function"])
 
     def __init__(self, dialect: Dialect, read: Callable[[str], Source], fence: str) -> None:
         self.dialect, self.read, self.fence = dialect, read, fence
@@ -28,7 +27,7 @@ class TreeLanguage:
 
     def outline(self, source: Source) -> Outline:
         file = self._file(source)
-        symbols = tuple(found.symbol for found in file.declarations if found.kind != "attribute")
+        symbols = tuple(found.symbol for found in file.declarations if found.is_symbol)
         links = [*file.imports.values(), *self.dialect.exports(file)]
         aliases = frozenset((link.original, link.name) for link in links if link.original != link.name)
         return Outline(symbols, frozenset(self.dialect.dependencies(file)), aliases)
@@ -36,8 +35,12 @@ class TreeLanguage:
     def import_names(self, path: str, files: Collection[str]) -> Iterable[str]:
         return self.dialect.import_names(path)
 
-    def context(self, source: Source, function: Target) -> list[Snippet]:
-        return context(self._resolver(), self._target(source, function))
+    def context(self, source: Source, target: Target) -> list[Snippet]:
+        file = self._file(source)
+        if found := file.declared(target.name, target.occurrence):
+            return context(self._resolver(), found)
+        owner = file.named.get(target.owner)
+        return list(shown(owner)) if owner else []
 
     def nearby(self, source: Source, name: str) -> list[Symbol]:
         found = self._resolver().top_level(self._file(source), name)
@@ -112,11 +115,6 @@ class TreeLanguage:
 
     def _resolver(self) -> Resolver:
         return Resolver(self.dialect, self.read)
-
-    def _target(self, source: Source, function: Target) -> Declaration:
-        found = self._file(source).function(function.name, function.occurrence)
-        assert found, "a Function comes from this source's own outline"
-        return found
 
     def _file(self, source: Source) -> File:
         file = parse(source, self.dialect)

@@ -11,11 +11,10 @@ from indexer.draft import Addition, Decorator, Statement, Traits
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.treesitter import cycles, reply
-from indexer.languages.treesitter.file import Declaration, File, Import, text_of, walk
+from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, Import, text_of, walk
 from indexer.languages.treesitter.layout import laid_out, long_strings
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import (
-    MEMBER_LISTS,
     describe,
     is_in_member_list,
     modifiers_of,
@@ -24,7 +23,7 @@ from indexer.languages.treesitter.statements import (
 from indexer.lines import hunks
 from indexer.permits import Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
-from indexer.target import Target
+from indexer.target import KINDS, Target
 
 _EXPORT = re.compile(r"export\s+(default\s+)?")
 _QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")
@@ -34,17 +33,23 @@ _NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
 
 class TreeDraft:
     def __init__(self, file: File, target: Target, resolver: Resolver) -> None:
+        if not file.source.text.strip():
+            file = File(replace(file.source, text=file.dialect.opening(file.path)), file.dialect)
         self.source = file.source
         self._as_read, self._resolver, self._dialect = target, resolver, file.dialect
         self._before = self._now = file
-        self._old = self._declaration
+        self._old = self._place_for_new() if target.is_new else self._declaration
+        self._is_written_apart = False  # from the type that it belongs to, as a method is in Go
         self._declarations: dict[Statement, Declaration] = {}
         self._imports: dict[Statement, Import] = {}
 
     @property
     def target(self) -> Target:
+        if self._as_read.is_new and not self._found:
+            return self._as_read
         at = self._declaration.symbol
-        return replace(self._as_read, first_line=at.first_line, text=self.source.between(at.first_line, at.last_line))
+        text = self.source.between(at.first_line, at.last_line)
+        return replace(self._as_read, kind=KINDS[at.kind], first_line=at.first_line, text=text)
 
     @property
     def current(self) -> Statement:
@@ -72,7 +77,11 @@ class TreeDraft:
         return frozenset(word for word, local in visible.items() if local and not old.start <= local.start < old.end)
 
     def read(self, block: str) -> list[Statement]:
-        return [self._of_reply(piece) for piece in reply.read(block, self._old)]
+        pieces = reply.read(block, self._old)
+        for piece in pieces:
+            if isinstance(piece, Declaration) and piece.name == self._old.name and not piece.is_test:
+                self._is_written_apart = not is_in_member_list(piece)
+        return [*map(self._of_reply, pieces)]
 
     def existing(self, statement: Statement) -> Sequence[Statement]:
         file = self._before
@@ -120,9 +129,11 @@ class TreeDraft:
         code, block = self._declarations[statement], self._block(beside_target)
         if is_in_member_list(code) != (block.type in MEMBER_LISTS):
             raise UnusableCode(f"There is no place for `{statement.headline}` beside {self._as_read.name}.")
-        margin = indent_of(self._file.margin(block.named_children[0].start_byte))
+        if not block.named_children and block.parent:
+            raise UnusableCode(f"{self._as_read.owner} is empty. Name it as the target, and it can be written whole.")
+        margin = indent_of(self._file.margin(block.named_children[0].start_byte)) if block.parent else ""
         has_own_comment = not _NAMES_A_FILE.fullmatch(code.file.text(code.top, code.start))
-        text = laid_out(code, code.top if has_own_comment else code.start, self._declaration, margin)
+        text = laid_out(code, code.top if has_own_comment else code.start, self._model_of_layout(code), margin)
         if block.type == "object":
             text += ","
         elif code.file.text(code.end).startswith(";"):
@@ -134,6 +145,12 @@ class TreeDraft:
 
     def replace(self, statement: Statement, permits: Permits) -> list[str]:
         old, new = self._declaration, self._declarations[statement]
+        if (
+            not old.is_function
+            and (old.outer == old.node) != (new.outer == new.node)
+            and old.node.type.endswith("_spec")
+        ):
+            old, new = (replace(its, outer=its.node) for its in (old, new))  # one of them stands in a group
         file, margin = old.file, indent_of(old.file.margin(old.top))
         loses_hoisting = old.node.type.endswith("function_declaration") and new.node.type == "variable_declarator"
         if loses_hoisting and re.search(rf"\b{re.escape(old.short_name)}\b", file.text(0, old.top)):
@@ -148,7 +165,7 @@ class TreeDraft:
         code = keep_form(before, code, ending_of(split_lines(before)[0]) or file.source.newline, strings)
         self._write(file.text(0, old.top) + code + file.text(old.end))
         if self._declaration.end - old.top not in (len(code.encode()), len(code.removesuffix(";").encode())):
-            raise UnusableCode("The function would run into the code around it. Write it in the form that it has.")
+            raise UnusableCode("The code would run into what is around it. Write it in the form that it has.")
         return export_notes + doc_notes
 
     def add_import(self, statement: Statement) -> Addition:
@@ -159,7 +176,7 @@ class TreeDraft:
     def finish(self) -> list[Addition]:
         """Where an unused import is an error, one that the edit left unused goes."""
         removals = []
-        if not self._dialect.nodes.allows_unused_imports:
+        if not (self._dialect.nodes.allows_unused_imports or self._as_read.is_new):
             for name in sorted(self._describe(self._old).uses & self._before.imports.keys()):
                 code = walk(self._file.root, lambda node: not node.type.startswith("import_"))
                 if not any(node.type.endswith("identifier") and text_of(node) == name for node in code):
@@ -178,8 +195,12 @@ class TreeDraft:
         return self._now
 
     @property
+    def _found(self) -> Declaration | None:
+        return self._file.declared(self._as_read.name, self._as_read.occurrence)
+
+    @property
     def _declaration(self) -> Declaration:
-        if found := self._file.function(self._as_read.name, self._as_read.occurrence):
+        if (found := self._found) and (self._as_read.is_new or KINDS.get(found.kind) == self._as_read.kind):
             return found
         raise UnusableCode(f"The reply must keep the name and the kind of {self._as_read.name}.")
 
@@ -190,7 +211,26 @@ class TreeDraft:
     def _write(self, text: str) -> None:
         self.source = Source(self.source.path, text, self.source.encoding)
 
+    def _place_for_new(self) -> Declaration:
+        """The last token of what it will stand in, from where names are looked up."""
+        node = self._body_of_owner(self._before) or self._before.root
+        while node.children:
+            node = node.children[-1]
+        return Declaration(self._before, self._as_read.name, reply.UNWRITTEN, node, node)
+
+    def _body_of_owner(self, file: File) -> Node | None:
+        owner = file.named.get(self._as_read.owner)
+        body = owner.body if owner else None
+        return body.parent if body and body.type == "{" else body
+
+    def _model_of_layout(self, code: Declaration) -> Declaration:
+        functions = (found for found in self._file.declarations if found.is_function and found.body)
+        return self._found or next(functions, code)
+
     def _block(self, beside_target: bool) -> Node:
+        if not self._found:
+            is_inside = beside_target and not self._is_written_apart
+            return (is_inside and self._body_of_owner(self._file)) or self._file.root
         block = self._declaration.node.parent if beside_target else None
         while block and block.type not in (*MEMBER_LISTS, "statement_block"):
             block = block.parent

@@ -14,6 +14,7 @@ from indexer.source import Source
 from indexer.symbols import Kind, Symbol
 
 WHOLE_MODULE = "*"
+MEMBER_LISTS = ("class_body", "object", "interface_body", "object_type", "field_declaration_list", "interface_type")
 
 
 @dataclass(eq=False)
@@ -35,6 +36,16 @@ class Declaration:
     @property
     def is_function(self) -> bool:
         return self.kind in ("function", "method")
+
+    @property
+    def is_symbol(self) -> bool:
+        """A field that only a constructor sets has no place of its own."""
+        return self.kind != "attribute" or bool(self.node.parent and self.node.parent.type in MEMBER_LISTS)
+
+    @property
+    def is_test(self) -> bool:
+        """A call such as `it("adds", ...)`, or a group of those. It goes by its title, in quotes."""
+        return self.short_name.startswith('"')
 
     @property
     def start(self) -> int:
@@ -140,6 +151,9 @@ class Dialect(Hashable, Protocol):
 
     def is_annotated(self, declaration: Declaration) -> bool: ...
 
+    def opening(self, path: str) -> str:
+        """What a new file must start with."""
+
 
 class File:
     def __init__(self, source: Source, dialect: Dialect) -> None:
@@ -177,10 +191,9 @@ class File:
     def imports(self) -> dict[str, Import]:
         return {found.name: found for found in self.dialect.imports(self)}
 
-    def function(self, name: str, occurrence: int) -> Declaration | None:
-        same = [declaration for declaration in self.declarations if declaration.name == name]
-        same = [declaration for declaration in same if declaration.kind != "attribute"]  # these are no symbols
-        return same[occurrence] if occurrence < len(same) and same[occurrence].is_function else None
+    def declared(self, name: str, occurrence: int) -> Declaration | None:
+        same = [declaration for declaration in self.declarations if declaration.name == name and declaration.is_symbol]
+        return same[occurrence] if occurrence < len(same) else None
 
     def owner(self, declaration: Declaration) -> Declaration | None:
         """What it is written inside of."""

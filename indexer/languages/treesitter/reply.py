@@ -6,12 +6,16 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from indexer.languages.treesitter.file import Declaration, File, Import, text_of
-from indexer.languages.treesitter.statements import MEMBER_LISTS, statements_in
+from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, Import, text_of
+from indexer.languages.treesitter.statements import statements_in
 from indexer.source import Source, indent_of, split_lines
+from indexer.symbols import Kind
+from indexer.target import KINDS
 
+UNWRITTEN: Kind = "import"  # the kind of a target that is yet to be written: no declaration has it
 _CONTINUES = tuple(")]{}.?:|&>,")
 _DECLARES = re.compile(r"\b(?:function\*?|class|const|let|var|type|func(?: \([^)]*\))?)\s+([\w$]+)|^\W*(\w+)\(.*\{$")
+_BARE_HEAD = re.compile(r"(export\s+)?(class|interface|type)\s+\w+\s*(=|struct|interface)?\s*\{")
 _MOST_TRIES = 30
 
 
@@ -52,7 +56,7 @@ def _pieces(block: str, target: Declaration) -> Iterator[Piece]:
     while start < len(lines):
         if not lines[start].strip():
             start += 1
-        elif run := _longest_run(lines, start, target.file):
+        elif run := _longest_run(lines, start, target):
             file, end = run
             yield from _taken_apart(file, target)
             if any(_is_attempt(found, target) for found in file.declarations) and _is_cut_short(file, lines, end):
@@ -77,7 +81,7 @@ def _opened(file: File, block: Node, attempts: Sequence[Declaration]) -> Iterato
                 yield statement
         elif inner := _block_around(held[0], statement):
             head = file.text(statement.start, inner.start_byte + 1)
-            if not re.fullmatch(r"(export\s+)?class\s+\w+\s*\{", head):
+            if not (_BARE_HEAD.fullmatch(head) or statement.is_test):
                 yield Unparsed(head)
             yield from _opened(file, inner, held)
         else:
@@ -98,7 +102,8 @@ def _block_around(attempt: Declaration, statement: Declaration) -> Node | None:
 
 def _is_attempt(found: Declaration, target: Declaration) -> bool:
     """Not a namesake inside some other function."""
-    if not found.is_function or found.short_name != target.short_name:
+    is_of_its_kind = target.kind == UNWRITTEN or KINDS.get(found.kind) == KINDS[target.kind]
+    if not (is_of_its_kind and found.is_symbol and found.kind != "overload") or found.short_name != target.short_name:
         return False
     around = [d for d in found.file.declarations if d.is_function and d.start < found.start < d.end]
     return all(function.short_name in target.name.split(".")[:-1] for function in around)
@@ -118,21 +123,30 @@ def _inside_frame(file: File) -> Node:
     """The root, or the class or object that a reply's bare members were put in to be parsed."""
     is_framed = any(before and file.source.text.startswith(before) for before, _ in file.dialect.frames)
     lists = (node for node in file.within(0, len(file.data)) if node.type in MEMBER_LISTS)
-    return next(lists) if is_framed else file.root
+    return next(lists, file.root) if is_framed else file.root
 
 
-def _longest_run(lines: list[str], start: int, home: File) -> tuple[File, int] | None:
+def _longest_run(lines: list[str], start: int, target: Declaration) -> tuple[File, int] | None:
     """The most lines from `start` on that parse as they are, or else as the inside of a class or an object."""
     ends = _possible_ends(lines, start)
     for end in dict.fromkeys([*ends[::-1][:_MOST_TRIES], ends[0]]):
-        as_it_is, *framed = _framed("".join(lines[start:end]), home)
+        as_it_is, *framed = _framed("".join(lines[start:end]), target.file)
         parsed = [file for file in (as_it_is, *framed) if not file.error]
         # Prose can pass for the fields of a class, and `f: () => x` is a function in an object but a type in a class.
         with_functions = [file for file in parsed if any(found.is_function for found in file.declarations)]
         with_members = [file for file in parsed if len(file.declarations) > 1]
-        if best := with_functions or ([as_it_is] if as_it_is in parsed else with_members):
+        # And `limit = 3` is a field as well as a statement.
+        is_field = target.kind == "attribute" or (target.kind == UNWRITTEN and "." in target.name)
+        with_it = [file for file in parsed if is_field and any(_is_attempt(d, target) for d in file.declarations)]
+        with_it = with_it or [file for file in parsed if _defines_constant(file, target)]
+        if best := with_it or with_functions or ([as_it_is] if as_it_is in parsed else with_members):
             return best[0], end
     return None
+
+
+def _defines_constant(file: File, target: Declaration) -> bool:
+    """In Go, one of a group is shown without its keyword."""
+    return target.kind == "constant" and any(d.kind == "constant" and _is_attempt(d, target) for d in file.declarations)
 
 
 def _framed(code: str, home: File) -> Iterator[File]:

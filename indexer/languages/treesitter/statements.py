@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from indexer.draft import Role, Statement
-from indexer.languages.treesitter.file import Declaration, File, field, text_of, walk
+from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, field, text_of, walk
 from indexer.languages.treesitter.resolve import Resolver
 
-MEMBER_LISTS = ("class_body", "object")
 _NO_STATEMENTS = ("comment", "decorator", "empty_statement", "expression_list")
 _PREAMBLE = re.compile(r"""#!.*|package \w+|(["'])use [\w ]+\1;?""")
 _ALTERS = re.compile(
@@ -31,14 +30,14 @@ def statements_in(file: File, block: Node) -> Iterator[Declaration]:
 
 def describe(found: Declaration, resolver: Resolver) -> Statement:
     file, text = found.file, found.file.text(found.start, found.end)
-    own = _declared_by(file, found.start, found.end) if _declares(found.node) else []
+    own = _declared_by(file, found.start, found.end) if found.is_test or _declares(found.node) else []
     declarators = (part for part in found.node.named_children if part.type == "variable_declarator")
     bound = [text_of(name) for part in declarators for name, _ in file.dialect.bindings(part)]
     names = tuple(dict.fromkeys([*(declaration.short_name for declaration in own), *bound]))
     role = _role(found, names, text)
     nodes, members = list(file.within(found.start, found.end)), file.dialect.nodes.members
     free = [node for node in nodes if _is_free_name(node, found, resolver)]
-    is_member = is_in_member_list(found) or ("." in found.name and not file.owner(found))
+    is_member = is_in_member_list(found) or ("." in found.name and not file.owner(found) and not found.is_test)
     inside = [d for d in file.declarations if role == "class" and d.name.rpartition(".")[0] == found.name]
     form = form_of(file, found.start, max(found.end, found.outer.end_byte))
     is_set_up = found.name == file.dialect.nodes.set_up_function and role == "function"
@@ -84,7 +83,10 @@ def _declares(node: Node) -> bool:
 
 def _declared_by(file: File, start: int, end: int) -> list[Declaration]:
     inside = [declaration for declaration in file.declarations if start < declaration.end <= end]
-    return [declaration for declaration in inside if file.owner(declaration) not in inside]
+    tests = [declaration for declaration in inside[:1] if declaration.is_test and declaration.start == start]
+    return tests or [
+        declaration for declaration in inside if not (declaration.is_test or file.owner(declaration) in inside)
+    ]
 
 
 def _role(found: Declaration, names: tuple[str, ...], text: str) -> Role:
@@ -114,7 +116,7 @@ def _is_free_name(node: Node, around: Declaration, resolver: Resolver) -> bool:
 def _runs_on_load(name: Node, around: Declaration, role: Role) -> bool:
     """A callback in a constant's value may well be called at once, so it counts."""
     nodes = around.file.dialect.nodes
-    if not nodes.loads_in_order or name.type == "type_identifier":
+    if not nodes.loads_in_order or name.type == "type_identifier" or (around.is_test and around.is_function):
         return False
     if role not in ("function", "class"):
         return True

@@ -23,6 +23,7 @@ _SECONDS = 900
 
 class GoTools(Toolchain):
     suffixes = (".go",)
+    test_framework = "the testing package"
     remedy = "see that `go test` passes with what is downloaded already, or set `test_command`"
 
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
@@ -50,7 +51,7 @@ class GoTools(Toolchain):
         """The parser has read the file already, when the edit was spliced in."""
         if not shutil.which("gofmt"):
             return "parses; gofmt is not installed"
-        for path in candidate.paths:
+        for path in candidate.written_paths:
             done = self.runner.run(["gofmt", "-e", "-l"], self.workspace.home, 60, stdin=candidate.after[path])
             if done.code:
                 raise DoesNotCompile(Diagnostic(done.output.replace("<standard input>", path).strip()))

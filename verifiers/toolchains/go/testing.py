@@ -25,7 +25,7 @@ _IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
 
 
 def test_files(workspace: Workspace, files: Files) -> list[str]:
-    paths = {*workspace.paths, *files}
+    paths = workspace.paths_with(files)
     tests = [path for path in paths if path.endswith("_test.go") and not _IGNORED_FOLDER.search(path)]
     if not tests and not workspace.settings.test_command:
         raise Unavailable("the project has no tests")

@@ -40,6 +40,11 @@ class JavaScriptTools(Toolchain):
     def can_select_tests(self) -> bool:
         return not self.workspace.settings.test_command and self._suites.can_select
 
+    @property
+    def test_framework(self) -> str:
+        names = (package.test_script.name for package in self._suites.packages if package.test_script)
+        return next(names, "node").replace("node", "node:test")
+
     def describe(self) -> Iterator[tuple[Tier, str]]:
         package = Package(self.workspace.project, self.workspace.project)
         yield "syntax", f"the parser, and node {self._node_version or 'is not installed'}"
@@ -53,7 +58,7 @@ class JavaScriptTools(Toolchain):
     def compile(self, candidate: Candidate) -> str:
         """The parser has read the file already, when the edit was spliced in. Node knows neither types nor JSX."""
         checked = False
-        for path in (path for path in candidate.paths if path.endswith("js") and self._node_version):
+        for path in (path for path in candidate.written_paths if path.endswith("js") and self._node_version):
             kinds = (kind for kind in ("commonjs", "module") if not self._node_error(candidate.before[path], kind))
             if kind := next(kinds, ""):
                 checked = True

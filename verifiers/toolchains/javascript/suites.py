@@ -27,7 +27,7 @@ class Suites:
         return all(package.test_script and not package.test_script.may_name_files for package in self.packages)
 
     def test_files(self, files: Files) -> list[str]:
-        return [path for path in {*self._workspace.paths, *files} if _TEST_FILE.search(path) and self._owners(path)]
+        return [path for path in self._workspace.paths_with(files) if _TEST_FILE.search(path) and self._owners(path)]
 
     def for_selection(self, selection: Selection) -> dict[Path, Selection]:
         """Each package that has a share in it, by its folder."""

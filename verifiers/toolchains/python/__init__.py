@@ -1,6 +1,6 @@
 """Python's tools: the project's own interpreter, its type checker, its linters and its test runner."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from verifiers.candidate import Candidate, Files, Region
 from verifiers.lines import changed_lines
@@ -35,6 +35,12 @@ class PythonTools(Toolchain):
     def remedy(self) -> str:
         return f"if {self.environment.python} is not the project's Python, set `python`; or else set `test_command`"
 
+    @property
+    def test_framework(self) -> str:
+        if django.runner_of(self.environment):
+            return "django.test"
+        return "pytest" if self.environment.has("pytest") else "unittest"
+
     def describe(self) -> Iterator[tuple[Tier, str]]:
         env, command = self.environment, self.workspace.settings.test_command
         yield "syntax", f"Python {env.version} at {env.python}"
@@ -50,7 +56,7 @@ class PythonTools(Toolchain):
         return style.style_of(self.environment, path)
 
     def compile(self, candidate: Candidate) -> str:
-        for path in candidate.paths:
+        for path in candidate.written_paths:
             after = self._after(candidate, path)
             if after.error and self.prober.probe(path, candidate.before[path]).error:
                 raise Unavailable(f"Python {after.version} cannot compile {path} as it was; set CAVEMAN_PYTHON")
@@ -70,15 +76,22 @@ class PythonTools(Toolchain):
     def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun:
         return typechecking.check(self.environment, files, paths, regions, self.prober)
 
+    def checks_types_of(self, test_file: str) -> bool:
+        checker = typechecking.checker_for(self.environment, test_file)
+        return checker.is_chosen and checker.looks_at(test_file)
+
     def test_files(self, files: Files) -> list[str]:
-        return runners.test_files(self.environment, {*self.workspace.paths, *files})
+        return runners.test_files(self.environment, self.workspace.paths_with(files))
+
+    def selection_of(self, tests: Collection[str]) -> Selection:
+        return Selection(only=frozenset(map(file_of, tests)), just=frozenset(tests))
 
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         probed = {path: self._after(candidate, path) for path in candidate.paths} if candidate else {}
         if path := file_of(selection.record):
             probed[path] = self.prober.any_version(path, files[path])
         self.workspace.lay({**files, **{path: file.source for path, file in probed.items()}})
-        run = runners.run(self.environment, {*self.workspace.paths, *files}, selection, timeout)
+        run = runners.run(self.environment, self.workspace.paths_with(files), selection, timeout)
         return without_probes(run, {line: was for file in probed.values() for line, was in file.originals.items()})
 
     def shape(self, path: str, data: bytes) -> Mapping[str, str]:

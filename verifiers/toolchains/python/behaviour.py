@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from verifiers.candidate import Candidate
+from verifiers.candidate import Candidate, Files
 from verifiers.report import Diagnostic, Report, Unavailable, counted
 from verifiers.runner import last_words
 from verifiers.toolchains.base import Selection
@@ -18,26 +18,37 @@ from verifiers.toolchains.python import PythonTools, runners
 from verifiers.toolchains.python.runtime.caveman_messages import Conclusion, Job, Version, decode, encode
 
 SEARCH_SECONDS = 10
+_SHOWING_SECONDS, _MOST_SHOWN = 2, 3
 _RECORDING_SECONDS = 300
 _START = "import sys; sys.path.insert(0, sys.argv[1]); from verifiers.toolchains.python.search import main; main()"
 
 
 def compare(tools: PythonTools, candidate: Candidate, entry: str, related: frozenset[str]) -> Report:
     """`related` are the test files that reach the function; the calls that they make are the first inputs."""
-    _record_calls(tools, candidate, entry, related)
+    _record_calls(tools, candidate.tests_alone, Selection(only=related, record=entry))
     found = _search(tools, _prepared_job(tools, candidate))
-    if found.difference:
-        return Report("failed", found.difference, (Diagnostic(found.difference),))
+    for difference in found.differences:
+        return Report("failed", difference, (Diagnostic(difference),))
     if found.obstacle:
         raise Unavailable(f"not comparable: {found.obstacle}")
     return Report("passed", f"alike on {counted(found.compared, 'input')}, {found.recorded} from tests")
 
 
-def _record_calls(tools: PythonTools, candidate: Candidate, entry: str, related: frozenset[str]) -> None:
+def differences(tools: PythonTools, candidate: Candidate, witnesses: Selection) -> tuple[str, ...]:
+    """A few inputs on which a change that is meant to differ does, starting from the calls of its own tests."""
+    [survey] = tools.survey(candidate)
+    _record_calls(tools, candidate.tests_alone, replace(witnesses, record=survey.entry))
+    job = replace(_prepared_job(tools, candidate), seconds=_SHOWING_SECONDS, most_differences=_MOST_SHOWN)
+    with suppress(Unavailable):
+        return tuple(_search(tools, job).differences)
+    return ()
+
+
+def _record_calls(tools: PythonTools, files: Files, selection: Selection) -> None:
     (tools.environment.runtime / "calls").write_bytes(b"")
-    if related:
+    if selection.only:
         with suppress(Unavailable):
-            tools.run_tests(candidate.before, Selection(only=related, record=entry), _RECORDING_SECONDS, None)
+            tools.run_tests(files, selection, _RECORDING_SECONDS, None)
 
 
 def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:

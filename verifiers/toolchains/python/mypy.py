@@ -6,10 +6,12 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
-from verifiers.configs import nearest_with
+from verifiers.configs import nearest_with, table_in
 from verifiers.report import Unavailable
 from verifiers.runner import cause_in
 from verifiers.style.hooks import hooks_for
@@ -49,6 +51,20 @@ class Mypy:
     @property
     def is_chosen(self) -> bool:
         return bool(self.config) or self.hook_options is not None
+
+    def looks_at(self, path: str) -> bool:
+        """It heeds `files`, `packages` and `exclude` only when it finds the files itself."""
+        if not self.config:
+            return True
+        table, file = table_in(self.config, _CONFIGS[self.config.name]), self.env.workspace.root / path
+        relative, excluded = os.path.relpath(file, self.config.parent), table.get("exclude") or []
+        with suppress(re.error):
+            if any(re.search(its.strip(), relative) for its in ([excluded] if isinstance(excluded, str) else excluded)):
+                return False
+        listed = " ".join(str(table.get(key, "")) for key in ("files", "packages"))
+        patterns = [os.path.normpath(its).replace("**/", "") for its in re.findall(r"[\w./*-]+", listed)]
+        places = (relative, *map(str, Path(relative).parents))
+        return not patterns or any(fnmatch(place, pattern) for place in places for pattern in patterns)
 
     def errors(self, paths: Sequence[str]) -> Iterator[tuple[str, int, str]]:
         env, root = self.env, self.env.workspace.root

@@ -44,6 +44,9 @@ class Pyright:
         )
         return cls(env, "basedpyright" if is_based else "pyright", config.parent if config else workspace.root, hook)
 
+    def looks_at(self, path: str) -> bool:
+        return True  # or it would not have been chosen for that file
+
     def errors(self, paths: Sequence[str]) -> Iterator[tuple[str, int, str]]:
         env, root = self.env, self.env.workspace.root
         if not (program := env.program(self.name, self.hook)):

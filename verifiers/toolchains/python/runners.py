@@ -13,8 +13,8 @@ from pathlib import Path
 from verifiers.configs import configures_pytest
 from verifiers.report import Unavailable
 from verifiers.runner import Finished, cause_in
-from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, diagnose, file_of
-from verifiers.toolchains.python import django, log
+from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, diagnose, file_of
+from verifiers.toolchains.python import django, doctests, log
 from verifiers.toolchains.python.environment import Environment
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
@@ -37,6 +37,7 @@ def test_files(env: Environment, paths: Collection[str]) -> list[str]:
     tests = [path for path in paths if _TEST_FILE.search(path)]
     if not env.has("pytest") and any(map(_UNITTEST_FILE.search, paths)):
         tests += _packages_in_discovery(paths)
+    tests += [path for path in doctests.run_apart(env) if path not in tests]
     if not (tests or env.workspace.settings.test_command or configures_pytest(env.workspace.project)):
         raise Unavailable("the project has no tests")
     return tests
@@ -49,12 +50,14 @@ def run(env: Environment, paths: Collection[str], selection: Selection, timeout:
     for command in _commands(env, paths, selection):
         write_plan(env, selection, command.other_suites)
         left = started + timeout - time.monotonic()
-        endings.append((command, env.runner.run(command.argv, command.folder, left, _variables(env, command))))
+        endings.append(
+            (command, env.runner.run(command.argv, command.folder, left, _variables(env, command, selection.seed)))
+        )
     records = env.workspace.relative(file.read_text(errors="replace")).splitlines()
     output = env.workspace.relative("".join(done.output[-20_000:] for _, done in endings))
     found = log.read(records, time.monotonic() - started, any(done.timed_out for _, done in endings), output)
     for command, done in () if found.timed_out else endings:
-        found = _with_ending(env, found, command, done)
+        found = _with_ending(env, found, command, done, selection.is_whole)
     return found
 
 
@@ -64,13 +67,15 @@ def write_plan(env: Environment, selection: Selection, other_suites: Sequence[st
     (env.runtime / "plan.json").write_text(json.dumps(plan | vars(selection), default=sorted))
 
 
-def _with_ending(env: Environment, found: TestRun, command: _Command, done: Finished) -> TestRun:
+def _with_ending(env: Environment, found: TestRun, command: _Command, done: Finished, is_whole: bool) -> TestRun:
     """A runner may fail with no test to blame: on its settings, or before it has collected any."""
     text = env.workspace.relative(done.output[-3000:])
     if env.workspace.settings.test_command and not django.runner_of(env):
         test, cause = WHOLE_COMMAND, f"exit code {done.code}"
         if not done.code:
             return replace(found, outcomes={**found.outcomes, test: "passed"})
+    elif done.code == 1 and is_whole and found.outcomes and not (found.failures or command.is_foreign):
+        test, cause = WHOLE_COMMAND, NO_TEST_TO_BLAME
     else:
         test, cause = WHOLE_RUN, cause_in(text)
         # pytest also ends with 1 for too little coverage, which a part of the tests is bound to have.
@@ -94,7 +99,8 @@ def _commands(env: Environment, paths: Collection[str], selection: Selection) ->
     wanted = selection.named or (selection.only if selection.only is not None else {*tests} - selection.skip)
     suites = defaultdict(list)
     for test in sorted(wanted):
-        suites[_suite_of(env, file_of(test))].append(test)
+        if test not in doctests.run_apart(env):
+            suites[_suite_of(env, file_of(test))].append(test)
     if not selection.named and selection.only is None and env.has("pytest"):
         suites.setdefault(root, [])  # its settings may find tests that go by other names
     everywhere = {_suite_of(env, folder) for folder in {f"{Path(test).parent}/." for test in tests}}
@@ -105,6 +111,8 @@ def _commands(env: Environment, paths: Collection[str], selection: Selection) ->
             yield _Command(suite, [env.python, *_PYTEST, f"--confcutdir={env.workspace.top}", *named], others)
         else:
             yield _Command(suite, [env.python, "-m", "caveman_unittest", *its_tests], others)
+    if modules := [path for path in doctests.run_apart(env) if path in wanted]:
+        yield _Command(root, [env.python, *_PYTEST, f"--confcutdir={env.workspace.top}", doctests.OPTION, *modules])
 
 
 def _packages_in_discovery(paths: Collection[str]) -> Iterator[str]:
@@ -123,14 +131,14 @@ def _suite_of(env: Environment, path: str) -> Path:
     return next(filter(configures_pytest, folders), None) or env.project_of(f"{path}/_")
 
 
-def _variables(env: Environment, command: _Command) -> dict[str, str]:
+def _variables(env: Environment, command: _Command, seed: int) -> dict[str, str]:
     programs = Path(shutil.which(env.python) or env.python).parent
     folders = [env.runtime, *env.source_roots(command.folder), *env.outside_path()]
     return {
         "PYTHONPATH": os.pathsep.join(map(str, folders)),
         "PATH": os.pathsep.join([str(programs), os.environ.get("PATH", os.defpath)]),
         "PYTEST_PLUGINS": ",".join(filter(None, ["caveman_pytest", os.environ.get("PYTEST_PLUGINS")])),
-        "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0"),
+        "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", str(seed)),
         # The copy may lie inside the user's repository, and a test's `git` must not find that.
         "GIT_CEILING_DIRECTORIES": str(env.workspace.top.parent),
         **({"CAVEMAN_RECORD_UNITTEST": "1"} if command.is_foreign else {}),

@@ -1,5 +1,6 @@
 """Look for an input on which two versions of a function differ. It runs as a process of its own."""
 
+import re
 import sys
 import time
 from contextlib import suppress
@@ -45,6 +46,11 @@ class _Finding:
     difference: str
     was_late: bool
 
+    @property
+    def kind(self) -> str:
+        """What it says, without the call, and without how large the values are."""
+        return re.sub(r"\d[\d.e+_]*|'[^']*'", "", self.difference.removeprefix(self.expected[0].call))
+
     def size(self) -> tuple[int, int]:
         return len(self.expected), len(self.expected[0].call)
 
@@ -66,11 +72,16 @@ class _Search:
             self._replay()
             self._generate(inputs)
         latest_first = reversed(self._findings.values())  # the later, the more it was shrunk
+        by_kind = dict[str, str]()
         for finding in sorted(latest_first, key=_Finding.size):
+            if len(by_kind) == self._job.most_differences or finding.kind in by_kind:
+                continue
             if self._old_disagrees_with_itself(finding):
                 return Conclusion(obstacle=f"it disagrees with itself, as on {finding.expected[0].call}")
             if not finding.was_late or self._differs_given_time(self._new, finding):
-                return Conclusion(difference=finding.difference)
+                by_kind[finding.kind] = finding.difference
+        if by_kind:
+            return Conclusion(list(by_kind.values()))
         if self._last_that_returned is None:
             return Conclusion(obstacle=self._obstacle or "no input was found on which it returns")
         return Conclusion(obstacle=self._obstacle, compared=len(self._compared), recorded=self._recorded)
@@ -176,11 +187,11 @@ def _conclude(job: Job) -> Conclusion:
     if isinstance(old, Halt):
         return Conclusion(obstacle=old.reason)
     if isinstance(new, Halt):
-        return Conclusion(difference=f"The new function cannot be called as the old one was: {new.reason}")
+        return Conclusion([f"The new function cannot be called as the old one was: {new.reason}"])
     was, now = _keywords(old), _keywords(new)
     if [name for name in now if name in was] != was:
         change = f"The parameters were ({', '.join(was)}), now ({', '.join(now)})."
-        return Conclusion(difference=f"{change} Callers may pass them by name.")
+        return Conclusion([f"{change} Callers may pass them by name."])
     return _Search(job, old_twin, new_twin, old).run(Inputs(old.constants, new.constants))
 
 

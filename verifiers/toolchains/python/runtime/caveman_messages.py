@@ -99,11 +99,12 @@ class Job:
     old: Version
     new: Version
     seconds: float
+    most_differences: int = 1
 
 
 @dataclass
 class Conclusion:
-    difference: str = ""
+    differences: list[str] = field(default_factory=list)  # the plainest first
     obstacle: str = ""
     compared: int = 0
     recorded: int = 0

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import caveman_children as children
 import caveman_probe as probe
 import caveman_trace as trace
 import pytest
 from caveman_probe import COPY, PLAN
 
 trace.install()  # before any conftest.py is loaded
+children.install()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+import caveman_children as children
 import caveman_probe as probe
 import caveman_trace as trace
 
@@ -85,6 +86,7 @@ def log_errors_between_tests(result: Any) -> None:
 
 def record() -> None:
     trace.install()
+    children.install()
     suite_class: Any = unittest.TestSuite
     run_case, run_suite, enter_module = unittest.TestCase.run, suite_class.run, suite_class._handleModuleFixture
 

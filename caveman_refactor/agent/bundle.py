@@ -1,0 +1,78 @@
+"""Edits that another model makes one after another, gathered into one change."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from caveman_refactor.errors import UsageError
+from indexer.codebase import Codebase, family_of, is_source
+from indexer.errors import UnusableCode
+from indexer.permits import Permits
+from indexer.source import Source
+from indexer.splice.parts import Part, splice
+from indexer.target import Target
+from indexer.testing import is_test, tests_in
+
+
+@dataclass
+class Bundle:
+    codebase: Codebase
+    permits: Permits
+    typed: str = ""  # the first target, as it was spelt
+    seen: dict[str, Source] = field(default_factory=dict)
+    _parts: dict[str, list[Part]] = field(default_factory=dict)
+
+    def read(self, path: str) -> Source:
+        """With the edits so far. A file that is yet to be made reads as empty."""
+        if path not in self.seen:
+            exists = (self.codebase.root / path).exists()
+            self.seen[path] = self.codebase.read_any(path) if exists else Source(path, "", "utf-8")
+        try:
+            return self._with(self.seen[path], self._parts.get(path, ()))
+        except UnusableCode as error:
+            raise UsageError(str(error)) from None
+
+    def add(self, typed: str, part: Part) -> None:
+        """`part` is about the file as `read` gives it. Edits that overlap become one of the whole file."""
+        path = part.target.path
+        self.typed, earlier = self.typed or typed, self._parts.setdefault(path, [])
+        earlier.append(part)
+        if any(_overlap(part.target, other.target) for other in earlier[:-1]):
+            self._parts[path] = [Part.whole_file(self.seen[path], self.read(path).text)]
+
+    def code_and_tests(self) -> tuple[list[Part], list[Part]]:
+        """Tests with no code beside them are the code. Source comes before data."""
+        if len(families := {family_of(path) for path in self._parts} - {""}) > 1:
+            raise UsageError(f"One change is in one language, and this has {len(families)}. Make them one by one.")
+        test_paths = [path for path in self._parts if self._changes_only_tests(path)]
+        if not any(is_source(path) and not is_test(path) for path in self._parts):
+            test_paths = []
+        code_paths = sorted(
+            (path for path in self._parts if path not in test_paths), key=lambda its: not is_source(its)
+        )
+        return self._parts_in(code_paths), self._parts_in(test_paths)
+
+    def _parts_in(self, paths: Sequence[str]) -> list[Part]:
+        return [part for path in paths for part in self._parts[path]]
+
+    def _changes_only_tests(self, path: str) -> bool:
+        """A helper or a fixture that changes may break any test, and so counts as code."""
+        if is_test(path) and is_source(path) and not path.endswith("conftest.py"):
+            with suppress(UsageError):
+                return self._beside_tests(self.seen[path]) <= self._beside_tests(self.read(path))
+        return False
+
+    def _beside_tests(self, source: Source) -> set[str]:
+        tests = tests_in(self.codebase, source)
+        others = (its for its in self.codebase.targets(source) if not any(_overlap(its, test) for test in tests))
+        return {target.text for target in others}
+
+    def _with(self, source: Source, parts: Sequence[Part]) -> Source:
+        for part in parts:
+            source = splice(self.codebase, source, part, self.permits).after
+        return source
+
+
+def _overlap(one: Target, other: Target) -> bool:
+    inner, outer = sorted((one.name, other.name), key=len, reverse=True)
+    return not outer or f"{inner}.".startswith(f"{outer}.")

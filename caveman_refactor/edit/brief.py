@@ -1,0 +1,110 @@
+"""What all requests have in common. Each round is one message that stands alone, with what is stable first."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from caveman_refactor.edit.context import Context
+from caveman_refactor.edit.listing import listing
+from caveman_refactor.llm import Message
+from caveman_refactor.tokens import estimate, head_and_tail
+from indexer.source import plain
+from indexer.splice.parts import Part
+from indexer.symbols import Shown
+from indexer.target import Target
+
+MAY_ASK = "To see other code first, reply `NEED: names`."
+_NEED = re.compile(r"\A[\s`*]*(?:\w+\n)?NEED\**:(.+)[\s`]*\Z|^\W*NEED\**:(.+)\s*\Z", re.MULTILINE)
+_EARLIER_ERROR_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Mistake:
+    code: str  # empty if the reply held none that could be used
+    reason: str
+    order: str = ""  # what to do about it, if that is not the usual
+
+
+@dataclass(frozen=True)
+class Brief(ABC):
+    context: Context
+    instruction: str
+
+    @property
+    @abstractmethod
+    def system(self) -> str: ...
+
+    @abstractmethod
+    def parts(self, blocks: Sequence[str]) -> list[Part]:
+        """What the blocks of a reply offer; never nothing. Raises UnusableCode."""
+
+    @abstractmethod
+    def _request(self) -> Iterator[str]: ...
+
+    @property
+    @abstractmethod
+    def _wanted(self) -> str:
+        """A few words for what the reply is to hold."""
+
+    @property
+    def targets(self) -> Sequence[Target]:
+        return self.context.targets
+
+    @property
+    def code(self) -> str:
+        return "".join(target.text for target in self.targets)
+
+    @property
+    def rewriting(self) -> Target | None:
+        """The one function that the reply will be much like, if that is all that is asked for."""
+        return None
+
+    @property
+    def shown(self) -> Shown:
+        names = [symbol.name for symbol in self.context.symbols if symbol.kind != "import"]
+        return Shown(names, listing(self.context.snippets), [target.name for target in self.targets])
+
+    def attempt_in(self, blocks: Sequence[str]) -> str:
+        """The code to show again when it has failed."""
+        return "\n".join(map(plain, blocks))
+
+    def messages(self, mistakes: Sequence[Mistake] = ()) -> tuple[Message, ...]:
+        paragraphs = [*self._setting(), *self._request(), *self._hindsight(mistakes)]
+        return Message("system", self.system), Message("user", "\n\n".join(paragraphs))
+
+    def _setting(self) -> Iterator[str]:
+        context = self.context
+        if self.targets[0].path.endswith(".py") and (version := context.project.python_version):
+            yield f"Python {version}."
+        if conventions := context.project.settings.conventions:
+            yield f"House rules: {conventions}"
+        if context.snippets:
+            yield f"These exist already; do not repeat them:\n{self._block(listing(context.snippets))}"
+        if context.not_shown is not None:
+            yield f"Cannot be shown: {', '.join(context.not_shown)}. " * bool(context.not_shown) + "Ask for no more."
+
+    def _hindsight(self, mistakes: Sequence[Mistake]) -> Iterator[str]:
+        if earlier := [head_and_tail(mistake.reason, _EARLIER_ERROR_CHARACTERS) for mistake in mistakes[:-1]]:
+            yield "Earlier attempts failed with:\n" + "\n".join(f"- {reason}" for reason in dict.fromkeys(earlier))
+        if mistakes:
+            last = mistakes[-1]
+            attempt = f"This attempt failed:\n{self._block(last.code)}" if last.code else "Your last reply failed."
+            yield f"{attempt}\n{head_and_tail(last.reason)}"
+            yield last.order or f"Write {self._wanted} again, without that fault."
+
+    def _block(self, code: str, language: str = "") -> str:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
+        return f"{fence}{language or self.context.language.fence}\n{plain(code)}{fence}"
+
+
+def names_needed(reply: str) -> list[str]:
+    """None, if the reply has code as well."""
+    asked = _NEED.search(reply)
+    if not asked or "```" in reply[: asked.start()]:
+        return []
+    return re.findall(r"[\w$#][\w$./:]*(?<![.:])", re.sub(r"\(.*?\)|\band\b", "", asked[1] or asked[2]))
+
+
+def size(messages: Sequence[Message]) -> int:
+    return sum(estimate(message.content) for message in messages)

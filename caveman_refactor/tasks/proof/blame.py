@@ -1,0 +1,34 @@
+"""Whether a failure is the fault of some of a change's tests."""
+
+from collections.abc import Sequence
+
+from caveman_refactor.edit.edit import Edit
+from caveman_refactor.edit.outcomes import Failed, Verified
+from caveman_refactor.tasks.proof.offers import holds
+from indexer.codebase import Codebase
+from indexer.lines import hunks
+from indexer.splice.parts import Part
+from verifiers.report import Place, Ruling
+
+
+def rulings_on(parts: Sequence[Part], outcome: Verified) -> list[Ruling]:
+    return [ruling for ruling in outcome.verdict.rulings if any(holds(part, ruling.case) for part in parts)]
+
+
+def lies_in(codebase: Codebase, parts: Sequence[Part], failed: Failed) -> bool:
+    """Whether all that a checker or linter has found is in lines that these parts wrote."""
+    places = [its.places[0] if its.places and not its.test else None for its in failed.diagnostics]
+    writers = [place and _writer_of(codebase, failed.edit, place) for place in places]
+    return all(writers) and any(writer in parts for writer in writers)
+
+
+def _writer_of(codebase: Codebase, edit: Edit, place: Place) -> Part | None:
+    """An import or a helper counts for the last test of its file."""
+    in_file = [(p, s) for p, s in zip(edit.change.tests, edit.tests, strict=True) if p.target.path == place.path]
+    if not in_file:
+        return None
+    before, after = edit.files[place.path]
+    for part, spliced in in_file:
+        if (now := codebase.find_again(after, spliced.new)) and place.line in now.lines:
+            return part
+    return in_file[-1][0] if any(place.line - 1 in hunk.new for hunk in hunks(before.lines, after.lines)) else None

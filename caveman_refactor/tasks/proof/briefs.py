@@ -1,0 +1,185 @@
+"""The words of the requests for tests, and what their replies may offer."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from caveman_refactor.edit.brief import MAY_ASK, Brief
+from caveman_refactor.tasks.proof.home import Home, callers_in_file
+from caveman_refactor.tasks.proof.offers import as_parts, offered
+from caveman_refactor.tokens import head_and_tail
+from indexer.codebase import family_of
+from indexer.errors import UnusableCode
+from indexer.secrets import without_secrets
+from indexer.source import Source, plain
+from indexer.splice.parts import Part
+from indexer.target import Target
+from indexer.testing import is_test
+from verifiers.report import Mutant
+
+WRITES_TESTS = (
+    "You write tests. Reply with one to three small new tests in one code block, any new imports above them. "
+    f"Test behaviour by running the code; do not mock it or read its source. {MAY_ASK}"
+)
+UPDATES_TESTS = (
+    "You update tests after a change of behaviour. Reply with each test that must change, whole, in one code block. "
+    "Change only what it expects; never delete or skip a test, or drop an assertion."
+)
+_MOST_IMPORT_CHARACTERS, _MOST_EXAMPLE_CHARACTERS = 700, 1200
+_NAMES_A_FILE = re.compile(r"\s*(?:#|//) *([\w./-]+\.\w+)[ \t]*\n")
+_SETS_UP = ("setUp", "setup_method", "setUpTestData", "setUpClass")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewTests(Brief):
+    """Its author sees the old code and the instruction, and not the edit. So the tests are a second opinion."""
+
+    home: Home
+    read: Callable[[str], Source]
+    framework: str = ""  # if there is no example to show it
+    pins: bool = False  # today's behaviour is to stay
+    may_rewrite: bool = False
+
+    @property
+    def system(self) -> str:
+        return WRITES_TESTS
+
+    def parts(self, blocks: Sequence[str]) -> list[Part]:
+        codebase, parts, taken = self.context.project.codebase, list[Part](), list[Target]()
+        for path in dict.fromkeys(map(self._file_for, blocks)):
+            source, own = self.read(path), [block for block in blocks if self._file_for(block) == path]
+            own = [_NAMES_A_FILE.sub("", block, count=1) if _NAMES_A_FILE.match(block) else block for block in own]
+            place = self.home if path == self.home.path else Home(path, None)
+            targets = offered(codebase, source, own, place.group)
+            taken += [target for target in targets if not target.is_new]
+            wanted = [target for target in targets if target.is_new or self.may_rewrite]
+            for part, spliced in as_parts(codebase, source, wanted, own, self.shown, place.below):
+                self._refuse_reading(spliced.new)
+                parts.append(part)
+        if not parts:
+            clash = f" {taken[0].short_name} exists already; use a new name." if taken else ""
+            raise UnusableCode(f"The reply has no new test.{clash}")
+        return parts
+
+    def _request(self) -> Iterator[str]:
+        yield from self._code_under_test()
+        yield from self._place()
+        if self.pins:
+            yield f"It is about to be refactored: {self.instruction}"
+            yield "Write tests that pass today, and pin what it does on each branch and at each boundary."
+        else:
+            yield f"Someone else is changing it to: {self.instruction}"
+            yield (
+                "Write tests that fail today and will pass then. Cover the boundaries. "
+                "Assert only what that request settles, not the wording of a message."
+            )
+
+    @property
+    def _wanted(self) -> str:
+        return "the tests"
+
+    def _code_under_test(self) -> Iterator[str]:
+        for target in self.targets:
+            yield f"{target.address} is new." if target.is_new else f"{target.address}\n{self._block(target.text)}"
+        target, codebase = self.targets[0], self.context.project.codebase
+        source, example = self.context.sources[target.path], self.home.example
+        if (
+            callers := []
+            if example and target.short_name in example.text
+            else callers_in_file(codebase, source, target)
+        ):
+            lines = [line.strip() for line in callers[0].text.splitlines() if target.short_name in line]
+            call = f"{codebase.signature(source, callers[0])}\n    ...\n    {lines[0]}\n"
+            yield f"{callers[0].name} uses it:\n{self._block(without_secrets(call))}"
+
+    def _place(self) -> Iterator[str]:
+        home, example = self.home, self.home.example
+        if not example:
+            yield f"Your tests go into the new file {home.path}. Use {self.framework}."
+        elif example.path != home.path:
+            yield f"Your tests go into the new file {home.path}, in the style of this one:\n{self._style(example)}"
+        else:
+            yield f"Your tests go into {home.path}, beside this one; do not repeat it:\n{self._style(example)}"
+
+    def _style(self, example: Target) -> str:
+        """The file's imports, what the test stands in and how that is set up, and the test."""
+        codebase, source = self.context.project.codebase, self.read(example.path)
+        statements, known = codebase.language(source.path).statements(source), codebase.targets(source)
+        opening = (its.text.strip() for its in statements if its.role == "import" or its.text.startswith("package "))
+        lines = [head_and_tail("\n".join(opening), _MOST_IMPORT_CHARACTERS), ""]
+        for its, symbol in known.items():
+            if f"{example.name}.".startswith(f"{its.name}.") and its.kind == "class":
+                lines.append(symbol.signature if source.path.endswith(".py") else its.text.partition("\n")[0])
+            elif its == example or (its.owner == example.owner and its.short_name in _SETS_UP):
+                lines.append(head_and_tail(plain(its.text), _MOST_EXAMPLE_CHARACTERS))
+        return self._block(without_secrets("\n".join(lines).strip("\n")) + "\n")
+
+    def _file_for(self, block: str) -> str:
+        """A block that opens with the path of another file of tests goes there."""
+        path = named[1] if (named := _NAMES_A_FILE.match(block)) else ""
+        is_of_tests = is_test(path) and family_of(path) == family_of(self.home.path)
+        return path if is_of_tests and path in self.context.project.index.paths() else self.home.path
+
+    def _refuse_reading(self, test: Target) -> None:
+        files = "|".join(re.escape(PurePosixPath(target.path).name) for target in self.targets)
+        if re.search(rf"getsource|__code__|(?:[oO]pen|[rR]ead\w*|Path)\(.*\b(?:{files})\b", test.text):
+            raise UnusableCode(f"{test.short_name} reads the source, which proves nothing. Run the code.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StrongerTests(NewTests):
+    """These see the edit. So they add to a proof, and are never its ground."""
+
+    survivors: Sequence[Mutant]
+
+    def _request(self) -> Iterator[str]:
+        for target in self.targets:
+            yield f"{target.address}\n{self._block(target.text)}"
+        yield from self._place()
+        yield f"It was just changed to: {self.instruction}"
+        yield "No test notices these faults:\n" + "\n".join(map(self._fault, self.survivors))
+        yield "Write tests that pass now, and would fail with them. Pass over a fault that changes nothing."
+
+    def _fault(self, mutant: Mutant) -> str:
+        return f"- `{mutant.code}` in place of `{self.read(mutant.path).between(mutant.line, mutant.line).strip()}`"
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpdatedTests(Brief):
+    """Its targets are old tests that fail on the new code."""
+
+    diff: str
+    failure: str
+
+    @property
+    def system(self) -> str:
+        return UPDATES_TESTS
+
+    def parts(self, blocks: Sequence[str]) -> list[Part]:
+        codebase, parts = self.context.project.codebase, list[Part]()
+        for path, source in self.context.sources.items():
+            names = {target.short_name for target in offered(codebase, source, blocks)}
+            wanted = [target for target in self.targets if target.path == path and target.short_name in names]
+            parts += [part for part, _ in as_parts(codebase, source, wanted, blocks, self.shown)]
+        if not parts:
+            raise NoUpdate("The reply updates none of the tests.")
+        return parts
+
+    def _request(self) -> Iterator[str]:
+        yield f"The code was changed to: {self.instruction}\n{self._block(self.diff, 'diff')}"
+        for target in self.targets:
+            yield f"{target.address}\n{self._block(without_secrets(target.text))}"
+        yield f"These tests now fail.\n{head_and_tail(self.failure)}"
+        yield (
+            "Update those that pin the behaviour that was to change. "
+            "Leave out any that fails because the new code is wrong; if all do, reply NONE."
+        )
+
+    @property
+    def _wanted(self) -> str:
+        return "the tests"
+
+
+class NoUpdate(UnusableCode):
+    """An answer, and no fault: the tests are right as they are."""

@@ -1,0 +1,94 @@
+"""From the blocks of a reply to the tests that it offers, each as a part."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from indexer.codebase import Codebase
+from indexer.draft import Statement
+from indexer.errors import InvalidSyntax
+from indexer.permits import Permits
+from indexer.source import Source
+from indexer.splice.parts import Part, Splice, splice
+from indexer.symbols import Shown
+from indexer.target import Target
+from indexer.testing import names_a_test, tests_in
+from verifiers.candidate import Case
+from verifiers.report import Ruling
+
+_TAKES_SELF = re.compile(r"\bdef \w+\(\s*self\b")
+
+
+def offered(codebase: Codebase, source: Source, blocks: Sequence[str], group: str = "") -> list[Target]:
+    """The tests of these blocks as targets in this file: new ones, and old ones that they repeat or rewrite.
+
+    A bare method, or a bare `it`, joins `group`. A class or `describe` that the file lacks is one target.
+    """
+    draft = codebase.language(source.path).draft(source, Target.new(source.path, "nothing"))
+    statements = [statement for block in blocks for statement in draft.read(block)]
+    known = list(codebase.targets(source))
+    targets = [target for statement in statements for target in _tests(source.path, statement, known, None, group)]
+    if not targets and (broken := [its for its in statements if its.role == "broken" and its.names and its.error]):
+        raise InvalidSyntax(broken[0].error)
+    return list(dict.fromkeys(targets))
+
+
+def as_parts(
+    codebase: Codebase, source: Source, targets: Sequence[Target], blocks: Sequence[str], shown: Shown, below: str = ""
+) -> list[tuple[Part, Splice]]:
+    """Those that change the file. Each is tried in it now, so that a fault is laid at its author's door."""
+    shown = Shown([*shown.names, *shown.targets], shown.text, [target.name for target in targets])
+    parts = []
+    for target in targets:
+        part = Part(target, tuple(blocks), shown, below)
+        if (spliced := splice(codebase, source, part, Permits())).after.text != source.text:
+            parts.append((part, spliced))
+            source = spliced.after
+            below = target.short_name if target.is_new else below
+    return parts
+
+
+def without(codebase: Codebase, read: Callable[[str], Source], parts: Sequence[Part], case: Case) -> list[Part]:
+    """Less one test. Its text leaves the blocks too, as it may stand in a new class with others."""
+    holder = next((part for part in parts if holds(part, case)), None)
+    if not holder:
+        return list(parts)
+    after = splice(codebase, read(case.path), holder, Permits()).after
+    texts = [test.text for test in tests_in(codebase, after) if f"{test.name}.".startswith(f"{holder.target.name}.")]
+    [*_, text] = (test.text for test in tests_in(codebase, after) if test.name == case.name)
+    anyhow_indented = r"[ \t]*" + r"\s*".join(re.escape(line.strip()) for line in text.splitlines())
+    blocks = tuple(re.sub(anyhow_indented, "", block) for block in holder.blocks)
+    stays = len(texts) > 1 and blocks != tuple(holder.blocks)
+    rest = [part for part in parts if part is not holder or stays]
+    return [replace(part, blocks=blocks) if part.blocks == holder.blocks else part for part in rest]
+
+
+def holds(part: Part, case: Case) -> bool:
+    return part.target.path == case.path and f"{case.name}.".startswith(f"{part.target.name}.")
+
+
+def note_on(set_aside: Ruling) -> str:
+    return f"{set_aside.case.title} was set aside: {set_aside.reason.partition(chr(10))[0]}"
+
+
+def _tests(path: str, statement: Statement, known: Sequence[Target], owner: str | None, group: str) -> Iterator[Target]:
+    """`owner` is what the reply has put it in, if anything."""
+    if not statement.names:
+        return
+    name = statement.names[0]
+    namesakes = [its for its in known if its.short_name == name and owner in (None, its.owner)]
+    if statement.role == "class":
+        if namesakes:
+            for member in statement.members:
+                yield from _tests(path, member, known, namesakes[0].name, group)
+        elif _holds_a_test(path, statement):
+            yield Target.new(path, f"{owner}.{name}" if owner else name)
+    elif statement.role in ("function", "broken") and names_a_test(path, name):
+        if owner is None:
+            owner = group if _TAKES_SELF.search(statement.text) or not path.endswith(".py") else ""
+        its_own = [its for its in namesakes if its.owner == owner] or [its for its in namesakes if its.owner and owner]
+        yield its_own[-1] if its_own else Target.new(path, f"{owner}.{name}" if owner else name)
+
+
+def _holds_a_test(path: str, group: Statement) -> bool:
+    return any(names_a_test(path, name) for member in group.members for name in member.names)

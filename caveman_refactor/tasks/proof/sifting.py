@@ -1,0 +1,36 @@
+"""A change that the gate has held was never checked. Of its new tests, those that turn out not to hold are left out."""
+
+from dataclasses import replace
+
+from caveman_refactor.change import Change
+from caveman_refactor.edit.outcomes import Failed, Outcome
+from caveman_refactor.edit.session import Session
+from caveman_refactor.edit.task import Account, Task
+from caveman_refactor.tasks.proof.blame import rulings_on
+from caveman_refactor.tasks.proof.offers import note_on, without
+from verifiers.report import Ruling
+
+
+class Sifting(Task):
+    def __init__(self, session: Session, given: Task) -> None:
+        self.id, self.subject, self.is_to_prove = given.id, given.subject, given.is_to_prove
+        self._session, self._given, self._change = session, given, given.propose()
+        self._set_aside: list[Ruling] = []
+
+    def propose(self) -> Change:
+        return self._change
+
+    def tries_again(self, outcome: Outcome) -> bool:
+        tests = self._change.tests
+        rulings = rulings_on(tests, outcome) if isinstance(outcome, Failed) and self._change.prove else []
+        # With --preserve, a test that the old code passes and the new one fails condemns the edit.
+        standings = ("unfit",) if self._change.preserve else ("unfit", "disputes")
+        if not (against := [ruling for ruling in rulings if ruling.standing in standings and ruling.case.is_new]):
+            return self._given.tries_again(outcome)
+        for ruling in against:
+            tests = without(self._session.project.codebase, self._session.destination.read, tests, ruling.case)
+        self._change, self._set_aside = replace(self._change, tests=tests), [*self._set_aside, *against]
+        return True
+
+    def account(self) -> Account:
+        return self._given.account() + Account(notes=[*map(note_on, self._set_aside)])

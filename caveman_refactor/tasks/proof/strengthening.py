@@ -1,0 +1,83 @@
+"""Mutants that survive go back once, for stronger tests. Those are kept only if they catch more."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from caveman_refactor.edit.context import Context
+from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable, Withheld
+from caveman_refactor.edit.session import Session
+from caveman_refactor.edit.task import Account
+from caveman_refactor.errors import EndpointError
+from caveman_refactor.llm import Model
+from caveman_refactor.tasks.proof.author import Author
+from caveman_refactor.tasks.proof.blame import rulings_on
+from caveman_refactor.tasks.proof.briefs import StrongerTests
+from caveman_refactor.tasks.proof.home import Home
+from caveman_refactor.tasks.proof.offers import without
+from indexer.source import Source
+from indexer.splice.parts import Part
+from indexer.testing import tests_in
+from verifiers.report import Mutants
+
+
+class Strengthening:
+    def __init__(self, session: Session, run: str, instruction: str, models: Sequence[Model]) -> None:
+        self._session, self._run, self._instruction, self._models = session, run, instruction, models
+        self._weak: Withheld | None = None
+        self.parts: list[Part] = []
+        self.is_over, self.account = False, Account()
+
+    def hears(self, outcome: Outcome) -> bool:
+        """Whether the outcome was its own business, so that the change is to be proposed again."""
+        if isinstance(outcome, Withheld) and outcome.lack == "stronger tests":
+            if not self._weak:
+                self._weak = outcome
+                self._ask(outcome)
+            elif _mutants(outcome).killed > _mutants(self._weak).killed:
+                self.is_over = True
+                return True
+            else:
+                self.parts = []
+        elif self.parts and isinstance(outcome, Failed):
+            self._set_aside(outcome)
+        elif self.parts and isinstance(outcome, Unusable):
+            self.parts = []
+        else:
+            return False
+        self.is_over = not self.parts
+        return True
+
+    def _ask(self, weak: Withheld) -> None:
+        codebase, edit = self._session.project.codebase, weak.edit
+        sources = {spliced.new.path: self._read(spliced.new.path) for spliced in edit.code}
+        targets = [codebase.find_again(sources[spliced.new.path], spliced.new) or spliced.new for spliced in edit.code]
+        last = edit.tests[-1].new
+        *_, example = (
+            its for its in tests_in(codebase, self._read(last.path)) if f"{its.name}.".startswith(f"{last.name}.")
+        )
+        brief = StrongerTests(
+            Context(self._session.project, sources, targets),
+            self._instruction,
+            home=Home(last.path, example),
+            read=self._read,
+            survivors=_mutants(weak).survivors,
+        )
+        author = Author(self._session, self._run, brief, self._models)
+        with suppress(EndpointError):  # the proof stands without them
+            author.ask(is_patient=False)
+        self.parts, self.account = author.parts, author.account
+
+    def _set_aside(self, failed: Failed) -> None:
+        against = [ruling for ruling in rulings_on(self.parts, failed) if ruling.is_against]
+        self.parts = self.parts if against else []
+        for ruling in against:
+            self.parts = without(self._session.project.codebase, self._read, self.parts, ruling.case)
+
+    def _read(self, path: str) -> Source:
+        """With the change in it."""
+        files = self._weak.edit.files if self._weak else {}
+        return files[path][1] if path in files else self._session.destination.read(path)
+
+
+def _mutants(outcome: Withheld) -> Mutants:
+    return outcome.verdict.proof.mutants if outcome.verdict.proof else Mutants()

@@ -1,0 +1,112 @@
+"""Old tests that fail on a change follow it, with --update-tests. Without that, the way on is named."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from caveman_refactor.change import Change
+from caveman_refactor.edit.context import Context
+from caveman_refactor.edit.edit import diff_of
+from caveman_refactor.edit.outcomes import Failed, Outcome, Passed, Rejected, Withheld
+from caveman_refactor.edit.session import Session
+from caveman_refactor.edit.task import Account, Task
+from caveman_refactor.llm import Model
+from caveman_refactor.tasks.proof.author import Author
+from caveman_refactor.tasks.proof.blame import lies_in, rulings_on
+from caveman_refactor.tasks.proof.briefs import UpdatedTests
+from indexer.errors import UnusableCode
+from indexer.splice.parts import Part
+from indexer.target import Target
+from indexer.testing import test_with_id
+
+_MOST_IN_A_REQUEST, _MOST_IN_ALL = 8, 40
+
+
+class Updating(Task):
+    def __init__(self, session: Session, code: Task, models: Sequence[Model]) -> None:
+        self.id, self.subject, self._session, self._code, self._models = code.id, code.subject, session, code, models
+        self._authors: list[Author] = []
+        self._note = ""
+        self._start_over()
+
+    def propose(self) -> Change:
+        return replace(self._code.propose(), tests=[*self._settled, *self._latest])
+
+    def tries_again(self, outcome: Outcome) -> bool:
+        if isinstance(outcome, Failed) and self._is_about_the_latest(outcome):
+            if self._mend(outcome):
+                return True
+            outcome = self._objection or outcome  # the edit's author is to hear of the old test, not of its update
+        elif isinstance(outcome, Failed) and self._update_for(outcome):
+            return True
+        if isinstance(outcome, Rejected):
+            self._start_over()  # those updates were for this version of the code
+        if isinstance(outcome, Passed | Withheld):
+            self._note = ""
+        return self._code.tries_again(outcome)
+
+    def account(self) -> Account:
+        own = Account(notes=[self._note] if self._note else [])
+        return sum((author.account for author in self._authors), self._code.account() + own)
+
+    def _start_over(self) -> None:
+        self._settled, self._latest = list[Part](), list[Part]()
+        self._objection: Failed | None = None  # that the latest updates answer
+        self._author: Author | None = None  # of those, unless they came with the edit
+
+    def _is_about_the_latest(self, failed: Failed) -> bool:
+        is_ruled_against = any(ruling.is_against for ruling in rulings_on(self._latest, failed))
+        return is_ruled_against or lies_in(self._session.project.codebase, self._latest, failed)
+
+    def _update_for(self, failed: Failed) -> bool:
+        """Whether there are updates for the tests that it lost."""
+        if not (tests := self._outdated(failed)):
+            return False
+        if not self._session.options.update_tests:
+            self._note = f"If {tests[0].short_name} pins the behaviour that is to change, add --update-tests."
+            return False
+        self._settled, self._latest = [*self._settled, *self._latest], []
+        self._objection, self._author = failed, None
+        if len(self._settled) >= _MOST_IN_ALL:
+            self._note = f"Over {_MOST_IN_ALL} tests would have to change, which is the limit."
+            return False
+        with suppress(UnusableCode):
+            self._latest = self._brief(failed).parts(failed.edit.change.parts[0].blocks)
+        return bool(self._latest) or self._ask(failed)
+
+    def _mend(self, failed: Failed) -> bool:
+        assert self._objection
+        self._note = f"An update of a test was refused: {failed.reason.partition(chr(10))[0]}"
+        if not self._author:
+            return self._ask(self._objection)
+        has_more = self._author.ask_again(failed)
+        self._latest = self._author.parts
+        return has_more
+
+    def _ask(self, failed: Failed) -> bool:
+        self._author = Author(self._session, self.id, self._brief(failed), self._models)
+        self._authors.append(self._author)
+        has_some = self._author.ask()
+        self._latest = self._author.parts
+        return has_some
+
+    def _brief(self, failed: Failed) -> UpdatedTests:
+        tests = self._outdated(failed)
+        sources = {test.path: self._session.destination.read(test.path) for test in tests}
+        context = Context(self._session.project, sources, tests)
+        return UpdatedTests(context, self.subject.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
+
+    def _outdated(self, failed: Failed) -> list[Target]:
+        """A reply could not tell two of one name apart, so the second waits. A test that is to come right stays."""
+        session, edit = self._session, failed.edit
+        if session.options.preserve or (session.failing and set(session.failing.lost) & set(failed.lost)):
+            return []
+        written = {(part.target.path, part.target.name) for part in edit.change.tests}
+        code_paths, tests = {spliced.old.path for spliced in edit.code}, dict[str, Target]()
+        for id in failed.lost:
+            test = test_with_id(session.project.codebase, id, session.destination.read)
+            if test and test.path not in code_paths and (test.path, test.name) not in written:
+                tests.setdefault(test.short_name, test)
+            if len(tests) == _MOST_IN_A_REQUEST:
+                break
+        return list(tests.values())

@@ -1,0 +1,82 @@
+"""What a test claims, read from its lines alone, so that one rule holds in every language."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from indexer.source import indent_of
+
+_STRING_OR_COMMENT = re.compile(
+    r"""(?P<string>\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`)"""
+    r"""|(?:^|(?<=\s))(?:#|// )[^\n]*""",
+    re.DOTALL,
+)
+_ASSERTS = re.compile(r"(?i)assert|\b(expect|should|raises|warns|fail\w*|require \.|(t|b|tb) \. (error|fatal))")
+_WAY_OUT = re.compile(
+    r"\b(return|break|continue|except|catch|suppress|[sS]kip\w*|importorskip|xfail|expectedFailure|todo|xit|xtest)\b"
+)
+
+_Line = tuple[str, ...]  # a statement's words, after those of the statements that it stands in
+
+
+def count_of(test: str) -> int:
+    return sum(bool(_ASSERTS.search(_without_strings(line[-1]))) for line in _lines(test))
+
+
+def weakening(old: str, new: str) -> str:
+    """How the new form of a test claims less than the old, or nothing."""
+    had, has = (Counter(line for line in _lines(text) if _is_claim(line)) for text in (old, new))
+    for line in had - has:
+        return f"loses `{_as_written(line[-1], old)}`"
+    ways_out = [Counter(_WAY_OUT.findall(_STRING_OR_COMMENT.sub("", text))) for text in (old, new)]
+    for word in ways_out[1] - ways_out[0]:
+        return f"gains `{word}`"
+    return ""
+
+
+def only_adds(old: str, new: str) -> bool:
+    """Whether every word of the old form is still there, in its order."""
+    rest = iter(_words(new))
+    return all(word in rest for word in _words(old)) and not weakening(old, new)
+
+
+def _is_claim(line: _Line) -> bool:
+    return any(_ASSERTS.search(_without_strings(words)) for words in line)
+
+
+def _lines(test: str) -> Iterator[_Line]:
+    """However they are wrapped. The head of the test itself is left out, as it may gain a fixture."""
+    around: list[tuple[int, str]] = []
+    for statement in _statements(test):
+        depth, words = len(indent_of(statement)), " ".join(_words(statement))
+        around = [*(outer for outer in around if outer[0] < depth), (depth, words)]
+        if line := tuple(words for _, words in around[1:]):
+            yield line
+
+
+def _statements(test: str) -> Iterator[str]:
+    masked = _STRING_OR_COMMENT.sub(lambda found: "_" * len(found[0]), test)
+    start, open_brackets = 0, list[str]()
+    for found in re.finditer(r"[()\[\]{}]|\n(?!\s*\.)|\Z", masked):
+        if found[0] in ("(", "[", "{"):
+            open_brackets.append(found[0])
+        elif found[0] in (")", "]", "}"):
+            del open_brackets[-1:]
+        elif open_brackets[-1:] in ([], ["{"]) or not found[0]:
+            if _words(statement := test[start : found.start()]):
+                yield statement
+            start = found.end()
+
+
+def _words(code: str) -> list[str]:
+    """Without what a formatter changes."""
+    bare = _STRING_OR_COMMENT.sub(lambda found: found["string"] or "", code).replace("'", '"')
+    return re.findall(r"\w+|[^\w\s(),;]", bare)
+
+
+def _without_strings(words: str) -> str:
+    return re.sub(r'"[^"]*"', "", words)
+
+
+def _as_written(words: str, test: str) -> str:
+    return next(" ".join(its.split()) for its in _statements(test) if " ".join(_words(its)) == words)[:120]

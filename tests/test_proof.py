@@ -1,0 +1,277 @@
+"""A change comes with its tests, and `proven` is said only when they show what it does."""
+
+import sys
+import threading
+
+import pytest
+
+from caveman_refactor.tasks.proof.briefs import UPDATES_TESTS, WRITES_TESTS
+from tests.endpoint import block
+from tests.test_toolchains import needs_go, needs_node
+from tests.test_verdicts import bare_environment
+
+FEE = "def fee(amount):\n    rate = 2\n    base = 1\n    return amount * rate + base\n"
+GUARDED = FEE.replace("    rate", "    if amount <= 0:\n        raise ValueError(amount)\n    rate", 1)
+DEARER = FEE.replace("base = 1", "base = 5")
+OLD_TEST = "def test_fee():\n    assert fee(3) == 7\n"
+TESTS = f"from bank import fee\n\n\n{OLD_TEST}"
+WITNESS = "import pytest\n\ndef test_zero():\n    with pytest.raises(ValueError):\n        fee(0)\n"
+EDGE = "def test_one():\n    assert fee(1) == 3\n"
+WRONG = "def test_message():\n    assert fee(2) == 99\n"
+TARGET = "bank.py::fee"
+
+
+class Writers:
+    """Answers each kind of request from a list of its own, whose last reply repeats."""
+
+    def __init__(self, model, code, tests=(), updates=()):
+        self.replies = {"code": code, WRITES_TESTS: tests, UPDATES_TESTS: updates}
+        self.prompts = {kind: [] for kind in self.replies}
+        self.code, self.tests, self.updates = self.prompts.values()
+        model.will(self)
+
+    def __call__(self, request):
+        system = request.body["messages"][0]["content"]
+        kind = system if system in self.replies else "code"
+        self.prompts[kind].append(request.prompt)
+        reply = self.replies[kind][min(len(self.prompts[kind]), len(self.replies[kind])) - 1]
+        return reply if reply.startswith(("NONE", "NEED", "```")) else block(reply)
+
+
+@pytest.fixture
+def bank(project, monkeypatch):
+    monkeypatch.setattr("verifiers.proof.prover.differences", lambda *_: ())  # seconds each; one test has them
+    project.write_all({"bank.py": FEE, "tests/test_bank.py": TESTS})
+    return project
+
+
+def passes(project):
+    return project.run(sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider").code == 0
+
+
+def test_a_proven_edit_as_a_person_sees_it(project, model):
+    project.write_all({"bank.py": FEE, "tests/test_bank.py": TESTS})
+    before, writers = project.sources(), Writers(model, [GUARDED], [WITNESS, "NONE"])
+    ran = project.caveman("fix", TARGET, "refuse what is not positive", "--prove")
+    assert "proof     proven: test_zero fails before, passes after; 3 of 4 mutants caught" in ran.out
+    assert "+    if amount <= 0:  <- tests also pass with `if amount <= 1:`" in ran.out
+    assert "differs   fee(0): was 1, now raises ValueError" in ran.out
+    assert "raise ValueError" not in writers.tests[0] and OLD_TEST in writers.tests[0]
+    assert project.read("tests/test_bank.py").endswith(f"{OLD_TEST}\n\n{WITNESS.partition(chr(10) * 2)[2]}")
+    assert passes(project)
+    project.caveman("undo")
+    assert project.sources() == before
+
+
+def test_the_edit_and_its_test_are_asked_for_at_the_same_time(bank, model):
+    writers, both = Writers(model, [FEE], [WITNESS]), threading.Barrier(2, timeout=60)
+    model.will(lambda request: (both.wait(), writers(request))[1])
+    result = bank.fix(TARGET, prove=True)
+    assert (result.status, result.proof.outcome, result.rounds) == ("unchanged", "unproven", 2)
+
+
+@pytest.mark.parametrize(
+    ("stronger", "is_kept"), [(EDGE, True), (EDGE.replace("(1) == 3", "(9) == 19"), False), (WRONG, False)]
+)
+def test_survivors_go_back_once_and_only_a_test_that_catches_more_stays(bank, model, stronger, is_kept):
+    writers = Writers(model, [GUARDED], [WITNESS, stronger])
+    result = bank.fix(TARGET, prove=True)
+    assert (result.status, len(writers.tests), not result.proof.mutants.survivors) == ("applied", 2, is_kept)
+    assert "`if amount <= 1:` in place of `if amount <= 0:`" in writers.tests[1]
+    assert bank.read("tests/test_bank.py").count("def test") == 2 + is_kept
+
+
+@pytest.mark.parametrize(
+    ("test", "why"),
+    [
+        (EDGE, "passes on the old code too"),
+        ("import inspect\ndef test_it():\n    assert 'raise' in inspect.getsource(fee)\n", "reads the source"),
+        (
+            "def test_it():\n    assert 'ValueError' in open(__import__('bank').__file__).read()\n",
+            "does not run the changed",
+        ),
+        ("import pytest\n@pytest.mark.skip\ndef test_it():\n    fee(0)\n", "is skipped"),
+        ("def test_it(:\n    fee(0)\n", "SyntaxError"),
+        ("def test_fee():\n    assert fee(0)\n", "exists already"),
+    ],
+)
+def test_with_no_true_witness_an_edit_is_held_until_it_is_applied_as_it_is(bank, model, test, why):
+    before, writers = bank.sources(), Writers(model, [GUARDED], [test])
+    result = bank.fix(TARGET, prove=True, yes=True)
+    assert (result.status, result.proof.outcome, bank.sources()) == ("held", "unproven", before)
+    assert why in result.proof.detail and why in writers.tests[1] and len(writers.code) == 1
+    assert bank.caveman("apply", result.id, "--json").json["proof"] is None
+    assert bank.read("bank.py") == GUARDED and passes(bank)
+
+
+def test_an_unsteady_test_is_no_witness(bank, model, tmp_path):
+    count = f"log = open({str(tmp_path / 'runs')!r}, 'a')\n    log.write('.')\n    log.flush()"
+    Writers(model, [GUARDED], [f"def test_it():\n    {count}\n    assert fee(1) and log.tell() != 2\n"])
+    result = bank.fix(TARGET, prove=True, rounds=1)
+    assert (result.status, "unsteady" in result.proof.detail) == ("held", True)
+
+
+def test_a_test_that_objects_can_put_the_edit_right(bank, model):
+    writers = Writers(model, [GUARDED.replace("<=", "<"), GUARDED], [f"{WITNESS}\n{EDGE}"])
+    result = bank.fix(TARGET, prove=True)
+    assert (result.proof.outcome, bank.read("bank.py"), len(writers.tests)) == ("proven", GUARDED, 1)
+    assert "fee(0)" in writers.code[1]
+
+
+@pytest.mark.parametrize(("tests", "status"), [(f"{WITNESS}\n{EDGE}\n{WRONG}", "applied"), (WRONG, "held")])
+def test_a_test_that_the_edit_will_not_follow_is_set_aside_and_never_refitted(bank, model, tests, status):
+    writers = Writers(model, [GUARDED], [tests])
+    result = bank.fix(TARGET, prove=True)
+    assert (result.status, len(writers.code), len(writers.tests)) == (status, 2, 1)
+    assert len(result.notes) == 1 and "test_message was set aside" in result.notes[0]
+    assert "test_message" not in result.diff
+
+
+def test_an_edit_that_the_gate_held_is_proven_when_it_is_applied(bank, model):
+    Writers(model, [GUARDED], [f"{WITNESS}\n{WRONG}"])
+    held = bank.fix(TARGET, prove=True, max_diff=0.01)
+    result = bank.caveman("apply", held.id, "--json").json
+    assert (held.status, result["status"], result["proof"]["tests"]) == (
+        "held",
+        "applied",
+        ["tests/test_bank.py::test_zero"],
+    )
+    assert passes(bank)
+
+
+def test_a_named_failing_test_is_the_proof_and_its_source_is_shown(bank, model):
+    bank.write("tests/test_zero.py", f"from bank import fee\n{WITNESS}")
+    writers = Writers(model, [GUARDED])
+    result = bank.fix(TARGET, prove=True, tests=["tests/test_zero.py"])
+    assert (result.proof.tests, writers.tests) == (("tests/test_zero.py::test_zero",), [])
+    assert WITNESS.partition("\n\n")[2] in writers.code[0]
+
+
+@pytest.mark.parametrize(("test", "status"), [(EDGE, "applied"), ("def test_runs():\n    fee(1)\n", "held")])
+def test_with_preserve_the_new_tests_pin_todays_behaviour_and_must_catch_a_mutant(bank, model, test, status):
+    Writers(model, [FEE.replace("amount * rate + base", "base + amount * rate")], [test])
+    assert bank.fix(TARGET, prove=True, preserve=True).status == status
+
+
+def test_a_method_joins_the_class_of_its_example_under_unittest(project, model, tmp_path):
+    case = "import unittest\n\nfrom bank import fee\n\n\nclass Fees(unittest.TestCase):\n"
+    case += "    def test_fee(self):\n        self.assertEqual(fee(3), 7)\n"
+    project.write_all({"bank.py": FEE, "test_fees.py": case, "test_other.py": "import bank\n"})
+    new = "    def test_zero(self):\n        self.assertRaises(ValueError, fee, 0)\n"
+    Writers(model, [GUARDED], [new, "NONE"])
+    assert project.fix(TARGET, prove=True, python=bare_environment(tmp_path / "env")).proof.outcome == "proven"
+    assert project.read("test_fees.py") == f"{case}\n{new}"
+
+
+def test_a_project_without_tests_gets_its_first_and_one_bad_test_does_not_sink_its_class(bank, model):
+    (bank.root / "tests/test_bank.py").unlink()
+    group = """import pytest
+from bank import fee
+
+class TestFee:
+    def test_wrong(self):
+        assert fee(2) == 99
+
+    def test_zero(self):
+        with pytest.raises(ValueError):
+            fee(0)
+"""
+    before, writers = bank.sources(), Writers(model, [GUARDED], [group, "NONE"])
+    assert bank.fix(TARGET, prove=True).proof.tests == ("tests/test_bank.py::TestFee::test_zero",)
+    assert "the new file tests/test_bank.py. Use pytest" in writers.tests[0] and passes(bank)
+    bank.caveman("undo")
+    assert bank.sources() == before
+
+
+def test_a_lint_fault_in_a_test_goes_to_its_author(bank, model):
+    bank.write("ruff.toml", "")
+    writers = Writers(model, [GUARDED], [WITNESS.replace("    with", "    unused = 1\n    with"), f"{WITNESS}\n{EDGE}"])
+    assert bank.fix(TARGET, prove=True).proof.outcome == "proven"
+    assert (len(writers.code), "F841" in writers.tests[1]) == (1, True)
+
+
+def test_without_leave_the_tests_stand_and_the_way_on_is_named(bank, model):
+    writers = Writers(model, [DEARER])
+    result = bank.fix(TARGET)
+    assert (result.status, result.proof) == ("rejected", None)
+    assert "The tests stand" in writers.code[1] and OLD_TEST in writers.code[1]
+    assert "If test_fee pins the behaviour that is to change, add --update-tests." in result.notes
+
+
+def test_an_outdated_test_is_updated_after_a_yes(bank, model):
+    before, writers = bank.sources(), Writers(model, [DEARER], updates=[OLD_TEST.replace("7", "11")])
+    held = bank.fix(TARGET, update_tests=True)
+    assert (held.status, "rewrites test_fee" in held.message, bank.sources()) == ("held", True, before)
+    assert "+    base = 5" in writers.updates[0]
+    assert bank.caveman("apply", held.id).code == 0 and passes(bank)
+    assert bank.read("tests/test_bank.py") == TESTS.replace("7", "11")
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        "NONE",
+        "def test_fee():\n    fee(3)\n",
+        "def test_fee():\n    assert fee(3) > 0\n",
+        "def test_fee():\n    return\n    assert fee(3) == 7\n",
+        "import pytest\n@pytest.mark.xfail\ndef test_fee():\n    assert fee(3) == 7\n",
+    ],
+)
+def test_an_update_may_not_give_way(bank, model, update):
+    before = bank.sources()
+    Writers(model, [DEARER], updates=[update])
+    assert (bank.fix(TARGET, update_tests=True, yes=True, rounds=1).status, bank.sources()) == ("rejected", before)
+
+
+def test_each_function_of_a_batch_lands_with_its_own_test(bank, model):
+    bank.write_all({"bank.py": FEE + "\n\n" + FEE.replace("fee", "tax")})
+    writers = {name: Writers(model, [GUARDED.replace("fee", name)], [renamed(name)]) for name in ("fee", "tax")}
+    model.will(lambda request: writers["tax" if "def tax" in request.prompt else "fee"](request))
+    rows = bank.caveman("batch", "bank.py::*", "-m", "refuse zero", "--prove", "--json").rows
+    assert [row["proof"]["outcome"] for row in rows] == ["proven"] * 2 and passes(bank)
+
+
+def renamed(name):
+    return f"from bank import fee\n{WITNESS}\n{EDGE}".replace("fee", name).replace("test_", f"test_{name}_")
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "message"),
+    [
+        (TARGET, {"prove": True, "verify": "types"}, "needs the tests to run"),
+        (TARGET, {"update_tests": True, "preserve": True}, "Choose one"),
+        ("tests/test_bank.py::test_fee", {"prove": True}, "cannot be proven"),
+    ],
+)
+def test_what_cannot_be_proven_is_refused_before_any_request(bank, model, target, options, message):
+    result = bank.fix(target, **options)
+    assert (result.status, message in result.message, model.received) == ("error", True, [])
+
+
+@needs_go
+def test_go_gets_a_new_file_of_tests_and_then_an_update(project, model):
+    fee = "func Fee(amount int) int {\n\trate := 2\n\tbase := 1\n\treturn amount*rate + base\n}\n"
+    test = 'import "testing"\n\nfunc TestFee(t *testing.T) {\n\tif Fee(3) != 11 {\n\t\tt.Fatal("wrong")\n\t}\n}\n'
+    project.write_all({"go.mod": "module bank\n\ngo 1.21\n", "bank.go": f"package bank\n\n{fee}"})
+    before = project.sources()
+    Writers(model, [fee.replace(":= 1", ":= 5")], [test, "NONE"])
+    first = project.fix("bank.go::Fee", prove=True)
+    assert (first.proof.outcome, project.read("bank_test.go")) == ("proven", f"package bank\n\n{test}")
+    Writers(model, [fee.replace(":= 1", ":= 6")], updates=[test.replace("11", "12")])
+    assert project.fix("bank.go::Fee", update_tests=True, yes=True).status == "applied"
+    assert [project.caveman("undo").code for _ in range(2)] == [0, 0] and project.sources() == before
+
+
+@needs_node
+def test_a_javascript_test_joins_its_describe_and_an_old_one_follows(project, model):
+    fee = "export function fee(amount) {\n  const rate = 2;\n  const base = 1;\n  return amount * rate + base;\n}\n"
+    head = 'import assert from "node:assert";\nimport { describe, it } from "node:test";\nimport { fee } from "./bank.js";\n'
+    old = '  it("charges 2.0 a unit", () => {\n    assert.equal(fee(3), 7);\n  });\n'
+    new = '  it("has a base", () => {\n    assert.equal(fee(0), 5);\n  });\n'
+    package = '{"type": "module", "scripts": {"test": "node --test"}}'
+    project.write_all(
+        {"package.json": package, "bank.js": fee, "bank.test.js": f'{head}\ndescribe("fee", () => {{\n{old}}});\n'}
+    )
+    Writers(model, [fee.replace("= 1", "= 5")], [new, "NONE"], [old.replace("7", "11")])
+    assert project.fix("bank.js::fee", prove=True, update_tests=True, yes=True).proof.outcome == "proven"
+    assert project.read("bank.test.js").endswith(f"{old.replace('7', '11')}\n{new}}});\n")

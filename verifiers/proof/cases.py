@@ -1,0 +1,174 @@
+"""Run a change's own tests on the old code and on the new, and rule on each by itself."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from verifiers.candidate import Candidate, Case, Files
+from verifiers.lines import deleted_lines
+from verifiers.report import Diagnostic, Ruling, Unavailable
+from verifiers.settings import CheckSettings
+from verifiers.toolchains.base import NO_TEST, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, Toolchain, file_of
+from verifiers.trial import LONGEST_SECONDS, patience
+
+NAMED = Case("", "the named tests", ".*")  # stands for all that --test names
+
+
+@dataclass
+class Hearing:
+    tools: Toolchain
+    settings: CheckSettings
+    candidate: Candidate
+    cases: Sequence[Case]
+
+    def rulings(self) -> list[Ruling]:
+        """Raises Unavailable."""
+        if self._first.outcomes.keys() == {WHOLE_COMMAND}:
+            raise Unavailable("test_command does not tell of single tests")
+        return [self._on_a_failure(case) or self._on_a_pass(case) for case in self.cases]
+
+    def _on_a_failure(self, case: Case) -> Ruling | None:
+        first, ids = self._first, self._ids(case)
+        if failed := [test for test in ids if first.outcomes[test] == "failed"]:
+            return self._on_a_dispute(case, failed)
+        if breakdown := next(filter(None, map(first.failures.get, (case.path, WHOLE_RUN))), None) if not ids else None:
+            return Ruling(case, "unfit", reason=f"{case.path} does not load: {breakdown}")
+        if not ids:
+            why = "time ran out" if first.timed_out else f"{self.tools.test_framework} does not take it for a test"
+            return Ruling(case, "unfit", reason=f"{case.title} did not run: {why}")
+        if not self._passing.intersection(ids):
+            return Ruling(case, "unfit", reason=f"{case.title} is skipped")
+        return None
+
+    def _on_a_dispute(self, case: Case, failed: Sequence[str]) -> Ruling:
+        test = failed[0]
+        reason = str(replace(self._first.failures[test], test=test))
+        if self.settings.preserve:
+            old = self._run(self.candidate.tests_alone, self.tools.selection_of(failed))
+            if failure := next(filter(None, map(old.failures.get, failed)), None):
+                return Ruling(case, "unfit", reason=f"{case.title} fails on today's code: {failure}")
+        elif self._first.is_attributed and not self._hit(self._first, self._entries, failed):
+            return Ruling(case, "unfit", reason=f"It never gets to the code that changes. {reason}")
+        return Ruling(case, "disputes", tuple(failed), reason)
+
+    def _on_a_pass(self, case: Case) -> Ruling:
+        ids = [test for test in self._ids(case) if test in self._passing]
+        telling = [test for test in ids if _fails(test, self._old)]
+        if self.settings.preserve and telling and case.is_new:
+            return Ruling(case, "unfit", reason=f"{case.title} fails on today's code: {self._old_failure(telling[0])}")
+        if fault := self._weakening(case, telling):
+            return Ruling(case, "unfit", reason=f"{case.title} {fault}")
+        if unsteady := self._unsteadiness(ids, telling):
+            return Ruling(case, "unfit", reason=f"{case.title} is unsteady: {unsteady}")
+        shown = ids if self.settings.preserve else telling
+        if not shown:
+            return Ruling(case, "holds", tuple(ids), f"{case.title} passes on the old code too")
+        if witnesses := self._running_the_change(shown):
+            return Ruling(case, "witness", witnesses)
+        reason = f"{case.title} does not run the changed lines"
+        return Ruling(case, "unfit" if telling and case.is_new else "holds", tuple(ids), reason)
+
+    def _weakening(self, case: Case, telling: Sequence[str]) -> str:
+        """A file that does not load on the old code says nothing about one test in it."""
+        had, has = case.assertions
+        if had and not has:
+            return "no longer asserts anything"
+        is_about_the_change = any(test in self._old.failures or has >= had for test in telling)
+        if case.weakening and not is_about_the_change:
+            return f"{case.weakening}, and the old code does not fail it. Keep what it asserts"
+        return ""
+
+    def _unsteadiness(self, ids: Sequence[str], telling: Sequence[str]) -> str:
+        """The runs take turns, so that a test which only counts them is found out."""
+        if any(self._again.outcomes.get(test) != "passed" for test in ids):
+            return "it passed on the new code, and then failed"
+        if telling and not all(_fails(test, self._old_again) for test in telling):
+            return "it failed on the old code, and then passed"
+        if telling and any(self._once_more.outcomes.get(test) != "passed" for test in ids):
+            return "it passed on the new code, and then failed"
+        return ""
+
+    def _running_the_change(self, tests: Sequence[str]) -> tuple[str, ...]:
+        """Where coverage cannot tell, that only the code differs between a failure and a pass has to do."""
+        run = self._again
+        if run.blind_spot or any(region.kind != "function" for region in self.candidate.regions):
+            return tuple(tests)
+        return tuple(test for test in tests if self._hit(run, self._changed, [test]))
+
+    def _hit(self, run: TestRun, markers: Collection[str], tests: Collection[str]) -> bool:
+        return any(not {NO_TEST, *tests}.isdisjoint(run.hits.get(marker, ())) for marker in markers)
+
+    def _ids(self, case: Case) -> list[str]:
+        """A test of a base class runs under the names of its heirs."""
+        tests = [test for test in self._first.outcomes if "::" in test and case.path in ("", file_of(test))]
+        names = {test: test.partition("::")[2] for test in tests}
+        inherited = "[^:]*::" + case.pattern.partition("(?:::| > )")[2] if "." in case.name else case.pattern
+        matching = ([t for t in tests if re.fullmatch(its, names[t], re.DOTALL)] for its in (case.pattern, inherited))
+        return next(filter(None, matching), [])
+
+    def _old_failure(self, test: str) -> Diagnostic:
+        return next(filter(None, map(self._old.failures.get, (test, file_of(test), WHOLE_RUN))))
+
+    @cached_property
+    def _entries(self) -> list[str]:
+        return [survey.entry for survey in self.tools.survey(self.candidate)]
+
+    @cached_property
+    def _changed(self) -> list[str]:
+        """A change may leave no line to run, as when it deletes one or alters a default."""
+        surveys = self.tools.survey(self.candidate)
+        on_lines = [marker for survey in surveys for markers in survey.lines.values() for marker in markers]
+        may_show_elsewhere = self._deletes_lines or any(survey.changes_interface for survey in surveys)
+        return [*on_lines, *(self._entries if may_show_elsewhere or not on_lines else ())]
+
+    @property
+    def _deletes_lines(self) -> bool:
+        return any(
+            deleted_lines(self.candidate.before[path], self.candidate.after[path]) for path in self.candidate.paths
+        )
+
+    @cached_property
+    def _first(self) -> TestRun:
+        files = Selection(only=frozenset(case.path for case in self.cases))
+        selection = Selection(named=self.settings.required_tests) if NAMED in self.cases else files
+        limit = self.settings.test_timeout or self.settings.test_budget or LONGEST_SECONDS
+        return self.tools.run_tests(self.candidate.after, selection, limit, self.candidate)
+
+    @cached_property
+    def _passing(self) -> set[str]:
+        return self._first.having("passed").intersection(test for case in self.cases for test in self._ids(case))
+
+    @cached_property
+    def _old(self) -> TestRun:
+        return self._run(self.candidate.tests_alone, self._own(seed=0))
+
+    @cached_property
+    def _again(self) -> TestRun:
+        """With them alone, so that coverage which is of a whole run is theirs."""
+        return self.tools.run_tests(self.candidate.after, self._own(seed=1), self._limit, self.candidate)
+
+    @cached_property
+    def _old_again(self) -> TestRun:
+        return self._run(self.candidate.tests_alone, self._own(seed=2))
+
+    @cached_property
+    def _once_more(self) -> TestRun:
+        return self._run(self.candidate.after, self._own(seed=2))
+
+    def _own(self, seed: int) -> Selection:
+        return replace(self.tools.selection_of(self._passing), seed=seed)
+
+    def _run(self, files: Files, selection: Selection) -> TestRun:
+        return self.tools.run_tests(files, selection, self._limit, None)
+
+    @property
+    def _limit(self) -> float:
+        return self.settings.test_timeout or patience(self._first.seconds)
+
+
+def _fails(test: str, run: TestRun) -> bool:
+    """By itself, or with its whole file, as when it imports what is not there yet."""
+    if test in run.outcomes:
+        return run.outcomes[test] == "failed"
+    return file_of(test) in run.failures or (WHOLE_RUN in run.failures and not run.having("passed"))

@@ -1,0 +1,78 @@
+"""From the rulings on a change's tests, and its mutants, to its proof."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from verifiers.candidate import Candidate
+from verifiers.proof.cases import NAMED, Hearing
+from verifiers.proof.mutants import Hunt, Hunter
+from verifiers.report import Proof, Ruling, Unavailable, Verdict, counted
+from verifiers.settings import CheckSettings
+from verifiers.toolchains.base import Toolchain
+from verifiers.toolchains.python import PythonTools
+from verifiers.toolchains.python.behaviour import differences
+
+
+class Prover:
+    def __init__(self, settings: CheckSettings, on_activity: Callable[[str], None]) -> None:
+        self._settings, self._on_activity = settings, on_activity
+        self._hunter = Hunter(on_activity)
+        self._compared: dict[bytes, tuple[str, ...]] = {}
+
+    def prove(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
+        """Of a candidate that has passed its checks. Mutants are tried until the `deadline`."""
+        rulings = [*verdict.rulings, *self._on_named_tests(tools, candidate)]
+        witnesses = tuple(test for ruling in rulings if ruling.standing == "witness" for test in ruling.ids)
+        if not witnesses:
+            return Proof("unproven", _why_none(rulings, verdict))
+        own = {test for ruling in rulings if not ruling.is_against for test in ruling.ids}
+        coverage = [verdict.coverage(number) for number in range(len(candidate.regions))]
+        hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline)
+        if not self._settings.preserve:
+            detail = f"{_named(rulings, 'fails before, passes after', 'fail before, pass after')}; {_tally(hunt)}"
+            return Proof("proven", detail, witnesses, hunt.mutants, self._differences(tools, candidate, witnesses))
+        if not hunt.mutants.tried:  # as when lines were only moved or taken out
+            hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline, is_of_whole_regions=True)
+        pins = _named(rulings, "passes before and after", "pass before and after")
+        if hunt.killed_by_own:
+            return Proof("proven", f"{pins}; {_tally(hunt)}", witnesses, hunt.mutants)
+        return Proof("unproven", f"{pins}, but no mutant fails a new test; {_tally(hunt)}", (), hunt.mutants)
+
+    def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[Ruling]:
+        if self._settings.required_tests and not self._settings.preserve:
+            with suppress(Unavailable):
+                return Hearing(tools, self._settings, candidate, [NAMED]).rulings()
+        return []
+
+    def _differences(self, tools: Toolchain, candidate: Candidate, witnesses: Sequence[str]) -> tuple[str, ...]:
+        region, *others = candidate.regions
+        if others or not isinstance(tools, PythonTools) or region.kind != "function" or not region.old_lines:
+            return ()
+        if (code := candidate.after[region.path]) not in self._compared:
+            self._on_activity("Looking for inputs on which old and new differ")
+            self._compared[code] = differences(tools, candidate, tools.selection_of(witnesses))
+        return self._compared[code]
+
+
+def _why_none(rulings: Sequence[Ruling], verdict: Verdict) -> str:
+    obstacles = [report.detail for name, report in verdict.reports.items() if name == "cases" and not report.rulings]
+    reasons = [ruling.reason.partition("\n")[0] for ruling in rulings]
+    return "; ".join([*obstacles, *reasons][:2]) or "no test came with the change"
+
+
+def _named(rulings: Sequence[Ruling], of_one: str, of_several: str) -> str:
+    names = dict.fromkeys(
+        test.rpartition("::")[2].partition("[")[0] if ruling.case == NAMED else ruling.case.title
+        for ruling in rulings
+        if ruling.standing == "witness"
+        for test in ruling.ids
+    )
+    first, *others = names
+    return f"{first} and {len(others)} more {of_several}" if others else f"{first} {of_one}"
+
+
+def _tally(hunt: Hunt) -> str:
+    mutants, left = hunt.mutants, f", {hunt.left} left untried by the test_budget" if hunt.left else ""
+    if not (mutants.tried or hunt.left):
+        return "the changed lines give no mutants"
+    return f"{mutants.killed} of {counted(mutants.tried, 'mutant')} caught{left}"
