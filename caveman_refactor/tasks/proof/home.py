@@ -1,8 +1,9 @@
 """Where a person would put a new test, and which old one they would take for their model."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -17,6 +18,7 @@ from indexer.testing import is_test, tests_in
 
 _MOST_FILES_READ = 40
 _LONGEST_EXAMPLE_LINES = 25
+_LEAST_LIKENESS = 4  # about what one rare word of the target's own name weighs
 _MARKS_OF_A_TEST = re.compile(r"^tests?_|[._](tests?|spec)$")
 
 
@@ -36,29 +38,51 @@ class Home:
 
 
 def home_for(project: Project, source: Source, target: Target, instruction: str) -> Home:
-    files, stem = _test_files(project, target.path), _stem(target.path)
-    namesakes = [path for path in files if _stem(path) == stem]
-    callers = callers_in_file(project.codebase, source, target)
-    leads = [name for its in (target, *callers) if (name := _spelling(its))] + target.name.split(".")[:-1]
-    words = _words(f"{instruction} {target.name}")
-
-    def users_of(name: str) -> list[str]:
-        return [path for path in project.index.possible_users(target.path, name) if path in files] if files else []
+    """The module's namesake, or the tests that name the target, or those that are about the same things."""
+    files = _test_files(project, target.path)
+    namesakes = [path for path in files if _stem(path) == _stem(target.path)][:1]
+    likeness = _Likeness(project.codebase, source, target, instruction)
 
     def choices() -> Iterator[Sequence[str]]:
-        direct = users_of(leads[0])
-        yield [path for path in direct if path in namesakes]
+        naming = [path for path in project.index.possible_users(target.path, target.name) if path in files]
+        yield [path for path in naming if path in namesakes]
         # A method's name alone may be anybody's.
-        yield [path for path in direct if not target.owner or path in users_of(target.owner)]
-        yield namesakes[:1]
-        yield direct
-        yield from map(users_of, leads[1:])
+        yield [path for path in naming if not target.owner or path in project.index.mentioning(target.owner)]
+        yield namesakes
+        yield naming
+        if not _has_a_file_for_each_module(project, files):
+            out_of_reach = project.index.out_of_reach([target.path])
+            yield [path for path in files if path not in out_of_reach]
 
-    for paths in choices():
-        if example := _best_example(project.codebase, paths, leads, words):
-            return Home(example.path, example)
-    example = next(filter(None, (_best_example(project.codebase, [path], leads, words) for path in files[:5])), None)
+    if example := next(filter(None, map(likeness.best_in, choices() if files else ())), None):
+        return Home(example.path, example)
+    example = next(filter(None, (likeness.best_in([path]) for path in files[:_MOST_FILES_READ])), None)
     return Home(_new_path(PurePosixPath(target.path), example), example)
+
+
+class _Likeness:
+    def __init__(self, codebase: Codebase, source: Source, target: Target, instruction: str) -> None:
+        self._codebase, self._spelling = codebase, _spelling(target)
+        self._leads = {*map(_spelling, callers_in_file(codebase, source, target)[:3]), *target.name.split(".")[:-1]}
+        self._own_words, self._asked_words = _words(target.name), _words(instruction.partition("\n")[0])
+
+    def best_in(self, paths: Sequence[str]) -> Target | None:
+        """With nothing to go by, it is the last that stands in no class: a new test then goes to the end."""
+        tests = list[Target]()
+        for path in paths[:_MOST_FILES_READ]:
+            with suppress(SourceError):
+                tests += tests_in(self._codebase, self._codebase.read(path))
+        spread = Counter(word for test in tests for word in _words(test.name))
+
+        def merit(test: Target) -> tuple[float, ...]:
+            names, title = set(re.findall(r"\w+", test.text)), _words(test.name)
+            shared = [*(title & self._own_words), *(title & (self._own_words | self._asked_words))]
+            weight = sum(math.log(len(tests) / spread[word]) for word in shared) + bool(names & self._leads)
+            is_short = len(test.lines) <= _LONGEST_EXAMPLE_LINES
+            is_near = weight > _LEAST_LIKENESS or bool(names & self._leads)
+            return self._spelling in names, is_near * weight / (2 - is_short), not test.owner, test.first_line
+
+        return max(tests, key=merit, default=None)
 
 
 def callers_in_file(codebase: Codebase, source: Source, target: Target) -> list[Target]:
@@ -84,22 +108,10 @@ def _test_files(project: Project, path: str) -> list[str]:
     )
 
 
-def _best_example(codebase: Codebase, paths: Sequence[str], leads: Sequence[str], words: set[str]) -> Target | None:
-    """The test that comes most directly to the target, and has most of the rarer words of the instruction."""
-    tests = list[Target]()
-    for path in paths[:_MOST_FILES_READ]:
-        with suppress(SourceError):
-            tests += tests_in(codebase, codebase.read(path))
-    shared: Mapping[Target, set[str]] = {test: _words(test.text) & words for test in tests}
-    spread = Counter(word for its in shared.values() for word in its)
-
-    def merit(test: Target) -> tuple[float, ...]:
-        names = set(re.findall(r"\w+", test.text))
-        distance = next((number for number, lead in enumerate(leads) if lead in names), len(leads))
-        is_short = len(test.lines) <= _LONGEST_EXAMPLE_LINES
-        return -distance, is_short, sum(1 / spread[word] for word in shared[test]), test.first_line
-
-    return max(tests, key=merit, default=None)
+def _has_a_file_for_each_module(project: Project, files: Sequence[str]) -> bool:
+    """Or else the tests are sorted by subject, and a new file would be out of place."""
+    modules = {_stem(path) for path in project.index.paths() if not is_test(path)}
+    return sum(_stem(path) in modules for path in files) > 0.8 * len(files)
 
 
 def _new_path(source: PurePosixPath, example: Target | None) -> str:
