@@ -61,6 +61,35 @@ def test_a_task_reads_edits_writes_and_tests_and_one_undo_takes_it_back(shop, mo
     assert (shop.caveman("undo").code, shop.sources()) == (0, before)
 
 
+FEE = "def fee(n):\n    rate = 2\n    base = 1\n    return n * rate + base\n"
+FEE_TEST = "from bank import fee\n\n\ndef test_fee():\n    assert fee(3) == 7\n"
+DEARER = act("edit_function", FEE.replace("= 1", "= 5"), target="bank.py::fee")
+
+
+@pytest.mark.parametrize(("flags", "status"), [((), "held"), (("--yes",), "applied")])
+def test_edits_in_a_row_are_one_change_and_a_rewritten_test_needs_a_yes(project, model, flags, status):
+    project.write_all({"bank.py": FEE, "test_bank.py": FEE_TEST, "notes.txt": "a\nb\nbase 1\n"})
+    before, paths = project.sources(), ("bank.py", "test_bank.py", "notes.txt")
+    edits = [
+        act("write_file", "base 1", "base 5", path="notes.txt"),
+        DEARER,
+        act("write_file", "= 5", "= 5  # a month", path="bank.py"),
+        act("write_file", "== 7", "== 11", path="test_bank.py"),
+    ]
+    model.will("\n".join(act("read_file", path=path) for path in paths), "\n".join(edits), DONE)
+    [edit] = project.caveman("agent", "dearer", "--json", *flags).json["edits"]
+    assert (edit["status"], edit["evidence"], project.sources() == before) == (status, "tested", status == "held")
+    assert all(line in edit["diff"] for line in ("+base 5", "+    base = 5  # a month", "+    assert fee(3) == 11"))
+    project.caveman("undo")
+    assert project.sources() == before
+
+
+def test_one_bad_edit_stops_those_beside_it(project, model):
+    project.write("bank.py", FEE)
+    [told] = results(project, model, DEARER + "\n" + act("edit_function", "def tax(): ...", target="bank.py::tax"))
+    assert ("None of these edits was made" in told, project.read("bank.py")) == (True, FEE)
+
+
 def test_writes_are_gated_and_checked(shop, model):
     before = shop.sources()
     told = results(

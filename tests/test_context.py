@@ -201,3 +201,43 @@ def test_only_an_edit_loads_libcst(shop, monkeypatch):
     for command in (["index"], ["context", "shop/orders.py::pay"]):
         imported = shop.caveman(*command).err
         assert "indexer.languages.python" in imported and "libcst" not in imported
+
+
+CART = """
+    def rate(): return 12345
+
+    class Cart:
+        def __init__(self):
+            self.items = []
+            self.owner = "nobody"
+
+        def add(self, item):
+            item = str(item)
+            self.items.append(item)
+
+        def describe(self):
+            return self.owner
+"""
+
+
+def test_a_method_comes_with_its_siblings_names_and_their_writes_to_its_fields(project, model):
+    project.write("cart.py", CART)
+    model.will(replacing("str(", "repr("))
+    project.quick_fix("cart.py::Cart.add")
+    sent = model.received[0].prompt
+    assert "Cart also has: __init__ describe" in sent and "__init__ writes: self.items = []" in sent
+    assert "nobody" not in sent
+
+
+@pytest.mark.parametrize(
+    "asking", ["NEED: rate, Cart.describe, nothing", "```\nNEED: `rate()`, self.describe and nothing\n```"]
+)
+def test_a_model_may_ask_once_for_source(project, model, asking):
+    project.write("cart.py", CART)
+    model.will(asking, replacing("str(", "repr("))
+    assert project.quick_fix("cart.py::Cart.add", rounds=1).status == "applied"
+    first, second = (request.prompt for request in model.received)
+    assert "12345" not in first and "12345" in second and "return self.owner" in second
+    assert "Cannot be shown: nothing." in second
+    model.will(asking)
+    assert (project.quick_fix("cart.py::Cart.add", rounds=1).status, len(model.received)) == ("rejected", 2)

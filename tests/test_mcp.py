@@ -24,7 +24,7 @@ def test_another_agent_edits_through_the_sdk_without_an_endpoint(shop, tmp_path)
                 return result.structured_content or "error: " * result.is_error + result.content[0].text
 
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {"outline", "context", "callers", "replace_function", "undo"}
+            assert names == {"outline", "context", "callers", "replace_function", "change", "undo"}
             assert "def charge(customer: Customer" in await call("outline", path="shop")
             context = await call("context", target="shop/orders.py::pay")
             assert "order.paid = amount" in context and "def charge(" in context and "balance -=" not in context
@@ -59,13 +59,41 @@ def served(project, *options):
     )
 
 
+def test_a_change_of_several_parts_lands_with_its_tests_and_gives_its_proof(project):
+    project.write("m.py", ADD)
+    before = project.sources()
+    parts = [
+        {"target": "m.py::CAP", "code": "CAP = 9", "new": True},
+        {"target": "m.py::add", "code": ADD.replace("t = s", "t = min(s, CAP)")},
+    ]
+
+    async def session():
+        async with served(project) as client:
+
+            async def change(claim):
+                test = {
+                    "path": "tests/test_m.py",
+                    "code": f"from m import add\n\ndef test_cap():\n    assert {claim}\n",
+                }
+                return (await client.call_tool("change", {"parts": parts, "tests": [test]})).structured_content
+
+            statuses = [(await change(claim))["status"] for claim in ("add(1, 1) == 2", "add(9, 9) == 18")]
+            assert (statuses, project.sources()) == (["held", "rejected"], before)
+            return await change("add(9, 9) == 9")
+
+    result = asyncio.run(session())
+    assert (result["status"], result["proof"]["tests"]) == ("applied", ["tests/test_m.py::test_cap"])
+    assert project.read("m.py").startswith("CAP = 9\n") and result["proof"]["mutants"]["killed"]
+    assert (project.caveman("undo").code, project.sources()) == (0, before)
+
+
 def test_the_reading_tools_say_so_and_a_missing_project_is_named(project):
     async def session():
         async with served(project) as client:
             return (await client.list_tools()).tools
 
     reading = {tool.name: tool.annotations.read_only_hint for tool in asyncio.run(session())}
-    assert reading == {"outline": True, "context": True, "callers": True, "replace_function": False, "undo": False}
+    assert {name for name in reading if reading[name]} == {"outline", "context", "callers"}
     ran = project.caveman("mcp", "--project", "nowhere")
     assert (ran.code, "nowhere" in ran.err) == (2, True)
 

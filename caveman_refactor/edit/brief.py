@@ -14,7 +14,7 @@ from indexer.splice.parts import Part
 from indexer.symbols import Shown
 from indexer.target import Target
 
-MAY_ASK = "To see other code first, reply `NEED: names`."
+MAY_ASK = "To see more code first, reply `NEED: names`."
 _NEED = re.compile(r"\A[\s`*]*(?:\w+\n)?NEED\**:(.+)[\s`]*\Z|^\W*NEED\**:(.+)\s*\Z", re.MULTILINE)
 _EARLIER_ERROR_CHARACTERS = 300
 

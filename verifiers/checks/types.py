@@ -84,8 +84,12 @@ def _counts(new: Diagnostic, old: Sequence[Diagnostic], tools: Toolchain, candid
 def _unlike_its_own(new: Sequence[Diagnostic], old: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:
     """One more of an error that the function had already says only that the checker cannot follow this code."""
 
+    def gist(diagnostic: Diagnostic) -> str:
+        """To the checker, a mixin lacks every attribute alike."""
+        return wording(diagnostic, candidate).partition(" has no attribute ")[0]
+
     def is_familiar(diagnostic: Diagnostic, region: Region) -> bool:
-        alike = (its for its in old if wording(its, candidate) == wording(diagnostic, candidate))
+        alike = (its for its in old if gist(its) == gist(diagnostic))
         is_inside = diagnostic.places[0].path == region.path and diagnostic.places[0].line in region.new_lines
         return is_inside and any(its.places[0].line in region.old_lines for its in alike)
 
