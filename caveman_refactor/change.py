@@ -25,7 +25,7 @@ class Change:
     prove: bool = False
     # These two are of a change that is still being worked on, and the journal does not keep them.
     may_get_stronger: bool = False  # so it is not written while a mutant survives
-    lack_of_tests: str = ""  # why it has none
+    why_unproven: str = ""  # should it turn out so, if its author knows better than the checks
 
     @property
     def all_parts(self) -> list[Part]:

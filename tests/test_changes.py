@@ -101,3 +101,11 @@ def test_a_script_is_not_let_loose_to_see_whether_it_loads(project, model, tmp_p
     model.will(replacing("(n)", "(n=1)"))
     load = project.fix("job.py::work").checks[3]
     assert (load.outcome, "writes files" in load.detail, witness.exists()) == ("skipped", True, False)
+
+
+def test_a_target_may_use_a_new_one_that_is_named_after_it(project, model):
+    project.write("m.py", "def cap(n):\n    return n\n")
+    model.will(block("MOST = 9\n\ndef cap(n, most=MOST):\n    return min(n, most)"))
+    result = project.quick_fix("m.py::cap", also=["m.py::MOST"], new=True)
+    assert (result.status, result.notes) == ("applied", ())
+    assert project.read("m.py") == "MOST = 9\n\n\ndef cap(n, most=MOST):\n    return min(n, most)\n"

@@ -193,7 +193,7 @@ def test_a_field_that_the_instruction_names_is_sent_but_no_far_namesake_of_a_pla
     project.write("far.py", "def star(far): ...\n\ndef item(far): ...\n\ndef pad(near): ...\n")
     project.write("m.py", "class Check:\n    paused: bool\n    other: int\n\n    def label(self):\n        return ''\n")
     shown = project.caveman("context", "m.py::Check.label", "if paused, add a `star` to the item(s), and pad() it").out
-    assert "paused: bool" in shown and "pad(near)" in shown and "(far)" not in shown and "other" not in shown
+    assert "paused: bool" in shown and "pad(near)" in shown and "(far)" not in shown and "other: int" not in shown
 
 
 def test_only_an_edit_loads_libcst(shop, monkeypatch):

@@ -123,7 +123,7 @@ def test_a_test_that_the_edit_will_not_follow_is_set_aside_and_never_refitted(ba
     writers = Writers(model, [GUARDED], [tests])
     result = bank.fix(TARGET, prove=True)
     assert (result.status, len(writers.code), len(writers.tests)) == (status, 2, 1)
-    assert len(result.notes) == 1 and "test_message was set aside" in result.notes[0]
+    assert len(result.notes) == 1 and "set aside, as test_message fails on the new code" in result.notes[0]
     assert "test_message" not in result.diff
 
 

@@ -89,7 +89,7 @@ class Withheld:
     @classmethod
     def if_so(cls, edit: Edit, verdict: Verdict, cases: Sequence[Case], is_approved: bool) -> "Withheld | None":
         if (proof := verdict.proof) and proof.outcome == "unproven":
-            proof = replace(proof, detail=edit.change.lack_of_tests or proof.detail)
+            proof = replace(proof, detail=edit.change.why_unproven or proof.detail)
             return cls(edit, replace(verdict, proof=proof), "proof", "The edit passed its checks, but is unproven.")
         if proof and proof.mutants.survivors and edit.change.may_get_stronger:
             return cls(edit, verdict, "stronger tests", "Some mutants survive.")

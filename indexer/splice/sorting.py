@@ -30,12 +30,13 @@ class SortedReply:
 def sort_reply(draft: Draft, blocks: Sequence[str], shown: Shown) -> SortedReply:
     by_block = [draft.read(block) for block in blocks]
     chosen = choose(draft, [statement for block in by_block for statement in block], shown)
-    return _Sorter(draft, Echoes(draft, shown), chosen, by_block).sort()
+    return _Sorter(draft, shown, chosen, by_block).sort()
 
 
 class _Sorter:
-    def __init__(self, draft: Draft, echoes: Echoes, chosen: Statement, blocks: Sequence[list[Statement]]) -> None:
-        self._draft, self._echoes, self._chosen, self._name = draft, echoes, chosen, draft.target.short_name
+    def __init__(self, draft: Draft, shown: Shown, chosen: Statement, blocks: Sequence[list[Statement]]) -> None:
+        self._draft, self._chosen, self._name = draft, chosen, draft.target.short_name
+        self._echoes, self._other_parts = Echoes(draft, shown), set(shown.targets)
         self._block_of = {statement: block for block in blocks for statement in block}
         # A statement that comes twice counts once.
         distinct = {(s.owner, s.is_member, s.form or s.text): s for s in self._block_of if s is not chosen}
@@ -125,7 +126,7 @@ class _Sorter:
         if existing and is_used and statement.role in ("assignment", "block"):
             names = ", ".join(statement.names)
             raise UnusableCode(f"The reply redefines {names}, but only {name} may change. Use it as it is.", _ALSO)
-        if not existing and is_used and not statement.is_member:
+        if not existing and is_used and not statement.is_member and self._other_parts.isdisjoint(statement.names):
             missing = f"{name} needs {statement.names[0]}, which this file does not have."
             raise UnusableCode(f"{missing} Import it, or write it in full under a new name.")
 

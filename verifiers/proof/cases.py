@@ -42,15 +42,14 @@ class Hearing:
         return None
 
     def _on_a_dispute(self, case: Case, failed: Sequence[str]) -> Ruling:
-        test = failed[0]
-        reason = str(replace(self._first.failures[test], test=test))
+        how = str(replace(self._first.failures[failed[0]], places=()))
         if self.settings.preserve:
             old = self._run(self.candidate.tests_alone, self.tools.selection_of(failed))
             if failure := next(filter(None, map(old.failures.get, failed)), None):
                 return Ruling(case, "unfit", reason=f"{case.title} fails on today's code: {failure}")
         elif self._first.is_attributed and not self._hit(self._first, self._entries, failed):
-            return Ruling(case, "unfit", reason=f"It never gets to the code that changes. {reason}")
-        return Ruling(case, "disputes", tuple(failed), reason)
+            return Ruling(case, "unfit", reason=f"{case.title} fails before it gets to the code that changes: {how}")
+        return Ruling(case, "disputes", tuple(failed), f"{case.title} fails on the new code: {how}")
 
     def _on_a_pass(self, case: Case) -> Ruling:
         ids = [test for test in self._ids(case) if test in self._passing]

@@ -68,7 +68,7 @@ def holds(part: Part, case: Case) -> bool:
 
 
 def note_on(set_aside: Ruling) -> str:
-    return f"{set_aside.case.title} was set aside: {set_aside.reason.partition(chr(10))[0]}"
+    return f"A test was set aside, as {set_aside.reason.partition(chr(10))[0]}"
 
 
 def _tests(path: str, statement: Statement, known: Sequence[Target], owner: str | None, group: str) -> Iterator[Target]:

@@ -55,7 +55,7 @@ class Proving(Task):
             tests=[*change.tests, *own, *self._stronger.parts],
             prove=True,
             may_get_stronger=bool(own) and not self._stronger.is_over,
-            lack_of_tests="" if own else self._why_no_tests(),
+            why_unproven=self._why_unproven(),
         )
 
     def tries_again(self, outcome: Outcome) -> bool:
@@ -161,7 +161,9 @@ class Proving(Task):
             return False
         return author.ask_again(Failed(unproven.edit, unproven.verdict, f"{proof.detail}."))
 
-    def _why_no_tests(self) -> str:
+    def _why_unproven(self) -> str:
         if self._set_aside:
-            return self._set_aside[0].reason.partition("\n")[0]
-        return f"no usable test was written ({self._author.obstacle.partition(chr(10))[0]})" if self._author else ""
+            return self._set_aside[-1].reason.partition("\n")[0]
+        if self._author and not self._author.parts:
+            return f"no usable test was written ({self._author.obstacle.partition(chr(10))[0]})"
+        return ""
