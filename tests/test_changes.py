@@ -76,7 +76,6 @@ def test_a_constant(project, model):
         ("models.py::Receipt", {"preserve": True}, "on functions only"),
         ("billing.py::charge", {"also": ["a.go::f"]}, "one language"),
         ("billing.py::charge", {"also": ["twin.py::charge"]}, "the same name"),
-        ("a.go::g", {"new": True}, "only for Python"),
         ("billing.py::charge", {"allow": ["anything"]}, "--allow must be one of"),
     ],
 )

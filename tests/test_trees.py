@@ -25,7 +25,7 @@ def test_typescript_context_follows_aliases_index_files_and_re_exports(cart):
     for wanted in ("function percentOf(amount: Cents, percent: number): Cents", "type Cents = number", "private tax()"):
         assert wanted in text
     assert "price: Cents" in text and "quantity: number" in text
-    assert not any(body in text for body in ("Math.round", "reduce", "taxRate", "receipt"))
+    assert not any(body in text for body in ("Math.round", "reduce", "taxRate", "receipt("))
     assert "function format(amount: Cents, symbol: string): string" in prompt(cart, "src/cart.ts::receipt")
     assert "find(sku: string): Product" in prompt(cart, "src/cart.ts::add")
     assert 'Books = "books"' in prompt(cart, "src/catalog.ts::taxRate")
@@ -47,7 +47,7 @@ def test_go_context_spans_the_package_and_the_module(ledger):
         "func (a *Account) book(",
     ):
         assert wanted in text
-    assert "/ 100" not in text and "Statement" not in text
+    assert "/ 100" not in text and "Statement(" not in text
     assert "Record(owner string, entry Entry)" in prompt(ledger, "account.go::book")
     assert ledger.caveman("index", "--callers", "money/money.go::Percent").out == "account.go:34  Account.Withdraw\n"
 

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,9 @@ class Editor:
 
     def replace_definition(self, typed: str, code: str, is_new: bool = False) -> None:
         toolbox = self._toolbox
-        path = toolbox.paths.readable(path_in(typed))
+        path = ""
+        with suppress(SourceError):
+            path = toolbox.paths.readable(path_in(typed))
         if path not in self._bundle.seen:
             path = toolbox.find(typed, is_new)[0].path  # which knows what a model may have meant
         source = self._bundle.read(toolbox.paths.writable(path))
