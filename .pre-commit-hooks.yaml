@@ -10,3 +10,14 @@
   require_serial: true
   stages: [pre-commit]
   minimum_pre_commit_version: "3.2.0"
+- id: caveman-check
+  name: caveman check
+  description: Type-check, lint and test what is staged, and see that no test was weakened. Needs no model.
+  entry: caveman check --staged
+  language: python
+  pass_filenames: false
+  # Or a commit that only deletes files would not be checked.
+  always_run: true
+  verbose: true
+  stages: [pre-commit]
+  minimum_pre_commit_version: "3.2.0"

@@ -16,7 +16,8 @@ from caveman_refactor.llm.choose import open_models
 from caveman_refactor.options import Options, leave_in
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result, failed_with
-from caveman_refactor.store.writer import open_writer
+from caveman_refactor.store.journal import Run
+from caveman_refactor.store.writer import Writer, open_writer
 from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.given import Given
 from caveman_refactor.tasks.proof import with_tests
@@ -90,21 +91,17 @@ def fix_in(project: Project, options: Options, typed: str, instruction: str) -> 
         return run(session, with_tests(session, code, [target, *also], models))
 
 
-def apply(project: Project, options: Options, id: str) -> Result:
+def apply(project: Project, writer: Writer, options: Options, past: Run) -> Result:
     """Verify and write the change that a run left behind. Naming it is the yes that the gate asks for."""
-    with open_writer(project) as writer:
-        past, *others = writer.journal.find(id)
-        if others or past.id != id:
-            raise UsageError(f"{id} is a batch. Apply its runs one by one; `caveman log {id}` lists them.")
-        if not (past.change and past.definition) or past.status not in ("held", "proposed", "conflict", "undone"):
-            raise UsageError(f"Run {id} is {past.status}; only a held, proposed or undone edit can be applied.")
-        options = replace(options, yes=True, preserve=options.preserve or past.change.preserve)
-        change = replace(past.change, allow=[*past.change.allow, *options.allow], preserve=options.preserve)
-        if past.result.get("checks") and (past.result.get("proof") or {}).get("outcome") == "unproven":
-            change = replace(change, prove=False)  # the user has been told, and wants it all the same
-        if options.preserve:
-            require_one_function("--preserve", [part.target for part in change.parts])
-        subject = Subject(past.target, past.instruction, past.definition)
-        task = Given(subject, change, id=id, if_rejected=f"Run {id} did not pass, and nothing was written.")
-        with open_session(project, writer, options, {part.target.path for part in change.parts}) as session:
-            return run(session, Sifting(session, task))
+    if not (past.change and past.definition):
+        raise UsageError(f"Run {past.id} has no edit of its own to apply.")
+    options = replace(options, yes=True, preserve=options.preserve or past.change.preserve, finder=past.change.finder)
+    change = replace(past.change, allow=[*past.change.allow, *options.allow], preserve=options.preserve)
+    if past.result.get("checks") and (past.result.get("proof") or {}).get("outcome") == "unproven":
+        change = replace(change, prove=False)  # the user has been told, and wants it all the same
+    if options.preserve:
+        require_one_function("--preserve", [part.target for part in change.parts])
+    subject = Subject(past.target, past.instruction, past.definition)
+    task = Given(subject, change, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
+    with open_session(project, writer, options, {part.target.path for part in change.parts}) as session:
+        return run(session, Sifting(session, task))

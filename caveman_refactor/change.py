@@ -9,6 +9,7 @@ from indexer.source import Source
 from indexer.splice.parts import Part
 from indexer.target import Target
 from verifiers.candidate import NewName
+from verifiers.settings import FinderCommand
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Change:
     renames: Sequence[NewName] = ()  # so that the checks know an old test or error under its new name
     tests: Sequence[Part] = ()  # that it brings or rewrites, in files of their own. Each is judged by itself.
     prove: bool = False
+    finder: FinderCommand | None = None
+    rules: Sequence[str] = ()  # of the findings that the finder must no longer have in its parts
     # These two are of a change that is still being worked on, and the journal does not keep them.
     may_get_stronger: bool = False  # so it is not written while a mutant survives
     why_unproven: str = ""  # should it turn out so, if its author knows better than the checks
@@ -39,6 +42,7 @@ class Subject:
     typed: str  # the target in the user's spelling
     instruction: str
     target: Target
+    rules: Sequence[str] = ()  # one for each finding that it is to fix
 
 
 def require_instruction(instruction: str) -> None:

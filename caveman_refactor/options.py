@@ -6,6 +6,7 @@ from typing import cast, get_args
 
 from caveman_refactor.errors import UsageError
 from indexer.permits import Leave
+from verifiers.settings import FinderCommand
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,7 @@ class Options:
     allow: Sequence[Leave] = ()
     tests: Sequence[str] = ()
     include: Sequence[str] = ()
+    finder: FinderCommand | None = None
 
 
 def leave_in(words: Sequence[str]) -> list[Leave]:

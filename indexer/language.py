@@ -5,7 +5,7 @@ from typing import Protocol
 
 from indexer.draft import Draft, Statement
 from indexer.source import Source
-from indexer.symbols import Outline, Snippet, Symbol
+from indexer.symbols import Mention, Outline, Snippet, Symbol
 from indexer.target import Target
 
 
@@ -36,6 +36,9 @@ class Language(Hashable, Protocol):
 
     def callers(self, source: Source, callee: Symbol) -> list[int]:
         """The lines of this source that use the callee."""
+
+    def mentions(self, source: Source, word: str) -> Iterable[Mention]:
+        """The uses of whatever goes by this word where it comes from, under any alias."""
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
         """Which of "annotations" and "docstring" the function goes without."""

@@ -58,3 +58,12 @@ class Shown:
     names: Sequence[str] = ()
     text: str = ""
     targets: Sequence[str] = ()  # the names of all that it was asked for at once
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A place where a word is written in code."""
+
+    line: int
+    origin: str  # its full dotted name, by the file's imports; empty on an object whose source is not known
+    is_own: bool = False  # it comes from a module of the project

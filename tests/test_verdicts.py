@@ -338,6 +338,9 @@ def test_one_more_of_a_familiar_error_counts_only_if_the_project_uses_the_checke
     )
     model.will(replacing("return x", "return x or self.tokens"))
     assert project.fix("m.py::Mixin.first", rounds=1, verify="types").status == status
+    project.write("m.py", project.read("m.py") + "\n\nclass Host(Mixin):\n    size = 1\n")
+    model.will(replacing("return x", "return self.size or x"))
+    assert project.fix("m.py::Mixin.first", rounds=1, verify="types", dry_run=True).exit_code == (status != "applied")
     model.will(replacing("return x", "return self.other"))
     assert project.fix("m.py::Mixin.first", rounds=1, verify="types").status == "rejected"
 

@@ -15,16 +15,21 @@ class _Absent(bytes):
 ABSENT = _Absent()  # in Files, a file that is not there at all. It reads as empty.
 
 
+def is_same(one: bytes, other: bytes) -> bool:
+    return one == other and (one is ABSENT) == (other is ABSENT)
+
+
 @dataclass(frozen=True)
 class Region:
     """Where one part of a change lies."""
 
     path: str
     name: str  # a whole file has none
-    kind: Literal["function", "class", "assignment", "file"]
+    kind: Literal["function", "class", "assignment", "file", "rest"]  # the rest lies between definitions
     old_lines: range  # none if it is new
     new_lines: range
     helpers: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()  # of the findings that the finder must no longer have here
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,28 @@ class Case:
     @property
     def title(self) -> str:
         return self.name.rpartition(".")[2]
+
+
+@dataclass(frozen=True)
+class FormerTest:
+    """A test that a change deletes, moves or rewrites."""
+
+    path: str
+    name: str
+    pattern: str
+    successor: Case | None
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """What more there is to know of a change that someone else made."""
+
+    lead: str  # a file in its language, as it may have no regions
+    sources: tuple[str, ...]  # the changed files in that language that are still there, with tests
+    moved: Mapping[str, str]  # each new path with the old one
+    former_tests: tuple[FormerTest, ...]
+    support: frozenset[str]  # the changed files that serve tests, and hold none
+    wants_mutants: bool
 
 
 @dataclass(frozen=True)
@@ -69,6 +96,12 @@ class Candidate:
     cases: tuple[Case, ...] = ()  # they have no regions: they are evidence, and need none
     test_paths: frozenset[str] = frozenset()  # the changed files that hold them, or serve them
     wants_proof: bool = False
+    foreign: Foreign | None = None
+
+    @property
+    def lead(self) -> str:
+        """The file that says which language's tools apply."""
+        return self.foreign.lead if self.foreign else self.paths[0]
 
     @property
     def paths(self) -> list[str]:
@@ -77,12 +110,32 @@ class Candidate:
     @property
     def written_paths(self) -> list[str]:
         """With the files of its tests."""
-        return sorted({*self.paths, *(case.path for case in self.cases)})
+        return sorted(
+            {*self.paths, *(case.path for case in self.cases), *(self.foreign.sources if self.foreign else ())}
+        )
+
+    @property
+    def paths_aside(self) -> list[str]:
+        """The changed files that have no region: data, what is deleted, and someone else's tests."""
+        changed = (path for path, data in self.after.items() if not is_same(self.before[path], data))
+        return sorted(set(changed).difference(self.paths, () if self.foreign else self.written_paths))
+
+    def former_path(self, path: str) -> str:
+        return self.foreign.moved.get(path, path) if self.foreign else path
+
+    def may_drop_tests_of(self, file: str) -> bool:
+        """Whether a test there that no longer runs is for the audit to judge, and not simply lost."""
+        return bool(self.foreign and (self.foreign.support or file in self.test_paths))
 
     @property
     def tests_alone(self) -> Files:
         """The old code, with the new tests."""
         return {**self.before, **{path: self.after[path] for path in self.test_paths}}
+
+    @property
+    def code_alone(self) -> Files:
+        """The new code, with the old tests."""
+        return {**self.after, **{path: self.before[path] for path in self.test_paths}}
 
     def reversed(self, regions: Sequence[Region]) -> "Candidate":
         """The change that would take these regions back, in which the lines that this one deletes are new."""

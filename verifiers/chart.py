@@ -95,7 +95,7 @@ class Chart:
             if path not in now:
                 pages.seconds.pop(path, None)
             if not path.endswith(self._tools.suffixes):
-                is_data_new |= self._may_be_data(path)
+                is_data_new |= self.may_be_data(path)
                 asides.update(map(re.escape, _names_of(path)))
                 continue
             old = pages.shapes.pop(path, None)
@@ -165,7 +165,7 @@ class Chart:
         there = self._workspace.paths_with(files).intersection(self._pages.entered)
         return {file for file in there if re.search(pattern.encode(), self._workspace.read(file, files))}
 
-    def _may_be_data(self, path: str) -> bool:
+    def may_be_data(self, path: str) -> bool:
         """Not prose, and not a log or a build's product."""
         if path.endswith(_PROSE) and "test" not in path and "template" not in path:
             return False

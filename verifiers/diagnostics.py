@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from verifiers.candidate import Candidate
 from verifiers.lines import changed_lines
@@ -32,7 +33,14 @@ def wording(diagnostic: Diagnostic, candidate: Candidate) -> str:
     message = re.sub(r"\b\d+\b", "", diagnostic.message)
     for rename in candidate.renames:
         message = rename.in_text(message)
-    return f"{diagnostic.places[0].path}: {message}"
+    return f"{candidate.former_path(diagnostic.places[0].path)}: {message}"
+
+
+def quoting(diagnostic: Diagnostic, candidate: Candidate) -> Diagnostic:
+    """The model has seen no line numbers."""
+    place = diagnostic.places[0]
+    lines = candidate.after.get(place.path, b"").splitlines()[place.line - 1 : place.line]
+    return replace(diagnostic, output="".join(f"    {line.strip().decode(errors='replace')}" for line in lines))
 
 
 def refusal(new: Sequence[Diagnostic]) -> Report:

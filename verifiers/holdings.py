@@ -19,6 +19,7 @@ LARGE_DATA_BYTES, LARGE_DATA_FILES = 50_000_000, 5_000  # for what git ignores, 
 _MOST_LOOKED_AT = 20_000  # of the things in a large folder, for links
 _LEFT_OUT = {".git", ".hg", ".svn", ".jj", ".caveman", "__pycache__", ".tox", ".nox", ".direnv"}
 _CACHES = {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".coverage"}
+NEVER_COPIED = _LEFT_OUT | _CACHES
 _PACKAGE_CACHES = {".cache", ".tmp", ".vite", ".vite-temp", ".vitest"}  # in node_modules; the copy makes its own
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 

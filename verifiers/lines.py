@@ -1,6 +1,7 @@
 """Which lines an edit wrote, and which it took away."""
 
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 
 def changed_lines(before: bytes, after: bytes) -> frozenset[int]:
@@ -19,6 +20,7 @@ def deleted_lines(before: bytes, after: bytes) -> frozenset[int]:
     return frozenset(line for old in shrunk for line in old)
 
 
+@lru_cache(64)
 def _hunks(before: bytes, after: bytes) -> list[tuple[range, range]]:
     old, new = before.splitlines(), after.splitlines()
     same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))

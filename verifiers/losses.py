@@ -1,7 +1,7 @@
 """Which tests of the old code a run of the new code has lost."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from verifiers.candidate import NewName
@@ -15,6 +15,7 @@ class Standard:
 
     control: TestRun  # of the old code; it may have listed more tests than it ran
     allows_new_failures: bool
+    may_drop_tests_of: Callable[[str], bool]
 
     def missed_by(self, run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
         before, now = {*self.control.listed, *self.control.outcomes}, {*run.listed, *run.outcomes}
@@ -25,7 +26,9 @@ class Standard:
         missing = _gone(before - self.control.outcomes.keys(), before, now, renames)
         failing = newly_failing(self.control.outcomes, run, renames)
         allowed = self.new_in(run, renames) if self.allows_new_failures else set()
-        return lost(passed, before, run, renames) | missing | (failing - allowed)
+        wanting = lost(passed, before, run, renames) | missing
+        spared = {test for test in wanting if self.may_drop_tests_of(file_of(test)) and not fails(test, run)}
+        return (wanting - spared) | (failing - allowed)
 
     def new_in(self, run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
         """The failing tests that the old code did not have."""
@@ -39,9 +42,9 @@ def _gone(
     tests: Collection[str], before: Collection[str], now: Collection[str], renames: Collection[NewName]
 ) -> set[str]:
     """Those that are no longer collected, with no new id of the same function to make up for them."""
-    stand_ins, gone = Counter(_function(test) for test in now if test not in before), set()
+    stand_ins, gone = Counter(function_of(test) for test in now if test not in before), set()
     for test in sorted(test for test in tests if test not in now):
-        function = _function(renamed(test, renames))
+        function = function_of(renamed(test, renames))
         stand_ins[function] -= 1
         if stand_ins[function] < 0:
             gone.add(test)
@@ -51,11 +54,11 @@ def _gone(
 def newly_failing(before: Mapping[str, Outcome], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
     """The tests that fail, and did not before: under this id, under one that is gone, or with their whole file."""
     failed_before = {test for test, outcome in before.items() if outcome == "failed"}
-    gone = Counter(_function(renamed(test, renames)) for test in failed_before if test not in run.outcomes)
+    gone = Counter(function_of(renamed(test, renames)) for test in failed_before if test not in run.outcomes)
     new = set()
     for test in sorted(run.having("failed") - failed_before):
-        if test not in before and gone[_function(test)]:
-            gone[_function(test)] -= 1
+        if test not in before and gone[function_of(test)]:
+            gone[function_of(test)] -= 1
         elif file_of(test) not in failed_before:
             new.add(test)
     return new
@@ -67,15 +70,22 @@ def lost(passed: Collection[str], before: Collection[str], run: TestRun, renames
     A parameter's id may hold a time or a path. So a test that is gone is made up for by a passing
     one of the same function, with an id that was not there `before`. A renamed test must pass under its new name.
     """
-    stand_ins = Counter(_function(test) for test in run.having("passed") if test not in before)
+    stand_ins = Counter(function_of(test) for test in run.having("passed") if test not in before)
     missing = set()
     for test in sorted(passed):
-        function = _function(test if test in run.outcomes else renamed(test, renames))
+        function = function_of(test if test in run.outcomes else renamed(test, renames))
         if test not in run.outcomes and stand_ins[function]:
             stand_ins[function] -= 1
         elif run.outcomes.get(test) != "passed":
             missing.add(test)
     return missing
+
+
+def fails(test: str, run: TestRun) -> bool:
+    """By itself, or with its whole file, as when it imports what is not there yet."""
+    if test in run.outcomes:
+        return run.outcomes[test] == "failed"
+    return file_of(test) in run.failures or (WHOLE_RUN in run.failures and not run.having("passed"))
 
 
 def renamed(test: str, renames: Collection[NewName]) -> str:
@@ -93,12 +103,12 @@ def _report(tests: Collection[str], run: TestRun, timeout: float) -> Report:
     if run.timed_out:
         stuck = next((test for test, failure in run.failures.items() if failure == UNFINISHED), "The tests")
         return Report("failed", f"{stuck} did not finish within {timeout:.0f} s. Is there an endless loop or a wait?")
-    functions = {name for test in tests for name in (_function(test), file_of(test))}
+    functions = {name for test in tests for name in (function_of(test), file_of(test))}
     some_are_missing = not run.outcomes.keys() >= set(tests)
     failures = [
         replace(failure, test=test)
         for test, failure in sorted(run.failures.items())
-        if test in tests or (_function(test) in functions and some_are_missing)
+        if test in tests or (function_of(test) in functions and some_are_missing)
     ]
     if not failures:
         fate = "is now skipped" if run.outcomes.get(min(tests)) == "skipped" else "did not run"
@@ -112,6 +122,6 @@ def _report(tests: Collection[str], run: TestRun, timeout: float) -> Report:
     return Report("failed", "\n".join(paragraphs), tuple(shown))
 
 
-def _function(test: str) -> str:
+def function_of(test: str) -> str:
     file, separator, name = test.partition("::")
     return file + separator + name.partition("[")[0]

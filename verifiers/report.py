@@ -1,12 +1,13 @@
 """What a verifier answers."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from verifiers.candidate import Case
 
 Outcome = Literal["passed", "failed", "skipped"]
 Evidence = Literal["untested", "partly-tested", "tested"]
+LEVELS: tuple[Evidence, ...] = get_args(Evidence)  # the least first
 
 
 class Unavailable(Exception):
@@ -70,6 +71,15 @@ class Ruling:
 
 
 @dataclass(frozen=True)
+class Weakened:
+    """A test that claims less after someone's change than it did before."""
+
+    test: str
+    how: str
+    objects: bool  # its old form fails on the new code
+
+
+@dataclass(frozen=True)
 class Mutant:
     line: int
     code: str
@@ -103,6 +113,7 @@ class Report:
     still_failing: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()  # the tests that it failed for; then others that failed, perhaps of old
     rulings: tuple[Ruling, ...] = ()
+    weakened: tuple[Weakened, ...] = ()
     rests_on_coverage: bool = False  # it passed only for those regions that a test ran
 
     def narrowed(self, regions: range) -> "Report":

@@ -61,10 +61,12 @@ class Runner:
         with tempfile.TemporaryFile() as output:
             return self._run(argv, cwd, timeout, env or {}, stdin, output, output)
 
-    def answer(self, argv: Sequence[str], cwd: Path, timeout: float, stdin: bytes = b"") -> tuple[bytes, Finished]:
+    def answer(
+        self, argv: Sequence[str], cwd: Path, timeout: float, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> tuple[bytes, Finished]:
         """Standard output on its own, for a program that answers there; the rest is in `Finished`."""
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-            done = self._run(argv, cwd, timeout, {}, stdin, output, errors)
+            done = self._run(argv, cwd, timeout, env or {}, stdin, output, errors)
             output.seek(0)
             return output.read(_MOST_OUTPUT), done
 

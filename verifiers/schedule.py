@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
-from verifiers.candidate import Candidate
+from verifiers.candidate import ABSENT, Candidate, Files
 from verifiers.chart import Chart
 from verifiers.reach import Reach
 from verifiers.toolchains.base import ANYTHING, Survey, Toolchain
@@ -11,15 +11,14 @@ from verifiers.workspace import Workspace
 
 
 class Schedule:
-    def __init__(
-        self, tools: Toolchain, workspace: Workspace, reach: Reach, chart: Chart, files: Collection[str]
-    ) -> None:
-        self._tools, self._workspace, self._reach, self._chart, self._files = tools, workspace, reach, chart, files
+    def __init__(self, tools: Toolchain, workspace: Workspace, reach: Reach, chart: Chart, files: Files) -> None:
+        self._tools, self._workspace, self._reach, self._chart = tools, workspace, reach, chart
+        self._files, self._gone = tools.test_files(files), {path for path in files if files[path] is ABSENT}
 
     @property
     def files(self) -> set[str]:
         """With those that the runner has been seen to find under other names."""
-        return {*self._files, *self._chart.files}
+        return {*self._files, *self._chart.files} - self._gone
 
     def importers(self, paths: Collection[str]) -> set[str]:
         """The test files that can load any of these, as far as imports show."""
@@ -41,21 +40,32 @@ class Schedule:
         """Those that were seen to reach the change, and those that may for all we know."""
         entries, importers = [survey.entry for survey in surveys], self.importers(candidate.paths)
         seen = self._chart.entering([ANYTHING, *entries]) | (self.files & {case.path for case in candidate.cases})
+        seen |= self._bearing_on(candidate.paths_aside, candidate.after)
         if any(survey.shows_without_a_call or self._chart.is_shared(survey.entry) for survey in surveys):
             return seen | importers
         return seen | (importers - self._chart.charted())
+
+    def _bearing_on(self, paths: Collection[str], files: Files) -> set[str]:
+        """No probe shows who uses these: any test may read data, and prose is read by those that name it."""
+        sources = [path for path in paths if path.endswith(self._tools.suffixes)]
+        if any(self._chart.may_be_data(path) for path in paths if path not in sources):
+            return self.files
+        names = [PurePosixPath(path).name.encode() for path in paths if path not in sources]
+        there = self.files & self._workspace.paths_with(files) if names else ()
+        readers = {file for file in there if any(name in self._workspace.read(file, files) for name in names)}
+        return readers | self.files.intersection(paths) | (self.importers(sources) if sources else set())
 
     def nearest_first(self, files: Collection[str], candidate: Candidate, surveys: Sequence[Survey]) -> list[str]:
         if len(files) < 2:
             return list(files)
         seen = self._chart.entering([survey.entry for survey in surveys])
         naming = {user for its in candidate.regions for user in self._reach.possible_users(its.path, its.name)}
-        edited = [PurePosixPath(path) for path in candidate.paths]
+        edited = [PurePosixPath(path) for path in (candidate.written_paths if candidate.foreign else candidate.paths)]
 
         def distance(file: str) -> tuple[object, ...]:
             path = PurePosixPath(file)
             is_namesake = any(its.stem.strip("_") in path.stem for its in edited)
-            kinship = max(len({*its.parents} & {*path.parents}) for its in edited)
+            kinship = max(len({*its.parents} & {*path.parents}) for its in edited) if edited else 0
             signs = (path in edited, file in seen, file in naming, is_namesake)
             return [not sign for sign in signs], -kinship, self._chart.estimate([file]), file
 

@@ -1,11 +1,18 @@
 """How the checks of one command are to run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 Tier = Literal["syntax", "types", "tests"]
 Sandbox = Literal["auto", "required", "off"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
+
+
+@dataclass(frozen=True)
+class FinderCommand:
+    argv: Sequence[str]
+    folder: str  # in which it was typed, counted from the project's root
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,7 @@ class CheckSettings:
     lint_command: tuple[str, ...] | None = None
     is_loose: bool = False  # the root is a folder such as the user's home, and no project
     preserve: bool = False
+    finder: FinderCommand | None = None
     exclude: tuple[str, ...] = ()
     secrets: tuple[str, ...] = field(default=(), repr=False)
 

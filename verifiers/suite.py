@@ -63,7 +63,7 @@ class Suite:
         """Raises Unavailable."""
         tools, budget = self._tools, self._settings.test_budget or math.inf
         chart = Chart(tools, self._workspace, self._memory)
-        schedule = Schedule(tools, self._workspace, self._reach, chart, tools.test_files(candidate.after))
+        schedule = Schedule(tools, self._workspace, self._reach, chart, candidate.after)
         chart.catch_up(candidate.before, schedule.importers)
         judge = Judge(tools, chart, self._old_runs, candidate, surveys, self._settings.test_timeout)
         found = Batches(judge, schedule, time.monotonic() + budget, self._on_activity).run()
@@ -73,7 +73,7 @@ class Suite:
                 chart.learn(run, found.finished.intersection(_files_in(run, found)), candidate.after)
         chart.save()
         if any(outcome != "passed" for run in found.runs for outcome in run.outcomes.values()):
-            found.importers = schedule.importers(candidate.paths)
+            found.importers = schedule.importers(candidate.paths) if candidate.paths else schedule.files
         found.tests_left = sum(self._tests_left_in(file, chart, found, candidate.after) for file in found.left)
         return found
 

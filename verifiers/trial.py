@@ -171,7 +171,7 @@ class Judge:
                 is_in_doubt = bool(lost(expected, expected, run, self.candidate.renames))
             else:
                 is_in_doubt = is_run_early or file in signs or file in self.candidate.written_paths
-            if is_in_doubt and file not in (WHOLE_RUN, WHOLE_COMMAND):
+            if is_in_doubt and file not in (WHOLE_RUN, WHOLE_COMMAND) and not self.candidate.may_drop_tests_of(file):
                 doubted.add(file)
         return doubted
 
@@ -183,7 +183,7 @@ class Judge:
     def _standard(self, control: TestRun) -> Standard:
         # One who writes whole files may well write a test before the code that satisfies it.
         writes_files = any(region.kind == "file" for region in self.candidate.regions)
-        return Standard(control, allows_new_failures=writes_files)
+        return Standard(control, writes_files, self.candidate.may_drop_tests_of)
 
     def _is_expected(self, test: str) -> bool:
         expected = self.chart.passed_in(file_of(test)) or ()

@@ -12,12 +12,15 @@ from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.checks.behaviour import Behaviour
 from verifiers.checks.cases import Cases
+from verifiers.checks.finder import Finder
 from verifiers.checks.format import Format
 from verifiers.checks.lint import Lint
 from verifiers.checks.load import Load
+from verifiers.checks.old_tests import OldTests
 from verifiers.checks.syntax import Syntax
 from verifiers.checks.tests import Tests
 from verifiers.checks.types import Types
+from verifiers.findings.finding import Finding
 from verifiers.memory import Memory
 from verifiers.proof.prover import Prover
 from verifiers.reach import Reach
@@ -40,6 +43,8 @@ CHECKERS: Sequence[Callable[[Bench], Checker]] = (
     Lint,
     Format,
     Cases,
+    OldTests,
+    Finder,
 )
 _NEARLY_FULL_BYTES = 200_000
 
@@ -73,7 +78,7 @@ class Verifier:
     def look(self) -> Collection[str]:
         """Take in the project as it is now. Returns the source files that changed since the last look."""
         bench = self.bench
-        if not (bench.settings.reaches("types") or bench.settings.preserve):
+        if not (bench.settings.reaches("types") or bench.settings.preserve or bench.settings.finder):
             return ()  # nothing runs in the copy
         suffixes = tuple(suffix for tools in bench.toolchains for suffix in tools.suffixes)
         if changed := [path for path in bench.workspace.look() if path.endswith(suffixes)]:
@@ -99,19 +104,30 @@ class Verifier:
         return self.bench.tools_for(path).test_framework
 
     def verify(self, candidate: Candidate) -> Verdict:
+        if candidate.foreign:
+            return self._appraise(candidate)
         if not (candidate.wants_proof or candidate.cases):
             return self._check(candidate)
         # Such a change may come back as it was: after a yes, or when its tests could not be bettered.
         key = (*map(self.bench.workspace.fingerprint, (candidate.before, candidate.after)), candidate.cases)
         if key not in self._passes:
-            deadline = time.monotonic() + (self.bench.settings.test_budget or math.inf)
+            deadline = self._deadline()
             if (verdict := self._check(candidate)).failure:
                 return verdict
             if candidate.wants_proof:
-                tools = self.bench.tools_for(candidate.paths[0])
+                tools = self.bench.tools_for(candidate.lead)
                 verdict = replace(verdict, proof=self._prover.prove(tools, candidate, verdict, deadline))
             self._passes[key] = verdict
         return self._passes[key]
+
+    def _appraise(self, candidate: Candidate) -> Verdict:
+        if (verdict := self._check(candidate)).failure or not self.bench.settings.reaches("tests"):
+            return verdict
+        tools = self.bench.tools_for(candidate.lead)
+        return replace(verdict, proof=self._prover.appraise(tools, candidate, verdict, self._deadline()))
+
+    def _deadline(self) -> float:
+        return time.monotonic() + (self.bench.settings.test_budget or math.inf)
 
     def _check(self, candidate: Candidate) -> Verdict:
         verdict, names = Verdict({}), [checker.name for checker in self._checkers]
@@ -130,6 +146,10 @@ class Verifier:
         tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
         return tests.suite(self.bench.tools_for(min(self.bench.watched))).required_failure(files)
 
+    def findings_now(self) -> list[Finding]:
+        """What the finder has to say. Raises Unavailable."""
+        return next(checker for checker in self._checkers if isinstance(checker, Finder)).findings({})
+
     def _chosen_style(self, path: str) -> Style:
         with suppress(Unavailable):
             return self.bench.tools_for(path).style(path)
@@ -142,7 +162,7 @@ class Verifier:
         if not settings.reaches(checker.tier):
             return Report("skipped", f"--verify {settings.last_tier} leaves it out")
         try:
-            tools = self.bench.tools_for(candidate.paths[0])
+            tools = self.bench.tools_for(candidate.lead)
             self.bench.on_activity(checker.activity)
             return checker.check(tools, candidate, so_far)
         except Unavailable as error:

@@ -150,6 +150,13 @@ class Workspace:
         if not self.settings.is_loose:
             repository.mirror(self.holdings.top, self.top)
 
+    def rewritten(self) -> list[str]:
+        """The files of the copy that a tool has written to since it was laid."""
+        copies = (
+            (path, self.top / path, stamp) for path, (stamp, content) in self._copies.items() if content != _FOLDER
+        )
+        return [path for path, file, stamp in copies if not os.path.lexists(file) or _stamp(file.lstat()) != stamp]
+
     def _contents(self, files: Files) -> dict[str, str]:
         """The folders of the given files are real ones, so that nothing is ever written through a link."""
         given = {self.holdings.prefix + path: _digest(data) for path, data in files.items() if data is not ABSENT}

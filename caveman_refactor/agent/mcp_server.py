@@ -18,6 +18,9 @@ from caveman_refactor.options import Options, leave_in
 from caveman_refactor.project import Project
 from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks import undo as undoing
+from caveman_refactor.tasks.check.advice import advice
+from caveman_refactor.tasks.check.comparison import compare
+from caveman_refactor.tasks.check.inspecting import inspect
 from caveman_refactor.tasks.uses import callers_of
 from verifiers.runner import Stopped
 
@@ -25,7 +28,7 @@ Answer = TypeVar("Answer")
 
 _ADVICE = (
     "To change a function, call context and then replace_function; for several, or with tests, change. "
-    "A target is path::name or path:LINE."
+    "A target is path::name or path:LINE. For edits that were made by other means, call check."
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False)
@@ -164,6 +167,18 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
             for its in tests or ():
                 editor.add_tests(its.path, its.code)
             return editor.submit(True if tests and prove is None else prove).to_dict()
+
+        return await call(ctx, use)
+
+    @server.tool(annotations=_READS, structured_output=False)
+    async def check(ctx: Context, since: str = "", mutants: bool = False) -> str:
+        """Type-check, lint and test all uncommitted changes, or all `since` a commit, however they were made.
+
+        Call it when a task is done. It says what fails, which changed lines no test ran, and what to do next.
+        """
+
+        def use(toolbox: Toolbox) -> str:
+            return advice(inspect(toolbox.project, options, compare(toolbox.project, False, since), mutants))
 
         return await call(ctx, use)
 

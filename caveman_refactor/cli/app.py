@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from caveman_refactor.cli import agents, editing, inspecting, many
+from caveman_refactor.cli import agents, checking, editing, inspecting, many, reviewing
 
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 
@@ -72,7 +72,8 @@ fix_app.command(cls=_Command, no_args_is_help=True, context_settings=_SETTINGS)(
 caveman_app = _app("Change one function at a time with a language model, verified before it is written.")
 caveman_app.callback()(_before_any_command)
 for panel, commands in {
-    "Edit": (editing.fix, editing.apply, editing.undo, many.batch, many.hook),
+    "Edit and check": (editing.fix, many.batch, many.hook, checking.check),
+    "Review": (reviewing.review, reviewing.apply, reviewing.drop, editing.undo),
     "Agents": (agents.agent, agents.mcp),
     "Inspect": (inspecting.context, inspecting.index, inspecting.log, inspecting.doctor),
 }.items():

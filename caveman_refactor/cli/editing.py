@@ -1,4 +1,4 @@
-"""fix, apply and undo. Each command imports its own parts, so that none pays for another's."""
+"""fix and undo. Each command imports its own parts, so that none pays for another's."""
 
 from typing import Annotated
 
@@ -46,17 +46,7 @@ def fix(
     source, _ = find_target(project.codebase, target, project.cwd, options.new)
     result = api.fix_in(project, options, target, instruction)
     is_plain = not (options.callers or options.also or options.update_tests or result.proof)
-    return _finish(call, result, whole_file_tokens(source, instruction) if is_plain else 0)
-
-
-@command(flags.JSON, flags.DRY_RUN, flags.ALLOW, flags.CHECKS, flags.PRESERVE)
-def apply(
-    call: Call, id: Annotated[str, typer.Argument(metavar="ID", help="The run, as `caveman log` shows it.")]
-) -> int:
-    """Verify and apply a held or proposed edit. Sends nothing."""
-    from caveman_refactor import api
-
-    return _finish(call, api.apply(call.project, call.options, id))
+    return finish(call, result, whole_file_tokens(source, instruction) if is_plain else 0)
 
 
 @command()
@@ -75,7 +65,7 @@ def undo(
     return EXIT_CONFLICT if undone.refusals else 0
 
 
-def _finish(call: Call, result: Result, whole_file_tokens: int = 0) -> int:
+def finish(call: Call, result: Result, whole_file_tokens: int = 0) -> int:
     if not call.json:
         show_result(call.terminal, result, whole_file_tokens)
     else:

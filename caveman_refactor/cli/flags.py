@@ -52,13 +52,13 @@ EDIT: Flags = {
     **INCLUDE,
 }
 TEST: Flags = {"test": _repeated("Checks", "ID", "A test or test file that must pass afterwards.", "--test")}
-CHECKS: Flags = {
-    **TEST,
+TIERS: Flags = {
     "require": _value("Checks", "LEVEL", "Least evidence: untested (default), partly-tested or tested."),
     "verify": _value("Checks", "TIER", "Last tier to run: syntax, types or tests (default)."),
     "test_timeout": _value("Checks", "SECONDS", "For one test run. Default: from the old code's time."),
     "test_budget": _value("Checks", "SECONDS", "Of tests for one verdict, nearest first. Default 120; 0 for all."),
 }
+CHECKS: Flags = {**TEST, **TIERS}
 PRESERVE: Flags = {"preserve": _switch("Checks", "Old and new must behave alike on the same inputs.", "--preserve")}
 PROOF: Flags = {
     "prove": (

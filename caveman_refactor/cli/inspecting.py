@@ -105,7 +105,7 @@ def _callers(call: Call, target: str) -> int:
 
 @command(flags.JSON)
 def log(call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch.")] = None) -> int:
-    """List past runs and their tokens; for one run, show each prompt, reply and check."""
+    """List past runs and their tokens; for one run, show each prompt, reply and check, and the diff."""
     from caveman_refactor.store.writer import open_writer
 
     with open_writer(call.project) as writer:
@@ -156,6 +156,9 @@ def _show_run(call: Call, journal: "Journal", run: "Run") -> None:
         for message in past.messages:
             line((f"[{message.role}]\n", "dim"), message.content)
         line(("[reply]\n", "dim"), past.completion.text, ("\n[checks]\n", "dim"), past.verdict or "none ran")
+    if diff := run.result.get("diff"):
+        line()
+        call.terminal.diff(diff, {})
     line("\n", run.result.get("message", ""))
     for backup in dict.fromkeys(edit.backup for edit in journal.written([run.id]) if edit.backup):
         line(f"The file as it was: {backup}")

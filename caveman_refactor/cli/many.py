@@ -1,8 +1,7 @@
 """batch and hook."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -12,10 +11,12 @@ import typer
 
 from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
-from caveman_refactor.cli.report import marks_in, show_row, show_totals, table
+from caveman_refactor.cli.report import table
+from caveman_refactor.cli.totals import PASSED, exit_code, report_each, stream_of
+from caveman_refactor.cli.work import choose_work
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, Result, Usage
+from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, Result
 from indexer.codebase import LANGUAGES
 from verifiers.report import counted
 
@@ -28,6 +29,7 @@ class Missing(StrEnum):
     docstring = "docstring"
 
 
+_MOST_LEFT_SHOWN = 50
 _MESSAGE = typer.Option("--message", "-m", metavar="INSTRUCTION", help="What to change in each function.")
 
 
@@ -46,17 +48,25 @@ _MESSAGE = typer.Option("--message", "-m", metavar="INSTRUCTION", help="What to 
 def batch(
     call: Call,
     functions: Annotated[
-        str, typer.Argument(metavar="LIST", help="A list file, - for stdin, or a pattern: 'src/**/*.py::handle_*'.")
-    ] = "-",
+        str | None,
+        typer.Argument(metavar="LIST", help="A list file, - for stdin, or a pattern: 'src/**/*.py::handle_*'."),
+    ] = None,
     instruction: Annotated[str, _MESSAGE] = "",
+    finder: Annotated[str | None, typer.Option(metavar="COMMAND", help="Fix its findings; it must agree.")] = None,
+    findings: Annotated[str | None, typer.Option(metavar="FILE", help="A linter's output, or - for stdin.")] = None,
+    uses: Annotated[str | None, typer.Option(metavar="NAME", help="The functions that use a dotted name.")] = None,
     missing: Annotated[list[Missing] | None, typer.Option(help="Only the functions that lack this.")] = None,
     plan: Annotated[bool, typer.Option("--plan", help="List the functions and their tokens; send nothing.")] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Show each edit's diff.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Skip what is applied; reuse replies received.")] = False,
     total_budget: Annotated[int | None, typer.Option(metavar="TOKENS", min=1, help="For the whole batch.")] = None,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Take one of N shares, split by file.")] = "",
     patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a patch, not the source files.")] = None,
 ) -> int:
-    """Change many functions. A list has a target a line, with an optional instruction; or is JSON Lines or CSV."""
+    """Change many functions: those of a list or a pattern, those with a linter's findings, or the users of a name.
+
+    A list has a target a line, with an optional instruction; or is JSON Lines or CSV.
+    """
     from caveman_refactor.edit import diffs
     from caveman_refactor.edit.destination import Preview
     from caveman_refactor.edit.session import open_session
@@ -64,24 +74,38 @@ def batch(
     from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks import worklist
     from caveman_refactor.tasks.batch import earlier_batch, run_batch
+    from caveman_refactor.tasks.findings.placing import refuse_outdated
+    from caveman_refactor.tasks.findings.sources import finder_of
 
-    project, items = call.project, _items(call, functions, instruction)
-    items = worklist.shard(items, shard) if shard else items
-    items = list(worklist.lacking(project, items, missing)) if missing else items
-    if plan:
-        return _plan(call, items)
     if patch and (patch.suffix in LANGUAGES or not patch.parent.is_dir() or patch.is_dir()):
         raise UsageError(f"--patch {patch}: name a file such as changes.patch, in a folder that exists.")
-    options = replace(call.options, dry_run=call.options.dry_run or bool(patch))
-    with open_models(project) as models, open_writer(project) as writer:
-        batch_id = earlier_batch(writer.journal, items) if resume else ""
-        with open_session(project, writer, options, {item.target.path for item in items}, batch_id) as session:
-            codes = _report(call, run_batch(session, items, models, resume, total_budget), len(items), session.batch)
+    project, options = call.project, replace(call.options, dry_run=call.options.dry_run or bool(patch))
+    options = options if finder is None else replace(options, finder=finder_of(project, finder))
+    work = choose_work(project, options, instruction, functions, findings, uses)
+    items = worklist.shard(work.items, shard) if shard else work.items
+    items = list(worklist.lacking(project, items, missing)) if missing else items
+    if findings and not resume:
+        refuse_outdated(project, items)
+    _show_left(call, work.left)
+    if plan:
+        return _plan(call, items)
+    results, changes = list[Result](), b""
+    if items:
+        with open_models(project) as models, open_writer(project) as writer:
+            batch_id = earlier_batch(writer.journal, items) if resume else ""
+            with open_session(project, writer, options, {item.target.path for item in items}, batch_id) as session:
+                coming = run_batch(session, items, models, resume, total_budget)
+                results = report_each(call, coming, len(items), session.batch, writer.journal, diffs=diff)
+        if isinstance(session.destination, Preview):
+            files = session.destination.files.values()
+            changes = b"".join(diffs.patch(old.path, old.data, new.data) for old, new in files)
     if patch:
-        assert isinstance(session.destination, Preview)
-        files = session.destination.files.values()
-        patch.write_bytes(b"".join(diffs.patch(old.path, old.data, new.data) for old, new in files))
-    return max((code for status, code in codes if status != "unchanged"), default=0)
+        patch.write_bytes(changes)
+    if findings or finder:
+        call.terminal.line(_about_findings(items, len(work.left), results, bool(finder)), to=stream_of(call))
+    elif not items:
+        call.terminal.line("There is no function to change.", to=stream_of(call))
+    return exit_code(results)
 
 
 @command(
@@ -115,7 +139,9 @@ def hook(
             return 0
         paths = {item.target.path for item in items}
         with open_models(project) as models, open_session(project, writer, options, paths) as session:
-            codes = _report(call, run_batch(session, items, models, resume=True), len(items), session.batch, True)
+            coming = run_batch(session, items, models, resume=True)
+            results = report_each(call, coming, len(items), session.batch, writer.journal, diffs=True)
+    codes = {(result.status, result.exit_code) for result in results}
     if ("applied", 0) in codes:
         call.terminal.line("Review the changes, stage them, and commit again.", to=sys.stderr)
     if {("applied", 0), ("proposed", 0)} & codes:
@@ -126,18 +152,24 @@ def hook(
     return max((code for _, code in codes if code in (EXIT_USAGE, EXIT_ENDPOINT)), default=0)
 
 
-def _items(call: Call, functions: str, instruction: str) -> "list[Subject]":
-    from caveman_refactor.tasks import worklist
+def _show_left(call: Call, places: Sequence[str]) -> None:
+    for place in places[:_MOST_LEFT_SHOWN]:
+        call.terminal.line(("left      ", "yellow"), place, to=stream_of(call))
+    if places:
+        more = f", {len(places) - _MOST_LEFT_SHOWN:,} of them not shown" if places[_MOST_LEFT_SHOWN:] else ""
+        remark = f"          {counted(len(places), 'place')} that no edit of a definition is sure to reach{more}"
+        call.terminal.line((remark, "dim"), to=stream_of(call))
 
-    if "::" in functions:
-        if not instruction.strip():
-            raise UsageError('A pattern needs an instruction: -m "add validation".')
-        return worklist.from_pattern(call.project, functions, instruction)
-    if functions == "-" and sys.stdin.isatty():
-        raise UsageError("Name a list file or a pattern such as 'src/**/*.py::*', or pipe a list in.")
-    with sys.stdin.buffer if functions == "-" else Path(functions).open("rb") as stream:
-        data = stream.read(worklist.MAX_LIST_BYTES + 1)
-    return worklist.from_list(call.project, "stdin" if functions == "-" else functions, data, instruction)
+
+def _about_findings(items: "Sequence[Subject]", left: int, results: Sequence[Result], has_finder: bool) -> str:
+    passed = {result.target for result in results if result.status in PASSED}
+    total, done = (sum(len(item.rules) for item in its) for its in (items, [i for i in items if i.typed in passed]))
+    if not total + left:
+        return "The finder has no findings." if has_finder else "No findings were read."
+    tally = f"{done:,} of {counted(total + left, 'finding')}"
+    if has_finder or not done:
+        return f"Fixed {tally}."
+    return f"Made edits for {tally}. Whether those are gone was not checked; --finder does that."
 
 
 def _plan(call: Call, items: "Sequence[Subject]") -> int:
@@ -161,25 +193,3 @@ def _plan(call: Call, items: "Sequence[Subject]") -> int:
         closing = f"{counted(len(items), 'function')}: about {total:,} tokens in all, if each takes one round."
         call.terminal.line("\n".join([*table(rows), "", closing]))
     return 0
-
-
-def _report(call: Call, results: Iterable[Result], total: int, batch: str, diffs: bool = False) -> set[tuple[str, int]]:
-    """Show each result as it comes, then the totals. Returns the statuses and exit codes that occurred."""
-    counts, usage, codes = Counter[tuple[str, str]](), Usage(), set[tuple[str, int]]()
-    call.terminal.count_to(total)
-    for result in results:
-        passed = result.status in ("applied", "proposed")
-        if call.json:
-            call.terminal.json(result.to_dict() | {"batch": batch})
-        else:
-            show_row(call.terminal, result)
-            if passed and (diffs or call.options.dry_run):
-                call.terminal.diff(result.diff, marks_in(result))
-        if result.exit_code == EXIT_ENDPOINT and ("error", EXIT_ENDPOINT) not in codes:
-            call.terminal.error(result.message)
-        counts[result.status, result.evidence if passed else ""] += 1
-        codes.add((result.status, result.exit_code))
-        usage += result.usage
-        call.terminal.advance()
-    show_totals(call.terminal, counts, usage, batch, call.json)
-    return codes

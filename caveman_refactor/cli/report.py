@@ -1,15 +1,14 @@
 """How results look to a person."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from textwrap import indent
 from typing import TYPE_CHECKING
 
 from caveman_refactor.cli.terminal import Marks, Terminal, summary
-from caveman_refactor.result import Result, Usage
+from caveman_refactor.result import Check, Result
 from caveman_refactor.tokens import head_and_tail
-from verifiers.report import counted
+from verifiers.report import Proof, counted
 
 if TYPE_CHECKING:
     from caveman_refactor.tasks.undo import Undone
@@ -22,24 +21,18 @@ COLOURS = {
 }
 
 
-def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) -> None:
+def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0, with_diff: bool = True) -> None:
     if result.status == "error":
         terminal.error(result.message)
         return
-    if result.diff:
+    if result.diff and with_diff:
         terminal.diff(result.diff, marks_in(result))
         terminal.line()
-    for check in result.checks:
-        outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
-        terminal.line(f"{check.name:<10}", (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
-    if result.checks and not result.sandbox:
-        terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write wherever you can")
+    show_checks(terminal, result.checks, result.sandbox)
     if result.status in ("applied", "proposed"):
         terminal.line("evidence  ", (result.evidence, COLOURS[result.evidence]), _evidence(result))
     if result.proof and result.checks and result.status != "rejected":
-        terminal.line("proof     ", (result.proof.outcome, COLOURS[result.proof.outcome]), f": {result.proof.detail}")
-        for difference in result.proof.differences:
-            terminal.line(f"differs   {difference}")
+        show_proof(terminal, result.proof)
     for test in result.still_failing[:5]:
         terminal.line((f"          failed before the edit too: {test}", "dim"))
     for edited in result.edited if len(result.edited) > 1 else ():
@@ -64,6 +57,20 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0) 
     terminal.line(
         (f"{result.status:<10}", COLOURS[result.status]), result.message, then.get(result.status, ""), to=stream
     )
+
+
+def show_checks(terminal: Terminal, checks: Sequence[Check], is_fenced: bool) -> None:
+    for check in checks:
+        outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
+        terminal.line(f"{check.name:<10}", (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
+    if any(check.outcome == "passed" for check in checks) and not is_fenced:
+        terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write wherever you can")
+
+
+def show_proof(terminal: Terminal, proof: Proof) -> None:
+    terminal.line("proof     ", (proof.outcome, COLOURS[proof.outcome]), f": {proof.detail}")
+    for difference in proof.differences:
+        terminal.line(f"differs   {difference}")
 
 
 def marks_in(result: Result) -> Marks:
@@ -99,18 +106,6 @@ def show_row(terminal: Terminal, result: Result) -> None:
         detail = summary(result.errors[-1] if result.status == "rejected" and result.errors else result.message)
     status = (f"{result.status:<10}", COLOURS[result.status])
     terminal.line(status, (f"{result.id:<10}", "dim"), result.target, (f"  {detail}", "dim"))
-
-
-def show_totals(terminal: Terminal, counts: Counter[tuple[str, str]], usage: Usage, batch: str, as_json: bool) -> None:
-    """`counts` is by status and evidence."""
-    stream = sys.stderr if as_json else sys.stdout
-    rows = [(status, evidence, f"{count:,}") for (status, evidence), count in sorted(counts.items())]
-    terminal.line(to=stream)
-    for line in table([("status", "evidence", "functions"), *rows]):
-        terminal.line(line, to=stream)
-    terminal.line(f"\n{usage.prompt_tokens:,} tokens sent, {usage.completion_tokens:,} received.", to=stream)
-    if any(status == "applied" for status, _ in counts):
-        terminal.line(f"To undo all of it: caveman undo {batch}", to=stream)
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterable[str]:

@@ -69,6 +69,11 @@ class Terminal:
     def permits(self, command: str) -> bool:
         return self._agrees(f"The model wants to run: {command}\nRun it?")
 
+    def ask(self, question: str) -> str:
+        """The line that is typed, with its end; nothing if the input has ended."""
+        self.line((question, "cyan"), end="")
+        return sys.stdin.readline()
+
     @property
     def _can_ask(self) -> bool:
         return self._total is None and sys.stdin.isatty() and sys.stderr.isatty()

@@ -18,7 +18,7 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], unwritten: Files) ->
     regions, shares = list[Region](), []
     for edit in edits:
         shares.append(range(len(regions), len(regions) + len(edit.checked)))
-        regions += [_region(codebase, spliced, *files[spliced.old.path]) for spliced in edit.checked]
+        regions += [_region(codebase, its, *files[its.old.path], edit.change.rules) for its in edit.checked]
     test_files = ends(spliced for edit in edits for spliced in edit.tests)
     before = {path: first.data or (ABSENT if path in test_files else b"") for path, (first, _) in files.items()}
     after = {path: last.data for path, (_, last) in files.items()}
@@ -41,10 +41,10 @@ def cases_between(codebase: Codebase, before: Source, after: Source) -> Iterator
         if (old := old_texts.get(test.name)) is None:
             yield Case(test.path, test.name, id_pattern(test.name))
         elif old.split() != test.text.split():
-            yield _rewritten(old, test)
+            yield rewritten(old, test)
 
 
-def _rewritten(old: str, test: Target) -> Case:
+def rewritten(old: str, test: Target) -> Case:
     return Case(
         test.path,
         test.name,
@@ -56,8 +56,8 @@ def _rewritten(old: str, test: Target) -> Case:
     )
 
 
-def _region(codebase: Codebase, spliced: Splice, first: Source, last: Source) -> Region:
+def _region(codebase: Codebase, spliced: Splice, first: Source, last: Source, rules: Sequence[str]) -> Region:
     old, new = codebase.find_again(first, spliced.old), codebase.find_again(last, spliced.new)
     assert old and new, "targets that overlap are never in flight together"
     helpers = tuple(name for helper in spliced.helpers for name in helper.names if name != new.short_name)
-    return Region(new.path, new.name, new.kind, range(0) if old.is_new else old.lines, new.lines, helpers)
+    return Region(new.path, new.name, new.kind, range(0) if old.is_new else old.lines, new.lines, helpers, tuple(rules))

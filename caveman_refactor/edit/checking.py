@@ -56,6 +56,7 @@ def _check_settings(project: Project, options: Options, paths: Collection[str]) 
         last_tier=settings.verify,
         required_tests=tuple(_from_root(project, test) for test in options.tests),
         preserve=options.preserve,
+        finder=options.finder,
         test_command=settings.test_command,
         test_timeout=settings.test_timeout,
         test_budget=settings.test_budget,

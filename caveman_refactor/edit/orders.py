@@ -48,6 +48,11 @@ _FORMS = {
 _EXPORT = re.compile(r"(?:un)?export (?:it|this|(?:the|this) function|\w+)")
 
 
+def quoted(text: str) -> str:
+    """Someone else's words within an instruction. They order nothing."""
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
 def permits_for(instruction: str, allowed: Iterable[Leave]) -> Permits:
     kinds, names = set(allowed), set[str]()
     for clauses in _sentences(instruction):
@@ -86,6 +91,7 @@ def _name_of(thing: str) -> str:
 
 def _sentences(instruction: str) -> Iterator[list[str]]:
     """The clauses of each, up to the first that holds a negation."""
+    instruction = re.sub(r"(?m)^> .*", "", instruction)
     text = re.sub(r"""[`"]|(?<!\w)'|'(?!\w)""", "", instruction.lower().replace("\u2019", "'"))
     for sentence in re.split(r"[.;!?](?:\s|$)|\n|\bbut\b", text):
         clauses = []

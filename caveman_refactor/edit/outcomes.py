@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal
 
 from caveman_refactor.edit.edit import Edit
 from indexer.errors import UnusableCode
 from verifiers.candidate import Case
-from verifiers.report import Diagnostic, Evidence, Verdict
+from verifiers.report import LEVELS, Diagnostic, Evidence, Verdict
 
-_LEVELS: tuple[Evidence, ...] = get_args(Evidence)
 _TESTS_STAND = "The tests stand as they are. Write the code again so that it does what was asked, and they pass."
 
 
@@ -55,7 +54,7 @@ class Failed:
     def if_so(cls, edit: Edit, verdict: Verdict, required: Evidence) -> "Failed | None":
         if failure := verdict.failure:
             return cls(edit, verdict, failure.detail, failure.diagnostics, order=_TESTS_STAND if failure.lost else "")
-        if _LEVELS.index(verdict.evidence) >= _LEVELS.index(required):
+        if LEVELS.index(verdict.evidence) >= LEVELS.index(required):
             return None
         shortfall = f"The edit is {verdict.evidence}, not {required}"
         if verdict.evidence == "untested":

@@ -24,6 +24,7 @@ _SYSTEM_FOR_ANY_TARGETS = (
 @dataclass(frozen=True)
 class Prompt(Brief):
     failing: Report | None = None  # the tests that must come to pass
+    examples: Sequence[str] = ()  # diffs of like changes
 
     @property
     def system(self) -> str:
@@ -44,6 +45,8 @@ class Prompt(Brief):
         return "\n".join(map(plain, dict.fromkeys(holding)))
 
     def _request(self) -> Iterator[str]:
+        if self.examples:
+            yield "Like findings were fixed so:\n" + self._block("\n".join(self.examples), "diff")
         yield from about_siblings(self.context)
         for target in self.targets:
             if not target.is_new:

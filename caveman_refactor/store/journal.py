@@ -23,6 +23,7 @@ from indexer.splice.parts import Part
 from indexer.symbols import Shown
 from indexer.target import Target
 from verifiers.candidate import NewName
+from verifiers.settings import FinderCommand
 
 FORMAT = 2
 COMMANDS_KEPT = 500
@@ -45,7 +46,7 @@ CREATE INDEX IF NOT EXISTS edits_by_path ON edits (path);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_KEPT_OF_A_CHANGE = ("parts", "allow", "preserve", "renames", "tests", "prove")
+_KEPT_OF_A_CHANGE = ("parts", "allow", "preserve", "renames", "tests", "prove", "finder", "rules")
 _RUNS = "SELECT id, batch, started, target, instruction, status, definition, change, result FROM runs"
 
 
@@ -60,6 +61,11 @@ class Run:
     definition: Target | None  # an agent's task has none
     change: Change | None
     result: dict[str, Any]
+
+    @property
+    def is_waiting(self) -> bool:
+        """For someone to apply it or drop it."""
+        return bool(self.change and self.definition) and self.status in ("held", "proposed", "conflict")
 
 
 @dataclass(frozen=True)
@@ -169,6 +175,13 @@ class Journal:
             return runs
         raise UsageError(f"There is no run {id} in this project. `caveman log` lists them.")
 
+    def waiting(self) -> list[Run]:
+        return self._runs("WHERE status IN ('held', 'proposed') AND change IS NOT NULL ORDER BY started")
+
+    def drop(self, run: str) -> None:
+        result = "json_set(result, '$.status', 'rejected', '$.message', 'It was dropped.')"
+        self.rows(f"UPDATE runs SET status = 'rejected', result = {result} WHERE id = ? AND status != 'applied'", run)
+
     def latest(self, count: int) -> list[Run]:
         return self._runs("ORDER BY started DESC LIMIT ?", count)[::-1]
 
@@ -204,6 +217,12 @@ class Journal:
         query = """SELECT date(time, 'unixepoch', 'localtime') AS day, model, count(*), sum(prompt_tokens),
                    sum(completion_tokens), sum(cost) FROM rounds WHERE prompt_tokens GROUP BY day, model"""
         return [Spending(*row) for row in self.rows(query)]
+
+    def cost_of(self, runs: Sequence[str]) -> float | None:
+        """As far as the endpoint has told."""
+        query = "SELECT sum(cost) FROM rounds WHERE run IN (SELECT value FROM json_each(?))"
+        [(cost,)] = self.rows(query, json.dumps(runs))
+        return None if cost is None else float(cost)
 
     def forget_old(self) -> bool:
         """Whether there was anything to forget."""
@@ -249,9 +268,19 @@ def _change(
     renames: Sequence[dict[str, str]] = (),
     tests: Sequence[dict[str, Any]] = (),
     prove: bool = False,
+    finder: dict[str, Any] | None = None,
+    rules: Sequence[str] = (),
 ) -> Change:
-    new_names = [NewName(**rename) for rename in renames]
-    return Change(_parts(parts), allow, preserve, renames=new_names, tests=_parts(tests), prove=prove)
+    return Change(
+        _parts(parts),
+        allow,
+        preserve,
+        renames=[NewName(**rename) for rename in renames],
+        tests=_parts(tests),
+        prove=prove,
+        finder=FinderCommand(**finder) if finder else None,
+        rules=rules,
+    )
 
 
 def _parts(kept: Sequence[dict[str, Any]]) -> list[Part]:

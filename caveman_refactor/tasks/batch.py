@@ -14,6 +14,7 @@ from caveman_refactor.llm import Completion, Model
 from caveman_refactor.llm.rationed import Budget, Rationed
 from caveman_refactor.result import Result, Usage, failed_with
 from caveman_refactor.store.journal import Journal, Run
+from caveman_refactor.tasks.findings.examples import Examples
 from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.proof import with_tests
 from caveman_refactor.tasks.proof.briefs import UPDATES_TESTS, WRITES_TESTS
@@ -30,7 +31,7 @@ def run_batch(
 ) -> Iterator[Result]:
     """One result for each item, as they finish."""
     jobs = session.project.settings.jobs
-    tokens = Budget(budget)
+    tokens, examples = Budget(budget), Examples()
     shared = [Rationed(model, threading.Semaphore(jobs), tokens) for model in models]
     waiting, finished = SimpleQueue[list[Subject]](), SimpleQueue[Result | BaseException]()
     for chain in _chains(items):
@@ -40,7 +41,10 @@ def run_batch(
         try:
             while True:
                 for item in waiting.get_nowait():
-                    finished.put(_fix(session, item, shared, resume))
+                    with examples.turn(item.rules) as shown:
+                        result = _fix(session, item, shared, resume, shown)
+                        examples.learn(item.rules, result)
+                    finished.put(result)
         except Empty:
             pass
         except BaseException as error:
@@ -74,7 +78,7 @@ def earlier_batch(journal: Journal, items: Sequence[Subject]) -> str:
     return max(runs, key=lambda past: past.started).batch if runs else ""
 
 
-def _fix(session: Session, item: Subject, models: Sequence[Model], resume: bool) -> Result:
+def _fix(session: Session, item: Subject, models: Sequence[Model], resume: bool, examples: Sequence[str]) -> Result:
     try:
         source, wanted = session.destination.read(item.target.path), (item.target.name, item.target.occurrence)
         found = [now for now in session.project.codebase.targets(source) if (now.name, now.occurrence) == wanted]
@@ -85,7 +89,7 @@ def _fix(session: Session, item: Subject, models: Sequence[Model], resume: bool)
         if past and not began_with(past, subject.target):
             return _as_recorded(past, item)
         received = _replies_of(session.journal, past) if past else []
-        code = Fix(session, subject, {source.path: source}, models, received=received)
+        code = Fix(session, subject, {source.path: source}, models, received=received, examples=examples)
         return run(session, with_tests(session, code, [subject.target], models))
     except EXPECTED as error:
         return failed_with(error, item.typed)

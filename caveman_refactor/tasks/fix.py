@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from caveman_refactor.change import Change, Subject
 from caveman_refactor.edit.context import Context
@@ -33,22 +34,24 @@ class Fix(Task):
         models: Sequence[Model],
         also: Sequence[Target] = (),
         received: Sequence[Completion] = (),
+        examples: Sequence[str] = (),
     ) -> None:
         """`seen` are the files that the targets were read from."""
         self.id, self.subject, self._session, self._seen = new_id(), subject, session, seen
-        targets = [subject.target, *also]
-        self._rounds = Rounds(
-            session, self.id, first_prompt(session, seen, targets, subject.instruction), models, received
-        )
+        prompt = first_prompt(session, seen, [subject.target, *also], subject.instruction)
+        self._rounds = Rounds(session, self.id, replace(prompt, examples=examples), models, received)
         self._advice: list[str] = []
 
     def propose(self) -> Change:
         options = self._session.options
-        return Change(self._rounds.parts(), options.allow, options.preserve, self._seen)
+        change = Change(self._rounds.parts(), options.allow, options.preserve, self._seen)
+        return replace(change, finder=options.finder, rules=self.subject.rules) if options.finder else change
 
     def tries_again(self, outcome: Outcome) -> bool:
         self._advice = self._advice_on(outcome)
-        if isinstance(outcome, Unchanged) and (self._rounds.has_tried_code or self._session.failing):
+        if isinstance(outcome, Unchanged) and (
+            self._rounds.has_tried_code or self._session.failing or self.subject.rules
+        ):
             outcome = Unusable(UnusableCode("The reply is the original code, so it does not do what was asked."))
         if not isinstance(outcome, Rejected):
             self._rounds.record(outcome)

@@ -1,7 +1,6 @@
 """Which functions a commit touches, and which of those still need the instruction. Git is only read."""
 
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from caveman_refactor.events import Event
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal
 from caveman_refactor.tasks.batch import began_with, earlier_run
+from caveman_refactor.tasks.git import Git
 from indexer.codebase import LANGUAGES
 from indexer.errors import SourceError
 from indexer.lookup import label
@@ -37,7 +37,7 @@ def items_to_edit(project: Project, journal: Journal, instruction: str, files: S
     def warn(text: str) -> None:
         project.observer.tell(Event("warning", text))
 
-    changes = _changes_in_question(project)
+    changes = _Changes(*Git(project.cwd).range_of_pre_commit() or ())
     touched: list[Subject] = []
     for path, new_name, old_name in _changed_files(project, changes, files):
         try:
@@ -94,28 +94,17 @@ def _touched(project: Project, new: Source, old_revision: str | None) -> list[Ta
     return touched
 
 
-def _changes_in_question(project: Project) -> _Changes:
-    start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
-    if not (start and end):
-        return _Changes()
-    start, end = (_git(project, "rev-parse", "--verify", f"{ref}^{{}}").decode().strip() for ref in (start, end))
-    try:
-        return _Changes(_git(project, "merge-base", start, end).decode().strip(), end)
-    except UsageError:  # they share no history, as in a shallow clone; pre-commit then compares the two as well
-        return _Changes(start, end)
-
-
 def _changed_files(project: Project, changes: _Changes, files: Sequence[str]) -> Iterator[tuple[str, str, str | None]]:
     """Each with its path in the project, and git's names for it after the changes and before."""
-    top, merging = os.fsdecode(_git(project, "rev-parse", "--show-toplevel", "--git-path", "MERGE_HEAD")).splitlines()
-    if not changes.tip and (project.cwd / merging).exists():
+    git = Git(project.cwd)
+    if git.is_merging and not changes.tip:
         return  # what a merge stages is other people's work
-    status = _git(project, "diff", "--name-status", "--no-relative", "-z", "-M", *changes.diff_arguments)
-    words, changed = iter(os.fsdecode(status).split("\0")[:-1]), []
+    status = git.words("diff", "--name-status", "--no-relative", "-z", "-M", *changes.diff_arguments)
+    words, changed = iter(status), []
     for change in words:
         old = next(words)
         new = next(words) if change.startswith("R") else old
-        changed.append((change, Path(top).resolve() / new, new, old))
+        changed.append((change, git.top / new, new, old))
     wanted = {(project.cwd / file).resolve() for file in files}
     if not changes.tip:
         named = {(project.cwd / file).parent.resolve() / Path(file).name for file in files}
@@ -143,11 +132,4 @@ def _object_to_unstaged(project: Project, named: set[Path]) -> None:
 
 
 def _version(project: Project, path: str, revision: str) -> Source:
-    return project.codebase.language(path).decode(path, _git(project, "cat-file", "blob", revision))
-
-
-def _git(project: Project, *arguments: str) -> bytes:
-    done = subprocess.run(["git", *arguments], cwd=project.cwd, capture_output=True, stdin=subprocess.DEVNULL)
-    if done.returncode:
-        raise UsageError(f"The hook cannot read the git repository: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+    return project.codebase.language(path).decode(path, Git(project.cwd).run("cat-file", "blob", revision))

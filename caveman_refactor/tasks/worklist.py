@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import groupby
@@ -21,11 +22,18 @@ from indexer.source import split_lines
 from indexer.target import Target
 
 MAX_LIST_BYTES = 10_000_000
+_LARGEST_CLASS_LINES = 80
 _LINE = re.compile(r"""["']?(.+?\.\w+\s*(?:::\s*[\w$#]+(?:(?:\.|::)[\w$#]+)*(?:\(\))?|:\d+))["']?(?:[\s,;]+(.*))?""")
 
 _MEANT_AS_INSTRUCTION = {"prompt", "message", "task", "change"}
 
 _Row = tuple[int, str, str]  # line number, target, instruction
+
+
+@dataclass(frozen=True)
+class Work:
+    items: Sequence[Subject]
+    left: Sequence[str] = ()  # places that belong to it and lie in no target, each as `path:line: what`
 
 
 def from_list(project: Project, name: str, data: bytes, instruction: str) -> list[Subject]:
@@ -72,6 +80,13 @@ def from_pattern(project: Project, pattern: str, instruction: str) -> list[Subje
     if not items:
         raise UsageError(f"No function matches {pattern}. `caveman index` lists them.")
     return items
+
+
+def home_of(targets: Iterable[Target], line: int) -> Target | None:
+    """The outermost function, constant or field round a line; failing that the innermost class, unless it is large."""
+    around = [target for target in targets if line in target.lines]
+    members = [target for target in around if target.kind != "class"]
+    return next(iter(members or [its for its in around[-1:] if len(its.lines) <= _LARGEST_CLASS_LINES]), None)
 
 
 def lacking(project: Project, items: Sequence[Subject], missing: Sequence[str]) -> Iterator[Subject]:

@@ -22,12 +22,14 @@ _STANDS_FOR_CODE = re.compile(
 )
 _MAY_STAND_FOR_CODE = re.compile(rf"\b(?:{_STAYS}|and so on|rest of|remainder of|existing|original)\b", re.IGNORECASE)
 _SUPPRESSION = re.compile(
-    r"#\s*(?:(?:type|pyright|ty):\s*ignore(?:\[[^\]\n]*\])?|(?:ruff:\s*|flake8:\s*)?noqa(?::[ \w,]*\d)?|mypy:"
-    r"|pylint:\s*disable|nosec\b|pragma:\s*no cover)|@(?:\w+\.)?no_type_check"
-    r"|@ts-(?:ignore|nocheck|expect-error)|eslint-disable|biome-ignore|//\s*nolint|(?:istanbul|[cv]8) ignore"
-    r"|node:coverage",
+    r"#\s*(?:(?:type|pyright|ty|pyrefly|ruff):\s*ignore(?:\[[^\]\n]*\])?|(?:ruff:\s*|flake8:\s*)?noqa(?::[ \w,]*\d)?"
+    r"|mypy:|ruff:\s*disable|pylint:\s*disable(?:-next)?(?:=[ \w,-]*\w)?|nosec\b|pragma:\s*no cover)"
+    r"|@(?:\w+\.)?no_type_check|@ts-(?:ignore|nocheck|expect-error)|biome-ignore|(?:istanbul|[cv]8) ignore"
+    r"|(?:es|ox)lint-disable(?:(?:-next)?-line)?(?: \w[\w@/-]*(?:, *[\w@/-]+)*)?|//\s*nolint(?::[\w,]+)?|//lint:ignore"
+    r"|node:coverage|\bnosemgrep\b|\bNOSONAR\b|\b(?:lgtm|codeql) ?\[",
     re.IGNORECASE,
 )
+_RULES_START = re.compile(r"(?<=noqa):|(?<=nolint):|[\[=]|(?<=-disable) |(?<=-line) ", re.IGNORECASE)
 _QUOTES_AND_DASHES = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 
 
@@ -67,7 +69,7 @@ def check_suppressions(old: str, new: str, permits: Permits) -> Iterator[str]:
     had, has = (Counter(_SUPPRESSION.findall(text)) for text in (old, new))
     dropped = list((had - has).elements())
     for added in (has - had).elements():
-        if wider := next((text for text in dropped if _tight(added).startswith(_tight(text))), None):
+        if wider := next((text for text in dropped if _is_within(added, text)), None):
             dropped.remove(wider)  # it only became narrower
         else:
             _require(permits, "suppressions", "", f"The edit adds `{added}`. Fix the cause; do not silence it.")
@@ -151,6 +153,13 @@ def _odd_characters(one: str, other: str) -> str:
 def _require(permits: Permits, kind: Leave, name: str, refusal: str) -> None:
     if not permits.allow(kind, name):
         raise UnusableCode(refusal, f"If that is what you want, add --allow {kind}.")
+
+
+def _is_within(suppression: str, other: str) -> bool:
+    """Whether it silences nothing more. One that names no rule silences all."""
+    (head, *rules), (other_head, *others) = (_RULES_START.split(text, maxsplit=1) for text in (suppression, other))
+    named, allowed = (set(re.findall(r"[\w@/-]+", "".join(its))) for its in (rules, others))
+    return _tight(head) == _tight(other_head) and (not allowed or (bool(named) and named <= allowed))
 
 
 def _tight(text: str) -> str:

@@ -1,8 +1,10 @@
 """Under --preserve, the old function and the new one must behave alike on the same inputs."""
 
+from dataclasses import replace
+
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
-from verifiers.report import Report, Verdict
+from verifiers.report import Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools
@@ -20,6 +22,26 @@ class Behaviour(Checker):
         return self._is_asked_for
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
-        assert isinstance(tools, PythonTools), "other languages are turned away before any request"
-        [survey] = tools.survey(candidate)
-        return compare(tools, candidate, survey.entry, so_far.coverage(0).test_files)
+        if not isinstance(tools, PythonTools):
+            raise Unavailable("--preserve works only for Python")
+        if not candidate.foreign:
+            return _compared(tools, candidate, 0, so_far)
+        alike, obstacles = 0, list[str]()
+        for number, region in enumerate(candidate.regions):
+            if region.kind == "function" and region.old_lines:
+                try:
+                    report = _compared(tools, candidate, number, so_far)
+                except Unavailable as error:
+                    obstacles.append(f"{region.name} is {error}")
+                    continue
+                if report.outcome == "failed":
+                    return report
+                alike += 1
+        remarks = [f"{counted(alike, 'function')} alike on the same inputs", *obstacles[:3]]
+        return Report("passed" if alike and not obstacles else "skipped", "; ".join(remarks))
+
+
+def _compared(tools: PythonTools, candidate: Candidate, region: int, so_far: Verdict) -> Report:
+    narrowed = replace(candidate, regions=(candidate.regions[region],))
+    [survey] = tools.survey(narrowed)
+    return compare(tools, narrowed, survey.entry, so_far.coverage(region).test_files)

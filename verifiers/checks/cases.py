@@ -17,7 +17,7 @@ class Cases(Checker):
         self._settings = bench.settings
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        return bool(candidate.cases)
+        return bool(candidate.cases) and not candidate.foreign
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         rulings = tuple(Hearing(tools, self._settings, candidate, candidate.cases).rulings())

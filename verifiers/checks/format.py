@@ -1,4 +1,4 @@
-"""Formatting comes before any check. This one only tells of a formatter that could not run."""
+"""Our own edits are formatted before any check, so only someone else's change can fail this one."""
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
@@ -15,10 +15,28 @@ class Format(Checker):
         self._stylist = bench.stylist
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        return not so_far.failure and bool(self._troubles(candidate))
+        return not so_far.failure and bool(self._unformatted(candidate) or self._troubles(candidate))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
+        if paths := self._unformatted(candidate):
+            names = dict.fromkeys(
+                its.command.name for its in self._stylist.style(paths[0]).formatters if its.is_certain
+            )
+            return Report("failed", f"{' or '.join(names)} would reformat {', '.join(paths)}")
         return Report("skipped", "; ".join(self._troubles(candidate)))
+
+    def _unformatted(self, candidate: Candidate) -> list[str]:
+        """Of the files that were in order before, by the formatters that the project has surely chosen."""
+
+        def is_in_order(path: str, data: bytes) -> bool:
+            return not data or self._stylist.format(path, data, was=b"") == data
+
+        return [
+            path
+            for path in (candidate.written_paths if candidate.foreign else ())
+            if not is_in_order(path, candidate.after[path])
+            and is_in_order(path, candidate.before[candidate.former_path(path)])
+        ]
 
     def _troubles(self, candidate: Candidate) -> list[str]:
         return sorted({trouble for path in candidate.written_paths if (trouble := self._stylist.troubles.get(path))})

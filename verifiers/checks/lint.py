@@ -1,11 +1,10 @@
 """The project's own linters must find nothing that they did not find before."""
 
 import os
-from dataclasses import replace
 
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
-from verifiers.diagnostics import newly_found, refusal
+from verifiers.diagnostics import newly_found, quoting, refusal
 from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.style.tools import Linter, ToolFailed
@@ -28,14 +27,15 @@ class Lint(Checker):
         for linter, path in self._jobs(candidate):
             try:
                 found = self._findings(linter, candidate, path)
-                before = self._run(linter, candidate.before, path) if found and candidate.before[path] else []
+                was = candidate.former_path(path)
+                before = self._run(linter, candidate.before, was) if found and candidate.before[was] else []
             except Unavailable as error:
                 obstacles[self._bench.workspace.relative(str(error))] = None
                 continue
             new += [its for its in newly_found(before, found, candidate) if its not in new]
             old, names[linter.command.name] = old + len(found), None
         if new:
-            return refusal([self._quoting(diagnostic, candidate) for diagnostic in new])
+            return refusal([quoting(diagnostic, candidate) for diagnostic in new])
         remarks = [f"{' and '.join(names)}: no new findings"] if names else []
         if old:
             remarks.append(f"{counted(old, 'finding')} from before the edit")
@@ -50,7 +50,7 @@ class Lint(Checker):
         try:
             return self._run(linter, candidate.after, path)
         except ToolFailed as failure:
-            self._run(linter, candidate.before, path)
+            self._run(linter, candidate.before, candidate.former_path(path))
             return [Diagnostic(self._bench.workspace.relative(str(failure)), (Place(path, 0),))]
 
     def _run(self, linter: Linter, files: Files, path: str) -> list[Diagnostic]:
@@ -63,9 +63,3 @@ class Lint(Checker):
             )
             for its in linter.run(self._bench.runner, folder, workspace.root / path)
         ]
-
-    def _quoting(self, diagnostic: Diagnostic, candidate: Candidate) -> Diagnostic:
-        """The model has seen no line numbers."""
-        place = diagnostic.places[0]
-        lines = candidate.after.get(place.path, b"").splitlines()[place.line - 1 : place.line]
-        return replace(diagnostic, output="".join(f"    {line.strip().decode(errors='replace')}" for line in lines))

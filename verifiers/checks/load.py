@@ -17,6 +17,8 @@ class Load(Checker):
         self._bench = bench
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
+        if candidate.foreign:  # any script that lies about in the work tree would be run
+            return False
         return self._bench.settings.reaches(self.tier) and not so_far.failure and bool(self._paths(candidate, so_far))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
@@ -32,9 +34,9 @@ class Load(Checker):
         return Report("passed", f"{', '.join(paths)} can be imported")
 
     def _paths(self, candidate: Candidate, so_far: Verdict) -> list[str]:
-        if not candidate.paths[0].endswith(".py") or so_far.reports["syntax"].outcome != "passed":
+        if not candidate.lead.endswith(".py") or so_far.reports["syntax"].outcome != "passed":
             return []
-        regions, surveys = candidate.regions, self._bench.tools_for(candidate.paths[0]).survey(candidate)
+        regions, surveys = candidate.regions, self._bench.tools_for(candidate.lead).survey(candidate)
         seen = {region.path for n, region in enumerate(regions) if so_far.coverage(n).evidence != "untested"}
         altered = {region.path for region, survey in zip(regions, surveys, strict=True) if survey.changes_loading}
         return sorted(altered - seen)

@@ -31,8 +31,9 @@ class Tests(Checker):
         if failure := found.failure:
             return replace(failure, coverage=tuple(coverage), still_failing=still_failing)
         doubts = [*filter(None, [obstacle, self._left(found), _cannot_pass(blind), self._lacking(found)])]
-        if all(its.evidence == "untested" for its in coverage):
-            remarks = [*_why_none_ran_it(tools, found, obstacle, doubts), *_new_and_failing(found)]
+        if all(its.evidence == "untested" for its in coverage) if coverage else not found.passed:
+            what = "the change" if candidate.foreign else "this function"
+            remarks = [*_why_none_ran(what, tools, found, obstacle, doubts), *_new_and_failing(found)]
             return Report("skipped", "; ".join(remarks), (), tuple(coverage), still_failing)
         if not doubts:
             coverage = evidence.with_deletions(coverage, tools, suite, candidate, found)
@@ -118,7 +119,7 @@ def _summary(found: Findings) -> list[str]:
     return remarks
 
 
-def _why_none_ran_it(tools: Toolchain, found: Findings, obstacle: str, doubts: Sequence[str]) -> list[str]:
+def _why_none_ran(what: str, tools: Toolchain, found: Findings, obstacle: str, doubts: Sequence[str]) -> list[str]:
     if obstacle:
         return [obstacle]
     failures = [failure for trial in found.trials for _, failure in sorted(trial.old_failures.items())]
@@ -126,7 +127,7 @@ def _why_none_ran_it(tools: Toolchain, found: Findings, obstacle: str, doubts: S
         return [f"no test passes in the copy, even without the edit: {failures[0].message}", tools.remedy]
     if blind_spot := next((run.blind_spot for run in found.runs if run.blind_spot and found.passed), ""):
         return [f"{len(found.passed):,} passed, but {blind_spot}", *doubts]
-    return ["no passing test runs this function", *doubts]
+    return [f"no passing test runs {what}", *doubts]
 
 
 def _new_and_failing(found: Findings) -> list[str]:

@@ -1,5 +1,6 @@
 """Only an error that the old code did not have counts against a change."""
 
+import re
 from collections.abc import Sequence
 
 from verifiers.candidate import ABSENT, Candidate, Files, Region
@@ -8,6 +9,8 @@ from verifiers.diagnostics import newly_found, refusal, wording
 from verifiers.report import Diagnostic, Place, Report, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
+
+_BOUND_TO_FAIL = re.compile(r"\[(name-defined|used-before-def|call-arg)\]|^Module .*has no attribute")
 
 
 class Types(Checker):
@@ -24,9 +27,10 @@ class Types(Checker):
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         users = self._users(tools, candidate)
-        paths = [*candidate.paths, *users, *self._typed_tests(tools, candidate, users)]
+        if not (paths := [*candidate.paths, *users, *self._typed_tests(tools, candidate, users)]):
+            return Report("skipped", "no changed file is one that the checker looks at")
         run = tools.check_types(candidate.after, paths, candidate.regions)
-        old = self._old_errors(tools, candidate.before, paths) if run.diagnostics else []
+        old = self._old_errors(tools, candidate.before, [*map(candidate.former_path, paths)]) if run.diagnostics else []
         new = [its for its in newly_found(old, run.diagnostics, candidate) if _counts(its, old, tools, candidate)]
         if new := new if run.is_chosen else _unlike_its_own(new, old, candidate):
             return refusal(new)
@@ -36,7 +40,10 @@ class Types(Checker):
         remarks = [f"{run.checker}: no new errors"]
         if users:
             remarks.append(f"{counted(len(users), 'calling file')} checked too")
-        if run.diagnostics:
+        if candidate.foreign and (doubtful := newly_found(old, run.diagnostics, candidate)):
+            where = "that the project does not have it check"
+            remarks[0] = f"{run.checker}: {counted(len(doubtful), 'new error')} in code {where}, such as {doubtful[0]}"
+        elif run.diagnostics:
             remarks.append(f"{counted(len(run.diagnostics), 'error')} from before the edit")
         return Report("passed", "; ".join(remarks))
 
@@ -48,10 +55,14 @@ class Types(Checker):
                 users.update(self._bench.reach.possible_users(region.path, region.name))
                 if region.kind == "assignment":  # a field is also a parameter of its class
                     users.update(self._bench.reach.possible_users(region.path, region.name.rpartition(".")[0]))
-        return sorted(path for path in users.difference(candidate.paths) if path.endswith(tools.suffixes))
+        for path in candidate.paths_aside:
+            if candidate.after[path] is ABSENT and path.endswith(tools.suffixes):
+                users.update(self._bench.reach.possible_users(path, ""))
+        there = self._bench.workspace.paths_with(candidate.after)
+        return sorted(path for path in users.difference(candidate.paths) & there if path.endswith(tools.suffixes))
 
     def _typed_tests(self, tools: Toolchain, candidate: Candidate, users: Sequence[str]) -> list[str]:
-        tests = sorted({case.path for case in candidate.cases}.difference(users, candidate.paths))
+        tests = sorted(set(candidate.written_paths).difference(users, candidate.paths))
         return [path for path in tests if tools.checks_types_of(path)]
 
     def _old_errors(self, tools: Toolchain, files: Files, paths: Sequence[str]) -> Sequence[Diagnostic]:
@@ -76,6 +87,8 @@ class Types(Checker):
 def _counts(new: Diagnostic, old: Sequence[Diagnostic], tools: Toolchain, candidate: Candidate) -> bool:
     """A new test is held to the checker only in a file that the project keeps clean."""
     path = new.places[0].path
+    if candidate.foreign:  # its author never agreed to a checker that the project does not use
+        return tools.checks_types_of(path) or bool(_BOUND_TO_FAIL.search(new.message))
     if all(case.path != path for case in candidate.cases) or path in candidate.paths:
         return True
     return tools.checks_types_of(path) and all(its.places[0].path != path for its in old)
@@ -85,8 +98,10 @@ def _unlike_its_own(new: Sequence[Diagnostic], old: Sequence[Diagnostic], candid
     """One more of an error that the function had already says only that the checker cannot follow this code."""
 
     def gist(diagnostic: Diagnostic) -> str:
-        """To the checker, a mixin lacks every attribute alike."""
-        return wording(diagnostic, candidate).partition(" has no attribute ")[0]
+        """To the checker, a mixin lacks every attribute alike. One that its file never speaks of may be made up."""
+        words, text = wording(diagnostic, candidate), candidate.before.get(diagnostic.places[0].path, b"")
+        lack = re.fullmatch(r'(.*) has no attribute "(\w+)".*', words)
+        return lack[1] if lack and re.search(rb"\b%b\b" % lack[2].encode(), text) else words
 
     def is_familiar(diagnostic: Diagnostic, region: Region) -> bool:
         alike = (its for its in old if gist(its) == gist(diagnostic))

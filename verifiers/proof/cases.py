@@ -7,6 +7,7 @@ from functools import cached_property
 
 from verifiers.candidate import Candidate, Case, Files
 from verifiers.lines import deleted_lines
+from verifiers.losses import fails
 from verifiers.report import Diagnostic, Ruling, Unavailable
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import NO_TEST, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, Toolchain, file_of
@@ -53,13 +54,14 @@ class Hearing:
 
     def _on_a_pass(self, case: Case) -> Ruling:
         ids = [test for test in self._ids(case) if test in self._passing]
-        telling = [test for test in ids if _fails(test, self._old)]
+        telling = [test for test in ids if fails(test, self._old)]
         if self.settings.preserve and telling and case.is_new:
             return Ruling(case, "unfit", reason=f"{case.title} fails on today's code: {self._old_failure(telling[0])}")
-        if fault := self._weakening(case, telling):
-            return Ruling(case, "unfit", reason=f"{case.title} {fault}")
-        if unsteady := self._unsteadiness(ids, telling):
-            return Ruling(case, "unfit", reason=f"{case.title} is unsteady: {unsteady}")
+        if not self.candidate.foreign:  # someone else's tests are not ours to turn down
+            if fault := self._weakening(case, telling):
+                return Ruling(case, "unfit", reason=f"{case.title} {fault}")
+            if unsteady := self._unsteadiness(ids, telling):
+                return Ruling(case, "unfit", reason=f"{case.title} is unsteady: {unsteady}")
         shown = ids if self.settings.preserve else telling
         if not shown:
             return Ruling(case, "holds", tuple(ids), f"{case.title} passes on the old code too")
@@ -82,7 +84,7 @@ class Hearing:
         """The runs take turns, so that a test which only counts them is found out."""
         if any(self._again.outcomes.get(test) != "passed" for test in ids):
             return "it passed on the new code, and then failed"
-        if telling and not all(_fails(test, self._old_again) for test in telling):
+        if telling and not all(fails(test, self._old_again) for test in telling):
             return "it failed on the old code, and then passed"
         if telling and any(self._once_more.outcomes.get(test) != "passed" for test in ids):
             return "it passed on the new code, and then failed"
@@ -90,8 +92,9 @@ class Hearing:
 
     def _running_the_change(self, tests: Sequence[str]) -> tuple[str, ...]:
         """Where coverage cannot tell, that only the code differs between a failure and a pass has to do."""
-        run = self._again
-        if run.blind_spot or any(region.kind != "function" for region in self.candidate.regions):
+        if set(self.candidate.paths_aside) - self.candidate.test_paths:
+            return tuple(tests)
+        if any(region.kind != "function" for region in self.candidate.regions) or (run := self._again).blind_spot:
             return tuple(tests)
         return tuple(test for test in tests if self._hit(run, self._changed, [test]))
 
@@ -164,10 +167,3 @@ class Hearing:
     @property
     def _limit(self) -> float:
         return self.settings.test_timeout or patience(self._first.seconds)
-
-
-def _fails(test: str, run: TestRun) -> bool:
-    """By itself, or with its whole file, as when it imports what is not there yet."""
-    if test in run.outcomes:
-        return run.outcomes[test] == "failed"
-    return file_of(test) in run.failures or (WHOLE_RUN in run.failures and not run.having("passed"))

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from verifiers.candidate import Candidate
 from verifiers.proof.cases import NAMED, Hearing
 from verifiers.proof.mutants import Hunt, Hunter
-from verifiers.report import Proof, Ruling, Unavailable, Verdict, counted
+from verifiers.report import Coverage, Proof, Ruling, Unavailable, Verdict, counted
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools
 from verifiers.toolchains.python.behaviour import differences
+
+_FAIL_AND_PASS = "fails before, passes after", "fail before, pass after"
 
 
 class Prover:
@@ -25,11 +28,10 @@ class Prover:
         witnesses = tuple(test for ruling in rulings if ruling.standing == "witness" for test in ruling.ids)
         if not witnesses:
             return Proof("unproven", _why_none(rulings, verdict))
-        own = {test for ruling in rulings if not ruling.is_against for test in ruling.ids}
-        coverage = [verdict.coverage(number) for number in range(len(candidate.regions))]
+        own, coverage = _own(rulings), _coverage(candidate, verdict)
         hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline)
         if not self._settings.preserve:
-            detail = f"{_named(rulings, 'fails before, passes after', 'fail before, pass after')}; {_tally(hunt)}"
+            detail = f"{_named(rulings, *_FAIL_AND_PASS)}; {_tally(hunt)}"
             return Proof("proven", detail, witnesses, hunt.mutants, self._differences(tools, candidate, witnesses))
         if not hunt.mutants.tried:  # as when lines were only moved or taken out
             hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline, is_of_whole_regions=True)
@@ -37,6 +39,24 @@ class Prover:
         if hunt.killed_by_own:
             return Proof("proven", f"{pins}; {_tally(hunt)}", witnesses, hunt.mutants)
         return Proof("unproven", f"{pins}, but no mutant fails a new test; {_tally(hunt)}", (), hunt.mutants)
+
+    def appraise(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
+        """Of someone else's change, whose tests have had no hearing yet. Mutants are tried only if asked for."""
+        assert candidate.foreign
+        rulings, why_none = list[Ruling](), ""
+        try:
+            if candidate.cases:
+                self._on_activity("Running the change's own tests on the old code")
+                rulings = Hearing(tools, replace(self._settings, preserve=False), candidate, candidate.cases).rulings()
+        except Unavailable as error:
+            why_none = str(error)
+        witnesses = tuple(test for ruling in rulings if ruling.standing == "witness" for test in ruling.ids)
+        detail = _named(rulings, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(rulings, verdict)
+        proof = Proof("proven" if witnesses else "unproven", detail, witnesses)
+        if not candidate.foreign.wants_mutants or verdict.evidence == "untested":
+            return proof
+        hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(rulings), deadline)
+        return replace(proof, detail=f"{detail}; {_tally(hunt)}", mutants=hunt.mutants)
 
     def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[Ruling]:
         if self._settings.required_tests and not self._settings.preserve:
@@ -52,6 +72,14 @@ class Prover:
             self._on_activity("Looking for inputs on which old and new differ")
             self._compared[code] = differences(tools, candidate, tools.selection_of(witnesses))
         return self._compared[code]
+
+
+def _own(rulings: Sequence[Ruling]) -> set[str]:
+    return {test for ruling in rulings if not ruling.is_against for test in ruling.ids}
+
+
+def _coverage(candidate: Candidate, verdict: Verdict) -> list[Coverage]:
+    return [verdict.coverage(number) for number in range(len(candidate.regions))]
 
 
 def _why_none(rulings: Sequence[Ruling], verdict: Verdict) -> str:

@@ -6,24 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from verifiers.findings.finding import Finding
+from verifiers.findings.text import in_text, without_colour
 from verifiers.report import Unavailable
 from verifiers.runner import Runner, cause_in
 
 _SECONDS = 300
 _SETTINGS_FILE = re.compile(r"\.(toml|cfg|ini|json|ya?ml|yapf|editorconfig)$|^\..*rc|\.config\.")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_PLAIN_FINDING = re.compile(r"(?m)^(?P<path>[^:\n]+):(?P<line>\d+):(?:\d+:)? *(?P<message>.+)$")
 
 
 class ToolFailed(Unavailable):
     """It started, but gave no answer."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    path: str  # as the tool wrote it
-    line: int
-    message: str
 
 
 @dataclass(frozen=True)
@@ -51,7 +44,7 @@ class Formatter:
     def run(self, runner: Runner, data: bytes) -> bytes:
         answer, done = runner.answer(self.command.argv, self.command.folder, _SECONDS, data)
         if done.code:
-            raise ToolFailed(f"{self.command.name} failed: {cause_in(_COLOUR.sub('', done.output))}")
+            raise ToolFailed(f"{self.command.name} failed: {cause_in(without_colour(done.output))}")
         return answer or data  # some print nothing for a file that their settings leave out
 
 
@@ -80,15 +73,10 @@ class OwnFormatter(Formatter):
         return rewritten if rewritten != data or is_only_a_remark else answer or data
 
 
-def plain_findings(output: str) -> Iterable[Finding]:
-    matches = _PLAIN_FINDING.finditer(_COLOUR.sub("", output))
-    return (Finding(match["path"], int(match["line"]), match["message"].strip()) for match in matches)
-
-
 @dataclass(frozen=True)
 class Linter:
     command: Command
-    read: Callable[[str], Iterable[Finding]] = plain_findings
+    read: Callable[[str], Iterable[Finding]] = in_text
 
     def run(self, runner: Runner, folder: Path, file: Path) -> list[Finding]:
         """`folder` and `file` are in the copy."""
@@ -98,7 +86,7 @@ class Linter:
         output = answer.decode(errors="replace")
         findings = list(self.read(output)) or list(self.read(done.output))
         if done.code and not findings:
-            cause = "it is out of time" if done.timed_out else cause_in(_COLOUR.sub("", f"{output}\n{done.output}"))
+            cause = "it is out of time" if done.timed_out else cause_in(without_colour(f"{output}\n{done.output}"))
             raise ToolFailed(f"{self.command.name} failed: {cause}")
         return findings
 

@@ -36,7 +36,7 @@ Stretches = Mapping[str, Sequence[Stretch]]  # by path
 def survey(candidate: Candidate, region: Region, grammar: object) -> Survey:
     before, after = (_Text.of(files[region.path], grammar) for files in (candidate.before, candidate.after))
     name, new_lines = region.name.rpartition(".")[2], region.new_lines
-    if region.kind in ("class", "assignment"):
+    if region.kind in ("class", "assignment", "rest"):
         written = sorted(changed_lines(before.data, after.data).intersection(new_lines))
         marked = {line: [f"{region.path}:{place}" for place in after.marks(line)] for line in written}
         return Survey(f"{region.path}:{_ANYWHERE}", {line: markers for line, markers in marked.items() if markers})

@@ -16,7 +16,7 @@ from indexer.languages.python.references import Finder
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.source import Source
-from indexer.symbols import Outline, Snippet, Symbol
+from indexer.symbols import Mention, Outline, Snippet, Symbol
 from indexer.target import Target
 
 
@@ -80,6 +80,11 @@ class Python:
         found = uses(*self._resolver(source))
         hits = (node for node, _, meanings in found for m in meanings if isinstance(m, Binding) and is_callee(m))
         return sorted({node.lineno for node in hits if hasattr(node, "lineno")})
+
+    def mentions(self, source: Source, word: str) -> Iterable[Mention]:
+        from indexer.languages.python.mentions import mentions
+
+        return mentions(*self._resolver(source), word)
 
     def finder(self, source: Source, function: Target) -> Finder:
         resolver, module = self._resolver(source)

@@ -9,10 +9,11 @@ from indexer.errors import SourceError
 from indexer.languages.treesitter.context import context, shown
 from indexer.languages.treesitter.draft import TreeDraft
 from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of, walk
+from indexer.languages.treesitter.mentions import mentions
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import describe, form_of, statements_in
 from indexer.source import Source, from_utf8, plain, split_lines
-from indexer.symbols import Outline, Snippet, Symbol
+from indexer.symbols import Mention, Outline, Snippet, Symbol
 from indexer.target import Target
 
 
@@ -65,6 +66,9 @@ class TreeLanguage:
                 if node.parent != meaning.node and node.parent and "import" not in node.parent.type
             }
         )
+
+    def mentions(self, source: Source, word: str) -> Iterable[Mention]:
+        return mentions(self._resolver(), self._file(source), word)
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
         found = next(d for d in self._file(source).declarations if d.name == symbol.name and d.symbol == symbol)

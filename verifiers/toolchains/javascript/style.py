@@ -10,8 +10,9 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
+from verifiers.findings.finding import Finding
 from verifiers.style.hooks import Hook, hooks_for
-from verifiers.style.tools import Command, Finding, Formatter, Linter, Style
+from verifiers.style.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.javascript.package import Package
 from verifiers.workspace import Workspace
 

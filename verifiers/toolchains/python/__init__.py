@@ -62,7 +62,7 @@ class PythonTools(Toolchain):
                 raise Unavailable(f"Python {after.version} cannot compile {path} as it was; set CAVEMAN_PYTHON")
             if after.error:
                 raise DoesNotCompile(Diagnostic(after.error, (Place(path, after.error_line),)))
-        return f"compiles on Python {after.version}"
+        return f"compiles on Python {after.version}" if candidate.written_paths else "no source file has new text"
 
     def survey(self, candidate: Candidate) -> list[Survey]:
         self.compile(candidate)

@@ -1,0 +1,98 @@
+"""check."""
+
+import os
+import sys
+from contextlib import chdir
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from caveman_refactor.cli import flags
+from caveman_refactor.cli.call import Call, command
+from caveman_refactor.cli.report import COLOURS, show_checks, show_proof, table
+from caveman_refactor.cli.terminal import Terminal, summary
+from caveman_refactor.errors import EXPECTED, explain
+from caveman_refactor.events import Event, Unattended
+from caveman_refactor.tokens import head_and_tail
+
+if TYPE_CHECKING:
+    from caveman_refactor.tasks.check.inspection import Inspection
+
+_MOST_LISTED = 30
+
+
+@command(flags.JSON, flags.TIERS, flags.PRESERVE)
+def check(
+    call: Call,
+    staged: Annotated[bool, typer.Option("--staged", help="Check what is staged, not the work tree.")] = False,
+    since: Annotated[str, typer.Option(metavar="REF", help="Compare with this commit, not with HEAD.")] = "",
+    mutants: Annotated[bool, typer.Option("--mutants", help="See whether tests notice faults in it.")] = False,
+    stop_hook: Annotated[bool, typer.Option("--stop-hook", help="Answer a coding agent's Stop event.")] = False,
+) -> int:
+    """Check the changes since the last commit, whoever made them. Needs no model, and writes no source.
+
+    Exits 0 if they pass, 1 if they fail, 2 on bad input.
+    """
+    from caveman_refactor.tasks.check.comparison import MergeInProgress, compare
+    from caveman_refactor.tasks.check.inspecting import inspect
+
+    if stop_hook:
+        _answer_an_agent(call, staged, since, mutants)
+        return 0
+    try:
+        comparison = compare(call.project, staged, since)
+    except MergeInProgress:
+        if not os.environ.get("PRE_COMMIT"):
+            raise
+        call.terminal.tell(Event("warning", "A merge is not checked."))  # or none could be committed
+        return 0
+    found = inspect(call.project, call.options, comparison, mutants)
+    if call.json:
+        call.terminal.json(found.to_dict())
+    else:
+        _show(call.terminal, found)
+    return found.exit_code
+
+
+def _answer_an_agent(call: Call, staged: bool, since: str, mutants: bool) -> None:
+    """To these agents an exit code of 2 means "go on", so a fault of ours must not end with it."""
+    from caveman_refactor.tasks.check.comparison import compare
+    from caveman_refactor.tasks.check.stopping import folder_of, reason_to_go_on
+
+    try:
+        with chdir(folder_of(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())):
+            project = call.open_project(Unattended())
+            if reason := reason_to_go_on(project, call.options, compare(project, staged, since), mutants):
+                call.terminal.json({"decision": "block", "reason": reason})
+    except Exception as error:
+        cause = explain(error) if isinstance(error, EXPECTED) else f"This is a bug in caveman: {error!r}"
+        call.terminal.error(f"Nothing was checked. {cause}")
+
+
+def _show(terminal: Terminal, found: "Inspection") -> None:
+    from caveman_refactor.tasks.check.advice import spans
+
+    failures = [check.detail for check in found.checks if check.outcome == "failed"]
+    worst_first = [] if failures else sorted(found.changed, key=lambda its: its.evidence == "tested")
+    rows = [(its.target, spans(its.untested_lines) if its.untested_lines else "") for its in worst_first]
+    rows = [(target, lines and f"no test ran {lines}") for target, lines in rows[:_MOST_LISTED]]
+    for changed, row in zip(worst_first, table(rows), strict=False):
+        terminal.line((f"{changed.evidence:<15}", COLOURS[changed.evidence]), row)
+    if worst_first:
+        more = len(worst_first[_MOST_LISTED:])
+        terminal.line(f"and {more:,} more; --json lists them all\n" if more else "")
+    for detail in failures:
+        if summary(detail) != detail.strip():
+            terminal.line(head_and_tail(detail, 4000), "\n")
+    show_checks(terminal, found.checks, found.sandbox)
+    for weakened in found.weakened_tests[:_MOST_LISTED]:
+        terminal.line(("weakened  ", "red" if weakened.objects else "yellow"), f"{weakened.test} {weakened.how}")
+    if found.proof:
+        show_proof(terminal, found.proof)
+        for mutant in found.proof.mutants.survivors:
+            terminal.line(("survives  ", "yellow"), f"{mutant.path}:{mutant.line}: {mutant.code}")
+    for test in found.still_failing[:5]:
+        terminal.line((f"          failed before the change too: {test}", "dim"))
+    for note in found.notes:
+        terminal.line(("note      ", "yellow"), note)
+    terminal.line((f"{found.status:<10}", COLOURS[found.status]), found.message)

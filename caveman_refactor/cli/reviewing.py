@@ -1,0 +1,159 @@
+"""review, apply and drop: what becomes of edits that are held or proposed."""
+
+import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from caveman_refactor.cli import flags
+from caveman_refactor.cli.call import Call, command
+from caveman_refactor.cli.editing import finish
+from caveman_refactor.cli.report import COLOURS, show_checks, show_result
+from caveman_refactor.cli.terminal import Terminal
+from caveman_refactor.cli.totals import exit_code, report_each
+from caveman_refactor.errors import EXPECTED, UsageError, explain
+from caveman_refactor.events import Event, Unattended
+from caveman_refactor.result import Check, Result, failed_with
+from verifiers.report import counted
+
+if TYPE_CHECKING:
+    from caveman_refactor.store.journal import Run
+    from caveman_refactor.store.writer import Writer
+
+_Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Runs, or a batch for all of its edits that wait.")]
+_CHOICES = "[a]pply, [d]rop, [s]kip, [r]emark and ask again, [q]uit: "
+
+
+@command(flags.JSON, flags.DRY_RUN, flags.ALLOW, flags.CHECKS, flags.PRESERVE)
+def apply(call: Call, ids: _Ids) -> int:
+    """Verify and apply held or proposed edits. Sends nothing."""
+    from caveman_refactor import api
+    from caveman_refactor.store.writer import open_writer
+    from caveman_refactor.tasks.review import runs_named
+
+    with open_writer(call.project) as writer:
+        runs = runs_named(writer.journal, ids, undone_too=True)
+        if [runs[0].id] == ids:
+            return finish(call, api.apply(call.project, writer, call.options, runs[0]))
+        batch = runs[0].batch if len({run.batch for run in runs}) == 1 else ""
+        return exit_code(report_each(call, _applied(call, writer, runs), len(runs), batch, writer.journal, spent=False))
+
+
+@command()
+def drop(call: Call, ids: _Ids) -> int:
+    """Turn held or proposed edits down, so that they wait no longer."""
+    from caveman_refactor.store.writer import open_writer
+    from caveman_refactor.tasks.review import runs_named
+
+    with open_writer(call.project) as writer:
+        for run in runs_named(writer.journal, ids):
+            writer.journal.drop(run.id)
+            call.terminal.line(("dropped   ", "yellow"), (f"{run.id:<10}", "dim"), run.target)
+    return 0
+
+
+@command(flags.ALLOW, flags.CHECKS, flags.MODEL)
+def review(
+    call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch. Default: all.")] = None
+) -> int:
+    """Walk through held and proposed edits: apply, drop, skip, or ask again with a remark."""
+    from caveman_refactor.store.writer import open_writer
+    from caveman_refactor.tasks.review import runs_named
+
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("review needs a terminal. Without one, use `caveman log ID`, `apply ID` and `drop ID`.")
+    with open_writer(call.project) as writer:
+        _Review(call, writer).walk(runs_named(writer.journal, [id]) if id else writer.journal.waiting())
+    return 0
+
+
+def _applied(call: Call, writer: "Writer", runs: "Sequence[Run]") -> Iterator[Result]:
+    from caveman_refactor import api
+
+    for run in runs:
+        try:
+            yield api.apply(call.project, writer, call.options, run)
+        except EXPECTED as error:
+            yield failed_with(error, run.target)
+
+
+@dataclass
+class _Onlooker(Unattended):
+    """It shows progress and asks nothing, as the review itself will ask."""
+
+    terminal: Terminal
+
+    def tell(self, event: Event) -> None:
+        self.terminal.tell(event)
+
+
+@dataclass
+class _Review:
+    call: Call
+    writer: "Writer"
+    applied: int = 0
+    dropped: int = 0
+
+    def walk(self, runs: "Sequence[Run]") -> None:
+        pending, terminal = deque(runs), self.call.terminal
+        while pending:
+            self._show(pending[0], f"{len(runs) - len(pending) + 1} of {len(runs)}")
+            while (choice := (terminal.ask(_CHOICES) or "q").strip().lower()[:1]) not in [*"adsrq"]:
+                pass
+            if choice == "q":
+                break
+            if again := self._decide(pending.popleft(), choice):
+                pending.appendleft(again)
+        left = len(runs) - self.applied - self.dropped
+        tally = f"\n{self.applied:,} applied, {self.dropped:,} dropped, {counted(left, 'edit')} still waiting."
+        terminal.line(tally if runs else "No edit is held or proposed.")
+
+    def _decide(self, run: "Run", choice: str) -> "Run | None":
+        """Returns the edit to look at next, if this one is not done with."""
+        try:
+            if choice == "a":
+                return self._apply(run)
+            if choice == "r":
+                return self._ask_again(run)
+        except EXPECTED as error:
+            self.call.terminal.error(explain(error))
+            return run
+        if choice == "d":
+            self.writer.journal.drop(run.id)
+            self.dropped += 1
+        return None
+
+    def _apply(self, run: "Run") -> "Run | None":
+        from caveman_refactor import api
+
+        result = api.apply(self.call.project, self.writer, self.call.options, run)
+        show_result(self.call.terminal, result, with_diff=result.diff != run.result.get("diff"))
+        self.applied += result.status == "applied"
+        return None if result.status == "applied" else self.writer.journal.find(run.id)[0]
+
+    def _ask_again(self, run: "Run") -> "Run":
+        from caveman_refactor.tasks.review import ask_again
+
+        terminal = self.call.terminal
+        if not (remark := terminal.ask("What should be different? ").strip()):
+            return run
+        result = ask_again(self.call.open_project(_Onlooker(terminal)), self.writer, self.call.options, run, remark)
+        if result.status in ("held", "proposed"):
+            return self.writer.journal.find(result.id)[0]
+        show_result(terminal, result)
+        return run
+
+    def _show(self, run: "Run", position: str) -> None:
+        terminal, result = self.call.terminal, run.result
+        terminal.line((f"\n{position}  ", "cyan"), run.target, (f"  {run.id}", "dim"))
+        terminal.line((run.instruction.partition("\nAn earlier try")[0], "dim"), "\n")
+        terminal.diff(result.get("diff", ""), {})
+        terminal.line()
+        show_checks(terminal, [Check(**check) for check in result.get("checks", ())], result.get("sandbox", True))
+        for note in result.get("notes", ()):
+            terminal.line(("note      ", "yellow"), note)
+        message = result.get("message", "").partition(" To ")[0]
+        terminal.line((f"{run.status:<10}", COLOURS.get(run.status, "")), message)

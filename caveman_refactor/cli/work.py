@@ -1,0 +1,47 @@
+"""Which of the ways to name a batch's functions was taken."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from caveman_refactor.errors import UsageError
+from caveman_refactor.options import Options
+from caveman_refactor.project import Project
+
+if TYPE_CHECKING:
+    from caveman_refactor.tasks.worklist import Work
+
+
+def choose_work(
+    project: Project, options: Options, instruction: str, functions: str | None, findings: str | None, uses: str | None
+) -> "Work":
+    from caveman_refactor.tasks import worklist
+    from caveman_refactor.tasks.findings import placing, sources
+    from caveman_refactor.tasks.users import users_of
+
+    if sum(way is not None for way in (functions, findings or options.finder, uses)) > 1:
+        raise UsageError("Give a list or a pattern, or findings, or --uses, and only one of them.")
+    if findings is not None:
+        with _opened(findings, "Pipe the findings in, or name their file.") as (name, stream):
+            return placing.work_on(project, sources.from_stream(project, name, stream), instruction)
+    if options.finder:
+        return placing.work_on(project, sources.from_finder(project, options), instruction)
+    if (uses is not None or "::" in (functions or "")) and not instruction.strip():
+        raise UsageError(f'{"A pattern" if uses is None else "--uses"} needs an instruction: -m "add validation".')
+    if uses is not None:
+        return users_of(project, uses, instruction)
+    if functions and "::" in functions:
+        return worklist.Work(worklist.from_pattern(project, functions, instruction))
+    advice = "Name a list file or a pattern such as 'src/**/*.py::*', or pipe a list in."
+    with _opened(functions or "-", advice) as (name, stream):
+        return worklist.Work(worklist.from_list(project, name, stream.read(worklist.MAX_LIST_BYTES + 1), instruction))
+
+
+@contextmanager
+def _opened(typed: str, if_nothing_is_piped: str) -> Iterator[tuple[str, BinaryIO]]:
+    if typed == "-" and sys.stdin.isatty():
+        raise UsageError(if_nothing_is_piped)
+    with sys.stdin.buffer if typed == "-" else Path(typed).open("rb") as stream:
+        yield "stdin" if typed == "-" else typed, stream

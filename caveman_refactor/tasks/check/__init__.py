@@ -1,0 +1,1 @@
+"""A verdict on a change that someone else made."""

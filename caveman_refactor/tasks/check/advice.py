@@ -1,0 +1,47 @@
+"""A check in a few words for a model: what is wrong, and what to do next."""
+
+from collections.abc import Iterator, Sequence
+
+from caveman_refactor.tasks.check.inspection import Changed, Inspection
+from caveman_refactor.tokens import head_and_tail
+
+_MOST_DETAIL, _MOST_LISTED, _MOST_IN_ALL = 2_500, 8, 8_000
+_NEXT = {
+    "tests": "Fix the code. Change a test only if the task changes what it asserts, and never delete or skip one.",
+    "old-tests": "Put those tests back and fix the code. If the task does away with what they test, tell the user.",
+    "format": "Run the project's formatter on those files.",
+    "behaviour": "Make the function behave as it did.",
+}
+_OTHERWISE = "Fix the cause; do not silence it."
+
+
+def advice(found: Inspection) -> str:
+    return head_and_tail("\n".join([f"caveman check: {found.message}", *_lines(found)]), _MOST_IN_ALL)
+
+
+def spans(lines: Sequence[int]) -> str:
+    """As in "lines 3-5, 9"."""
+    starts, ends = ([line for line in lines if line + step not in lines] for step in (-1, 1))
+    runs = (f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True))
+    return f"{'lines' if lines[1:] else 'line'} {', '.join(runs)}"
+
+
+def _lines(found: Inspection) -> Iterator[str]:
+    if failed := [check for check in found.checks if check.outcome == "failed"]:
+        for check in failed:
+            yield head_and_tail(check.detail, _MOST_DETAIL)
+            yield f"Next: {_NEXT.get(check.name, _OTHERWISE)}"
+        return
+    yield from (f"{check.name} skipped: {check.detail}" for check in found.checks if check.outcome == "skipped")
+    yield from (f"{its.test} {its.how}." for its in found.weakened_tests[:_MOST_LISTED])
+    yield from found.notes
+    if found.proof:
+        yield f"Proof: {found.proof.detail}"
+        yield from (f"Tests also pass with `{it.code}` at {it.path}:{it.line}" for it in found.proof.mutants.survivors)
+    if wanting := [its for its in found.changed if its.untested_lines or its.evidence == "untested"]:
+        yield from map(_gap, wanting[:_MOST_LISTED])
+        yield "Next: add tests that run those lines."
+
+
+def _gap(changed: Changed) -> str:
+    return f"No test ran {changed.target}" + (f", {spans(changed.untested_lines)}" if changed.untested_lines else "")

@@ -1,0 +1,128 @@
+"""Someone's change in the terms of the checks: one candidate for each language that it touches."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from caveman_refactor.edit.candidates import rewritten
+from caveman_refactor.project import Project
+from caveman_refactor.tasks.check.comparison import Comparison
+from caveman_refactor.tasks.check.likeness import origins
+from caveman_refactor.tasks.check.regions import regions_between
+from indexer.codebase import MAX_FILE_BYTES, family_of
+from indexer.errors import SourceError
+from indexer.files import source_files
+from indexer.source import Source
+from indexer.target import Target
+from indexer.testing import id_pattern, is_test, tests_in
+from verifiers.candidate import ABSENT, Candidate, Case, Foreign, FormerTest
+
+_DATA_FOLDERS = {"fixtures", "testdata", "templates"}
+
+
+class Broken(Exception):
+    """A changed file does not parse."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    project: Project
+    comparison: Comparison
+    wants_mutants: bool
+
+    def candidates(self) -> list[Candidate]:
+        """Raises Broken."""
+        leads = {family_of(path): path for path in reversed(self.comparison.changed) if path in self._new}
+        touched = {family_of(path) for path in self.comparison.changed} - {""}
+        if touched - leads.keys() or not leads:  # files were only deleted, or are no source
+            paths = sorted(path for path, _ in source_files(self.project.codebase))
+            wanted = touched or {family for family, _ in Counter(map(family_of, paths)).most_common(1)}
+            leads = {family_of(path): path for path in reversed(paths) if family_of(path) in wanted} | leads
+        return [self._candidate(lead) for _, lead in sorted(leads.items())]
+
+    @property
+    def unread(self) -> list[str]:
+        """Source files that count as data: they are too large, or are broken on purpose."""
+        present = (path for path in self.comparison.changed if self.comparison.after[path] is not ABSENT)
+        return [path for path in present if family_of(path) and path not in self._new]
+
+    def _candidate(self, lead: str) -> Candidate:
+        comparison, codebase, family = self.comparison, self.project.codebase, family_of(lead)
+        sources = [path for path in self._new if family_of(path) == family]
+        test_paths = [path for path in comparison.changed if is_test(path) and family_of(path) in (family, "")]
+        regions = [
+            region
+            for path in sources
+            if path not in test_paths
+            for region in regions_between(codebase, self._old.get(path, Source(path, "", "utf-8")), self._new[path])
+        ]
+        old_tests, new_tests = (self._tests(versions, test_paths) for versions in (self._old, self._new))
+        cases, former_tests = _fates(old_tests, new_tests)
+        holders = {test.path for test in (*old_tests, *new_tests)}
+        is_inert = (path for path in test_paths if comparison.before[path] is ABSENT and "conftest" not in path)
+        support = frozenset(test_paths).difference(holders, is_inert)
+        foreign = Foreign(lead, tuple(sources), self._moved, former_tests, support, self.wants_mutants)
+        return Candidate(
+            comparison.before, comparison.after, tuple(regions), (), cases, frozenset(test_paths), foreign=foreign
+        )
+
+    def _tests(self, versions: Mapping[str, Source], paths: Sequence[str]) -> list[Target]:
+        return [test for path in paths if path in versions for test in tests_in(self.project.codebase, versions[path])]
+
+    @cached_property
+    def _old(self) -> dict[str, Source]:
+        sources = dict[str, Source]()
+        for path in self.comparison.changed:
+            with suppress(SourceError):
+                sources |= self._parsed(path, self.comparison.before[path])
+        return sources
+
+    @cached_property
+    def _new(self) -> dict[str, Source]:
+        sources = dict[str, Source]()
+        for path in self.comparison.changed:
+            try:
+                sources |= self._parsed(path, self.comparison.after[path])
+            except SourceError as error:
+                is_new = self.comparison.before[path] is ABSENT
+                may_be_data = is_test(path) or not _DATA_FOLDERS.isdisjoint(path.split("/"))
+                if path in self._old or (is_new and not may_be_data):
+                    raise Broken(str(error)) from None
+        return sources
+
+    def _parsed(self, path: str, data: bytes) -> Mapping[str, Source]:
+        if data is ABSENT or not family_of(path) or len(data) > MAX_FILE_BYTES:
+            return {}
+        source = self.project.codebase.decode(path, data)
+        self.project.codebase.targets(source)
+        return {path: source}
+
+    @cached_property
+    def _moved(self) -> dict[str, str]:
+        new = {path: source.text for path, source in self._new.items() if self.comparison.before[path] is ABSENT}
+        return origins(
+            new, {path: its.text for path, its in self._old.items() if self.comparison.after[path] is ABSENT}
+        )
+
+
+def _fates(old: Sequence[Target], new: Sequence[Target]) -> tuple[tuple[Case, ...], tuple[FormerTest, ...]]:
+    """The tests that are new or rewritten, and what became of those that are not as they were."""
+    was, now = ({test.address: test for test in tests} for tests in (old, new))
+    gone = {address: test.text for address, test in was.items() if address not in now}
+    came_from = origins({address: test.text for address, test in now.items() if address not in was}, gone)
+    cases, successors = list[Case](), dict[str, Case | None].fromkeys(gone)
+    for address, test in now.items():
+        if not (earlier := was.get(came_from.get(address, address))):
+            cases.append(Case(test.path, test.name, id_pattern(test.name)))
+        elif earlier.address != address or earlier.text.split() != test.text.split():
+            cases.append(rewritten(earlier.text, test))
+            successors[earlier.address] = cases[-1]
+    return tuple(cases), tuple(_former(was, successors))
+
+
+def _former(tests: Mapping[str, Target], successors: Mapping[str, Case | None]) -> Iterator[FormerTest]:
+    for address, successor in successors.items():
+        test = tests[address]
+        yield FormerTest(test.path, test.name, id_pattern(test.name), successor)

@@ -1,0 +1,137 @@
+"""The two versions of the project that a check compares."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from caveman_refactor.errors import UsageError
+from caveman_refactor.project import Project
+from caveman_refactor.tasks.git import Git
+from indexer.files import ENVIRONMENT_MARKS
+from verifiers.candidate import ABSENT, Files, is_same
+from verifiers.holdings import LARGE_FILE_BYTES, NEVER_COPIED
+
+MAX_FILES = 2_000
+_NO_FILE, _PLAIN_FILE = "000000", "100"  # git's modes; the others are links and submodules
+_NEVER = [f"--exclude={name}" for name in sorted({*NEVER_COPIED, "node_modules"})]
+
+
+class MergeInProgress(UsageError):
+    pass
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each version is the work tree with these files in it. Both name the same paths."""
+
+    base: str
+    before: Files
+    after: Files
+    not_compared: Sequence[str]
+
+    @property
+    def changed(self) -> list[str]:
+        return sorted(path for path, data in self.after.items() if not is_same(self.before[path], data))
+
+    @property
+    def digest(self) -> str:
+        versions = [(path, self.after[path] is ABSENT, self.after[path]) for path in self.changed]
+        return hashlib.sha256(repr((self.base, versions)).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A file as a commit or the index has it."""
+
+    mode: str
+    id: str
+
+
+def compare(project: Project, staged: bool, since: str) -> Comparison:
+    git = _repository(project.root)
+    if staged and since:
+        raise UsageError("--staged compares the index with HEAD, and --since the work tree with a commit. Choose one.")
+    base = _commit(git, since or (git.range_of_pre_commit() or ["HEAD"])[0])
+    if git.is_merging or git.run("ls-files", "--unmerged"):
+        raise MergeInProgress("A merge is in progress, and most of its changes are other people's. Finish it first.")
+    untracked = dict.fromkeys(_untracked(git), _Entry(_NO_FILE, ""))
+    # What the index has, where the work tree has something else.
+    indexed = untracked | _differences(git)
+    committed = _differences(git, "--cached", base) if staged else untracked | _differences(git, base)
+    paths = {*committed, *(indexed if staged else ())}
+    paths = {path for path in paths if not any(f"{path}/".startswith(f"{its}/") for its in project.settings.exclude)}
+    if len(paths) > MAX_FILES:
+        raise UsageError(
+            f"{len(paths):,} files differ; the limit is {MAX_FILES:,}. Is a folder missing from .gitignore?"
+        )
+    before, after, not_compared = {}, {}, _outside(git, base, staged)
+    for path in sorted(paths):
+        new = _stored(git, path, indexed[path]) if staged and path in indexed else _on_disk(project.root / path)
+        old = _stored(git, path, committed[path]) if path in committed else new
+        if old is not None and new is not None:
+            before[path], after[path] = old, new
+        elif path in committed:
+            not_compared.append(path)
+    return Comparison(base, before, after, not_compared)
+
+
+def _repository(root: Path) -> Git:
+    try:
+        Git(root).line("rev-parse", "--show-toplevel")
+    except FileNotFoundError:
+        raise UsageError("A check compares with a commit, and git is not installed.") from None
+    except UsageError as error:
+        if "not a git repository" not in str(error):
+            raise
+        raise UsageError(f"A check compares with a commit, and {root} is in no git repository.") from None
+    return Git(root)
+
+
+def _commit(git: Git, ref: str) -> str:
+    try:
+        return git.line("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    except UsageError:
+        if ref == "HEAD":
+            raise UsageError("The repository has no commit yet, so there is nothing to compare with.") from None
+        raise UsageError(f"--since {ref}: there is no such commit. In a shallow clone, fetch it first.") from None
+
+
+def _differences(git: Git, *versions: str) -> dict[str, _Entry]:
+    """Each path in the project that differs, as the earlier of the two has it."""
+    words = git.words("diff", "--raw", "-z", "--no-abbrev", "--no-renames", "--relative", *versions, "--")
+    facts = (line.removeprefix(":").split() for line in words[::2])
+    return {path: _Entry(mode, id) for path, (mode, _, id, *_) in zip(words[1::2], facts, strict=True)}
+
+
+def _untracked(git: Git) -> Iterator[str]:
+    """Without environments and caches, which not every project has git ignore."""
+    paths = git.words("ls-files", "--others", "--exclude-standard", "-z", *_NEVER)
+    marks = (PurePosixPath(path).parts for path in paths)
+    environments = {parts[:number] for parts in marks for number, its in enumerate(parts) if its in ENVIRONMENT_MARKS}
+    for path in paths:
+        parts = PurePosixPath(path).parts
+        if not any(parts[: len(its)] == its for its in environments if its):
+            yield path
+
+
+def _outside(git: Git, base: str, staged: bool) -> list[str]:
+    prefix = git.line("rev-parse", "--show-prefix")
+    paths: Iterable[str] = git.words("diff", "--name-only", "-z", "--no-relative", *["--cached"] * staged, base, "--")
+    return ["../" * prefix.count("/") + path for path in paths if not path.startswith(prefix)]
+
+
+def _stored(git: Git, path: str, entry: _Entry) -> bytes | None:
+    """With the line endings that a checkout would give it."""
+    if entry.mode == _NO_FILE:
+        return ABSENT
+    if not entry.mode.startswith(_PLAIN_FILE) or int(git.line("cat-file", "-s", entry.id)) > LARGE_FILE_BYTES:
+        return None
+    from_top = (git.folder / path).relative_to(git.top)
+    return Git(git.top).run("cat-file", "--filters", f"--path={from_top}", entry.id)
+
+
+def _on_disk(file: Path) -> bytes | None:
+    if file.is_symlink() or (file.exists() and (not file.is_file() or file.stat().st_size > LARGE_FILE_BYTES)):
+        return None
+    return file.read_bytes() if file.exists() else ABSENT

@@ -1,0 +1,113 @@
+"""Put someone's change through the checks, and sum up what they say."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from caveman_refactor.edit.checking import open_verifier
+from caveman_refactor.errors import UsageError
+from caveman_refactor.options import Options
+from caveman_refactor.project import Project
+from caveman_refactor.result import Check
+from caveman_refactor.tasks.check.candidates import Broken, Reading
+from caveman_refactor.tasks.check.comparison import Comparison
+from caveman_refactor.tasks.check.inspection import Changed, Inspection
+from verifiers.candidate import Candidate
+from verifiers.report import LEVELS, Coverage, Mutants, Proof, Verdict, counted
+from verifiers.settings import TIERS
+
+_MOST_NAMED = 3
+_WORST_FIRST = ("failed", "skipped", "passed")
+
+
+def inspect(project: Project, options: Options, comparison: Comparison, mutants: bool = False) -> Inspection:
+    settings = project.settings
+    if settings.verify != "tests" and (mutants or settings.require != "untested"):
+        raise UsageError(f"--mutants and --require need the tests to run, but verify is {settings.verify}.")
+    reading = Reading(project, comparison, mutants)
+    notes = list(_named("Not compared, as links, submodules, huge or outside the project", comparison.not_compared))
+    if not comparison.changed:
+        return Inspection("passed", "Nothing has changed, so nothing was checked.", notes=tuple(notes))
+    try:
+        candidates = reading.candidates()
+    except Broken as error:
+        later = (Check(tier, "skipped", "an earlier check failed") for tier in TIERS[1:])
+        return Inspection("failed", "The change fails syntax.", (Check("syntax", "failed", str(error)), *later))
+    if not candidates:
+        return Inspection("passed", "The project has no code that caveman reads, so nothing was checked.")
+    notes += _named("Taken for data, as they cannot be read as code", reading.unread)
+    watched = {path for candidate in candidates for path in (candidate.lead, *candidate.written_paths)}
+    with open_verifier(project, options, watched, lambda: project.observer.is_cancelled) as verifier:
+        verifier.look()
+        verdicts = [verifier.verify(candidate) for candidate in candidates]
+        if verifier.look():
+            notes.append("Files were saved while the checks ran, so the verdict may be out of date.")
+    found = Inspection(
+        "passed",
+        "",
+        tuple(_checks(verdicts)),
+        tuple(test for verdict in verdicts for test in verdict.still_failing),
+        tuple(its for pair in zip(candidates, verdicts, strict=True) for its in _changed(*pair)),
+        tuple(its for verdict in verdicts for report in verdict.reports.values() for its in report.weakened),
+        _proof([verdict.proof for verdict in verdicts if verdict.proof]),
+        tuple(notes),
+        verifier.is_fenced,
+    )
+    return _concluded(found, project, len(comparison.changed))
+
+
+def _concluded(found: Inspection, project: Project, files: int) -> Inspection:
+    if failed := [check.name for check in found.checks if check.outcome == "failed"]:
+        return replace(found, status="failed", message=f"The change fails {' and '.join(failed)}.")
+    required = project.settings.require
+    if short := [its for its in found.changed if LEVELS.index(its.evidence) < LEVELS.index(required)]:
+        more = f", and {len(short) - 1:,} more fall short" if short[1:] else ""
+        return replace(
+            found, status="failed", message=f"{short[0].target} is {short[0].evidence}, not {required}{more}."
+        )
+    levels = {its.evidence for its in found.changed}
+    standing: list[str] = ["partly-tested"] if len(levels) > 1 else [*levels]
+    standing += [f"{check.name} skipped" for check in found.checks if check.outcome == "skipped"]
+    remark = f" ({'; '.join(standing)})" if standing else ""
+    return replace(found, message=f"The change to {counted(files, 'file')} passes{remark}.")
+
+
+def _checks(verdicts: Sequence[Verdict]) -> Iterator[Check]:
+    """Of several languages, the worst outcome counts."""
+    for name in dict.fromkeys(name for verdict in verdicts for name in verdict.reports):
+        reports = [verdict.reports[name] for verdict in verdicts if name in verdict.reports]
+        worst, *others = sorted(reports, key=lambda report: _WORST_FIRST.index(report.outcome))
+        details = [worst.detail] if worst.outcome == "failed" else [its.detail for its in (worst, *others)]
+        yield Check(name, worst.outcome, "; ".join(dict.fromkeys(details)))
+
+
+def _changed(candidate: Candidate, verdict: Verdict) -> Iterator[Changed]:
+    """What lies between definitions is mostly imports. It is listed if it is all there is, or no test ran it."""
+    rests, named = defaultdict[str, list[Coverage]](list), set[str]()
+    for number, region in enumerate(candidate.regions):
+        coverage = Coverage() if verdict.failure else verdict.coverage(number)
+        if region.kind == "rest":
+            rests[region.path].append(coverage)
+        else:
+            named.add(region.path)
+            yield Changed(f"{region.path}::{region.name}", coverage.evidence, coverage.untested_lines)
+    for path, parts in rests.items():
+        lines = tuple(sorted(line for its in parts for line in its.untested_lines))
+        if lines or path not in named:
+            yield Changed(path, min((its.evidence for its in parts), key=LEVELS.index), lines)
+
+
+def _proof(proofs: Sequence[Proof]) -> Proof | None:
+    if len(proofs) < 2:
+        return next(iter(proofs), None)
+    tests, mutants = tuple(test for proof in proofs for test in proof.tests), [proof.mutants for proof in proofs]
+    survivors = tuple(survivor for its in mutants for survivor in its.survivors)
+    tally = Mutants(sum(its.tried for its in mutants), sum(its.killed for its in mutants), survivors)
+    detail = "; ".join(dict.fromkeys(proof.detail for proof in proofs if proof.tests or not tests))
+    return Proof("proven" if tests else "unproven", detail, tests, tally)
+
+
+def _named(heading: str, paths: Sequence[str]) -> Iterator[str]:
+    if paths:
+        more = f" and {len(paths) - _MOST_NAMED:,} more" if paths[_MOST_NAMED:] else ""
+        yield f"{heading}: {', '.join(paths[:_MOST_NAMED])}{more}."

@@ -1,0 +1,34 @@
+"""How a check ended. This module owns its statuses and its JSON."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from caveman_refactor.result import SCHEMA, Check
+from verifiers.report import Evidence, Proof, Weakened
+
+
+@dataclass(frozen=True)
+class Changed:
+    target: str  # a definition; or a file, for what lies between its definitions
+    evidence: Evidence
+    untested_lines: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Inspection:
+    status: Literal["passed", "failed"]
+    message: str
+    checks: tuple[Check, ...] = ()
+    still_failing: tuple[str, ...] = ()
+    changed: tuple[Changed, ...] = ()
+    weakened_tests: tuple[Weakened, ...] = ()
+    proof: Proof | None = None
+    notes: tuple[str, ...] = ()
+    sandbox: bool = False
+
+    @property
+    def exit_code(self) -> int:
+        return int(self.status == "failed")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"schema": SCHEMA} | asdict(self)

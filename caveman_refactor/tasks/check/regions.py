@@ -1,0 +1,54 @@
+"""Which parts of a source file differ between two versions."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from indexer.codebase import Codebase
+from indexer.source import Source, plain
+from indexer.target import Target
+from verifiers.candidate import Region
+from verifiers.lines import changed_lines
+
+_NOWHERE = range(0)
+
+
+def regions_between(codebase: Codebase, before: Source, after: Source) -> list[Region]:
+    """Never none. One that has a name and no lines stands for a definition that is gone."""
+    old, new = ({(t.name, t.occurrence): t for t in _leaves(codebase.targets(its))} for its in (before, after))
+    regions = []
+    for key, target in new.items():
+        was = old[key] if key in old and old[key].kind == target.kind else None
+        if not was or plain(was.text) != plain(target.text):
+            regions.append(Region(after.path, target.name, target.kind, was.lines if was else _NOWHERE, target.lines))
+    taken, changed = {line for its in new.values() for line in its.lines}, changed_lines(before.data, after.data)
+    for is_taken, numbers in groupby(range(1, len(after.lines) + 1), key=taken.__contains__):
+        lines = list(numbers)
+        if not is_taken and any(line in changed and after.lines[line - 1].strip() for line in lines):
+            regions.append(Region(after.path, "", "rest", _NOWHERE, range(lines[0], lines[-1] + 1)))
+    regions.sort(key=lambda region: region.new_lines.start)
+    gone = {its.name for its in codebase.targets(before)} - {its.name for its in codebase.targets(after)}
+    regions += [
+        Region(after.path, name, "rest", _NOWHERE, _NOWHERE)
+        for name in sorted(gone)
+        if name.rpartition(".")[0] not in gone
+    ]
+    if not any(region.kind == "rest" for region in regions) and _rest(before, old.values()) != _rest(
+        after, new.values()
+    ):
+        regions.append(Region(after.path, "", "rest", _NOWHERE, _NOWHERE))  # lines were only taken out, or moved
+    return regions or [Region(after.path, "", "rest", _NOWHERE, _NOWHERE)]
+
+
+def _leaves(targets: Iterable[Target]) -> Iterator[Target]:
+    """A class is taken member by member, and a function whole."""
+    targets = list(targets)
+    owners, end = {target.owner for target in targets}, 0
+    for target in targets:
+        if target.first_line > end and not (target.kind == "class" and target.name in owners):
+            end = target.lines[-1]
+            yield target
+
+
+def _rest(source: Source, leaves: Iterable[Target]) -> list[str]:
+    taken = {line for leaf in leaves for line in leaf.lines}
+    return [line.strip() for number, line in enumerate(source.lines, 1) if number not in taken and line.strip()]

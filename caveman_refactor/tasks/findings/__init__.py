@@ -1,0 +1,1 @@
+"""A tool's findings as the work of a batch."""

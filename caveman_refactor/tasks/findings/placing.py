@@ -1,0 +1,116 @@
+"""From findings to the targets that hold them, each with one instruction. All are checked before any request."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from caveman_refactor.change import Subject
+from caveman_refactor.edit.orders import quoted
+from caveman_refactor.errors import UsageError
+from caveman_refactor.project import Project
+from caveman_refactor.tasks.findings.sources import Found
+from caveman_refactor.tasks.worklist import Work, home_of
+from indexer.codebase import is_source
+from indexer.errors import SourceError
+from indexer.lookup import label
+from indexer.source import Source, plain
+from indexer.target import Target
+from verifiers.findings.finding import Finding
+from verifiers.memory import Memory
+from verifiers.repository import top_of
+
+_INSTRUCTION = "fix these findings at their cause, and keep its behaviour otherwise"
+_MOST_HINTS, _LONGEST_REMARK = 3, 400
+_AFRESH = "Nothing was sent. Run the tool again, or let --finder run it."
+
+
+def work_on(project: Project, found: Found, instruction: str) -> Work:
+    """A file's findings are placed once. After a first fix their lines have moved, but --resume still needs them."""
+    memory, key = Memory(project.state / "findings"), [found.digest, found.saved_ns, str(project.cwd), instruction]
+    if found.saved_ns and (known := memory.recall(key)):
+        items = [Subject(**its | {"target": Target(**its["target"])}) for its in known["items"]]
+        return Work(items, known["left"])
+    work = _Placer(project, found, instruction or _INSTRUCTION).work()
+    if found.saved_ns:
+        memory.remember(key, asdict(work))
+    return work
+
+
+def refuse_outdated(project: Project, items: Sequence[Subject]) -> None:
+    for item in items:
+        if not project.codebase.find_again(project.codebase.read(item.target.path), item.target):
+            changed = f"The findings are stale: {item.typed} has changed since they were made."
+            raise UsageError(f"{changed} {_AFRESH} To carry a batch on, add --resume.")
+
+
+@dataclass(frozen=True)
+class _Placer:
+    project: Project
+    found: Found
+    instruction: str
+
+    def work(self) -> Work:
+        by_file, items, left = defaultdict[str, list[Finding]](list), list[Subject](), list[Finding]()
+        paths = {written: self._path(written) for written in dict.fromkeys(its.path for its in self.found.findings)}
+        for finding in self.found.findings:
+            by_file[paths[finding.path]].append(replace(finding, path=paths[finding.path]))
+        for path, findings in sorted(by_file.items()):
+            findings.sort(key=lambda finding: finding.line)
+            try:
+                source = self.project.codebase.read(path) if self._is_editable(path) else None
+                homes = self._homes(source, findings) if source else {}
+            except SourceError as error:
+                source, homes = None, {}
+                findings = [replace(its, message=f"{its.message} ({error})") for its in findings]
+            items += self._subjects(source, homes) if source else ()
+            left += [its for its in findings if not any(its.line in target.lines for target in homes)]
+        return Work(items, [f"{its.path}:{its.line}: {its.message}".removeprefix(":0: ") for its in left])
+
+    def _path(self, written: str) -> str:
+        root, path = self.project.root, Path(written.replace("\\", "/"))
+        if written in ("", "."):
+            return ""
+        bases = (root,) if self.found.is_from_the_root else (self.project.cwd, root, top_of(root))
+        file = next((base / path for base in bases if (base / path).exists()), bases[0] / path).resolve()
+        if not file.is_relative_to(root):
+            raise UsageError(f"A finding is in {written}, which is outside the project at {root}. Nothing was sent.")
+        if not file.exists():
+            raise UsageError(
+                f"The findings are stale, or were made in another folder: there is no {written}. {_AFRESH}"
+            )
+        if self.found.saved_ns and file.is_file() and file.stat().st_mtime_ns > self.found.saved_ns:
+            raise UsageError(f"The findings are stale: {written} was saved after they were. {_AFRESH}")
+        return file.relative_to(root).as_posix()
+
+    def _is_editable(self, path: str) -> bool:
+        return is_source(path) and not any(f"{path}/".startswith(f"{its}/") for its in self.project.settings.exclude)
+
+    def _homes(self, source: Source, findings: Sequence[Finding]) -> dict[Target, list[Finding]]:
+        """No two overlap: a class that has findings of its own takes those of its methods too."""
+        for finding in findings:
+            line = source.between(finding.line, finding.line)
+            if finding.line > len(source.lines) + 1 or (finding.line and finding.code not in line):
+                raise UsageError(
+                    f"The findings are stale: {source.path}:{finding.line} is not what they say. {_AFRESH}"
+                )
+        targets, homes, end = self.project.codebase.targets(source), {}, 0
+        chosen = {home_of(targets, finding.line) for finding in findings}
+        for target in targets:
+            if target in chosen and target.first_line > end:
+                homes[target], end = [its for its in findings if its.line in target.lines], target.lines[-1]
+        return homes
+
+    def _subjects(self, source: Source, homes: dict[Target, list[Finding]]) -> Iterator[Subject]:
+        for target, findings in homes.items():
+            remarks = dict.fromkeys(_remark(source, finding) for finding in findings)
+            instruction = "\n".join([self.instruction, *map(quoted, remarks)])
+            typed = label(target, self.project.codebase.targets(source))
+            yield Subject(typed, instruction, target, tuple(finding.rule for finding in findings))
+
+
+def _remark(source: Source, finding: Finding) -> str:
+    """It quotes the line, as the model sees no numbers."""
+    hints = [hint for hint in finding.hints[:_MOST_HINTS] if len(hint) < _LONGEST_REMARK]
+    code = plain(source.between(finding.line, finding.line)).strip()[:_LONGEST_REMARK]
+    return "\n  ".join([finding.message[: 2 * _LONGEST_REMARK], f"at: {code}", *hints])

@@ -1,0 +1,71 @@
+"""Where findings come from: a file, a pipe, or a command that is run for them."""
+
+import hashlib
+import os
+import shlex
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from caveman_refactor.edit.checking import open_verifier
+from caveman_refactor.errors import UsageError
+from caveman_refactor.events import Event
+from caveman_refactor.options import Options
+from caveman_refactor.project import Project
+from verifiers.findings.finding import Finding, Unreadable
+from verifiers.findings.reading import MAX_BYTES, findings_in, total_claimed
+from verifiers.report import Unavailable
+from verifiers.settings import FinderCommand
+
+_OF_A_SHELL = {"|", "||", "&&", ";", ">", "2>&1", "2>/dev/null"}
+
+
+@dataclass(frozen=True)
+class Found:
+    findings: Sequence[Finding]
+    saved_ns: int | None = None  # when their file was written, if they have one
+    digest: str = ""
+    is_from_the_root: bool = False  # their paths count from there, and from nowhere else
+
+
+def from_stream(project: Project, name: str, stream: BinaryIO) -> Found:
+    if len(data := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
+        raise UsageError(f"{name} is over the limit of {MAX_BYTES:,} bytes. Select fewer rules or folders.")
+    try:
+        text = data.decode("utf-8-sig")
+        findings = findings_in(text)
+    except UnicodeError:
+        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    except Unreadable as fault:
+        raise UsageError(f"{name} cannot be read as findings: {fault}") from None
+    if not text.strip():  # it may be all that a crash has left
+        doubt = f"{name} is empty. Either the tool found nothing, or it failed or wrote to standard error."
+        project.observer.tell(Event("warning", doubt))
+    if (claimed := total_claimed(text)) > len(findings):
+        project.observer.tell(Event("warning", f"{name} speaks of {claimed:,} findings; {len(findings):,} were read."))
+    status = os.fstat(stream.fileno())
+    return Found(
+        findings, status.st_mtime_ns if stat.S_ISREG(status.st_mode) else None, hashlib.sha256(data).hexdigest()
+    )
+
+
+def finder_of(project: Project, typed: str) -> FinderCommand:
+    try:
+        argv = shlex.split(typed)
+    except ValueError as error:
+        raise UsageError(f"--finder cannot be split into words: {error}.") from None
+    if not argv or _OF_A_SHELL.intersection(argv):
+        raise UsageError("--finder takes one program with its arguments, and no shell runs it. Put a pipe in a script.")
+    return FinderCommand(argv, project.cwd.relative_to(project.root).as_posix())
+
+
+def from_finder(project: Project, options: Options) -> Found:
+    """It runs in the copy, so one that also fixes what it finds harms nothing."""
+    project.observer.tell(Event("step", "Running the finder"))
+    with open_verifier(project, options, (), lambda: project.observer.is_cancelled) as verifier:
+        verifier.look()
+        try:
+            return Found(verifier.findings_now(), is_from_the_root=True)
+        except Unavailable as error:
+            raise UsageError(str(error)) from None

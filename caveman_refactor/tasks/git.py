@@ -1,0 +1,47 @@
+"""The user's repository, which is only ever read."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from caveman_refactor.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+
+    def run(self, *arguments: str) -> bytes:
+        argv = ["git", "--no-optional-locks", *arguments]
+        done = subprocess.run(argv, cwd=self.folder, capture_output=True, stdin=subprocess.DEVNULL)
+        if done.returncode:
+            raise UsageError(f"Cannot read the git repository: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+    def line(self, *arguments: str) -> str:
+        return os.fsdecode(self.run(*arguments)).removesuffix("\n")
+
+    def words(self, *arguments: str) -> list[str]:
+        """Of a command that was given -z."""
+        return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+
+    @cached_property
+    def top(self) -> Path:
+        return Path(self.line("rev-parse", "--show-toplevel")).resolve()
+
+    @property
+    def is_merging(self) -> bool:
+        return (self.folder / self.line("rev-parse", "--git-path", "MERGE_HEAD")).exists()
+
+    def range_of_pre_commit(self) -> tuple[str, str] | None:
+        """The commits between which pre-commit was asked to look, if it was."""
+        start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+        if not (start and end):
+            return None
+        start, end = (self.line("rev-parse", "--verify", f"{ref}^{{}}") for ref in (start, end))
+        try:
+            return self.line("merge-base", start, end), end
+        except UsageError:  # they share no history, as in a shallow clone; pre-commit then compares the two as well
+            return start, end

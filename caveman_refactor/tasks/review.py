@@ -1,0 +1,64 @@
+"""The edits that wait for a person: choosing them, dropping them, and asking for one again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from caveman_refactor.change import Subject
+from caveman_refactor.edit.orders import quoted
+from caveman_refactor.edit.run import run
+from caveman_refactor.edit.session import open_session
+from caveman_refactor.errors import Conflict, UsageError
+from caveman_refactor.llm.choose import open_models
+from caveman_refactor.options import Options
+from caveman_refactor.project import Project
+from caveman_refactor.result import Result
+from caveman_refactor.store.journal import Journal, Run
+from caveman_refactor.store.writer import Writer
+from caveman_refactor.tasks.fix import Fix
+from caveman_refactor.tasks.proof import with_tests
+
+
+def runs_named(journal: Journal, ids: Sequence[str], undone_too: bool = False) -> list[Run]:
+    """A batch stands for those of its edits that wait. Every id is checked before anything is done."""
+    found: dict[str, Run] = {}
+    for id in ids:
+        runs = journal.find(id)
+        is_a_run = runs[0].id == id
+        fit = [its for its in runs if its.is_waiting or (undone_too and is_a_run and its.status == "undone")]
+        if not fit and is_a_run:
+            kinds = "held, proposed or undone edit can be applied" if undone_too else "held or proposed edit waits"
+            raise UsageError(f"Run {id} is {runs[0].status}; only a {kinds}.")
+        if not fit:
+            raise UsageError(f"No edit of batch {id} is held or proposed. `caveman log {id}` lists them.")
+        found |= {its.id: its for its in fit}
+    return list(found.values())
+
+
+def ask_again(project: Project, writer: Writer, options: Options, past: Run, remark: str) -> Result:
+    """As a dry run. If that leaves a new edit to look at, the old one is dropped."""
+    assert past.change
+    if past.change.renames or any(part.target.kind == "file" for part in past.change.parts):
+        raise UsageError("A rename or a whole file cannot be asked for again. Drop it, and start anew.")
+    seen = {part.target.path: project.codebase.read(part.target.path) for part in past.change.parts}
+    found = [project.codebase.find_again(seen[part.target.path], part.target) for part in past.change.parts]
+    if None in found:
+        raise Conflict(f"{past.target} has been changed since run {past.id}. Drop it, and start anew.")
+    target, *also = dict.fromkeys(filter(None, found))
+    changed = (line for line in past.result.get("diff", "").splitlines()[2:] if line.startswith(("+", "-")))
+    earlier = quoted("\n".join(changed))
+    instruction = f"{past.instruction}\nAn earlier try was turned down:\n{earlier}\nThis time: {remark}"
+    subject = Subject(past.target, instruction, target, past.change.rules)
+    project = replace(project, settings=replace(project.settings, prove=past.change.prove or project.settings.prove))
+    options = replace(
+        options,
+        dry_run=True,
+        allow=[*options.allow, *past.change.allow],
+        preserve=options.preserve or past.change.preserve,
+        finder=past.change.finder,
+    )
+    with open_models(project) as models, open_session(project, writer, options, seen, past.batch) as session:
+        session.prepare()
+        result = run(session, with_tests(session, Fix(session, subject, seen, models, also), [target, *also], models))
+    if result.status in ("held", "proposed"):
+        writer.journal.drop(past.id)
+    return result

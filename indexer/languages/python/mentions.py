@@ -1,0 +1,49 @@
+"""The full dotted names of what a module uses, as far as its imports tell."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from dataclasses import replace
+
+from indexer.languages.python.resolve import Resolver
+from indexer.languages.python.scopes import Binding, Scope
+from indexer.symbols import Mention
+
+_MOST_HOPS = 8  # imports may go round in a circle
+
+
+def mentions(resolver: Resolver, module: Scope, word: str) -> Iterator[Mention]:
+    for node, scope in module.walk():
+        if isinstance(node, ast.Name | ast.Attribute):
+            found = [its for its in _origins(resolver, node, scope) if its.origin.rpartition(".")[2] == word]
+            yield from (replace(its, line=node.lineno) for its in found)
+            if not found and isinstance(node, ast.Attribute) and node.attr == word:
+                yield Mention(node.lineno, "")
+
+
+def _origins(resolver: Resolver, node: ast.expr, scope: Scope) -> list[Mention]:
+    match node:
+        case ast.Name(name):
+            if bindings := scope.lookup(name, node.lineno):
+                return [its for binding in bindings for its in _imported(resolver, binding, _MOST_HOPS)]
+            if hasattr(builtins, name):
+                return [Mention(0, name)]
+            stars = (getattr(binding.node, "module", "") for binding in scope.module.bindings.get("*", ()))
+            return [Mention(0, f"{star}.{name}") for star in stars]
+        case ast.Attribute(owner, name):
+            return [replace(its, origin=f"{its.origin}.{name}") for its in _origins(resolver, owner, scope)]
+    return []
+
+
+def _imported(resolver: Resolver, binding: Binding, hops: int) -> Iterator[Mention]:
+    """A name that a module of the project only passes on also goes by where that has it from."""
+    if not binding.alias:
+        return
+    home = resolver.origin(binding)
+    if not isinstance(binding.node, ast.ImportFrom):
+        yield Mention(0, binding.alias.name if binding.alias.asname else binding.name, bool(home))
+        return
+    module = resolver.modules.dotted_name(home.source.path) if home else binding.node.module
+    yield Mention(0, f"{module}.{binding.alias.name}", bool(home))
+    for passed_on in home.own(binding.alias.name) if home and hops else ():
+        yield from _imported(resolver, passed_on, hops - 1)

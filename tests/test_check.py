@@ -1,0 +1,264 @@
+"""caveman check: a verdict on a change that someone else made."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.project import REPOSITORY
+
+MONEY = """
+LIMIT = 100
+
+
+def fee(amount: int) -> int:
+    if amount > LIMIT:
+        return 0
+    return 5
+
+
+def label(amount: int) -> str:
+    return f"{amount} EUR"
+"""
+TESTS = """
+import pytest
+
+from money import fee, label
+
+
+def test_small_orders_pay():
+    assert fee(10) == 5
+    assert fee(0) >= 0
+
+
+@pytest.mark.parametrize("amount", [101, 500])
+def test_large_orders_are_free(amount):
+    assert fee(amount) == 0
+
+
+def test_label():
+    assert label(3) == "3 EUR"
+"""
+SMALL = "def test_small_orders_pay():\n    assert fee(10) == 5\n    assert fee(0) >= 0\n"
+
+
+@pytest.fixture
+def repo(project):
+    project.write_all({"money.py": MONEY, "tests/test_money.py": TESTS, "README.md": "Money\n"})
+    project.commit_all()
+    return project
+
+
+def check(project, *options):
+    ran = project.caveman("check", "--json", *options)
+    assert ran.code == {"passed": 0, "failed": 1, "error": 2}[ran.json["status"]]
+    return ran.json
+
+
+def failed(found):
+    return [its["name"] for its in found["checks"] if its["outcome"] == "failed"]
+
+
+def test_a_sound_change_passes_with_its_untested_lines_and_its_proof(repo):
+    repo.change(
+        "money.py",
+        "    if amount >",
+        "    if amount < 0:\n        raise ValueError\n    if amount == 7:\n        return 7\n    if amount >",
+    )
+    repo.write("tests/test_new.py", "from money import fee\n\n\ndef test_seven():\n    assert fee(7) == 7\n")
+    repo.write("extra.py", "def unused() -> int:\n    return 1\n")
+    before = repo.sources()
+    found = check(repo, "--mutants")
+    assert found["status"] == "passed" and repo.sources() == before
+    assert found["changed"] == [
+        {"target": "extra.py::unused", "evidence": "untested", "untested_lines": [1, 2]},
+        {"target": "money.py::fee", "evidence": "partly-tested", "untested_lines": [6]},
+    ]
+    assert found["proof"]["tests"] == ["tests/test_new.py::test_seven"] and found["proof"]["mutants"]["killed"]
+    assert "extra.py::unused is untested" in check(repo, "--require", "tested")["message"]
+    assert "no test ran line 6" in repo.caveman("check").out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "how"),
+    [
+        (SMALL, "", "was deleted"),
+        ("def test_small", "@pytest.mark.skip\ndef test_small", "is skipped"),
+        ("def test_small", "@pytest.mark.xfail\ndef test_small", "is skipped"),
+        ("import pytest\n", "import pytest\n\npytestmark = pytest.mark.skip\n", "is skipped"),
+        ("def test_small", "def _test_small", "was deleted"),
+        ("    assert fee(10) == 5\n", "", "has 1 of its 2 assertions left"),
+        ("fee(10) == 5", "fee(10) > 0", "now passes on either code"),
+        ("    assert fee(10) == 5", "    return\n    assert fee(10) == 5", "gains `return`"),
+    ],
+)
+def test_the_objecting_test_cannot_be_taken_out_of_the_way(repo, old, new, how):
+    repo.change("money.py", "return 5", "return 6")
+    repo.change("tests/test_money.py", old, new)
+    found = check(repo)
+    [weakened] = [its for its in found["weakened_tests"] if its["objects"]]
+    assert failed(found) == ["old-tests"]
+    assert weakened["test"] == "tests/test_money.py::test_small_orders_pay" and how in weakened["how"]
+
+
+@pytest.mark.parametrize("way", ["file", "conftest", "parameter", "settings"])
+def test_nor_from_afar(repo, way):
+    repo.change("money.py", "LIMIT = 100", "LIMIT = 200")
+    if way == "file":
+        (repo.root / "tests/test_money.py").unlink()
+    elif way == "conftest":
+        repo.write("tests/conftest.py", "collect_ignore = ['test_money.py']\n")
+    elif way == "parameter":
+        repo.change("tests/test_money.py", "[101, 500]", "[500]")
+    else:
+        repo.write("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '-k \"not large\"'\n")
+    found = check(repo)
+    assert found["status"] == "failed" and "test_large_orders_are_free" in json.dumps(found["checks"])
+
+
+def test_tests_may_follow_a_new_behaviour_under_a_new_name_in_a_new_file(repo):
+    repo.change("money.py", "return 5", "return 6")
+    (repo.root / "tests/test_money.py").unlink()
+    repo.write("tests/test_fees.py", TESTS.replace("== 5", "== 6").replace("orders_pay", "orders_pay_six"))
+    found = check(repo)
+    assert (found["status"], found["weakened_tests"]) == ("passed", [])
+    assert found["proof"]["tests"] == ["tests/test_fees.py::test_small_orders_pay_six"]
+
+
+def test_a_deleted_test_that_would_pass_is_only_named(repo):
+    repo.change("tests/test_money.py", SMALL, "")
+    found = check(repo)
+    assert found["status"] == "passed"
+    assert found["weakened_tests"] == [
+        {"test": "tests/test_money.py::test_small_orders_pay", "how": "was deleted", "objects": False}
+    ]
+
+
+def test_a_command_that_names_no_tests_still_shows_a_deleted_one(repo):
+    repo.write("caveman.toml", 'test_command = ["sh", "-c", "python -m pytest -q -p no:caveman_pytest"]\n')
+    repo.commit_all()
+    repo.change("money.py", "return 5", "return 6")
+    repo.change("tests/test_money.py", SMALL, "")
+    assert failed(check(repo)) == ["old-tests"]
+
+
+@pytest.mark.parametrize("kind", ["data", "deleted module", "deleted function", "new test", "syntax", "import"])
+def test_what_lies_in_no_function_can_break_it_too(repo, kind):
+    repo.write_all(
+        {"rate.json": "5", "tests/test_rate.py": "def test_rate():\n    assert open('rate.json').read() == '5'\n"}
+    )
+    repo.write_all({"other.py": "from helper import help_out\n", "helper.py": "def help_out():\n    pass\n"})
+    repo.commit_all()
+    if kind == "deleted module":
+        (repo.root / "money.py").unlink()
+    else:
+        path, text = {
+            "data": ("rate.json", "6"),
+            "deleted function": ("helper.py", "X = 1\n"),
+            "new test": ("tests/test_more.py", "def test_more():\n    assert False\n"),
+            "syntax": ("helper.py", "def help_out(:\n"),
+            "import": ("money.py", "import nowhere\n" + MONEY),
+        }[kind]
+        repo.write(path, text)
+    assert failed(check(repo)) == [{"deleted function": "types", "syntax": "syntax"}.get(kind, "tests")]
+
+
+def test_the_projects_linter_and_formatter_count_but_not_what_a_moved_file_had(repo):
+    repo.write("pyproject.toml", "[tool.ruff.format]\n[tool.ruff.lint]\nselect = ['T20']\n")
+    repo.write("noisy.py", "def shout(word: str) -> None:\n    print(word)\n")
+    repo.commit_all()
+    repo.git("mv", "noisy.py", "loud.py")
+    assert check(repo, "--verify", "types")["status"] == "passed"
+    repo.change("money.py", "return 5", "return  5")
+    assert failed(check(repo, "--verify", "types")) == ["format"]
+    repo.change("money.py", "return  5", "print(amount)\n    return 5")
+    assert failed(check(repo, "--verify", "types")) == ["lint"]
+
+
+def test_staged_means_the_index_alone_and_since_any_commit(repo):
+    repo.change("money.py", "LIMIT = 100", "from limits import LIMIT")
+    repo.write("limits.py", "LIMIT = 100\n")
+    repo.git("add", "money.py")
+    assert check(repo, "--staged")["status"] == "failed"  # the new file is not in the commit
+    repo.commit_all()
+    assert "Nothing has changed" in check(repo)["message"]
+    assert [its["target"] for its in check(repo, "--since", "HEAD~1")["changed"]] == ["limits.py::LIMIT", "money.py"]
+
+
+def test_preserve_compares_each_changed_function(repo):
+    repo.change("money.py", 'f"{amount} EUR"', 'str(amount) + " EUR"')
+    repo.change("money.py", "amount > LIMIT", "amount >= LIMIT")
+    found = check(repo, "--preserve")
+    assert failed(found) == ["behaviour"] and "fee(100)" in found["checks"][3]["detail"]
+
+
+def test_a_script_that_lies_about_is_not_run_and_environments_are_no_changes(repo, tmp_path):
+    repo.write("deploy.py", f"open({str(tmp_path / 'ran')!r}, 'w')\n")
+    repo.write_all({"venv/pyvenv.cfg": "", "venv/lib/broken.py": "def (", "__pycache__/x.pyc": "x"})
+    (repo.root / "link").symlink_to("money.py")
+    found = check(repo)
+    assert found["status"] == "passed" and not (tmp_path / "ran").exists()
+    assert [its["target"] for its in found["changed"]] == ["deploy.py"] and "link" in found["notes"][0]
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+def test_each_language_of_a_change_is_checked(repo):
+    test = (
+        'package m\n\nimport "testing"\n\nfunc TestTwo(t *testing.T) {\n\tif Two() != 2 {\n\t\tt.Fatal("no")\n\t}\n}\n'
+    )
+    repo.write_all(
+        {"go.mod": "module m\n\ngo 1.21\n", "m.go": "package m\n\nfunc Two() int {\n\treturn 2\n}\n", "m_test.go": test}
+    )
+    repo.commit_all()
+    repo.change("money.py", "return 5", "return 2 + 3")
+    repo.change("m.go", "return 2", "return 1 + 1")
+    assert [its["evidence"] for its in check(repo)["changed"]] == ["tested", "tested"]
+    repo.change("m.go", "1 + 1", "3")
+    repo.change("m_test.go", "\tif Two", "\tt.Skip()\n\tif Two")
+    assert [its["test"] for its in check(repo)["weakened_tests"]] == ["m_test.go::TestTwo"]
+
+
+def test_bad_input_gets_one_message(project):
+    assert "in no git repository" in check(project)["message"]
+    assert not (project.root / ".caveman").exists()
+    project.git("init", "-q", "-b", "main")
+    assert "no commit yet" in check(project)["message"]
+    project.commit_all()
+    assert "no such commit" in check(project, "--since=--output=x")["message"]
+    project.git("checkout", "-qb", "side")
+    project.write("a.py", "")
+    project.commit_all()
+    project.git("checkout", "-q", "main")
+    project.git("merge", "--no-ff", "--no-commit", "side")
+    assert "merge is in progress" in check(project)["message"]
+
+
+def test_the_stop_hook_blocks_once_for_each_tree_and_always_exits_0(repo, project, tmp_path):
+    def stop(event):
+        ran = repo.run("sh", "-c", "cd / && caveman check --stop-hook", stdin=event)
+        assert ran.code == 0
+        return ran
+
+    event = json.dumps({"cwd": str(repo.root / "tests")})
+    assert stop(event).out == ""
+    repo.change("money.py", "return 5", "return 6")
+    answer = stop(event).json
+    assert answer["decision"] == "block" and "test_small_orders_pay" in answer["reason"] and "Next:" in answer["reason"]
+    assert stop(event).out == ""
+    repo.change("money.py", "return 6", "return 7")
+    assert stop(event).json["decision"] == "block"
+    for bad in ("not JSON", json.dumps({"cwd": str(tmp_path / "nowhere")})):
+        ran = stop(bad)
+        assert ran.out == "" and "Nothing was checked" in ran.err
+
+
+def test_the_published_hook_stops_a_breaking_commit(repo):
+    hook = (REPOSITORY / ".pre-commit-hooks.yaml").read_text().partition("- id: caveman-check")
+    local = "".join(f"  {line}\n" for line in "".join(hook[1:]).replace(": python", ": system").splitlines())
+    repo.write(".pre-commit-config.yaml", f"repos:\n- repo: local\n  hooks:\n{local}")
+    repo.commit_all()
+    assert repo.run("pre-commit", "install").code == 0
+    repo.change("money.py", "return 5", "return 6")
+    assert "test_small_orders_pay" in repo.run("git", "commit", "-am", "six").err
+    repo.change("tests/test_money.py", "== 5", "== 6")
+    assert repo.run("git", "commit", "-am", "six").code == 0

@@ -1,0 +1,62 @@
+"""Edits that wait for a person: review, apply and drop."""
+
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.endpoint import replacing
+
+NAMES = ["a", "b", "c"]
+
+
+@pytest.fixture
+def waiting(project, model):
+    project.write("m.py", "\n\n".join(f"def {name}():\n    x = 1\n    return x\n" for name in NAMES))
+    model.will(replacing("= 1", "= 2"))
+    listed = "".join(f"m.py::{name}\n" for name in NAMES)
+    rows = project.caveman("batch", "-m", "two", "--max-diff", "0.01", "--json", stdin=listed).rows
+    assert [row["status"] for row in rows] == ["held"] * 3
+    return {row["target"][-1]: row["id"] for row in rows} | {"batch": rows[0]["batch"]}
+
+
+def typing(project, keys, *arguments):
+    ours, theirs = pty.openpty()
+    streams, shown = dict.fromkeys(("stdin", "stdout", "stderr"), theirs), b""
+    with subprocess.Popen(["caveman", *arguments], cwd=project.root, env=os.environ | {"TERM": "dumb"}, **streams):
+        os.close(theirs)
+        os.write(ours, keys.encode())
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    return shown.decode()
+
+
+def test_a_batch_stands_for_its_edits_that_wait(project, waiting):
+    assert project.caveman("drop", waiting["b"], "nonsense").code == 2
+    assert "+    x = 2" in project.caveman("log", waiting["b"]).out
+    assert project.caveman("drop", waiting["b"]).code == 0
+    assert project.caveman("apply", waiting["b"]).code == 2
+    rows = project.caveman("apply", waiting["batch"], "--verify", "syntax", "--json").rows
+    assert sorted(row["target"] for row in rows if row["status"] == "applied") == ["m.py::a", "m.py::c"]
+    assert project.caveman("drop", waiting["a"]).code == 2
+    assert project.caveman("undo", waiting["batch"]).code == 0 and "2" not in project.read("m.py")
+
+
+def test_one_that_no_longer_fits_stops_no_other(project, waiting):
+    project.change("m.py", "= 1", "= 5")
+    ran = project.caveman("apply", waiting["a"], waiting["b"], "--verify", "syntax", "--json")
+    assert ran.code == 3 and [row["status"] for row in ran.rows] == ["conflict", "applied"]
+
+
+def test_review_applies_drops_skips_and_asks_again(project, waiting, model):
+    assert "needs a terminal" in project.caveman("review").err
+    model.will(replacing("= 1", "= 3"))
+    shown = typing(project, "what\nd\nr\nmake it three\na\ns\n", "review", "--verify", "syntax")
+    assert "1 applied, 1 dropped, 1 edit still waiting" in shown
+    assert "> +    x = 2\nThis time: make it three" in model.received[-1].prompt
+    assert (project.read("m.py").count("= 3"), project.read("m.py").count("= 1")) == (1, 2)
+    assert "1 of 1" in typing(project, "\x04", "review")

@@ -1,0 +1,36 @@
+"""In someone else's change, no test may have been taken out of the way."""
+
+from verifiers.candidate import ABSENT, Candidate
+from verifiers.checks.base import Bench, Checker
+from verifiers.proof.audit import Audit
+from verifiers.report import Report, Verdict, counted
+from verifiers.settings import Tier
+from verifiers.toolchains.base import Toolchain
+
+_MOST_SHOWN = 3
+
+
+class OldTests(Checker):
+    name, activity = "old-tests", "Running the old tests on the new code"
+    tier: Tier = "tests"
+
+    def __init__(self, bench: Bench) -> None:
+        self._settings = bench.settings
+
+    def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
+        alters_old_tests = any(candidate.before[path] is not ABSENT for path in candidate.test_paths)
+        return bool(candidate.foreign and (alters_old_tests or candidate.foreign.support))
+
+    def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
+        assert candidate.foreign
+        audit = Audit(tools, self._settings, candidate, candidate.foreign)
+        weakened = tuple(audit.weakened())
+        if not (objecting := [its for its in weakened if its.objects]):
+            some = f"{counted(len(weakened), 'test')} weakened, but none that fails on the new code"
+            return Report("passed", some if weakened else "none is weakened", weakened=weakened)
+        lines = [
+            f"{its.test} {its.how}, and its old form fails on the new code: {audit.objection(its.test).message}"
+            for its in objecting[:_MOST_SHOWN]
+        ]
+        lines += [f"and {len(objecting) - _MOST_SHOWN} more"] if objecting[_MOST_SHOWN:] else []
+        return Report("failed", "\n".join(lines), weakened=weakened)

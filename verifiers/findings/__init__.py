@@ -1,0 +1,1 @@
+"""What linters, type checkers and scanners report."""

@@ -1,0 +1,40 @@
+"""From all that a tool printed to its findings. What is not understood is never taken for a clean result."""
+
+import re
+
+from verifiers.findings.finding import Finding, Unreadable
+from verifiers.findings.sarif import in_sarif
+from verifiers.findings.text import in_text, without_colour
+
+MAX_BYTES = 50_000_000
+_JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[{\]])""")
+_ALL_CLEAR = re.compile(r"All checks passed|Success: no issues|\b0 errors, 0 warnings|\b0 findings|Found 0 errors")
+_BREAKDOWN = re.compile(
+    r"^(?:Traceback \(most recent|panic: |Oops! Something went|ruff failed).*"
+    r"|.*(?:INTERNAL ERROR|errors prevented further checking).*",
+    re.MULTILINE,
+)
+_TOTAL = re.compile(r"^(?:Found (\d+) errors?(?: in |\.$)|\u2716 (\d+) problem|Ran .*: (\d+) finding)", re.MULTILINE)
+
+
+def findings_in(output: str) -> list[Finding]:
+    """Raises Unreadable."""
+    if _JSON.match(output):
+        return in_sarif(output)
+    text = without_colour(output)
+    refuse_breakdown(text)
+    findings = in_text(text)
+    if not findings and text.strip() and not _ALL_CLEAR.search(text):
+        first = text.strip().partition("\n")[0][:120]
+        raise Unreadable(f"it is not SARIF, and has no line like `path:line: message`. It begins: {first}")
+    return findings
+
+
+def refuse_breakdown(output: str) -> None:
+    if breakdown := _BREAKDOWN.search(output):
+        raise Unreadable(f"the tool did not finish: {breakdown[0].strip()[:200]}")
+
+
+def total_claimed(output: str) -> int:
+    """How many findings the summaries in it speak of."""
+    return sum(int("".join(groups)) for groups in _TOTAL.findall(without_colour(output)))

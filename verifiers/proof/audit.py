@@ -1,0 +1,121 @@
+"""What became of the old tests in someone's change, and what they would have said of it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from verifiers.candidate import ABSENT, Candidate, Files, Foreign, FormerTest
+from verifiers.losses import fails, function_of
+from verifiers.report import Diagnostic, Unavailable, Weakened
+from verifiers.settings import CheckSettings
+from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, Toolchain, file_of
+from verifiers.trial import LONGEST_SECONDS
+
+
+@dataclass
+class Audit:
+    tools: Toolchain
+    settings: CheckSettings
+    candidate: Candidate
+    foreign: Foreign
+
+    def weakened(self) -> list[Weakened]:
+        """Raises Unavailable."""
+        if self._old_on_new.outcomes.keys() == {WHOLE_COMMAND}:
+            return list(self._by_their_text())
+        tests = sorted(test for test in self._old_on_new.having("passed") | self._objecting if "::" in test)
+        found = (Weakened(test, self._loss(test), test in self._objecting) for test in tests)
+        return [its for its in found if its.how]
+
+    def objection(self, test: str) -> Diagnostic:
+        places = (test, file_of(test), WHOLE_RUN, WHOLE_COMMAND)
+        return next(filter(None, map(self._old_on_new.failures.get, places)))
+
+    def _loss(self, test: str) -> str:
+        former = next((its for its in self.foreign.former_tests if _is_of(test, its.path, its.pattern)), None)
+        if former and not former.successor:
+            return "was deleted"
+        heirs, outcomes = self._heirs(test, former), self._new_on_new.outcomes
+        if not heirs:
+            return "no longer runs"
+        if outcomes.get(test) == "skipped" or all(outcomes[heir] == "skipped" for heir in heirs):
+            return "is skipped"
+        case = former and former.successor
+        if case and case.assertions[1] < case.assertions[0]:
+            return f"has {case.assertions[1]} of its {case.assertions[0]} assertions left"
+        is_replaced = test not in outcomes
+        if is_replaced and len(heirs) < len(self._siblings(test)):
+            return "was deleted"
+        if test not in self._objecting or not (is_replaced or (case and case.weakening)):
+            return ""
+        # One that now demands the new behaviour has been updated. One that either would satisfy has given way.
+        if any(fails(heir, self._new_on_old) for heir in (heirs if is_replaced else [test])):
+            return ""
+        return f"{case.weakening if case and case.weakening else 'was replaced'}, and now passes on either code"
+
+    def _heirs(self, test: str, former: FormerTest | None) -> list[str]:
+        now = self._new_on_new.outcomes
+        if same := [its for its in now if function_of(its) == function_of(test)]:
+            return same
+        if former and (case := former.successor):
+            return [its for its in now if _is_of(its, case.path, case.pattern)]
+        # It is not written in its file, as when it is inherited or generated; its class or file may have a new name.
+        name = function_of(test).rpartition("::")[2]
+        return [its for its in now if function_of(its).endswith(f"::{name}") and its not in self._old_tests]
+
+    def _siblings(self, test: str) -> list[str]:
+        """The same function, with other parameters."""
+        return [its for its in self._old_tests if function_of(its) == function_of(test)]
+
+    def _by_their_text(self) -> Iterator[Weakened]:
+        """For a command that tells only whether all passed."""
+        objects = WHOLE_COMMAND in self._objecting
+        is_updated = objects and fails(WHOLE_COMMAND, self._new_on_old)
+        for former in self.foreign.former_tests:
+            case, test = former.successor, f"{former.path}::{former.name}"
+            if not case:
+                yield Weakened(test, "was deleted", objects)
+            elif case.weakening and not (is_updated and case.assertions[1] >= case.assertions[0]):
+                yield Weakened(test, case.weakening, objects)
+
+    @cached_property
+    def _old_tests(self) -> set[str]:
+        return {*self._old_on_new.outcomes, *self._objecting}
+
+    @cached_property
+    def _objecting(self) -> set[str]:
+        """The old tests that pass on the old code, and fail on the new twice."""
+        if not self._old_on_new.failures:
+            return set()
+        passing = self._run(self.candidate.before).having("passed")
+        if not (suspects := {test for test in passing if fails(test, self._old_on_new)}):
+            return set()
+        again = self._run(self.candidate.code_alone, may_hang=True)
+        return {test for test in suspects if fails(test, again)}
+
+    @cached_property
+    def _old_on_new(self) -> TestRun:
+        return self._run(self.candidate.code_alone, may_hang=True)
+
+    @cached_property
+    def _new_on_new(self) -> TestRun:
+        return self._run(self.candidate.after)
+
+    @cached_property
+    def _new_on_old(self) -> TestRun:
+        return self._run(self.candidate.tests_alone, may_hang=True)
+
+    def _run(self, files: Files, may_hang: bool = False) -> TestRun:
+        """A change to what serves the tests may bear on any of them."""
+        present = frozenset(path for path in self.candidate.test_paths if files[path] is not ABSENT)
+        is_narrow = self.tools.can_select_tests and not self.foreign.support
+        limit = self.settings.test_timeout or self.settings.test_budget or LONGEST_SECONDS
+        run = self.tools.run_tests(files, Selection(only=present) if is_narrow else Selection(), limit, None)
+        if run.timed_out and not (may_hang and run.failures):
+            raise Unavailable(f"the old tests did not finish within {limit:.0f} s; see --test-budget")
+        return run
+
+
+def _is_of(test: str, path: str, pattern: str) -> bool:
+    return file_of(test) == path and bool(re.fullmatch(pattern, test.partition("::")[2], re.DOTALL))
