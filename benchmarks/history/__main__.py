@@ -24,7 +24,7 @@ def measure(clone: Clone, options: argparse.Namespace) -> Iterator[Record]:
     if options.only:
         commits = islice((its for its in commits if its.id.startswith(tuple(options.only))), len(options.only))
     if options.model:
-        fixes = (commit for commit in commits if commit.is_of_one_function and clone.is_a_fix(commit))
+        fixes = (commit for commit in commits if commit.is_of_one_function and clone.objecting(commit))
         yield from (clone.ask(commit, options.model) for commit in islice(fixes, options.count or 10))
         return
     for commit in islice(commits, options.count or 25):

@@ -1,5 +1,6 @@
 """The small tested commits of a repository, each as the command and the replies that would make it again."""
 
+import math
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -105,7 +106,14 @@ class Commit:
 
 
 def small_tested_commits(codebase: Codebase, last: str) -> Iterator[Commit]:
-    """The latest first: no merges, with a new or rewritten test, and few changed lines in files that were there."""
+    """With a new or rewritten test, and few changed lines in files that were there."""
+    for commit in commits_to_source(codebase, last, MOST_LINES):
+        if commit.test_names and all(file.old.text and file.new.text for file in commit.source):
+            yield commit
+
+
+def commits_to_source(codebase: Codebase, last: str, most_lines: float = math.inf) -> Iterator[Commit]:
+    """The latest first, without merges."""
     root = codebase.root
     for id in git(root, "rev-list", "--no-merges", "--min-parents=1", last).split():
         rows = [
@@ -113,16 +121,16 @@ def small_tested_commits(codebase: Codebase, last: str) -> Iterator[Commit]:
         ]
         sizes = {path: int(added) + int(removed) for added, removed, path in rows if is_source(path) and added != "-"}
         source = [path for path in sizes if not is_test(path)]
-        if not source or len(source) == len(sizes) or sum(sizes[path] for path in source) > MOST_LINES:
+        if not source or sum(sizes[path] for path in source) > most_lines:
             continue
         try:
             files = {path: File(codebase, *(_at(codebase, at, path) for at in (f"{id}^", id))) for path in sizes}
-            message = git(root, "show", "-s", "--format=%B", id).strip()
-            commit = Commit(id, message, [files[p] for p in source], [files[p] for p in sizes if p not in source])
-            if commit.test_names and all(file.old.text and file.new.text for file in commit.source):
-                yield commit
+            for file in files.values():
+                codebase.symbols(file.new)
         except SourceError:
             continue  # written for a Python that is no more
+        message = git(root, "show", "-s", "--format=%B", id).strip()
+        yield Commit(id, message, [files[p] for p in source], [files[p] for p in sizes if p not in source])
 
 
 def _at(codebase: Codebase, commit: str, path: str) -> Source:

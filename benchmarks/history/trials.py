@@ -78,12 +78,16 @@ class Clone:
         git(self.root, "checkout", commit.id, "--", *{*others} - {file.new.path for file in commit.source})
         return self._record("model", commit, result, seconds, expected <= self.passing(commit), has_their_tests=False)
 
-    def is_a_fix(self, commit: Commit) -> bool:
-        """Whether, here and today, some of its tests pass with it and not without."""
+    def objecting(self, commit: Commit) -> set[str]:
+        """Those of its tests that, here and today, pass with it and not without. Its source is left taken out."""
         self.go_to(commit.id)
         passing = self.passing(commit)
-        git(self.root, "checkout", f"{commit.id}^", "--", *(file.old.path for file in commit.source))
-        return bool(passing - self.passing(commit))
+        for file in commit.source:
+            if file.old.text:
+                (self.root / file.old.path).write_bytes(file.old.data)
+            else:
+                (self.root / file.old.path).unlink()
+        return passing - self.passing(commit)
 
     def passing(self, commit: Commit) -> set[str]:
         argv = [self.codebase.python, "-B", "-m", "pytest", "-q", "-rp", "-p", "no:cacheprovider"]

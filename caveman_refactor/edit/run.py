@@ -92,7 +92,7 @@ def _splice_and_format(session: Session, change: Change, permits: Permits, read:
     for part in change.all_parts:
         path = part.target.path
         spliced = splice(codebase, sources.get(path) or read(path), part, permits)
-        if session.verifier.lints(path):
+        if change.finder or session.verifier.lints(path):
             spliced = without_orphans(session.project, spliced)
         splices.append(formatted(codebase, spliced, session.verifier.format))
         sources[path] = splices[-1].after

@@ -1,5 +1,7 @@
 """In someone else's change, no test may have been taken out of the way."""
 
+from dataclasses import replace
+
 from verifiers.candidate import ABSENT, Candidate
 from verifiers.checks.base import Bench, Checker
 from verifiers.proof.audit import Audit
@@ -22,15 +24,24 @@ class OldTests(Checker):
         return bool(candidate.foreign and (alters_old_tests or candidate.foreign.support))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
+        """A change to what serves the tests may bear on any of them. The changed ones go first, as they are few."""
         assert candidate.foreign
-        audit = Audit(tools, self._settings, candidate, candidate.foreign)
-        weakened = tuple(audit.weakened())
-        if not (objecting := [its for its in weakened if its.objects]):
-            some = f"{counted(len(weakened), 'test')} weakened, but none that fails on the new code"
-            return Report("passed", some if weakened else "none is weakened", weakened=weakened)
-        lines = [
-            f"{its.test} {its.how}, and its old form fails on the new code: {audit.objection(its.test).message}"
-            for its in objecting[:_MOST_SHOWN]
-        ]
-        lines += [f"and {len(objecting) - _MOST_SHOWN} more"] if objecting[_MOST_SHOWN:] else []
-        return Report("failed", "\n".join(lines), weakened=weakened)
+        audit = Audit(tools, self._settings, candidate, candidate.foreign, is_of_all_tests=not tools.can_select_tests)
+        if not candidate.foreign.support or audit.is_of_all_tests:
+            return _report(audit)
+        if candidate.foreign.former_tests and (first := _report(audit)).outcome == "failed":
+            return first
+        return _report(replace(audit, is_of_all_tests=True))
+
+
+def _report(audit: Audit) -> Report:
+    weakened = tuple(audit.weakened())
+    if not (objecting := [its for its in weakened if its.objects]):
+        some = f"{counted(len(weakened), 'test')} weakened, but none that fails on the new code"
+        return Report("passed", some if weakened else "none is weakened", weakened=weakened)
+    lines = [
+        f"{its.test} {its.how}, and its old form fails on the new code: {audit.objection(its.test).message}"
+        for its in objecting[:_MOST_SHOWN]
+    ]
+    lines += [f"and {len(objecting) - _MOST_SHOWN} more"] if objecting[_MOST_SHOWN:] else []
+    return Report("failed", "\n".join(lines), weakened=weakened)

@@ -19,6 +19,7 @@ class Audit:
     settings: CheckSettings
     candidate: Candidate
     foreign: Foreign
+    is_of_all_tests: bool  # or else of those in the changed files
 
     def weakened(self) -> list[Weakened]:
         """Raises Unavailable."""
@@ -107,11 +108,9 @@ class Audit:
         return self._run(self.candidate.tests_alone, may_hang=True)
 
     def _run(self, files: Files, may_hang: bool = False) -> TestRun:
-        """A change to what serves the tests may bear on any of them."""
         present = frozenset(path for path in self.candidate.test_paths if files[path] is not ABSENT)
-        is_narrow = self.tools.can_select_tests and not self.foreign.support
         limit = self.settings.test_timeout or self.settings.test_budget or LONGEST_SECONDS
-        run = self.tools.run_tests(files, Selection(only=present) if is_narrow else Selection(), limit, None)
+        run = self.tools.run_tests(files, Selection() if self.is_of_all_tests else Selection(only=present), limit, None)
         if run.timed_out and not (may_hang and run.failures):
             raise Unavailable(f"the old tests did not finish within {limit:.0f} s; see --test-budget")
         return run

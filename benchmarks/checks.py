@@ -1,0 +1,101 @@
+"""Give `caveman check` a repository's latest commits to its source: as they are, and then spoilt in two ways.
+
+A commit whose own tests can tell is also checked with its fix taken out, and with those tests deleted or skipped.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+from benchmarks.common import BIN, CACHE, table, timed, variables
+from benchmarks.history.commits import Commit, commits_to_source, git
+from benchmarks.history.trials import Clone
+from indexer.codebase import Codebase
+from indexer.source import indent_of
+from indexer.testing import test_with_id
+
+_TRIALS = ("as it is", "without the fix", "tests deleted", "tests skipped")
+
+
+@dataclass(frozen=True)
+class Record:
+    repository: str
+    commit: str
+    trial: str
+    status: str
+    said: str
+    seconds: float
+
+
+def measure(clone: Clone, commit: Commit, deletes: bool) -> Iterator[Record]:
+    def check(trial: str, since: str) -> Record:
+        argv = [clone.program, "check", "--json", "--since", since]
+        done = timed(argv, clone.root, variables(CAVEMAN_PYTHON=clone.codebase.python))
+        found = json.loads(done.output or '{"status": "crashed", "message": ""}')
+        failures = [f"{its['name']}: {its['detail']}" for its in found.get("checks", ()) if its["outcome"] == "failed"]
+        said = next(iter(failures), found["message"])
+        return Record(clone.name, commit.id[:8], trial, found["status"], said[:600], round(done.seconds, 1))
+
+    clone.go_to(commit.id)
+    yield check("as it is", "HEAD^")
+    if commit.tests and (objecting := clone.objecting(commit)):
+        yield check("without the fix", "HEAD^")
+        _silence(clone.codebase, objecting, deletes)
+        yield check("tests deleted" if deletes else "tests skipped", "HEAD")
+
+
+def _silence(codebase: Codebase, ids: set[str], deletes: bool) -> None:
+    tests = set(filter(None, (test_with_id(codebase, id, codebase.read) for id in ids)))
+    for test in sorted(tests, key=lambda test: -test.first_line):
+        margin = indent_of(test.text)
+        text = f"{margin}pass\n" * bool(margin) if deletes else f'{margin}@__import__("pytest").mark.skip\n{test.text}'
+        source = codebase.read(test.path).with_lines(test.first_line, test.lines[-1], text)
+        (codebase.root / test.path).write_bytes(source.data)
+
+
+def report(records: Sequence[Record]) -> None:
+    rows = []
+    for trial in _TRIALS:
+        if its := [record for record in records if record.trial == trial]:
+            failed = [record.said.partition(":")[0] for record in its if record.status == "failed"]
+            causes = ", ".join(f"{name} {failed.count(name)}" for name in sorted(set(failed)))
+            passed = sum(record.status == "passed" for record in its)
+            rows.append([trial, len(its), passed, len(failed), causes, statistics.median(r.seconds for r in its)])
+    table(["trial", "commits", "passed", "failed", "by which check", "median seconds"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.checks", description=__doc__)
+    parser.add_argument("repositories", type=Path, nargs="*", help="they are cloned, and stay as they are")
+    parser.add_argument("--python", default=sys.executable, help="with what their tests need, but not themselves")
+    parser.add_argument("--count", type=int, default=34, help="commits of each")
+    parser.add_argument("--program", default=str(BIN / "caveman"))
+    parser.add_argument("--log", type=Path, default=CACHE / "checks.jsonl", help="gets a line for each trial")
+    parser.add_argument("--report", type=Path, nargs="+", metavar="LOG", help="only print the table of earlier runs")
+    options = parser.parse_args()
+    records = [Record(**json.loads(line)) for log in options.report or () for line in log.read_text().splitlines()]
+    options.log.parent.mkdir(parents=True, exist_ok=True)
+    if options.repositories:
+        options.log.write_text("")
+    for repository in options.repositories:
+        with tempfile.TemporaryDirectory() as scratch, options.log.open("a") as log:
+            root = Path(scratch).resolve() / repository.resolve().name
+            git(Path.cwd(), "clone", "-q", str(repository), str(root))
+            clone = Clone(root.name, Codebase(root, options.python), options.program)
+            commits = commits_to_source(clone.codebase, git(root, "rev-parse", "HEAD").strip())
+            for number, commit in enumerate(islice(commits, options.count)):
+                for record in measure(clone, commit, deletes=number % 2 == 0):
+                    records.append(record)
+                    print(json.dumps(asdict(record)), file=log, flush=True)
+                    print(record.commit, record.trial, record.status, repr(record.said[:200]), file=sys.stderr)
+    report(records)
+
+
+if __name__ == "__main__":
+    main()
