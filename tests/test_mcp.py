@@ -24,7 +24,7 @@ def test_another_agent_edits_through_the_sdk_without_an_endpoint(shop, tmp_path)
                 return result.structured_content or "error: " * result.is_error + result.content[0].text
 
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {"outline", "context", "callers", "replace_function", "change", "undo"}
+            assert names == {"outline", "context", "callers", "replace_function", "change", "check", "undo"}
             assert "def charge(customer: Customer" in await call("outline", path="shop")
             context = await call("context", target="shop/orders.py::pay")
             assert "order.paid = amount" in context and "def charge(" in context and "balance -=" not in context
@@ -87,13 +87,27 @@ def test_a_change_of_several_parts_lands_with_its_tests_and_gives_its_proof(proj
     assert (project.caveman("undo").code, project.sources()) == (0, before)
 
 
+def test_a_change_that_was_made_in_another_way_is_checked(project):
+    project.write_all({"m.py": ADD, "test_m.py": "from m import add\n\ndef test_add():\n    assert add(1, 2) == 3\n"})
+    project.commit_all()
+    project.write("m.py", ADD.replace("a + b", "a - b"))
+
+    async def session():
+        async with served(project) as client:
+            return [await client.call_tool("check", arguments) for arguments in ({}, {"since": "nowhere"})]
+
+    broken, unknown = asyncio.run(session())
+    assert not broken.is_error and "test_m.py::test_add" in broken.content[0].text
+    assert unknown.is_error and "nowhere" in unknown.content[0].text
+
+
 def test_the_reading_tools_say_so_and_a_missing_project_is_named(project):
     async def session():
         async with served(project) as client:
             return (await client.list_tools()).tools
 
     reading = {tool.name: tool.annotations.read_only_hint for tool in asyncio.run(session())}
-    assert {name for name in reading if reading[name]} == {"outline", "context", "callers"}
+    assert {name for name in reading if reading[name]} == {"outline", "context", "callers", "check"}
     ran = project.caveman("mcp", "--project", "nowhere")
     assert (ran.code, "nowhere" in ran.err) == (2, True)
 
