@@ -163,6 +163,15 @@ def test_what_lies_in_no_function_can_break_it_too(repo, kind):
     assert failed(check(repo)) == [{"deleted function": "types", "syntax": "syntax"}.get(kind, "tests")]
 
 
+def test_a_module_of_the_projects_own_must_exist_though_no_test_imports_it(repo):
+    repo.write_all({"kit/__init__.py": "", "kit/parts.py": "SIZE = 1\n", "kit/tool.py": "from kit.parts import SIZE\n"})
+    repo.commit_all()
+    repo.write("kit/extra.py", "import some_library\n")
+    assert check(repo, "--verify", "types")["status"] == "passed"
+    (repo.root / "kit/parts.py").unlink()
+    assert failed(check(repo, "--verify", "types")) == ["types"]
+
+
 def test_the_projects_linter_and_formatter_count_but_not_what_a_moved_file_had(repo):
     repo.write("pyproject.toml", "[tool.ruff.format]\n[tool.ruff.lint]\nselect = ['T20']\n")
     repo.write("noisy.py", "def shout(word: str) -> None:\n    print(word)\n")

@@ -1,5 +1,6 @@
 """A batch made of a tool's findings, or of the users of a name."""
 
+import json
 import os
 import shlex
 import shutil
@@ -152,6 +153,29 @@ def test_a_finder_that_fixes_or_names_the_project_works_on_the_copy(noisy, model
 def test_a_finder_that_gives_no_answer_is_an_error(noisy, model, script):
     ran = batch(noisy, "--finder", shlex.join([sys.executable, "-c", script]))
     assert ran.code == 2 and "gave no answer" in ran.err and not model.received
+
+
+@pytest.mark.parametrize("files", ["*.py", "n.py misspelt"])
+def test_a_finder_that_misses_its_files_has_not_found_them_clean(noisy, files):
+    ran = batch(noisy, "--finder", f"{RUFF} {files}")
+    assert ran.code == 2 and "missed files" in ran.err
+
+
+def test_only_what_the_finder_had_and_is_written_counts_as_fixed(noisy, model):
+    model.will(quiet)
+    pasted = noisy.run(*RUFF.split(), "--output-format", "pylint", "n.py").out
+    assert "Would fix 1 of 1" in batch(noisy, "--findings", "-", "--finder", RUFF, "--dry-run", stdin=pasted).out
+    ran = batch(noisy, "--findings", "-", "--finder", "ruff check --no-cache", stdin=pasted)
+    assert "Whether 1 of those are gone was not checked" in ran.out
+
+
+@pytest.mark.parametrize("form", ["full", "concise"])
+def test_what_is_in_a_notebook_or_on_a_shared_line_is_listed(project, form):
+    cell = {"cell_type": "code", "source": "print(1)", "metadata": {}, "outputs": [], "execution_count": None}
+    project.write("a.ipynb", json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}))
+    project.write("b.js", "function one() { return 1; } function two(a) { return a == 2; }\n")
+    assert "left      a.ipynb:1" in batch(project, "--finder", f"{RUFF} --output-format {form}", "--plan").out
+    assert "left      b.js:1" in batch(project, "--findings", "-", "--plan", stdin="b.js:1:57: Use ===").out
 
 
 def test_a_finder_that_crashes_on_the_fix_does_not_agree(project, model):

@@ -162,14 +162,23 @@ def _show_left(call: Call, places: Sequence[str]) -> None:
 
 
 def _about_findings(items: "Sequence[Subject]", left: int, results: Sequence[Result], has_finder: bool) -> str:
-    passed = {result.target for result in results if result.status in PASSED}
-    total, done = (sum(len(item.rules) for item in its) for its in (items, [i for i in items if i.typed in passed]))
-    if not total + left:
+    findings = {item.typed: len(item.rules) for item in items}
+    if not (total := sum(findings.values()) + left):
         return "The finder has no findings." if has_finder else "No findings were read."
-    tally = f"{done:,} of {counted(total + left, 'finding')}"
-    if has_finder or not done:
-        return f"Fixed {tally}."
-    return f"Made edits for {tally}. Whether those are gone was not checked; --finder does that."
+    passed = [result for result in results if result.status in PASSED]
+    in_doubt = [its for its in passed if not has_finder or _skips_the_finder(its)]
+    done, unsure = (sum(findings.get(result.target, 0) for result in its) for its in (passed, in_doubt))
+    tally, is_written = f"{done:,} of {counted(total, 'finding')}", all(its.status == "applied" for its in passed)
+    if not unsure:
+        return f"{'Fixed' if is_written else 'Would fix'} {tally}."
+    edits = f"{'Made' if is_written else 'Would make'} edits for {tally}."
+    if has_finder:
+        return f"{edits} Whether {unsure:,} of those are gone was not checked, as the finder did not have them before."
+    return f"{edits} Whether those are gone was not checked; --finder does that."
+
+
+def _skips_the_finder(result: Result) -> bool:
+    return any(check.name == "finder" and check.outcome == "skipped" for check in result.checks)
 
 
 def _plan(call: Call, items: "Sequence[Subject]") -> int:

@@ -86,6 +86,8 @@ def home_of(targets: Iterable[Target], line: int) -> Target | None:
     """The outermost function, constant or field round a line; failing that the innermost class, unless it is large."""
     around = [target for target in targets if line in target.lines]
     members = [target for target in around if target.kind != "class"]
+    if any(its.kind == "function" and its.owner == members[0].owner for its in members[1:]):
+        return None  # two share the line
     return next(iter(members or [its for its in around[-1:] if len(its.lines) <= _LARGEST_CLASS_LINES]), None)
 
 

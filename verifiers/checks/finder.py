@@ -1,6 +1,7 @@
 """The tool whose findings a change is meant to clear must find them gone, and none that is new."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain, diagnose
 
 _SECONDS = 900
+_MISSED_FILES = re.compile(
+    r".*(?:(?:Failed to lint|grep:|rg:) .*No such file|No Python files found|matched no packages).*"
+)
 _GREPS = {"grep", "egrep", "rg"}  # they end with 1 when they find nothing
 
 
@@ -42,6 +46,9 @@ class Finder(Checker):
         others = [its for its in before if not _is_to_go(its, candidate, is_old=True)]
         if new := newly_found(others, after, candidate):
             return refusal([quoting(its, candidate) for its in new])
+        seen = {rule_of(its.message) for its in before if _is_to_go(its, candidate, is_old=True)}
+        if unseen := sorted({rule for region in candidate.regions for rule in region.rules} - seen):
+            return Report("skipped", f"it does not find {unseen[0]} in the old code, so it cannot say that it is gone")
         return Report("passed", "its findings here are gone, and none is new")
 
     def findings(self, files: Files) -> list[Finding]:
@@ -105,10 +112,12 @@ def _read(answer: str, done: Finished, is_a_grep: bool) -> list[Finding]:
     if done.timed_out or done.code < 0:
         raise Unreadable(f"it ran for over {_SECONDS} s" if done.timed_out else f"signal {-done.code} ended it")
     remarks = without_colour(done.output)
+    if missed := _MISSED_FILES.search(remarks):
+        raise Unreadable(f"it missed files that it was given (no shell expands a * for it): {missed[0][:200]}")
     try:
         refuse_breakdown(remarks)
     except Unreadable:
-        raise Unreadable(f"it crashed: {cause_in(remarks)}") from None
+        raise Unreadable(f"it crashed, or did not finish: {cause_in(remarks)}") from None
     found = findings_in(answer) if answer.strip() else in_text(remarks)
     if done.code and not found and not (is_a_grep and done.code == 1):
         raise Unreadable(f"it ended with code {done.code} and named no finding: {cause_in(answer + remarks)}")

@@ -12,6 +12,8 @@ from verifiers.toolchains.base import Toolchain
 
 _BOUND_TO_FAIL = re.compile(r"\[(name-defined|used-before-def|call-arg)\]|^Module .*has no attribute")
 
+_NO_MODULE = re.compile(r'Cannot find implementation or library stub for module named "(\w+)')
+
 
 class Types(Checker):
     name, activity = "types", "Checking types"
@@ -31,7 +33,8 @@ class Types(Checker):
             return Report("skipped", "no changed file is one that the checker looks at")
         run = tools.check_types(candidate.after, paths, candidate.regions)
         old = self._old_errors(tools, candidate.before, [*map(candidate.former_path, paths)]) if run.diagnostics else []
-        new = [its for its in newly_found(old, run.diagnostics, candidate) if _counts(its, old, tools, candidate)]
+        unheard_of = newly_found(old, run.diagnostics, candidate)
+        new = [its for its in unheard_of if _counts(its, old, tools, candidate) or self._lacks_a_module(its, candidate)]
         if new := new if run.is_chosen else _unlike_its_own(new, old, candidate):
             return refusal(new)
         if run.blind_spot:
@@ -40,12 +43,19 @@ class Types(Checker):
         remarks = [f"{run.checker}: no new errors"]
         if users:
             remarks.append(f"{counted(len(users), 'calling file')} checked too")
-        if candidate.foreign and (doubtful := newly_found(old, run.diagnostics, candidate)):
-            where = "that the project does not have it check"
-            remarks[0] = f"{run.checker}: {counted(len(doubtful), 'new error')} in code {where}, such as {doubtful[0]}"
+        if candidate.foreign and unheard_of:
+            errors = f"{counted(len(unheard_of), 'new error')} in code that the project does not have it check"
+            remarks[0] = f"{run.checker}: {errors}, such as {unheard_of[0]}"
         elif run.diagnostics:
             remarks.append(f"{counted(len(run.diagnostics), 'error')} from before the edit")
         return Report("passed", "; ".join(remarks))
+
+    def _lacks_a_module(self, new: Diagnostic, candidate: Candidate) -> bool:
+        """One of the project's own. A library may only be missing from this environment."""
+        if not (candidate.foreign and (missing := _NO_MODULE.match(new.message))):
+            return False
+        paths = {*self._bench.workspace.paths_with(candidate.after), *candidate.before}
+        return any(f"/{missing[1]}/" in f"/{path.removesuffix('.py')}/" for path in paths if path.endswith(".py"))
 
     def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:
         """The other files that a changed interface may break."""

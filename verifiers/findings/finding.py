@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 _RULES = (
-    re.compile(r"^(?:error\[)?([A-Z]{1,6}\d{2,5})\b"),  # ruff, flake8, pylint, tsc
+    re.compile(r"^(?:(?:error)?\[)?([A-Z]{1,6}\d{2,5})\b"),  # ruff, flake8, pylint, tsc
     re.compile(r"\[([\w@/.-]+)\]$"),  # mypy, and whatever we read a rule from
     re.compile(r"\((report\w+)\)$"),  # pyright
 )

@@ -10,7 +10,7 @@ MAX_BYTES = 50_000_000
 _JSON = re.compile(r"""\s*(?:\{\s*["}]|\[\s*[{\]])""")
 _ALL_CLEAR = re.compile(r"All checks passed|Success: no issues|\b0 errors, 0 warnings|\b0 findings|Found 0 errors")
 _BREAKDOWN = re.compile(
-    r"^(?:Traceback \(most recent|panic: |Oops! Something went|ruff failed).*"
+    r"^(?:Traceback \(most recent|panic: |Oops! Something went|ruff failed|warning: Failed to lint ).*"
     r"|.*(?:INTERNAL ERROR|errors prevented further checking).*",
     re.MULTILINE,
 )

@@ -8,7 +8,7 @@ from itertools import takewhile
 from verifiers.findings.finding import Finding
 
 _ESCAPE = re.compile(r"\x1b(?:\[[\d;]*[A-Za-z]|\(B|\].*?(?:\x07|\x1b\\))")
-_PATH = r"""(?P<path>(?:[A-Za-z]:(?=[\\/]))?[^\s:|"'#=][^:|"=]*?\.\w+)"""
+_PATH = r"""(?P<path>(?:[A-Za-z]:(?=[\\/]))?[^\s:|"'#=][^:|"=]*?\.\w+)(?::cell \d+)?"""
 _ONE_LINE = re.compile(
     rf"\s*(?:vet: |::\w+ .*?::)?{_PATH}(?::(?P<line>\d+)(?::\d+){{0,3}}(?::| -| (?=\S))|\((?P<tsc>\d+),\d+\):)"
     r"\s*(?:(?P<level>error|warning|note|information)(?:: | (?=TS\d)))?(?P<message>.*\S)"

@@ -94,6 +94,8 @@ def _commit(git: Git, ref: str) -> str:
     except UsageError:
         if ref == "HEAD":
             raise UsageError("The repository has no commit yet, so there is nothing to compare with.") from None
+        if ".." in ref:
+            raise UsageError(f"--since {ref}: name one commit. The other end is always the work tree.") from None
         raise UsageError(f"--since {ref}: there is no such commit. In a shallow clone, fetch it first.") from None
 
 
