@@ -108,3 +108,18 @@ def test_a_target_may_use_a_new_one_that_is_named_after_it(project, model):
     result = project.quick_fix("m.py::cap", also=["m.py::MOST"], new=True)
     assert (result.status, result.notes) == ("applied", ())
     assert project.read("m.py") == "MOST = 9\n\n\ndef cap(n, most=MOST):\n    return min(n, most)\n"
+
+
+def test_a_part_that_is_left_as_it_was_is_not_called_edited(project, model):
+    model.will(block(f"SIZES = [1]\n\n{FILES['billing.py'].replace('= amount', '= +amount')}"))
+    result = project.quick_fix("models.py::SIZES", also=["billing.py::charge"])
+    assert [its.target for its in result.edited] == ["billing.py::charge"]
+    assert result.message.startswith("Changed charge in billing.py (")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_undoing_a_new_target_leaves_a_last_line_without_an_ending(project, model, newline):
+    (project.root / "bare.py").write_bytes(text := f"def one():{newline}    return 1".encode())
+    model.will(block("def two():\n    return 2\n"))
+    assert project.quick_fix("bare.py::two", new=True).status == "applied"
+    assert (project.caveman("undo").code, (project.root / "bare.py").read_bytes()) == (0, text)

@@ -125,6 +125,18 @@ def test_a_test_that_the_edit_will_not_follow_is_set_aside_and_never_refitted(ba
     assert (result.status, len(writers.code), len(writers.tests)) == (status, 2, 1)
     assert len(result.notes) == 1 and "set aside, as test_message fails on the new code" in result.notes[0]
     assert "test_message" not in result.diff
+    assert "test_message" in result.proof.detail and ("a test disagrees" in result.message) == (status == "applied")
+
+
+@pytest.mark.parametrize(
+    ("code", "call"),
+    [("def is_free(amount):\n    pass\n", "is_free({})"), (FEE.replace("t):", "t, waived=False):"), "fee(3, {}) == 0")],
+)
+def test_a_new_name_or_parameter_is_not_proven_over_a_test_that_disagrees(bank, model, code, call):
+    tests = f"import bank\ndef test_no():\n    assert not bank.{call.format(0)}\ndef test_yes():\n    assert bank.{call.format(1)}\n"
+    Writers(model, [code], [tests])
+    result = bank.fix(f"bank.py::{call.partition('(')[0]}", prove=True, yes=True, new="is_free" in code)
+    assert (result.status, result.proof.outcome) == ("held", "unproven") and "test_yes fails" in result.proof.detail
 
 
 def test_an_edit_that_the_gate_held_is_proven_when_it_is_applied(bank, model):
@@ -221,6 +233,24 @@ def test_an_update_may_not_give_way(bank, model, update):
     before = bank.sources()
     Writers(model, [DEARER], updates=[update])
     assert (bank.fix(TARGET, update_tests=True, yes=True, rounds=1).status, bank.sources()) == ("rejected", before)
+
+
+def test_an_update_that_only_adds_a_line_needs_a_yes_too(bank, model):
+    old = "def test_fee():\n    due = 7\n    assert fee(3) == due\n"
+    bank.write("tests/test_bank.py", f"from bank import fee\n\n\n{old}")
+    Writers(
+        model, [DEARER], updates=[old.replace("    assert", "    assert fee(0) == 5\n    due = fee(3)\n    assert")]
+    )
+    result = bank.fix(TARGET, update_tests=True)
+    assert result.status == "held" and "rewrites test_fee" in result.message
+
+
+def test_an_update_that_drops_rows_goes_back_to_its_own_author(bank, model):
+    table = "@pytest.mark.parametrize('n, due', {})\ndef test_fee(n, due):\n    assert fee(n) == due\n"
+    bank.write("tests/test_bank.py", "import pytest\nfrom bank import fee\n\n\n" + table.format([(3, 7), (4, 9)]))
+    writers = Writers(model, [DEARER], updates=[table.format([(3, 11)]), table.format([(3, 11), (4, 13)])])
+    result = bank.fix(TARGET, update_tests=True, yes=True)
+    assert (result.status, len(writers.code), len(writers.updates)) == ("applied", 1, 2)
 
 
 def test_each_function_of_a_batch_lands_with_its_own_test(bank, model):

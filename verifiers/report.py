@@ -64,6 +64,7 @@ class Ruling:
     standing: Standing
     ids: tuple[str, ...] = ()  # of a witness, those that show it
     reason: str = ""
+    is_of_a_new_interface: bool = False  # so the old code may fail it for that alone
 
     @property
     def is_against(self) -> bool:

@@ -1,5 +1,8 @@
 """From the outcome of a run to its result, which is built here and nowhere else."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from caveman_refactor.edit.edit import Edit
 from caveman_refactor.edit.outcomes import (
     Abandoned,
@@ -32,6 +35,7 @@ def conclude(task: Task, outcome: Outcome, is_fenced: bool) -> Result:
     verdict = last.verdict if isinstance(last, Verified) else Verdict({})
     missed = untested_lines(edit, verdict) if edit else []
     shown = None if isinstance(last, Unchanged) else edit
+    changed = [spliced for spliced in shown.splices if spliced not in shown.idle] if shown else []
     notes = [*(edit.notes if edit else ()), *account.notes]
     elsewhere = [f"{path}:{line}" for path, line in missed if edit and path != edit.paths[0]]
     if isinstance(outcome, Passed) and elsewhere and verdict.evidence != "untested":
@@ -49,12 +53,14 @@ def conclude(task: Task, outcome: Outcome, is_fenced: bool) -> Result:
         evidence="untested" if verdict.failure else verdict.evidence,
         untested_lines=tuple(sorted(line for path, line in missed if edit and path == edit.paths[0])),
         still_failing=verdict.still_failing,
-        edited=tuple(Edited(s.old.address, is_test(s.old.path)) for s in shown.splices) if shown else (),
+        edited=tuple(Edited(s.old.address, is_test(s.old.path)) for s in changed),
         unresolved=tuple(account.unresolved),
         notes=tuple(notes),
         errors=tuple(account.errors),
         sandbox=is_fenced,
-        proof=(verdict.proof or _NO_PROOF) if task.is_to_prove else None,
+        proof=_with_dissent(verdict.proof or _NO_PROOF, edit.change.dissenting if edit else ())
+        if task.is_to_prove
+        else None,
         _endpoint_failed=isinstance(outcome, Errored) and isinstance(outcome.error, EndpointError),
     )
 
@@ -68,12 +74,20 @@ def checks_of(outcome: Outcome | None) -> tuple[Check, ...]:
     return ()
 
 
+def _with_dissent(proof: Proof, tests: Sequence[str]) -> Proof:
+    """A test that disagrees may be the one that is right, so `proven` never stands without it."""
+    if proof.outcome != "proven" or not tests:
+        return proof
+    return replace(proof, detail=f"{proof.detail}; but the edit fails {', '.join(tests)}, set aside")
+
+
 def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
     match outcome:
         case Passed(edit, verdict, is_written):
             skipped = [f"{name} skipped" for name, report in verdict.reports.items() if report.outcome == "skipped"]
             standing = [verdict.evidence, *skipped]
-            what = f"{_what(edit)} ({'; '.join(['proven', *standing] if verdict.proof else standing)})."
+            proven = "proven, though a test disagrees" if edit.change.dissenting else "proven"
+            what = f"{_what(edit)} ({'; '.join([proven, *standing] if verdict.proof else standing)})."
             return ("applied", f"Changed {what}") if is_written else ("proposed", f"Would change {what}")
         case Unchanged(edit):
             return "unchanged", f"The reply leaves {edit.splices[0].old.title} as it is."
@@ -90,7 +104,7 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
 
 
 def _what(edit: Edit) -> str:
-    first, *others = (spliced.new for spliced in edit.code)
+    first, *others = [s.new for s in edit.code if s not in edit.idle] or [edit.code[0].new]
     what = first.path if first.kind == "file" else f"{first.name} in {first.path}"
     kinds = {other.kind for other in others}
     noun = kinds.pop() if kinds in ({"file"}, {"function"}) else "definition"

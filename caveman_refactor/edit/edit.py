@@ -31,6 +31,11 @@ class Edit:
         return [spliced for spliced in self.code if is_source(spliced.old.path)] or self.code
 
     @property
+    def idle(self) -> Sequence[Splice]:
+        """The parts that the reply leaves as they are."""
+        return [spliced for spliced in self.code if spliced.old.text == spliced.new.text and not spliced.additions]
+
+    @property
     def files(self) -> dict[str, tuple[Source, Source]]:
         """Each before and after."""
         return ends(self.splices)

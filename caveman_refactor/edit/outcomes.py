@@ -7,7 +7,7 @@ from typing import Literal
 from caveman_refactor.edit.edit import Edit
 from indexer.errors import UnusableCode
 from verifiers.candidate import Case
-from verifiers.report import LEVELS, Diagnostic, Evidence, Verdict
+from verifiers.report import LEVELS, Diagnostic, Evidence, Proof, Verdict
 
 _TESTS_STAND = "The tests stand as they are. Write the code again so that it does what was asked, and they pass."
 
@@ -87,12 +87,19 @@ class Withheld:
 
     @classmethod
     def if_so(cls, edit: Edit, verdict: Verdict, cases: Sequence[Case], is_approved: bool) -> "Withheld | None":
-        if (proof := verdict.proof) and proof.outcome == "unproven":
-            proof = replace(proof, detail=edit.change.why_unproven or proof.detail)
+        proof, change = verdict.proof, edit.change
+        witnesses = [ruling for ruling in verdict.rulings if ruling.standing == "witness"]
+        # Any test of a new name or parameter fails on the old code, so one that passes cannot outweigh one that fails.
+        is_outweighed = change.dissenting and witnesses and all(its.is_of_a_new_interface for its in witnesses)
+        if proof and is_outweighed:
+            proof = Proof("unproven", f"{change.dissenting[0]} fails on the new code")
+        if proof and proof.outcome == "unproven":
+            proof = replace(proof, detail=change.why_unproven or proof.detail)
             return cls(edit, replace(verdict, proof=proof), "proof", "The edit passed its checks, but is unproven.")
         if proof and proof.mutants.survivors and edit.change.may_get_stronger:
             return cls(edit, verdict, "stronger tests", "Some mutants survive.")
-        if (rewritten := [case.title for case in cases if not case.only_grows]) and not is_approved:
+        rewritten = [its.title for its in cases if not its.only_grows or (change.fits_tests_to_code and not its.is_new)]
+        if rewritten and not is_approved:
             return cls(edit, verdict, "a yes", f"The edit passed its checks, but rewrites {', '.join(rewritten)}.")
         return None
 

@@ -161,7 +161,9 @@ def _renamed_back(current: Source, old: str, new: str) -> Source | None:
 
 
 def _without_text(source: Source, added: Addition) -> Source | None:
-    match = re.search(rf"(?:^|(?<=[\r\n])){re.escape(added.new)}", source.text)
+    # Below a last line that had no ending, it begins with that ending.
+    pattern = r"{}(?![^\r\n])" if added.new.startswith(("\r", "\n")) and not ending_of(added.new) else r"(?<![^\r\n]){}"
+    match = re.search(pattern.format(re.escape(added.new)), source.text)
     if not match:
         return None
     taken_out = [line.strip() for line in split_lines(added.old) if line.strip() and line not in added.new]

@@ -125,7 +125,8 @@ class _Sorter:
             raise UnusableCode(f"{name} needs {needed}, but only {name} may change. Do without it.", _ALSO)
         if existing and is_used and statement.role in ("assignment", "block"):
             names = ", ".join(statement.names)
-            raise UnusableCode(f"The reply redefines {names}, but only {name} may change. Use it as it is.", _ALSO)
+            fault = f"The reply redefines {names}, but only {name} may change."
+            raise UnusableCode(f"{fault} Use it as it is, or give yours a new name.", _ALSO)
         if not existing and is_used and not statement.is_member and self._other_parts.isdisjoint(statement.names):
             missing = f"{name} needs {statement.names[0]}, which this file does not have."
             raise UnusableCode(f"{missing} Import it, or write it in full under a new name.")

@@ -66,7 +66,7 @@ class Hearing:
         if not shown:
             return Ruling(case, "holds", tuple(ids), f"{case.title} passes on the old code too")
         if witnesses := self._running_the_change(shown):
-            return Ruling(case, "witness", witnesses)
+            return Ruling(case, "witness", witnesses, is_of_a_new_interface=self._has_a_new_interface)
         reason = f"{case.title} does not run the changed lines"
         return Ruling(case, "unfit" if telling and case.is_new else "holds", tuple(ids), reason)
 
@@ -123,6 +123,13 @@ class Hearing:
         on_lines = [marker for survey in surveys for markers in survey.lines.values() for marker in markers]
         may_show_elsewhere = self._deletes_lines or any(survey.changes_interface for survey in surveys)
         return [*on_lines, *(self._entries if may_show_elsewhere or not on_lines else ())]
+
+    @property
+    def _has_a_new_interface(self) -> bool:
+        return any(
+            not region.old_lines or (region.kind != "assignment" and survey.changes_interface)
+            for region, survey in zip(self.candidate.regions, self.tools.survey(self.candidate), strict=True)
+        )
 
     @property
     def _deletes_lines(self) -> bool:

@@ -101,6 +101,6 @@ def _named(rulings: Sequence[Ruling], of_one: str, of_several: str) -> str:
 
 def _tally(hunt: Hunt) -> str:
     mutants, left = hunt.mutants, f", {hunt.left} left untried by the test_budget" if hunt.left else ""
-    if not (mutants.tried or hunt.left):
-        return "the changed lines give no mutants"
+    if not mutants.tried:
+        return "the test_budget left no time for mutants" if hunt.left else "the changed lines give no mutants"
     return f"{mutants.killed} of {counted(mutants.tried, 'mutant')} caught{left}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from indexer.codebase import Codebase
 from indexer.draft import Statement
-from indexer.errors import InvalidSyntax
+from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.permits import Permits
 from indexer.source import Source
 from indexer.splice.parts import Part, Splice, splice
@@ -41,7 +41,12 @@ def as_parts(
     parts = []
     for target in targets:
         part = Part(target, tuple(blocks), shown, below)
-        if (spliced := splice(codebase, source, part, Permits())).after.text != source.text:
+        try:
+            spliced = splice(codebase, source, part, Permits())
+        except UnusableCode as error:
+            error.advice = ""  # it is about the person's targets and instruction, and a test has neither
+            raise
+        if spliced.after.text != source.text:
             parts.append((part, spliced))
             source = spliced.after
             below = target.short_name if target.is_new else below
@@ -69,6 +74,10 @@ def holds(part: Part, case: Case) -> bool:
 
 def note_on(set_aside: Ruling) -> str:
     return f"A test was set aside, as {set_aside.reason.partition(chr(10))[0]}"
+
+
+def dissenting(set_aside: Sequence[Ruling]) -> list[str]:
+    return [ruling.case.title for ruling in set_aside if ruling.standing == "disputes"]
 
 
 def _tests(path: str, statement: Statement, known: Sequence[Target], owner: str | None, group: str) -> Iterator[Target]:

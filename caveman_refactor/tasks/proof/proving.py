@@ -16,7 +16,7 @@ from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.proof.blame import lies_in, rulings_on
 from caveman_refactor.tasks.proof.briefs import NewTests
 from caveman_refactor.tasks.proof.home import home_for
-from caveman_refactor.tasks.proof.offers import note_on, without
+from caveman_refactor.tasks.proof.offers import dissenting, note_on, without
 from caveman_refactor.tasks.proof.strengthening import Strengthening
 from indexer.splice.parts import Part
 from indexer.target import Target
@@ -56,6 +56,7 @@ class Proving(Task):
             prove=True,
             may_get_stronger=bool(own) and not self._stronger.is_over,
             why_unproven=self._why_unproven(),
+            dissenting=dissenting(self._set_aside),
         )
 
     def tries_again(self, outcome: Outcome) -> bool:
@@ -156,8 +157,7 @@ class Proving(Task):
     def _asks_for_a_witness(self, unproven: Withheld) -> bool:
         """Not after a dispute: to ask until a test agrees would be to fit it to the code."""
         author, proof = self._author, unproven.verdict.proof
-        was_disputed = any(ruling.standing == "disputes" for ruling in self._set_aside)
-        if not (author and proof and rulings_on(author.parts, unproven)) or was_disputed:
+        if not (author and proof and rulings_on(author.parts, unproven)) or dissenting(self._set_aside):
             return False
         return author.ask_again(Failed(unproven.edit, unproven.verdict, f"{proof.detail}."))
 

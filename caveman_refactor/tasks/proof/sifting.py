@@ -7,7 +7,7 @@ from caveman_refactor.edit.outcomes import Failed, Outcome
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Task
 from caveman_refactor.tasks.proof.blame import rulings_on
-from caveman_refactor.tasks.proof.offers import note_on, without
+from caveman_refactor.tasks.proof.offers import dissenting, note_on, without
 from verifiers.report import Ruling
 
 
@@ -29,7 +29,8 @@ class Sifting(Task):
             return self._given.tries_again(outcome)
         for ruling in against:
             tests = without(self._session.project.codebase, self._session.destination.read, tests, ruling.case)
-        self._change, self._set_aside = replace(self._change, tests=tests), [*self._set_aside, *against]
+        self._set_aside += against
+        self._change = replace(self._change, tests=tests, dissenting=dissenting(self._set_aside))
         return True
 
     def account(self) -> Account:

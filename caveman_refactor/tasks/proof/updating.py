@@ -30,7 +30,8 @@ class Updating(Task):
         self._start_over()
 
     def propose(self) -> Change:
-        return replace(self._code.propose(), tests=[*self._settled, *self._latest])
+        updates = [*self._settled, *self._latest]
+        return replace(self._code.propose(), tests=updates, fits_tests_to_code=bool(updates))
 
     def tries_again(self, outcome: Outcome) -> bool:
         if isinstance(outcome, Failed) and self._is_about_the_latest(outcome):
@@ -56,7 +57,10 @@ class Updating(Task):
 
     def _is_about_the_latest(self, failed: Failed) -> bool:
         is_ruled_against = any(ruling.is_against for ruling in rulings_on(self._latest, failed))
-        return is_ruled_against or lies_in(self._session.project.codebase, self._latest, failed)
+        codebase, updated = self._session.project.codebase, {part.target.address for part in self._latest}
+        lost = (test_with_id(codebase, id, self._session.destination.read) for id in failed.lost)
+        drops_cases = bool(failed.lost) and all(test and test.address in updated for test in lost)
+        return is_ruled_against or drops_cases or lies_in(codebase, self._latest, failed)
 
     def _update_for(self, failed: Failed) -> bool:
         """Whether there are updates for the tests that it lost."""
