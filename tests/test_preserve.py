@@ -14,13 +14,10 @@ def behaviour(project, model, source, old, new, name="f"):
 
 
 def test_a_counterexample_goes_to_the_model_and_the_mended_refactor_lands(shop, model):
-    model.will(
-        replacing("value > high", "value > high + 1 or value == high + 1 != 8"),
-        replacing("value > high", "high < value"),
-    )
+    model.will(replacing("value > high", "value > high + 1"), replacing("value > high", "high < value"))
     result = shop.fix("shop/money.py::clamp", preserve=True)
     assert (result.status, result.rounds, [check.name for check in result.checks][3]) == ("applied", 2, "behaviour")
-    assert re.search(r"clamp\(8, \d, 7\): was 7, now 8", model.received[1].prompt)
+    assert re.search(r"clamp\((-?\d+), -?\d+, (-?\d+)\): was \2, now \1", model.received[1].prompt)
     assert result.checks[3].detail.startswith("alike on ") and ", 0 from tests" not in result.checks[3].detail
 
 
