@@ -41,6 +41,17 @@ def test_with_id(codebase: Codebase, id: str, read: Callable[[str], Source]) -> 
     return exact[-1] if exact else inherited[0] if len(inherited) == 1 else None
 
 
+def owner_of_doctest(codebase: Codebase, id: str, read: Callable[[str], Source]) -> Target | None:
+    """pytest calls a doctest by the dotted name of what it documents."""
+    path, _, name = id.partition("::")
+    try:
+        targets = codebase.targets(read(path)) if path.endswith(".py") and not is_test(path) else {}
+    except SourceError:
+        return None
+    owners = (target for target in targets if name.endswith(f".{target.name}") and ">>>" in target.text)
+    return max(owners, key=lambda target: len(target.name), default=None)
+
+
 def id_pattern(name: str) -> str:
     """Matches the part after `path::` in each id of this test, or of those in this group, with any parameters."""
     parts = (_PLACEHOLDER.split(part.strip('"')) for part in name.split("."))

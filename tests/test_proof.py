@@ -210,6 +210,17 @@ def test_without_leave_the_tests_stand_and_the_way_on_is_named(bank, model):
     assert "If test_fee pins the behaviour that is to change, add --update-tests." in result.notes
 
 
+def test_a_doctest_elsewhere_follows_as_a_further_target(bank, model):
+    twice = 'def twice():\n    """\n    >>> twice()\n    14\n    """\n    return fee(3) * 2\n'
+    bank.write_all({"bank.py": f"{FEE}\n\n{twice}", "pytest.ini": "[pytest]\naddopts = --doctest-modules\n"})
+    Writers(model, [DEARER], updates=[OLD_TEST.replace("7", "11")])
+    refused = bank.fix(TARGET, update_tests=True, yes=True)
+    assert "If a doctest pins the behaviour that is to change, add --also bank.py::twice." in refused.notes
+    Writers(model, [f"{DEARER}\n{twice.replace('14', '22')}"], updates=[OLD_TEST.replace("7", "11")])
+    assert bank.fix(TARGET, update_tests=True, yes=True, also=["bank.py::twice"]).status == "applied"
+    assert passes(bank)
+
+
 def test_an_outdated_test_is_updated_after_a_yes(bank, model):
     before, writers = bank.sources(), Writers(model, [DEARER], updates=[OLD_TEST.replace("7", "11")])
     held = bank.fix(TARGET, update_tests=True)

@@ -17,7 +17,7 @@ from caveman_refactor.tasks.proof.briefs import UpdatedTests
 from indexer.errors import UnusableCode
 from indexer.splice.parts import Part
 from indexer.target import Target
-from indexer.testing import test_with_id
+from indexer.testing import owner_of_doctest, test_with_id
 
 _MOST_IN_A_REQUEST, _MOST_IN_ALL = 8, 40
 
@@ -65,6 +65,7 @@ class Updating(Task):
     def _update_for(self, failed: Failed) -> bool:
         """Whether there are updates for the tests that it lost."""
         if not (tests := self._outdated(failed)):
+            self._note = self._about_doctests(failed) or self._note
             return False
         if not self._session.options.update_tests:
             self._note = f"If {tests[0].short_name} pins the behaviour that is to change, add --update-tests."
@@ -77,6 +78,14 @@ class Updating(Task):
         with suppress(UnusableCode):
             self._latest = self._brief(failed).parts(failed.edit.change.parts[0].blocks)
         return bool(self._latest) or self._ask(failed)
+
+    def _about_doctests(self, failed: Failed) -> str:
+        session, edited = self._session, {spliced.old.address for spliced in failed.edit.code}
+        owners = (owner_of_doctest(session.project.codebase, id, session.destination.read) for id in failed.lost)
+        flags = [f"--also {owner.address}" for owner in owners if owner and owner.address not in edited]
+        if not flags or session.options.preserve:
+            return ""
+        return f"If a doctest pins the behaviour that is to change, add {' '.join(flags[:_MOST_IN_A_REQUEST])}."
 
     def _mend(self, failed: Failed) -> bool:
         assert self._objection
