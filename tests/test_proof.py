@@ -225,7 +225,7 @@ def test_an_outdated_test_is_updated_after_a_yes(bank, model):
     before, writers = bank.sources(), Writers(model, [DEARER], updates=[OLD_TEST.replace("7", "11")])
     held = bank.fix(TARGET, update_tests=True)
     assert (held.status, "rewrites test_fee" in held.message, bank.sources()) == ("held", True, before)
-    assert "+    base = 5" in writers.updates[0]
+    assert "+    base = 5" in writers.updates[0] and "from bank import fee" in writers.updates[0]
     assert bank.caveman("apply", held.id).code == 0 and passes(bank)
     assert bank.read("tests/test_bank.py") == TESTS.replace("7", "11")
 

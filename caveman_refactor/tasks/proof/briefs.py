@@ -9,7 +9,7 @@ from caveman_refactor.edit.brief import MAY_ASK, Brief
 from caveman_refactor.tasks.proof.home import Home, callers_in_file
 from caveman_refactor.tasks.proof.offers import as_parts, offered
 from caveman_refactor.tokens import head_and_tail
-from indexer.codebase import family_of
+from indexer.codebase import Codebase, family_of
 from indexer.errors import UnusableCode
 from indexer.secrets import without_secrets
 from indexer.source import Source, plain
@@ -105,10 +105,8 @@ class NewTests(Brief):
     def _style(self, example: Target) -> str:
         """The file's imports, what the test stands in and how that is set up, and the test."""
         codebase, source = self.context.project.codebase, self.read(example.path)
-        statements, known = codebase.language(source.path).statements(source), codebase.targets(source)
-        opening = (its.text.strip() for its in statements if its.role == "import" or its.text.startswith("package "))
-        lines = [head_and_tail("\n".join(opening), _MOST_IMPORT_CHARACTERS), ""]
-        for its, symbol in known.items():
+        lines = [_imports(codebase, source), ""]
+        for its, symbol in codebase.targets(source).items():
             if f"{example.name}.".startswith(f"{its.name}.") and its.kind == "class":
                 lines.append(symbol.signature if source.path.endswith(".py") else its.text.partition("\n")[0])
             elif its == example or (its.owner == example.owner and its.short_name in _SETS_UP):
@@ -168,6 +166,9 @@ class UpdatedTests(Brief):
 
     def _request(self) -> Iterator[str]:
         yield f"The code was changed to: {self.instruction}\n{self._block(self.diff, 'diff')}"
+        for path, source in self.context.sources.items():
+            if imports := without_secrets(_imports(self.context.project.codebase, source)):
+                yield f"{path} has these; put any new import above the tests:\n{self._block(imports + chr(10))}"
         for target in self.targets:
             yield f"{target.address}\n{self._block(without_secrets(target.text))}"
         yield f"These tests now fail.\n{head_and_tail(self.failure)}"
@@ -183,3 +184,9 @@ class UpdatedTests(Brief):
 
 class NoUpdate(UnusableCode):
     """An answer, and no fault: the tests are right as they are."""
+
+
+def _imports(codebase: Codebase, source: Source) -> str:
+    statements = codebase.language(source.path).statements(source)
+    opening = (its.text.strip() for its in statements if its.role == "import" or its.text.startswith("package "))
+    return head_and_tail("\n".join(opening), _MOST_IMPORT_CHARACTERS)

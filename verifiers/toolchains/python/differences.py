@@ -15,6 +15,12 @@ _OCCASIONS = (
     "{this}, called after {first}",
 )
 CALLS_IN_A_TRIAL = len(_OCCASIONS)
+_AFTER_WAS = {
+    "raises": "raising",
+    "yields": "yielding",
+    "awaits to": "awaiting to",
+    "yields, when awaited,": "yielding, when awaited,",
+}
 _LONGEST = 80
 _MOST_CALLS_SHOWN = 6
 
@@ -45,13 +51,16 @@ class Comparer:
         if was == now:
             return ""
         if isinstance(now, Halt):
-            return f"was {_outcome(was, raises='raising')}, now {now.reason}"
+            return f"was {_past_outcome(was)}, now {now.reason}"
         if was.ending != now.ending or (was.ending == "raises" and was.result != now.result):
-            return f"was {_outcome(was, raises='raising')}, now {_outcome(now)}"
+            return f"was {_past_outcome(was)}, now {_outcome(now)}"
         return next(filter(None, self._of_aspects(was, now)), "")
 
     def _of_aspects(self, was: Observation, now: Observation) -> Iterator[str]:
-        yield self._of_values("", replace(was.result, text=_outcome(was)), replace(now.result, text=_outcome(now)))
+        one, other = was.result, now.result
+        if one.text != other.text:
+            one, other = replace(one, text=_past_outcome(was)), replace(other, text=_outcome(now))
+        yield self._of_values("", one, other)
         for one, other in zip(was.arguments, now.arguments, strict=True):
             yield self._of_values(f"{one.name} afterwards ", one, other)
         yield self._of_callbacks(was.callback_calls, now.callback_calls)
@@ -111,10 +120,12 @@ class Comparer:
                 yield from self._of_states(path + step, was[step], now[step])
 
 
-def _outcome(call: Observation, raises: str = "raises") -> str:
-    if call.ending == "returns":
-        return call.result.text
-    return f"{raises if call.ending == 'raises' else call.ending} {call.result.text}"
+def _outcome(call: Observation) -> str:
+    return call.result.text if call.ending == "returns" else f"{call.ending} {call.result.text}"
+
+
+def _past_outcome(call: Observation) -> str:
+    return call.result.text if call.ending == "returns" else f"{_AFTER_WAS[call.ending]} {call.result.text}"
 
 
 def _brief(state: State) -> str:

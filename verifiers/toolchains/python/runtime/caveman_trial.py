@@ -123,6 +123,8 @@ class Caller:
         else:
             self._restart_clock()
             result = snapshot.take("result", returned)
+            if ending.startswith("yields"):
+                result = replace(result, text=_yielded(returned))
         if snapshot.has_made_function:
             raise Halted(Halt("returns a function", bars_comparison=True))
 
@@ -177,6 +179,12 @@ def _completed(result: Any) -> tuple[Ending, Any]:
     if is_iterator(result):
         return "yields", drained(result)
     return "returns", result
+
+
+def _yielded(items: list[Any]) -> str:
+    if items and isinstance(items[-1], type) and issubclass(items[-1], Exception):
+        return f"{show(items[:-1])} and then the error {items[-1].__name__}"
+    return show(items)
 
 
 async def _drained_async(source: AsyncIterator[Any]) -> list[Any]:
