@@ -19,11 +19,11 @@ from caveman_refactor.llm.client import Client
 from caveman_refactor.llm.local.guidance import NO_THINKING, guidance
 from verifiers.runner import last_words
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 
 def is_installed() -> bool:
-    return all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub", "safetensors")))
+    return all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub")))
 
 
 class LocalModel:

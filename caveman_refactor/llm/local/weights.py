@@ -43,11 +43,12 @@ def gguf_file(wanted: str, observer: Observer) -> Path:
 
 def _download(wanted: str, observer: Observer) -> Path:
     """A GGUF file if the repository has any, else its folder of safetensors."""
-    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub import RepoFile, hf_hub_download, list_repo_tree
 
     repository, _, quantisation = wanted.partition(":")
     try:
-        names = list_repo_files(repository)
+        sizes = {its.path: its.size for its in list_repo_tree(repository, recursive=True) if isinstance(its, RepoFile)}
+        names = list(sizes)
         ggufs = choose_gguf(names, quantisation)
         plain = [
             n for n in names if "/" not in n and n.endswith((".safetensors", "config.json", "tokenizer.json", ".jinja"))
@@ -56,7 +57,8 @@ def _download(wanted: str, observer: Observer) -> Path:
             kind = f"{quantisation} GGUF" if quantisation else "GGUF or safetensors"
             others = ", ".join(name for name in names if name.endswith(".gguf"))
             raise UsageError(f"{repository} has no {kind} file." + (f" It has {others}." if others else ""))
-        observer.tell(Event("step", f"Downloading {repository}, once", is_shared=True))
+        gigabytes = sum(sizes[name] for name in ggufs or plain) / 1e9
+        observer.tell(Event("warning", f"{repository} must be downloaded, once: {gigabytes:.1f} GB."))
         files = [hf_hub_download(repository, name, tqdm_class=_progress(name, observer)) for name in ggufs or plain]
     except UsageError:
         raise
