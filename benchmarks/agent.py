@@ -6,13 +6,12 @@ The rival takes the same steps, but reads whole files, answers with whole files,
 import argparse
 import sys
 import tempfile
-import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchmarks.common import table
-from benchmarks.quality import Exercise
+from benchmarks.errands import Errand, errands
 from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.loop import Agent, Ending
 from caveman_refactor.agent.toolbox import Toolbox
@@ -41,10 +40,10 @@ class Script:
         return Completion(reply, "stop", Usage(size(request.messages), estimate(reply)))
 
 
-def attempt(exercise: Exercise, project: Project, task: Subject, model: Model) -> tuple[Usage, str, int, bool]:
+def attempt(errand: Errand, project: Project, task: Subject, model: Model) -> tuple[Usage, str, int, bool]:
     with open_writer(project) as writer:
         agent = Agent(Toolbox(project, writer, Options(yes=True)), model, Conversation(project))
-        agent.begin(f"Change {task.target.short_name} to: {exercise.instruction}")  # the file is for it to find
+        agent.begin(f"Change {task.target.short_name} to: {errand.instruction}")  # the file is for it to find
         *steps, ending = agent.work()
     assert isinstance(ending, Ending)
     print(task.typed, *(f"  {step.title}: {step.text[:70]!r}" for step in steps), sep="\n", file=sys.stderr)
@@ -53,13 +52,13 @@ def attempt(exercise: Exercise, project: Project, task: Subject, model: Model) -
         agent.conversation.usage,
         outcome,
         sum(step.has_changed for step in steps),
-        exercise.is_solved(project.root, task),
+        errand.is_solved(project.root, task),
     )
 
 
-def scripted(exercise: Exercise, project: Project, task: Subject) -> list[object]:
+def scripted(errand: Errand, project: Project, task: Subject) -> list[object]:
     function, package = task.target, Path(task.target.path).parent
-    new = function.text.replace(*exercise.solution, 1)
+    new = function.text.replace(*errand.solution, 1)
     edit = f"ACTION: edit_function\nTARGET: {task.typed}\n```\n{new}```"
     replies = [
         f"ACTION: outline\nPATH: {package}",
@@ -69,7 +68,7 @@ def scripted(exercise: Exercise, project: Project, task: Subject) -> list[object
     files = "".join(f"{file.name}\n{file.read_text()}" for file in sorted((project.root / package).glob("*.py")))
     text = project.codebase.read(function.path).text
     script = Script(iter(replies))
-    usage, _, _, solved = attempt(exercise, project, task, script)
+    usage, _, _, solved = attempt(errand, project, task, script)
     assert solved, task.typed
     # With no more than five results, the agent's own history is whole, so only these three texts differ.
     messages = list(script.requests[-1].messages)
@@ -78,24 +77,22 @@ def scripted(exercise: Exercise, project: Project, task: Subject) -> list[object
     return [function.name, usage.prompt_tokens, sum(size(rival[: len(r.messages)]) for r in script.requests)]
 
 
-def each(exercises: Sequence[Exercise]) -> Iterator[tuple[Exercise, Project, Subject]]:
-    for exercise in exercises:
+def each() -> Iterator[tuple[Errand, Project, Subject]]:
+    for errand in errands():
         with tempfile.TemporaryDirectory() as folder:
-            yield exercise, *exercise.set_up(Path(folder))
+            yield errand, *errand.set_up(Path(folder))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", action="store_true", help="use your endpoint, or else the embedded model")
-    tasks = tomllib.loads(Path(__file__).with_name("tasks.toml").read_text())["task"]
-    exercises = [Exercise(**task) for task in tasks if task["half"] == "report"][::2]
     if not parser.parse_args().real:
-        rows = [scripted(*setting) for setting in each(exercises)]
+        rows = [scripted(*setting) for setting in each()]
         rows.append(["all", *(sum(row[column] for row in rows) for column in (1, 2))])
         shown = [[*row, f"{row[2] / row[1]:.1f}"] for row in rows]
         return table(["task", "tokens sent", "with whole files", "times fewer"], shown)
     with tempfile.TemporaryDirectory() as folder, open_models(Project.open(Path(folder), {}, Unattended())) as models:
-        runs = [(setting[2].function.name, *attempt(*setting, models[0])) for setting in each(exercises)]
+        runs = [(setting[2].target.name, *attempt(*setting, models[0])) for setting in each()]
     rows = [[name, usage.total, *rest] for name, usage, *rest in runs]
     return table(["task", "tokens", "ending", "edits applied", "solved"], rows)
 
