@@ -1,6 +1,6 @@
 """What a file defines, and the short forms in which a model is shown it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +29,15 @@ class Symbol:
     def is_listed(self) -> bool:
         """In an outline for a person or a model."""
         return self.kind not in ("constant", "attribute", "overload")
+
+
+def outermost(symbols: Iterable[Symbol]) -> Iterator[Symbol]:
+    """Of symbols in the order of their file, those that lie in none of the others."""
+    end = 0
+    for symbol in symbols:
+        if symbol.first_line > end:
+            end = symbol.last_line
+            yield symbol
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,16 @@ TargetArgument = Annotated[
 
 
 @command(
-    flags.JSON,
-    flags.DRY_RUN,
-    flags.TARGETS,
-    flags.EDIT,
-    flags.CALLERS,
     flags.PROOF,
     flags.UPDATE_TESTS,
-    flags.CHECKS,
+    flags.TEST,
+    flags.DRY_RUN,
+    flags.TARGETS,
+    flags.CALLERS,
+    flags.EDIT,
+    flags.JSON,
     flags.PRESERVE,
+    flags.TIERS,
     flags.MODEL,
     flags.ESCALATE,
 )

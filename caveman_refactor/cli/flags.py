@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 Flags = Mapping[str, tuple[Any, Any]]  # each name with its annotation and default
+_COMMON = None  # the panel that --help shows first
 
 
 def _value(panel: str, metavar: str, help: str, *names: str) -> tuple[Any, None]:
@@ -17,13 +18,13 @@ def _switch(panel: str | None, help: str, *names: str) -> tuple[Any, bool]:
     return Annotated[bool, typer.Option(*names, help=help, rich_help_panel=panel)], False
 
 
-def _repeated(panel: str, metavar: str, help: str, name: str) -> tuple[Any, None]:
+def _repeated(panel: str | None, metavar: str, help: str, name: str) -> tuple[Any, None]:
     return Annotated[list[str] | None, typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel)], None
 
 
-JSON: Flags = {"json": _switch(None, "Print JSON; progress goes to stderr.", "--json")}
+JSON: Flags = {"json": _switch(_COMMON, "Print JSON; progress goes to stderr.", "--json")}
 INCLUDE: Flags = {"include": _repeated("Edit", "SYMBOL", "Send this symbol's full source too.", "--include")}
-DRY_RUN: Flags = {"dry_run": _switch("Edit", "Verify and show the diff, but write nothing.", "--dry-run")}
+DRY_RUN: Flags = {"dry_run": _switch(_COMMON, "Verify and show the diff, but write nothing.", "--dry-run")}
 ALLOW: Flags = {
     "allow": _repeated(
         "Edit",
@@ -37,7 +38,7 @@ TARGETS: Flags = {
     "new": _switch("Edit", "Add a target that does not exist yet.", "--new"),
 }
 GATE: Flags = {
-    "yes": _switch("Edit", "Pass the gate without asking.", "--yes", "-y"),
+    "yes": _switch(_COMMON, "Pass the gate without asking.", "--yes", "-y"),
     **ALLOW,
     "max_diff": _value("Edit", "RATIO", "The gate: hold an edit that changes more. Default 0.5."),
 }
@@ -51,7 +52,7 @@ EDIT: Flags = {
     "budget": _value("Edit", "TOKENS", "Tokens for one function. Default 20000."),
     **INCLUDE,
 }
-TEST: Flags = {"test": _repeated("Checks", "ID", "A test or test file that must pass afterwards.", "--test")}
+TEST: Flags = {"test": _repeated(_COMMON, "ID", "A test or test file that must pass afterwards.", "--test")}
 TIERS: Flags = {
     "require": _value("Checks", "LEVEL", "Least evidence: untested (default), partly-tested or tested."),
     "verify": _value("Checks", "TIER", "Last tier to run: syntax, types or tests (default)."),
@@ -67,7 +68,7 @@ PROOF: Flags = {
             typer.Option(
                 "--prove/--no-prove",
                 help="Land it with new tests that fail before and pass after.",
-                rich_help_panel="Checks",
+                rich_help_panel=_COMMON,
                 show_default=False,
             ),
         ],
@@ -75,7 +76,7 @@ PROOF: Flags = {
     )
 }
 UPDATE_TESTS: Flags = {
-    "update_tests": _switch("Checks", "Let tests that pin the old behaviour change with the code.", "--update-tests")
+    "update_tests": _switch(_COMMON, "Let tests that pin the old behaviour change with the code.", "--update-tests")
 }
 CALLERS: Flags = {"callers": _switch("Edit", "If the signature changes, edit the callers too.", "--callers")}
 MODEL: Flags = {

@@ -11,7 +11,7 @@ from indexer.form import keep_form
 from indexer.lines import Hunk, hunks
 from indexer.source import Source
 from indexer.splice.parts import Splice
-from indexer.symbols import Symbol
+from indexer.symbols import Symbol, outermost
 from indexer.target import Target
 
 Formatter = Callable[[str, bytes, bytes], bytes]  # of a path, the file, and the file before the edit
@@ -112,12 +112,9 @@ def _found_again(codebase: Codebase, source: Source, old: Target) -> Target:
 
 def _outermost(codebase: Codebase, source: Source, neat: Source, lines: set[int]) -> list[tuple[Symbol, Symbol]]:
     """The symbols that lie in these lines, each with itself in the formatted file."""
-    pairs, end = [], 0
-    for symbol, twin in zip(codebase.symbols(source), codebase.symbols(neat), strict=True):
-        if symbol.first_line > end and {symbol.first_line, symbol.last_line} <= lines:
-            pairs.append((symbol, twin))
-            end = symbol.last_line
-    return pairs
+    twins = dict(zip(codebase.symbols(source), codebase.symbols(neat), strict=True))
+    inside = (symbol for symbol in twins if {symbol.first_line, symbol.last_line} <= lines)
+    return [(symbol, twins[symbol]) for symbol in outermost(inside)]
 
 
 def _words(text: str) -> set[str]:

@@ -17,6 +17,7 @@ from indexer.codebase import LANGUAGES
 from indexer.errors import SourceError
 from indexer.lookup import label
 from indexer.source import Source, plain
+from indexer.symbols import outermost
 from indexer.target import Target
 from verifiers.report import counted
 
@@ -86,12 +87,9 @@ def _touched(project: Project, new: Source, old_revision: str | None) -> list[Ta
         if old_revision:
             old = _version(project, new.path, old_revision)
             committed = {plain(function.text) for function in project.codebase.functions(old)}
-    touched, end = [], 0
-    for function in project.codebase.functions(new):
-        if function.first_line > end and plain(function.text) not in committed:
-            touched.append(function)
-            end = function.lines[-1]
-    return touched
+    functions = {symbol: target for target, symbol in project.codebase.targets(new).items() if symbol.is_function}
+    changed = (symbol for symbol, function in functions.items() if plain(function.text) not in committed)
+    return [functions[symbol] for symbol in outermost(changed)]
 
 
 def _changed_files(project: Project, changes: _Changes, files: Sequence[str]) -> Iterator[tuple[str, str, str | None]]:

@@ -19,6 +19,7 @@ from caveman_refactor.project import Project
 from indexer.errors import SourceError
 from indexer.lookup import find_target, label
 from indexer.source import split_lines
+from indexer.symbols import outermost
 from indexer.target import Target
 
 MAX_LIST_BYTES = 10_000_000
@@ -72,11 +73,9 @@ def from_pattern(project: Project, pattern: str, instruction: str) -> list[Subje
     for path, found in groupby(matching, key=lambda symbol: symbol.path):
         if spec.match_file(path):
             targets = project.codebase.targets(project.codebase.read(path))
-            functions, end = {symbol: target for target, symbol in targets.items()}, 0
-            for symbol in found:
-                if symbol.first_line > end and symbol in functions:
-                    items.append(Subject(label(functions[symbol], targets), instruction, functions[symbol]))
-                    end = symbol.last_line
+            functions = {symbol: target for target, symbol in targets.items()}
+            for symbol in outermost(symbol for symbol in found if symbol in functions):
+                items.append(Subject(label(functions[symbol], targets), instruction, functions[symbol]))
     if not items:
         raise UsageError(f"No function matches {pattern}. `caveman index` lists them.")
     return items
