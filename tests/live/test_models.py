@@ -1,11 +1,13 @@
 """A real model, in the embedded server, llama-server and Ollama."""
 
+import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -17,6 +19,12 @@ from tests.project import REPOSITORY, Project, wait_until
 pytestmark = pytest.mark.live
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+ALWAYS_THINKS = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n"
+    "{% if m.reasoning_content %}<think>\n{{ m.reasoning_content }}</think>\n{% endif %}"
+    "{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n<think>\n{% endif %}"
+)
 
 
 def assert_validates(shop, good, bad):
@@ -72,6 +80,23 @@ def test_the_demo_adds_validation_through_all_three_tiers(tmp_path, monkeypatch)
     assert all(f"{tier:<10}passed" in done.stdout for tier in ("syntax", "types", "tests"))
     shop = Project(tmp_path / "shop")
     assert_validates(shop, "apply_discount(1000, 10) == 900", "apply_discount(1000, -5)")
+
+
+def test_a_model_whose_template_always_opens_a_thought(shop, tmp_path):
+    from huggingface_hub import snapshot_download
+
+    folder = tmp_path / "thinker"
+    folder.mkdir()
+    original = snapshot_download(MODEL, allow_patterns=["*.safetensors", "*config.json", "tokenizer.json"])
+    for file in Path(original).glob("*.*"):
+        (folder / file.name).symlink_to(file)
+    config = json.loads((folder / "tokenizer_config.json").read_text())
+    (folder / "tokenizer_config.json").unlink()
+    (folder / "tokenizer_config.json").write_text(json.dumps(config | {"chat_template": ALWAYS_THINKS}))
+    instruction = "raise ValueError if amounts is empty"
+    result = shop.fix("shop/money.py::average", instruction, local=str(folder), temperature=0, yes=True, rounds=2)
+    assert result.status == "applied", result
+    assert_validates(shop, "average([1, 3]) == 2", "average([])")
 
 
 def test_llama_server(shop):

@@ -16,7 +16,7 @@ from caveman_refactor.errors import EndpointError
 from caveman_refactor.events import Event, Observer
 from caveman_refactor.llm import Completion, Request
 from caveman_refactor.llm.client import Client
-from caveman_refactor.llm.local.guidance import NO_THINKING, guidance
+from caveman_refactor.llm.local.guidance import NO_THINKING, from_its_opening, guidance
 from verifiers.runner import last_words
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
@@ -37,7 +37,9 @@ class LocalModel:
     def complete(self, request: Request) -> Completion:
         with self._starting:
             self._client = self._client or self._start()
-        return self._client.complete(request, {**NO_THINKING, **guidance(request)})
+        guide = guidance(request)
+        reply = self._client.complete(request, {**NO_THINKING, **guide})
+        return replace(reply, text=from_its_opening(reply.text, request)) if guide else reply
 
     def close(self) -> None:
         self._resources.close()
