@@ -101,7 +101,7 @@ class Commit:
             (test.path, test.short_name)
             for file in self.tests
             for test in tests_in(file.codebase, file.new)
-            if test.text not in file.old.text
+            if test.text.rstrip() not in file.old.text
         }
 
 
