@@ -101,7 +101,8 @@ def django(root: Path) -> None:
 def _modules_that_reach(root: Path, target: str) -> list[str]:
     """As the product's own chart has them, since finding them in another way would take a run for each."""
     charts = (json.loads(file.read_bytes()) for file in (root / ".caveman/baselines").iterdir())
-    chart = max((its for its in charts if "entered" in its), key=lambda its: len(its["entered"]))
+    charts = (its for its in charts if isinstance(its, dict) and "entered" in its)
+    chart = max(charts, key=lambda its: len(its["entered"]))
     place = chart["markers"].index(f"{target}#1")
     return [file.removesuffix(".py").replace("/", ".") for file, its in chart["entered"].items() if place in its]
 
