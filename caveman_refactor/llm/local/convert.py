@@ -8,11 +8,12 @@ from typing import Any
 
 import gguf
 import numpy as np
+from gguf import GGMLQuantizationType as Kind
 from gguf.utility import LocalTensor, SafetensorsLocal
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event, Observer
-from caveman_refactor.llm.local.tensors import Kind, Tensor
+from caveman_refactor.llm.local.tensors import Tensor
 
 # Four bits double the speed on a CPU, but a model smaller than this cannot spare the precision.
 _FOUR_BITS_ABOVE_BYTES = 2_000_000_000

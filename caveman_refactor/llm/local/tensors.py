@@ -5,11 +5,11 @@ from typing import Any
 
 import gguf
 import numpy as np
+from gguf import GGMLQuantizationType as Kind
 from gguf.utility import LocalTensor
 
 from caveman_refactor.errors import UsageError
 
-Kind = gguf.GGMLQuantizationType
 _ROWS_AT_ONCE = 4096  # as floats, a whole table of embeddings would take a gigabyte
 
 
