@@ -160,7 +160,8 @@ def test_what_lies_in_no_function_can_break_it_too(repo, kind):
             "import": ("money.py", "import nowhere\n" + MONEY),
         }[kind]
         repo.write(path, text)
-    assert failed(check(repo)) == [{"deleted function": "types", "syntax": "syntax"}.get(kind, "tests")]
+    by_an_earlier_tier = {"deleted function": "types", "deleted module": "types", "syntax": "syntax"}
+    assert failed(check(repo)) == [by_an_earlier_tier.get(kind, "tests")]
 
 
 def test_a_module_of_the_projects_own_must_exist_though_no_test_imports_it(repo):
