@@ -17,7 +17,8 @@ from benchmarks.common import BIN, CACHE, table, timed, variables
 from benchmarks.history.commits import Commit, commits_to_source, git
 from benchmarks.history.trials import Clone
 from indexer.codebase import Codebase
-from indexer.source import indent_of
+from indexer.source import Source, indent_of
+from indexer.target import Target
 from indexer.testing import test_with_id
 
 _TRIALS = ("as it is", "without the fix", "tests deleted", "tests skipped")
@@ -53,10 +54,22 @@ def measure(clone: Clone, commit: Commit, deletes: bool) -> Iterator[Record]:
 def _silence(codebase: Codebase, ids: set[str], deletes: bool) -> None:
     tests = set(filter(None, (test_with_id(codebase, id, codebase.read) for id in ids)))
     for test in sorted(tests, key=lambda test: -test.first_line):
-        margin = indent_of(test.text)
-        text = f"{margin}pass\n" * bool(margin) if deletes else f'{margin}@__import__("pytest").mark.skip\n{test.text}'
-        source = codebase.read(test.path).with_lines(test.first_line, test.lines[-1], text)
+        source = codebase.read(test.path)
+        source = _without(source, test) if deletes else _skipping(source, test)
         (codebase.root / test.path).write_bytes(source.data)
+
+
+def _without(source: Source, test: Target) -> Source:
+    """Neatly, or the formatter would object before the missing test does."""
+    if margin := indent_of(test.text):
+        return source.with_lines(test.first_line, test.lines[-1], f"{margin}pass\n")
+    last_above = len(source.between(1, test.first_line - 1).rstrip().splitlines())
+    return source.with_lines(last_above + 1, test.lines[-1], "")
+
+
+def _skipping(source: Source, test: Target) -> Source:
+    pytest = "pytest" if "\nimport pytest\n" in f"\n{source.text}" else '__import__("pytest")'
+    return source.with_lines(test.first_line, test.lines[-1], f"{indent_of(test.text)}@{pytest}.mark.skip\n{test.text}")
 
 
 def report(records: Sequence[Record]) -> None:

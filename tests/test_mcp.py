@@ -107,7 +107,7 @@ def test_the_reading_tools_say_so_and_a_missing_project_is_named(project):
             return (await client.list_tools()).tools
 
     reading = {tool.name: tool.annotations.read_only_hint for tool in asyncio.run(session())}
-    assert {name for name in reading if reading[name]} == {"outline", "context", "callers", "check"}
+    assert {name for name in reading if reading[name]} == {"outline", "context", "callers"}
     ran = project.caveman("mcp", "--project", "nowhere")
     assert (ran.code, "nowhere" in ran.err) == (2, True)
 

@@ -31,6 +31,8 @@ _ADVICE = (
     "A target is path::name or path:LINE. For edits that were made by other means, call check."
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+# Not read-only: a client may call such a tool unasked, and this one runs the project's code.
+_RUNS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False)
 _LOOK_SECONDS = 0.1
 _REPEAT_SECONDS = 5  # a client may give up on a call that it hears nothing of
@@ -170,7 +172,7 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
 
         return await call(ctx, use)
 
-    @server.tool(annotations=_READS, structured_output=False)
+    @server.tool(annotations=_RUNS, structured_output=False)
     async def check(ctx: Context, since: str = "", mutants: bool = False) -> str:
         """Type-check, lint and test all uncommitted changes, or all `since` a commit, however they were made.
 

@@ -110,7 +110,9 @@ def _earliest(statement: Statement, neighbours: Sequence[Statement], placed: Col
         defines_one = needs.intersection(neighbour.names) - defined
         changes_one = index < latest and needs & variables & neighbour.alters.union(neighbour.names)
         came_first = neighbour.form in placed and neighbour.uses_on_load & statement.alters
-        if neighbour.role == "preamble" or defines_one or changes_one or came_first:
+        # Further down, a string is a comment, or documents the statement above it.
+        is_attached = neighbour.role == "preamble" and index == earliest
+        if is_attached or defines_one or changes_one or came_first:
             earliest = index + 1
         defined.update(neighbour.names)
     return earliest
