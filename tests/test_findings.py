@@ -250,3 +250,10 @@ def test_uses_follows_aliases_and_reexports_and_heeds_shadows(project):
     assert planned(project, "fs.readFileSync") == ["b.ts::f"]
     assert planned(project, "io/ioutil.ReadFile") == planned(project, "ioutil.ReadFile") == ["c.go::F"]
     assert "Did you mean" in batch(project, "--uses", "jsn.loads", "-m", "x").err
+
+
+def test_a_line_that_stands_twice_is_told_apart(project, model):
+    project.write_all({"m.py": "def f(a):\n    print(a)\n    print(a)\n", "found.txt": "m.py:3:5: T201 print found\n"})
+    model.will(block("def f(a):\n    print(a)\n"))
+    project.caveman("batch", "--findings", "found.txt", "--verify", "syntax")
+    assert "at (occurrence 2 of 2): print(a)" in model.requests[0].prompt

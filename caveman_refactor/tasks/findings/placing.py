@@ -103,14 +103,16 @@ class _Placer:
 
     def _subjects(self, source: Source, homes: dict[Target, list[Finding]]) -> Iterator[Subject]:
         for target, findings in homes.items():
-            remarks = dict.fromkeys(_remark(source, finding) for finding in findings)
+            remarks = dict.fromkeys(_remark(source, target, finding) for finding in findings)
             instruction = "\n".join([self.instruction, *map(quoted, remarks)])
             typed = label(target, self.project.codebase.targets(source))
             yield Subject(typed, instruction, target, tuple(finding.rule for finding in findings))
 
 
-def _remark(source: Source, finding: Finding) -> str:
+def _remark(source: Source, target: Target, finding: Finding) -> str:
     """It quotes the line, as the model sees no numbers."""
     hints = [hint for hint in finding.hints[:_MOST_HINTS] if len(hint) < _LONGEST_REMARK]
-    code = plain(source.between(finding.line, finding.line)).strip()[:_LONGEST_REMARK]
-    return "\n  ".join([finding.message[: 2 * _LONGEST_REMARK], f"at: {code}", *hints])
+    code = plain(source.between(finding.line, finding.line)).strip()
+    alike = [number for number in target.lines if source.between(number, number).strip() == code]
+    which = f" (occurrence {alike.index(finding.line) + 1} of {len(alike)})" if alike[1:] else ""
+    return "\n  ".join([finding.message[: 2 * _LONGEST_REMARK], f"at{which}: {code[:_LONGEST_REMARK]}", *hints])
