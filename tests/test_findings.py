@@ -256,4 +256,4 @@ def test_a_line_that_stands_twice_is_told_apart(project, model):
     project.write_all({"m.py": "def f(a):\n    print(a)\n    print(a)\n", "found.txt": "m.py:3:5: T201 print found\n"})
     model.will(block("def f(a):\n    print(a)\n"))
     project.caveman("batch", "--findings", "found.txt", "--verify", "syntax")
-    assert "at (occurrence 2 of 2): print(a)" in model.requests[0].prompt
+    assert "at (occurrence 2 of 2): print(a)" in model.received[0].prompt
