@@ -167,7 +167,7 @@ def test_what_lies_in_no_function_can_break_it_too(repo, kind):
 def test_a_module_of_the_projects_own_must_exist_though_no_test_imports_it(repo):
     repo.write_all({"kit/__init__.py": "", "kit/parts.py": "SIZE = 1\n", "kit/tool.py": "from kit.parts import SIZE\n"})
     repo.commit_all()
-    repo.write("kit/extra.py", "import some_library\n")
+    repo.write_all({"kit/extra.py": "import some_library\n", "scripts/run.py": "import near\n", "scripts/near.py": ""})
     assert check(repo, "--verify", "types")["status"] == "passed"
     (repo.root / "kit/parts.py").unlink()
     assert failed(check(repo, "--verify", "types")) == ["types"]

@@ -1,7 +1,7 @@
 """Only an error that the old code did not have counts against a change."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from verifiers.candidate import ABSENT, Candidate, Files, Region
 from verifiers.checks.base import Bench, Checker
@@ -12,7 +12,7 @@ from verifiers.toolchains.base import Toolchain
 
 _BOUND_TO_FAIL = re.compile(r"\[(name-defined|used-before-def|call-arg)\]|^Module .*has no attribute")
 
-_NO_MODULE = re.compile(r'Cannot find implementation or library stub for module named "(\w+)')
+_NO_MODULE = re.compile(r'Cannot find implementation or library stub for module named "([\w.]+)')
 
 
 class Types(Checker):
@@ -54,8 +54,9 @@ class Types(Checker):
         """One of the project's own. A library may only be missing from this environment."""
         if not (candidate.foreign and (missing := _NO_MODULE.match(new.message))):
             return False
-        paths = {*self._bench.workspace.paths_with(candidate.after), *candidate.before}
-        return any(f"/{missing[1]}/" in f"/{path.removesuffix('.py')}/" for path in paths if path.endswith(".py"))
+        module, now = missing[1], self._bench.workspace.paths_with(candidate.after)
+        # A script may import its neighbour, which is there though the checker does not look for it.
+        return _has_module({*now, *candidate.before}, module.partition(".")[0]) and not _has_module(now, module)
 
     def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:
         """The other files that a changed interface may break."""
@@ -119,3 +120,8 @@ def _unlike_its_own(new: Sequence[Diagnostic], old: Sequence[Diagnostic], candid
         return is_inside and any(its.places[0].line in region.old_lines for its in alike)
 
     return [its for its in new if not any(is_familiar(its, region) for region in candidate.regions)]
+
+
+def _has_module(paths: Iterable[str], module: str) -> bool:
+    place = f"/{module.replace('.', '/')}/"
+    return any(place in f"/{path.removesuffix('.py')}/" for path in paths if path.endswith(".py"))
