@@ -51,7 +51,10 @@ class Performer:
                 self._gather(editor, action)
             result = editor.submit()
         except EXPECTED as error:
-            return Observation(title, self._complaint(error) + "\nNone of these edits was made." * (len(actions) > 1))
+            complaint = self._complaint(error)
+            if len(actions) > 1:
+                complaint += "\nNone of these edits was made."
+            return Observation(title, complaint)
         words = [f"{result.status}: {_why_held(result) if result.status == 'held' else result.message}", *result.notes]
         words += [f"tests: {c.detail}" for c in result.checks if c.name == "tests" and result.status == "applied"]
         return Observation(title, self.clipped("\n".join(words)), result)

@@ -59,13 +59,18 @@ def _counts(results: Sequence[Result]) -> Iterable[str]:
     return table([("status", "evidence", "functions"), *rows])
 
 
+def _first_few(targets: Sequence[str]) -> str:
+    named = ", ".join(targets[:_MOST_NAMED])
+    return f"{named}, ..." if len(targets) > _MOST_NAMED else named
+
+
 def _causes(results: Sequence[Result]) -> list[str]:
     groups = defaultdict(list)
     for result in results:
         if result.status not in (*PASSED, "unchanged"):
             groups[_cause(result)].append(result.target)
     rows = [
-        (cause, f"{len(targets):,}", ", ".join(targets[:_MOST_NAMED]) + ", ..." * bool(targets[_MOST_NAMED:]))
+        (cause, f"{len(targets):,}", _first_few(targets))
         for cause, targets in sorted(groups.items(), key=lambda group: -len(group[1]))
     ]
     return [*table([("why not", "functions", "which"), *rows]), ""] if rows else []

@@ -81,8 +81,10 @@ class Brief(ABC):
             yield f"House rules: {conventions}"
         if context.snippets:
             yield f"These exist already; do not repeat them:\n{self._block(listing(context.snippets))}"
-        if context.not_shown is not None:
-            yield f"Cannot be shown: {', '.join(context.not_shown)}. " * bool(context.not_shown) + "Ask for no more."
+        if context.not_shown:
+            yield f"Cannot be shown: {', '.join(context.not_shown)}. Ask for no more."
+        elif context.not_shown is not None:
+            yield "Ask for no more."
 
     def _hindsight(self, mistakes: Sequence[Mistake]) -> Iterator[str]:
         if earlier := [head_and_tail(mistake.reason, _EARLIER_ERROR_CHARACTERS) for mistake in mistakes[:-1]]:

@@ -29,8 +29,8 @@ def about_siblings(context: Context) -> Iterator[str]:
 
 def _nearest_names(members: Sequence[Target], target: Target) -> str:
     nearest = sorted(members, key=lambda member: abs(member.first_line - target.first_line))[:_MOST_NAMES]
-    names = dict.fromkeys(member.short_name for member in members if member in nearest)
-    return " ".join(names) + " ..." * (len(members) > _MOST_NAMES)
+    names = " ".join(dict.fromkeys(member.short_name for member in members if member in nearest))
+    return f"{names} ..." if len(members) > _MOST_NAMES else names
 
 
 def _writes_like(targets: Sequence[Target], methods: Sequence[Target]) -> list[str]:
