@@ -164,6 +164,34 @@ def test_what_lies_in_no_function_can_break_it_too(repo, kind):
     assert failed(check(repo)) == [by_an_earlier_tier.get(kind, "tests")]
 
 
+@pytest.mark.parametrize("use", ["from made import {0}\n", "import made\n\nmade.{0}\n"])
+def test_a_missing_name_fails_unless_its_module_makes_names_as_it_loads(repo, use):
+    repo.write_all({"made.py": "for name in ['mode']:\n    globals()[name] = 1\n", "user.py": use.format("mode")})
+    assert check(repo, "--verify", "types")["status"] == "passed"
+    repo.write("made.py", "mean = 1\n")
+    assert failed(check(repo, "--verify", "types")) == ["types"]
+
+
+@pytest.mark.parametrize(
+    ("calls", "fails"),
+    [
+        (["ruff check tests/ money.py"], False),
+        (["ruff check tests", "uv run ruff check scripts"], True),
+        (["ruff check tests", "ruff check"], True),
+        (["ruff check $(SOURCES) tests"], True),
+        (["ruff check --exclude tests"], True),
+        (["pytest tests"], True),
+    ],
+)
+def test_a_finding_fails_unless_the_projects_scripts_plainly_lint_other_places(repo, calls, fails):
+    repo.write_all({"ruff.toml": "[lint]\nselect = ['F']\n", "Makefile": "lint:\n\t" + "\n\t".join(calls) + "\n"})
+    repo.commit_all()
+    repo.write("scripts/run.py", "import os\n")
+    found = check(repo, "--verify", "types")
+    assert failed(found) == (["lint"] if fails else [])
+    assert "F401" in next(its["detail"] for its in found["checks"] if its["name"] == "lint")
+
+
 def test_a_module_of_the_projects_own_must_exist_though_no_test_imports_it(repo):
     repo.write_all({"kit/__init__.py": "", "kit/parts.py": "SIZE = 1\n", "kit/tool.py": "from kit.parts import SIZE\n"})
     repo.commit_all()

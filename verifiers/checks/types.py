@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 
 from verifiers.candidate import ABSENT, Candidate, Files, Region
 from verifiers.checks.base import Bench, Checker
@@ -10,8 +11,9 @@ from verifiers.report import Diagnostic, Place, Report, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 
-_BOUND_TO_FAIL = re.compile(r"\[(name-defined|used-before-def|call-arg)\]|^Module .*has no attribute")
-
+_BOUND_TO_FAIL = re.compile(r"\[(used-before-def|call-arg)\]")
+_NO_NAME = re.compile(r"\[name-defined\]|^Module .*has no attribute")
+_MAKES_NAMES = re.compile(rb"\b(globals|locals|vars)\(\)(\[.*\] *=[^=]|\.update\()|setattr\(sys\.modules\[")
 _NO_MODULE = re.compile(r'Cannot find implementation or library stub for module named "([\w.]+)')
 
 
@@ -34,7 +36,7 @@ class Types(Checker):
         run = tools.check_types(candidate.after, paths, candidate.regions)
         old = self._old_errors(tools, candidate.before, [*map(candidate.former_path, paths)]) if run.diagnostics else []
         unheard_of = newly_found(old, run.diagnostics, candidate)
-        new = [its for its in unheard_of if _counts(its, old, tools, candidate) or self._lacks_a_module(its, candidate)]
+        new = [its for its in unheard_of if self._counts(its, old, tools, candidate)]
         if new := new if run.is_chosen else _unlike_its_own(new, old, candidate):
             return refusal(new)
         if run.blind_spot:
@@ -50,9 +52,34 @@ class Types(Checker):
             remarks.append(f"{counted(len(run.diagnostics), 'error')} from before the edit")
         return Report("passed", "; ".join(remarks))
 
+    def _counts(self, new: Diagnostic, old: Sequence[Diagnostic], tools: Toolchain, candidate: Candidate) -> bool:
+        """A new test is held to the checker only in a file that the project keeps clean."""
+        path = new.places[0].path
+        if candidate.foreign:  # its author never agreed to a checker that the project does not use
+            return tools.checks_types_of(path) or self._is_bound_to_fail(new, candidate)
+        if all(case.path != path for case in candidate.cases) or path in candidate.paths:
+            return True
+        return tools.checks_types_of(path) and all(its.places[0].path != path for its in old)
+
+    def _is_bound_to_fail(self, new: Diagnostic, candidate: Candidate) -> bool:
+        if _NO_NAME.search(new.message):
+            return not self._may_be_made_at_run_time(new, candidate)
+        return bool(_BOUND_TO_FAIL.search(new.message)) or self._lacks_a_module(new, candidate)
+
+    def _may_be_made_at_run_time(self, missing: Diagnostic, candidate: Candidate) -> bool:
+        """By the module in which the name is sought, if that writes to its own namespace."""
+        workspace, place = self._bench.workspace, missing.places[0]
+        homes = [place.path]
+        if missing.message.startswith("Module "):
+            line = b"".join(workspace.read(place.path, candidate.after).splitlines()[place.line - 1 : place.line])
+            words = set(re.findall(r"\w+", f"{missing.message} {line.decode(errors='replace')}"))
+            modules = (path for path in workspace.paths_with(candidate.after) if path.endswith(".py"))
+            homes = [path for path in modules if PurePosixPath(path.removesuffix("/__init__.py")).stem in words]
+        return any(_MAKES_NAMES.search(workspace.read(home, candidate.after)) for home in homes)
+
     def _lacks_a_module(self, new: Diagnostic, candidate: Candidate) -> bool:
         """One of the project's own. A library may only be missing from this environment."""
-        if not (candidate.foreign and (missing := _NO_MODULE.match(new.message))):
+        if not (missing := _NO_MODULE.match(new.message)):
             return False
         module, now = missing[1], self._bench.workspace.paths_with(candidate.after)
         # A script may import its neighbour, which is there though the checker does not look for it.
@@ -93,16 +120,6 @@ class Types(Checker):
 
     def _key(self, tools: Toolchain, files: Files) -> object:
         return "type diagnostics", tools.identity, self._bench.workspace.fingerprint(files)
-
-
-def _counts(new: Diagnostic, old: Sequence[Diagnostic], tools: Toolchain, candidate: Candidate) -> bool:
-    """A new test is held to the checker only in a file that the project keeps clean."""
-    path = new.places[0].path
-    if candidate.foreign:  # its author never agreed to a checker that the project does not use
-        return tools.checks_types_of(path) or bool(_BOUND_TO_FAIL.search(new.message))
-    if all(case.path != path for case in candidate.cases) or path in candidate.paths:
-        return True
-    return tools.checks_types_of(path) and all(its.places[0].path != path for its in old)
 
 
 def _unlike_its_own(new: Sequence[Diagnostic], old: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:

@@ -10,7 +10,7 @@ from verifiers.losses import fails, function_of
 from verifiers.report import Diagnostic, Unavailable, Weakened
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, Toolchain, file_of
-from verifiers.trial import LONGEST_SECONDS
+from verifiers.trial import LONGEST_SECONDS, patience
 
 
 @dataclass
@@ -89,10 +89,10 @@ class Audit:
         """The old tests that pass on the old code, and fail on the new twice."""
         if not self._old_on_new.failures:
             return set()
-        passing = self._run(self.candidate.before).having("passed")
-        if not (suspects := {test for test in passing if fails(test, self._old_on_new)}):
+        control = self._run(self.candidate.before)
+        if not (suspects := {test for test in control.having("passed") if fails(test, self._old_on_new)}):
             return set()
-        again = self._run(self.candidate.code_alone, may_hang=True)
+        again = self._run(self.candidate.code_alone, may_hang=True, like=control)
         return {test for test in suspects if fails(test, again)}
 
     @cached_property
@@ -107,9 +107,10 @@ class Audit:
     def _new_on_old(self) -> TestRun:
         return self._run(self.candidate.tests_alone, may_hang=True)
 
-    def _run(self, files: Files, may_hang: bool = False) -> TestRun:
+    def _run(self, files: Files, may_hang: bool = False, like: TestRun | None = None) -> TestRun:
         present = frozenset(path for path in self.candidate.test_paths if files[path] is not ABSENT)
-        limit = self.settings.test_timeout or self.settings.test_budget or LONGEST_SECONDS
+        usual = patience(like.seconds) if like else self.settings.test_budget
+        limit = self.settings.test_timeout or usual or LONGEST_SECONDS
         run = self.tools.run_tests(files, Selection() if self.is_of_all_tests else Selection(only=present), limit, None)
         if run.timed_out and not (may_hang and run.failures):
             raise Unavailable(f"the old tests did not finish within {limit:.0f} s; see --test-budget")
