@@ -44,6 +44,7 @@ ACCOUNT = "class A:\n    def __init__(self, total: int):\n        self.total = t
             "else 1 // n",
             "now yields [] and then the error ZeroDiv",
         ),
+        ("def f(n: int):\n    yield n\n    raise KeyError\n", "raise", "yield", "and then the error KeyError"),
         ("async def f(n: int):\n    return n\n", "return n", "return abs(n)", "f(-1): was awaiting to -1"),
         ("def f(d: dict[int, int]):\n    return dict(sorted(d.items()))\n", "sorted", "list", "was {0: 0, 1: 0}"),
         ("def f(**more: int):\n    return more.get('x', 0)\n", "return ", "return -", "f(x=1)"),

@@ -137,13 +137,23 @@ def is_iterator(value: Any) -> bool:
     return isinstance(value, Iterator) and not hasattr(value, "read")
 
 
+class Raised:
+    """Stands for an error in place of a value, which might itself be an error's class."""
+
+    def __init__(self, error: Exception) -> None:
+        self.kind = type(error)
+
+    def __repr__(self) -> str:
+        return f"the error {self.kind.__name__}"
+
+
 def drained(iterator: Iterator[Any]) -> list[Any]:
     """Its first items, and the error that ended it, if one did."""
     items: list[Any] = []
     try:
         items.extend(islice(iterator, MOST_ITEMS))
     except Exception as error:
-        items.append(type(error))
+        items.append(Raised(error))
     return items
 
 
@@ -151,7 +161,7 @@ def _made_by(factory: Any) -> Any:
     try:
         return factory()
     except Exception as error:
-        return type(error)
+        return Raised(error)
 
 
 def _plain(value: Any) -> str:

@@ -16,7 +16,7 @@ from caveman_callbacks import Callback
 from caveman_messages import CallbackCall, Ending, Halt, Node, Observation, Trial, Value
 from caveman_sharing import held_by_globals, is_mutable, refilled, spoil, storage_of
 from caveman_show import show, show_call, without_addresses
-from caveman_state import MOST_ITEMS, Sightings, Snapshot, drained, is_iterator
+from caveman_state import MOST_ITEMS, Raised, Sightings, Snapshot, drained, is_iterator
 from caveman_subject import Subject, find
 
 
@@ -182,8 +182,8 @@ def _completed(result: Any) -> tuple[Ending, Any]:
 
 
 def _yielded(items: list[Any]) -> str:
-    if items and isinstance(items[-1], type) and issubclass(items[-1], Exception):
-        return f"{show(items[:-1])} and then the error {items[-1].__name__}"
+    if items and isinstance(items[-1], Raised):
+        return f"{show(items[:-1])} and then {items[-1]!r}"
     return show(items)
 
 
@@ -195,5 +195,5 @@ async def _drained_async(source: AsyncIterator[Any]) -> list[Any]:
             if len(items) == MOST_ITEMS:
                 break
     except Exception as error:
-        items.append(type(error))
+        items.append(Raised(error))
     return items
