@@ -33,6 +33,7 @@ class Script:
     requests: list[Request] = field(default_factory=list)
     name: str = "a script"
     max_tokens: int = 4096
+    is_small: bool = False
 
     def complete(self, request: Request) -> Completion:
         self.requests.append(request)

@@ -7,15 +7,15 @@ import argparse
 import json
 import statistics
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.common import BIN, CACHE, table, timed, variables
+from benchmarks.common import BIN, table, timed, variables
 from benchmarks.history.commits import Commit, commits_to_source, git
-from benchmarks.history.trials import Clone
+from benchmarks.history.trials import Clone, clones
+from benchmarks.logs import add_log_options, logged, read_logs
 from indexer.codebase import Codebase
 from indexer.source import Source, indent_of
 from indexer.target import Target
@@ -32,6 +32,13 @@ class Record:
     status: str
     said: str
     seconds: float
+
+
+def measure_latest(clone: Clone, count: int, only: Sequence[str]) -> Iterator[Record]:
+    commits = commits_to_source(clone.codebase, git(clone.root, "rev-parse", "HEAD").strip())
+    for number, commit in enumerate(islice(commits, count)):
+        if commit.id.startswith(tuple(only)):
+            yield from measure(clone, commit, deletes=number % 2 == 0)
 
 
 def measure(clone: Clone, commit: Commit, deletes: bool) -> Iterator[Record]:
@@ -79,7 +86,9 @@ def report(records: Sequence[Record]) -> None:
             failed = [record.said.partition(":")[0] for record in its if record.status == "failed"]
             causes = ", ".join(f"{name} {failed.count(name)}" for name in sorted(set(failed)))
             passed = sum(record.status == "passed" for record in its)
-            rows.append([trial, len(its), passed, len(failed), causes, statistics.median(r.seconds for r in its)])
+            rows.append(
+                [trial, len(its), passed, len(failed), causes, f"{statistics.median(r.seconds for r in its):.1f}"]
+            )
     table(["trial", "commits", "passed", "failed", "by which check", "median seconds"], rows)
 
 
@@ -88,26 +97,15 @@ def main() -> None:
     parser.add_argument("repositories", type=Path, nargs="*", help="they are cloned, and stay as they are")
     parser.add_argument("--python", default=sys.executable, help="with what their tests need, but not themselves")
     parser.add_argument("--count", type=int, default=34, help="commits of each")
+    parser.add_argument("--only", nargs="+", default=[""], metavar="COMMIT", help="of those")
     parser.add_argument("--program", default=str(BIN / "caveman"))
-    parser.add_argument("--log", type=Path, default=CACHE / "checks.jsonl", help="gets a line for each trial")
-    parser.add_argument("--report", type=Path, nargs="+", metavar="LOG", help="only print the table of earlier runs")
+    add_log_options(parser, "checks")
     options = parser.parse_args()
-    records = [Record(**json.loads(line)) for log in options.report or () for line in log.read_text().splitlines()]
-    options.log.parent.mkdir(parents=True, exist_ok=True)
-    if options.repositories:
-        options.log.write_text("")
-    for repository in options.repositories:
-        with tempfile.TemporaryDirectory() as scratch, options.log.open("a") as log:
-            root = Path(scratch).resolve() / repository.resolve().name
-            git(Path.cwd(), "clone", "-q", str(repository), str(root))
-            clone = Clone(root.name, Codebase(root, options.python), options.program)
-            commits = commits_to_source(clone.codebase, git(root, "rev-parse", "HEAD").strip())
-            for number, commit in enumerate(islice(commits, options.count)):
-                for record in measure(clone, commit, deletes=number % 2 == 0):
-                    records.append(record)
-                    print(json.dumps(asdict(record)), file=log, flush=True)
-                    print(record.commit, record.trial, record.status, repr(record.said[:200]), file=sys.stderr)
-    report(records)
+    if options.report:
+        return report(read_logs(options.report, Record))
+    each = clones(options.repositories, options.python, options.program)
+    records = (record for clone in each for record in measure_latest(clone, options.count, options.only))
+    return report(logged(records, options.log, lambda r: f"{r.commit} {r.trial} {r.status} {r.said[:200]!r}"))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Beside aider 0.86.2: the size of a request, which also draws the README's chart, and the CPU that an edit takes.
 
 aider-requests.csv holds the cl100k tokens of aider's edit request (diff format, one file added) for 12 random functions.
+`record` measures those again.
 """
 
 import csv
@@ -9,6 +10,9 @@ import os
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 
 import tiktoken
@@ -21,13 +25,48 @@ INSTRUCTION = "add validation of its arguments"
 PATH, NAME, OLD, NEW = "src/click/formatting.py", "join_options", "    rv = []", "    rv = list()"
 _AIDER = ["--model", "openai/gpt-4o", "--edit-format", "diff", "--yes-always", "--no-stream", "--no-auto-commits"]
 _AIDER += ["--no-analytics", "--no-check-update", "--no-show-release-notes", "--no-show-model-warnings"]
+_REQUESTS = Path(__file__).with_name("aider-requests.csv")
+
+
+def tokenizer(aider: Path) -> Callable[[str], list[int]]:
+    # aider's packages carry the tokenizer's table, which saves a download.
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(next(aider.parent.glob("lib/*/site-packages/litellm/*/tokenizers")))
+    return tiktoken.get_encoding("cl100k_base").encode
+
+
+@contextmanager
+def repository_of(package: str, aider: Path, url: str) -> Iterator[tuple[Path, dict[str, str]]]:
+    """A release under git, and the variables with which aider stays on loopback."""
+    with scratch_copy(release(package)) as root:
+        for git in ("init", "add -A", "-c user.name=b -c user.email=b@example.invalid commit -m start"):
+            subprocess.run(["git", *git.split()], cwd=root, check=True, capture_output=True)
+        prices = root.parent / ".aider/caches/model_prices_and_context_window.json"  # else it would fetch them
+        prices.parent.mkdir(parents=True)
+        prices.write_bytes(next(aider.parent.glob("lib/*/site-packages/litellm/model_prices*backup.json")).read_bytes())
+        env = variables(url, OPENAI_API_BASE=url, OPENAI_API_KEY="mock", HOME=root.parent)
+        yield root, env | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+
+
+def plain_answer(text: str) -> Answer:
+    return Answer(200, {"choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}]})
+
+
+def record(aider: Path) -> None:
+    encode, peers = tokenizer(aider), list(csv.DictReader(_REQUESTS.read_text().splitlines()))
+    for package, its in groupby(peers, lambda peer: peer["package"]):
+        with Endpoint() as endpoint, repository_of(package, aider, endpoint.url) as (root, env):
+            for peer in its:
+                path, _, name = peer["target"].partition("::")
+                for column, options in (("aider", []), ("aider_no_map", ["--map-tokens", "0"])):
+                    endpoint.will(plain_answer("Nothing needs to change."))
+                    timed([aider / "aider", *_AIDER, *options, "-m", f"In {name} {INSTRUCTION}", path], root, env)
+                    peer[column] = sum(len(encode(m["content"])) for m in endpoint.received[0].body["messages"])
+    _REQUESTS.write_text("".join(",".join(map(str, row)) + "\n" for row in [peers[0], *map(dict.values, peers)]))
 
 
 def sizes(aider: Path) -> None:
-    # aider's packages carry the tokenizer's table, which saves a download.
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(next(aider.parent.glob("lib/*/site-packages/litellm/*/tokenizers")))
-    encode, rows, errors = tiktoken.get_encoding("cl100k_base").encode, [], []
-    for peer in csv.DictReader(Path(__file__).with_name("aider-requests.csv").read_text().splitlines()):
+    encode, rows, errors = tokenizer(aider), [], []
+    for peer in csv.DictReader(_REQUESTS.read_text().splitlines()):
         root = release(peer["package"])
         shown = json.loads(
             timed([BIN / "caveman", "context", peer["target"], INSTRUCTION, "--json"], root, variables()).output
@@ -60,18 +99,10 @@ def chart(tokens: dict[str, int]) -> str:
 
 def cpu(aider: Path) -> None:
     edit = f"{PATH}\n```python\n<<<<<<< SEARCH\n{OLD}\n=======\n{NEW}\n>>>>>>> REPLACE\n```"
-    answer = Answer(200, {"choices": [{"message": {"role": "assistant", "content": edit}, "finish_reason": "stop"}]})
     ours = [BIN / "caveman-fix", f"{PATH}::{NAME}", INSTRUCTION]
-    with scratch_copy(release("click")) as root, Endpoint() as endpoint:
-        for git in ("init", "add -A", "-c user.name=b -c user.email=b@example.invalid commit -m start"):
-            subprocess.run(["git", *git.split()], cwd=root, check=True, capture_output=True)
-        prices = root.parent / ".aider/caches/model_prices_and_context_window.json"  # else it would fetch them
-        prices.parent.mkdir(parents=True)
-        prices.write_bytes(next(aider.parent.glob("lib/*/site-packages/litellm/model_prices*backup.json")).read_bytes())
-        env = variables(endpoint.url, OPENAI_API_BASE=endpoint.url, OPENAI_API_KEY="mock", HOME=root.parent)
-        env["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+    with Endpoint() as endpoint, repository_of("click", aider, endpoint.url) as (root, env):
         commands = {
-            "aider": (answer, [aider / "aider", *_AIDER, "-m", f"In {NAME} {INSTRUCTION}", PATH]),
+            "aider": (plain_answer(edit), [aider / "aider", *_AIDER, "-m", f"In {NAME} {INSTRUCTION}", PATH]),
             "caveman, --verify syntax": (replacing(OLD, NEW), [*ours, "--verify", "syntax"]),
             "caveman, all tiers": (replacing(OLD, NEW), ours),
         }
@@ -90,4 +121,4 @@ def cpu(aider: Path) -> None:
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or ("sizes", "cpu"):
-        {"sizes": sizes, "cpu": cpu}[part](environment("aider", "aider-chat==0.86.2"))
+        {"record": record, "sizes": sizes, "cpu": cpu}[part](environment("aider", "aider-chat==0.86.2"))

@@ -56,8 +56,9 @@ def count(project: Project, source: Source, function: Target) -> Counter[str]:
     headers = {symbol.owner for symbol in symbols}
     for symbol in symbols:
         name, size = symbol.name.rpartition(".")[2], estimate(symbol.text)
-        is_twin = name in {n for _, n in resolved} and not any((path, name) in resolved for path, _ in shown)
-        counts.update(symbols=1, wrong=is_twin, tokens=size)
+        is_known = name in {n for _, n in resolved}  # of the others, jedi cannot say whether they are the right ones
+        is_twin = is_known and not any((path, name) in resolved for path, _ in shown)
+        counts.update(symbols=1, known=is_known, wrong=is_twin, tokens=size)
         counts["unused"] += size * (name not in words and name != "__init__" and symbol not in headers)
     return counts
 
@@ -78,7 +79,8 @@ def main() -> None:
             c["functions"],
             c["callees"],
             f"{c['found'] / c['callees']:.1%}",
-            f"{c['wrong']} of {c['symbols']}",
+            c["symbols"],
+            f"{c['wrong']} of {c['known']}",
             f"{c['unused'] / c['tokens']:.0%}",
         ]
         for name, c in totals.items()
@@ -89,7 +91,8 @@ def main() -> None:
             "functions",
             "jedi's callees",
             "in the context",
-            "wrong symbols",
+            "symbols shown",
+            "wrong, of those that jedi can judge",
             "tokens that the function does not name",
         ],
         rows,

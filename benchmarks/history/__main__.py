@@ -4,19 +4,16 @@ The maintainers' code and tests are the replies. With --model, that endpoint wri
 """
 
 import argparse
-import json
 import statistics
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.common import BIN, CACHE, table
+from benchmarks.common import BIN, table
 from benchmarks.history.commits import git, small_tested_commits
-from benchmarks.history.trials import Clone, Record
-from indexer.codebase import Codebase
+from benchmarks.history.trials import Clone, Record, clones
+from benchmarks.logs import add_log_options, logged, read_logs
 
 
 def measure(clone: Clone, options: argparse.Namespace) -> Iterator[Record]:
@@ -72,22 +69,15 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="COMMIT")
     parser.add_argument("--model", metavar="URL", help="an OpenAI-compatible endpoint")
     parser.add_argument("--program", default=str(BIN / "caveman-fix"))
-    parser.add_argument("--log", type=Path, default=CACHE / "history.jsonl", help="gets a line for each trial")
-    parser.add_argument("--report", type=Path, nargs="+", metavar="LOG", help="only print the tables of earlier runs")
+    add_log_options(parser, "history")
     options = parser.parse_args()
-    records = [Record(**json.loads(line)) for log in options.report or () for line in log.read_text().splitlines()]
-    options.log.parent.mkdir(parents=True, exist_ok=True)
-    if options.repositories:
-        options.log.write_text("")
-    for repository in options.repositories:
-        with tempfile.TemporaryDirectory() as scratch, options.log.open("a") as log:
-            root = Path(scratch).resolve() / repository.resolve().name
-            git(Path.cwd(), "clone", "-q", str(repository), str(root))
-            for record in measure(Clone(root.name, Codebase(root, options.python), options.program), options):
-                records.append(record)
-                print(json.dumps(asdict(record)), file=log, flush=True)
-                print(record.commit, record.trial, record.status, record.is_right, record.said[:300], file=sys.stderr)
-    report(records)
+    if options.report:
+        return report(read_logs(options.report, Record))
+    each = clones(options.repositories, options.python, options.program)
+    records = (record for clone in each for record in measure(clone, options))
+    return report(
+        logged(records, options.log, lambda r: f"{r.commit} {r.trial} {r.status} {r.is_right} {r.said[:300]}")
+    )
 
 
 if __name__ == "__main__":

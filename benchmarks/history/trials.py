@@ -3,8 +3,9 @@
 import json
 import re
 import subprocess
+import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -148,6 +149,14 @@ class Clone:
             return 0
         with closing(Journal(self.root / ".caveman")) as journal:
             return sum(size(its.messages) + estimate(its.completion.text) for its in journal.rounds(result["id"]))
+
+
+def clones(repositories: Sequence[Path], python: str, program: str) -> Iterator[Clone]:
+    for repository in repositories:
+        with tempfile.TemporaryDirectory() as scratch:
+            root = Path(scratch).resolve() / repository.resolve().name
+            git(Path.cwd(), "clone", "-q", str(repository), str(root))
+            yield Clone(root.name, Codebase(root, python), program)
 
 
 def _fenced(code: str) -> str:

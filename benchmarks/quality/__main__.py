@@ -7,14 +7,14 @@ with, and pass its own solution. The gate is passed, as with --yes. Further opti
 import argparse
 import json
 import statistics
-import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.common import BIN, CACHE, table, timed, variables
+from benchmarks.common import BIN, table, timed, variables
+from benchmarks.logs import add_log_options, logged, read_logs
 from benchmarks.quality import editeval, humanevalfix
 from benchmarks.quality.exercise import Exercise, write
 
@@ -67,11 +67,10 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=40, help="the first so many")
     parser.add_argument("--endpoint", metavar="URL", default="", help="in place of the embedded model")
     parser.add_argument("--program", default=str(BIN / "caveman-fix"))
-    parser.add_argument("--log", type=Path, default=CACHE / "quality.jsonl", help="gets a line for each task")
-    parser.add_argument("--report", type=Path, nargs="+", metavar="LOG", help="only print the table of earlier runs")
+    add_log_options(parser, "quality")
     options, flags = parser.parse_known_args()
     if options.report:
-        return report([Record(**json.loads(line)) for log in options.report for line in log.read_text().splitlines()])
+        return report(read_logs(options.report, Record))
     if not options.checkout:
         parser.error("name the tasks and their checkout")
     if options.tasks == "editeval":
@@ -79,14 +78,9 @@ def main() -> None:
     else:
         exercises = humanevalfix.exercises(options.checkout, options.tasks)
     chosen = (its for its in exercises if (its.number % 2 == 0) == options.even and its.can_be_judged)
-    options.log.parent.mkdir(parents=True, exist_ok=True)
-    records, run = [], " ".join([options.tasks, *flags])
-    with options.log.open("w") as log:
-        for exercise in islice(chosen, options.count):
-            records.append(record := attempt(run, exercise, [options.program, *flags], options.endpoint))
-            print(json.dumps(asdict(record)), file=log, flush=True)
-            print(record.number, record.status, record.is_right, f"{record.seconds} s", file=sys.stderr)
-    return report(records)
+    run, command = " ".join([options.tasks, *flags]), [options.program, *flags]
+    records = (attempt(run, exercise, command, options.endpoint) for exercise in islice(chosen, options.count))
+    return report(logged(records, options.log, lambda r: f"{r.number} {r.status} {r.is_right} {r.seconds} s"))
 
 
 if __name__ == "__main__":

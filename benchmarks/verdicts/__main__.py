@@ -12,11 +12,13 @@ import sys
 import time
 import tomllib
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.common import BIN, CACHE
+from benchmarks.common import BIN
+from benchmarks.logs import add_log_options, logged, read_logs
 from benchmarks.verdicts.checkout import Answer, Checkout, Project, run, user_variables
 from benchmarks.verdicts.plan import Edit, steps
 from benchmarks.verdicts.record import Record, report
@@ -100,12 +102,10 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--program", default=str(BIN / "caveman-fix"))
     parser.add_argument("--oracle-only", action="store_true", help="only fill the cache of the oracle's answers")
-    parser.add_argument("--log", type=Path, default=CACHE / "verdicts.jsonl", help="gets a line for each edit")
-    parser.add_argument("--report", type=Path, nargs="+", metavar="LOG", help="only print the table of earlier runs")
+    add_log_options(parser, "verdicts")
     options = parser.parse_args()
     if options.report:
-        lines = [line for log in options.report for line in log.read_text().splitlines()]
-        return 0 if report([Record(**json.loads(line)) for line in lines]) else 1
+        return 0 if report(read_logs(options.report, Record)) else 1
     if not options.checkouts:
         parser.error("name the folder of checkouts")
     found = shutil.which(options.program)
@@ -114,17 +114,15 @@ def main() -> int:
     program = None if options.oracle_only else str(Path(found).absolute())
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files are put back
-    options.log.parent.mkdir(parents=True, exist_ok=True)
-    records = []
-    with options.log.open("w") as log:
+
+    def records() -> Iterator[Record]:
         for name in options.projects:
             checkout = Checkout(Project(name, **entries[name]), options.checkouts.resolve() / name)
             with checkout.borrowed():
-                for record in measure(checkout, options.count or checkout.project.edits, options.seed, program):
-                    records.append(record)
-                    print(json.dumps(asdict(record)), file=log, flush=True)
-                    print(_progress(record).rstrip(), file=sys.stderr)
-    return 0 if report(records) else 1
+                yield from measure(checkout, options.count or checkout.project.edits, options.seed, program)
+
+    with closing(records()) as each:
+        return 0 if report(logged(each, options.log, lambda record: _progress(record).rstrip())) else 1
 
 
 if __name__ == "__main__":
