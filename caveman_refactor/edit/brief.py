@@ -3,11 +3,11 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from caveman_refactor.edit.context import Context
 from caveman_refactor.edit.listing import listing
-from caveman_refactor.llm import Message
+from caveman_refactor.llm import FENCE, Message, Request
 from caveman_refactor.tokens import estimate, head_and_tail
 from indexer.source import plain
 from indexer.splice.parts import Part
@@ -16,6 +16,7 @@ from indexer.target import Target
 
 MAY_ASK = "To see more code first, reply `NEED: names`."
 _NEED = re.compile(r"\A[\s`*]*(?:\w+\n)?NEED\**:(.+)[\s`]*\Z|^\W*NEED\**:(.+)\s*\Z", re.MULTILINE)
+_SPEAKS_OF_DOCS = re.compile(r"doc|comment|example|explain|describ|mention|typo|spell|word|too long", re.IGNORECASE)
 _EARLIER_ERROR_CHARACTERS = 300
 
 
@@ -30,6 +31,7 @@ class Mistake:
 class Brief(ABC):
     context: Context
     instruction: str
+    is_terse: bool = field(default=False, kw_only=True)  # for a small model
 
     @property
     @abstractmethod
@@ -72,6 +74,10 @@ class Brief(ABC):
     def messages(self, mistakes: Sequence[Mistake] = ()) -> tuple[Message, ...]:
         paragraphs = [*self._setting(), *self._request(), *self._hindsight(mistakes)]
         return Message("system", self.system), Message("user", "\n\n".join(paragraphs))
+
+    def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
+        docs_can_stay = not (mistakes or _SPEAKS_OF_DOCS.search(self.instruction))
+        return Request(self.messages(mistakes), max_tokens, self.rewriting, (FENCE,), docs_can_stay)
 
     def _setting(self) -> Iterator[str]:
         context = self.context

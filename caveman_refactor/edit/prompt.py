@@ -15,9 +15,11 @@ SYSTEM = (
     "You edit one function. Reply with the whole new function in one code block, any new imports above it. "
     f"Change only what is asked; keep decorators, docstring and comments. {MAY_ASK}"
 )
+# A small model that is told to keep a docstring writes one where there was none.
+_TERSE_SYSTEM = "You edit code. Reply with the whole new function. Change only what is asked."
 _SYSTEM_FOR_ANY_TARGETS = (
     "You edit code. Reply with each definition that is asked for, whole, in one code block, any new imports above. "
-    f"Put a member inside its class. Change only what is asked; keep decorators, docstrings and comments. {MAY_ASK}"
+    "Put a member inside its class. Change only what is asked; keep decorators, docstrings and comments."
 )
 
 
@@ -28,7 +30,9 @@ class Prompt(Brief):
 
     @property
     def system(self) -> str:
-        return SYSTEM if self.rewriting else _SYSTEM_FOR_ANY_TARGETS
+        if self.is_terse:
+            return _TERSE_SYSTEM if self.rewriting else _SYSTEM_FOR_ANY_TARGETS
+        return SYSTEM if self.rewriting else f"{_SYSTEM_FOR_ANY_TARGETS} {MAY_ASK}"
 
     @property
     def rewriting(self) -> Target | None:

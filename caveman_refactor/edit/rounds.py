@@ -76,12 +76,13 @@ class Rounds:
             self._session.journal.judge_round(self._run, self._number_in_journal, "\n".join(lines))
 
     def _ask(self) -> Completion:
+        self._prompt = replace(self._prompt, is_terse=self._turn.model.is_small)
         messages = self._prompt.messages(self._mistakes)
         if self.count < len(self._received):
             reply = self._received[self.count]
         else:
             try:
-                reply = self._complete(Request(messages, self._room(size(messages)), self._prompt.rewriting))
+                reply = self._complete(self._prompt.request(self._mistakes, self._room(size(messages))))
             except OutOfBudget as spent:
                 raise self._giving_up(str(spent)) from None
         self._number_in_journal = self._session.journal.add_round(self._run, self._turn.model.name, messages, reply)

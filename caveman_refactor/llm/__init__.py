@@ -8,6 +8,8 @@ from caveman_refactor.errors import EndpointError
 from caveman_refactor.result import Usage
 from indexer.target import Target
 
+FENCE = "```"
+
 
 class OutOfBudget(Exception):
     """A request was not sent. The message completes "Gave up: "."""
@@ -31,7 +33,10 @@ class Request:
     messages: Sequence[Message]
     max_tokens: int
     rewriting: Target | None = None  # the reply will be much like it
-    openings: Sequence[str] = ()  # or it should start with one of these
+    # The rest is for a model that can be held to a form.
+    openings: Sequence[str] = ()  # the reply should start with one of these
+    docs_can_stay: bool = False
+    tests_file: str = ""  # the reply is to hold new tests for it
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,10 @@ class Model(Protocol):
 
     @property
     def max_tokens(self) -> int: ...
+
+    @property
+    def is_small(self) -> bool:
+        """It needs few and simple words, and is held to the form of a reply."""
 
     def complete(self, request: Request) -> Completion:
         """May be called from many threads at once. Raises EndpointError or OutOfBudget."""

@@ -34,6 +34,8 @@ _LEAST_ROOM_TOKENS = 128
 
 
 class Client:
+    is_small = False
+
     def __init__(self, settings: Settings, observer: Observer, state: Path | None = None) -> None:
         """With a `state` folder, refused fields are remembered there. Without, the server is our own."""
         self.name, self.max_tokens = settings.model or "the endpoint's model", settings.max_tokens

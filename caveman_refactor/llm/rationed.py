@@ -52,6 +52,10 @@ class Rationed:
     def max_tokens(self) -> int:
         return self.model.max_tokens
 
+    @property
+    def is_small(self) -> bool:
+        return self.model.is_small
+
     def complete(self, request: Request) -> Completion:
         texts = [message.content for message in request.messages]
         if request.rewriting:

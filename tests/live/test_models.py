@@ -2,17 +2,21 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
 import pytest
 
+from caveman_refactor.config.settings import Settings
 from caveman_refactor.events import Unattended
+from caveman_refactor.llm import FENCE, Message, Request
+from caveman_refactor.llm.local import LocalModel
 from caveman_refactor.llm.local.weights import gguf_file
 from tests.project import REPOSITORY, Project, wait_until
 
@@ -90,6 +94,22 @@ def test_a_model_whose_template_always_opens_a_thought(shop, tmp_path):
     (folder / "tokenizer_config.json").unlink()
     (folder / "tokenizer_config.json").write_text(json.dumps(config | {"chat_template": ALWAYS_THINKS}))
     edit(shop, local=str(folder))
+
+
+def test_a_long_docstring_is_kept_without_being_retyped(project):
+    docstring = '    """Double it.\n\n' + "".join(f"    Line {n} of the story.\n" for n in range(40)) + '    """\n'
+    project.write("m.py", f"def double(n):\n{docstring}    return n * 2\n")
+    result = project.fix("m.py::double", "multiply by 3", local=MODEL, temperature=0, yes=True, verify="syntax")
+    assert result.status == "applied" and docstring in project.read("m.py")
+    assert result.usage.completion_tokens < 100
+
+
+def test_tests_come_to_an_end_in_each_language():
+    asking = [Message("user", "Write twenty tests of add(a, b).")]
+    with closing(LocalModel(Settings(local=MODEL, temperature=0), Unattended())) as model:
+        for path, start in {"test_a.py": "def test", "a_test.go": "func Test", "a.test.ts": r"(test|it)\("}.items():
+            reply = model.complete(Request(asking, 2000, openings=[FENCE], tests_file=path))
+            assert reply.finish == "stop" and 1 <= len(re.findall(f"^{start}", reply.text, re.MULTILINE)) <= 3
 
 
 def test_llama_server(shop):

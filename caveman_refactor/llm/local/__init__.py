@@ -16,7 +16,7 @@ from caveman_refactor.errors import EndpointError
 from caveman_refactor.events import Event, Observer
 from caveman_refactor.llm import Completion, Request
 from caveman_refactor.llm.client import Client
-from caveman_refactor.llm.local.guidance import NO_THINKING, from_its_opening, guidance
+from caveman_refactor.llm.local.guidance import NO_THINKING, guidance, trimmed, without_header
 from verifiers.runner import last_words
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
@@ -27,6 +27,8 @@ def is_installed() -> bool:
 
 
 class LocalModel:
+    is_small = True
+
     def __init__(self, settings: Settings, observer: Observer) -> None:
         self._wanted = DEFAULT_MODEL if settings.local in ("", "default") else settings.local
         self.name, self.max_tokens = Path(self._wanted).name, settings.max_tokens
@@ -38,8 +40,8 @@ class LocalModel:
         with self._starting:
             self._client = self._client or self._start()
         guide = guidance(request)
-        reply = self._client.complete(request, {**NO_THINKING, **guide})
-        return replace(reply, text=from_its_opening(reply.text, request)) if guide else reply
+        reply = self._client.complete(without_header(request, self.name), {**NO_THINKING, **guide})
+        return replace(reply, text=trimmed(reply.text, request)) if guide else reply
 
     def close(self) -> None:
         self._resources.close()

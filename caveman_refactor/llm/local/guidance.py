@@ -1,34 +1,48 @@
 """Hold a small model to the form of a reply, which llama.cpp's server can do and a hosted one cannot."""
 
-import json
-import re
+from dataclasses import replace
 
-from caveman_refactor.llm import Request
+from caveman_refactor.llm import FENCE, Message, Request
+from caveman_refactor.llm.local import grammars
 from caveman_refactor.llm.wire import Json
+from caveman_refactor.tokens import estimate
 
 NO_THINKING: Json = {"chat_template_kwargs": {"enable_thinking": False}}
 # A grammar binds from the first token. If the template opens a thought all the same, the server would take the whole
 # reply for reasoning.
 _AS_WRITTEN: Json = {"reasoning_format": "none"}
+_NO_HEADER = "/system_override "
+_TOKENS_TO_GROW = 500
+
+
+def without_header(request: Request, model: str) -> Request:
+    """SmolLM3's template would put 35 tokens before the system message, and among them the date."""
+    first, *rest = request.messages
+    if first.role != "system" or not model.startswith("SmolLM3"):
+        return request
+    return replace(request, messages=[Message("system", _NO_HEADER + first.content), *rest])
 
 
 def guidance(request: Request) -> Json:
-    """For a rewrite, one fenced block: perhaps imports, then the function as it began, up to its name."""
-    if request.openings:
-        return {"grammar": f"root ::= ({' | '.join(map(json.dumps, request.openings))}) .*", **_AS_WRITTEN}
-    function = request.rewriting
-    name = function and re.search(rf"\b{re.escape(function.short_name)} ?[(\[<=:]", function.text)
-    if not (function and name):
+    if not request.openings:
         return {}
-    opening = function.text[: name.end()].replace("\r\n", "\n")
-    grammar = rf"""
-        root ::= "```" [a-z]{{1,10}} "\n" (import{{1,4}} "\n"{{0,2}})? {json.dumps(opening, ensure_ascii=False)} .*
-        import ::= ("import " | "from ") [^\n]{{1,100}} "\n"
-    """
-    return {"grammar": grammar, "stop": ["\n```"], **_AS_WRITTEN}
+    guide = {"grammar": _grammar(request), **_AS_WRITTEN}
+    if FENCE in request.openings and not request.tests_file:
+        guide["stop"] = [f"\n{FENCE}"]  # or else it goes on to explain
+    if request.rewriting:  # a small model that runs on has begun to loop
+        guide["max_tokens"] = min(request.max_tokens, 2 * estimate(request.rewriting.text) + _TOKENS_TO_GROW)
+    return guide
 
 
-def from_its_opening(text: str, request: Request) -> str:
-    """A guided reply, without the tags that the template put before it."""
-    starts = [text.index(opening) for opening in request.openings or ["```"] if opening in text]
-    return text[min(starts, default=0) :]
+def _grammar(request: Request) -> str:
+    if request.tests_file:
+        return grammars.tests_for(request.tests_file)
+    rewrite = request.rewriting and grammars.rewrite_of(request.rewriting, request.docs_can_stay)
+    return rewrite or grammars.opening_with(request.openings)
+
+
+def trimmed(text: str, request: Request) -> str:
+    """A guided reply, without the tags that the template put before it, or the line that ends a row of tests."""
+    starts = [text.index(opening) for opening in request.openings if opening in text]
+    text = text[min(starts, default=0) :]
+    return text.rpartition("\n")[0] if request.tests_file else text

@@ -7,6 +7,7 @@ import sys
 import xllamacpp
 
 _CONTEXT_TOKENS = 8192
+_CACHE_MEGABYTES = 512  # of earlier prompts, so that a retry finds its start there after a request for tests
 
 
 def main() -> None:
@@ -14,7 +15,8 @@ def main() -> None:
     params = xllamacpp.CommonParams()
     params.model.path = order["weights"]
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [order["key"]]
-    params.n_ctx, params.n_parallel, params.cache_ram_mib = _CONTEXT_TOKENS, 1, 0
+    params.n_ctx, params.n_parallel, params.cache_ram_mib = _CONTEXT_TOKENS, 1, _CACHE_MEGABYTES
+    params.fit_params = len(xllamacpp.get_device_info()) > 1  # a trial load, which matters only beside a GPU
     params.ui = params.endpoint_slots = params.warmup = False
     params.verbosity = 1
     # A rewrite mostly repeats the prompt, so runs of it make good guesses at what comes next.

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from caveman_refactor.edit.brief import MAY_ASK, Brief
+from caveman_refactor.edit.brief import MAY_ASK, Brief, Mistake
+from caveman_refactor.llm import FENCE, Request
 from caveman_refactor.tasks.proof.home import Home, callers_in_file
 from caveman_refactor.tasks.proof.offers import as_parts, offered
 from caveman_refactor.tokens import head_and_tail
@@ -43,7 +44,10 @@ class NewTests(Brief):
 
     @property
     def system(self) -> str:
-        return WRITES_TESTS
+        return "You write short tests." if self.is_terse else WRITES_TESTS
+
+    def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
+        return replace(super().request(mistakes, max_tokens), tests_file=self.home.path)
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
         codebase, parts, taken = self.context.project.codebase, list[Part](), list[Target]()
@@ -68,6 +72,12 @@ class NewTests(Brief):
         if self.pins:
             yield f"It is about to be refactored: {self.instruction}"
             yield "Write tests that pass today, and pin what it does on each branch and at each boundary."
+        elif self.is_terse:  # if it hears of old and new code, a small model tests both
+            yield f"The function has since been changed as follows: {self.instruction}"
+            yield (
+                "Write three tests, each with one assertion, that check exactly this change. "
+                "Use small inputs to which it makes a difference."
+            )
         else:
             yield f"Someone else is changing it to: {self.instruction}"
             yield (
@@ -153,6 +163,9 @@ class UpdatedTests(Brief):
     @property
     def system(self) -> str:
         return UPDATES_TESTS
+
+    def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
+        return replace(super().request(mistakes, max_tokens), openings=(FENCE, "NONE"))
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
         codebase, parts = self.context.project.codebase, list[Part]()
