@@ -168,7 +168,7 @@ def test_what_lies_in_no_function_can_break_it_too(repo, kind):
 def test_a_missing_name_fails_unless_its_module_makes_names_as_it_loads(repo, use):
     repo.write_all({"made.py": "for name in ['mode']:\n    globals()[name] = 1\n", "user.py": use.format("mode")})
     assert check(repo, "--verify", "types")["status"] == "passed"
-    repo.write("made.py", "mean = 1\n")
+    repo.write_all({"made.py": "mean = 1  # not globals()[name] = 1\n", "other/made.py": "globals()['a'] = 1\n"})
     assert failed(check(repo, "--verify", "types")) == ["types"]
 
 
@@ -180,6 +180,9 @@ def test_a_missing_name_fails_unless_its_module_makes_names_as_it_loads(repo, us
         (["ruff check tests", "ruff check"], True),
         (["ruff check $(SOURCES) tests"], True),
         (["ruff check --exclude tests"], True),
+        (["ruff check tests", "$(RUFF) check ."], True),
+        (["ruff check tests", "uvx ruff@0.6.9 check ."], True),
+        (["cd scripts", "ruff check tests"], True),
         (["pytest tests"], True),
     ],
 )

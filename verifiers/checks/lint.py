@@ -35,10 +35,10 @@ class Lint(Checker):
                 obstacles[self._bench.workspace.relative(str(error))] = None
                 continue
             unheard_of = newly_found(before, found, candidate)
-            if linter.is_enforced or not candidate.foreign:
-                new += [its for its in unheard_of if its not in new]
-            else:
+            if unheard_of and candidate.foreign and not linter.is_enforced():
                 aside += unheard_of
+            else:
+                new += [its for its in unheard_of if its not in new]
             old, names[linter.command.name] = old + len(found) - len(unheard_of), None
         if new:
             return refusal([quoting(diagnostic, candidate) for diagnostic in new])

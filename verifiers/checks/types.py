@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
 
 from verifiers.candidate import ABSENT, Candidate, Files, Region
 from verifiers.checks.base import Bench, Checker
@@ -11,9 +10,9 @@ from verifiers.report import Diagnostic, Place, Report, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 
-_BOUND_TO_FAIL = re.compile(r"\[(used-before-def|call-arg)\]")
-_NO_NAME = re.compile(r"\[name-defined\]|^Module .*has no attribute")
-_MAKES_NAMES = re.compile(rb"\b(globals|locals|vars)\(\)(\[.*\] *=[^=]|\.update\()|setattr\(sys\.modules\[")
+_BOUND_TO_FAIL = re.compile(r"\[(name-defined|used-before-def|call-arg)\]")
+_NO_ATTRIBUTE = re.compile(r'Module (?:"(?P<module>[\w.]+)" )?has no attribute "(?P<name>\w+)"')
+_MAKES_NAMES = re.compile(rb"^\s*globals\(\)(\[.*\] *=[^=]|\.update\()", re.MULTILINE)
 _NO_MODULE = re.compile(r'Cannot find implementation or library stub for module named "([\w.]+)')
 
 
@@ -62,20 +61,19 @@ class Types(Checker):
         return tools.checks_types_of(path) and all(its.places[0].path != path for its in old)
 
     def _is_bound_to_fail(self, new: Diagnostic, candidate: Candidate) -> bool:
-        if _NO_NAME.search(new.message):
-            return not self._may_be_made_at_run_time(new, candidate)
+        if lack := _NO_ATTRIBUTE.match(new.message):
+            return not self._may_be_made_at_run_time(lack["module"], lack["name"], new.places[0], candidate)
         return bool(_BOUND_TO_FAIL.search(new.message)) or self._lacks_a_module(new, candidate)
 
-    def _may_be_made_at_run_time(self, missing: Diagnostic, candidate: Candidate) -> bool:
-        """By the module in which the name is sought, if that writes to its own namespace."""
-        workspace, place = self._bench.workspace, missing.places[0]
-        homes = [place.path]
-        if missing.message.startswith("Module "):
-            line = b"".join(workspace.read(place.path, candidate.after).splitlines()[place.line - 1 : place.line])
-            words = set(re.findall(r"\w+", f"{missing.message} {line.decode(errors='replace')}"))
-            modules = (path for path in workspace.paths_with(candidate.after) if path.endswith(".py"))
-            homes = [path for path in modules if PurePosixPath(path.removesuffix("/__init__.py")).stem in words]
-        return any(_MAKES_NAMES.search(workspace.read(home, candidate.after)) for home in homes)
+    def _may_be_made_at_run_time(self, module: str | None, name: str, use: Place, candidate: Candidate) -> bool:
+        """If the use is in a file that has not changed, the checker saw the name before, and it has gone."""
+        workspace = self._bench.workspace
+        line = b"".join(workspace.read(use.path, candidate.after).splitlines()[use.line - 1 : use.line])
+        modules = [module] if module else re.findall(rf"(\w+)\.{name}\b", line.decode(errors="replace"))
+        endings = tuple(f"/{its.replace('.', '/')}{end}" for its in modules for end in (".py", "/__init__.py"))
+        homes = [path for path in workspace.paths_with(candidate.after) if f"/{path}".endswith(endings)]
+        all_make_names = bool(homes) and all(_MAKES_NAMES.search(workspace.read(it, candidate.after)) for it in homes)
+        return all_make_names and use.path in candidate.written_paths
 
     def _lacks_a_module(self, new: Diagnostic, candidate: Candidate) -> bool:
         """One of the project's own. A library may only be missing from this environment."""

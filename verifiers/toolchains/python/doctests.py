@@ -5,16 +5,26 @@ from pathlib import PurePosixPath
 
 from verifiers.configs import pytest_options
 from verifiers.toolchains.python.environment import Environment
-from verifiers.toolchains.python.scripts import scripts_of
 
 OPTION = "--doctest-modules"
+_SCRIPTS = (
+    "tox.ini",
+    "tox.toml",
+    "noxfile.py",
+    "Makefile",
+    "justfile",
+    "pyproject.toml",
+    "setup.cfg",
+    ".gitlab-ci.yml",
+)
 
 
 @lru_cache(maxsize=1)
 def run_apart(env: Environment) -> list[str]:
     """The modules of packages that have examples. A script is not imported to see whether it has any."""
     workspace, paths = env.workspace, set(env.workspace.paths)
-    if OPTION not in scripts_of(env):
+    scripts = [path for path in paths if path in _SCRIPTS or path.startswith(".github/workflows/")]
+    if not any(OPTION.encode() in workspace.read(path, {}) for path in scripts):
         return []
     if not env.has("pytest") or OPTION in pytest_options(workspace.project):
         return []

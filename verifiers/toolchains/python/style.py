@@ -66,8 +66,8 @@ class _Choices:
         return Command(tool, self.env.program(tool, hook), [*first, *given, *last], folder, remedy)
 
     def linter(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Linter:
-        is_enforced = bool(hook) or is_linted(self.env, tool, self.file)
-        return Linter(self.command(tool, hook, first, last), is_enforced=is_enforced)
+        command = self.command(tool, hook, first, last)
+        return Linter(command, is_enforced=lambda: bool(hook) or is_linted(self.env, tool, self.file))
 
 
 def style_of(env: Environment, path: str) -> Style:
