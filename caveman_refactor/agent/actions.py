@@ -13,7 +13,7 @@ ACTION: read_file
 PATH: file
 SYMBOL: name (or LINES: 10-40)
 ACTION: edit_function
-TARGET: file::name
+TARGET: file::name (or file::Class.method)
 then the whole new function in a ``` block
 ACTION: write_file
 PATH: file

@@ -57,6 +57,8 @@ class Performer:
             return Observation(title, complaint)
         words = [f"{result.status}: {_why_held(result) if result.status == 'held' else result.message}", *result.notes]
         words += [f"tests: {c.detail}" for c in result.checks if c.name == "tests" and result.status == "applied"]
+        if result.status == "applied" and result.untested_lines:
+            words.append(f"Lines that no test ran: {', '.join(map(str, result.untested_lines))}")
         return Observation(title, self.clipped("\n".join(words)), result)
 
     def clipped(self, text: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from caveman_refactor.llm import FENCE, Message, Request
+from caveman_refactor.llm import Message, Request
 from caveman_refactor.llm.local import grammars
 from caveman_refactor.llm.wire import Json
 from caveman_refactor.tokens import estimate
@@ -27,8 +27,8 @@ def guidance(request: Request) -> Json:
     if not request.openings:
         return {}
     guide = {"grammar": _grammar(request), **_AS_WRITTEN}
-    if FENCE in request.openings and not request.tests_file:
-        guide["stop"] = [f"\n{FENCE}"]  # or else it goes on to explain
+    if not request.tests_file:  # one block or one action; it would go on to explain, or to act on results unseen
+        guide["stop"] = [f"\n{opening}" for opening in request.openings]
     if request.rewriting:  # a small model that runs on has begun to loop
         guide["max_tokens"] = min(request.max_tokens, 2 * estimate(request.rewriting.text) + _TOKENS_TO_GROW)
     return guide
