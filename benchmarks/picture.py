@@ -14,7 +14,7 @@ from rich.text import Text
 
 from benchmarks.common import BIN, FIXTURES, REPOSITORY, scratch_copy, variables
 
-ARGUMENTS = ["shop/money.py::split_evenly", "raise ValueError if parts is less than 1", "--prove"]
+ARGUMENTS = ["shop/money.py::split_evenly", "raise ValueError if parts is zero or negative", "--prove"]
 _COLUMNS, _CHARACTER_WIDTH, _LINE_HEIGHT, _MARGIN = 104, 7.8, 17, 14
 _PLAIN, _DIM, _COLOURS = "#d8dee4", "#8b949e", {1: "#ff7b72", 2: "#56d364", 3: "#e3b341", 6: "#76e3ea"}
 

@@ -30,7 +30,7 @@ def rewrite_of(function: Target, docs_can_stay: bool) -> str:
     return rf"""
         root ::= "```" [a-z]{{1,10}} "\n" (import{{1,4}} "\n"{{0,2}})? {opening} rest
         rest ::= {_SIGNATURE_THEN_CODE if skips_docstring else ".*"}
-        import ::= ("import " | "from ") [^\n]{{1,100}} "\n"
+        import ::= ("import " | "from ") [^\n]{{1,200}} "\n"
     """
 
 
@@ -39,7 +39,7 @@ def tests_for(path: str) -> str:
     start, end = _ENDS_OF_A_TEST[family_of(path)]
     return rf"""
         root ::= "```" [a-z]{{1,10}} "\n" import{{0,5}} test{{1,3}} ("```" | {start})
-        import ::= ("import " | "from " | "const " | "package ") [^\n]{{1,100}} "\n"{{1,3}}
+        import ::= ("import " | "from " | "const " | "package ") [^\n]{{1,200}} "\n"{{1,3}}
         test ::= {start} [^\n]{{1,120}} "\n" line{{1,6}} {end} "\n"{{0,2}}
         line ::= "\n"? [ \t]{{1,16}} [^ \t\n#/"] [^\n]{{0,160}} "\n"
     """
