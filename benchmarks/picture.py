@@ -47,7 +47,7 @@ def picture(text: str) -> str:
     size = (
         f'width="{round(_COLUMNS * _CHARACTER_WIDTH) + 2 * _MARGIN}" height="{len(rows) * _LINE_HEIGHT + 2 * _MARGIN}"'
     )
-    frame = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="Menlo, DejaVu Sans Mono, monospace" font-size="13">'
+    frame = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="monospace" font-size="13">'
     return "\n".join([frame, f'<rect {size} rx="6" fill="#161b22"/>', *rows, "</svg>\n"])
 
 
