@@ -123,3 +123,11 @@ def test_undoing_a_new_target_leaves_a_last_line_without_an_ending(project, mode
     model.will(block("def two():\n    return 2\n"))
     assert project.quick_fix("bare.py::two", new=True).status == "applied"
     assert (project.caveman("undo").code, (project.root / "bare.py").read_bytes()) == (0, text)
+
+
+def test_a_part_that_is_sent_back_as_it_was_holds_no_other_back(project, model):
+    before, old_receipt = project.sources(), RECEIPT.replace("    currency: str\n", "")
+    model.will(block(old_receipt + CHARGE.replace(', "EUR"', " + 0")))
+    result = project.quick_fix("billing.py::charge", also=["models.py::Receipt"])
+    assert result.status == "applied" and "total + 0" in project.read("billing.py")
+    assert (project.caveman("undo").code, project.sources()) == (0, before)

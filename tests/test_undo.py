@@ -2,6 +2,7 @@
 
 import pytest
 
+from caveman_refactor.store.writer import Writer
 from tests.endpoint import block, replacing
 
 PRICE = "import os\n\n\ndef price(n: int) -> int:\n    return n * len(os.sep)\n"
@@ -156,3 +157,25 @@ def test_a_javascript_import_that_was_tidied_away_comes_back(project, model):
     project.quick_fix("m.js::size")
     project.change("m.js", 'import { sep } from "node:path";\n\n', "")
     assert (project.caveman("undo").code, project.read("m.js")) == (0, old)
+
+
+def test_a_file_that_a_batch_has_changed_and_changed_back_holds_no_other_back(project, model):
+    project.write("n.py", PRICE)
+    before = project.sources()
+    model.will(lambda sent: replacing(*(("n +", "n *") if "n +" in sent.function else ("n *", "n +")))(sent))
+    listed = "m.py::price add\nm.py::price multiply\nn.py::price add\n"
+    assert project.caveman("batch", "--verify", "syntax", "--yes", stdin=listed).code == 0
+    assert (project.read("m.py"), "n +" in project.read("n.py")) == (PRICE, True)
+    assert (project.caveman("undo").code, project.sources()) == (0, before)
+
+
+def test_an_old_buffer_that_is_saved_over_a_write_is_not_taken_for_the_edit(project, model, monkeypatch):
+    put = Writer._put
+
+    def put_and_lose(writer, path, data):
+        put(writer, path, data)
+        project.write("m.py", PRICE)
+
+    monkeypatch.setattr(Writer, "_put", put_and_lose)
+    model.will(replacing("n *", "n +"))
+    assert (project.quick_fix("m.py::price").status, project.read("m.py")) == ("conflict", PRICE)

@@ -68,6 +68,7 @@ class Writer:
         for file in files:
             self.require_writable(file.path)
             self._back_up(file)
+        files = [file for file in files if file.before != file.after]  # or they would seem never to have been renamed
         plan = [(file.path, file.backup, _digest(file.before), _digest(file.after)) for file in files]
         with self.journal.transaction() as db:
             db.execute(
@@ -85,7 +86,9 @@ class Writer:
                     raise SavedMeanwhile(file.path)
                 self._put(file.path, file.after)
         finally:
-            self._conclude()
+            is_complete = self._conclude()
+        if not is_complete:  # an editor has saved its old buffer over one of them
+            raise SavedMeanwhile(" or ".join(file.path for file in files))
 
     def tidy(self) -> None:
         """Drop old runs, and the backups that only they referred to. The caller holds the lock."""
@@ -96,7 +99,9 @@ class Writer:
                 if backup.stat().st_mtime < oldest:  # an undo's own backup has no edit that names it
                     backup.unlink()
 
-    def _conclude(self) -> None:
+    def _conclude(self) -> bool:
+        """Record a write that is complete, or take back one that is not. Returns whether all stands."""
+        complete = True
         for stage, status, runs, plan in self.journal.rows("SELECT * FROM unfinished_write"):
             files = json.loads(plan)
             complete = stage == "renaming" and not any(
@@ -117,6 +122,7 @@ class Writer:
                         "UPDATE runs SET status = ? WHERE id IN (SELECT value FROM json_each(?))", (status, runs)
                     )
                 db.execute("DELETE FROM unfinished_write")
+        return complete
 
     def _back_up(self, file: Rewrite) -> None:
         if file.before is not None:
