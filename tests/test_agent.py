@@ -276,3 +276,15 @@ def test_what_was_redacted_for_the_model_cannot_be_copied_into_a_file(project, m
     shown, refusal = results(project, model, act("read_file", path="m.py"), copy)
     assert "hunter2" not in shown and "stands for a secret" in refusal
     assert project.sources() == before
+
+
+def test_a_test_is_not_deleted_along_with_the_code_that_breaks_it(project, model):
+    objecting = "def test_one():\n    assert f(1) == 1\n"
+    tests = f"from m import f\n\n\ndef test_zero():\n    assert f(0) == 0\n\n\n{objecting}"
+    project.write_all({"m.py": "def f(n):\n    m = n\n    return m\n", "test_m.py": tests})
+    before = project.sources()
+    edit = act("edit_function", "def f(n):\n    m = n\n    return m * 2", target="m.py::f")
+    deletion = act("write_file", objecting, "# gone", path="test_m.py")
+    model.will(act("read_file", path="test_m.py"), f"{edit}\n{deletion}", DONE)
+    project.caveman("agent", "double it")
+    assert project.sources() == before and "deletes test_one" in model.received[2].prompt

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from caveman_refactor.errors import UsageError
 from indexer.codebase import Codebase, family_of, is_source
-from indexer.errors import UnusableCode
+from indexer.errors import SourceError, UnusableCode
 from indexer.permits import Permits
 from indexer.source import Source
 from indexer.splice.parts import Part, splice
@@ -47,10 +47,21 @@ class Bundle:
         test_paths = [path for path in self._parts if self._changes_only_tests(path)]
         if not any(is_source(path) and not is_test(path) for path in self._parts):
             test_paths = []
+        else:
+            self._refuse_deleted_tests()
         code_paths = sorted(
             (path for path in self._parts if path not in test_paths), key=lambda its: not is_source(its)
         )
         return self._parts_in(code_paths), self._parts_in(test_paths)
+
+    def _refuse_deleted_tests(self) -> None:
+        for path in filter(is_source, filter(is_test, self._parts)):
+            with suppress(SourceError):  # the old file may be one that is being mended
+                old, new = (
+                    {its.name for its in tests_in(self.codebase, s)} for s in (self.seen[path], self.read(path))
+                )
+                if gone := sorted(old - new):
+                    raise UsageError(f"The change deletes {gone[0]} from {path}. Keep that test, or update it.")
 
     def _parts_in(self, paths: Sequence[str]) -> list[Part]:
         return [part for path in paths for part in self._parts[path]]
