@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from caveman_refactor.config.layers import load_settings
+from caveman_refactor.config.layers import load_settings, misspelt_variables
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event, Observer
@@ -30,6 +30,8 @@ class Project:
     def open(cls, cwd: Path, flags: Mapping[str, Any], observer: Observer) -> "Project":
         if not cwd.is_dir():
             raise UsageError(f"There is no folder {cwd}.")
+        for warning in misspelt_variables():
+            observer.tell(Event("warning", warning))
         root = root_above(cwd.resolve())
         return cls(root, cwd.resolve(), flags, load_settings(root, flags), observer)
 

@@ -349,3 +349,17 @@ def test_doctor_shows_where_each_setting_came_from_but_no_key(project, model, us
         "800 budget in caveman.toml",
     ]
     assert ran.code == 0 and f"{model.url}/chat/completions -> 200" in ran.err and KEY not in ran.out + ran.err
+
+
+def test_the_key_of_a_profile_that_is_not_in_force_does_not_reach_the_tests(project, model, user_settings, monkeypatch):
+    user_settings.write_text('[profiles.strong]\napi_base = "http://127.0.0.1:1/v1"\napi_key_env = "STRONG"\n')
+    monkeypatch.setenv("STRONG", "a-key-of-the-other-endpoint")
+    test = "import os\nfrom k import f\n\n\ndef test_f():\n    assert f() == os.environ.get('STRONG', 'absent')\n"
+    project.write_all({"k.py": "def f():\n    return 'x'\n", "test_k.py": test})
+    model.will("```\ndef f():\n    return 'absent'\n```")
+    assert project.fix("k.py::f", escalate="strong", tests=["test_k.py"], yes=True, retries=0).status == "applied"
+
+
+def test_a_misspelt_variable_is_named(project, monkeypatch):
+    monkeypatch.setenv("CAVEMAN_SANDBX", "required")
+    assert "CAVEMAN_SANDBX is no setting. Did you mean CAVEMAN_SANDBOX?" in project.caveman("log").err

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -49,7 +49,24 @@ def load_settings(root: Path, flags: Mapping[str, Any]) -> Settings:
         layers.insert(1, _Layer("{name} from OPENAI_BASE_URL and OPENAI_API_KEY", pair))
     if chooser := next((layer for layer in layers if layer.values.get("profile")), None):
         layers.insert(max(1, layers.index(chooser)), _profile(profiles, chooser.values["profile"]))
-    return _merged(layers)
+    settings = _merged(layers)
+    return replace(settings, other_keys=(*settings.other_keys, *_keys_of(profiles)))
+
+
+def misspelt_variables() -> Iterator[str]:
+    """A warning for each. No error, as other programs' variables may look like ours."""
+    ours = [f"CAVEMAN_{name.upper()}" for name in KNOWN]
+    for name in sorted(name for name in os.environ if name.startswith("CAVEMAN_") and name not in ours):
+        for near in get_close_matches(name, ours, 1, cutoff=0.85):
+            yield f"{name} is no setting. Did you mean {near}?"
+
+
+def _keys_of(profiles: Any) -> Iterator[str]:
+    """Also of those that are not in force: tests are not to see them, and --escalate may use one."""
+    tables = profiles.values() if isinstance(profiles, dict) else ()
+    for values in (_table(its, "a profile") for its in tables if isinstance(its, dict)):
+        yield str(values.get("api_key", ""))
+        yield os.environ.get(str(values.get("api_key_env", "")), "")
 
 
 def _merged(layers: list[_Layer]) -> Settings:

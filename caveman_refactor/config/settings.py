@@ -148,6 +148,9 @@ class Settings:
     origins: Mapping[str, str] = field(default_factory=dict)
     other_keys: tuple[str, ...] = field(default=(), repr=False)  # of endpoints that are not in use
 
+    def excludes(self, path: str) -> bool:
+        return any(f"{path}/".startswith(f"{excluded}/") for excluded in self.exclude)
+
     @property
     def secrets(self) -> tuple[str, ...]:
         private = [v for name, v in self.headers.items() if re.search("auth|key|token|secret|cookie", name, re.I)]
