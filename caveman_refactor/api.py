@@ -19,7 +19,7 @@ from caveman_refactor.result import Result, failed_with
 from caveman_refactor.store.journal import Run
 from caveman_refactor.store.writer import Writer, open_writer
 from caveman_refactor.tasks.fix import Fix
-from caveman_refactor.tasks.given import Given
+from caveman_refactor.tasks.given import Given, carried_on
 from caveman_refactor.tasks.proof import with_tests
 from caveman_refactor.tasks.proof.sifting import Sifting
 from caveman_refactor.tasks.rename import Rename, name_asked_for
@@ -95,8 +95,8 @@ def apply(project: Project, writer: Writer, options: Options, past: Run) -> Resu
     """Verify and write the change that a run left behind. Naming it is the yes that the gate asks for."""
     if not (past.change and past.definition):
         raise UsageError(f"Run {past.id} has no edit of its own to apply.")
-    options = replace(options, yes=True, preserve=options.preserve or past.change.preserve, finder=past.change.finder)
-    change = replace(past.change, allow=[*past.change.allow, *options.allow], preserve=options.preserve)
+    options = replace(carried_on(options, past.change), yes=True)
+    change = replace(past.change, allow=options.allow, preserve=options.preserve)
     if past.result.get("checks") and (past.result.get("proof") or {}).get("outcome") == "unproven":
         change = replace(change, prove=False)  # the user has been told, and wants it all the same
     if options.preserve:

@@ -26,10 +26,11 @@ class Change:
     prove: bool = False
     finder: FinderCommand | None = None
     rules: Sequence[str] = ()  # of the findings that the finder must no longer have in its parts
+    dissenting: Sequence[str] = ()  # new tests that fail on the new code, and were set aside
+    required_tests: Sequence[str] = ()  # named by --test, for whoever applies it later
     # These are of a change that is still being worked on, and the journal does not keep them.
     may_get_stronger: bool = False  # so it is not written while a mutant survives
     why_unproven: str = ""  # should it turn out so, if its author knows better than the checks
-    dissenting: Sequence[str] = ()  # new tests that fail on the new code, and were set aside
     fits_tests_to_code: bool = False  # old tests that failed were rewritten to pass
 
     @property

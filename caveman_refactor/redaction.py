@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from indexer.secrets import REDACTED
 
 # A placeholder such as {password}, ${PASSWORD} or %s is code, not a secret.
-_PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)(?![{$%<])[^/\s@]+@")
+# A URL ends at a quote, and in JSON at the backslash of a line break.
+_PASSWORD_IN_URL = re.compile(r'(://[^/\s:@"\\]*:)(?![{$%<])[^/\s@"\\]+@')
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from caveman_refactor.errors import Conflict, EndpointError, explain
 from verifiers.report import Evidence, Outcome, Proof
+from verifiers.settings import TIERS
 
 Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "conflict", "error"]
 
@@ -73,6 +74,11 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         return {"schema": SCHEMA} | {key: value for key, value in asdict(self).items() if not key.startswith("_")}
+
+
+def failing_syntax(detail: str) -> tuple[Check, ...]:
+    later = (Check(tier, "skipped", "an earlier check failed") for tier in TIERS[1:])
+    return Check("syntax", "failed", detail), *later
 
 
 def status_after(error: BaseException) -> Status:

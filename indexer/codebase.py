@@ -77,6 +77,11 @@ class Codebase:
             return None if any(symbol.name == target.name for symbol in self.symbols(source)) else target
         return self._closest(source, target, lambda found: plain(found.text) == plain(target.text))
 
+    def find_namesake(self, source: Source, target: Target) -> Target | None:
+        """The target of this name and occurrence, whatever has become of its text."""
+        wanted = target.name, target.occurrence
+        return next((its for its in self.targets(source) if (its.name, its.occurrence) == wanted), None)
+
     def find_reformatted(self, source: Source, target: Target) -> Target | None:
         """The same target, even if a formatter has been over it."""
         form = self.language(source.path).form

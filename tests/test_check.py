@@ -303,3 +303,8 @@ def test_the_published_hook_stops_a_breaking_commit(repo):
     assert "test_small_orders_pay" in repo.run("git", "commit", "-am", "six").err
     repo.change("tests/test_money.py", "== 5", "== 6")
     assert repo.run("git", "commit", "-am", "six").code == 0
+
+
+def test_a_change_under_exclude_is_named(repo):
+    repo.write_all({"caveman.toml": 'exclude = ["vendor"]', "vendor/broken.py": "def ("})
+    assert "excluded or outside the project: vendor/broken.py" in check(repo, "--verify", "syntax")["notes"][0]

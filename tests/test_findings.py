@@ -257,3 +257,13 @@ def test_a_line_that_stands_twice_is_told_apart(project, model):
     model.will(block("def f(a):\n    print(a)\n"))
     project.caveman("batch", "--findings", "found.txt", "--verify", "syntax")
     assert "at (occurrence 2 of 2): print(a)" in model.received[0].prompt
+
+
+def test_what_functions_lack_is_still_asked_after_a_first_fix(noisy, model, tmp_path):
+    (tmp_path / "found").write_text(noisy.run(*RUFF.split()).out)
+    options = "--findings", str(tmp_path / "found"), "--missing", "annotations"
+    model.will(quiet)
+    assert batch(noisy, *options).code == 0
+    assert "stale" in batch(noisy, *options).err
+    resumed = batch(noisy, *options, "--resume")
+    assert (resumed.code, len(model.received), resumed.out.count("types SKIPPED")) == (0, 3, 3)

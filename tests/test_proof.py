@@ -316,3 +316,25 @@ def test_a_javascript_test_joins_its_describe_and_an_old_one_follows(project, mo
     Writers(model, [fee.replace("= 1", "= 5")], [new, "NONE"], [old.replace("7", "11")])
     assert project.fix("bank.js::fee", prove=True, update_tests=True, yes=True).proof.outcome == "proven"
     assert project.read("bank.test.js").endswith(f"{old.replace('7', '11')}\n{new}}});\n")
+
+
+def test_a_test_that_disagreed_is_still_named_when_the_edit_is_applied_later(bank, model):
+    Writers(model, [GUARDED], [f"{WITNESS}\n{WRONG}", "NONE"])
+    proposed = bank.fix(TARGET, prove=True, dry_run=True)
+    assert "proven, though a test disagrees" in proposed.message
+    assert "proven, though a test disagrees" in bank.caveman("apply", proposed.id).out
+
+
+def test_a_named_test_must_pass_when_a_held_edit_is_applied(bank, model):
+    bank.write("tests/test_zero.py", f"from bank import fee\n{WITNESS}")
+    Writers(model, [FEE.replace("amount * rate", "rate * amount")])
+    held = bank.fix(TARGET, tests=["tests/test_zero.py"], max_diff=0.0)
+    result = bank.caveman("apply", held.id, "--json").json
+    assert (held.status, result["status"], bank.read("bank.py")) == ("held", "rejected", FEE)
+    assert "test_zero" in result["errors"][0]
+
+
+def test_a_batch_edits_a_test_without_asking_for_its_proof(bank, model):
+    writers = Writers(model, [OLD_TEST.replace("fee(3) == 7", "fee(4) == 9")])
+    [row] = bank.caveman("batch", "tests/*.py::*", "-m", "use 4", "--prove", "--yes", "--json").rows
+    assert (row["status"], row["proof"], writers.tests) == ("applied", None, [])

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.endpoint import replacing
+from tests.endpoint import block, replacing
 
 NAMES = ["a", "b", "c"]
 
@@ -60,3 +60,20 @@ def test_review_applies_drops_skips_and_asks_again(project, waiting, model):
     assert "> +    x = 2\nThis time: make it three" in model.received[-1].prompt
     assert (project.read("m.py").count("= 3"), project.read("m.py").count("= 1")) == (1, 2)
     assert "1 of 1" in typing(project, "\x04", "review")
+
+
+def test_an_edit_that_rewrote_a_test_may_do_so_again(project, model):
+    test = "def test_a():\n    assert a() == 1\n"
+    project.write_all({"m.py": "def a():\n    x = 1\n    return x\n", "test_m.py": f"from m import a\n\n\n{test}"})
+    model.will(replacing("= 1", "= 2"), block(test.replace("1", "2")))
+    assert project.fix("m.py::a", update_tests=True).status == "held"
+    model.will(replacing("= 1", "= 3"), block(test.replace("1", "3")))
+    assert "1 applied" in typing(project, "r\nmake it three\na\n", "review")
+    assert "a() == 3" in project.read("test_m.py")
+
+
+def test_a_diff_is_kept_whole_where_a_port_comes_before_a_decorator(project, model):
+    project.write("m.py", "def a():\n    return 1\n")
+    model.will(block('URL = "http://localhost:8000"\n@staticmethod\ndef a():\n    return URL'))
+    held = project.fix("m.py::a", max_diff=0.01)
+    assert "localhost:8000" in held.diff and project.caveman("log", held.id, "--json").json["diff"] == held.diff

@@ -15,7 +15,7 @@ _FIRST_FILE_SECONDS = 30.0
 
 
 @dataclass
-class Findings:
+class Trials:
     trials: list[Trial] = field(default_factory=list)
     finished: set[str] = field(default_factory=set)  # test files
     left: set[str] = field(default_factory=set)  # needed, but the budget was spent
@@ -41,9 +41,9 @@ class Batches:
     def __init__(self, judge: Judge, schedule: Schedule, deadline: float, on_activity: Callable[[str], None]) -> None:
         self._judge, self._schedule, self._chart = judge, schedule, judge.chart
         self._started, self._deadline, self._on_activity = time.monotonic(), deadline, on_activity
-        self._found = Findings()
+        self._found = Trials()
 
-    def run(self) -> Findings:
+    def run(self) -> Trials:
         files, can_select = self._schedule.files, self._judge.tools.can_select_tests
         is_known_quick = bool(files) and files <= set(self._chart.files) and self._is_quick
         if can_select and len(files) > 1 and not is_known_quick:
@@ -80,7 +80,7 @@ class Batches:
 
     def _has_run_all(self) -> bool:
         """It looks quick. If it turns out not to be, the run is dropped and the batches go on."""
-        batches, self._found = self._found, Findings()
+        batches, self._found = self._found, Trials()
         files, deadline = self._schedule.files, time.monotonic() + 2 * QUICK_SECONDS + self._chart.startup
         trial = self._run(Selection(traces=True), files, math.inf, min(deadline, self._deadline))
         if trial.run.timed_out and not trial.failure:

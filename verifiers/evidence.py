@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from verifiers.batches import Findings
+from verifiers.batches import Trials
 from verifiers.candidate import Candidate
 from verifiers.lines import deleted_lines
 from verifiers.report import Coverage
@@ -31,7 +31,7 @@ def files_that_hit(runs: Sequence[TestRun], markers: Collection[str] | None = No
 
 
 def with_deletions(
-    found: Sequence[Coverage], tools: Toolchain, suite: Suite, candidate: Candidate, findings: Findings
+    found: Sequence[Coverage], tools: Toolchain, suite: Suite, candidate: Candidate, trials: Trials
 ) -> list[Coverage]:
     """A deleted line leaves nothing to probe, so the old code must show that tests ran it."""
     deleted = {path: deleted_lines(candidate.before[path], candidate.after[path]) for path in candidate.paths}
@@ -44,7 +44,7 @@ def with_deletions(
         return list(found)
     back, judged = candidate.reversed([*shrunk.values()]), list(found)
     files = {file for number in shrunk for file in found[number].test_files}
-    run = suite.run_probed(back, files, sum(run.seconds for run in findings.runs))
+    run = suite.run_probed(back, files, sum(run.seconds for run in trials.runs))
     for (number, region), survey in zip(shrunk.items(), tools.survey(back), strict=True):
         if missed := [line for line in _missed(survey, [run]) if line in deleted[region.path]]:
             code = candidate.before[region.path].splitlines()[missed[0] - 1].strip().decode(errors="replace")

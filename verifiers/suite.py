@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Collection, Sequence
 
-from verifiers.batches import Batches, Findings
+from verifiers.batches import Batches, Trials
 from verifiers.candidate import Candidate, Files
 from verifiers.chart import Chart
 from verifiers.losses import explain, lost
@@ -59,7 +59,7 @@ class Suite:
             last = self._tools.run_tests(candidate.after, selection, limit, None)
         return Trial(first, explain(unmet(last), last, limit) if unmet(last) else None)
 
-    def run_related(self, candidate: Candidate, surveys: Sequence[Survey]) -> Findings:
+    def run_related(self, candidate: Candidate, surveys: Sequence[Survey]) -> Trials:
         """Raises Unavailable."""
         tools, budget = self._tools, self._settings.test_budget or math.inf
         chart = Chart(tools, self._workspace, self._memory)
@@ -86,7 +86,7 @@ class Suite:
     def _longest(self) -> float:
         return self._settings.test_timeout or LONGEST_SECONDS
 
-    def _tests_left_in(self, file: str, chart: Chart, found: Findings, files: Files) -> int:
+    def _tests_left_in(self, file: str, chart: Chart, found: Trials, files: Files) -> int:
         """Of a file that was never collected, by the look of it."""
         listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
         if tests := listed or chart.passed_in(file):
@@ -94,7 +94,7 @@ class Suite:
         return len(_A_TEST.findall(self._workspace.read(file, files)))
 
 
-def _files_in(run: TestRun, found: Findings) -> set[str]:
+def _files_in(run: TestRun, found: Trials) -> set[str]:
     """A file with no tests counts for the last run."""
     seen = {file_of(test) for its in found.runs for test in its.outcomes}
     return {*map(file_of, run.outcomes), *(found.finished - seen if run is found.runs[-1] else ())}

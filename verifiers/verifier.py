@@ -28,7 +28,6 @@ from verifiers.report import Report, Unavailable, Verdict
 from verifiers.runner import Runner
 from verifiers.style.stylist import Stylist
 from verifiers.style.tools import Style
-from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.javascript import JavaScriptTools
 from verifiers.toolchains.python import PythonTools
@@ -49,10 +48,6 @@ CHECKERS: Sequence[Callable[[Bench], Checker]] = (
 _NEARLY_FULL_BYTES = 200_000
 
 
-def toolchains(workspace: Workspace, runner: Runner, watched: Collection[str] = ()) -> list[Toolchain]:
-    return [PythonTools(workspace, runner), JavaScriptTools(workspace, runner, watched), GoTools(workspace, runner)]
-
-
 class Verifier:
     """Checks changes to the `watched` files. It serves one thread at a time."""
 
@@ -65,7 +60,11 @@ class Verifier:
         watched: Collection[str],
         on_activity: Callable[[str], None],
     ) -> None:
-        tools = toolchains(workspace, runner, watched)
+        tools = (
+            PythonTools(workspace, runner),
+            JavaScriptTools(workspace, runner, watched),
+            GoTools(workspace, runner),
+        )
         stylist = Stylist(workspace, runner, self._chosen_style)
         self.bench = Bench(
             workspace.settings, workspace, tools, stylist, runner, memory, reach, frozenset(watched), on_activity
@@ -80,8 +79,7 @@ class Verifier:
         bench = self.bench
         if not (bench.settings.reaches("types") or bench.settings.preserve or bench.settings.finder):
             return ()  # nothing runs in the copy
-        suffixes = tuple(suffix for tools in bench.toolchains for suffix in tools.suffixes)
-        if changed := [path for path in bench.workspace.look() if path.endswith(suffixes)]:
+        if changed := [path for path in bench.workspace.look() if path.endswith(bench.suffixes)]:
             bench.reach.forget()
         return changed
 

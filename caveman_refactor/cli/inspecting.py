@@ -14,6 +14,7 @@ from caveman_refactor.cli.report import COLOURS, table
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.options import Options
+from caveman_refactor.result import SCHEMA
 from verifiers.report import Report
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def context(
     if call.json:
         symbols = [{"name": s.name, "path": s.path, "kind": s.kind} for s in gathered.symbols if s.kind != "import"]
         call.terminal.json(
-            {"schema": 1, "messages": [*map(asdict, messages)], "tokens": size(messages), "symbols": symbols}
+            {"schema": SCHEMA, "messages": [*map(asdict, messages)], "tokens": size(messages), "symbols": symbols}
         )
         return 0
     for message in messages:
@@ -82,7 +83,7 @@ def index(
     for problem in () if place.is_file() else project.index.problems(under):
         call.terminal.tell(Event("warning", f"Not indexed: {problem}"))
     if call.json:
-        call.terminal.json({"schema": 1, "symbols": [*map(asdict, symbols)]})
+        call.terminal.json({"schema": SCHEMA, "symbols": [*map(asdict, symbols)]})
     elif symbols:
         call.terminal.line("\n".join(f"{s.path}::{s.name}  {s.signature}" for s in symbols))
     return 0
@@ -93,7 +94,7 @@ def _callers(call: Call, target: str) -> int:
 
     found = callers_of(call.project, target)
     if call.json:
-        call.terminal.json({"schema": 1, "callers": [*map(asdict, found)]})
+        call.terminal.json({"schema": SCHEMA, "callers": [*map(asdict, found)]})
         return 0
     for use in found:
         doubt = "" if use.certain else "  (uncertain: by its name alone)"
@@ -121,7 +122,7 @@ def log(call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help=
 def _list_runs(call: Call, journal: "Journal", runs: "list[Run]") -> None:
     summaries = [_summary(journal, run) for run in runs]
     if call.json:
-        call.terminal.json({"schema": 1, "runs": summaries, "totals": [*map(asdict, journal.spending())]})
+        call.terminal.json({"schema": SCHEMA, "runs": summaries, "totals": [*map(asdict, journal.spending())]})
     elif not runs:
         call.terminal.line("No runs yet.")
     else:
@@ -146,7 +147,7 @@ def _show_run(call: Call, journal: "Journal", run: "Run") -> None:
             {"model": r.model, "messages": [*map(asdict, r.messages)], "reply": r.completion.text, "verdict": r.verdict}
             for r in rounds
         ]
-        call.terminal.json(run.result | {"schema": 1} | _summary(journal, run) | {"exchanges": exchanges})
+        call.terminal.json(run.result | {"schema": SCHEMA} | _summary(journal, run) | {"exchanges": exchanges})
         return
     line((run.status, COLOURS.get(run.status, "")), f"  {run.target}  {run.instruction}")
     for past in rounds:

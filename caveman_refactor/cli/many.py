@@ -16,7 +16,7 @@ from caveman_refactor.cli.totals import PASSED, exit_code, report_each, stream_o
 from caveman_refactor.cli.work import choose_work
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, Result
+from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, SCHEMA, Result
 from indexer.codebase import LANGUAGES
 from verifiers.report import counted
 
@@ -197,7 +197,9 @@ def _plan(call: Call, items: "Sequence[Subject]") -> int:
         rows.append((item.typed, f"{tokens:,}"))
         total += tokens
         if call.json:
-            call.terminal.json({"schema": 1, "target": item.typed, "instruction": item.instruction, "tokens": tokens})
+            call.terminal.json(
+                {"schema": SCHEMA, "target": item.typed, "instruction": item.instruction, "tokens": tokens}
+            )
     if not call.json:
         closing = f"{counted(len(items), 'function')}: about {total:,} tokens in all, if each takes one round."
         call.terminal.line("\n".join([*table(rows), "", closing]))

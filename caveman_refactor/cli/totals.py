@@ -91,7 +91,7 @@ def _cause(result: Result) -> str:
 def _spending(results: Sequence[Result], journal: "Journal") -> str:
     usage = sum((result.usage for result in results), Usage())
     cost = journal.cost_of([result.id for result in results if result.rounds])
-    price = "; the endpoint told no cost" if cost is None else f"; cost {cost:.4f}"
+    price = "; no prices are set" if cost is None else f"; cost {cost:.4f}"
     return f"{usage.prompt_tokens:,} tokens sent, {usage.completion_tokens:,} received{price if usage.total else ''}."
 
 

@@ -19,11 +19,10 @@ from caveman_refactor.edit.outcomes import (
 )
 from caveman_refactor.edit.task import Task
 from caveman_refactor.errors import EndpointError, explain
-from caveman_refactor.result import Check, Edited, Result, Status, status_after
+from caveman_refactor.result import Check, Edited, Result, Status, failing_syntax, status_after
 from indexer.errors import InvalidSyntax
 from indexer.testing import is_test
 from verifiers.report import Proof, Verdict, counted
-from verifiers.settings import TIERS
 
 _NO_PROOF = Proof("unproven", "no edit has passed the checks")
 
@@ -69,8 +68,7 @@ def checks_of(outcome: Outcome | None) -> tuple[Check, ...]:
     if isinstance(outcome, Verified):
         return tuple(Check(name, report.outcome, report.detail) for name, report in outcome.verdict.reports.items())
     if isinstance(outcome, Unusable) and isinstance(outcome.error, InvalidSyntax):
-        later = (Check(tier, "skipped", "an earlier check failed") for tier in TIERS[1:])
-        return Check("syntax", "failed", outcome.reason), *later
+        return failing_syntax(outcome.reason)
     return ()
 
 

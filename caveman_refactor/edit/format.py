@@ -107,7 +107,9 @@ def _in_form(was: str, now: str, source: Source) -> str:
 
 
 def _found_again(codebase: Codebase, source: Source, old: Target) -> Target:
-    return next(t for t in codebase.targets(source) if (t.name, t.occurrence) == (old.name, old.occurrence))
+    found = codebase.find_namesake(source, old)
+    assert found, "formatting keeps every definition"
+    return found
 
 
 def _outermost(codebase: Codebase, source: Source, neat: Source, lines: set[int]) -> list[tuple[Symbol, Symbol]]:

@@ -28,8 +28,8 @@ def without_orphans(project: Project, spliced: Splice) -> Splice:
                 after, removals = smaller, [*removals, removal]
     if not removals:
         return spliced
-    old = spliced.new
-    new = next(t for t in codebase.targets(after) if (t.name, t.occurrence) == (old.name, old.occurrence))
+    new = codebase.find_namesake(after, spliced.new)
+    assert new, "only imports were taken out"
     return replace(spliced, after=after, new=new, tidying=(*spliced.tidying, *removals))
 
 

@@ -58,7 +58,8 @@ def run(session: Session, task: Task) -> Result:
     except EXPECTED as error:
         outcome = Errored(error)
     result = conclude(task, outcome, session.verifier.is_fenced)
-    session.journal.finish(result, change)
+    required = session.verifier.bench.settings.required_tests
+    session.journal.finish(result, change and replace(change, required_tests=required))
     return result
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-NO_ANSWER = 0  # as a status: the connection failed, or the stream broke off
+NO_ANSWER = 0  # as a status: the connection failed
 _TOO_LONG = re.compile(
     r"exceed_context_size|context[ _](length|size|window)|maximum (context|model length|number of tokens)"
     r"|max_model_len|too (long|large)",

@@ -46,7 +46,11 @@ CREATE INDEX IF NOT EXISTS edits_by_path ON edits (path);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_KEPT_OF_A_CHANGE = ("parts", "allow", "preserve", "renames", "tests", "prove", "finder", "rules")
+_KEPT_OF_A_CHANGE = (
+    *("parts", "allow", "preserve", "renames", "tests", "prove", "finder", "rules"),
+    *("dissenting", "required_tests"),
+)
+_WAITING = ("held", "proposed", "conflict")
 _RUNS = "SELECT id, batch, started, target, instruction, status, definition, change, result FROM runs"
 
 
@@ -65,7 +69,7 @@ class Run:
     @property
     def is_waiting(self) -> bool:
         """For someone to apply it or drop it."""
-        return bool(self.change and self.definition) and self.status in ("held", "proposed", "conflict")
+        return bool(self.change and self.definition) and self.status in _WAITING
 
 
 @dataclass(frozen=True)
@@ -159,7 +163,7 @@ class Journal:
     def finish(self, result: Result, change: Change | None) -> None:
         """Only the writer sets `applied`. A change that is tried again and fails stays on offer."""
         query = """UPDATE runs SET result = ?1, change = coalesce(?2, change),
-                   status = CASE WHEN status = 'applied' THEN status ELSE ?3 END
+                   status = CASE WHEN 'applied' IN (status, ?3) THEN status ELSE ?3 END
                    WHERE id = ?4 AND (status = 'unfinished' OR ?3 IN ('applied', 'proposed', 'unchanged', 'held'))"""
         stored = redact(json.dumps(result.to_dict()), self._keys)
         kept = change and to_json({key: getattr(change, key) for key in _KEPT_OF_A_CHANGE})
@@ -176,7 +180,7 @@ class Journal:
         raise UsageError(f"There is no run {id} in this project. `caveman log` lists them.")
 
     def waiting(self) -> list[Run]:
-        return self._runs("WHERE status IN ('held', 'proposed') AND change IS NOT NULL ORDER BY started")
+        return self._runs("WHERE status IN (?, ?, ?) AND change IS NOT NULL ORDER BY started", *_WAITING)
 
     def drop(self, run: str) -> None:
         result = "json_set(result, '$.status', 'rejected', '$.message', 'It was dropped.')"
@@ -219,7 +223,7 @@ class Journal:
         return [Spending(*row) for row in self.rows(query)]
 
     def cost_of(self, runs: Sequence[str]) -> float | None:
-        """As far as the endpoint has told."""
+        """None unless prices were set."""
         query = "SELECT sum(cost) FROM rounds WHERE run IN (SELECT value FROM json_each(?))"
         [(cost,)] = self.rows(query, json.dumps(runs))
         return None if cost is None else float(cost)
@@ -270,6 +274,8 @@ def _change(
     prove: bool = False,
     finder: dict[str, Any] | None = None,
     rules: Sequence[str] = (),
+    dissenting: Sequence[str] = (),
+    required_tests: Sequence[str] = (),
 ) -> Change:
     return Change(
         _parts(parts),
@@ -280,6 +286,8 @@ def _change(
         prove=prove,
         finder=FinderCommand(**finder) if finder else None,
         rules=rules,
+        dissenting=dissenting,
+        required_tests=required_tests,
     )
 
 

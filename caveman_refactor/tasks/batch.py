@@ -12,15 +12,17 @@ from caveman_refactor.edit.session import Session
 from caveman_refactor.errors import EXPECTED, Conflict
 from caveman_refactor.llm import Completion, Model
 from caveman_refactor.llm.rationed import Budget, Rationed
-from caveman_refactor.result import Result, Usage, failed_with
+from caveman_refactor.result import Check, Result, Usage, failed_with
 from caveman_refactor.store.journal import Journal, Run
 from caveman_refactor.tasks.findings.examples import Examples
 from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.proof import with_tests
-from caveman_refactor.tasks.proof.briefs import UPDATES_TESTS, WRITES_TESTS
-from indexer.secrets import REDACTED
+from caveman_refactor.tasks.proof.briefs import SYSTEMS_FOR_TESTS
+from caveman_refactor.tasks.proof.updating import Updating
+from indexer.secrets import gains_redaction
 from indexer.source import plain
 from indexer.target import Target
+from indexer.testing import is_test
 
 # A function that waits for its checks holds no request slot, so more are under way than in flight.
 _FUNCTIONS_PER_JOB = 3
@@ -80,17 +82,18 @@ def earlier_batch(journal: Journal, items: Sequence[Subject]) -> str:
 
 def _fix(session: Session, item: Subject, models: Sequence[Model], resume: bool, examples: Sequence[str]) -> Result:
     try:
-        source, wanted = session.destination.read(item.target.path), (item.target.name, item.target.occurrence)
-        found = [now for now in session.project.codebase.targets(source) if (now.name, now.occurrence) == wanted]
-        if not found:
+        source = session.destination.read(item.target.path)
+        if not (target := session.project.codebase.find_namesake(source, item.target)):
             raise Conflict(f"{item.target.name} is no longer in {source.path}.")
-        subject = replace(item, target=found[0])
+        subject = replace(item, target=target)
         past = earlier_run(session.journal, subject.target, subject.instruction) if resume else None
         if past and not began_with(past, subject.target):
             return _as_recorded(past, item)
         received = _replies_of(session.journal, past) if past else []
         code = Fix(session, subject, {source.path: source}, models, received=received, examples=examples)
-        return run(session, with_tests(session, code, [subject.target], models))
+        if is_test(target.path):  # a test cannot be proven, and must not stop a commit for that
+            return run(session, Updating(session, code, models))
+        return run(session, with_tests(session, code, [target], models))
     except EXPECTED as error:
         return failed_with(error, item.typed)
 
@@ -99,14 +102,21 @@ def _replies_of(journal: Journal, past: Run) -> list[Completion]:
     """Up to the first that may have been redacted for the journal, as that is no longer what the model wrote."""
     if past.status in ("rejected", "undone"):
         return []
-    for_code = (its for its in journal.rounds(past.id) if its.messages[0].content not in (WRITES_TESTS, UPDATES_TESTS))
+    for_code = (its for its in journal.rounds(past.id) if its.messages[0].content not in SYSTEMS_FOR_TESTS)
     replies = (replace(earlier.completion, usage=Usage()) for earlier in for_code)
-    return list(takewhile(lambda reply: "[key]" not in reply.text and REDACTED not in reply.text, replies))
+    return list(takewhile(lambda reply: not gains_redaction("", reply.text), replies))
 
 
 def _as_recorded(past: Run, item: Subject) -> Result:
-    evidence, message = past.result.get("evidence", "untested"), "Applied by an earlier run."
-    return Result(id=past.id, target=item.typed, status="applied", message=message, evidence=evidence)
+    return Result(
+        id=past.id,
+        target=item.typed,
+        status="applied",
+        message="Applied by an earlier run.",
+        checks=tuple(Check(**check) for check in past.result.get("checks", ())),
+        evidence=past.result.get("evidence", "untested"),
+        sandbox=past.result.get("sandbox", False),
+    )
 
 
 def _chains(items: Sequence[Subject]) -> list[list[Subject]]:

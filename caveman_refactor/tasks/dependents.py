@@ -104,8 +104,8 @@ class Dependents:
         name = (
             target.owner.rpartition(".")[2] if target.short_name in ("__init__", "constructor") else target.short_name
         )
-        backups = self._codebase.root / edit.backup
-        old_lines = set(self._codebase.decode(target.path, backups.read_bytes()).lines) if backups.is_file() else set()
+        backup = self._codebase.root / edit.backup
+        old_lines = set(self._codebase.decode(target.path, backup.read_bytes()).lines) if backup.is_file() else set()
         mentions = self._mentions(rf"\b{re.escape(name)}\b", undone)
         return any(source.path != target.path or source.lines[line - 1] not in old_lines for source, line in mentions)
 

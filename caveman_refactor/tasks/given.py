@@ -1,9 +1,23 @@
 """A change whose code is in hand already: from the journal, from the agent, or from another agent through MCP."""
 
+from dataclasses import replace
+
 from caveman_refactor.change import Change, Subject
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.task import Account, GaveUp, Task
+from caveman_refactor.options import Options
 from caveman_refactor.store.journal import new_id
+
+
+def carried_on(options: Options, change: Change) -> Options:
+    """With what an earlier command asked of this change."""
+    return replace(
+        options,
+        preserve=options.preserve or change.preserve,
+        allow=[*change.allow, *options.allow],
+        tests=list(dict.fromkeys([*change.required_tests, *options.tests])),
+        finder=change.finder,
+    )
 
 
 class Given(Task):

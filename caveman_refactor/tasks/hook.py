@@ -111,7 +111,7 @@ def _changed_files(project: Project, changes: _Changes, files: Sequence[str]) ->
         ours = file.is_relative_to(project.root) and file.suffix in LANGUAGES and not file.is_symlink()
         if change[0] in "AMR" and ours and (not wanted or wanted & {file, *file.parents}):
             path = file.relative_to(project.root).as_posix()
-            if not any(f"{path}/".startswith(f"{excluded}/") for excluded in project.settings.exclude):
+            if not project.settings.excludes(path):
                 yield path, new, None if change == "A" else old
 
 
@@ -124,7 +124,7 @@ def _object_to_unstaged(project: Project, named: set[Path]) -> None:
     if os.environ.get("PRE_COMMIT"):
         raise UsageError(
             f"{objection} So it does not run with --all-files or --files. {advice} "
-            "For a branch use --from-ref and --to-ref. To leave this hook out, set SKIP=caveman."
+            "For a branch give pre-commit --from-ref and --to-ref. To leave this hook out, set SKIP=caveman."
         )
     project.observer.tell(Event("warning", f"{objection} {advice}"))
 

@@ -15,6 +15,7 @@ from caveman_refactor.result import Result
 from caveman_refactor.store.journal import Journal, Run
 from caveman_refactor.store.writer import Writer
 from caveman_refactor.tasks.fix import Fix
+from caveman_refactor.tasks.given import carried_on
 from caveman_refactor.tasks.proof import with_tests
 
 
@@ -49,13 +50,8 @@ def ask_again(project: Project, writer: Writer, options: Options, past: Run, rem
     instruction = f"{past.instruction}\nAn earlier try was turned down:\n{earlier}\nThis time: {remark}"
     subject = Subject(past.target, instruction, target, past.change.rules)
     project = replace(project, settings=replace(project.settings, prove=past.change.prove or project.settings.prove))
-    options = replace(
-        options,
-        dry_run=True,
-        allow=[*options.allow, *past.change.allow],
-        preserve=options.preserve or past.change.preserve,
-        finder=past.change.finder,
-    )
+    rewrote_tests = any(not part.target.is_new for part in past.change.tests)
+    options = replace(carried_on(options, past.change), dry_run=True, update_tests=rewrote_tests)
     with open_models(project) as models, open_session(project, writer, options, seen, past.batch) as session:
         session.prepare()
         result = run(session, with_tests(session, Fix(session, subject, seen, models, also), [target, *also], models))

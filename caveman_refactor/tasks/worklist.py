@@ -95,8 +95,11 @@ def lacking(project: Project, items: Sequence[Subject], missing: Sequence[str]) 
     for path, group in groupby(items, key=lambda item: item.target.path):
         language, source = project.codebase.language(path), project.codebase.read(path)
         symbols = project.codebase.targets(source)
-        functions = (item for item in group if item.target.kind == "function")
-        yield from (item for item in functions if {*missing} & {*language.lacks(source, symbols[item.target])})
+        for item in (item for item in group if item.target.kind == "function"):
+            # A finding's target may have been edited since. It stays, for a resumed batch to account for.
+            now = item.target if item.target in symbols else project.codebase.find_again(source, item.target)
+            if not now or {*missing} & {*language.lacks(source, symbols[now])}:
+                yield item
 
 
 def shard(items: Sequence[Subject], which: str) -> list[Subject]:

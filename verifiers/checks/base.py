@@ -29,6 +29,11 @@ class Bench:
     watched: frozenset[str]  # the files that the command may change
     on_activity: Callable[[str], None]
 
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        """Of all source files."""
+        return tuple(suffix for tools in self.toolchains for suffix in tools.suffixes)
+
     def tools_for(self, path: str) -> Toolchain:
         for tools in self.toolchains:
             if path.endswith(tools.suffixes):

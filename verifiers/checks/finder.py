@@ -70,8 +70,7 @@ class Finder(Checker):
             answer, done = self._bench.runner.answer(argv, folder, _SECONDS, env=self._variables())
         except Unavailable as error:
             raise Unavailable(f"The finder does not start: {error}.") from None
-        suffixes = tuple(suffix for tools in self._bench.toolchains for suffix in tools.suffixes)
-        if rewritten := [path for path in workspace.rewritten() if path.endswith(suffixes)]:
+        if rewritten := [path for path in workspace.rewritten() if path.endswith(self._bench.suffixes)]:
             raise Unavailable(
                 f"The finder must only report, but it rewrote {rewritten[0]} in the copy. Leave out --fix."
             )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from verifiers import evidence
-from verifiers.batches import Findings
+from verifiers.batches import Trials
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
 from verifiers.report import Coverage, Diagnostic, Report, Unavailable, Verdict, counted
@@ -51,9 +51,9 @@ class Tests(Checker):
             self._suites[tools.suffixes] = Suite(tools, bench.workspace, bench.memory, bench.reach, bench.on_activity)
         return self._suites[tools.suffixes]
 
-    def _run(self, suite: Suite, candidate: Candidate, surveys: Sequence[Survey]) -> tuple[Findings, str]:
+    def _run(self, suite: Suite, candidate: Candidate, surveys: Sequence[Survey]) -> tuple[Trials, str]:
         """With what stood in the way of the related tests, if anything did."""
-        required = Findings([suite.run_required(candidate)] if self._bench.settings.required_tests else [])
+        required = Trials([suite.run_required(candidate)] if self._bench.settings.required_tests else [])
         if required.failure:
             return required, ""
         try:
@@ -62,14 +62,14 @@ class Tests(Checker):
             return required, str(error)
         return replace(found, trials=[*required.trials, *found.trials]), ""
 
-    def _left(self, found: Findings) -> str:
+    def _left(self, found: Trials) -> str:
         if not found.left and not any(run.timed_out for run in found.runs):
             return ""
         stuck = next((f", with {trial.stuck} still running" for trial in found.trials if trial.stuck), "")
         left = f"{counted(found.tests_left, 'test')} in {counted(len(found.left), 'file')}" if found.left else "tests"
         return f"the test_budget of {self._bench.settings.test_budget:g} s left {left} unrun{stuck}"
 
-    def _lacking(self, found: Findings) -> str:
+    def _lacking(self, found: Trials) -> str:
         """For want of what only the copy lacks, a test may skip itself, or loop over nothing."""
         workspace = self._bench.workspace
         data = sorted(workspace.holdings.left_out)
@@ -89,7 +89,7 @@ class Tests(Checker):
         return next((it for it in names if re.search(rf"(?<!\w){re.escape(it.rpartition('/')[2])}(?!\w)", text)), "")
 
 
-def _blind_spots(found: Findings) -> dict[str, Diagnostic]:
+def _blind_spots(found: Trials) -> dict[str, Diagnostic]:
     """Tests that cannot pass here even on the old code, and so say nothing, though they could reach the change."""
     old = (pair for trial in found.trials for pair in trial.old_failures.items())
     failures = {test: failure for test, failure in old if failure.message != NO_TEST_TO_BLAME}
@@ -112,14 +112,14 @@ def _in_doubt(coverage: Coverage, doubt: str) -> Coverage:
     return replace(coverage, evidence="partly-tested", doubt=doubt) if coverage.evidence == "tested" else coverage
 
 
-def _summary(found: Findings) -> list[str]:
+def _summary(found: Trials) -> list[str]:
     remarks = [f"{len(found.passed):,} passed in {counted(len({*map(file_of, found.passed)}), 'file')}"]
     if unsteady := sorted(test for trial in found.trials for test in trial.unsteady):
         remarks.append(f"{len(unsteady)} unsteady, such as {unsteady[0]}")
     return remarks
 
 
-def _why_none_ran(what: str, tools: Toolchain, found: Findings, obstacle: str, doubts: Sequence[str]) -> list[str]:
+def _why_none_ran(what: str, tools: Toolchain, found: Trials, obstacle: str, doubts: Sequence[str]) -> list[str]:
     if obstacle:
         return [obstacle]
     failures = [failure for trial in found.trials for _, failure in sorted(trial.old_failures.items())]
@@ -130,6 +130,6 @@ def _why_none_ran(what: str, tools: Toolchain, found: Findings, obstacle: str, d
     return [f"no passing test runs {what}", *doubts]
 
 
-def _new_and_failing(found: Findings) -> list[str]:
+def _new_and_failing(found: Trials) -> list[str]:
     failing = sorted(test for trial in found.trials for test in trial.new_failures)
     return [f"{len(failing)} new failing, such as {failing[0]}"] if failing else []

@@ -47,8 +47,11 @@ class Types(Checker):
         if candidate.foreign and unheard_of:
             errors = f"{counted(len(unheard_of), 'new error')} in code that the project does not have it check"
             remarks[0] = f"{run.checker}: {errors}, such as {unheard_of[0]}"
-        elif run.diagnostics:
-            remarks.append(f"{counted(len(run.diagnostics), 'error')} from before the edit")
+        elif unheard_of:
+            errors = f"{counted(len(unheard_of), 'new error')} let through, in a test or like one that was there"
+            remarks[0] = f"{run.checker}: {errors}, such as {unheard_of[0]}"
+        if known := len(run.diagnostics) - len(unheard_of):
+            remarks.append(f"{counted(known, 'error')} from before the edit")
         return Report("passed", "; ".join(remarks))
 
     def _counts(self, new: Diagnostic, old: Sequence[Diagnostic], tools: Toolchain, candidate: Candidate) -> bool:

@@ -61,8 +61,8 @@ class Reading:
         old_tests, new_tests = (self._tests(versions, test_paths) for versions in (self._old, self._new))
         cases, former_tests = _fates(old_tests, new_tests)
         holders = {test.path for test in (*old_tests, *new_tests)}
-        is_inert = (path for path in test_paths if comparison.before[path] is ABSENT and "conftest" not in path)
-        support = frozenset(test_paths).difference(holders, is_inert)
+        inert = (path for path in test_paths if comparison.before[path] is ABSENT and "conftest" not in path)
+        support = frozenset(test_paths).difference(holders, inert)
         foreign = Foreign(lead, tuple(sources), self._moved, former_tests, support, self.wants_mutants)
         return Candidate(
             comparison.before, comparison.after, tuple(regions), (), cases, frozenset(test_paths), foreign=foreign

@@ -60,12 +60,13 @@ def compare(project: Project, staged: bool, since: str) -> Comparison:
     indexed = untracked | _differences(git)
     committed = _differences(git, "--cached", base) if staged else untracked | _differences(git, base)
     paths = {*committed, *(indexed if staged else ())}
-    paths = {path for path in paths if not any(f"{path}/".startswith(f"{its}/") for its in project.settings.exclude)}
+    paths = {path for path in paths if not project.settings.excludes(path)}
     if len(paths) > MAX_FILES:
         raise UsageError(
             f"{len(paths):,} files differ; the limit is {MAX_FILES:,}. Is a folder missing from .gitignore?"
         )
     before, after, not_compared = {}, {}, _outside(git, base, staged)
+    not_compared += sorted(filter(project.settings.excludes, committed))
     for path in sorted(paths):
         new = _stored(git, path, indexed[path]) if staged and path in indexed else _on_disk(project.root / path)
         old = _stored(git, path, committed[path]) if path in committed else new

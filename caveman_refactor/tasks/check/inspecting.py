@@ -8,13 +8,12 @@ from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
 from caveman_refactor.options import Options
 from caveman_refactor.project import Project
-from caveman_refactor.result import Check
+from caveman_refactor.result import Check, failing_syntax
 from caveman_refactor.tasks.check.candidates import Broken, Reading
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspection import Changed, Inspection
 from verifiers.candidate import Candidate
 from verifiers.report import LEVELS, Coverage, Mutants, Proof, Verdict, counted
-from verifiers.settings import TIERS
 
 _MOST_NAMED = 3
 _WORST_FIRST = ("failed", "skipped", "passed")
@@ -25,14 +24,15 @@ def inspect(project: Project, options: Options, comparison: Comparison, mutants:
     if settings.verify != "tests" and (mutants or settings.require != "untested"):
         raise UsageError(f"--mutants and --require need the tests to run, but verify is {settings.verify}.")
     reading = Reading(project, comparison, mutants)
-    notes = list(_named("Not compared, as links, submodules, huge or outside the project", comparison.not_compared))
+    notes = list(
+        _named("Not compared, as links, submodules, huge, excluded or outside the project", comparison.not_compared)
+    )
     if not comparison.changed:
         return Inspection("passed", "Nothing has changed, so nothing was checked.", notes=tuple(notes))
     try:
         candidates = reading.candidates()
     except Broken as error:
-        later = (Check(tier, "skipped", "an earlier check failed") for tier in TIERS[1:])
-        return Inspection("failed", "The change fails syntax.", (Check("syntax", "failed", str(error)), *later))
+        return Inspection("failed", "The change fails syntax.", failing_syntax(str(error)))
     if not candidates:
         return Inspection("passed", "The project has no code that caveman reads, so nothing was checked.")
     notes += _named("Taken for data, as they cannot be read as code", reading.unread)

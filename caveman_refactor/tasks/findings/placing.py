@@ -84,7 +84,7 @@ class _Placer:
         return file.relative_to(root).as_posix()
 
     def _is_editable(self, path: str) -> bool:
-        return is_source(path) and not any(f"{path}/".startswith(f"{its}/") for its in self.project.settings.exclude)
+        return is_source(path) and not self.project.settings.excludes(path)
 
     def _homes(self, source: Source, findings: Sequence[Finding]) -> dict[Target, list[Finding]]:
         """No two overlap: a class that has findings of its own takes those of its methods too."""

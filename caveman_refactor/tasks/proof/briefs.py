@@ -27,6 +27,8 @@ UPDATES_TESTS = (
     "You update tests after a change of behaviour. Reply with each test that must change, whole, in one code block. "
     "Change only what it expects; never delete or skip a test, or drop an assertion."
 )
+_WRITES_TESTS_TERSELY = "You write short tests."
+SYSTEMS_FOR_TESTS = (WRITES_TESTS, _WRITES_TESTS_TERSELY, UPDATES_TESTS)
 _MOST_IMPORT_CHARACTERS, _MOST_EXAMPLE_CHARACTERS = 700, 1200
 _NAMES_A_FILE = re.compile(r"\s*(?:#|//) *([\w./-]+\.\w+)[ \t]*\n")
 _SETS_UP = ("setUp", "setup_method", "setUpTestData", "setUpClass")
@@ -44,7 +46,7 @@ class NewTests(Brief):
 
     @property
     def system(self) -> str:
-        return "You write short tests." if self.is_terse else WRITES_TESTS
+        return _WRITES_TESTS_TERSELY if self.is_terse else WRITES_TESTS
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
         return replace(super().request(mistakes, max_tokens), tests_file=self.home.path)

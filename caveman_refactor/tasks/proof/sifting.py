@@ -30,7 +30,7 @@ class Sifting(Task):
         for ruling in against:
             tests = without(self._session.project.codebase, self._session.destination.read, tests, ruling.case)
         self._set_aside += against
-        self._change = replace(self._change, tests=tests, dissenting=dissenting(self._set_aside))
+        self._change = replace(self._change, tests=tests, dissenting=[*self._change.dissenting, *dissenting(against)])
         return True
 
     def account(self) -> Account:
