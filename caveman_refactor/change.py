@@ -1,4 +1,4 @@
-"""The one model of a change. Every command comes down to one of these."""
+"""The one model of a change. Every edit comes down to one of these."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -44,7 +44,7 @@ def mcp(
 ) -> int:
     """Serve reading, verified changes and undo to another agent, over stdio. Needs no model."""
     if not find_spec("mcp"):
-        raise UsageError('The MCP server is not installed. Run pip install ".[mcp]" in a clone of caveman-refactor.')
+        raise UsageError('The MCP server is not installed. Install caveman-refactor from its clone again, as ".[mcp]".')
     from caveman_refactor.agent.mcp_server import serve
 
     folder = Path(os.path.expanduser(project))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
