@@ -55,6 +55,8 @@ ACCOUNT = "class A:\n    def __init__(self, total: int):\n        self.total = t
             "round(",
             "was",
         ),
+        ("def f(n: int, by: int = 2):\n    return n * by\n", " by:", " *, by:", "by as argument 2"),
+        ("import csv, shutil\ndef f(n: int):\n    raise csv.Error\n", "csv.", "shutil.", "now raises shutil.Error"),
         ("def f(n: int = 3):\n    return n\n", "3", "4", "f(): was 3, now 4"),
         ("def f(n: bool):\n    return n\n", "return n", "open('made', 'w')\n    return n", "now writes files"),
     ],

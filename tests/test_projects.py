@@ -179,7 +179,7 @@ def test_a_workspaces_other_packages_are_tested_against_the_new_code(npm, model,
 def test_an_error_that_no_test_catches_fails_the_run(npm, model):
     test = 'import { test } from "vitest";\nimport { add } from "./m";\ntest("adds", () => { add(1, 2); return new Promise((r) => setTimeout(r, 50)); });\n'
     project = npm({"package.json": {"type": "module", "scripts": {"test": "vitest"}}, "m.ts": ADD, "m.test.ts": test})
-    result = attempt(project, model, "m.ts::add", "  return", '  Promise.reject(Error("lost"));\n  return')
+    result = attempt(project, model, "m.ts::add", "  return", '  Promise.reject(Error("lost threshold"));\n  return')
     assert result.status == "rejected" and "lost" in result.errors[0]
 
 
@@ -233,3 +233,53 @@ def test_go_uses_the_toolchain_that_a_module_asks_for_if_it_is_there(tmp_path, m
     monkeypatch.setenv("GOTOOLCHAIN", "auto")
     result = attempt(ledger, model, "money/money.go::Sum", "+= ", "= total + ", verify="types")
     assert (outcomes(result)[1], (tmp_path / "used").exists()) == ("passed", is_installed)
+
+
+NODE_TEST = 'import { test } from "node:test";\nimport assert from "node:assert";\nimport { add } from "../m.js";\n'
+PLAIN_ADD = "export function add(a, b) {\n  const sum = a + b;\n  return sum;\n}\n"
+
+
+@needs_node
+def test_each_runner_that_the_test_script_calls_is_run(npm, model):
+    scripts = {"test": "npm run a && npm run b", "a": "node --test a/*.js", "b": "node --test b/*.js"}
+    project = npm(
+        {
+            "package.json": {"type": "module", "scripts": scripts},
+            "m.js": PLAIN_ADD,
+            "a/one.test.js": NODE_TEST + 'test("zero", () => assert.equal(add(1, 0), 1));\n',
+            "b/two.test.js": NODE_TEST + 'test("two", () => assert.equal(add(1, 1), 2));\n',
+        }
+    )
+    assert "two.test.js::two failed" in attempt(project, model, "m.js::add", "a + b", "a - b").errors[0]
+    assert attempt(project, model, "m.js::add", "a + b", "a > 0 ? b + a : a.x.y").evidence == "partly-tested"
+    assert attempt(project, model, "m.js::add", "a > 0 ? b + a : a.x.y", "b > 0 ? (b + a) : a").evidence == "tested"
+
+
+@needs_node
+@pytest.mark.parametrize(
+    ("text", "code"), [(PLAIN_ADD, 0), ("export const p = <p>a</p>;\n", 0), (f"{PLAIN_ADD}let add;\n", 1)]
+)
+def test_a_new_javascript_file_may_be_a_module(npm, text, code):
+    project = npm({"package.json": {"type": "module"}, ".gitignore": "node_modules\n"})
+    project.commit_all()
+    project.write("new.js", text)
+    assert project.caveman("check", "--verify", "syntax").code == code
+
+
+@needs_node
+def test_an_old_type_error_in_a_dependent_package_is_not_blamed(npm, model):
+    config = {"compilerOptions": {"strict": True, "types": []}}
+    project = npm(
+        {
+            "package.json": {"workspaces": ["packages/*"]},
+            "packages/lib/package.json": {"name": "lib", "main": "m.ts"},
+            "packages/lib/tsconfig.json": config,
+            "packages/lib/m.ts": ADD,
+            "packages/app/package.json": {"name": "app", "dependencies": {"lib": "*"}},
+            "packages/app/tsconfig.json": config,
+            "packages/app/old.ts": 'export const x: number = "old";\n',
+        }
+    )
+    (project.root / "node_modules/lib").symlink_to("../packages/lib")
+    result = attempt(project, model, "packages/lib/m.ts::add", "a + b", "b + a", verify="types")
+    assert (result.status, result.checks[1].detail) == ("applied", "tsc: no new errors; 1 error from before the edit")

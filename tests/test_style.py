@@ -191,6 +191,7 @@ def test_a_formatter_that_fails_is_named(shop, model):
         ("black -q", "2 * amount"),
         ("black -q -", "2 * amount"),
         ("ruff format --stdin-filename {path}", "2 * amount"),
+        ("ruff format --no-cache {path}", "2 * amount"),
         ([], "2*amount"),
     ],
 )
@@ -258,3 +259,20 @@ def test_the_tools_of_javascript(tmp_path, model, tools):
     assert result.errors[0].startswith("m.js:5: ") and "debugger" in result.errors[0]
     assert project.read("m.js") == "export function size(a) {\n  const total = a + 7;\n  return total;\n}\n"
     assert (project.caveman("undo").code, project.read("m.js")) == (0, SCRIPT)
+
+
+def test_a_format_command_is_never_given_the_real_file(shop, model):
+    shop.write("m.py", SOURCE + "X  =  [1,2]\n")
+    before = shop.sources()
+    model.will(replacing("amount * 2", "2*amount"))
+    result = shop.quick_fix("m.py::price", format_command="ruff format --no-cache {path}", dry_run=True, sandbox="off")
+    assert "+    total = 2 * amount" in result.diff and shop.sources() == before
+
+
+@pytest.mark.parametrize(("excluded", "status"), [("^m", "applied"), ("^other", "rejected")])
+def test_a_hooks_exclude_holds_beside_the_tools_settings(shop, model, excluded, status):
+    entry = "uv run ruff check --force-exclude --output-format full"
+    hooks = f"repos:\n- {{repo: local, hooks: [{{id: lint, entry: {entry}, exclude: {excluded}}}]}}\n"
+    shop.write_all({"pyproject.toml": RUFF, ".pre-commit-config.yaml": hooks})
+    model.will(replacing("    return", "    print(total)\n    return"))
+    assert shop.fix("m.py::price", verify="types", rounds=1).status == status

@@ -350,10 +350,10 @@ WEAK_TEST = "from calc import double\n\ndef test_zero():\n    assert double(0) =
 
 def test_doctests_count_if_the_projects_scripts_run_them(project, model):
     documented = DOUBLE.replace(":\n", ':\n    """\n    >>> double(2)\n    4\n    """\n', 1)
-    project.write_all({"pkg/__init__.py": "", "pkg/calc.py": documented, "setup.py": "exit('>>> ')"})
-    project.write("tests/test_calc.py", WEAK_TEST.replace("from calc", "from pkg.calc"))
+    project.write_all({"pkg/__init__.py": "", "pkg/latest.py": documented, "setup.py": "exit('>>> ')"})
+    project.write("tests/test_calc.py", WEAK_TEST.replace("from calc", "from pkg.latest"))
     project.write("tox.ini", "[testenv]\ncommands = pytest --doctest-modules pkg tests\n")
-    assert "pkg.calc.double" in refuses_then_accepts(project, model, "pkg/calc.py::double").errors[0]
+    assert "pkg.latest.double" in refuses_then_accepts(project, model, "pkg/latest.py::double").errors[0]
 
 
 def test_a_process_with_variables_of_its_own_loads_the_edit(project, model):
@@ -379,3 +379,35 @@ def test_a_test_that_skips_itself_for_want_of_the_environment_is_named(project, 
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST, "test_env.py": skipping, ".venv/pyvenv.cfg": ""})
     result = refuses_then_accepts(project, model, evidence="partly-tested")
     assert "the copy lacks .venv" in result.checks[2].detail
+
+
+def test_a_test_that_needs_an_earlier_one_is_no_old_failure(project, model):
+    tests = "import cart\ndef test_add(): cart.ITEMS.append(3)\ndef test_total(): assert cart.total() == 3\n"
+    project.write_all({"cart.py": "ITEMS = []\n\ndef total():\n    return sum(ITEMS)\n", "test_cart.py": tests})
+    model.will(replacing("sum(", "len("))
+    result = project.fix("cart.py::total", yes=True, rounds=1)
+    assert result.status == "rejected" and "test_total failed" in result.errors[0]
+
+
+def test_a_doctest_that_unittest_loads_counts(project, model, tmp_path):
+    documented = DOUBLE.replace(":\n", ':\n    """\n    >>> double(2)\n    4\n    """\n', 1)
+    loading = "import calc, doctest\ndef load_tests(loader, tests, _):\n    tests.addTests(doctest.DocTestSuite(calc))\n    return tests\n"
+    project.write_all({"calc.py": documented, "test_calc.py": loading})
+    refuses_then_accepts(project, model, python=bare_environment(tmp_path / "bare"))
+
+
+def test_an_else_that_no_test_enters_is_not_tested(project, model):
+    code = (
+        "def fee(kind):\n    if kind == 'a':\n        return 1\n    elif kind == 'b':\n        return 2\n    return 0\n"
+    )
+    project.write_all({"m.py": code, "test_m.py": "from m import fee\ndef test_it(): assert fee('a') == 1\n"})
+    model.will(replacing("elif kind == 'b':", "else:"))
+    result = project.fix("m.py::fee", yes=True)
+    assert (result.evidence, result.untested_lines) == ("partly-tested", (4,))
+
+
+@pytest.mark.parametrize(("module", "status"), [("helper", "applied"), ("helpers", "rejected")])
+def test_a_script_may_import_its_neighbour(project, model, module, status):
+    project.write_all({"scripts/helper.py": "TWO = 2\n", "scripts/calc.py": DOUBLE})
+    model.will(block(f"from {module} import TWO\n\n{DOUBLE.replace('2', 'TWO')}"))
+    assert project.fix("scripts/calc.py::double", verify="types", yes=True, rounds=1).status == status

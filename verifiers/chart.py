@@ -1,6 +1,6 @@
 """What is remembered of a project's tests: how long each file takes, and which functions it reaches.
 
-A save outdates only what it touches. No outcome is ever taken from here: a test that matters is run.
+A save outdates only what it touches. No pass is ever taken from here: a test that matters is run.
 """
 
 import hashlib

@@ -30,7 +30,6 @@ class Stopped(Exception):
 class Finished:
     code: int
     output: str
-    seconds: float
     timed_out: bool
 
 
@@ -102,7 +101,7 @@ class Runner:
                     os.killpg(child.pid, signal.SIGKILL)
         errors.seek(0)
         text = errors.read(_MOST_OUTPUT).decode(errors="replace")
-        return Finished(child.returncode, text, time.monotonic() - started, not in_time)
+        return Finished(child.returncode, text, not in_time)
 
     def _wait(self, child: subprocess.Popen[bytes], deadline: float, output: IO[bytes]) -> bool:
         while not self._is_called_off():

@@ -120,7 +120,7 @@ class Judge:
             old = {test: first.failures[test] for test in failed - suspects - new}
             trial = Trial(first, unsteady=suspects, old_failures=old, new_failures=new)
             differently = {t for t in old if t in control.failures and _gist(old[t]) != _gist(control.failures[t])}
-            if is_complete and not suspects and not differently:
+            if is_complete and not suspects and not old:
                 break  # or else they may need the company in which they first ran
         else:
             # A failure can leave things behind, such as a table, that then fail the old code as well.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 
 from verifiers.candidate import ABSENT, Candidate, Files, Region
 from verifiers.checks.base import Bench, Checker
@@ -48,7 +49,7 @@ class Types(Checker):
             errors = f"{counted(len(unheard_of), 'new error')} in code that the project does not have it check"
             remarks[0] = f"{run.checker}: {errors}, such as {unheard_of[0]}"
         elif unheard_of:
-            errors = f"{counted(len(unheard_of), 'new error')} let through, in a test or like one that was there"
+            errors = f"{counted(len(unheard_of), 'new error')} that the edit is not held to"
             remarks[0] = f"{run.checker}: {errors}, such as {unheard_of[0]}"
         if known := len(run.diagnostics) - len(unheard_of):
             remarks.append(f"{counted(known, 'error')} from before the edit")
@@ -57,11 +58,21 @@ class Types(Checker):
     def _counts(self, new: Diagnostic, old: Sequence[Diagnostic], tools: Toolchain, candidate: Candidate) -> bool:
         """A new test is held to the checker only in a file that the project keeps clean."""
         path = new.places[0].path
+        if self._imports_its_neighbour(new, candidate):
+            return False
         if candidate.foreign:  # its author never agreed to a checker that the project does not use
             return tools.checks_types_of(path) or self._is_bound_to_fail(new, candidate)
         if all(case.path != path for case in candidate.cases) or path in candidate.paths:
             return True
         return tools.checks_types_of(path) and all(its.places[0].path != path for its in old)
+
+    def _imports_its_neighbour(self, new: Diagnostic, candidate: Candidate) -> bool:
+        """A script's folder is on its import path, though not on the checker's."""
+        if not (missing := _NO_MODULE.match(new.message)):
+            return False
+        there, folder = self._bench.workspace.paths_with(candidate.after), PurePosixPath(new.places[0].path).parent
+        module = folder.joinpath(*missing[1].split("."))
+        return str(folder / "__init__.py") not in there and bool({f"{module}.py", f"{module}/__init__.py"} & there)
 
     def _is_bound_to_fail(self, new: Diagnostic, candidate: Candidate) -> bool:
         if lack := _NO_ATTRIBUTE.match(new.message):
@@ -83,7 +94,6 @@ class Types(Checker):
         if not (missing := _NO_MODULE.match(new.message)):
             return False
         module, now = missing[1], self._bench.workspace.paths_with(candidate.after)
-        # A script may import its neighbour, which is there though the checker does not look for it.
         return _has_module({*now, *candidate.before}, module.partition(".")[0]) and not _has_module(now, module)
 
     def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:

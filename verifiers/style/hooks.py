@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -41,12 +41,23 @@ class Hook:
 
 
 def hooks_for(top: Path, file: Path) -> list[Hook]:
-    """Those that would be given this file at a commit. A pre-commit file that makes no sense has none."""
+    """Those that would be given this file at a commit."""
+    return _hooks(top, file, lambda settings, hook, path: _takes(settings, path) and _takes(hook, path))
+
+
+def tools_kept_from(top: Path, file: Path) -> set[str]:
+    """The names of the hooks that an `exclude` keeps from this file, unless a namesake takes it."""
+    kept = _hooks(top, file, lambda settings, hook, path: _excludes(settings, path) or _excludes(hook, path))
+    return {hook.name for hook in kept} - {hook.name for hook in hooks_for(top, file)}
+
+
+def _hooks(top: Path, file: Path, is_wanted: Callable[[Any, Any, str], bool]) -> list[Hook]:
+    """A pre-commit file that makes no sense has none."""
     config = next(filter(Path.is_file, (top / name for name in _FILES)), None)
     with suppress(AttributeError, KeyError, TypeError, ValueError, re.error):
         settings, path = _parsed(config.read_bytes()) if config else {}, file.relative_to(top).as_posix()
         pairs = [(repo, hook) for repo in settings.get("repos", ()) for hook in repo.get("hooks", ())]
-        taken = ((repo, hook) for repo, hook in pairs if _takes(settings, path) and _takes(hook, path))
+        taken = ((repo, hook) for repo, hook in pairs if is_wanted(settings, hook, path))
         return [_hook(top, repo, hook) for repo, hook in taken if hook.get("stages") != ["manual"]]
     return []
 
@@ -64,11 +75,11 @@ def _parsed(data: bytes) -> Any:
 def _takes(table: Any, path: str) -> bool:
     kinds = {"file", "text", *_KINDS.get(Path(path).suffix, ())}
     is_its_kind = kinds.issuperset(table.get("types", ())) and not kinds.isdisjoint(table.get("types_or") or kinds)
-    return (
-        is_its_kind
-        and bool(re.search(table.get("files", ""), path))
-        and not re.search(table.get("exclude", "^$"), path)
-    )
+    return is_its_kind and bool(re.search(table.get("files", ""), path)) and not _excludes(table, path)
+
+
+def _excludes(table: Any, path: str) -> bool:
+    return bool(re.search(table.get("exclude", "^$"), path))
 
 
 def _hook(top: Path, repo: Any, hook: Any) -> Hook:

@@ -12,6 +12,7 @@ from verifiers.report import Unavailable
 from verifiers.runner import Runner, cause_in
 
 _SECONDS = 300
+_READS_STDIN = re.compile(r"^-$|^--?(stdin|assume-filename)")
 _SETTINGS_FILE = re.compile(r"\.(toml|cfg|ini|json|ya?ml|yapf|editorconfig)$|^\..*rc|\.config\.")
 
 
@@ -50,20 +51,21 @@ class Formatter:
 
 @dataclass(frozen=True)
 class OwnFormatter(Formatter):
-    """A `format_command`. Unless it has `-` or `{path}` among its words, it is given a file to rewrite or print."""
+    """A `format_command`. Unless it says that it reads standard input, it is given a file to rewrite or print."""
 
     path: str = ""
 
     def run(self, runner: Runner, data: bytes) -> bytes:
         command = self.command
-        argv = [word.replace("{path}", self.path) for word in command.argv]
+        is_given_a_file = not any(map(_READS_STDIN.search, command.arguments))
         with tempfile.TemporaryDirectory() as folder:
             for settings in (its for its in command.folder.iterdir() if _SETTINGS_FILE.search(its.name)):
                 Path(folder, settings.name).symlink_to(settings)  # it looks for them above the file
             file = Path(folder, Path(self.path).name)
             file.unlink(missing_ok=True)  # never write through one of those links
             file.write_bytes(data)
-            if is_given_a_file := argv == command.argv and "-" not in argv:
+            argv = [word.replace("{path}", str(file) if is_given_a_file else self.path) for word in command.argv]
+            if is_given_a_file and argv == command.argv:
                 argv.append(str(file))
             answer, done = runner.answer(argv, command.folder, _SECONDS, data)
             rewritten = file.read_bytes()

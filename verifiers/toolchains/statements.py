@@ -114,10 +114,12 @@ class _Text:
         if all(self.data[n] in _PUNCTUATION or any(n in comment for comment in comments) for n in range(start, end)):
             return []
         units = [node for node in nodes if _is_function(node) or _is_step(node)]
+        arms = {arm.start_byte for node in nodes for arm in _arms_of(node) if start <= arm.start_byte < end}
         if starting := [node for node in units if node.start_byte >= start]:
-            return sorted({*map(_place, starting)})
+            return sorted({*map(_place, starting), *arms})
         parts = [node.start_byte for node in nodes if node.start_byte >= start and node.type != "comment"]
-        return [*map(_place, units[-1:]), *(parts[:1] if units and _STATEMENT.fullmatch(units[-1].type) else ())]
+        own_part = parts[:1] if units and _STATEMENT.fullmatch(units[-1].type) else []
+        return list(dict.fromkeys([*map(_place, units[-1:]), *own_part, *sorted(arms)]))
 
 
 def _within(node: "Node", start: int, end: int) -> Iterator["Node"]:
@@ -126,6 +128,17 @@ def _within(node: "Node", start: int, end: int) -> Iterator["Node"]:
         if (node := pending.pop()).start_byte < end and node.end_byte > start:
             yield node
             pending += reversed(node.named_children)
+
+
+def _arms_of(node: "Node") -> Iterator["Node"]:
+    """The parts of an expression that need not run when it does."""
+    operator = node.child_by_field_name("operator")
+    is_lazy = node.type == "binary_expression" and operator and operator.type in ("&&", "||", "??")
+    fields = ("consequence", "alternative") if node.type == "ternary_expression" else ("right",) if is_lazy else ()
+    for arm in filter(None, map(node.child_by_field_name, fields)):
+        while arm.type == "parenthesized_expression":
+            arm = arm.named_children[-1]
+        yield arm
 
 
 def _is_function(node: "Node") -> bool:

@@ -1,8 +1,10 @@
 """The tools of JavaScript and TypeScript: node, tsc, and the project's own test runner."""
 
+import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 from verifiers.candidate import Candidate, Files, Region
 from verifiers.report import Diagnostic, Unavailable
@@ -16,6 +18,9 @@ from verifiers.toolchains.javascript.package import Package
 from verifiers.toolchains.javascript.suites import Suites
 from verifiers.workspace import Workspace
 
+_KINDS = {"js": ("commonjs", "module"), "cjs": ("commonjs",), "mjs": ("module",)}
+_COMMONJS = re.compile(rb"\brequire\(|\bmodule\.exports\b|\bexports\.")
+_JSX = re.compile(rb"</\w*>|/>")
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".bin")
 
 
@@ -42,15 +47,15 @@ class JavaScriptTools(Toolchain):
 
     @property
     def test_framework(self) -> str:
-        names = (package.test_script.name for package in self._suites.packages if package.test_script)
+        names = (script.name for package in self._suites.packages for script in package.test_scripts)
         return next(names, "node").replace("node", "node:test")
 
     def describe(self) -> Iterator[tuple[Tier, str]]:
         package = Package(self.workspace.project, self.workspace.project)
         yield "syntax", f"the parser, and node {self._node_version or 'is not installed'}"
         yield "types", package.program("tsc") or "tsc is not installed"
-        runner = package.test_script
-        yield "tests", " ".join(self.workspace.settings.test_command) or (runner.name if runner else "no runner found")
+        names = " and ".join(dict.fromkeys(script.name for script in package.test_scripts))
+        yield "tests", " ".join(self.workspace.settings.test_command) or names or "no runner found"
 
     def style(self, path: str) -> Style:
         return style.style_of(self.workspace, path)
@@ -58,11 +63,10 @@ class JavaScriptTools(Toolchain):
     def compile(self, candidate: Candidate) -> str:
         """The parser has read the file already, when the edit was spliced in. Node knows neither types nor JSX."""
         checked = False
-        for path in (path for path in candidate.written_paths if path.endswith("js") and self._node_version):
-            kinds = (kind for kind in ("commonjs", "module") if not self._node_error(candidate.before[path], kind))
-            if kind := next(kinds, ""):
+        for path in candidate.written_paths if self._node_version else ():
+            if kinds := self._kinds_of(path, candidate.before[path], candidate.after[path]):
                 checked = True
-                if error := self._node_error(candidate.after[path], kind):
+                if all(error := self._node_error(candidate.after[path], kind) for kind in kinds):
                     raise DoesNotCompile(Diagnostic(error.replace("[stdin]", path)))
         return "parses, also in node --check" if checked else "parses"
 
@@ -95,6 +99,13 @@ class JavaScriptTools(Toolchain):
     def _node_version(self) -> str:
         is_there = shutil.which("node")
         return self.runner.run(["node", "--version"], self.workspace.home, 60).output.strip() if is_there else ""
+
+    def _kinds_of(self, path: str, old: bytes, new: bytes) -> list[str]:
+        """What it may be. A file that neither imports nor exports may come to do so in either way."""
+        if not old.strip() and _JSX.search(new):
+            return []
+        kinds = (kind for kind in _KINDS.get(path.rpartition(".")[2], ()) if not self._node_error(old, kind))
+        return list(islice(kinds, 1) if _COMMONJS.search(old) else kinds)
 
     def _node_error(self, data: bytes, kind: str) -> str:
         done = self.runner.run(["node", "--check", f"--input-type={kind}"], self.workspace.home, 60, stdin=data)

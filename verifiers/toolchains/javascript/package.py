@@ -70,26 +70,26 @@ class Package:
                     yield words[1:]
 
     @cached_property
-    def called_runner(self) -> TestScript | None:
-        """As the `test` script calls it, itself or through another script."""
-        commands, seen = re.split(r"&&|\|\||;", self.scripts.get("test", "")), {"test"}
+    def called_runners(self) -> list[TestScript]:
+        """As the `test` script calls them, itself or through other scripts."""
+        commands, seen, runners = re.split(r"&&|\|\||;", self.scripts.get("test", "")), {"test"}, []
         for command in commands:
             if (other := re.match(r"\s*(?:npm|pnpm|yarn) (?:run )?(\S+)", command)) and other[1] not in seen:
                 seen.add(other[1])
                 commands += re.split(r"&&|\|\||;", self.scripts.get(other[1], ""))
             with suppress(ValueError):  # quotes that the split has torn apart
                 if runner := _runner_in(shlex.split(command)):
-                    return runner
-        return None
+                    runners.append(runner)
+        return list(dict.fromkeys(runners))
 
     @property
-    def test_script(self) -> TestScript | None:
+    def test_scripts(self) -> list[TestScript]:
         """With no script that calls one, the runner that it depends on."""
-        if self.called_runner:
-            return self.called_runner
+        if self.called_runners:
+            return self.called_runners
         if "vitest" in self.dependencies or "jest" in self.dependencies:
-            return TestScript("vitest" if "vitest" in self.dependencies else "jest")
-        return None if self.scripts.get("test", "echo").split()[:1] != ["echo"] else TestScript("node", ("--test",))
+            return [TestScript("vitest" if "vitest" in self.dependencies else "jest")]
+        return [] if self.scripts.get("test", "echo").split()[:1] != ["echo"] else [TestScript("node", ("--test",))]
 
     @cached_property
     def manifest(self) -> dict[str, Any]:

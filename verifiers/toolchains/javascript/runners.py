@@ -22,6 +22,8 @@ from verifiers.toolchains.tally import Tally
 from verifiers.workspace import Workspace
 
 _NOISE = re.compile(r"\x1b\[[\d;]*m|\n\s+at .*(?:node_modules|node:|<anonymous>\)).*")
+_TOO_LITTLE_COVERAGE = re.compile(r"^(ERROR: (Coverage for|Uncovered)|Jest: ).*threshold", re.MULTILINE)
+_UNHANDLED = re.compile(r"Vitest caught \d+ unhandled")
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
 _SEPARATOR = " > "
 
@@ -42,23 +44,27 @@ class Job:
             self._tally.add_command(self._start(argv, workspace.root, TestScript("node")))
             reports += coverage.v8(self._out, workspace.root, self._edited)
         for folder, share in () if command else suites.items():
-            package, failures_before = Package(workspace.root / folder, workspace.top), len(self._tally.failures)
-            assert package.test_script, "only such packages are suites"
-            command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[package.test_script.name]
-            done = self._start(
-                command_of(package, package.test_script.arguments, share), package.folder, package.test_script
-            )
-            self._tally.add_output(done)
-            self._read_report()
-            if "threshold" not in done.output:  # of coverage, which is taken of the edited files alone
-                self._tally.add_breakdown(done, failures_before, _NOISE.sub("", done.output))
-            read = coverage.v8 if package.test_script.name == "node" else coverage.istanbul
-            reports += read(self._out, workspace.root, self._edited)
-            if package.test_script.name == "vitest" and not _provider(package):
-                blind_spot = "vitest cannot show what they ran without @vitest/coverage-v8"
+            package = Package(workspace.root / folder, workspace.top)
+            for script in package.test_scripts:
+                reports += self._run_script(package, script, share)
+                if script.name == "vitest" and not _provider(package):
+                    blind_spot = "vitest cannot show what they ran without @vitest/coverage-v8"
         if self.candidate and not reports:
             blind_spot = blind_spot or f"their coverage does not show {self.candidate.paths[0]} as it is written"
         return self._tally.finish(statements.hits(surveys, reports), blind_spot)
+
+    def _run_script(self, package: Package, script: TestScript, share: Selection) -> list[statements.Stretches]:
+        failures_before = len(self._tally.failures)
+        command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[script.name]
+        done = self._start(command_of(package, script.arguments, share), package.folder, script)
+        self._tally.add_output(done)
+        self._read_report()
+        output = _NOISE.sub("", done.output)
+        # Coverage is taken of the edited files alone, so its thresholds mean nothing.
+        if not _TOO_LITTLE_COVERAGE.search(output) or _UNHANDLED.search(output):
+            self._tally.add_breakdown(done, failures_before, output)
+        read = coverage.v8 if script.name == "node" else coverage.istanbul
+        return list(read(self._out, self.workspace.root, self._edited))
 
     def _vitest(self, package: Package, arguments: Sequence[str], share: Selection) -> list[str]:
         # Only a reporter for people tells of an error that no test caught.
@@ -131,12 +137,18 @@ class Job:
                 seen[name] += 1
                 text = _NOISE.sub("", "\n".join(test["failureMessages"] or ())) or "failed"
                 twin = f"[{seen[name]}]" if seen[name] > 1 else ""
-                self._tally.add(f"{file}::{name}{twin}", _OUTCOMES.get(test["status"], "skipped"), text)
+                self._add(f"{file}::{name}{twin}", _OUTCOMES.get(test["status"], "skipped"), text)
             if not any(test["status"] == "failed" for test in tests) and (
                 result.get("status") == "failed" or not tests
             ):
                 text = _NOISE.sub("", result.get("message") or "failed")
-                self._tally.add(file, _OUTCOMES.get(result.get("status"), "skipped"), text)
+                self._add(file, _OUTCOMES.get(result.get("status"), "skipped"), text)
+
+    def _add(self, test: str, outcome: Outcome, text: str) -> None:
+        """Two scripts may run the same test. A failure outweighs a pass, and that a skip."""
+        earlier = self._tally.outcomes.get(test, "skipped")
+        if earlier == "skipped" or (earlier == "passed" and outcome == "failed"):
+            self._tally.add(test, outcome, text)
 
     def _titles(self, option: str) -> Iterator[str]:
         """jest and vitest match a test's title together with its groups'. node tries each on its own as well."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from verifiers.findings.finding import Finding
-from verifiers.style.hooks import Hook, hooks_for
+from verifiers.style.hooks import Hook, hooks_for, tools_kept_from
 from verifiers.style.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.javascript.package import Package
 from verifiers.workspace import Workspace
@@ -46,7 +46,8 @@ class _Choices:
 
     def command(self, tool: str, *arguments: str) -> Command | None:
         hook = next((hook for hook in self.hooks if hook.name.partition("-")[0] == tool), None)
-        configured = next((package for package in self.packages if _has_settings(package, tool)), None)
+        is_kept_off = not hook and any(name.partition("-")[0] == tool for name in tools_kept_from(self.top, self.file))
+        configured = next((its for its in self.packages if _has_settings(its, tool) and not is_kept_off), None)
         scripted, options = self.script_for(tool)
         if not (chooser := scripted or configured or (hook and self.packages[-1])):
             return None

@@ -24,7 +24,7 @@ class Suites:
 
     @property
     def can_select(self) -> bool:
-        return all(package.test_script and not package.test_script.may_name_files for package in self.packages)
+        return not any(script.may_name_files for package in self.packages for script in package.test_scripts)
 
     def test_files(self, files: Files) -> list[str]:
         return [path for path in self._workspace.paths_with(files) if _TEST_FILE.search(path) and self._owners(path)]
@@ -49,14 +49,15 @@ class Suites:
         others = [self._runner_above(folder / "_") for folder in dependents_of(self._workspace, self._edited)]
         folders = [folder for folder in dict.fromkeys([*own, *others]) if folder is not None]
         is_workspace = "workspaces" in root.manifest or (root.folder / "pnpm-workspace.yaml").exists()
-        if is_workspace and root.called_runner:
+        if is_workspace and root.called_runners:
             # It is what the project's CI runs. Unless it names its own files, it finds those of all packages.
-            return list(dict.fromkeys([Path(), *(folders if root.called_runner.may_name_files else ())]))
+            names_files = all(script.may_name_files for script in root.called_runners)
+            return list(dict.fromkeys([Path(), *(folders if names_files else ())]))
         return folders
 
     def _runner_above(self, path: Path) -> Path | None:
         """A member with no script and no runner of its own is tested from above, if there is a runner there."""
-        above = [folder for folder in path.parents if folder in self._all and self._all[folder].test_script]
+        above = [folder for folder in path.parents if folder in self._all and self._all[folder].test_scripts]
         scripts = ((folder, self._all[folder]) for folder in above)
-        chosen = (f for f, its in scripts if its.called_runner or {"vitest", "jest"} & its.dependencies)
+        chosen = (f for f, its in scripts if its.called_runners or {"vitest", "jest"} & its.dependencies)
         return next(chosen, above[0] if above else None)

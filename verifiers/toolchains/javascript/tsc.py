@@ -37,8 +37,8 @@ def check(
                 tsc.run(config)
     if not tsc.tried:
         raise Unavailable("there is no tsconfig.json or jsconfig.json")
-    for region in regions:
-        for config in tsc.downstream(region.path):
+    for path in paths:
+        for config in tsc.downstream(path):
             tsc.run(config)
     has_stopped = "error TS" in tsc.output and not tsc.seen_by
     why = f": {last_words(tsc.output, 1)}" if has_stopped else "; see `include` and `checkJs`"

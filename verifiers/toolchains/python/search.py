@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis.errors import HypothesisException
@@ -181,6 +182,12 @@ def _keywords(description: Description) -> list[str]:
     return [each.name for each in description.parameters if each.kind in ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")]
 
 
+def _positions(description: Description) -> list[str]:
+    """Callers do not know the name of one that is positional only."""
+    positional = (each for each in description.parameters if each.kind.startswith("POSITIONAL"))
+    return ["" if each.kind == "POSITIONAL_ONLY" else each.name for each in positional]
+
+
 def _conclude(job: Job) -> Conclusion:
     old_twin, new_twin = Twin(job, job.old), Twin(job, job.new)
     old, new = old_twin.description(), new_twin.description()
@@ -192,6 +199,9 @@ def _conclude(job: Job) -> Conclusion:
     if [name for name in now if name in was] != was:
         change = f"The parameters were ({', '.join(was)}), now ({', '.join(now)})."
         return Conclusion([f"{change} Callers may pass them by name."])
+    for place, (name, now_there) in enumerate(zip_longest(_positions(old), _positions(new)), 1):
+        if name and name != now_there:
+            return Conclusion([f"Callers may pass {name} as argument {place}, which it no longer is."])
     return _Search(job, old_twin, new_twin, old).run(Inputs(old.constants, new.constants))
 
 

@@ -20,15 +20,7 @@ def shape(path: str, data: bytes) -> dict[str, str]:
             parts[key] = parts.get(key, "") + _digest(ast.dump(node))
         elif not isinstance(node, FUNCTIONS) or node.decorator_list:
             active.append(node)
-    heads = [ast.dump(part) for node in active for part in _head_of(node)]
-    return parts | {path: _digest("".join([*outside_of(ast.Module(active, [])), *heads]))}
-
-
-def _head_of(node: ast.stmt) -> list[ast.expr]:
-    """What `outside_of` passes over."""
-    if isinstance(node, ast.ClassDef):
-        return [*node.bases, *node.decorator_list, *(keyword.value for keyword in node.keywords)]
-    return [node.test] if isinstance(node, ast.If) else []
+    return parts | {path: _digest("".join(outside_of(ast.Module(active, []))))}
 
 
 def _digest(text: str) -> str:

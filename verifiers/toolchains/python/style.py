@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from itertools import pairwise
 from pathlib import Path
 
 from verifiers.configs import nearest_with, table_in
-from verifiers.style.hooks import Hook, hooks_for
+from verifiers.style.hooks import Hook, hooks_for, tools_kept_from
 from verifiers.style.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.scripts import is_linted
@@ -21,7 +22,10 @@ _SETTINGS: Mapping[str, Mapping[str, str]] = {  # each file with the section tha
 }
 _OF_RUFFS_LINTER = {"lint", "select", "extend-select", "ignore", "extend-ignore", "per-file-ignores", "extend"}
 # A hook's options that say what to do with the result, which is for us to say.
-_MODE = re.compile(r"-c|--(check.*|diff|fix|fix-only|unsafe-fixes|show-.*|exit-.*|statistics|count|verbose|color)")
+_MODE = re.compile(
+    r"-[cq]|--(check.*|diff|(no-)?fix(-only)?|unsafe-fixes|show-.*|exit-.*|statistics|count|verbose|color|quiet"
+    r"|force-exclude|no-cache|output-format.*)"
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class _Choices:
     env: Environment
     file: Path
     hooks: Sequence[Hook]
+    kept_off: set[str]  # tools whose hooks exclude the file, which their settings then do not bring back
 
     def settings(self, tool: str) -> Path | None:
         return nearest_with(self.file, self.env.workspace.holdings.top, _SETTINGS[tool])
@@ -43,7 +48,7 @@ class _Choices:
 
     def is_left_to(self, tool: str) -> bool:
         """By its settings. black and flake8 heed what these exclude only when they find the files themselves."""
-        if not (settings := self.settings(tool)):
+        if tool in self.kept_off or not (settings := self.settings(tool)):
             return False
         path = self.file.relative_to(settings.parent)
         table = table_in(settings, _SETTINGS[tool][settings.name] or tool)
@@ -60,7 +65,8 @@ class _Choices:
     def command(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Command:
         """A hook's arguments go between ours, and count from the top of the repository."""
         settings, top = self.settings(tool), self.env.workspace.holdings.top
-        given = [word for word in hook.arguments if not _MODE.fullmatch(word)] if hook else []
+        pairs = pairwise(["", *(hook.arguments if hook else ())])
+        given = [word for before, word in pairs if not _MODE.fullmatch(word) and before != "--output-format"]
         folder = settings.parent if settings and not given else top
         remedy = f"install it for {self.env.python}" + (", or run `pre-commit install-hooks`" if hook else "")
         return Command(tool, self.env.program(tool, hook), [*first, *given, *last], folder, remedy)
@@ -71,14 +77,14 @@ class _Choices:
 
 
 def style_of(env: Environment, path: str) -> Style:
-    file = env.workspace.project / path
-    choices = _Choices(env, file, hooks_for(env.workspace.holdings.top, file))
+    file, top = env.workspace.project / path, env.workspace.holdings.top
+    choices = _Choices(env, file, hooks_for(top, file), tools_kept_from(top, file))
     return Style(list(_formatters(choices)), list(_linters(choices)))
 
 
 def _formatters(choices: _Choices) -> Iterator[Formatter]:
     named = ["--stdin-filename", str(choices.file), "-"]
-    if (hook := choices.hook("isort")) or choices.settings("isort"):
+    if (hook := choices.hook("isort")) or (choices.settings("isort") and "isort" not in choices.kept_off):
         yield Formatter(choices.command("isort", hook, [], ["--quiet", "--filename", str(choices.file), "-"]))
     if _lints_with_ruff(choices):
         # --fixable only narrows what the project has selected, so imports are sorted only if it asks for that.
@@ -89,7 +95,8 @@ def _formatters(choices: _Choices) -> Iterator[Formatter]:
         yield Formatter(choices.command("black", hook, [], ["--quiet", *named]))
         if not choices.hook("ruff-format"):
             return
-    if (hook := choices.hook("ruff-format")) or (choices.settings("ruff") and not choices.settings("black")):
+    is_left_to_ruff = choices.settings("ruff") and not choices.settings("black")
+    if (hook := choices.hook("ruff-format")) or (is_left_to_ruff and "ruff-format" not in choices.kept_off):
         command = choices.command("ruff", hook, ["format"], ["--no-cache", "--force-exclude", *named])
         yield Formatter(command, is_certain=bool(hook) or "format" in _ruff_keys(choices))
 
@@ -105,9 +112,12 @@ def _linters(choices: _Choices) -> Iterator[Linter]:
 def _lints_with_ruff(choices: _Choices) -> bool:
     """Not if all that is known of it is that it formats."""
     keys = _ruff_keys(choices)
-    if choices.hook("ruff", "ruff-check") or keys & _OF_RUFFS_LINTER:
+    if choices.hook("ruff", "ruff-check"):
         return True
-    return bool(choices.settings("ruff")) and "format" not in keys and not choices.hook("ruff-format")
+    if choices.kept_off & {"ruff", "ruff-check"}:
+        return False
+    only_formats = "format" in keys or choices.hook("ruff-format") or "ruff-format" in choices.kept_off
+    return bool(keys & _OF_RUFFS_LINTER or (choices.settings("ruff") and not only_formats))
 
 
 def _ruff_keys(choices: _Choices) -> set[str]:

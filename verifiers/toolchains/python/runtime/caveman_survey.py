@@ -155,6 +155,17 @@ class File:
                 self.mark(node, marker)
                 yield from ((line, marker) for line in own)
                 yield from self.mark_arms(node)
+            yield from self.mark_clauses(node)
+
+    def mark_clauses(self, statement: Any) -> Iterator[tuple[int, str]]:
+        """The line of an `else` or a `finally` belongs to no node. It runs when its first statement does."""
+        inner = children(statement)
+        for block in filter(None, (getattr(statement, name, ()) for name in ("orelse", "finalbody"))):
+            line, column = self.start(block[0])
+            if own := self.changed.intersection(range(inner[inner.index(block[0]) - 1].end_lineno + 1, line)):
+                marker = f"{self.path}:{line}:{column}"
+                self.mark(block[0], marker)
+                yield from ((number, marker) for number in own)
 
     def mark_arms(self, statement: Any) -> Iterator[tuple[int, str]]:
         for arm in arms_of(statement):
@@ -233,6 +244,8 @@ def outside_of(node: Any) -> Iterator[str]:
         if isinstance(child, FUNCTIONS):
             yield child.name + signature_of(child)
         elif children(child):
+            head = [*getattr(child, "bases", ()), *getattr(child, "keywords", ()), head_of(child)]
+            yield from map(ast.dump, filter(None, [*head, *getattr(child, "decorator_list", ())]))
             yield from outside_of(child)
         elif isinstance(child, (ast.Import, ast.ImportFrom)):
             module = child.names[0].name if isinstance(child, ast.Import) else "." * child.level + str(child.module)

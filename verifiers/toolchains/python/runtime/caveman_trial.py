@@ -119,7 +119,8 @@ class Caller:
         try:
             ending, returned = _completed(self._subject.callable(*arguments.positional, **arguments.keywords))
         except BaseException as error:
-            ending, result = "raises", Value("result", type(error).__qualname__, type(error).__name__)
+            kind = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
+            ending, result = "raises", Value("result", kind, kind)
         else:
             self._restart_clock()
             result = snapshot.take("result", returned)
