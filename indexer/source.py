@@ -49,10 +49,13 @@ class Source:
     def between(self, first_line: int, last_line: int) -> str:
         return "".join(self.lines[first_line - 1 : last_line])
 
-    def lines_of(self, text: str) -> range:
-        """Where these whole lines first stand."""
-        first = len(split_lines(self.text[: self.text.index(text)])) + 1
-        return range(first, min(first + len(split_lines(text)), len(self.lines) + 1))
+    def lines_of(self, text: str, near: int) -> range:
+        """Where these lines stand, without the blank ones round them; of several places, that nearest to a line."""
+        code = text.strip("\r\n")
+        matches = re.finditer(rf"(?<![^\r\n]){re.escape(code)}(?![^\r\n])", self.text)
+        starts = [len(split_lines(self.text[: match.start()])) + 1 for match in matches]
+        first = min(starts, key=lambda start: abs(start - near), default=0)
+        return range(first, first + len(split_lines(code))) if starts else range(0)
 
     def with_lines(self, first_line: int, last_line: int, text: str) -> "Source":
         """Put `text` in place of these lines; with `last_line` one less than `first_line`, insert it."""

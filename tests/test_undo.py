@@ -1,5 +1,7 @@
 """Undo keeps what has come to depend on an edit, and knows an edit that has been formatted since."""
 
+import re
+
 import pytest
 
 from caveman_refactor.store.writer import Writer
@@ -179,3 +181,44 @@ def test_an_old_buffer_that_is_saved_over_a_write_is_not_taken_for_the_edit(proj
     monkeypatch.setattr(Writer, "_put", put_and_lose)
     model.will(replacing("n *", "n +"))
     assert (project.quick_fix("m.py::price").status, project.read("m.py")) == ("conflict", PRICE)
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        '"""\nPrices.\n"""\nimport os\nimport sys\n',
+        "import sys\nimport os\nimport posix\n",
+        "from sys import (\n    argv,\n)\nfrom math import (\n    e,\n)\nimport os\n",
+        "from shutil import (which,\n                    os)\n",
+    ],
+)
+def test_an_import_that_the_edit_left_unused_comes_back_in_its_place(project, model, imports):
+    project.write_all({"m.py": PRICE.replace("import os\n", imports).encode(), "ruff.toml": "lint.select = ['F']"})
+    before = project.sources()
+    model.will(replacing("len(os.sep)", "1"))
+    assert project.quick_fix("m.py::price").status == "applied" and not re.search(r"\bos\b", project.read("m.py"))
+    assert (project.caveman("undo").code, project.sources()) == (0, before)
+
+
+def test_a_helper_whose_brackets_have_been_put_right_stays(project, model):
+    model.will(block("def g(n):\n    return n + 1 * 2\n\ndef price(n: int) -> int:\n    return g(n) * len(os.sep)"))
+    project.quick_fix("m.py::price")
+    project.change("m.py", "n + 1 * 2", "(n + 1) * 2")
+    assert "g stays" in project.caveman("undo").out and "(n + 1) * 2" in project.read("m.py")
+
+
+def test_a_field_that_has_been_changed_is_not_taken_from_another_class(project, model):
+    other = "class A:\n    tries = 3\n\n\n"
+    project.write("m.py", f"{other}class B:\n    n = 1\n\n    def run(self):\n        return 3\n")
+    model.will(block("    tries = 3\n\n    def run(self):\n        return self.tries"))
+    project.quick_fix("m.py::B.run")
+    project.change("m.py", "n = 1\n    tries = 3", "n = 1\n    tries = 5")
+    assert "tries stays" in project.caveman("undo").out and project.read("m.py").startswith(other)
+
+
+def test_what_fills_a_new_table_may_be_formatted(project, model):
+    project.write("ruff.toml", "[format]\n")
+    before = project.sources()
+    model.will(block("T = {}\nT['a']=1\n\ndef price(n: int) -> int:\n    return n * len(os.sep) * T['a']"))
+    assert project.quick_fix("m.py::price").status == "applied" and 'T["a"] = 1' in project.read("m.py")
+    assert (project.caveman("undo").code, project.sources()) == (0, before)

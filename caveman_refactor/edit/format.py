@@ -45,7 +45,7 @@ def _neat(codebase: Codebase, source: Source, data: bytes) -> Source:
 
 def _with_neat_definitions(codebase: Codebase, spliced: Splice, neat: Source) -> Splice:
     after, helpers = spliced.after, spliced.helpers
-    written = {*spliced.new.lines, *(number for helper in helpers for number in after.lines_of(helper.new))}
+    written = {*spliced.new.lines, *spliced.helper_lines}
     for symbol, its_twin in reversed(_outermost(codebase, after, neat, written)):
         was = after.between(symbol.first_line, symbol.last_line)
         now = _in_form(was, neat.between(its_twin.first_line, its_twin.last_line), after)
@@ -74,12 +74,16 @@ def _with_the_rest(codebase: Codebase, spliced: Splice, neat: Source, was_neat: 
 
 
 def addition_between(old: Source, new: Source) -> Addition:
-    """So that undo can take it back. Lines that only went away, or are blank, are anchored to one that stayed."""
+    """So that undo can take it back. Lines that stayed are added to it, until it is found in one place only."""
     changes = hunks(old.lines, new.lines)
     start, stop, old_stop = changes[0].new.start, changes[-1].new.stop, changes[-1].old.stop
-    while not "".join(new.lines[start:stop]).strip() and (start or stop < len(new.lines)):
+    while not _is_unique("".join(new.lines[start:stop]), new) and (start or stop < len(new.lines)):
         start, stop, old_stop = (start - 1, stop, old_stop) if start else (start, stop + 1, old_stop + 1)
     return Addition((), "".join(old.lines[start:old_stop]), "".join(new.lines[start:stop]))
+
+
+def _is_unique(lines: str, source: Source) -> bool:
+    return bool(lines.strip()) and f"\n{source.text}".count(f"\n{lines}") <= 1
 
 
 def _changes(old: Source, new: Source) -> list[Hunk]:

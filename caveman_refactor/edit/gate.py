@@ -33,8 +33,8 @@ def _ratio(codebase: Codebase, spliced: Splice) -> float:
     old = _counted_lines(codebase, spliced.before, spliced.old.lines)
     if not old:
         return 0.0  # something new takes nothing away
-    numbers = [number for helper in spliced.helpers for number in spliced.after.lines_of(helper.new)]
-    new = _wrapped_as_before(_counted_lines(codebase, spliced.after, [*numbers, *spliced.new.lines]), old)
+    numbers = [*spliced.helper_lines, *spliced.new.lines]
+    new = _wrapped_as_before(_counted_lines(codebase, spliced.after, numbers), old)
     changes = hunks(old, new)
     removed, added = sum(len(hunk.old) for hunk in changes), sum(len(hunk.new) for hunk in changes)
     return max(removed / len(old), (removed + added) / (len(old) + len(new)))

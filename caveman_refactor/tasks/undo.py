@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from caveman_refactor.errors import Conflict, UsageError
 from caveman_refactor.project import Project
@@ -93,7 +93,9 @@ class _Undoing:
 
     def _reverted_from(self, current: Source, edit: Written, files: dict[str, Source]) -> tuple[Source, Sequence[str]]:
         backup = self._codebase.root / edit.backup
-        original = self._codebase.decode(current.path, backup.read_bytes()) if backup.is_file() else current
+        original = current if edit.backup else replace(current, text="")  # the edit made the file
+        if backup.is_file():
+            original = self._codebase.decode(current.path, backup.read_bytes())
 
         def is_used_elsewhere(name: str) -> bool:
             return bool(self._dependents.user_of(name, current, files))

@@ -41,10 +41,13 @@ class Echoes:
 
     def _repeats(self, statement: Statement, existing: Sequence[Statement]) -> bool:
         forms = [definition.form for definition in existing]
-        return statement.is_stub or statement.form in forms or self._has_only_shown_lines(statement)
+        is_known_stub = statement.is_stub and (
+            statement.role != "function" or self._has_a_known_head(statement, existing)
+        )
+        return is_known_stub or statement.form in forms or self._has_only_shown_lines(statement)
 
     def _has_a_known_head(self, statement: Statement, existing: Sequence[Statement]) -> bool:
-        """A class may be repeated in part, under its own head or a shorter one."""
+        """A definition may be repeated in part, under its own head or a shorter one."""
         head = statement.text.partition(statement.headline)[0] + statement.headline
         known = " ".join([self._shown.text, *(definition.text for definition in existing)])
         return set(re.findall(r"\w+", head)) <= {*re.findall(r"\w+", known), "export", "pass"}
@@ -65,6 +68,6 @@ def _lines_of(text: str) -> str:
     """Each between line breaks, without what a formatter or a short form changes: quotes, separators, remarks."""
     lines = []
     for line in text.replace("'", '"').splitlines():
-        words = re.findall(r'\w+|(?<=")\s+(?=")|[^\w\s;,]', re.sub(r"\s\s(#|//) .*", "", line))
+        words = re.findall(r'"[^"]*"|\w+|[^\w\s;,]', re.sub(r"\s\s(#|//) .*", "", line))
         lines.append(" ".join(word for word in words if word != "export"))
     return "\n" + "".join(f"{line}\n" for line in lines if line)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from indexer.draft import Draft, Statement, Traits
 from indexer.errors import UnusableCode
@@ -21,6 +21,7 @@ _STANDS_FOR_CODE = re.compile(
     re.IGNORECASE,
 )
 _MAY_STAND_FOR_CODE = re.compile(rf"\b(?:{_STAYS}|and so on|rest of|remainder of|existing|original)\b", re.IGNORECASE)
+_REMARK_IN_BRACES = re.compile(r"\{\s*/\*(.*)\*/\s*\}[;,]?$")
 _SUPPRESSION = re.compile(
     r"#\s*(?:(?:type|pyright|ty|pyrefly|ruff):\s*ignore(?:\[[^\]\n]*\])?|(?:ruff:\s*|flake8:\s*)?noqa(?::[ \w,]*\d)?"
     r"|mypy:|ruff:\s*disable|pylint:\s*disable(?:-next)?(?:=[ \w,-]*\w)?|nosec\b|pragma:\s*no cover)"
@@ -56,10 +57,25 @@ def refuse_elision(old: str, new: str, comment_marks: tuple[str, ...]) -> None:
                     raise UnusableCode(f"The reply leaves out code, at `{line}`. Write every line.")
 
 
-def _is_elision(line: str, comment_marks: tuple[str, ...], is_last: bool) -> bool:
+def refuse_elision_in_helpers(old_file: str, helpers: Iterable[str], comment_marks: tuple[str, ...]) -> None:
+    """Code that moves into a helper may be left out there, as "the existing checks"."""
+    for line in (line.strip() for helper in helpers for line in split_lines(helper)):
+        code, remark = _code_and_remark(line, comment_marks)
+        if not code and _STANDS_FOR_CODE.search(remark) and line not in old_file:
+            raise UnusableCode(f"The reply leaves out code, at `{line}`. Write every line.")
+
+
+def _code_and_remark(line: str, comment_marks: tuple[str, ...]) -> tuple[str, str]:
+    """`pass` is no code, and neither are braces that hold only the remark."""
+    if braced := _REMARK_IN_BRACES.search(line):
+        return "", braced[1].strip()
     code, *comment = re.split("|".join(map(re.escape, comment_marks)), line, maxsplit=1)
-    code, remark = code.strip(), "".join(comment).strip()
-    if code not in ("", "pass"):
+    return "" if code.strip() == "pass" else code.strip(), "".join(comment).strip()
+
+
+def _is_elision(line: str, comment_marks: tuple[str, ...], is_last: bool) -> bool:
+    code, remark = _code_and_remark(line, comment_marks)
+    if code:
         return code in ("...", "...,", "…") or code.endswith(": ...")
     # Above new code, "values are returned unchanged" is only a comment on that code.
     return bool(_STANDS_FOR_CODE.search(remark) or (is_last and _MAY_STAND_FOR_CODE.search(remark)))
@@ -88,6 +104,10 @@ def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
         if not permits.allow("members", member):
             _require(permits, "docstring", "", f"The reply lost the docstring of {member}. Keep it.")
         yield f"The edit removes the docstring of {member}."
+    for word, member in sorted(old.member_modifiers - new.member_modifiers):
+        if not permits.allow("members", member):
+            _require(permits, "modifiers", word, f"The reply lost `{word} {member}`. Write the whole class as it was.")
+        yield f"The edit removes `{word} {member}`."
     for word in sorted(old.qualifiers - new.qualifiers):
         yield f"The edit removes `{word}`."
     for word in sorted(old.modifiers ^ new.modifiers):

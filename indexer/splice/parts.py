@@ -45,6 +45,11 @@ class Splice:
     def additions(self) -> tuple[Addition, ...]:
         return (*self.imports, *self.helpers, *self.tidying)
 
+    @property
+    def helper_lines(self) -> list[int]:
+        """Without any that `tidying` has rewritten."""
+        return [line for helper in self.helpers for line in self.after.lines_of(helper.new, self.new.first_line)]
+
 
 def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:
     """Raises Outdated, UnusableCode or SourceError."""
@@ -59,7 +64,9 @@ def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> 
     guards.refuse_unwritable(source, spliced.after)
     if not is_source(source.path):
         return spliced
-    guards.refuse_elision(target.text, spliced.new.text, codebase.language(source.path).comment_marks)
+    comment_marks = codebase.language(source.path).comment_marks
+    guards.refuse_elision(target.text, spliced.new.text, comment_marks)
+    guards.refuse_elision_in_helpers(source.text, [helper.new for helper in spliced.helpers], comment_marks)
     suppressions = guards.check_suppressions(source.text, spliced.after.text, permits)
     return replace(spliced, notes=(*spliced.notes, *suppressions))
 

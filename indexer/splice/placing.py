@@ -87,7 +87,9 @@ def _end_of_opening(neighbours: Sequence[Statement]) -> int:
 
 def _end_of_fields(members: Sequence[Statement]) -> int:
     """Their order may be that of the constructor's parameters, so a new one comes last."""
-    return max((index + 1 for index, member in enumerate(members) if member.role == "assignment"), default=0)
+    end = max((index + 1 for index, member in enumerate(members) if member.role == "assignment"), default=0)
+    is_documented = end < len(members) and members[end].role == "preamble"
+    return end + 1 if is_documented else end
 
 
 def _latest(statement: Statement, neighbours: Sequence[Statement], placed: Collection[str]) -> int:

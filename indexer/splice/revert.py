@@ -1,7 +1,7 @@
 """Take an edit back out of a file that may have been worked on, or formatted, since."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -37,7 +37,7 @@ class Reverter:
             return Reverted(merged, ()) if merged else None
         # What was only tidied, such as an import that went, was done last and may be anchored in the target.
         for tidied in reversed([added for added in additions if added.old and not added.names]):
-            if restored := _without_text(current, tidied):
+            if restored := self._without_text(current, tidied, new.first_line):
                 current, additions = restored, [added for added in additions if added is not tidied]
         found = self.codebase.find_reformatted(current, new)
         if not found:
@@ -46,7 +46,7 @@ class Reverter:
         # All go together, as they may mention each other. One that has to stay may hold others back in turn.
         staying: list[Addition] = []
         while True:
-            smaller, stuck = self._without([added for added in additions if added not in staying], source)
+            smaller, stuck = self._without([its for its in additions if its not in staying], source, found.first_line)
             in_use = [added for added in additions if added not in staying and self._is_in_use(added, smaller)]
             if not in_use:
                 break
@@ -63,13 +63,13 @@ class Reverter:
         text = old.text if same_endings else plain(old.text).replace("\n", current.newline)
         return current.with_lines(found.first_line, found.lines[-1], text.rstrip("\r\n") + ending_of(found.text))
 
-    def _without(self, additions: Sequence[Addition], source: Source) -> tuple[Source, list[Addition]]:
+    def _without(self, additions: Sequence[Addition], source: Source, near: int) -> tuple[Source, list[Addition]]:
         """With those that are no longer as they were written."""
         stuck = []
         for added in reversed(additions):
-            if self._has_gained_a_head(source, added):
+            if self._has_gained_a_head(source, added, near):
                 stuck.append(added)
-            elif smaller := _without_text(source, added) or self._without_reformatted(source, added):
+            elif smaller := self._without_text(source, added, near) or self._without_reformatted(source, added, near):
                 source = smaller
             else:
                 stuck.append(added)
@@ -98,25 +98,60 @@ class Reverter:
         unbound = _unbound(statements(source)) - _unbound(statements(self.before))
         return bool(unbound.intersection(added.names)) or any(map(self.is_used_elsewhere, added.names))
 
-    def _has_gained_a_head(self, source: Source, added: Addition) -> bool:
+    def _has_gained_a_head(self, source: Source, added: Addition, near: int) -> bool:
         """A decorator or a comment that was put above a helper would pass to whatever comes next."""
-        if added.old or added.new not in source.text or added.new.startswith(("\r", "\n")):
+        if added.old or not _matches(source, added) or added.new.startswith(("\r", "\n")):
             return False
-        first = source.lines_of(added.new).start
+        first = source.lines_of(added.new, near).start
         symbols = (symbol for symbol in self.codebase.symbols(source) if symbol.short_name in added.names)
         above = source.between(first - 1, first - 1) if first > 1 else ""
         marks = self.codebase.language(source.path).comment_marks
         is_new_comment = above.strip().startswith(marks) and above not in self.before.lines
         return is_new_comment or any(symbol.first_line < first <= symbol.last_line for symbol in symbols)
 
-    def _without_reformatted(self, source: Source, added: Addition) -> Source | None:
+    def _without_text(self, source: Source, added: Addition, near: int) -> Source | None:
+        matches = _matches(source, added)
+        if not matches or _is_back_already(source, added):
+            return None
+        if not added.old and len(matches) <= len(_matches(self.before, added)):
+            return None  # those are the user's own
+        by_line = {len(split_lines(source.text[: match.start()])) + 1: match for match in matches}
+        versions = {
+            line: replace(source, text=source.text[: match.start()] + added.old + source.text[match.end() :])
+            for line, match in by_line.items()
+        }
+        line = self._likeliest(versions, near)
+        following = next((its for its in split_lines(source.text[by_line[line].end() :]) if its.strip()), "")
+        has_grown = added.names and len(indent_of(following)) > len(indent_of(added.new.lstrip("\r\n")))
+        return None if has_grown else versions[line]
+
+    def _likeliest(self, versions: Mapping[int, Source], near: int) -> int:
+        """The same lines may stand in several places. The edit's are those without which the file is most as it was."""
+
+        def distance(line: int) -> tuple[int, int]:
+            changes = hunks(self.before.lines, versions[line].lines)
+            return sum(len(hunk.old) + len(hunk.new) for hunk in changes), abs(line - near)
+
+        return min(versions, key=distance) if len(versions) > 1 else min(versions)
+
+    def _places_of(self, source: Source, added: Addition) -> list[range]:
+        """The statements that differ from it only in layout."""
+        language, written, found = self.codebase.language(source.path), _words(added.new), []
+        for statement in (inner for top in language.statements(source) for inner in (top, *top.members)):
+            text = source.between(statement.lines[0], statement.lines[-1])
+            place = replace(Target.whole_file(source), first_line=statement.lines[0], text=text)
+            if _words(text) == written and language.form(source, place, text) == language.form(
+                source, place, added.new
+            ):
+                found.append(statement.lines)
+        return found
+
+    def _without_reformatted(self, source: Source, added: Addition, near: int) -> Source | None:
         """A formatter may have wrapped a helper anew, or regrouped an import."""
-        language, written = self.codebase.language(source.path), _words(added.new)
-        statements = [inner for top in language.statements(source) for inner in (top, *top.members)]
-        for statement in statements:
-            first, last = statement.lines[0], statement.lines[-1]
-            if not added.old and _words(source.between(first, last)) == written:
-                return source.without_lines(first, last)
+        language, places = self.codebase.language(source.path), [] if added.old else self._places_of(source, added)
+        if places and len(places) > len(self._places_of(self.before, added)):
+            versions = {lines[0]: source.without_lines(lines[0], lines[-1]) for lines in places}
+            return versions[self._likeliest(versions, near)]
         smaller = language.without_import(source, added.names[0]) if len(added.names) == 1 else source
         return smaller if smaller.text != source.text else None
 
@@ -160,20 +195,20 @@ def _renamed_back(current: Source, old: str, new: str) -> Source | None:
     return replace(current, text="".join(was if word == now else word for word in words))
 
 
-def _without_text(source: Source, added: Addition) -> Source | None:
+def _matches(source: Source, added: Addition) -> list[re.Match[str]]:
     # Below a last line that had no ending, it begins with that ending.
     pattern = r"{}(?![^\r\n])" if added.new.startswith(("\r", "\n")) and not ending_of(added.new) else r"(?<![^\r\n]){}"
-    match = re.search(pattern.format(re.escape(added.new)), source.text)
-    if not match:
-        return None
-    taken_out = [line.strip() for line in split_lines(added.old) if line.strip() and line not in added.new]
-    if taken_out and not added.names and all(line.removeprefix("import ") in source.text for line in taken_out):
-        return None  # an import that the edit removed is back already
-    before, after = source.text[: match.start()], source.text[match.end() :]
-    following = next((line for line in split_lines(after) if line.strip()), "")
-    if added.names and len(indent_of(following)) > len(indent_of(added.new.lstrip("\r\n"))):
-        return None  # the helper has grown since
-    return replace(source, text=before + added.old + after)
+    return list(re.finditer(pattern.format(re.escape(added.new)), source.text))
+
+
+def _is_back_already(source: Source, added: Addition) -> bool:
+    """Whether it is an import that the edit removed, and someone has written again, alone or in a group."""
+
+    def imports_in(text: str) -> set[str]:
+        return {line.strip().removeprefix("import ") for line in split_lines(text)} - {""}
+
+    taken_out = imports_in(added.old) - imports_in(added.new)
+    return bool(taken_out) and not added.names and taken_out <= imports_in(source.text)
 
 
 def _mentions(name: str, source: Source) -> int:

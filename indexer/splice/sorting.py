@@ -4,6 +4,7 @@ What the target needs and cannot have is refused, so that the model hears of it.
 """
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
@@ -38,9 +39,7 @@ class _Sorter:
         self._draft, self._chosen, self._name = draft, chosen, draft.target.short_name
         self._echoes, self._other_parts = Echoes(draft, shown), set(shown.targets)
         self._block_of = {statement: block for block in blocks for statement in block}
-        # A statement that comes twice counts once.
-        distinct = {(s.owner, s.is_member, s.form or s.text): s for s in self._block_of if s is not chosen}
-        self._others = list(distinct.values())
+        self._others = _distinct([[its for its in block if its is not chosen] for block in blocks])
 
     def sort(self) -> SortedReply:
         offered = [other for other in self._others if not self._is_superseded(other)]
@@ -72,6 +71,9 @@ class _Sorter:
     def _is_new_code(self, statement: Statement) -> bool:
         if statement.role in ("import", "broken", "main", "preamble") or statement.is_stub:
             return False
+        fills = (other for other in self._others if statement.alters.intersection(other.names))
+        if not statement.names and any(map(self._is_new_code, fills)):
+            return True  # the file may have the same line, but for another variable of that name
         is_the_target = self._name in statement.names and statement.is_member == self._chosen.is_member
         return not (is_the_target or self._echoes.is_known(statement) or self._echoes.is_echo(statement))
 
@@ -140,6 +142,18 @@ class _Sorter:
         is_definition = statement.role in ("function", "class") and not statement.modifiers
         words = statement.headline if is_definition else " ".join(statement.text.split())
         return f"This part of the reply was left out: {shorten(words, _LONGEST_QUOTE, placeholder=' ...')}"
+
+
+def _distinct(blocks: Sequence[Sequence[Statement]]) -> list[Statement]:
+    """A statement that comes twice counts once, unless it is an action that one block does twice."""
+    found = {}
+    for block in blocks:
+        times = Counter[str]()
+        for statement in block:
+            form = statement.form or statement.text
+            times[form] += statement.role == "action"
+            found[statement.owner, statement.is_member, form, times[form]] = statement
+    return list(found.values())
 
 
 def _are_versions(one: Statement, other: Statement) -> bool:

@@ -14,7 +14,7 @@ def imports(file: File) -> Iterator[Import]:
 
 def spell(wanted: Import) -> str:
     path = f'"{wanted.module}"'
-    return path if wanted.name == usual_name(wanted.module) else f"{wanted.name} {path}"
+    return path if wanted.name == usual_name(wanted.module) and not wanted.is_aliased else f"{wanted.name} {path}"
 
 
 def usual_name(module: str) -> str:
@@ -70,8 +70,8 @@ def _specs(file: File) -> list[Node]:
 
 
 def _import(spec: Node) -> Import:
-    module = text_of(field(spec, "path")).strip('"`')
-    return Import(text_of(field(spec, "name")) or usual_name(module), module, WHOLE_MODULE)
+    module, alias = text_of(field(spec, "path")).strip('"`'), text_of(field(spec, "name"))
+    return Import(alias or usual_name(module), module, WHOLE_MODULE, is_aliased=bool(alias))
 
 
 def _is_standard(found: Import) -> bool:

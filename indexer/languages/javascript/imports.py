@@ -7,6 +7,8 @@ from tree_sitter import Node
 
 from indexer.languages.treesitter.file import WHOLE_MODULE, File, Import, field, text_of, walk
 
+_PRAGMA = re.compile(r"@(ts-(no)?check|flow|jsx\w*|\w+-environment)\b|eslint-disable(?!-)|^/// *<reference")
+
 
 def imports(file: File) -> Iterator[Import]:
     return (found for statement in file.root.named_children for found in _imports(statement))
@@ -42,7 +44,7 @@ def spell(file: File, wanted: Import) -> str:
     else:
         what = wanted.name if is_whole else f"{{ {_specifier(wanted)} }}"
     keyword = "import type" if wanted.is_type else "import"
-    return f"{keyword} {what} from {module}{end}"
+    return f"{keyword} {what} from {module} {wanted.attributes}".rstrip() + end
 
 
 def with_import(file: File, wanted: Import) -> str:
@@ -97,7 +99,10 @@ def _preamble(file: File) -> list[Node]:
     """A #! line, directives such as "use strict", and comments that belong to no declaration."""
     end, found = min((d.top for d in file.declarations), default=0), []
     for node in file.root.named_children:
-        if node.end_byte > end or not (node.type in ("hash_bang_line", "comment") or text_of(node)[0] in "'\""):
+        is_for_the_file = node.type == "comment" and _PRAGMA.search(text_of(node))
+        if (node.end_byte > end and not is_for_the_file) or not (
+            node.type in ("hash_bang_line", "comment") or text_of(node)[0] in "'\""
+        ):
             break
         found.append(node)
     return found
@@ -108,11 +113,12 @@ def _imports(statement: Node) -> Iterator[Import]:
         is_type = any(child.type == "type" for child in statement.children)
         clause = statement.named_children[0]
         module = _string(field(statement, "source") or field(clause, "source"))
+        attributes = "".join(text_of(child) for child in statement.children if child.type == "import_attribute")
         for part in clause.named_children:
             if part.type == "identifier":
-                yield Import(text_of(part), module, "default", is_type)
+                yield Import(text_of(part), module, "default", is_type, attributes)
             elif part.type == "namespace_import":
-                yield Import(text_of(part.named_children[0]), module, WHOLE_MODULE, is_type)
+                yield Import(text_of(part.named_children[0]), module, WHOLE_MODULE, is_type, attributes)
             elif part.type == "named_imports":
                 yield from _specifiers(part, module, is_type)
     elif statement.type in ("lexical_declaration", "variable_declaration"):
@@ -121,7 +127,8 @@ def _imports(statement: Node) -> Iterator[Import]:
             if name and (module := _required(field(value, "object") or value)):
                 if name.type == "identifier":
                     yield Import(text_of(name), module, text_of(field(value, "property")) or "default")
-                for part in name.named_children:
+                # What is taken from `require("fs").promises` is a constant like any other.
+                for part in () if field(value, "object") else name.named_children:
                     yield Import(text_of(field(part, "value") or part), module, text_of(field(part, "key") or part))
 
 

@@ -86,7 +86,7 @@ class PythonDraft:
         ]
         documented = frozenset(method.name for method in methods if docstring(method))
         qualifiers = frozenset(["async"] if isinstance(node, ast.AsyncFunctionDef) else [])
-        return Traits(found, frozenset(), remarks, bool(docstring(node)), documented, qualifiers)
+        return Traits(found, frozenset(), remarks, bool(docstring(node)), documented, qualifiers=qualifiers)
 
     @property
     def local_names(self) -> frozenset[str]:
@@ -106,7 +106,7 @@ class PythonDraft:
         assert isinstance(node, ImportNode)
         if _TYPE_ONLY in statement.modifiers:
             return statement.names[0] in self._module.bindings
-        return not imports.is_needed(self._module, node, node.names[0])
+        return not imports.is_needed(self._module, node, node.names[0], lambda its: bool(self._resolver.origin(its)))
 
     def is_taken(self, name: str, as_member: bool) -> bool:
         home = self._container(self._before) if as_member else self._before

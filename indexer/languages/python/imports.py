@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from bisect import bisect_left
+from collections.abc import Callable
 from enum import IntEnum, auto
 from itertools import takewhile
 
@@ -45,7 +46,7 @@ def one_name_each(node: ImportNode) -> list[ImportNode]:
     return [ast.ImportFrom(node.module, [alias], node.level) for alias in node.names]
 
 
-def is_needed(module: Scope, node: ImportNode, alias: ast.alias) -> bool:
+def is_needed(module: Scope, node: ImportNode, alias: ast.alias, is_ours: Callable[[Binding], bool]) -> bool:
     """False if the file has it already. Refuses one that would give a name in use another meaning."""
     name = bound_name(alias)
     guarded = type_only(module.body)
@@ -55,7 +56,8 @@ def is_needed(module: Scope, node: ImportNode, alias: ast.alias) -> bool:
     packages = [b.alias.name for b in existing if isinstance(b.node, ast.Import) and b.alias and not b.alias.asname]
     if isinstance(node, ast.Import) and not alias.asname and len(packages) == len(existing):
         return alias.name not in packages  # `import a.b` and `import a.c` agree on what a is
-    if existing and not any(_may_be_same(binding, node, alias) for binding in existing):
+    alike = (binding for binding in existing if _may_be_same(binding, node, alias))
+    if existing and all(_is_of_another_library(binding, node, alias) and not is_ours(binding) for binding in alike):
         raise UnusableCode(
             f"`{import_line(node, [alias])}` would change what {name} means in this file, where it is "
             f"`{module.source.lines[existing[0].line - 1].strip()}`. Use that, or import under another name."
@@ -64,7 +66,7 @@ def is_needed(module: Scope, node: ImportNode, alias: ast.alias) -> bool:
 
 
 def _may_be_same(existing: Binding, node: ImportNode, alias: ast.alias) -> bool:
-    """Models guess at the project's own module paths, so only the standard library's are compared."""
+    """Models guess at the project's own module paths, so those are not compared."""
     if isinstance(node, ast.Import):
         same_name = existing.alias is not None and existing.alias.name == alias.name
         return same_name and (isinstance(existing.node, ast.Import) or not is_standard(node))
@@ -73,6 +75,14 @@ def _may_be_same(existing: Binding, node: ImportNode, alias: ast.alias) -> bool:
     both_standard = isinstance(existing.node, ast.ImportFrom) and is_standard(existing.node) and is_standard(node)
     modules = {_module(node), _module(existing.node)} if isinstance(existing.node, ImportNode) else set()
     return not both_standard or len(modules) == 1 or "typing" in modules
+
+
+def _is_of_another_library(existing: Binding, node: ImportNode, alias: ast.alias) -> bool:
+    if not (isinstance(existing.node, ast.ImportFrom) and isinstance(node, ast.ImportFrom) and existing.alias):
+        return False
+    packages = {_module(its).partition(".")[0] for its in (existing.node, node)}
+    may_pass_it_on = len(packages) == 1 or not packages.isdisjoint(("", "typing", "typing_extensions"))
+    return existing.alias.name != alias.name or not may_pass_it_on
 
 
 def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source, Addition]:
@@ -142,7 +152,10 @@ def without_import(module: Scope, name: str) -> Source:
         assert binding.alias
         if len(node.names) == 1:
             return source.without_lines(first, last)
-        if sum(alias.lineno == binding.alias.lineno for alias in node.names) == 1 and binding.alias.lineno > first:
+        if (
+            sum(alias.lineno == binding.alias.lineno for alias in node.names) == 1
+            and first < binding.alias.lineno < last
+        ):
             return source.with_lines(binding.alias.lineno, binding.alias.lineno, "")
         if "#" not in source.between(first, last):
             others = [alias for alias in node.names if alias is not binding.alias]

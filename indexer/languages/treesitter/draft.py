@@ -11,7 +11,7 @@ from indexer.draft import Addition, Decorator, Statement, Traits
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.treesitter import cycles, reply
-from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, Import, text_of, walk
+from indexer.languages.treesitter.file import MEMBER_LISTS, WHOLE_MODULE, Declaration, File, Import, text_of, walk
 from indexer.languages.treesitter.layout import laid_out, long_strings
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import (
@@ -28,6 +28,8 @@ from indexer.target import KINDS, Target
 _EXPORT = re.compile(r"export\s+(default\s+)?")
 _QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")
 _VARIABLE = re.compile(r"(const|let|var)\b")
+_ASSIGNED = re.compile(r"([\w$]+(?:\.[\w$]+)+)\s*=")
+_TRAILING_REMARK = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
 _NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
 
 
@@ -66,8 +68,21 @@ class TreeDraft:
         directives = [text for text in texts("comment") if text.startswith(("//go:", "//export "))]
         marks = [Decorator(re.split(r"[( ]", text)[0].lstrip("@/"), text) for text in texts("decorator") + directives]
         head = found.file.text(found.start, found.body.start_byte if found.body else found.end)
-        qualifiers = frozenset(_QUALIFIER.findall(head))
-        return Traits(marks, modifiers_of(found), texts("comment"), found.top != found.start, qualifiers=qualifiers)
+        inside = (its for its in found.file.declarations if its.name.rpartition(".")[0] == found.name)
+        members = [its for its in inside if is_in_member_list(its) and not found.is_function]
+        return Traits(
+            marks,
+            modifiers_of(found),
+            texts("comment"),
+            has_docstring=found.top != found.start,
+            documented_members=frozenset(
+                its.short_name for its in members if found.file.text(its.top, its.start).startswith("/**")
+            ),
+            member_modifiers=frozenset(
+                (word, its.short_name) for its in members for word in modifiers_of(its) - {"overload"}
+            ),
+            qualifiers=frozenset(_QUALIFIER.findall(head)),
+        )
 
     @property
     def local_names(self) -> frozenset[str]:
@@ -104,7 +119,11 @@ class TreeDraft:
                 raise UnusableCode(f"This file has its own {wanted.name}. Import the new one under another name.")
             return bool(own)
         same_module = wanted.module.removeprefix("node:") == present.module.removeprefix("node:")
-        is_same = same_module or is_made_up or (meant and meant == self._resolver.imported(file, present))
+        is_same = (
+            (same_module and _taken(wanted) == _taken(present))
+            or is_made_up
+            or (meant and meant == self._resolver.imported(file, present))
+        )
         if not is_same or (present.is_type and self._is_used_as_value(wanted.name)):
             spelled = self._dialect.spell(file, present)
             raise UnusableCode(f"This file already has `{spelled}`. Import the new one under another name.")
@@ -138,7 +157,7 @@ class TreeDraft:
             text += ","
         elif code.file.text(code.end).startswith(";"):
             text += ";"
-        return f"{margin}{text}\n"
+        return f"{margin}{text}{_remark_after(code)}\n"
 
     def blank_lines(self, beside_target: bool) -> int:
         return 1
@@ -155,6 +174,8 @@ class TreeDraft:
         loses_hoisting = old.node.type.endswith("function_declaration") and new.node.type == "variable_declarator"
         if loses_hoisting and re.search(rf"\b{re.escape(old.short_name)}\b", file.text(0, old.top)):
             raise UnusableCode(f"{old.short_name} is used above its definition, so it must stay a `function`.")
+        if not permits.allow("modifiers", "export"):
+            _refuse_another_binding(old, new)
         code, export_notes = _with_export(old, laid_out(new, new.start, old, margin), permits)
         if new.file.text(new.end).startswith(";") and old.node.type.endswith("function_declaration"):
             code += ";" if _VARIABLE.match(_EXPORT.sub("", code, count=1)) else ""
@@ -166,7 +187,18 @@ class TreeDraft:
         self._write(file.text(0, old.top) + code + file.text(old.end))
         if self._declaration.end - old.top not in (len(code.encode()), len(code.removesuffix(";").encode())):
             raise UnusableCode("The code would run into what is around it. Write it in the form that it has.")
-        return export_notes + doc_notes
+        return export_notes + doc_notes + self._take_remark(_remark_after(new))
+
+    def _take_remark(self, remark: str) -> list[str]:
+        """For the end of the target's last line. Returns notes."""
+        file, end = self._file, self._declaration.end
+        rest, had = split_lines(file.text(end) or "\n")[0].rstrip("\r\n"), _remark_after(self._declaration)
+        if not remark or remark.split() == had.split():
+            return []
+        if (separator := rest.removesuffix(had)).strip(";, \t"):  # other code shares the line
+            return [f"This comment after {self._as_read.short_name} was left out: {remark.strip()}"]
+        self._write(file.text(0, end) + separator.rstrip() + remark + file.text(end + len(rest.encode())))
+        return []
 
     def add_import(self, statement: Statement) -> Addition:
         wanted = self._imports[statement]
@@ -295,6 +327,24 @@ class TreeDraft:
             else:
                 start -= 1
         return Addition(names, "".join(old[start:old_stop]), "".join(new[start:stop]))
+
+
+def _taken(found: Import) -> str:
+    """What it takes from its module. Models guess whether that is exported by default, or under its name."""
+    return found.name if found.original in ("default", WHOLE_MODULE) else found.original
+
+
+def _remark_after(code: Declaration) -> str:
+    """The comment that ends its last line, with the space before it."""
+    found = _TRAILING_REMARK.match(code.file.text(code.end))
+    return found[1] if found else ""
+
+
+def _refuse_another_binding(old: Declaration, new: Declaration) -> None:
+    """As `exports.total = ...` and `function total` are."""
+    had, has = (_ASSIGNED.match(its.file.text(its.start, its.end)) for its in (old, new))
+    if (had and had[1]) != (has and has[1]):
+        raise UnusableCode(f"Keep the form `{old.file.text(old.start, old.end).partition(chr(10))[0].strip()}`.")
 
 
 def _top_statement(declaration: Declaration) -> Node:

@@ -86,6 +86,8 @@ class Import:
     module: str
     original: str
     is_type: bool = False
+    attributes: str = ""  # as in `with { type: "json" }`
+    is_aliased: bool = False  # its name is spelt out, though the module may go by it anyway
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
         names=() if is_set_up else names,
         is_member=is_member,
         is_stub=found.kind == "overload",
+        is_empty=role == "function" and _is_empty(found.body),
         modifiers=modifiers_of(own[0] if own else found),
         members=tuple(describe(member, resolver) for member in inside if found.start < member.start < found.end),
         uses=frozenset(map(text_of, free)),
@@ -74,6 +75,10 @@ def modifiers_of(declaration: Declaration) -> frozenset[str]:
 def is_in_member_list(declaration: Declaration) -> bool:
     parent = declaration.node.parent
     return parent is not None and parent.type in MEMBER_LISTS
+
+
+def _is_empty(body: Node | None) -> bool:
+    return bool(body and "block" in body.type and all(node.type == "comment" for node in body.named_children))
 
 
 def _declares(node: Node) -> bool:
