@@ -69,7 +69,7 @@ class Traits:
     comments: Sequence[str]
     has_docstring: bool
     documented_members: frozenset[str] = frozenset()
-    member_modifiers: frozenset[tuple[str, str]] = frozenset()  # each with its member, as in `set size`
+    member_modifiers: frozenset[tuple[str, str]] = frozenset()  # each with its member; a plain one has ""
     qualifiers: frozenset[str] = frozenset()  # such as `async`: often changed on purpose, so only worth a note
 
 

@@ -222,3 +222,11 @@ def test_what_fills_a_new_table_may_be_formatted(project, model):
     model.will(block("T = {}\nT['a']=1\n\ndef price(n: int) -> int:\n    return n * len(os.sep) * T['a']"))
     assert project.quick_fix("m.py::price").status == "applied" and 'T["a"] = 1' in project.read("m.py")
     assert (project.caveman("undo").code, project.sources()) == (0, before)
+
+
+def test_an_import_that_has_been_written_again_with_another_is_not_doubled(project, model):
+    project.write_all({"m.py": PRICE.replace("import os", "from os import sep").replace("os.", ""), "ruff.toml": ""})
+    model.will(replacing("len(sep)", "1"))
+    project.quick_fix("m.py::price")
+    project.write("m.py", f"from os import name, sep\n\nX = name, sep\n\n\n{project.read('m.py')}")
+    assert project.caveman("undo").code == 0 and project.read("m.py").count("import") == 1

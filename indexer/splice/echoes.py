@@ -61,7 +61,8 @@ class Echoes:
 
     @cached_property
     def _file_lines(self) -> str:
-        return _lines_of(self._draft.source.text)
+        """A line of the old target that now stands outside it has been moved, and is no echo."""
+        return _lines_of(self._draft.source.text.replace(self._draft.target.text, "", 1))
 
 
 def _lines_of(text: str) -> str:

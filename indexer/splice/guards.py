@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from indexer.draft import Draft, Statement, Traits
 from indexer.errors import UnusableCode
 from indexer.lines import hunks
 from indexer.permits import Leave, Permits
 from indexer.secrets import REDACTED, gains_redaction
-from indexer.source import Source, split_lines
+from indexer.source import Source, indent_of, split_lines
 
 _CODE = r"(?:code|logic|body|function|method|class|implementation|lines|steps|entries|everything else|the rest)s?"
 _STAYS = r"(?:unchanged|omitted|elided|snip|truncated|as before|as it was|the same|same as \w+|goes here|go here)"
@@ -59,10 +60,14 @@ def refuse_elision(old: str, new: str, comment_marks: tuple[str, ...]) -> None:
 
 def refuse_elision_in_helpers(old_file: str, helpers: Iterable[str], comment_marks: tuple[str, ...]) -> None:
     """Code that moves into a helper may be left out there, as "the existing checks"."""
-    for line in (line.strip() for helper in helpers for line in split_lines(helper)):
-        code, remark = _code_and_remark(line, comment_marks)
-        if not code and _STANDS_FOR_CODE.search(remark) and line not in old_file:
-            raise UnusableCode(f"The reply leaves out code, at `{line}`. Write every line.")
+    for helper in helpers:
+        for line, following in pairwise([*filter(str.strip, split_lines(helper)), ""]):
+            code, remark = _code_and_remark(line.strip(), comment_marks)
+            # Above real code, "call the original function" is only a comment on that code.
+            is_alone = line.lstrip()[0] not in "#/" or following.strip() in ("", "pass", "...", "}")
+            is_gap = is_alone or len(indent_of(following)) < len(indent_of(line)) or remark.startswith(("...", "…"))
+            if code in ("", "...") and is_gap and _STANDS_FOR_CODE.search(remark) and line.strip() not in old_file:
+                raise UnusableCode(f"The reply leaves out code, at `{line.strip()}`. Write every line.")
 
 
 def _code_and_remark(line: str, comment_marks: tuple[str, ...]) -> tuple[str, str]:
@@ -77,6 +82,7 @@ def _is_elision(line: str, comment_marks: tuple[str, ...], is_last: bool) -> boo
     code, remark = _code_and_remark(line, comment_marks)
     if code:
         return code in ("...", "...,", "…") or code.endswith(": ...")
+    is_last = is_last and "catch" not in line  # an empty one says why it is
     # Above new code, "values are returned unchanged" is only a comment on that code.
     return bool(_STANDS_FOR_CODE.search(remark) or (is_last and _MAY_STAND_FOR_CODE.search(remark)))
 
@@ -104,10 +110,13 @@ def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
         if not permits.allow("members", member):
             _require(permits, "docstring", "", f"The reply lost the docstring of {member}. Keep it.")
         yield f"The edit removes the docstring of {member}."
-    for word, member in sorted(old.member_modifiers - new.member_modifiers):
+    staying = {member for _, member in new.member_modifiers}
+    for word, member in sorted(its for its in old.member_modifiers - new.member_modifiers if its[1] in staying):
+        was = f"{word} {member}".strip()
+        words = [its for its, name in old.member_modifiers ^ new.member_modifiers if name == member and its]
         if not permits.allow("members", member):
-            _require(permits, "modifiers", word, f"The reply lost `{word} {member}`. Write the whole class as it was.")
-        yield f"The edit removes `{word} {member}`."
+            _require(permits, "modifiers", min(words, default=""), f"The reply lost `{was}` as it was. Keep its form.")
+        yield f"The edit removes `{was}` as it was."
     for word in sorted(old.qualifiers - new.qualifiers):
         yield f"The edit removes `{word}`."
     for word in sorted(old.modifiers ^ new.modifiers):

@@ -66,7 +66,8 @@ def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> 
         return spliced
     comment_marks = codebase.language(source.path).comment_marks
     guards.refuse_elision(target.text, spliced.new.text, comment_marks)
-    guards.refuse_elision_in_helpers(source.text, [helper.new for helper in spliced.helpers], comment_marks)
+    if not target.is_new:
+        guards.refuse_elision_in_helpers(source.text, [helper.new for helper in spliced.helpers], comment_marks)
     suppressions = guards.check_suppressions(source.text, spliced.after.text, permits)
     return replace(spliced, notes=(*spliced.notes, *suppressions))
 

@@ -14,6 +14,7 @@ from indexer.source import Source, ending_of, indent_of, plain, split_lines
 from indexer.splice.parts import Part, splice
 from indexer.target import Target
 
+_OF_ANY_IMPORT = {"import", "from", "const", "require", "type"}
 _ANYTHING = Permits(frozenset(get_args(Leave)))
 
 
@@ -79,7 +80,7 @@ class Reverter:
         """What only the old code used may have been tidied away since. Only an import can be brought back."""
         if source.text == self.before.text:
             return source
-        language, words = self.codebase.language(source.path), set(re.findall(r"\w+", old.text))
+        language, words = self.codebase.language(source.path), _names(old.text)
         had, has = ({s.short_name for s in self.codebase.symbols(file)} for file in (self.before, source))
         old_statements = language.statements(self.before)
         unbound = _unbound(language.statements(source)) - _unbound(old_statements)
@@ -111,28 +112,39 @@ class Reverter:
 
     def _without_text(self, source: Source, added: Addition, near: int) -> Source | None:
         matches = _matches(source, added)
-        if not matches or _is_back_already(source, added):
+        if not matches or self._is_back_already(source, added):
             return None
-        if not added.old and len(matches) <= len(_matches(self.before, added)):
-            return None  # those are the user's own
         by_line = {len(split_lines(source.text[: match.start()])) + 1: match for match in matches}
         versions = {
             line: replace(source, text=source.text[: match.start()] + added.old + source.text[match.end() :])
             for line, match in by_line.items()
         }
         line = self._likeliest(versions, near)
+        is_one_more = len(matches) > len(_matches(self.before, added))
+        if not (added.old or is_one_more or self._distance(versions[line]) < self._distance(source)):
+            return None  # it is the user's own
         following = next((its for its in split_lines(source.text[by_line[line].end() :]) if its.strip()), "")
         has_grown = added.names and len(indent_of(following)) > len(indent_of(added.new.lstrip("\r\n")))
         return None if has_grown else versions[line]
 
     def _likeliest(self, versions: Mapping[int, Source], near: int) -> int:
         """The same lines may stand in several places. The edit's are those without which the file is most as it was."""
+        if len(versions) == 1:
+            return min(versions)
+        return min(versions, key=lambda line: (self._distance(versions[line]), abs(line - near)))
 
-        def distance(line: int) -> tuple[int, int]:
-            changes = hunks(self.before.lines, versions[line].lines)
-            return sum(len(hunk.old) + len(hunk.new) for hunk in changes), abs(line - near)
+    def _distance(self, source: Source) -> int:
+        return sum(len(hunk.old) + len(hunk.new) for hunk in hunks(self.before.lines, source.lines))
 
-        return min(versions, key=distance) if len(versions) > 1 else min(versions)
+    def _is_back_already(self, source: Source, added: Addition) -> bool:
+        """Whether it may be an import that the edit removed, and someone has written again in any form.
+
+        If that is mistaken, `_with_what_it_needs` brings it back.
+        """
+        if added.names or not (taken_out := _names(added.old) - _names(added.new) - _OF_ANY_IMPORT):
+            return False
+        statements = self.codebase.language(source.path).statements(source)
+        return any(its.role == "import" and taken_out <= _names(its.text) for its in statements)
 
     def _places_of(self, source: Source, added: Addition) -> list[range]:
         """The statements that differ from it only in layout."""
@@ -201,14 +213,8 @@ def _matches(source: Source, added: Addition) -> list[re.Match[str]]:
     return list(re.finditer(pattern.format(re.escape(added.new)), source.text))
 
 
-def _is_back_already(source: Source, added: Addition) -> bool:
-    """Whether it is an import that the edit removed, and someone has written again, alone or in a group."""
-
-    def imports_in(text: str) -> set[str]:
-        return {line.strip().removeprefix("import ") for line in split_lines(text)} - {""}
-
-    taken_out = imports_in(added.old) - imports_in(added.new)
-    return bool(taken_out) and not added.names and taken_out <= imports_in(source.text)
+def _names(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _mentions(name: str, source: Source) -> int:

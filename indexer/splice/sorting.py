@@ -17,6 +17,7 @@ from indexer.symbols import Shown
 
 _LONGEST_QUOTE = 120
 _CONSTRUCTORS = {"__init__", "__post_init__", "constructor"}
+_ONLY_LOOKS = re.compile(r"\s*(print|assert|console)\b")
 _ALSO = "To let the model change that too, name it with --also."
 
 
@@ -52,6 +53,8 @@ class _Sorter:
         provided = {name for statement in (*written, *wanted) for name in statement.names}
         left_out = {}
         for statement in self._others:
+            if statement not in helpers:
+                self._refuse_if_it_prepares(statement, helpers)
             if statement not in helpers and statement not in wanted and not self._echoes.is_echo(statement):
                 if statement in offered and statement.role != "import" and not provided.issuperset(statement.names):
                     self._refuse_if_needed(statement, written)
@@ -107,6 +110,15 @@ class _Sorter:
             doubt = f"`{statement.headline}` may be an example, or may be needed."
             raise UnusableCode(f"{doubt} Put it above {self._name}, or leave it out.")
         return True
+
+    def _refuse_if_it_prepares(self, statement: Statement, helpers: Sequence[Statement]) -> None:
+        """A call such as `heapify(table)` may change a new variable, and there is no telling where it has to go."""
+        block = self._block_of[statement]
+        is_above = self._chosen in block and block.index(statement) < block.index(self._chosen)
+        variables = {name for helper in helpers if helper.role == "assignment" for name in helper.names}
+        used = sorted(variables & statement.uses_on_load)
+        if statement.role == "action" and is_above and used and not _ONLY_LOOKS.match(statement.text):
+            raise UnusableCode(f"There is no sure place for `{statement.headline}`. Build {used[0]} in a function.")
 
     def _refuse_capture(self, statement: Statement) -> None:
         """A new `sum` would take over from the built-in one for the whole file."""

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tree_sitter import Node
 
 from indexer.languages.treesitter.file import WHOLE_MODULE, File, Import, field, text_of, walk
-
-_PRAGMA = re.compile(r"@(ts-(no)?check|flow|jsx\w*|\w+-environment)\b|eslint-disable(?!-)|^/// *<reference")
 
 
 def imports(file: File) -> Iterator[Import]:
@@ -36,15 +35,16 @@ def spell(file: File, wanted: Import) -> str:
     model = text_of(statements[-1]) if statements else '"";' if ";" in file.source.text else '""'
     quote, end = "'" if "'" in model else '"', ";" if model.endswith(";") else ""
     module, is_whole = f"{quote}{wanted.module}{quote}", wanted.original in ("default", WHOLE_MODULE)
+    is_required = wanted.attributes.startswith(".")
     if _is_commonjs(file):
         pattern = wanted.name if is_whole else f"{{ {_specifier(wanted, ': ')} }}"
-        return f"const {pattern} = require({module}){end}"
+        return f"const {pattern} = require({module}){wanted.attributes if is_required else ''}{end}"
     if wanted.original == WHOLE_MODULE:
         what = f"* as {wanted.name}"
     else:
         what = wanted.name if is_whole else f"{{ {_specifier(wanted)} }}"
     keyword = "import type" if wanted.is_type else "import"
-    return f"{keyword} {what} from {module} {wanted.attributes}".rstrip() + end
+    return f"{keyword} {what} from {module} {'' if is_required else wanted.attributes}".rstrip() + end
 
 
 def with_import(file: File, wanted: Import) -> str:
@@ -99,10 +99,7 @@ def _preamble(file: File) -> list[Node]:
     """A #! line, directives such as "use strict", and comments that belong to no declaration."""
     end, found = min((d.top for d in file.declarations), default=0), []
     for node in file.root.named_children:
-        is_for_the_file = node.type == "comment" and _PRAGMA.search(text_of(node))
-        if (node.end_byte > end and not is_for_the_file) or not (
-            node.type in ("hash_bang_line", "comment") or text_of(node)[0] in "'\""
-        ):
+        if node.end_byte > end or not (node.type in ("hash_bang_line", "comment") or text_of(node)[0] in "'\""):
             break
         found.append(node)
     return found
@@ -120,13 +117,16 @@ def _imports(statement: Node) -> Iterator[Import]:
             elif part.type == "namespace_import":
                 yield Import(text_of(part.named_children[0]), module, WHOLE_MODULE, is_type, attributes)
             elif part.type == "named_imports":
-                yield from _specifiers(part, module, is_type)
+                yield from (replace(its, attributes=attributes) for its in _specifiers(part, module, is_type))
     elif statement.type in ("lexical_declaration", "variable_declaration"):
         for declarator in statement.named_children:
             name, value = field(declarator, "name"), field(declarator, "value")
             if name and (module := _required(field(value, "object") or value)):
                 if name.type == "identifier":
-                    yield Import(text_of(name), module, text_of(field(value, "property")) or "default")
+                    taken = text_of(field(value, "property"))
+                    yield Import(
+                        text_of(name), module, taken or "default", attributes=".default" if taken == "default" else ""
+                    )
                 # What is taken from `require("fs").promises` is a constant like any other.
                 for part in () if field(value, "object") else name.named_children:
                     yield Import(text_of(field(part, "value") or part), module, text_of(field(part, "key") or part))

@@ -10,6 +10,7 @@ from indexer.draft import Addition, Decorator, Statement, Traits
 from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.python import cycles, imports
+from indexer.languages.python.installed import Installed
 from indexer.languages.python.layout import Code, Indentation
 from indexer.languages.python.reply import Parsed, Piece, Reader, Unparsed
 from indexer.languages.python.resolve import Instance, Resolver
@@ -106,7 +107,7 @@ class PythonDraft:
         assert isinstance(node, ImportNode)
         if _TYPE_ONLY in statement.modifiers:
             return statement.names[0] in self._module.bindings
-        return not imports.is_needed(self._module, node, node.names[0], lambda its: bool(self._resolver.origin(its)))
+        return not imports.is_needed(self._module, node, lambda existing: self._may_be_a_guess(node, existing))
 
     def is_taken(self, name: str, as_member: bool) -> bool:
         home = self._container(self._before) if as_member else self._before
@@ -181,6 +182,14 @@ class PythonDraft:
             except SyntaxError as error:
                 raise InvalidSyntax(f"SyntaxError: {error.msg}\n    {(error.text or '').strip()}") from error
         return self._now
+
+    def _may_be_a_guess(self, node: ImportNode, existing: Binding) -> bool:
+        """Models guess where the project keeps its own things. An import from a library is meant as it is."""
+        package, is_relative = imports.package_of(node), getattr(existing.node, "level", 0)
+        if existing.alias and not (is_relative or self._resolver.origin(existing)):
+            return False
+        is_ours = not package or self._resolver.modules.find(package, 0, self._before)
+        return bool(is_ours) or not Installed(self._python).has_module(package)
 
     def _find(self, module: Scope) -> tuple[ast.stmt, Scope] | None:
         namesakes = list(module.named(self._as_read.name))

@@ -37,7 +37,7 @@ class _Group(IntEnum):
 
 
 def is_standard(node: ImportNode) -> bool:
-    return _module(node).partition(".")[0] in sys.stdlib_module_names
+    return package_of(node) in sys.stdlib_module_names
 
 
 def one_name_each(node: ImportNode) -> list[ImportNode]:
@@ -46,8 +46,9 @@ def one_name_each(node: ImportNode) -> list[ImportNode]:
     return [ast.ImportFrom(node.module, [alias], node.level) for alias in node.names]
 
 
-def is_needed(module: Scope, node: ImportNode, alias: ast.alias, is_ours: Callable[[Binding], bool]) -> bool:
+def is_needed(module: Scope, node: ImportNode, may_be_a_guess_at: Callable[[Binding], bool]) -> bool:
     """False if the file has it already. Refuses one that would give a name in use another meaning."""
+    [alias] = node.names
     name = bound_name(alias)
     guarded = type_only(module.body)
     existing = [binding for binding in module.bindings.get(name, []) if binding.node not in guarded]
@@ -56,8 +57,7 @@ def is_needed(module: Scope, node: ImportNode, alias: ast.alias, is_ours: Callab
     packages = [b.alias.name for b in existing if isinstance(b.node, ast.Import) and b.alias and not b.alias.asname]
     if isinstance(node, ast.Import) and not alias.asname and len(packages) == len(existing):
         return alias.name not in packages  # `import a.b` and `import a.c` agree on what a is
-    alike = (binding for binding in existing if _may_be_same(binding, node, alias))
-    if existing and all(_is_of_another_library(binding, node, alias) and not is_ours(binding) for binding in alike):
+    if existing and not any(_is_same(binding, node) or may_be_a_guess_at(binding) for binding in existing):
         raise UnusableCode(
             f"`{import_line(node, [alias])}` would change what {name} means in this file, where it is "
             f"`{module.source.lines[existing[0].line - 1].strip()}`. Use that, or import under another name."
@@ -65,24 +65,22 @@ def is_needed(module: Scope, node: ImportNode, alias: ast.alias, is_ours: Callab
     return not existing
 
 
-def _may_be_same(existing: Binding, node: ImportNode, alias: ast.alias) -> bool:
-    """Models guess at the project's own module paths, so those are not compared."""
-    if isinstance(node, ast.Import):
-        same_name = existing.alias is not None and existing.alias.name == alias.name
-        return same_name and (isinstance(existing.node, ast.Import) or not is_standard(node))
-    if is_standard(node) and (isinstance(existing.node, ast.Import) or not existing.alias):
+def _is_same(existing: Binding, node: ImportNode) -> bool:
+    """`typing` passes on much that is at home elsewhere."""
+    if not (existing.alias and isinstance(existing.node, ImportNode)):
         return False
-    both_standard = isinstance(existing.node, ast.ImportFrom) and is_standard(existing.node) and is_standard(node)
-    modules = {_module(node), _module(existing.node)} if isinstance(existing.node, ImportNode) else set()
-    return not both_standard or len(modules) == 1 or "typing" in modules
+    has, wanted = _dotted(existing.node, existing.alias), _dotted(node, node.names[0])
+    is_passed_on = any(its.startswith(("typing.", "typing_extensions.")) for its in (has, wanted))
+    return has == wanted or (is_passed_on and has.rpartition(".")[2] == wanted.rpartition(".")[2])
 
 
-def _is_of_another_library(existing: Binding, node: ImportNode, alias: ast.alias) -> bool:
-    if not (isinstance(existing.node, ast.ImportFrom) and isinstance(node, ast.ImportFrom) and existing.alias):
-        return False
-    packages = {_module(its).partition(".")[0] for its in (existing.node, node)}
-    may_pass_it_on = len(packages) == 1 or not packages.isdisjoint(("", "typing", "typing_extensions"))
-    return existing.alias.name != alias.name or not may_pass_it_on
+def _dotted(node: ImportNode, alias: ast.alias) -> str:
+    return alias.name if isinstance(node, ast.Import) else f"{_module(node)}.{alias.name}"
+
+
+def package_of(node: ImportNode) -> str:
+    """Empty for a relative import."""
+    return _module(node).partition(".")[0]
 
 
 def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source, Addition]:
@@ -239,7 +237,7 @@ def _module(node: ImportNode) -> str:
 
 
 def _group(node: ImportNode, path: str) -> _Group:
-    top = _module(node).partition(".")[0]
+    top = package_of(node)
     if is_standard(node):
         return _Group.FUTURE if top == "__future__" else _Group.STANDARD
     if not top:

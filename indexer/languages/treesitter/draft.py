@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from tree_sitter import Node
 
@@ -28,6 +29,7 @@ from indexer.target import KINDS, Target
 _EXPORT = re.compile(r"export\s+(default\s+)?")
 _QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")
 _VARIABLE = re.compile(r"(const|let|var)\b")
+_TAKES_APART = re.compile(r"(export )?(const|let|var)\s*[{\[]")
 _ASSIGNED = re.compile(r"([\w$]+(?:\.[\w$]+)+)\s*=")
 _TRAILING_REMARK = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
 _NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
@@ -73,13 +75,13 @@ class TreeDraft:
         return Traits(
             marks,
             modifiers_of(found),
-            texts("comment"),
+            [*texts("comment"), *filter(None, [" ".join(_remark_after(found).split())])],
             has_docstring=found.top != found.start,
             documented_members=frozenset(
                 its.short_name for its in members if found.file.text(its.top, its.start).startswith("/**")
             ),
             member_modifiers=frozenset(
-                (word, its.short_name) for its in members for word in modifiers_of(its) - {"overload"}
+                (word, its.short_name) for its in members for word in modifiers_of(its) - {"overload"} or [""]
             ),
             qualifiers=frozenset(_QUALIFIER.findall(head)),
         )
@@ -105,7 +107,11 @@ class TreeDraft:
         else:
             found = [meaning for name in statement.names if (meaning := self._meaning_of(name, statement))]
         imported = [self._of_import(file.imports[name]) for name in statement.names if name in file.imports]
-        return [*map(self._describe, found), *(() if statement.is_member else imported)]
+        if statement.is_member:
+            return [*map(self._describe, found)]
+        # A name that is taken out of an object is no declaration of its own.
+        binding = (its for its in self._destructurings if {*its.names} & {*statement.names})
+        return [*map(self._describe, found), *imported] or list(binding)
 
     def has_import(self, statement: Statement) -> bool:
         file, wanted = self._before, self._imports[statement]
@@ -198,7 +204,7 @@ class TreeDraft:
         if (separator := rest.removesuffix(had)).strip(";, \t"):  # other code shares the line
             return [f"This comment after {self._as_read.short_name} was left out: {remark.strip()}"]
         self._write(file.text(0, end) + separator.rstrip() + remark + file.text(end + len(rest.encode())))
-        return []
+        return []  # one that it replaces is among the comments that are lost
 
     def add_import(self, statement: Statement) -> Addition:
         wanted = self._imports[statement]
@@ -225,6 +231,12 @@ class TreeDraft:
             line = self.source.lines[self._now.line_at(error.start_byte) - 1].strip()
             raise InvalidSyntax(f"Syntax error: this does not fit where {self._as_read.name} stands.\n    {line}")
         return self._now
+
+    @cached_property
+    def _destructurings(self) -> list[Statement]:
+        file = self._before
+        apart = (its for its in statements_in(file, file.root) if _TAKES_APART.match(file.text(its.start, its.end)))
+        return [*map(self._describe, apart)]
 
     @property
     def _found(self) -> Declaration | None:

@@ -14,6 +14,7 @@ from indexer.source import Source
 from indexer.symbols import Kind, Symbol
 
 WHOLE_MODULE = "*"
+_FOR_THE_FILE = re.compile(r"\W*(@(ts-(no)?check|flow|jsx\w*|\w+-environment)\b|eslint-(env|disable(?!-))|reference )")
 MEMBER_LISTS = ("class_body", "object", "interface_body", "object_type", "field_declaration_list", "interface_type")
 
 
@@ -61,7 +62,7 @@ class Declaration:
         file, top, above = self.file, self.start, self.outer.prev_named_sibling
         while above and above.type == "comment" and not file.margin(above.start_byte).strip():
             gap = file.data[above.end_byte : top]
-            if gap.strip() or gap.count(b"\n") > 1:
+            if gap.strip() or gap.count(b"\n") > 1 or _FOR_THE_FILE.match(text_of(above)):
                 break
             top, above = above.start_byte, above.prev_named_sibling
         return top
@@ -86,7 +87,7 @@ class Import:
     module: str
     original: str
     is_type: bool = False
-    attributes: str = ""  # as in `with { type: "json" }`
+    attributes: str = ""  # what follows its module: `with { type: "json" }`, or `.default`
     is_aliased: bool = False  # its name is spelt out, though the module may go by it anyway
 
 

@@ -14,6 +14,7 @@ _PREAMBLE = re.compile(r"""#!.*|package \w+|(["'])use [\w ]+\1;?""")
 _ALTERS = re.compile(
     r"([\w$]+)(?:(?:\[[^\]\n]*\]|\.[\w$]+)*\s*[-+|?]*=(?![=>])|\.(?:push|unshift|set|add|delete|sort|register)\w*\()"
 )
+_SETS_FIELDS = re.compile(r"[(,]\s*(@.*\s)?(private|protected|public|readonly)\s")  # by a constructor's parameters
 # What a formatter adds or takes away.
 _LAYOUT = {"comment", ";", ",", "(", ")", "'", '"', "parenthesized_expression", "formal_parameters", "empty_statement"}
 
@@ -49,7 +50,7 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
         names=() if is_set_up else names,
         is_member=is_member,
         is_stub=found.kind == "overload",
-        is_empty=role == "function" and _is_empty(found.body),
+        is_empty=role == "function" and _is_empty(found.body) and not _SETS_FIELDS.search(text),
         modifiers=modifiers_of(own[0] if own else found),
         members=tuple(describe(member, resolver) for member in inside if found.start < member.start < found.end),
         uses=frozenset(map(text_of, free)),

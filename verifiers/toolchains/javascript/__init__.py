@@ -21,6 +21,7 @@ from verifiers.workspace import Workspace
 _KINDS = {"js": ("commonjs", "module"), "cjs": ("commonjs",), "mjs": ("module",)}
 _COMMONJS = re.compile(rb"\brequire\(|\bmodule\.exports\b|\bexports\.")
 _JSX = re.compile(rb"</\w*>|/>")
+_HAS_JSX = re.compile(rb"""["'](p?react|solid-js|vue)\b""")
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".bin")
 
 
@@ -102,7 +103,7 @@ class JavaScriptTools(Toolchain):
 
     def _kinds_of(self, path: str, old: bytes, new: bytes) -> list[str]:
         """What it may be. A file that neither imports nor exports may come to do so in either way."""
-        if not old.strip() and _JSX.search(new):
+        if _JSX.search(new) and (not old.strip() or _HAS_JSX.search(new)):
             return []
         kinds = (kind for kind in _KINDS.get(path.rpartition(".")[2], ()) if not self._node_error(old, kind))
         return list(islice(kinds, 1) if _COMMONJS.search(old) else kinds)
