@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.endpoint import block
+from tests.endpoint import block, replacing
 
 TARGET = "shop/billing.py::charge"
 
@@ -184,3 +184,13 @@ def test_the_unseen_calls_of_a_special_method_are_owned_up_to(project, model):
     project.write("m.py", "class Box:\n    def __call__(self, a, b):\n        return a / b\n")
     model.will(lambda request: block(request.function.replace("a, b", "b, a")))
     assert "neither found nor changed" in project.quick_fix("m.py::__call__", callers=True, yes=True).notes[0]
+
+
+def test_a_twin_is_listed_and_a_function_that_is_passed_with_its_arguments_follows(project, model):
+    lock = "import sys\n\nif sys.maxsize:\n    def lock(path):\n        return 1\nelse:\n    def lock(path):\n        return 2\n"
+    test = "from locks import lock\n\n\ndef test_it(case):\n    case.assertRaises(ValueError, lock, -1)\n"
+    project.write_all({"locks.py": lock, "test_locks.py": test})
+    model.will(replacing("(path)", "(path, wait)"), replacing("-1", "-1, 5"))
+    result = project.quick_fix("locks.py:4", callers=True)
+    assert result.unresolved == ("locks.py:7 is another definition of it: def lock(path):",)
+    assert "lock, -1, 5)" in project.read("test_locks.py")

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.project import REPOSITORY
+from tests.test_toolchains import needs_go
 
 MONEY = """
 LIMIT = 100
@@ -308,3 +309,76 @@ def test_the_published_hook_stops_a_breaking_commit(repo):
 def test_a_change_under_exclude_is_named(repo):
     repo.write_all({"caveman.toml": 'exclude = ["vendor"]', "vendor/broken.py": "def ("})
     assert "excluded or outside the project: vendor/broken.py" in check(repo, "--verify", "syntax")["notes"][0]
+
+
+@pytest.mark.parametrize(("assertion", "failures"), [("fee(10) > 0", ["old-tests"]), ("fee(10) == 6", [])])
+def test_a_new_import_does_not_excuse_a_test_that_gives_way(repo, assertion, failures):
+    repo.change("money.py", "return 5", "return 6")
+    repo.write("money.py", repo.read("money.py") + "\n\ndef tax() -> int:\n    return 1\n")
+    repo.change("tests/test_money.py", "fee(10) == 5", assertion)
+    repo.change("tests/test_money.py", "fee, label", "fee, label, tax")
+    assert failed(check(repo)) == failures
+
+
+def test_a_fix_that_is_not_staged_does_not_count(repo):
+    repo.write_all({"extra.py": "def old() -> int:\n    return 1\n", "cli.py": "from extra import old\n\nold()\n"})
+    repo.git("add", "-A")
+    repo.git("commit", "-qm", "more")
+    repo.change("extra.py", "old", "new")
+    repo.git("add", "-A")
+    repo.write("cli.py", "print(1)\n")
+    assert failed(check(repo, "--staged", "--verify", "types")) == ["types"]
+
+
+GO_LIB = "package lib\n\nfunc First(xs []int) int {\n\treturn len(xs)\n}\n\nfunc Fee() int {\n\treturn 2\n}\n"
+GO_HEAD = 'package lib\n\nimport "testing"\n'
+GO_FIRST = "\nfunc TestFirst(t *testing.T) {\n\tFirst(nil)\n}\n"
+GO_FEE = "\nfunc TestFee(t *testing.T) {\n\tif Fee() != 2 {\n\t\tt.Fail()\n\t}\n}\n"
+GO_MAIN = 'package main\n\nimport "ex/lib"\n\nfunc main() {\n\tgreet(lib.Fee())\n}\n'
+GO_TAGGED = '//go:build integration\n\npackage e2e\n\nimport "testing"\n\nfunc TestE(t *testing.T) {}\n'
+
+
+@pytest.fixture
+def module(project):
+    project.write_all(
+        {
+            "go.mod": "module ex\n\ngo 1.22\n",
+            "lib/lib.go": GO_LIB,
+            "lib/lib_test.go": GO_HEAD + GO_FIRST + GO_FEE,
+            "cmd/main.go": GO_MAIN,
+            "cmd/greet.go": "package main\n\nfunc greet(int) {}\n",
+        }
+    )
+    project.commit_all()
+    return project
+
+
+@needs_go
+@pytest.mark.parametrize(
+    ("files", "failures"),
+    [
+        ({"cmd/main.go": GO_MAIN.replace("Fee()", "Fee(1)"), "e2e/e_test.go": GO_TAGGED}, ["types"]),
+        ({"cmd/greet.go": None}, ["types"]),
+        ({"a/a.go": 'package a\n\nimport _ "ex/b"\n', "b/b.go": 'package b\n\nimport _ "ex/a"\n'}, ["types"]),
+        ({"lib/testdata/a.go": 'package bad\n\nimport "fmt"\n\nfunc F() {\n\tfmt.Printf("%d", "x")\n}\n'}, []),
+    ],
+)
+def test_a_go_module_is_judged_as_go_would(module, files, failures):
+    for path, text in files.items():
+        module.write(path, text) if text else (module.root / path).unlink()
+    assert failed(check(module, "--verify", "types")) == failures
+
+
+@needs_go
+def test_a_go_test_that_panics_hides_no_later_one(module):
+    module.write("lib/lib.go", GO_LIB.replace("len(xs)", "xs[0]").replace("return 2", "return 3"))
+    module.write("lib/lib_test.go", GO_HEAD + GO_FIRST.replace("\tFirst", "\tdefer func() { recover() }()\n\tFirst"))
+    weakened = {its["test"]: its["objects"] for its in check(module)["weakened_tests"]}
+    assert weakened["lib/lib_test.go::TestFee"]
+
+
+@needs_go
+def test_a_new_go_file_can_be_tested_whole(module):
+    module.write("lib/tax.go", 'package lib\n\nimport "os"\n\nfunc Tax() int {\n\treturn len(os.DevNull[:2])\n}\n')
+    module.write("lib/tax_test.go", GO_HEAD + GO_FEE.replace("Fee", "Tax"))
+    assert check(module, "--require", "tested")["status"] == "passed"

@@ -297,3 +297,48 @@ def test_a_rename_inside_another_request_is_told_the_way(project, model):
     model.will(block(HALVE.replace("halve", "half")))
     result = project.quick_fix("m.py::halve", "call it half and add a docstring", rounds=1)
     assert (result.status, '"rename to NAME"' in result.notes[0]) == ("rejected", True)
+
+
+SENDERS = "class Smtp:\n    def send(self): ...\n\n\nclass Sms:\n    def send(self): ...\n\n\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "target"),
+    [
+        (f"{SENDERS}def notify(way=None):\n    way = way or Smtp()\n    way.send()\n", "Smtp.send"),
+        (f"{SENDERS}def notify(ways, a):\n    (ways[a] if a else Smtp()).send()\n", "Smtp.send"),
+        ("try:\n    from fast import halve\nexcept ImportError:\n    def halve(n): ...\n\nhalve(2)\n", "halve"),
+    ],
+)
+def test_a_use_that_may_be_of_something_unknown_stops_a_rename(project, code, target):
+    project.write("m.py", code)
+    assert "m.py:" in refusal(project, f"m.py::{target}", "other")
+
+
+def test_a_string_with_one_dot_is_followed_only_into_a_patch(project):
+    code = 'def log():\n    open("app.log")\n\n\ndef test_it(mocker):\n    mocker.patch("app.log")\n'
+    project.write("app.py", code)
+    assert places(rename(project, "app.py::log", "record")) == ["app.py:2"]
+    assert 'open("app.log")' in project.read("app.py") and 'patch("app.record")' in project.read("app.py")
+
+
+def test_what_a_library_holds_may_be_an_object_of_the_project(project):
+    view = "from logins import current_user\n\n\ndef edit():\n    return current_user.can_edit_posts()\n"
+    project.write_all({"models.py": "class User:\n    def can_edit_posts(self): ...\n", "views.py": view})
+    assert "views.py:5" in project.quick_fix("models.py::User.can_edit_posts", "rename to may_edit").message
+    rename(project, "models.py::User.can_edit_posts", "may_edit")
+    assert "current_user.may_edit()" in project.read("views.py")
+
+
+def test_a_rename_is_not_undone_under_a_later_call_on_an_unknown_object(project):
+    view = "def show(user):\n    return user.full_title()\n"
+    project.write_all({"models.py": "class User:\n    def full_title(self): ...\n", "views.py": view})
+    rename(project, "models.py::User.full_title", "heading_text")
+    project.write("later.py", view.replace("full_title", "heading_text"))
+    ran = project.caveman("undo")
+    assert (ran.code, "later.py:2 has come to use heading_text" in ran.err) == (3, True)
+
+
+def test_a_rename_may_not_make_a_failing_test_of_a_function(project):
+    project.write_all({"m.py": HALVE, "test_m.py": "from m import halve\n\n\ndef test_it():\n    assert halve(2)\n"})
+    assert project.fix("m.py::halve", "rename to test_half", callers=True).status == "rejected"

@@ -411,3 +411,22 @@ def test_a_script_may_import_its_neighbour(project, model, module, status):
     project.write_all({"scripts/helper.py": "TWO = 2\n", "scripts/calc.py": DOUBLE})
     model.will(block(f"from {module} import TWO\n\n{DOUBLE.replace('2', 'TWO')}"))
     assert project.fix("scripts/calc.py::double", verify="types", yes=True, rounds=1).status == status
+
+
+def test_the_copy_follows_a_change_of_mode(project, model):
+    test = "import calc, subprocess\ndef test_it(): assert calc.double(int(subprocess.check_output('./two'))) == 4\n"
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": test, "two": "#!/bin/sh\necho 2\n"})
+    model.will(KEEPS)
+    assert project.fix("calc.py::double", dry_run=True).evidence == "untested"
+    (project.root / "two").chmod(0o755)
+    refuses_then_accepts(project, model)
+
+
+def test_two_links_may_lead_to_one_folder_outside(project, model, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/two").write_text("2")
+    test = "import calc\ndef test_it(): assert calc.double(int(open('tests/data/two').read())) == 4\n"
+    project.write_all({"calc.py": DOUBLE, "tests/test_calc.py": test})
+    for link in ("data", "tests/data"):
+        (project.root / link).symlink_to(tmp_path / "outside")
+    refuses_then_accepts(project, model, sandbox="off")

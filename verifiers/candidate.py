@@ -137,6 +137,20 @@ class Candidate:
         """The new code, with the old tests."""
         return {**self.after, **{path: self.before[path] for path in self.test_paths}}
 
+    @property
+    def additions_alone(self) -> Files:
+        """The new tests and new definitions, with the old form of each that was there before."""
+        files, ends = dict(self.after), dict[str, int]()
+        for its in sorted(self.regions, key=lambda region: -region.new_lines.stop):
+            is_apart = its.new_lines.stop <= ends.get(its.path, its.new_lines.stop)
+            if its.kind in ("function", "assignment") and its.old_lines and its.new_lines and is_apart:
+                old, new = (version.splitlines(keepends=True) for version in (self.before[its.path], files[its.path]))
+                new[its.new_lines.start - 1 : its.new_lines.stop - 1] = old[
+                    its.old_lines.start - 1 : its.old_lines.stop - 1
+                ]
+                files[its.path], ends[its.path] = b"".join(new), its.new_lines.start
+        return files
+
     def reversed(self, regions: Sequence[Region]) -> "Candidate":
         """The change that would take these regions back, in which the lines that this one deletes are new."""
         back = (replace(its, old_lines=its.new_lines, new_lines=its.old_lines, helpers=()) for its in regions)

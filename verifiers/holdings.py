@@ -83,21 +83,21 @@ class Holdings:
 
     def walk(self) -> Iterator[tuple[str, Holding]]:
         """Each folder comes before what is in it."""
-        folders, entered = [""], {self.top}
-        for folder in folders:
+        folders = [("", frozenset([self.top]))]  # each with the linked folders that it lies in
+        for folder, around in folders:
             for entry in _entries(self.top / folder):
                 with suppress(FileNotFoundError, PermissionError):
-                    path = folder + entry.name
+                    path, entered = folder + entry.name, around
                     holding = self._holding(path, entry)
                     if isinstance(holding, Folder) and entry.is_symlink() and entry.name != "node_modules":
                         real = Path(entry.path).resolve()
-                        if real in entered or self.top.is_relative_to(real):
+                        if any(its.is_relative_to(real) for its in around):
                             continue  # a circle
-                        entered.add(real)
+                        entered |= {real}
                     if holding:
                         yield path, holding
                     if isinstance(holding, Folder):
-                        folders.append(f"{path}/")
+                        folders.append((f"{path}/", entered))
 
     def _holding(self, path: str, entry: os.DirEntry[str]) -> Holding | None:
         if entry.name in _LEFT_OUT or entry.name in _CACHES or self._is_excluded(path):

@@ -183,7 +183,7 @@ class Judge:
     def _standard(self, control: TestRun) -> Standard:
         # One who writes whole files may well write a test before the code that satisfies it.
         writes_files = any(region.kind == "file" for region in self.candidate.regions)
-        return Standard(control, writes_files, self.candidate.may_drop_tests_of)
+        return Standard(control, writes_files and not self.candidate.renames, self.candidate.may_drop_tests_of)
 
     def _is_expected(self, test: str) -> bool:
         expected = self.chart.passed_in(file_of(test)) or ()

@@ -169,7 +169,8 @@ class Workspace:
             return "", _LINK + holding.target if isinstance(holding, Link) else _FOLDER
         stamp, content = self._originals.get(path, ("", ""))
         if stamp != _stamp(holding.status):
-            content = _digest((self.holdings.top / path).read_bytes())
+            is_program = holding.status.st_mode & stat.S_IXUSR
+            content = _digest((self.holdings.top / path).read_bytes()) + ("+x" if is_program else "")
         return _stamp(holding.status) if holding.status.st_ctime_ns < settled else "", content
 
     def _write(self, path: str, content: str, data: bytes | None) -> None:

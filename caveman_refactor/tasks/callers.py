@@ -149,8 +149,11 @@ class WithCallers(Task):
             functions = self._codebase.functions(self._read(reference.path))
             outermost = next((found for found in functions if reference.line in found.lines), None)
             is_edited_base = reference.role == "overridden" and outermost in self._members
-            if reference.role in ("definition", "link") or outermost == function or is_edited_base:
+            is_own_head = reference.role == "definition" and reference.line in function.lines
+            if reference.role == "link" or is_own_head or outermost == function or is_edited_base:
                 settled.append(reference)
+            elif reference.role == "definition":
+                self._leftovers.append(Leftover.of(reference, Why.TWIN))
             elif not reference.is_followed:
                 self._leftovers.append(Leftover.of(reference, Why.UNRESOLVED))
             elif reference.role == "label" or reference.access == "label":

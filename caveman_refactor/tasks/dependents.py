@@ -12,7 +12,7 @@ from caveman_refactor.errors import Conflict
 from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Written
-from indexer.codebase import is_source
+from indexer.codebase import family_of, is_source
 from indexer.errors import SourceError
 from indexer.files import source_files
 from indexer.source import Source, split_lines
@@ -31,15 +31,17 @@ class Dependents:
     def user_of(self, name: str, home: Source, files: Sources, old_lines: Collection[str] = ()) -> str:
         """The place in another file that may use this name of `home`, if there is one beyond the `old_lines`."""
         stem, word = re.escape(_module_stem(home.path)), re.escape(name)
-        is_defined_there = any(symbol.short_name == name for symbol in self._codebase.symbols(home))
+        own = [symbol for symbol in self._codebase.symbols(home) if symbol.short_name == name]
+        is_member = any(symbol.name != name for symbol in own)  # an object gets to files that do not import its class
         # What the file only imports, others import for themselves, unless they name the file.
-        pattern = rf"\b{word}\b" if is_defined_there else rf"\b{stem}(\.| import .*\b){word}\b"
+        pattern = rf"\b{word}\b" if own else rf"\b{stem}(\.| import .*\b){word}\b"
         for source, line in self._mentions(pattern, files):
             if (
                 source.path != home.path
                 and source.lines[line - 1] not in old_lines
                 and name not in self._names(source)
-                and self._can_import(source.path, home.path)
+                and family_of(source.path) == family_of(home.path)
+                and (self._can_import(source.path, home.path) or (is_member and f".{name}" in source.lines[line - 1]))
             ):
                 return f"{source.path}:{line}"
         return ""
@@ -140,8 +142,7 @@ class Dependents:
                 yield from ((source, number) for number, line in self._code_lines(source) if search(line))
 
     def _can_import(self, path: str, home: str) -> bool:
-        is_same_language = path.endswith(".py") == home.endswith(".py")
-        return is_same_language and path not in self._project.index.out_of_reach([home])
+        return path not in self._project.index.out_of_reach([home])
 
     @cached_property
     def _saved_since(self) -> list[str]:

@@ -19,6 +19,7 @@ _SHOWN_CHARACTERS = 100
 class Why(Enum):
     """The likeliest uses come first."""
 
+    TWIN = "is another definition of it"
     OUTSIDE_FUNCTIONS = "is outside any function"
     AROUND_THE_EDIT = "is in or around the edited function"
     LABEL = "names it in a string"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from verifiers.candidate import ABSENT, Candidate, Files, Region
+from verifiers.candidate import ABSENT, Candidate, Files, Region, is_same
 from verifiers.checks.base import Bench, Checker
 from verifiers.diagnostics import newly_found, refusal, wording
 from verifiers.report import Diagnostic, Place, Report, Verdict, counted
@@ -98,16 +98,19 @@ class Types(Checker):
 
     def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:
         """The other files that a changed interface may break."""
-        users = set()
+        users, there, is_reshaped = set[str](), self._bench.workspace.paths_with(candidate.after), False
         for region, survey in zip(candidate.regions, tools.survey(candidate), strict=True):
             if survey.changes_interface:
+                is_reshaped = True
                 users.update(self._bench.reach.possible_users(region.path, region.name))
                 if region.kind == "assignment":  # a field is also a parameter of its class
                     users.update(self._bench.reach.possible_users(region.path, region.name.rpartition(".")[0]))
         for path in candidate.paths_aside:
             if candidate.after[path] is ABSENT and path.endswith(tools.suffixes):
-                users.update(self._bench.reach.possible_users(path, ""))
-        there = self._bench.workspace.paths_with(candidate.after)
+                is_reshaped = True
+                users.update(self._bench.reach.possible_users(path, ""), tools.silent_users(path, there))
+        if is_reshaped:  # users are looked for on the disk, where these are in another state
+            users.update(path for path, data in candidate.after.items() if is_same(candidate.before[path], data))
         return sorted(path for path in users.difference(candidate.paths) & there if path.endswith(tools.suffixes))
 
     def _typed_tests(self, tools: Toolchain, candidate: Candidate, users: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from verifiers.candidate import ABSENT, Candidate, Files, Foreign, FormerTest
@@ -51,9 +51,15 @@ class Audit:
         if test not in self._objecting or not (is_replaced or (case and case.weakening)):
             return ""
         # One that now demands the new behaviour has been updated. One that either would satisfy has given way.
-        if any(fails(heir, self._new_on_old) for heir in (heirs if is_replaced else [test])):
+        if any(map(self._demands_the_change, heirs if is_replaced else [test])):
             return ""
         return f"{case.weakening if case and case.weakening else 'was replaced'}, and now passes on either code"
+
+    def _demands_the_change(self, test: str) -> bool:
+        """Its file may not load on the old code, for want of some new name. That says nothing about this test."""
+        if test in self._new_on_old.outcomes or not fails(test, self._new_on_old):
+            return fails(test, self._new_on_old)
+        return fails(test, self._new_on_additions)
 
     def _heirs(self, test: str, former: FormerTest | None) -> list[str]:
         now = self._new_on_new.outcomes
@@ -107,11 +113,27 @@ class Audit:
     def _new_on_old(self) -> TestRun:
         return self._run(self.candidate.tests_alone, may_hang=True)
 
+    @cached_property
+    def _new_on_additions(self) -> TestRun:
+        return self._run(self.candidate.additions_alone, may_hang=True)
+
     def _run(self, files: Files, may_hang: bool = False, like: TestRun | None = None) -> TestRun:
+        """A test that brings its process down keeps the later ones from running, so they run again without it."""
         present = frozenset(path for path in self.candidate.test_paths if files[path] is not ABSENT)
+        selection = Selection() if self.is_of_all_tests else Selection(only=present)
+        whole = last = self._run_once(files, selection, may_hang, like)
+        while last.has_crashed and (failed := {its for its in last.failures if "::" in its} - selection.without):
+            selection = replace(selection, without=selection.without | failed)
+            last = self._run_once(files, selection, may_hang, like)
+            whole = replace(
+                whole, outcomes={**last.outcomes, **whole.outcomes}, failures={**last.failures, **whole.failures}
+            )
+        return whole
+
+    def _run_once(self, files: Files, selection: Selection, may_hang: bool, like: TestRun | None) -> TestRun:
         usual = patience(like.seconds) if like else self.settings.test_budget
         limit = self.settings.test_timeout or usual or LONGEST_SECONDS
-        run = self.tools.run_tests(files, Selection() if self.is_of_all_tests else Selection(only=present), limit, None)
+        run = self.tools.run_tests(files, selection, limit, None)
         if run.timed_out and not (may_hang and run.failures):
             raise Unavailable(f"the old tests did not finish within {limit:.0f} s; see --test-budget")
         return run

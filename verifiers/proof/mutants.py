@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
 from verifiers.candidate import Candidate, Files
+from verifiers.losses import fails
 from verifiers.proof.mutations import Mutable
 from verifiers.report import Coverage, Mutant, Mutants
 from verifiers.toolchains.base import Selection, TestRun, Toolchain
@@ -94,9 +95,13 @@ class _Pack:
         run = self._run(files, _GRACE_SECONDS + _SLOWDOWN * self._usual.seconds)
         if run.timed_out:
             return self.passing
-        if not any("::" in test for test in run.outcomes) and any("::" in test for test in self.passing):
+        if killers := self.passing & run.having("failed"):
+            return killers
+        if any(fails(test, run) for test in self.passing) or (
+            self.passing and not run.outcomes
+        ):  # with their whole file
             raise _DoesNotBuild
-        return self.passing & run.having("failed")
+        return set()
 
     @property
     def _usual(self) -> TestRun:

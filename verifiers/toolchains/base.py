@@ -92,6 +92,7 @@ class TestRun:
     preloaded: Collection[str] = ()  # modules that any test may use without importing them
     trace: Trace | None = None
     blind_spot: str = ""  # why there are no hits, though tests may have run the edit
+    has_crashed: bool = False  # a test brought its process down, so later ones had no turn
 
     def having(self, outcome: Outcome) -> set[str]:
         return {test for test, its in self.outcomes.items() if its == outcome}
@@ -134,6 +135,10 @@ class Toolchain(Protocol):
     def survey(self, candidate: Candidate) -> list[Survey]: ...
 
     def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun: ...
+
+    def silent_users(self, path: str, paths: Collection[str]) -> Collection[str]:
+        """Which of `paths` to check when a file is deleted, if they can use it without naming it."""
+        return ()
 
     def checks_types_of(self, test_file: str) -> bool:
         """Whether the project's own settings have the checker look at it."""

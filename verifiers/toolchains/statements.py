@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _FUNCTION = re.compile(r"arrow_function|func_literal|method_de\w+|(generator_)?function(_declaration|_expression)?")
-_STATEMENT = re.compile(r"(?!empty_)\w+_statement|(lexical|variable|short_var|var)_declaration")
+_STATEMENT = re.compile(r"(?!empty_|import_)\w+_statement|(lexical|variable|short_var|var)_declaration")
 _CLAUSE = re.compile(r"\w+_case|switch_default|(catch|else|finally)_clause")
+_DECLARES_ONLY = re.compile(r"import_|package_clause")  # coverage never shows these
 _ANYWHERE = "*"  # the place that shows a file to have been loaded
 _PUNCTUATION = b" \t\r\n()[]{};,"
 
@@ -103,6 +104,8 @@ class _Text:
     def marks(self, line: int) -> list[int]:
         """Outside any statement, as a field is, the last thing on the line stands for it: its value, if it has one."""
         start, end = self.starts[line - 1], self.starts[line]
+        if any(_DECLARES_ONLY.match(node.type) for node in _within(self.root, start, end)):
+            return []
         nodes = [n for n in _within(self.root, start, end) if n.start_byte >= start and n.type != "comment"]
         return self.places(self.root, line) or [node.start_byte for node in nodes[-1:]]
 

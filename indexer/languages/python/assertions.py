@@ -11,6 +11,7 @@ from indexer.errors import UnusableCode
 from indexer.languages.python.syntax import last_name, parse_alone
 
 _WAY_OUT = re.compile(r"\b(return|break|continue|except|skip\w*|importorskip|xfail|expectedFailure|suppress)\b")
+_CALLS_ITS_ARGUMENT = re.compile(r"raises|warns|partial|submit|thread|executor", re.IGNORECASE)
 _BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
 
 
@@ -51,6 +52,9 @@ class _WithoutArguments(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> Any:
         if last_name(node.func) in self._callees:
             return ast.Call(self.visit(node.func), [ast.Constant(...)], [])
+        passed = [last_name(its) in self._callees and not isinstance(its, ast.Call) for its in node.args]
+        if any(passed) and _CALLS_ITS_ARGUMENT.search(last_name(node.func)):
+            return ast.Call(node.func, node.args[: passed.index(True) + 1], [])
         is_run = ast.unparse(node.func) == "asyncio.run" and node.args and last_name(node.args[0]) in self._callees
         return self.visit(node.args[0]) if is_run else self.generic_visit(node)
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from indexer.languages.python.imports import is_standard
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.languages.python.syntax import Definition, decorators, last_name, parse_alone
+from indexer.languages.python.syntax import Definition, ImportNode, decorators, last_name, parse_alone
 from indexer.target import Target
 
 Role = Literal[
@@ -23,6 +24,7 @@ Role = Literal[
     "unresolved",
 ]
 Access = Literal["call", "attribute", "label"]
+_TAKES_AN_IMPORT_PATH = re.compile(r"patch|[sd]e[tl]attr|import|resolve_name|locate")
 BY_NAME = {"getattr", "hasattr", "setattr", "delattr", "object", "spy"}  # as in patch.object(owner, "name")
 
 
@@ -59,12 +61,15 @@ class Finder:
     home: Scope  # where it is defined
 
     def references(self, module: Scope) -> Iterator[Reference]:
-        callees = set[ast.AST]()
+        callees, import_paths = set[ast.AST](), set[ast.AST]()
         for node, scope in module.walk():
             if isinstance(node, ast.Call):
                 callees.add(node.func)
+                import_paths.update(node.args[:1] if _TAKES_AN_IMPORT_PATH.search(last_name(node)) else ())
             for role, line, column in self._roles(node, scope):
-                access = _access(node, callees) if role == "unresolved" else None
+                if role == "label" and _may_be_any_name(node) and node not in import_paths:
+                    role = "unresolved"
+                access = _access(node, callees) if role in ("unresolved", "ambiguous") else None
                 # Inside an f-string, older parsers give places that are not to be trusted.
                 text = module.source.between(line, line).encode()
                 if column is not None and not text.startswith(self._name.encode(), column):
@@ -107,6 +112,7 @@ class Finder:
             case ast.Name(word) | ast.Attribute(attr=word):
                 may_be_ours = word == name and not self._is_foreign(node, scope)
                 if role := self._role(self.resolver.meanings(node, scope), "use", may_be_ours):
+                    role = "ambiguous" if role == "use" and self._may_be_another(node, scope) else role
                     yield role, node.end_lineno or 0, (node.end_col_offset or 0) - size if word == name else None
             case ast.Call(callee) if name == "__init__" and last_name(callee) != name:
                 classes = [value for value in self.resolver.values(callee, scope) if isinstance(value, Scope)]
@@ -161,6 +167,35 @@ class Finder:
             return role if all(ours) else "ambiguous"
         return "unresolved" if may_be_unknown and not meanings else None
 
+    def _may_be_another(self, node: ast.Name | ast.Attribute, scope: Scope) -> bool:
+        """The resolver answers with what it knows, and passes over an alternative that it does not."""
+        if isinstance(node, ast.Attribute):
+            return self._has_an_unknown_source(node.value, scope, set())
+        return any(binding.alias and not self.resolver.follow(binding) for binding in scope.lookup(node.id))
+
+    def _has_an_unknown_source(self, node: ast.AST | None, scope: Scope, seen: set[Binding]) -> bool:
+        match node:
+            case ast.Constant(None):
+                return False
+            case ast.BoolOp(_, [*options]):
+                return any(self._has_an_unknown_source(option, scope, seen) for option in options)
+            case ast.IfExp(_, one, other):
+                return any(self._has_an_unknown_source(option, scope, seen) for option in (one, other))
+            case ast.Name() | ast.Attribute():
+                bindings = [its for its in self.resolver.meanings(node, scope) if isinstance(its, Binding)]
+                variables = [its for its in bindings if not isinstance(its.node, Definition)]
+                if any(its.annotation for its in variables):
+                    return False
+                if fresh := [its for its in variables if its not in seen and its.node is not its.scope.receiver]:
+                    seen.update(fresh)
+                    return any(
+                        isinstance(its.node, ast.arg) or self._has_an_unknown_source(its.value, its.scope, seen)
+                        for its in fresh
+                    )
+                if variables:
+                    return False
+        return not self.resolver.values(node, scope)
+
     def _is_ours(self, meaning: Meaning) -> bool:
         if not isinstance(meaning, Binding) or meaning.name != self._name:
             return False
@@ -170,13 +205,21 @@ class Finder:
         return self.is_kin(meaning.scope)
 
     def _is_foreign(self, node: ast.expr, scope: Scope) -> bool:
-        """An unknown `x.loads` may be ours, but `json.loads`, a built-in and a string's method are not."""
+        """An unknown `x.loads` may be ours, but `json.loads`, a built-in and a string's method are not.
+
+        What a library holds, such as its `current_user`, may be an object of ours.
+        """
+        may_be_an_object = self.home.is_class and isinstance(node, ast.Attribute)
+        is_nested = isinstance(node, ast.Attribute) and isinstance(node.value, ast.Attribute)
         while isinstance(node, ast.Attribute) and isinstance(node.value, ast.Attribute):
             node = node.value
         owner = node.value if isinstance(node, ast.Attribute) else node
         if not isinstance(owner, ast.Name):
             return isinstance(owner, ast.Constant | ast.JoinedStr)
         bindings = scope.lookup(owner.id)
+        imports = [its.node for its in bindings if isinstance(its.node, ImportNode) and not is_standard(its.node)]
+        if may_be_an_object and any(is_nested or isinstance(its, ast.ImportFrom) for its in imports):
+            return False
         return all(binding.alias and not self.resolver.origin(binding) for binding in bindings)
 
     def _is_home(self, scope: Scope) -> bool:
@@ -192,6 +235,11 @@ class Finder:
     @property
     def _name(self) -> str:
         return self.function.short_name
+
+
+def _may_be_any_name(node: ast.AST) -> bool:
+    """With one dot, it may as well be a file or an event: "app.log", "order.created"."""
+    return isinstance(node, ast.Constant) and bool(re.fullmatch(r"\w+\.\w+", str(node.value)))
 
 
 def _access(node: ast.AST, callees: set[ast.AST]) -> Access | None:

@@ -3,7 +3,8 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from verifiers.candidate import Candidate, Files, Region
@@ -14,10 +15,12 @@ from verifiers.style.tools import Command, Formatter, Style
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun, diagnose
 from verifiers.toolchains.go import testing
-from verifiers.toolchains.go.command import Go
+from verifiers.toolchains.go.command import IGNORED_FOLDER, Go
 from verifiers.workspace import Workspace
 
 _FAULT = re.compile(r"^(?:vet: )?(.+?\.go):(\d+):(?:\d+:)? (.*(?:\n\t.*)*)", re.MULTILINE)
+_CYCLE = re.compile(r"imports .*: import cycle not allowed")
+_BUILD = ("build", "-gcflags=-e", "-buildvcs=false", "-o", "/dev/null", "./...")
 _SECONDS = 900
 
 
@@ -66,22 +69,20 @@ class GoTools(Toolchain):
         """All of a module is built, as a changed method can break a package that never names it."""
         self.workspace.lay(files)
         faults = dict[Diagnostic, None]()
-        for module, packages in self.go.packages(paths).items():
-            for arguments in (
-                ["build", "-gcflags=-e", "-buildvcs=false", "-o", "/dev/null", "./..."],
-                ["vet", *packages],
-            ):
-                done = self.go.run(module, arguments, _SECONDS)
-                found = [
-                    diagnose(message, Place(self.go.path(module, path), int(line)))
-                    for path, line, message in _FAULT.findall(done.output)
-                ]
-                if done.timed_out or (done.code and not found):
-                    why = "out of time" if done.timed_out else last_words(done.output)
-                    raise Unavailable(f"go {arguments[0]} could not run: {why}")
-                faults |= dict.fromkeys(found)
+        for module, packages in self.go.packages(path for path in paths if not IGNORED_FOLDER.search(path)).items():
+            faults |= dict.fromkeys(self._faults(module, _BUILD))
+            if built := self.go.having(module, packages, "GoFiles", "CgoFiles", "TestGoFiles", "XTestGoFiles"):
+                faults |= dict.fromkeys(self._faults(module, ["vet", *built]))
         blind_spots = (self._blind_spot(region.path) for region in regions)
         return TypeRun("go build and go vet", (*faults,), next(filter(None, blind_spots), ""))
+
+    def silent_users(self, path: str, paths: Collection[str]) -> Collection[str]:
+        """The nearest file will do, as its whole module is built."""
+        sources = sorted(its for its in paths if its.endswith(".go") and not IGNORED_FOLDER.search(its))
+        for folder in PurePosixPath(path).parents:
+            if near := [its for its in sources if folder in PurePosixPath(its).parents]:
+                return sorted(near, key=lambda its: its.count("/"))[:1]
+        return ()
 
     def test_files(self, files: Files) -> list[str]:
         return testing.test_files(self.workspace, files)
@@ -90,7 +91,24 @@ class GoTools(Toolchain):
         self.workspace.lay(files)
         return testing.run(self.go, files, selection, timeout, candidate, self.survey(candidate) if candidate else ())
 
+    def _faults(self, module: Path, arguments: Sequence[str]) -> list[Diagnostic]:
+        done = self.go.run(module, arguments, _SECONDS)
+        found = [
+            diagnose(message, Place(self.go.path(module, path), int(line)))
+            for path, line, message in _FAULT.findall(done.output)
+        ]
+        # This one error comes with no place.
+        found += [
+            Diagnostic(cycle, (Place(self.go.path(module, "go.mod"), 1),)) for cycle in _CYCLE.findall(done.output)
+        ]
+        if done.timed_out or (done.code and not found):
+            why = "out of time" if done.timed_out else last_words(done.output)
+            raise Unavailable(f"go {arguments[0]} could not run: {why}")
+        return found
+
     def _blind_spot(self, path: str) -> str:
+        if IGNORED_FOLDER.search(path):
+            return f"Go leaves the folder of {path} out"
         [(module, packages)] = self.go.packages([path]).items()
         done = self.go.run(
             module, ["list", "-e", "-export", "-json=IgnoredGoFiles,Error,DepsErrors", *packages], _SECONDS

@@ -1,6 +1,7 @@
 """The go command, run in the copy and kept from downloading anything."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -9,6 +10,8 @@ from pathlib import Path
 from verifiers.report import Unavailable
 from verifiers.runner import Finished, Runner
 from verifiers.workspace import Workspace
+
+IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
 
 
 class Go:
@@ -46,6 +49,13 @@ class Go:
             package = f"./{os.path.relpath((self.workspace.root / path).parent, module)}"
             found[module] = [*dict.fromkeys([*found.get(module, []), package])]
         return found
+
+    def having(self, module: Path, packages: Sequence[str], *kinds_of_file: str) -> list[str]:
+        """`./...` passes over a package whose files are all behind a build tag, but to name one is an error."""
+        kinds = " ".join(f".{kind}" for kind in (*kinds_of_file, "InvalidGoFiles"))
+        template = "{{if not (or " + kinds + ")}}{{.Dir}}{{end}}"
+        without = self.run(module, ["list", "-e", "-find", "-f", template, *packages], 300).output.splitlines()
+        return [package for package in packages if os.path.normpath(module / package) not in without]
 
     def path(self, module: Path, printed: str) -> str:
         return os.path.relpath(module / printed, self.workspace.root)

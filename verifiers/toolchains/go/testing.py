@@ -7,26 +7,25 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from verifiers.candidate import Candidate, Files
 from verifiers.report import Unavailable
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import Selection, Survey, TestRun, file_of
-from verifiers.toolchains.go.command import Go
+from verifiers.toolchains.go.command import IGNORED_FOLDER, Go
 from verifiers.toolchains.statements import Stretch
 from verifiers.toolchains.tally import Tally
 from verifiers.workspace import Workspace
 
 _BLOCK = re.compile(r"^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$", re.MULTILINE)
 _TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
-_IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
 
 
 def test_files(workspace: Workspace, files: Files) -> list[str]:
     paths = workspace.paths_with(files)
-    tests = [path for path in paths if path.endswith("_test.go") and not _IGNORED_FOLDER.search(path)]
+    tests = [path for path in paths if path.endswith("_test.go") and not IGNORED_FOLDER.search(path)]
     if not tests and not workspace.settings.test_command:
         raise Unavailable("the project has no tests")
     return tests
@@ -45,8 +44,9 @@ def run(
         return tally.finish({}, "test_command gives no coverage of Go")
     wanted = [test for test in _wanted(test_files(workspace, files), selection) if workspace.nearest(test, "go.mod")]
     profile, edited = workspace.home / "cover.out", candidate.paths if candidate else []
+    has_crashed = False
     for module, all_packages in go.packages(wanted).items():
-        if not (packages := _built_here(go, module, all_packages)):
+        if not (packages := go.having(module, all_packages, "TestGoFiles", "XTestGoFiles")):
             continue
         profile.unlink(missing_ok=True)
         covered = ",".join(f"./{os.path.relpath((workspace.root / path).parent, module)}" for path in edited)
@@ -57,17 +57,11 @@ def run(
         events, failures_before = _Events(tally, module, _name_of(module)), len(tally.failures)
         readable = "".join(map(events.read, done.output.splitlines()))
         tally.add_output(done, readable)
+        has_crashed |= "\npanic: " in readable
         tally.add_breakdown(done, failures_before, readable)
         if candidate and profile.exists():
             reports += _reports(profile.read_text(), candidate, go)
-    return tally.finish(statements.hits(surveys, reports))
-
-
-def _built_here(go: Go, module: Path, packages: Sequence[str]) -> list[str]:
-    """`go test ./...` passes over a package whose files are all behind a build tag, but fails if it is named."""
-    template = "{{if not (or .TestGoFiles .XTestGoFiles .InvalidGoFiles)}}{{.Dir}}{{end}}"
-    without_tests = go.run(module, ["list", "-e", "-find", "-f", template, *packages], 300).output.splitlines()
-    return [package for package in packages if os.path.normpath(module / package) not in without_tests]
+    return replace(tally.finish(statements.hits(surveys, reports)), has_crashed=has_crashed)
 
 
 def _wanted(tests: Sequence[str], selection: Selection) -> Iterator[str]:
