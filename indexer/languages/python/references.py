@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from indexer.languages.python.certainty import may_be_another
 from indexer.languages.python.imports import is_standard
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
@@ -112,7 +113,7 @@ class Finder:
             case ast.Name(word) | ast.Attribute(attr=word):
                 may_be_ours = word == name and not self._is_foreign(node, scope)
                 if role := self._role(self.resolver.meanings(node, scope), "use", may_be_ours):
-                    role = "ambiguous" if role == "use" and self._may_be_another(node, scope) else role
+                    role = "ambiguous" if role == "use" and may_be_another(self.resolver, node, scope) else role
                     yield role, node.end_lineno or 0, (node.end_col_offset or 0) - size if word == name else None
             case ast.Call(callee) if name == "__init__" and last_name(callee) != name:
                 classes = [value for value in self.resolver.values(callee, scope) if isinstance(value, Scope)]
@@ -166,35 +167,6 @@ class Finder:
         if any(ours):
             return role if all(ours) else "ambiguous"
         return "unresolved" if may_be_unknown and not meanings else None
-
-    def _may_be_another(self, node: ast.Name | ast.Attribute, scope: Scope) -> bool:
-        """The resolver answers with what it knows, and passes over an alternative that it does not."""
-        if isinstance(node, ast.Attribute):
-            return self._has_an_unknown_source(node.value, scope, set())
-        return any(binding.alias and not self.resolver.follow(binding) for binding in scope.lookup(node.id))
-
-    def _has_an_unknown_source(self, node: ast.AST | None, scope: Scope, seen: set[Binding]) -> bool:
-        match node:
-            case ast.Constant(None):
-                return False
-            case ast.BoolOp(_, [*options]):
-                return any(self._has_an_unknown_source(option, scope, seen) for option in options)
-            case ast.IfExp(_, one, other):
-                return any(self._has_an_unknown_source(option, scope, seen) for option in (one, other))
-            case ast.Name() | ast.Attribute():
-                bindings = [its for its in self.resolver.meanings(node, scope) if isinstance(its, Binding)]
-                variables = [its for its in bindings if not isinstance(its.node, Definition)]
-                if any(its.annotation for its in variables):
-                    return False
-                if fresh := [its for its in variables if its not in seen and its.node is not its.scope.receiver]:
-                    seen.update(fresh)
-                    return any(
-                        isinstance(its.node, ast.arg) or self._has_an_unknown_source(its.value, its.scope, seen)
-                        for its in fresh
-                    )
-                if variables:
-                    return False
-        return not self.resolver.values(node, scope)
 
     def _is_ours(self, meaning: Meaning) -> bool:
         if not isinstance(meaning, Binding) or meaning.name != self._name:

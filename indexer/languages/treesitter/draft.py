@@ -11,7 +11,7 @@ from tree_sitter import Node
 from indexer.draft import Addition, Decorator, Statement, Traits
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
 from indexer.form import keep_form
-from indexer.languages.treesitter import cycles, reply
+from indexer.languages.treesitter import cycles, reply, trimmings
 from indexer.languages.treesitter.file import MEMBER_LISTS, WHOLE_MODULE, Declaration, File, Import, text_of, walk
 from indexer.languages.treesitter.layout import laid_out, long_strings
 from indexer.languages.treesitter.resolve import Resolver
@@ -26,13 +26,8 @@ from indexer.permits import Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
 from indexer.target import KINDS, Target
 
-_EXPORT = re.compile(r"export\s+(default\s+)?")
 _QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")
-_VARIABLE = re.compile(r"(const|let|var)\b")
 _TAKES_APART = re.compile(r"(export )?(const|let|var)\s*[{\[]")
-_ASSIGNED = re.compile(r"([\w$]+(?:\.[\w$]+)+)\s*=")
-_TRAILING_REMARK = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
-_NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
 
 
 class TreeDraft:
@@ -75,7 +70,7 @@ class TreeDraft:
         return Traits(
             marks,
             modifiers_of(found),
-            [*texts("comment"), *filter(None, [" ".join(_remark_after(found).split())])],
+            [*texts("comment"), *filter(None, [" ".join(trimmings.remark_after(found).split())])],
             has_docstring=found.top != found.start,
             documented_members=frozenset(
                 its.short_name for its in members if found.file.text(its.top, its.start).startswith("/**")
@@ -157,13 +152,13 @@ class TreeDraft:
         if not block.named_children and block.parent:
             raise UnusableCode(f"{self._as_read.owner} is empty. Name it as the target, and it can be written whole.")
         margin = indent_of(self._file.margin(block.named_children[0].start_byte)) if block.parent else ""
-        has_own_comment = not _NAMES_A_FILE.fullmatch(code.file.text(code.top, code.start))
+        has_own_comment = not trimmings.names_a_file(code.file.text(code.top, code.start))
         text = laid_out(code, code.top if has_own_comment else code.start, self._model_of_layout(code), margin)
         if block.type == "object":
             text += ","
         elif code.file.text(code.end).startswith(";"):
             text += ";"
-        return f"{margin}{text}{_remark_after(code)}\n"
+        return f"{margin}{text}{trimmings.remark_after(code)}\n"
 
     def blank_lines(self, beside_target: bool) -> int:
         return 1
@@ -181,11 +176,11 @@ class TreeDraft:
         if loses_hoisting and re.search(rf"\b{re.escape(old.short_name)}\b", file.text(0, old.top)):
             raise UnusableCode(f"{old.short_name} is used above its definition, so it must stay a `function`.")
         if not permits.allow("modifiers", "export"):
-            _refuse_another_binding(old, new)
-        code, export_notes = _with_export(old, laid_out(new, new.start, old, margin), permits)
+            trimmings.refuse_another_binding(old, new)
+        code, export_notes = trimmings.with_export(old, laid_out(new, new.start, old, margin), permits)
         if new.file.text(new.end).startswith(";") and old.node.type.endswith("function_declaration"):
-            code += ";" if _VARIABLE.match(_EXPORT.sub("", code, count=1)) else ""
-        doc, doc_notes = _doc_comment(old, new, margin, permits)
+            code += ";" if trimmings.is_a_variable(code) else ""
+        doc, doc_notes = trimmings.doc_comment(old, new, margin, permits)
         before, code = file.text(old.top, old.end), plain(doc + code).rstrip("\n")
         self._write(file.text(0, old.top) + code + file.text(old.end))
         strings = list(long_strings(self._file, old.top, old.top + len(code.encode())))
@@ -193,12 +188,12 @@ class TreeDraft:
         self._write(file.text(0, old.top) + code + file.text(old.end))
         if self._declaration.end - old.top not in (len(code.encode()), len(code.removesuffix(";").encode())):
             raise UnusableCode("The code would run into what is around it. Write it in the form that it has.")
-        return export_notes + doc_notes + self._take_remark(_remark_after(new))
+        return export_notes + doc_notes + self._take_remark(trimmings.remark_after(new))
 
     def _take_remark(self, remark: str) -> list[str]:
         """For the end of the target's last line. Returns notes."""
         file, end = self._file, self._declaration.end
-        rest, had = split_lines(file.text(end) or "\n")[0].rstrip("\r\n"), _remark_after(self._declaration)
+        rest, had = split_lines(file.text(end) or "\n")[0].rstrip("\r\n"), trimmings.remark_after(self._declaration)
         if not remark or remark.split() == had.split():
             return []
         if (separator := rest.removesuffix(had)).strip(";, \t"):  # other code shares the line
@@ -346,19 +341,6 @@ def _taken(found: Import) -> str:
     return found.name if found.original in ("default", WHOLE_MODULE) else found.original
 
 
-def _remark_after(code: Declaration) -> str:
-    """The comment that ends its last line, with the space before it."""
-    found = _TRAILING_REMARK.match(code.file.text(code.end))
-    return found[1] if found else ""
-
-
-def _refuse_another_binding(old: Declaration, new: Declaration) -> None:
-    """As `exports.total = ...` and `function total` are."""
-    had, has = (_ASSIGNED.match(its.file.text(its.start, its.end)) for its in (old, new))
-    if (had and had[1]) != (has and has[1]):
-        raise UnusableCode(f"Keep the form `{old.file.text(old.start, old.end).partition(chr(10))[0].strip()}`.")
-
-
 def _top_statement(declaration: Declaration) -> Node:
     return declaration.file.root.child_with_descendant(declaration.node) or declaration.node
 
@@ -369,31 +351,3 @@ def _statement_of(local: Declaration) -> Declaration:
     while node.parent and node.type != "formal_parameters" and node.parent.type != "statement_block":
         node = node.parent
     return Declaration(local.file, "", "constant", node, node)
-
-
-def _with_export(old: Declaration, code: str, permits: Permits) -> tuple[str, list[str]]:
-    had, has = _EXPORT.match(old.file.text(old.start, old.end)), _EXPORT.match(code)
-    if permits.allow("modifiers", "export"):
-        return code, [] if bool(had) == bool(has) else [f"The edit {'adds' if has else 'removes'} `export`."]
-    bare = code[has.end() :] if has else code
-    if not had:
-        return bare, ["The reply adds `export`, which was left out. To keep it, add --allow modifiers."] if has else []
-    if had[1] and _VARIABLE.match(bare):
-        raise UnusableCode("Keep the form `export default function`.")
-    return had[0] + bare, []
-
-
-def _doc_comment(old: Declaration, new: Declaration, margin: str, permits: Permits) -> tuple[str, list[str]]:
-    had, given = old.file.text(old.top, old.start), new.file.text(new.top, new.start)
-    # A line comment above a reply is often a file's name, or a word to the user.
-    opens_as_doc = given.startswith(("/*", "//go:")) or old.short_name in given.split()[:2]
-    is_the_edit = new.file.text(new.start, new.end).split() == old.file.text(old.start, old.end).split()
-    if given and not _NAMES_A_FILE.fullmatch(given):
-        if opens_as_doc or is_the_edit or given.split()[:2] == had.split()[:2]:
-            return laid_out(new, new.top, old, margin).removesuffix(laid_out(new, new.start, old, margin)), []
-        notes = [f"This comment above {old.short_name} was left out: {' '.join(given.split())}"]
-    else:
-        notes = []
-    if had and not permits.allow("docstring"):
-        return had, [*notes, "The reply left out the doc comment; it was kept. If it is to go, add --allow docstring."]
-    return "", notes

@@ -160,11 +160,11 @@ class File:
     def mark_clauses(self, statement: Any) -> Iterator[tuple[int, str]]:
         """The line of an `else` or a `finally` belongs to no node. It runs when its first statement does."""
         inner = children(statement)
-        for block in filter(None, (getattr(statement, name, ()) for name in ("orelse", "finalbody"))):
-            line, column = self.start(block[0])
-            if own := self.changed.intersection(range(inner[inner.index(block[0]) - 1].end_lineno + 1, line)):
+        for first in [*getattr(statement, "orelse", ())[:1], *getattr(statement, "finalbody", ())[:1]]:
+            line, column = self.start(first)
+            if own := self.changed.intersection(range(inner[inner.index(first) - 1].end_lineno + 1, line)):
                 marker = f"{self.path}:{line}:{column}"
-                self.mark(block[0], marker)
+                self.mark(first, marker)
                 yield from ((number, marker) for number in own)
 
     def mark_arms(self, statement: Any) -> Iterator[tuple[int, str]]:

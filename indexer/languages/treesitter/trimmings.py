@@ -1,0 +1,63 @@
+"""What stands round a definition, and has to outlast its rewrite: the way it is exported, and its comments."""
+
+import re
+
+from indexer.errors import UnusableCode
+from indexer.languages.treesitter.file import Declaration
+from indexer.languages.treesitter.layout import laid_out
+from indexer.permits import Permits
+
+_EXPORT = re.compile(r"export\s+(default\s+)?")
+_VARIABLE = re.compile(r"(const|let|var)\b")
+_ASSIGNED = re.compile(r"([\w$]+(?:\.[\w$]+)+)\s*=")
+_TRAILING_REMARK = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
+_NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
+
+
+def with_export(old: Declaration, code: str, permits: Permits) -> tuple[str, list[str]]:
+    had, has = _EXPORT.match(old.file.text(old.start, old.end)), _EXPORT.match(code)
+    if permits.allow("modifiers", "export"):
+        return code, [] if bool(had) == bool(has) else [f"The edit {'adds' if has else 'removes'} `export`."]
+    bare = code[has.end() :] if has else code
+    if not had:
+        return bare, ["The reply adds `export`, which was left out. To keep it, add --allow modifiers."] if has else []
+    if had[1] and _VARIABLE.match(bare):
+        raise UnusableCode("Keep the form `export default function`.")
+    return had[0] + bare, []
+
+
+def refuse_another_binding(old: Declaration, new: Declaration) -> None:
+    """As `exports.total = ...` and `function total` are."""
+    had, has = (_ASSIGNED.match(its.file.text(its.start, its.end)) for its in (old, new))
+    if (had and had[1]) != (has and has[1]):
+        raise UnusableCode(f"Keep the form `{old.file.text(old.start, old.end).partition(chr(10))[0].strip()}`.")
+
+
+def doc_comment(old: Declaration, new: Declaration, margin: str, permits: Permits) -> tuple[str, list[str]]:
+    had, given = old.file.text(old.top, old.start), new.file.text(new.top, new.start)
+    # A line comment above a reply is often a file's name, or a word to the user.
+    opens_as_doc = given.startswith(("/*", "//go:")) or old.short_name in given.split()[:2]
+    is_the_edit = new.file.text(new.start, new.end).split() == old.file.text(old.start, old.end).split()
+    if given and not names_a_file(given):
+        if opens_as_doc or is_the_edit or given.split()[:2] == had.split()[:2]:
+            return laid_out(new, new.top, old, margin).removesuffix(laid_out(new, new.start, old, margin)), []
+        notes = [f"This comment above {old.short_name} was left out: {' '.join(given.split())}"]
+    else:
+        notes = []
+    if had and not permits.allow("docstring"):
+        return had, [*notes, "The reply left out the doc comment; it was kept. If it is to go, add --allow docstring."]
+    return "", notes
+
+
+def remark_after(code: Declaration) -> str:
+    """The comment that ends its last line, with the space before it."""
+    found = _TRAILING_REMARK.match(code.file.text(code.end))
+    return found[1] if found else ""
+
+
+def names_a_file(comment: str) -> bool:
+    return bool(_NAMES_A_FILE.fullmatch(comment))
+
+
+def is_a_variable(code: str) -> bool:
+    return bool(_VARIABLE.match(_EXPORT.sub("", code, count=1)))
