@@ -316,18 +316,19 @@ def test_a_use_that_may_be_of_something_unknown_stops_a_rename(project, code, ta
 
 
 def test_a_string_with_one_dot_is_followed_only_into_a_patch(project):
-    code = 'def log():\n    open("app.log")\n\n\ndef test_it(mocker):\n    mocker.patch("app.log")\n'
+    code = 'def log():\n    open("app.log")\n\n\ndef test_it(mocker):\n    mocker.patch("app.log")\n    mocker.dispatch("app.log")\n'
     project.write("app.py", code)
-    assert places(rename(project, "app.py::log", "record")) == ["app.py:2"]
+    assert places(rename(project, "app.py::log", "record")) == ["app.py:2", "app.py:7"]
     assert 'open("app.log")' in project.read("app.py") and 'patch("app.record")' in project.read("app.py")
 
 
-def test_what_a_library_holds_may_be_an_object_of_the_project(project):
-    view = "from logins import current_user\n\n\ndef edit():\n    return current_user.can_edit_posts()\n"
+@pytest.mark.parametrize(("package", "called"), [("webkit", "may_edit"), ("not_installed", "can_edit_posts")])
+def test_what_a_library_holds_may_be_an_object_of_the_project(project, library, package, called):
+    view = f"from {package} import current_user\n\n\ndef edit():\n    return current_user.can_edit_posts()\n"
     project.write_all({"models.py": "class User:\n    def can_edit_posts(self): ...\n", "views.py": view})
     assert "views.py:5" in project.quick_fix("models.py::User.can_edit_posts", "rename to may_edit").message
     rename(project, "models.py::User.can_edit_posts", "may_edit")
-    assert "current_user.may_edit()" in project.read("views.py")
+    assert f"current_user.{called}()" in project.read("views.py")
 
 
 def test_a_rename_is_not_undone_under_a_later_call_on_an_unknown_object(project):
@@ -342,3 +343,12 @@ def test_a_rename_is_not_undone_under_a_later_call_on_an_unknown_object(project)
 def test_a_rename_may_not_make_a_failing_test_of_a_function(project):
     project.write_all({"m.py": HALVE, "test_m.py": "from m import halve\n\n\ndef test_it():\n    assert halve(2)\n"})
     assert project.fix("m.py::halve", "rename to test_half", callers=True).status == "rejected"
+
+
+def test_a_common_name_in_a_file_that_was_saved_holds_no_undo_back(project):
+    style = "class Style:\n    def clone(self) -> 'Style': ...\n\n\nclass Pen:\n    def __init__(self):\n"
+    project.write("m.py", f"{style}        self.style = Style()\n        self.style = self.style.clone()\n")
+    project.write("other.py", "class Sheep:\n    def clone(self): ...\n")
+    assert rename(project, "m.py::Style.clone", "find").status == "applied"
+    project.write("cells.py", "def first(text):\n    return text.find('x')\n")
+    assert project.caveman("undo").code == 0

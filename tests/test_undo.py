@@ -188,6 +188,7 @@ def test_an_old_buffer_that_is_saved_over_a_write_is_not_taken_for_the_edit(proj
     [
         '"""\nPrices.\n"""\nimport os\nimport sys\n',
         "import sys\nimport os\nimport posix\n",
+        "import sys\nimport os\nfrom os import name\n",
         "from sys import (\n    argv,\n)\nfrom math import (\n    e,\n)\nimport os\n",
         "from shutil import (which,\n                    os)\n",
     ],
@@ -196,7 +197,7 @@ def test_an_import_that_the_edit_left_unused_comes_back_in_its_place(project, mo
     project.write_all({"m.py": PRICE.replace("import os\n", imports).encode(), "ruff.toml": "lint.select = ['F']"})
     before = project.sources()
     model.will(replacing("len(os.sep)", "1"))
-    assert project.quick_fix("m.py::price").status == "applied" and not re.search(r"\bos\b", project.read("m.py"))
+    assert project.quick_fix("m.py::price").status == "applied" and not re.search(r"os[\n)]", project.read("m.py"))
     assert (project.caveman("undo").code, project.sources()) == (0, before)
 
 

@@ -15,6 +15,7 @@ from caveman_refactor.store.journal import Written
 from indexer.codebase import family_of, is_source
 from indexer.errors import SourceError
 from indexer.files import source_files
+from indexer.languages.python.installed import Installed
 from indexer.source import Source, split_lines
 from verifiers.candidate import Candidate, Region
 
@@ -32,7 +33,7 @@ class Dependents:
         """The place in another file that may use this name of `home`, if there is one beyond the `old_lines`."""
         stem, word = re.escape(_module_stem(home.path)), re.escape(name)
         own = [symbol for symbol in self._codebase.symbols(home) if symbol.short_name == name]
-        is_member = any(symbol.name != name for symbol in own)  # an object gets to files that do not import its class
+        is_member = any(symbol.name != name for symbol in own) and home.path.endswith(".py")
         # What the file only imports, others import for themselves, unless they name the file.
         pattern = rf"\b{word}\b" if own else rf"\b{stem}(\.| import .*\b){word}\b"
         for source, line in self._mentions(pattern, files):
@@ -41,7 +42,7 @@ class Dependents:
                 and source.lines[line - 1] not in old_lines
                 and name not in self._names(source)
                 and family_of(source.path) == family_of(home.path)
-                and (self._can_import(source.path, home.path) or (is_member and f".{name}" in source.lines[line - 1]))
+                and (self._can_import(source.path, home.path) or (is_member and self._is_unique(name, home)))
             ):
                 return f"{source.path}:{line}"
         return ""
@@ -140,6 +141,12 @@ class Dependents:
             with suppress(SourceError):
                 source = files.get(path) or self._codebase.read(path)
                 yield from ((source, number) for number, line in self._code_lines(source) if search(line))
+
+    def _is_unique(self, name: str, home: Source) -> bool:
+        """Then a use can only be of this member, even in a file that was handed the object and does not import it."""
+        index = self._project.index
+        has_rival = any(symbol.short_name == name and symbol.path != home.path for symbol in index.symbols())
+        return not has_rival and not Installed(self._project.python).has_member(name, index.imported_packages())
 
     def _can_import(self, path: str, home: str) -> bool:
         return path not in self._project.index.out_of_reach([home])

@@ -78,7 +78,9 @@ class Uses:
         if not (any(reference.access for reference in found) and self._is_unique()):
             return found
         followed = ("call",) if self._may_be_a_field() else ("call", "attribute", "label")
-        return [replace(r, role="unique") if r.access in followed else r for r in found]
+        # A library that is not installed cannot be searched for the name.
+        unseen = {r.library for r in found if r.library and not self._installed.has_module(r.library)}
+        return [replace(r, role="unique") if r.access in followed and r.library not in unseen else r for r in found]
 
     @property
     def by_name_alone(self) -> list[Reference]:

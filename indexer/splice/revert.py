@@ -143,8 +143,10 @@ class Reverter:
         """
         if added.names or not (taken_out := _names(added.old) - _names(added.new) - _OF_ANY_IMPORT):
             return False
-        statements = self.codebase.language(source.path).statements(source)
-        return any(its.role == "import" and taken_out <= _names(its.text) for its in statements)
+        statements = self.codebase.language(source.path).statements
+        others = {its.text for its in statements(self.before) if not _names(its.text) <= _names(added.old)}
+        imports = (its.text for its in statements(source) if its.role == "import" and its.text not in others)
+        return any(taken_out <= _names(text) for text in imports)
 
     def _places_of(self, source: Source, added: Addition) -> list[range]:
         """The statements that differ from it only in layout."""

@@ -15,24 +15,22 @@ def may_be_another(resolver: Resolver, node: ast.Name | ast.Attribute, scope: Sc
 
 
 def _has_an_unknown_source(resolver: Resolver, node: ast.AST | None, scope: Scope, seen: set[Binding]) -> bool:
+    """One that can be anything at all: a parameter with no annotation, or something of a library's."""
     match node:
-        case ast.Constant(None):
-            return False
         case ast.BoolOp(_, [*options]):
             return any(_has_an_unknown_source(resolver, option, scope, seen) for option in options)
         case ast.IfExp(_, one, other):
             return any(_has_an_unknown_source(resolver, option, scope, seen) for option in (one, other))
-        case ast.Name() | ast.Attribute():
-            bindings = [its for its in resolver.meanings(node, scope) if isinstance(its, Binding)]
-            variables = [its for its in bindings if not isinstance(its.node, Definition)]
-            if any(its.annotation for its in variables):
-                return False
-            if fresh := [its for its in variables if its not in seen and its.node is not its.scope.receiver]:
-                seen.update(fresh)
-                return any(
-                    isinstance(its.node, ast.arg) or _has_an_unknown_source(resolver, its.value, its.scope, seen)
-                    for its in fresh
-                )
-            if variables:
-                return False
-    return not resolver.values(node, scope)
+        case ast.Name() | ast.Attribute() if meanings := resolver.meanings(node, scope):
+            bindings = [its for its in meanings if isinstance(its, Binding) and not isinstance(its.node, Definition)]
+            fresh = [its for its in bindings if its not in seen and its.node is not its.scope.receiver]
+            seen.update(fresh)
+            return not any(its.annotation for its in bindings) and any(
+                isinstance(its.node, ast.arg) or _has_an_unknown_source(resolver, its.value, its.scope, seen)
+                for its in fresh
+            )
+        case ast.Name(name):
+            return any(binding.alias for binding in scope.lookup(name))
+        case ast.Call(inner) | ast.Attribute(inner) | ast.Subscript(inner) | ast.Await(inner):
+            return not resolver.values(node, scope) and _has_an_unknown_source(resolver, inner, scope, seen)
+    return False

@@ -186,8 +186,12 @@ class PythonDraft:
     def _may_be_a_guess(self, node: ImportNode, existing: Binding) -> bool:
         """Models guess where the project keeps its own things. An import from a library is meant as it is."""
         package, is_relative = imports.package_of(node), getattr(existing.node, "level", 0)
-        if existing.alias and not (is_relative or self._resolver.origin(existing)):
-            return False
+        if existing.alias:
+            origin = self._resolver.origin(existing)
+            if origin and any(imports.is_same(its, node) for its in origin.bindings.get(existing.alias.name, ())):
+                return True  # the project passes it on
+            if not (is_relative or origin):
+                return False
         is_ours = not package or self._resolver.modules.find(package, 0, self._before)
         return bool(is_ours) or not Installed(self._python).has_module(package)
 

@@ -57,7 +57,7 @@ def is_needed(module: Scope, node: ImportNode, may_be_a_guess_at: Callable[[Bind
     packages = [b.alias.name for b in existing if isinstance(b.node, ast.Import) and b.alias and not b.alias.asname]
     if isinstance(node, ast.Import) and not alias.asname and len(packages) == len(existing):
         return alias.name not in packages  # `import a.b` and `import a.c` agree on what a is
-    if existing and not any(_is_same(binding, node) or may_be_a_guess_at(binding) for binding in existing):
+    if existing and not any(is_same(binding, node) or may_be_a_guess_at(binding) for binding in existing):
         raise UnusableCode(
             f"`{import_line(node, [alias])}` would change what {name} means in this file, where it is "
             f"`{module.source.lines[existing[0].line - 1].strip()}`. Use that, or import under another name."
@@ -65,7 +65,7 @@ def is_needed(module: Scope, node: ImportNode, may_be_a_guess_at: Callable[[Bind
     return not existing
 
 
-def _is_same(existing: Binding, node: ImportNode) -> bool:
+def is_same(existing: Binding, node: ImportNode) -> bool:
     """`typing` passes on much that is at home elsewhere."""
     if not (existing.alias and isinstance(existing.node, ImportNode)):
         return False

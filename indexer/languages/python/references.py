@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from indexer.languages.python.certainty import may_be_another
-from indexer.languages.python.imports import is_standard
+from indexer.languages.python.imports import is_standard, package_of
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.languages.python.syntax import Definition, ImportNode, decorators, last_name, parse_alone
@@ -25,7 +25,7 @@ Role = Literal[
     "unresolved",
 ]
 Access = Literal["call", "attribute", "label"]
-_TAKES_AN_IMPORT_PATH = re.compile(r"patch|[sd]e[tl]attr|import|resolve_name|locate")
+_TAKES_AN_IMPORT_PATH = re.compile(r"patch|setattr|delattr|import_string|resolve_name|locate")
 BY_NAME = {"getattr", "hasattr", "setattr", "delattr", "object", "spy"}  # as in patch.object(owner, "name")
 
 
@@ -38,6 +38,7 @@ class Reference:
     scope: Scope
     spelling: str  # what a use calls it: an alias, or a class for its `__init__`
     access: Access | None = None  # how it is asked of an object, if the object is unknown
+    library: str = ""  # the package that this object was taken from
 
     @property
     def is_followed(self) -> bool:
@@ -66,7 +67,7 @@ class Finder:
         for node, scope in module.walk():
             if isinstance(node, ast.Call):
                 callees.add(node.func)
-                import_paths.update(node.args[:1] if _TAKES_AN_IMPORT_PATH.search(last_name(node)) else ())
+                import_paths.update(node.args[:1] if _TAKES_AN_IMPORT_PATH.fullmatch(last_name(node)) else ())
             for role, line, column in self._roles(node, scope):
                 if role == "label" and _may_be_any_name(node) and node not in import_paths:
                     role = "unresolved"
@@ -75,7 +76,8 @@ class Finder:
                 text = module.source.between(line, line).encode()
                 if column is not None and not text.startswith(self._name.encode(), column):
                     role, access = "unresolved", None
-                yield Reference(module.source.path, line, column, role, scope, last_name(node), access)
+                library = self._library_holding(node, scope) if access else ""
+                yield Reference(module.source.path, line, column, role, scope, last_name(node), access, library)
 
     def heirs(self, module: Scope) -> Iterator[Scope]:
         """The classes here that have the method's class in their lineage."""
@@ -177,22 +179,27 @@ class Finder:
         return self.is_kin(meaning.scope)
 
     def _is_foreign(self, node: ast.expr, scope: Scope) -> bool:
-        """An unknown `x.loads` may be ours, but `json.loads`, a built-in and a string's method are not.
-
-        What a library holds, such as its `current_user`, may be an object of ours.
-        """
-        may_be_an_object = self.home.is_class and isinstance(node, ast.Attribute)
-        is_nested = isinstance(node, ast.Attribute) and isinstance(node.value, ast.Attribute)
+        """An unknown `x.loads` may be ours, but `json.loads`, a built-in and a string's method are not."""
+        if self._library_holding(node, scope):
+            return False
         while isinstance(node, ast.Attribute) and isinstance(node.value, ast.Attribute):
             node = node.value
         owner = node.value if isinstance(node, ast.Attribute) else node
         if not isinstance(owner, ast.Name):
             return isinstance(owner, ast.Constant | ast.JoinedStr)
         bindings = scope.lookup(owner.id)
-        imports = [its.node for its in bindings if isinstance(its.node, ImportNode) and not is_standard(its.node)]
-        if may_be_an_object and any(is_nested or isinstance(its, ast.ImportFrom) for its in imports):
-            return False
         return all(binding.alias and not self.resolver.origin(binding) for binding in bindings)
+
+    def _library_holding(self, node: ast.AST, scope: Scope) -> str:
+        """What a library holds, such as its `current_user`, may be an object of ours."""
+        owner = root = node.value if isinstance(node, ast.Attribute) and self.home.is_class else None
+        while isinstance(root, ast.Attribute):
+            root = root.value
+        for binding in scope.lookup(root.id) if isinstance(root, ast.Name) else ():
+            found = binding.node
+            if isinstance(found, ImportNode) and not (is_standard(found) or self.resolver.origin(binding)):
+                return package_of(found) if root is not owner or isinstance(found, ast.ImportFrom) else ""
+        return ""
 
     def _is_home(self, scope: Scope) -> bool:
         return (scope.source.path, scope.qualify(self._name)) == (self.function.path, self.function.name)
