@@ -38,7 +38,9 @@ def tokenizer(aider: Path) -> Callable[[str], list[int]]:
 def repository_of(package: str, aider: Path, url: str) -> Iterator[tuple[Path, dict[str, str]]]:
     """A release under git, and the variables with which aider stays on loopback."""
     with scratch_copy(release(package)) as root:
-        for git in ("init", "add -A", "-c user.name=b -c user.email=b@example.invalid commit -m start"):
+        # git would pack a large repository in the background, under aider's feet.
+        commit = "-c user.name=b -c user.email=b@example.invalid -c gc.auto=0 -c maintenance.auto=false commit -m start"
+        for git in ("init", "add -A", commit):
             subprocess.run(["git", *git.split()], cwd=root, check=True, capture_output=True)
         prices = root.parent / ".aider/caches/model_prices_and_context_window.json"  # else it would fetch them
         prices.parent.mkdir(parents=True)
@@ -59,7 +61,9 @@ def record(aider: Path) -> None:
                 path, _, name = peer["target"].partition("::")
                 for column, options in (("aider", []), ("aider_no_map", ["--map-tokens", "0"])):
                     endpoint.will(plain_answer("Nothing needs to change."))
-                    timed([aider / "aider", *_AIDER, *options, "-m", f"In {name} {INSTRUCTION}", path], root, env)
+                    argv = [aider / "aider", *_AIDER, *options, "-m", f"In {name} {INSTRUCTION}", path]
+                    said = timed(argv, root, env).output
+                    assert endpoint.received and "Unable to" not in said, said
                     peer[column] = sum(len(encode(m["content"])) for m in endpoint.received[0].body["messages"])
     _REQUESTS.write_text("".join(",".join(map(str, row)) + "\n" for row in [peers[0], *map(dict.values, peers)]))
 
