@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import PurePosixPath
 
@@ -36,13 +36,14 @@ class Dependents:
         is_member = any(symbol.name != name for symbol in own) and home.path.endswith(".py")
         # What the file only imports, others import for themselves, unless they name the file.
         pattern = rf"\b{word}\b" if own else rf"\b{stem}(\.| import .*\b){word}\b"
+        is_unique = cache(partial(self._is_unique, name, home))  # it searches the installed packages
         for source, line in self._mentions(pattern, files):
             if (
                 source.path != home.path
                 and source.lines[line - 1] not in old_lines
                 and name not in self._names(source)
                 and family_of(source.path) == family_of(home.path)
-                and (self._can_import(source.path, home.path) or (is_member and self._is_unique(name, home)))
+                and (self._can_import(source.path, home.path) or (is_member and is_unique()))
             ):
                 return f"{source.path}:{line}"
         return ""

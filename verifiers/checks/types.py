@@ -45,12 +45,13 @@ class Types(Checker):
         remarks = [f"{run.checker}: no new errors"]
         if users:
             remarks.append(f"{counted(len(users), 'calling file')} checked too")
-        if candidate.foreign and unheard_of:
-            errors = f"{counted(len(unheard_of), 'new error')} in code that the project does not have it check"
-            remarks[0] = f"{run.checker}: {errors}, such as {unheard_of[0]}"
-        elif unheard_of:
-            errors = f"{counted(len(unheard_of), 'new error')} that the edit is not held to"
-            remarks[0] = f"{run.checker}: {errors}, such as {unheard_of[0]}"
+        if unheard_of:
+            why = (
+                "in code that the project does not have it check"
+                if candidate.foreign
+                else "that the edit is not held to"
+            )
+            remarks[0] = f"{run.checker}: {counted(len(unheard_of), 'new error')} {why}, such as {unheard_of[0]}"
         if known := len(run.diagnostics) - len(unheard_of):
             remarks.append(f"{counted(known, 'error')} from before the edit")
         return Report("passed", "; ".join(remarks))

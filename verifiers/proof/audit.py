@@ -57,9 +57,8 @@ class Audit:
 
     def _demands_the_change(self, test: str) -> bool:
         """Its file may not load on the old code, for want of some new name. That says nothing about this test."""
-        if test in self._new_on_old.outcomes or not fails(test, self._new_on_old):
-            return fails(test, self._new_on_old)
-        return fails(test, self._new_on_additions)
+        has_loaded = test in self._new_on_old.outcomes
+        return fails(test, self._new_on_old) and (has_loaded or fails(test, self._new_on_additions))
 
     def _heirs(self, test: str, former: FormerTest | None) -> list[str]:
         now = self._new_on_new.outcomes

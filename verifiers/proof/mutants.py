@@ -97,9 +97,8 @@ class _Pack:
             return self.passing
         if killers := self.passing & run.having("failed"):
             return killers
-        if any(fails(test, run) for test in self.passing) or (
-            self.passing and not run.outcomes
-        ):  # with their whole file
+        fails_whole_files = any(fails(test, run) for test in self.passing)
+        if fails_whole_files or (self.passing and not run.outcomes):
             raise _DoesNotBuild
         return set()
 

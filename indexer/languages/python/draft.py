@@ -10,7 +10,6 @@ from indexer.draft import Addition, Decorator, Statement, Traits
 from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.python import cycles, imports
-from indexer.languages.python.installed import Installed
 from indexer.languages.python.layout import Code, Indentation
 from indexer.languages.python.reply import Parsed, Piece, Reader, Unparsed
 from indexer.languages.python.resolve import Instance, Resolver
@@ -192,8 +191,11 @@ class PythonDraft:
                 return True  # the project passes it on
             if not (is_relative or origin):
                 return False
-        is_ours = not package or self._resolver.modules.find(package, 0, self._before)
-        return bool(is_ours) or not Installed(self._python).has_module(package)
+        if not package or self._resolver.modules.find(package, 0, self._before):
+            return True
+        from indexer.languages.python.installed import Installed  # few edits get here, so no other pays to load it
+
+        return not Installed(self._python).has_module(package)
 
     def _find(self, module: Scope) -> tuple[ast.stmt, Scope] | None:
         namesakes = list(module.named(self._as_read.name))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from indexer.draft import Addition, Decorator, Statement, Traits
+from indexer.draft import Addition, Statement, Traits
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.treesitter import cycles, reply, trimmings
@@ -18,7 +18,6 @@ from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import (
     describe,
     is_in_member_list,
-    modifiers_of,
     statements_in,
 )
 from indexer.lines import hunks
@@ -26,7 +25,6 @@ from indexer.permits import Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
 from indexer.target import KINDS, Target
 
-_QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")
 _TAKES_APART = re.compile(r"(export )?(const|let|var)\s*[{\[]")
 
 
@@ -56,30 +54,7 @@ class TreeDraft:
 
     @property
     def traits(self) -> Traits:
-        found = self._declaration
-
-        def texts(kind: str) -> list[str]:
-            inside = found.file.within(found.top, found.end)
-            return [" ".join(text_of(node).split()) for node in inside if node.type == kind]
-
-        directives = [text for text in texts("comment") if text.startswith(("//go:", "//export "))]
-        marks = [Decorator(re.split(r"[( ]", text)[0].lstrip("@/"), text) for text in texts("decorator") + directives]
-        head = found.file.text(found.start, found.body.start_byte if found.body else found.end)
-        inside = (its for its in found.file.declarations if its.name.rpartition(".")[0] == found.name)
-        members = [its for its in inside if is_in_member_list(its) and not found.is_function]
-        return Traits(
-            marks,
-            modifiers_of(found),
-            [*texts("comment"), *filter(None, [" ".join(trimmings.remark_after(found).split())])],
-            has_docstring=found.top != found.start,
-            documented_members=frozenset(
-                its.short_name for its in members if found.file.text(its.top, its.start).startswith("/**")
-            ),
-            member_modifiers=frozenset(
-                (word, its.short_name) for its in members for word in modifiers_of(its) - {"overload"} or [""]
-            ),
-            qualifiers=frozenset(_QUALIFIER.findall(head)),
-        )
+        return trimmings.traits_of(self._declaration)
 
     @property
     def local_names(self) -> frozenset[str]:

@@ -1,17 +1,45 @@
-"""What stands round a definition, and has to outlast its rewrite: the way it is exported, and its comments."""
+"""What stands round a definition, and has to outlast its rewrite: its export, modifiers, decorators and comments."""
 
 import re
 
+from indexer.draft import Decorator, Traits
 from indexer.errors import UnusableCode
-from indexer.languages.treesitter.file import Declaration
+from indexer.languages.treesitter.file import Declaration, text_of
 from indexer.languages.treesitter.layout import laid_out
+from indexer.languages.treesitter.statements import is_in_member_list, modifiers_of
 from indexer.permits import Permits
 
 _EXPORT = re.compile(r"export\s+(default\s+)?")
+_QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")
 _VARIABLE = re.compile(r"(const|let|var)\b")
 _ASSIGNED = re.compile(r"([\w$]+(?:\.[\w$]+)+)\s*=")
 _TRAILING_REMARK = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
 _NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
+
+
+def traits_of(found: Declaration) -> Traits:
+    def texts(kind: str) -> list[str]:
+        inside = found.file.within(found.top, found.end)
+        return [" ".join(text_of(node).split()) for node in inside if node.type == kind]
+
+    directives = [text for text in texts("comment") if text.startswith(("//go:", "//export "))]
+    marks = [Decorator(re.split(r"[( ]", text)[0].lstrip("@/"), text) for text in texts("decorator") + directives]
+    head = found.file.text(found.start, found.body.start_byte if found.body else found.end)
+    inside = (its for its in found.file.declarations if its.name.rpartition(".")[0] == found.name)
+    members = [its for its in inside if is_in_member_list(its) and not found.is_function]
+    return Traits(
+        marks,
+        modifiers_of(found),
+        [*texts("comment"), *filter(None, [" ".join(remark_after(found).split())])],
+        has_docstring=found.top != found.start,
+        documented_members=frozenset(
+            its.short_name for its in members if found.file.text(its.top, its.start).startswith("/**")
+        ),
+        member_modifiers=frozenset(
+            (word, its.short_name) for its in members for word in modifiers_of(its) - {"overload"} or [""]
+        ),
+        qualifiers=frozenset(_QUALIFIER.findall(head)),
+    )
 
 
 def with_export(old: Declaration, code: str, permits: Permits) -> tuple[str, list[str]]:

@@ -38,6 +38,7 @@ class _Choices:
     file: Path
     top: Path
     hooks: Sequence[Hook]
+    kept_off: set[str]  # hooks that exclude the file
 
     @property
     def packages(self) -> list[Package]:
@@ -46,7 +47,7 @@ class _Choices:
 
     def command(self, tool: str, *arguments: str) -> Command | None:
         hook = next((hook for hook in self.hooks if hook.name.partition("-")[0] == tool), None)
-        is_kept_off = not hook and any(name.partition("-")[0] == tool for name in tools_kept_from(self.top, self.file))
+        is_kept_off = not hook and any(name.partition("-")[0] == tool for name in self.kept_off)
         configured = next((its for its in self.packages if _has_settings(its, tool) and not is_kept_off), None)
         scripted, options = self.script_for(tool)
         if not (chooser := scripted or configured or (hook and self.packages[-1])):
@@ -88,7 +89,7 @@ class _Choices:
 
 def style_of(workspace: Workspace, path: str) -> Style:
     file, top = workspace.project / path, workspace.holdings.top
-    choices = _Choices(file, top, hooks_for(top, file))
+    choices = _Choices(file, top, hooks_for(top, file), tools_kept_from(top, file))
     formatters = [
         choices.command("biome", "check", "--write", "--linter-enabled=false", f"--stdin-file-path={file}"),
         choices.command("prettier", "--stdin-filepath", str(file)),
