@@ -34,6 +34,8 @@ def agent(
         raise UsageError('The task is empty. Say what to do, such as "make refunds refuse negative amounts".')
     conversation = Conversation.resumed(project) if resume else Conversation(project)
     with open_models(project) as models, open_writer(project) as writer:
+        if project.settings.prove and models[0].is_small:
+            raise UsageError("The embedded model cannot send an edit and its test in one reply. Add --no-prove.")
         return Chat(call, Agent(Toolbox(project, writer, call.options), models[0], conversation)).run(task)
 
 

@@ -16,7 +16,12 @@ from indexer.target import Target
 
 MAY_ASK = "To see more code first, reply `NEED: names`."
 _NEED = re.compile(r"\A[\s`*]*(?:\w+\n)?NEED\**:(.+)[\s`]*\Z|^\W*NEED\**:(.+)\s*\Z", re.MULTILINE)
-_SPEAKS_OF_DOCS = re.compile(r"doc|comment|example|explain|describ|mention|typo|spell|word|too long", re.IGNORECASE)
+_SPEAKS_OF_DOCS = re.compile(r"doc|comment|example|explain|descri|mention|typo|spell|word|too long", re.IGNORECASE)
+_SPEAKS_OF_HEAD = re.compile(
+    r"@|decorat|a?sync|await|static|class ?method|propert|cach|memoi|context ?manager|export|receiver|private|public"
+    r"|protected|overrid|abstract|generator|arrow|[gs]etter",
+    re.IGNORECASE,
+)
 _EARLIER_ERROR_CHARACTERS = 300
 
 
@@ -32,6 +37,7 @@ class Brief(ABC):
     context: Context
     instruction: str
     is_terse: bool = field(default=False, kw_only=True)  # for a small model
+    may_lose_docs: bool = field(default=False, kw_only=True)  # so a docstring that is left out is not put back
 
     @property
     @abstractmethod
@@ -76,8 +82,12 @@ class Brief(ABC):
         return Message("system", self.system), Message("user", "\n\n".join(paragraphs))
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
-        docs_can_stay = not (mistakes or _SPEAKS_OF_DOCS.search(self.instruction))
-        return Request(self.messages(mistakes), max_tokens, self.rewriting, (FENCE,), docs_can_stay)
+        said = "\n".join([self.instruction, *(mistake.reason for mistake in mistakes)])
+        docs_can_stay = not (self.may_lose_docs or _SPEAKS_OF_DOCS.search(said))
+        docs_are_in_head = not self.targets[0].path.endswith(".py")
+        head_can_stay = not _SPEAKS_OF_HEAD.search(said) and (docs_can_stay or not docs_are_in_head)
+        openings = (_fence_for(self.code),)
+        return Request(self.messages(mistakes), max_tokens, self.rewriting, openings, head_can_stay, docs_can_stay)
 
     def _setting(self) -> Iterator[str]:
         context = self.context
@@ -102,8 +112,12 @@ class Brief(ABC):
             yield last.order or f"Write {self._wanted} again, without that fault."
 
     def _block(self, code: str, language: str = "") -> str:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
+        fence = _fence_for(code)
         return f"{fence}{language or self.context.language.fence}\n{plain(code)}{fence}"
+
+
+def _fence_for(code: str) -> str:
+    return max([FENCE, *(f"{run}`" for run in re.findall("`{3,}", code))], key=len)
 
 
 def names_needed(reply: str) -> list[str]:

@@ -35,8 +35,10 @@ class Request:
     rewriting: Target | None = None  # the reply will be much like it
     # The rest is for a model that can be held to a form.
     openings: Sequence[str] = ()  # the reply should start with one of these
+    head_can_stay: bool = False  # all that comes before the name of the function
     docs_can_stay: bool = False
     tests_file: str = ""  # the reply is to hold new tests for it
+    tests_need_a_class: bool = False
 
 
 @dataclass(frozen=True)

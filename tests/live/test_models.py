@@ -1,5 +1,6 @@
 """A real model, in the embedded server, llama-server and Ollama."""
 
+import ast
 import json
 import os
 import re
@@ -110,6 +111,27 @@ def test_tests_come_to_an_end_in_each_language():
         for path, start in {"test_a.py": "def test", "a_test.go": "func Test", "a.test.ts": r"(test|it)\("}.items():
             reply = model.complete(Request(asking, 2000, openings=[FENCE], tests_file=path))
             assert reply.finish == "stop" and 1 <= len(re.findall(f"^{start}", reply.text, re.MULTILINE)) <= 3
+
+
+def test_tests_for_unittest_stand_in_a_class():
+    asking = [Message("user", "Write twenty unittest tests of add(a, b).")]
+    with closing(LocalModel(Settings(local=MODEL, temperature=0), Unattended())) as model:
+        reply = model.complete(Request(asking, 2000, openings=[FENCE], tests_file="test_a.py", tests_need_a_class=True))
+    [group] = [its for its in ast.parse(reply.text.partition("\n")[2]).body if isinstance(its, ast.ClassDef)]
+    assert 1 <= len(group.body) <= 3
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "instruction", "wanted"),
+    [
+        ("m.py", "from functools import cache\n\n\n@cache\ndef f(n):\n    return n * 2\n", "remove @cache", "-@cache"),
+        ("m.py", 'def f(n):\n    text = """\n```\nx\n```\n"""\n    return text * 2\n', "return text * 3", "* 3"),
+        ("m.js", "function f(n) {\n  return n * 2;\n}\n", "return n * 3", "* 3"),
+    ],
+)
+def test_the_grammar_leaves_room_for_the_edit(project, path, code, instruction, wanted):
+    project.write(path, code)
+    assert wanted in project.quick_fix(f"{path}::f", instruction, local=MODEL, temperature=0).diff
 
 
 def test_llama_server(shop):

@@ -36,8 +36,9 @@ def guidance(request: Request) -> Json:
 
 def _grammar(request: Request) -> str:
     if request.tests_file:
-        return grammars.tests_for(request.tests_file)
-    rewrite = request.rewriting and grammars.rewrite_of(request.rewriting, request.docs_can_stay)
+        return grammars.tests_for(request.tests_file, request.tests_need_a_class)
+    function = request.rewriting if request.head_can_stay else None
+    rewrite = function and grammars.rewrite_of(function, request.openings[0], request.docs_can_stay)
     return rewrite or grammars.opening_with(request.openings)
 
 

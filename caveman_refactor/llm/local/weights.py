@@ -32,13 +32,23 @@ def gguf_file(wanted: str, observer: Observer) -> Path:
             found = path if path.is_dir() else _download(wanted, observer)
             kept.unlink(missing_ok=True)  # a link whose download was cleared away
             if found.is_dir():
-                from caveman_refactor.llm.local.convert import convert
-
-                convert(found, kept.with_suffix(".part"), observer)
-                kept.with_suffix(".part").replace(kept)
+                _convert(found, kept, observer)
             else:
                 kept.symlink_to(found)
     return kept.readlink() if kept.is_symlink() else kept
+
+
+def _convert(folder: Path, kept: Path, observer: Observer) -> None:
+    from caveman_refactor.llm.local.convert import convert
+
+    part = kept.with_suffix(".part")
+    try:
+        convert(folder, part, observer)
+        part.replace(kept)
+    except OSError as error:  # numpy's has no number, so a full disk cannot be told from the rest
+        raise EndpointError(f"Cannot write the converted model ({error}). Is there room in {kept.parent}?") from None
+    finally:
+        part.unlink(missing_ok=True)
 
 
 def _download(wanted: str, observer: Observer) -> Path:

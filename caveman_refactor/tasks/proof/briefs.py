@@ -49,7 +49,9 @@ class NewTests(Brief):
         return _WRITES_TESTS_TERSELY if self.is_terse else WRITES_TESTS
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
-        return replace(super().request(mistakes, max_tokens), tests_file=self.home.path)
+        example, request = self.home.example, super().request(mistakes, max_tokens)
+        in_a_class = self.home.path.endswith(".py") and (bool(example.owner) if example else self.framework != "pytest")
+        return replace(request, openings=(FENCE,), tests_file=self.home.path, tests_need_a_class=in_a_class)
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
         codebase, parts, taken = self.context.project.codebase, list[Part](), list[Target]()
