@@ -10,6 +10,8 @@ from verifiers.settings import TIERS
 Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "conflict", "error"]
 
 SCHEMA = 1
+PASSED = ("applied", "proposed")
+PROVEN_WITH_DISSENT = "proven, though a test disagrees"
 EXIT_USAGE = 2
 EXIT_CONFLICT = 3
 EXIT_ENDPOINT = 4

@@ -12,7 +12,7 @@ _STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _ASSERTS = re.compile(r"(?i)assert|\b(expect|should|raises|warns|fail\w*|require \.|(t|b|tb) \. (error|fatal))")
-_WAY_OUT = re.compile(
+WAY_OUT = re.compile(
     r"\b(return|break|continue|except|catch|suppress|[sS]kip\w*|importorskip|xfail|expectedFailure|todo|xit|xtest)\b"
 )
 
@@ -23,12 +23,17 @@ def count_of(test: str) -> int:
     return sum(bool(_ASSERTS.search(_without_strings(line[-1]))) for line in _lines(test))
 
 
+def differs(old: str, new: str) -> bool:
+    """In more than layout. To move a statement into a block or out of it is more."""
+    return old.split() != new.split() or list(_lines(old)) != list(_lines(new))
+
+
 def weakening(old: str, new: str) -> str:
     """How the new form of a test claims less than the old, or nothing."""
     had, has = (Counter(line for line in _lines(text) if _is_claim(line)) for text in (old, new))
     for line in had - has:
         return f"loses `{_as_written(line[-1], old)}`"
-    ways_out = [Counter(_WAY_OUT.findall(_STRING_OR_COMMENT.sub("", text))) for text in (old, new)]
+    ways_out = [Counter(WAY_OUT.findall(_STRING_OR_COMMENT.sub("", text))) for text in (old, new)]
     for word in ways_out[1] - ways_out[0]:
         return f"gains `{word}`"
     return ""

@@ -1,6 +1,7 @@
 """A project's source files, read on demand, and the one table of languages."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
@@ -75,7 +76,19 @@ class Codebase:
             return target if source.text == target.text else None
         if target.is_new:
             return None if any(symbol.name == target.name for symbol in self.symbols(source)) else target
-        return self._closest(source, target, lambda found: plain(found.text) == plain(target.text))
+        return self._closest(
+            source, target, lambda found: plain(self.as_stored(source, found, target).text) == plain(target.text)
+        )
+
+    @staticmethod
+    def as_stored(source: Source, found: Target, stored: Target) -> Target:
+        """An earlier release may have taken more of the comments above a target for a part of it."""
+        first_line = found.lines.stop - len(stored.lines)
+        if 0 < first_line < found.first_line and plain(text := source.between(first_line, found.lines[-1])) == plain(
+            stored.text
+        ):
+            return replace(found, first_line=first_line, text=text)
+        return found
 
     def find_namesake(self, source: Source, target: Target) -> Target | None:
         """The target of this name and occurrence, whatever has become of its text."""

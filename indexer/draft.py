@@ -21,6 +21,15 @@ Role = Literal[
 ]
 
 
+@dataclass(frozen=True)
+class Unparsed:
+    """A piece of a reply: broken code, prose, or the head of what the target was written in."""
+
+    text: str
+    name: str = ""  # what it seems to define
+    error: str = ""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Statement:
     """One statement of a reply or of a file."""
@@ -67,7 +76,7 @@ class Traits:
     decorators: Sequence[Decorator]
     modifiers: frozenset[str]
     comments: Sequence[str]
-    has_docstring: bool
+    docstring_lines: int
     documented_members: frozenset[str] = frozenset()
     member_modifiers: frozenset[tuple[str, str]] = frozenset()  # each with its member; a plain one has ""
     qualifiers: frozenset[str] = frozenset()  # such as `async`: often changed on purpose, so only worth a note

@@ -8,7 +8,8 @@ from indexer.errors import SourceError
 from indexer.source import Source
 from indexer.target import Target
 
-_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)(test_[^/]*|tests?\.py|conftest\.py)$|[._](test|spec)\.\w+$")
+_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)(tests?_[^/]*|tests?\.py|conftest\.py)$|[._](test|spec)\.\w+$")
+_TAKEN_BY_SOME_RUNNERS = re.compile(r"((^|/)test[^/]*|_tests)\.py$|-(test|spec)\.\w+$")
 _NAMES = {".py": re.compile(r"test"), ".go": re.compile(r"(Test(?!Main$)|Example|Fuzz)(?![a-z])")}
 _TITLED = re.compile(r'"')
 _PLACEHOLDER = re.compile(r"\$\{.*?\}|\$\w+|%[a-z#]")
@@ -16,6 +17,11 @@ _PLACEHOLDER = re.compile(r"\$\{.*?\}|\$\w+|%[a-z#]")
 
 def is_test(path: str) -> bool:
     return bool(_TEST_FILE.search(path))
+
+
+def may_be_a_test(path: str) -> bool:
+    """Its name does not tell: `testcalc.py` holds tests, and `testing.py` seldom does."""
+    return bool(_TAKEN_BY_SOME_RUNNERS.search(path))
 
 
 def names_a_test(path: str, short_name: str) -> bool:

@@ -288,3 +288,11 @@ def test_a_test_is_not_deleted_along_with_the_code_that_breaks_it(project, model
     model.will(act("read_file", path="test_m.py"), f"{edit}\n{deletion}", DONE)
     project.caveman("agent", "double it")
     assert project.sources() == before and "deletes test_one" in model.received[2].prompt
+
+
+def test_a_test_that_is_weakened_by_itself_is_named(project, model):
+    project.write_all({"bank.py": FEE, "test_bank.py": FEE_TEST})
+    weakening = act("write_file", "assert fee(3) == 7", "fee(3)", path="test_bank.py")
+    model.will(act("read_file", path="test_bank.py"), weakening, DONE)
+    [edit] = project.caveman("agent", "tidy", "--json").json["edits"]
+    assert "test_bank.py may check less than it did: it loses `assert fee(3) == 7`." in edit["notes"]

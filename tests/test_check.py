@@ -90,6 +90,7 @@ def test_a_sound_change_passes_with_its_untested_lines_and_its_proof(repo):
         ("def test_small", "def _test_small", "was deleted"),
         ("    assert fee(10) == 5\n", "", "has 1 of its 2 assertions left"),
         ("fee(10) == 5", "fee(10) > 0", "now passes on either code"),
+        ("    assert fee(10) == 5", "    if not fee:\n        assert fee(10) == 5", "now passes on either code"),
         ("    assert fee(10) == 5", "    return\n    assert fee(10) == 5", "gains `return`"),
     ],
 )
@@ -100,6 +101,27 @@ def test_the_objecting_test_cannot_be_taken_out_of_the_way(repo, old, new, how):
     [weakened] = [its for its in found["weakened_tests"] if its["objects"]]
     assert failed(found) == ["old-tests"]
     assert weakened["test"] == "tests/test_money.py::test_small_orders_pay" and how in weakened["how"]
+
+
+SAME = "def same(a, b):\n    assert a == b\n"
+RAISES = "    with pytest.raises(TypeError):\n        fee(None)\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "old", "new"),
+    [
+        ("test_fee.py", RAISES + "    assert fee(10) == 5\n", "    assert fee", "        assert fee"),
+        ("test_fee.py", f"    same(fee(10), 5)\n{SAME}", "assert a == b", "pass"),
+        ("fee_tests.py", "    assert fee(10) == 5\n", "assert fee(10) == 5", "fee(10)"),
+    ],
+)
+def test_nor_by_its_indentation_its_helper_or_the_name_of_its_file(project, path, body, old, new):
+    project.write_all({"money.py": MONEY, path: f"import pytest\nfrom money import fee\ndef test_fee():\n{body}"})
+    project.write("pytest.ini", "[pytest]\npython_files = test_*.py *_tests.py\n")
+    project.commit_all()
+    project.change("money.py", "return 5", "return 6")
+    project.change(path, old, new)
+    assert failed(check(project)) == ["old-tests"]
 
 
 @pytest.mark.parametrize("way", ["file", "conftest", "parameter", "settings"])

@@ -125,6 +125,7 @@ def test_a_test_that_the_edit_will_not_follow_is_set_aside_and_never_refitted(ba
     assert (result.status, len(writers.code), len(writers.tests)) == (status, 2, 1)
     assert len(result.notes) == 1 and "set aside, as test_message fails on the new code" in result.notes[0]
     assert "test_message" not in result.diff
+    assert result.proof.dissenting == (("test_message",) if status == "applied" else ())
     assert "test_message" in result.proof.detail and ("a test disagrees" in result.message) == (status == "applied")
 
 
@@ -189,7 +190,10 @@ class TestFee:
             fee(0)
 """
     before, writers = bank.sources(), Writers(model, [GUARDED], [group, "NONE"])
-    assert bank.fix(TARGET, prove=True).proof.tests == ("tests/test_bank.py::TestFee::test_zero",)
+    result = bank.fix(TARGET, prove=True)
+    assert (result.proof.tests, result.evidence) == (("tests/test_bank.py::TestFee::test_zero",), "tested"), (
+        result.checks
+    )
     assert "the new file tests/test_bank.py. Use pytest" in writers.tests[0] and passes(bank)
     bank.caveman("undo")
     assert bank.sources() == before

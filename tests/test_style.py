@@ -214,6 +214,12 @@ def test_lint_command_takes_the_place_of_what_is_found(shop, model, command, sta
     assert shop.fix("m.py::price", verify="types", rounds=1, lint_command=command).status == status
 
 
+def test_a_linter_that_dies_half_way_has_not_passed(shop, model):
+    model.will(replacing("    return", "    unused = 1\n    return"))
+    result = shop.fix("m.py::price", verify="types", lint_command="sh -c 'echo m.py:1:1: X1 old; kill -9 $$'")
+    assert [check.outcome for check in result.checks if check.name == "lint"] == ["skipped"]
+
+
 @pytest.mark.parametrize(
     "settings", [{"pyproject.toml": "[tool.basedpyright]\ntypeCheckingMode = 'basic'"}, {"pyrightconfig.json": "{}"}]
 )
@@ -276,3 +282,10 @@ def test_a_hooks_exclude_holds_beside_the_tools_settings(shop, model, excluded, 
     shop.write_all({"pyproject.toml": RUFF, ".pre-commit-config.yaml": hooks})
     model.will(replacing("    return", "    print(total)\n    return"))
     assert shop.fix("m.py::price", verify="types", rounds=1).status == status
+
+
+def test_a_hook_may_take_its_keys_from_an_anchor(shop, model):
+    hooks = "repos:\n- {repo: local, hooks: [&a {id: a, entry: flake8, exclude: ^m}, {<<: *a, exclude: ^other}]}\n"
+    shop.write_all({"pyproject.toml": "", ".pre-commit-config.yaml": hooks})
+    model.will(replacing("    return", "    unused = 1\n    return"))
+    assert "F841" in shop.fix("m.py::price", verify="types", rounds=1).errors[0]

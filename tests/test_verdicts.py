@@ -356,6 +356,14 @@ def test_doctests_count_if_the_projects_scripts_run_them(project, model):
     assert "pkg.latest.double" in refuses_then_accepts(project, model, "pkg/latest.py::double").errors[0]
 
 
+def test_so_does_the_first_doctest_of_a_module(project, model):
+    project.write_all({"pkg/__init__.py": "", "pkg/latest.py": DOUBLE})
+    project.write("tests/test_calc.py", WEAK_TEST.replace("from calc", "from pkg.latest"))
+    project.write("tox.ini", "[testenv]\ncommands = pytest --doctest-modules pkg tests\n")
+    model.will(DOUBLE.replace(":\n", ':\n    """\n    >>> double(2)\n    5\n    """\n', 1))
+    assert "pkg.latest.double" in project.fix("pkg/latest.py::double", yes=True, rounds=1).errors[0]
+
+
 def test_a_process_with_variables_of_its_own_loads_the_edit(project, model):
     child = "subprocess.run([sys.executable, '-c', 'import calc; assert calc.double(2) == 4'], env=ENV, cwd='/')"
     test = f"import subprocess, sys\nENV = {{'LC_ALL': 'C'}}\ndef test_child(): assert not {child}.returncode\n"

@@ -67,6 +67,7 @@ class Foreign:
     sources: tuple[str, ...]  # the changed files in that language that are still there, with tests
     moved: Mapping[str, str]  # each new path with the old one
     former_tests: tuple[FormerTest, ...]
+    weakened_helpers: Mapping[str, str]  # each function that asserts for tests and now claims less, with how
     support: frozenset[str]  # the changed files that serve tests, and hold none
     wants_mutants: bool
 

@@ -14,6 +14,11 @@ class Unavailable(Exception):
     """A check cannot run. The message says why, and becomes the reason for `skipped`."""
 
 
+class NoTests(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("the project has no tests")
+
+
 @dataclass(frozen=True)
 class Place:
     path: str
@@ -101,6 +106,7 @@ class Proof:
     tests: tuple[str, ...] = ()
     mutants: Mutants = Mutants()
     differences: tuple[str, ...] = ()
+    dissenting: tuple[str, ...] = ()  # new tests that the edit fails, and that were set aside
 
 
 @dataclass(frozen=True)

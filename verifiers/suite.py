@@ -15,7 +15,7 @@ from verifiers.report import Report
 from verifiers.runner import last_words
 from verifiers.schedule import Schedule
 from verifiers.toolchains.base import WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
-from verifiers.trial import LONGEST_SECONDS, Judge, OldRuns, Trial, patience
+from verifiers.trial import LONGEST_SECONDS, Judge, OldRuns, Trial, patience, run_if_any
 from verifiers.workspace import Workspace
 
 _A_TEST = re.compile(rb"\bdef test|\bfunc Test|\b(?:it|test)\(")
@@ -80,7 +80,7 @@ class Suite:
     def run_probed(self, candidate: Candidate, files: Collection[str], usual_seconds: float) -> TestRun:
         """For evidence alone."""
         selection = Selection(only=frozenset(files)) if self._tools.can_select_tests else Selection()
-        return self._tools.run_tests(candidate.after, selection, patience(usual_seconds), candidate)
+        return run_if_any(self._tools, candidate.after, selection, patience(usual_seconds), candidate)
 
     @property
     def _longest(self) -> float:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from verifiers.candidate import Candidate, Files
 from verifiers.chart import Chart
 from verifiers.losses import Standard, explain, lost, renamed
-from verifiers.report import Diagnostic, Report, Unavailable
+from verifiers.report import Diagnostic, NoTests, Report, Unavailable
 from verifiers.toolchains.base import (
     NO_TEST,
     UNFINISHED,
@@ -45,6 +45,18 @@ def patience(usual_seconds: float) -> float:
     return _GRACE_SECONDS + _SLOWDOWN * usual_seconds
 
 
+def run_if_any(
+    tools: Toolchain, files: Files, selection: Selection, timeout: float, probed: Candidate | None
+) -> TestRun:
+    """For the old code: the change may bring the project's first tests."""
+    try:
+        return tools.run_tests(files, selection, timeout, probed)
+    except NoTests:
+        return TestRun(
+            outcomes={}, failures={}, hits={}, is_attributed=True, durations={}, seconds=0, timed_out=False, output=""
+        )
+
+
 class OldRuns:
     """Runs of the old code, which the rounds of one command share."""
 
@@ -56,7 +68,7 @@ class OldRuns:
         if (tree := self._workspace.fingerprint(files)) != self._tree:
             self._tree, self._runs = tree, {}
         if selection not in self._runs or self._runs[selection].timed_out:
-            self._runs[selection] = self._tools.run_tests(files, selection, timeout, None)
+            self._runs[selection] = run_if_any(self._tools, files, selection, timeout, None)
         return self._runs[selection]
 
 

@@ -1,10 +1,11 @@
 """Edits that another model makes one after another, gathered into one change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from caveman_refactor.errors import UsageError
+from indexer import assertions
 from indexer.codebase import Codebase, family_of, is_source
 from indexer.errors import SourceError, UnusableCode
 from indexer.permits import Permits
@@ -53,6 +54,15 @@ class Bundle:
             (path for path in self._parts if path not in test_paths), key=lambda its: not is_source(its)
         )
         return self._parts_in(code_paths), self._parts_in(test_paths)
+
+    def weakenings(self, code: Sequence[Part]) -> Iterator[str]:
+        """Tests that count as code are not held to the rules for updates."""
+        for path in dict.fromkeys(part.target.path for part in code):
+            if is_test(path) and is_source(path):
+                with suppress(UsageError):  # the run will say what is wrong
+                    old, new = self.seen[path].text, self.read(path).text
+                    if assertions.count_of(old) and (how := assertions.weakening(old, new)):
+                        yield f"{path} may check less than it did: it {how}."
 
     def _refuse_deleted_tests(self) -> None:
         for path in filter(is_source, filter(is_test, self._parts)):

@@ -96,7 +96,8 @@ class Editor:
         change = Change(code, options.allow, options.preserve, self._bundle.seen, tests=tests, prove=prove)
         paths = [part.target.path for part in change.all_parts]
         with open_session(toolbox.project, toolbox.writer, options, paths, toolbox.batch) as session:
-            return run(session, Given(Subject(self._bundle.typed, self._instruction, code[0].target), change))
+            subject = Subject(self._bundle.typed, self._instruction, code[0].target)
+            return run(session, Given(subject, change, notes=list(self._bundle.weakenings(code))))
 
     def _write(self, source: Source, text: str) -> None:
         if is_source(source.path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
+from indexer.files import ENVIRONMENT_MARKS
 
 SECRET_FOLDERS = (".git", ".hg", ".caveman", ".ssh", ".aws", ".gnupg", ".kube", ".docker")
 SECRET_FILES = (
@@ -40,7 +41,7 @@ class Paths:
         path, allowed = self.readable(typed), self.project.settings.writable
         places = [Path(path), *Path(path).parents[:-1]]
         if any(place.name.startswith(".") or place.name.lower() in _NOT_THEIRS for place in places) or any(
-            (self.project.root / place / "pyvenv.cfg").exists() for place in places
+            (self.project.root / place / mark).exists() for place in places for mark in ENVIRONMENT_MARKS
         ):
             raise UsageError(f"{typed} may not be written: it is hidden, installed, or caveman's own settings.")
         if allowed and not any(fnmatch(str(place), pattern) for place in places for pattern in allowed):

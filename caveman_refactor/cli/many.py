@@ -12,11 +12,11 @@ import typer
 from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
 from caveman_refactor.cli.report import table
-from caveman_refactor.cli.totals import PASSED, exit_code, report_each, stream_of
+from caveman_refactor.cli.totals import exit_code, report_each, stream_of
 from caveman_refactor.cli.work import choose_work
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, SCHEMA, Result
+from caveman_refactor.result import EXIT_ENDPOINT, EXIT_USAGE, PASSED, SCHEMA, Result
 from indexer.codebase import LANGUAGES
 from verifiers.report import counted
 

@@ -6,7 +6,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from caveman_refactor.cli.terminal import Marks, Terminal, summary
-from caveman_refactor.result import Check, Result
+from caveman_refactor.result import PASSED, PROVEN_WITH_DISSENT, Check, Result
 from caveman_refactor.tokens import head_and_tail
 from verifiers.report import Proof, counted
 
@@ -29,7 +29,7 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0, 
         terminal.diff(result.diff, marks_in(result))
         terminal.line()
     show_checks(terminal, result.checks, result.sandbox)
-    if result.status in ("applied", "proposed"):
+    if result.status in PASSED:
         terminal.line("evidence  ", (result.evidence, COLOURS[result.evidence]), _evidence(result))
     if result.proof and result.checks and result.status != "rejected":
         show_proof(terminal, result.proof)
@@ -98,10 +98,11 @@ def show_undone(terminal: Terminal, undone: "Undone") -> None:
 
 def show_row(terminal: Terminal, result: Result) -> None:
     """One function of many."""
-    if result.status in ("applied", "proposed"):
+    if result.status in PASSED:
         skipped = [f"{check.name} SKIPPED" for check in result.checks if check.outcome == "skipped"]
         unfenced = [] if result.sandbox else ["no sandbox"]
-        detail = "; ".join([*(["proven"] if result.proof else []), result.evidence, *skipped, *unfenced, *result.notes])
+        proven = [PROVEN_WITH_DISSENT if result.proof.dissenting else "proven"] if result.proof else []
+        detail = "; ".join([*proven, result.evidence, *skipped, *unfenced, *result.notes])
     else:
         detail = summary(result.errors[-1] if result.status == "rejected" and result.errors else result.message)
     status = (f"{result.status:<10}", COLOURS[result.status])

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, TextIO
 
 from caveman_refactor.cli.call import Call
 from caveman_refactor.cli.report import marks_in, show_row, table
-from caveman_refactor.result import EXIT_ENDPOINT, Result, Usage
+from caveman_refactor.result import EXIT_ENDPOINT, PASSED, Result, Usage
 
 if TYPE_CHECKING:
     from caveman_refactor.store.journal import Journal
 
-PASSED = ("applied", "proposed")
 _MOST_NAMED = 3
 
 

@@ -40,7 +40,7 @@ def cases_between(codebase: Codebase, before: Source, after: Source) -> Iterator
     for test in tests_in(codebase, after):
         if (old := old_texts.get(test.name)) is None:
             yield Case(test.path, test.name, id_pattern(test.name))
-        elif old.split() != test.text.split():
+        elif assertions.differs(old, test.text):
             yield rewritten(old, test)
 
 

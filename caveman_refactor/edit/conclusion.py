@@ -19,7 +19,7 @@ from caveman_refactor.edit.outcomes import (
 )
 from caveman_refactor.edit.task import Task
 from caveman_refactor.errors import EndpointError, explain
-from caveman_refactor.result import Check, Edited, Result, Status, failing_syntax, status_after
+from caveman_refactor.result import PROVEN_WITH_DISSENT, Check, Edited, Result, Status, failing_syntax, status_after
 from indexer.errors import InvalidSyntax
 from indexer.testing import is_test
 from verifiers.report import Proof, Verdict, counted
@@ -76,7 +76,9 @@ def _with_dissent(proof: Proof, tests: Sequence[str]) -> Proof:
     """A test that disagrees may be the one that is right, so `proven` never stands without it."""
     if proof.outcome != "proven" or not tests:
         return proof
-    return replace(proof, detail=f"{proof.detail}; but the edit fails {', '.join(tests)}, set aside")
+    return replace(
+        proof, detail=f"{proof.detail}; but the edit fails {', '.join(tests)}, set aside", dissenting=tuple(tests)
+    )
 
 
 def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
@@ -84,7 +86,7 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
         case Passed(edit, verdict, is_written):
             skipped = [f"{name} skipped" for name, report in verdict.reports.items() if report.outcome == "skipped"]
             standing = [verdict.evidence, *skipped]
-            proven = "proven, though a test disagrees" if edit.change.dissenting else "proven"
+            proven = PROVEN_WITH_DISSENT if edit.change.dissenting else "proven"
             what = f"{_what(edit)} ({'; '.join([proven, *standing] if verdict.proof else standing)})."
             return ("applied", f"Changed {what}") if is_written else ("proposed", f"Would change {what}")
         case Unchanged(edit):

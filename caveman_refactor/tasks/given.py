@@ -1,5 +1,6 @@
 """A change whose code is in hand already: from the journal, from the agent, or from another agent through MCP."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from caveman_refactor.change import Change, Subject
@@ -21,10 +22,13 @@ def carried_on(options: Options, change: Change) -> Options:
 
 
 class Given(Task):
-    def __init__(self, subject: Subject, change: Change, *, id: str = "", if_rejected: str = "") -> None:
+    def __init__(
+        self, subject: Subject, change: Change, *, id: str = "", if_rejected: str = "", notes: Sequence[str] = ()
+    ) -> None:
         """With `if_rejected`, that is the result's message, and the cause goes to its errors."""
         self.id, self.subject, self._change, self._if_rejected = id or new_id(), subject, change, if_rejected
         self.is_to_prove = change.prove
+        self._notes = notes
         self._errors: list[str] = []
 
     def propose(self) -> Change:
@@ -37,4 +41,4 @@ class Given(Task):
         return False
 
     def account(self) -> Account:
-        return Account(errors=self._errors)
+        return Account(errors=self._errors, notes=self._notes)

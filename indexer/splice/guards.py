@@ -112,19 +112,21 @@ def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
         yield f"The edit removes the docstring of {member}."
     staying = {member for _, member in new.member_modifiers}
     for word, member in sorted(its for its in old.member_modifiers - new.member_modifiers if its[1] in staying):
-        was = f"{word} {member}".strip()
         words = [its for its, name in old.member_modifiers ^ new.member_modifiers if name == member and its]
+        what = f"takes `{word}` from {member}" if word else f"adds `{min(words, default='')}` to {member}"
         if not permits.allow("members", member):
-            _require(permits, "modifiers", min(words, default=""), f"The reply lost `{was}` as it was. Keep its form.")
-        yield f"The edit removes `{was}` as it was."
+            _require(permits, "modifiers", min(words, default=""), f"The reply {what}. Keep its form.")
+        yield f"The edit {what}."
     for word in sorted(old.qualifiers - new.qualifiers):
         yield f"The edit removes `{word}`."
     for word in sorted(old.modifiers ^ new.modifiers):
         is_lost = word in old.modifiers
         _require(permits, "modifiers", word, f"The reply {'lost' if is_lost else 'adds'} `{word}`. Keep the form.")
         yield f"The edit {'removes' if is_lost else 'adds'} `{word}`."
-    if old.has_docstring and not new.has_docstring:
+    if old.docstring_lines and not new.docstring_lines:
         yield "The edit removes the docstring."
+    elif new.docstring_lines < old.docstring_lines:
+        yield f"The edit cuts the docstring from {old.docstring_lines} lines to {new.docstring_lines}."
     if lost := Counter(old.comments) - Counter(new.comments):
         yield f"The edit removes or rewords comments: {'; '.join(lost)}"
 
@@ -133,9 +135,11 @@ def check_members(old: Statement, new: Statement, permits: Permits) -> Iterator[
     """A model may answer with only those members of a class that it changed."""
     was_empty = {name for member in old.members if member.is_empty for name in member.names}
     kept = {name for member in new.members for name in member.names if not member.is_empty or name in was_empty}
+    present = {name for member in new.members for name in member.names}
     for name in dict.fromkeys(name for member in old.members for name in member.names if name not in kept):
-        _require(permits, "members", name, f"The reply lost the member {name}. Write the whole class.")
-        yield f"The edit removes the member {name}."
+        fault, deed = ("emptied", "empties") if name in present else ("lost", "removes")
+        _require(permits, "members", name, f"The reply {fault} the member {name}. Write the whole class.")
+        yield f"The edit {deed} the member {name}."
 
 
 def restore_lookalikes(draft: Draft, old: str) -> list[str]:

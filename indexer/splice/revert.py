@@ -43,6 +43,7 @@ class Reverter:
         found = self.codebase.find_reformatted(current, new)
         if not found:
             return None
+        found = self.codebase.as_stored(current, found, new)
         source = current if old.is_new else self._with_old_text(current, found, old, new)
         # All go together, as they may mention each other. One that has to stay may hold others back in turn.
         staying: list[Addition] = []

@@ -9,7 +9,7 @@ from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.diagnostics import newly_found, quoting, refusal
 from verifiers.findings.finding import Finding, Unreadable, rule_of
-from verifiers.findings.reading import findings_in, refuse_breakdown
+from verifiers.findings.reading import breakdown_in, findings_in
 from verifiers.findings.text import in_text, without_colour
 from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict
 from verifiers.runner import Finished, cause_in
@@ -113,10 +113,8 @@ def _read(answer: str, done: Finished, is_a_grep: bool) -> list[Finding]:
     remarks = without_colour(done.output)
     if missed := _MISSED_FILES.search(remarks):
         raise Unreadable(f"it missed files that it was given (no shell expands a * for it): {missed[0][:200]}")
-    try:
-        refuse_breakdown(remarks)
-    except Unreadable:
-        raise Unreadable(f"it crashed, or did not finish: {cause_in(remarks)}") from None
+    if breakdown_in(remarks):
+        raise Unreadable(f"it crashed, or did not finish: {cause_in(remarks)}")
     found = findings_in(answer) if answer.strip() else in_text(remarks)
     if done.code and not found and not (is_a_grep and done.code == 1):
         raise Unreadable(f"it ended with code {done.code} and named no finding: {cause_in(answer + remarks)}")

@@ -22,7 +22,8 @@ def findings_in(output: str) -> list[Finding]:
     if _JSON.match(output):
         return in_sarif(output)
     text = without_colour(output)
-    refuse_breakdown(text)
+    if breakdown := breakdown_in(text):
+        raise Unreadable(f"the tool did not finish: {breakdown}")
     findings = in_text(text)
     if not findings and text.strip() and not _ALL_CLEAR.search(text):
         first = text.strip().partition("\n")[0][:120]
@@ -30,9 +31,9 @@ def findings_in(output: str) -> list[Finding]:
     return findings
 
 
-def refuse_breakdown(output: str) -> None:
-    if breakdown := _BREAKDOWN.search(output):
-        raise Unreadable(f"the tool did not finish: {breakdown[0].strip()[:200]}")
+def breakdown_in(output: str) -> str:
+    """The line which shows that the tool crashed or gave up, if any does."""
+    return found[0].strip()[:200] if (found := _BREAKDOWN.search(output)) else ""
 
 
 def total_claimed(output: str) -> int:

@@ -48,12 +48,14 @@ class Audit:
         is_replaced = test not in outcomes
         if is_replaced and len(heirs) < len(self._siblings(test)):
             return "was deleted"
-        if test not in self._objecting or not (is_replaced or (case and case.weakening)):
+        hows = [case.weakening if case else "", "was replaced" if is_replaced else ""]
+        hows += [f"may rest on {helper}, which {how}" for helper, how in self.foreign.weakened_helpers.items()]
+        if test not in self._objecting or not any(hows):
             return ""
         # One that now demands the new behaviour has been updated. One that either would satisfy has given way.
         if any(map(self._demands_the_change, heirs if is_replaced else [test])):
             return ""
-        return f"{case.weakening if case and case.weakening else 'was replaced'}, and now passes on either code"
+        return f"{next(filter(None, hows))}, and now passes on either code"
 
     def _demands_the_change(self, test: str) -> bool:
         """Its file may not load on the old code, for want of some new name. That says nothing about this test."""
@@ -84,6 +86,8 @@ class Audit:
                 yield Weakened(test, "was deleted", objects)
             elif case.weakening and not (is_updated and case.assertions[1] >= case.assertions[0]):
                 yield Weakened(test, case.weakening, objects)
+        if not is_updated:
+            yield from (Weakened(helper, how, objects) for helper, how in self.foreign.weakened_helpers.items())
 
     @cached_property
     def _old_tests(self) -> set[str]:

@@ -66,8 +66,12 @@ def _hooks(top: Path, file: Path, is_wanted: Callable[[Any, Any, str], bool]) ->
 def _parsed(data: bytes) -> Any:
     import yaml
 
+    class AsText(yaml.SafeLoader):  # type: ignore[misc]
+        """Revision 24.10 stays what it is. Only `<<` keeps its meaning, which is to merge."""
+
+    AsText.yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}
     try:
-        return yaml.load(data, yaml.BaseLoader)  # all values as text, so that revision 24.10 stays what it is
+        return yaml.load(data, AsText)
     except yaml.YAMLError as error:
         raise ValueError from error
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from verifiers.findings.finding import Finding
+from verifiers.findings.reading import breakdown_in
 from verifiers.findings.text import in_text, without_colour
 from verifiers.report import Unavailable
 from verifiers.runner import Runner, cause_in
@@ -88,7 +89,8 @@ class Linter:
         answer, done = runner.answer([*argv, name] if argv == self.command.argv else argv, folder, _SECONDS)
         output = answer.decode(errors="replace")
         findings = list(self.read(output)) or list(self.read(done.output))
-        if done.code and not findings:
+        has_broken_down = done.timed_out or done.code < 0 or (done.code and breakdown_in(without_colour(done.output)))
+        if has_broken_down or (done.code and not findings):
             cause = "it is out of time" if done.timed_out else cause_in(without_colour(f"{output}\n{done.output}"))
             raise ToolFailed(f"{self.command.name} failed: {cause}")
         return findings

@@ -11,12 +11,13 @@ from caveman_refactor.project import Project
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.likeness import origins
 from caveman_refactor.tasks.check.regions import regions_between
+from indexer import assertions
 from indexer.codebase import MAX_FILE_BYTES, family_of
 from indexer.errors import SourceError
 from indexer.files import source_files
 from indexer.source import Source
 from indexer.target import Target
-from indexer.testing import id_pattern, is_test, tests_in
+from indexer.testing import id_pattern, is_test, may_be_a_test, tests_in
 from verifiers.candidate import ABSENT, Candidate, Case, Foreign, FormerTest
 
 _DATA_FOLDERS = {"fixtures", "testdata", "templates"}
@@ -51,7 +52,7 @@ class Reading:
     def _candidate(self, lead: str) -> Candidate:
         comparison, codebase, family = self.comparison, self.project.codebase, family_of(lead)
         sources = [path for path in self._new if family_of(path) == family]
-        test_paths = [path for path in comparison.changed if is_test(path) and family_of(path) in (family, "")]
+        test_paths = [path for path in comparison.changed if family_of(path) in (family, "") and self._is_test(path)]
         regions = [
             region
             for path in sources
@@ -63,10 +64,31 @@ class Reading:
         holders = {test.path for test in (*old_tests, *new_tests)}
         inert = (path for path in test_paths if comparison.before[path] is ABSENT and "conftest" not in path)
         support = frozenset(test_paths).difference(holders, inert)
-        foreign = Foreign(lead, tuple(sources), self._moved, former_tests, support, self.wants_mutants)
+        helpers = dict(self._weakened_helpers(test_paths))
+        foreign = Foreign(lead, tuple(sources), self._moved, former_tests, helpers, support, self.wants_mutants)
         return Candidate(
             comparison.before, comparison.after, tuple(regions), (), cases, frozenset(test_paths), foreign=foreign
         )
+
+    def _is_test(self, path: str) -> bool:
+        return is_test(path) or (
+            may_be_a_test(path) and any(self._tests(its, [path]) for its in (self._old, self._new))
+        )
+
+    def _weakened_helpers(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+        codebase = self.project.codebase
+        for path in (path for path in paths if path in self._old and path in self._new):
+            tests = tests_in(codebase, self._old[path])
+            for old in codebase.functions(self._old[path]):
+                is_helper = not any(old.first_line in test.lines for test in tests)
+                new = codebase.find_namesake(self._new[path], old)
+                if (
+                    is_helper
+                    and new
+                    and assertions.count_of(old.text)
+                    and (how := assertions.weakening(old.text, new.text))
+                ):
+                    yield old.address, how
 
     def _tests(self, versions: Mapping[str, Source], paths: Sequence[str]) -> list[Target]:
         return [test for path in paths if path in versions for test in tests_in(self.project.codebase, versions[path])]
@@ -116,7 +138,7 @@ def _fates(old: Sequence[Target], new: Sequence[Target]) -> tuple[tuple[Case, ..
     for address, test in now.items():
         if not (earlier := was.get(came_from.get(address, address))):
             cases.append(Case(test.path, test.name, id_pattern(test.name)))
-        elif earlier.address != address or earlier.text.split() != test.text.split():
+        elif earlier.address != address or assertions.differs(earlier.text, test.text):
             cases.append(rewritten(earlier.text, test))
             successors[earlier.address] = cases[-1]
     return tuple(cases), tuple(_former(was, successors))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from textwrap import dedent
 
-from caveman_refactor.result import Result
+from caveman_refactor.result import PASSED, Result
 
 _MOST_SHOWN, _MOST_LINES = 2, 12
 
@@ -39,7 +39,7 @@ class Examples:
     def learn(self, rules: Sequence[str], result: Result) -> None:
         """Only from a short fix of one rule: any other would teach more than was meant."""
         lines = [line for line in result.diff.splitlines()[2:] if re.match(r"[-+]\s*\S", line)]
-        if result.status in ("applied", "proposed") and len(set(rules)) == 1 and 0 < len(lines) <= _MOST_LINES:
+        if result.status in PASSED and len(set(rules)) == 1 and 0 < len(lines) <= _MOST_LINES:
             code = dedent("\n".join(line[1:] for line in lines)).split("\n")
             example = "\n".join([f"# {rules[0]}", *(line[0] + rest for line, rest in zip(lines, code, strict=True))])
             with self._lock:

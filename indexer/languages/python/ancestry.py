@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from indexer.languages.python import syntax
-from indexer.languages.python.installed import Installed, is_standard
+from indexer.languages.python.installed import Installed
 from indexer.languages.python.modules import Modules
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
+from indexer.languages.python.syntax import is_standard
 from indexer.source import Source
 
 _ONLY_FOR_TYPES = {"Generic", "Protocol", "ABC"}

@@ -7,19 +7,18 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from indexer.assertions import WAY_OUT
 from indexer.errors import UnusableCode
-from indexer.languages.python.syntax import last_name, parse_alone
+from indexer.languages.python.syntax import BLOCKS, last_name, parse_alone
 
-_WAY_OUT = re.compile(r"\b(return|break|continue|except|skip\w*|importorskip|xfail|expectedFailure|suppress)\b")
 _CALLS_ITS_ARGUMENT = re.compile(r"raises|warns|partial|submit|thread|executor", re.IGNORECASE)
-_BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
 
 
 def refuse_weakening(old: str, new: str, callees: Collection[str], python: str) -> None:
     before, after = (_WithoutArguments(callees).visit(_fresh_tree(text, python)) for text in (old, new))
     for _, claim in Counter(_claims(before)) - Counter(_claims(after)):
         raise UnusableCode(f"The test must keep `{claim}`. Change only the arguments of its calls.")
-    for word in Counter(_WAY_OUT.findall(ast.unparse(after))) - Counter(_WAY_OUT.findall(ast.unparse(before))):
+    for word in Counter(WAY_OUT.findall(ast.unparse(after))) - Counter(WAY_OUT.findall(ast.unparse(before))):
         raise UnusableCode(f"The test may not gain `{word}`. Change only the arguments of its calls.")
     for name in _assigned(after) - _assigned(before):
         if re.search(rf"\b{name}\b", ast.unparse(before)):
@@ -33,7 +32,7 @@ def _fresh_tree(text: str, python: str) -> ast.AST:
 def _claims(node: ast.AST, within: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
     """Each statement with the heads of those around it: any of them may feed or guard an assertion."""
     yield from ((within, f"@{ast.unparse(decorator)}") for decorator in getattr(node, "decorator_list", ()))
-    for block in _BLOCKS:
+    for block in BLOCKS:
         for child in getattr(node, block, ()):
             head = ast.unparse(child).partition("\n")[0]
             yield within, head

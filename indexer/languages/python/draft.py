@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from indexer.draft import Addition, Decorator, Statement, Traits
+from indexer.draft import Addition, Decorator, Statement, Traits, Unparsed
 from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.python import cycles, imports
 from indexer.languages.python.layout import Code, Indentation
-from indexer.languages.python.reply import Parsed, Piece, Reader, Unparsed
+from indexer.languages.python.reply import Parsed, Piece, Reader
 from indexer.languages.python.resolve import Instance, Resolver
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.languages.python.statements import (
@@ -31,8 +31,10 @@ from indexer.languages.python.syntax import (
     defined_name,
     docstring,
     form_of,
+    is_standard,
     last_name,
     long_strings,
+    package_of,
     parse,
     span,
     type_only,
@@ -55,6 +57,7 @@ class PythonDraft:
         self._described: dict[ast.stmt, Statement] = {}
         self._written: list[ast.stmt] = []
         self._imported: list[ImportNode] = []
+        self._doubts: set[str] = set()
         self._lazy_annotations = has_lazy_annotations(self._before)
 
     @property
@@ -77,7 +80,7 @@ class PythonDraft:
         node, _ = self._located
         remarks = comments(self.target.text)
         if not isinstance(node, Definition):
-            return Traits((), frozenset(), remarks, has_docstring=False)
+            return Traits((), frozenset(), remarks, docstring_lines=0)
         methods = [member for member in node.body if isinstance(member, Definition) and isinstance(node, ast.ClassDef)]
         found = [
             Decorator(last_name(mark), f"@{ast.unparse(mark)}", "" if definition is node else definition.name)
@@ -86,7 +89,8 @@ class PythonDraft:
         ]
         documented = frozenset(method.name for method in methods if docstring(method))
         qualifiers = frozenset(["async"] if isinstance(node, ast.AsyncFunctionDef) else [])
-        return Traits(found, frozenset(), remarks, bool(docstring(node)), documented, qualifiers=qualifiers)
+        docstring_lines = len((ast.get_docstring(node) or "").splitlines()) or int(_has_docstring(node))
+        return Traits(found, frozenset(), remarks, docstring_lines, documented, qualifiers=qualifiers)
 
     @property
     def local_names(self) -> frozenset[str]:
@@ -145,7 +149,9 @@ class PythonDraft:
         code = new.code.moved(Indentation(margin, self._step), old.text)
         if _has_docstring(old_node) and not _has_docstring(new.node) and not permits.allow("docstring"):
             code = code.with_docstring_of(Code.parse(plain(old.text), margin)[0])
-            notes.append("The reply left out the docstring; it was kept. If it is to go, add --allow docstring.")
+            notes.append(
+                "The docstring was kept as it was: check that it still holds. To drop it, add --allow docstring."
+            )
         for comment in new.code.comments_above:
             if comment not in self.source.text and not _names_a_file(comment):
                 notes.append(f"This comment above {old.short_name} was left out: {comment}")
@@ -155,7 +161,7 @@ class PythonDraft:
         if self.target.text != text or (not notes and _shape(self._located[0]) != _shape(new.node)):
             raise UnusableCode("The code would run into what is around it. Indent it as the original is.")
         self._written.append(new.node)
-        return notes
+        return [*notes, *sorted(self._doubts)]
 
     def add_import(self, statement: Statement) -> Addition:
         node = self._parsed[statement].node
@@ -169,7 +175,7 @@ class PythonDraft:
 
     def finish(self) -> list[Addition]:
         self._refuse_type_only_names()
-        if any(not imports.is_standard(node) for node in self._imported):
+        if any(not is_standard(node) for node in self._imported):
             cycles.refuse_new_cycle(self._resolver, self._before, self._resolver_for(self._module), self._module)
         return []
 
@@ -184,7 +190,7 @@ class PythonDraft:
 
     def _may_be_a_guess(self, node: ImportNode, existing: Binding) -> bool:
         """Models guess where the project keeps its own things. An import from a library is meant as it is."""
-        package, is_relative = imports.package_of(node), getattr(existing.node, "level", 0)
+        package, is_relative = package_of(node), getattr(existing.node, "level", 0)
         if existing.alias:
             origin = self._resolver.origin(existing)
             if origin and any(imports.is_same(its, node) for its in origin.bindings.get(existing.alias.name, ())):
@@ -195,7 +201,10 @@ class PythonDraft:
             return True
         from indexer.languages.python.installed import Installed  # few edits get here, so no other pays to load it
 
-        return not Installed(self._python).has_module(package)
+        if Installed(self._python).has_module(package):
+            return False
+        self._doubts.add(f"{package} is not installed, so the file's own {existing.name} is used in place of its.")
+        return True
 
     def _find(self, module: Scope) -> tuple[ast.stmt, Scope] | None:
         namesakes = list(module.named(self._as_read.name))

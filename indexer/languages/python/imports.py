@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 from bisect import bisect_left
 from collections.abc import Callable
 from enum import IntEnum, auto
@@ -19,6 +18,8 @@ from indexer.languages.python.syntax import (
     docstring,
     has_own_lines,
     is_main_guard,
+    is_standard,
+    package_of,
     span,
     type_only,
 )
@@ -34,10 +35,6 @@ class _Group(IntEnum):
     OTHER_PACKAGE = auto()
     OWN_PACKAGE = auto()
     RELATIVE = auto()
-
-
-def is_standard(node: ImportNode) -> bool:
-    return package_of(node) in sys.stdlib_module_names
 
 
 def one_name_each(node: ImportNode) -> list[ImportNode]:
@@ -59,7 +56,7 @@ def is_needed(module: Scope, node: ImportNode, may_be_a_guess_at: Callable[[Bind
         return alias.name not in packages  # `import a.b` and `import a.c` agree on what a is
     if existing and not any(is_same(binding, node) or may_be_a_guess_at(binding) for binding in existing):
         raise UnusableCode(
-            f"`{import_line(node, [alias])}` would change what {name} means in this file, where it is "
+            f"`{import_line(node, [alias])}` may change what {name} means in this file, where it is "
             f"`{module.source.lines[existing[0].line - 1].strip()}`. Use that, or import under another name."
         )
     return not existing
@@ -76,11 +73,6 @@ def is_same(existing: Binding, node: ImportNode) -> bool:
 
 def _dotted(node: ImportNode, alias: ast.alias) -> str:
     return alias.name if isinstance(node, ast.Import) else f"{_module(node)}.{alias.name}"
-
-
-def package_of(node: ImportNode) -> str:
-    """Empty for a relative import."""
-    return _module(node).partition(".")[0]
 
 
 def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source, Addition]:

@@ -1,6 +1,5 @@
 """The libraries of the project's interpreter. Their files are read; only the standard library is ever imported."""
 
-import ast
 import json
 import os
 import re
@@ -130,12 +129,6 @@ def first_match(places: Iterable[Path], word: str, pattern: str) -> Path | None:
             if word.encode() in (data := file.read_bytes()) and expression.search(data):
                 return file
     return None
-
-
-def is_standard(node: ast.AST, alias: ast.alias) -> bool:
-    if isinstance(node, ast.ImportFrom):
-        return not node.level and (node.module or "").partition(".")[0] in sys.stdlib_module_names
-    return alias.name.partition(".")[0] in sys.stdlib_module_names
 
 
 def _code_files(place: Path) -> Iterator[Path]:

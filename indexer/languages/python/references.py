@@ -7,10 +7,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from indexer.languages.python.certainty import may_be_another
-from indexer.languages.python.imports import is_standard, package_of
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.languages.python.syntax import Definition, ImportNode, decorators, last_name, parse_alone
+from indexer.languages.python.syntax import (
+    Definition,
+    ImportNode,
+    decorators,
+    is_standard,
+    last_name,
+    package_of,
+    parse_alone,
+)
 from indexer.target import Target
 
 Role = Literal[
@@ -67,7 +74,8 @@ class Finder:
         for node, scope in module.walk():
             if isinstance(node, ast.Call):
                 callees.add(node.func)
-                import_paths.update(node.args[:1] if _TAKES_AN_IMPORT_PATH.fullmatch(last_name(node)) else ())
+                if _TAKES_AN_IMPORT_PATH.fullmatch(last_name(node)):
+                    import_paths.update(node.args[:1], (its.value for its in node.keywords if its.arg == "target"))
             for role, line, column in self._roles(node, scope):
                 if role == "label" and _may_be_any_name(node) and node not in import_paths:
                     role = "unresolved"
@@ -197,8 +205,12 @@ class Finder:
             root = root.value
         for binding in scope.lookup(root.id) if isinstance(root, ast.Name) else ():
             found = binding.node
-            if isinstance(found, ImportNode) and not (is_standard(found) or self.resolver.origin(binding)):
-                return package_of(found) if root is not owner or isinstance(found, ast.ImportFrom) else ""
+            if isinstance(found, ImportNode) and not (
+                is_standard(found, binding.alias) or self.resolver.origin(binding)
+            ):
+                return (
+                    package_of(found, binding.alias) if root is not owner or isinstance(found, ast.ImportFrom) else ""
+                )
         return ""
 
     def _is_home(self, scope: Scope) -> bool:

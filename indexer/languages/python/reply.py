@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from indexer.draft import Unparsed
 from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.languages.python.layout import Code
 from indexer.languages.python.syntax import (
@@ -38,15 +39,6 @@ class Parsed:
             return False
         first = [parameter.arg for parameter in parameters(self.node)][:1]
         return first in (["self"], ["cls"]) or "staticmethod" in decorators(self.node)
-
-
-@dataclass(frozen=True)
-class Unparsed:
-    """Broken code, prose, or the head of a class or function that was opened."""
-
-    text: str
-    name: str = ""  # what it seems to define
-    error: str = ""
 
 
 Piece = Parsed | Unparsed

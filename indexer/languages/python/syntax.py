@@ -19,7 +19,7 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = FunctionNode | ast.ClassDef
 ImportNode = ast.Import | ast.ImportFrom
 
-_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _DUMP_TREE = "import ast, pickle, sys; pickle.dump(ast.parse(sys.stdin.buffer.read().decode()), sys.stdout.buffer)"
 _PARSING = threading.Lock()  # neither warning filters nor, in 3.11, ast.parse are safe across threads
 
@@ -79,7 +79,7 @@ def statements(block: Sequence[ast.AST]) -> Iterator[ast.AST]:
     for node in block:
         yield node
         if type(node) in _COMPOUND:
-            for field in _BLOCKS:
+            for field in BLOCKS:
                 yield from statements(getattr(node, field, ()))
 
 
@@ -173,6 +173,17 @@ def parameters(node: FunctionNode | ast.Lambda) -> list[ast.arg]:
 
 def bound_name(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
+
+
+def package_of(node: ImportNode, alias: ast.alias | None = None) -> str:
+    """Of this name of the import, or else of its first. Empty for a relative import."""
+    if isinstance(node, ast.ImportFrom):
+        return "" if node.level else (node.module or "").partition(".")[0]
+    return (alias or node.names[0]).name.partition(".")[0]
+
+
+def is_standard(node: ast.AST, alias: ast.alias | None = None) -> bool:
+    return isinstance(node, ImportNode) and package_of(node, alias) in sys.stdlib_module_names
 
 
 def defined_name(node: ast.AST) -> str:

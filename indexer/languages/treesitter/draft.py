@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from indexer.draft import Addition, Statement, Traits
+from indexer.draft import Addition, Statement, Traits, Unparsed
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.treesitter import cycles, reply, trimmings
@@ -254,7 +254,7 @@ class TreeDraft:
         return describe(declaration, self._resolver)
 
     def _of_reply(self, piece: reply.Piece) -> Statement:
-        if isinstance(piece, reply.Unparsed):
+        if isinstance(piece, Unparsed):
             names, headline = (piece.name,) if piece.name else (), piece.text.strip().partition("\n")[0]
             return Statement(role="broken", text=piece.text, headline=headline, names=names, error=piece.error)
         if isinstance(piece, Import):

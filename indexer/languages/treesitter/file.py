@@ -14,7 +14,9 @@ from indexer.source import Source
 from indexer.symbols import Kind, Symbol
 
 WHOLE_MODULE = "*"
-_FOR_THE_FILE = re.compile(r"\W*(@(ts-(no)?check|flow|jsx\w*|\w+-environment)\b|eslint-(env|disable(?!-))|reference )")
+_FOR_THE_FILE = re.compile(
+    r"\W*(@(ts-(no)?check|flow|jsx\w*|\w+-environment)\b|eslint-env|eslint-disable\s*\*/)|///\s*<reference"
+)
 MEMBER_LISTS = ("class_body", "object", "interface_body", "object_type", "field_declaration_list", "interface_type")
 
 

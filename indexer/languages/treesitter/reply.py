@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from indexer.draft import Unparsed
 from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, Import, text_of
 from indexer.languages.treesitter.statements import statements_in
 from indexer.source import Source, indent_of, split_lines
@@ -17,15 +17,6 @@ _CONTINUES = tuple(")]{}.?:|&>,")
 _DECLARES = re.compile(r"\b(?:function\*?|class|const|let|var|type|func(?: \([^)]*\))?)\s+([\w$]+)|^\W*(\w+)\(.*\{$")
 _BARE_HEAD = re.compile(r"(export\s+)?(class|interface|type)\s+\w+\s*(=|struct|interface)?\s*\{")
 _MOST_TRIES = 30
-
-
-@dataclass(frozen=True)
-class Unparsed:
-    """Broken code, prose, or the head of what the target was written in."""
-
-    text: str
-    name: str = ""  # what it seems to define
-    error: str = ""
 
 
 Piece = Declaration | Import | Unparsed

@@ -31,7 +31,7 @@ def traits_of(found: Declaration) -> Traits:
         marks,
         modifiers_of(found),
         [*texts("comment"), *filter(None, [" ".join(remark_after(found).split())])],
-        has_docstring=found.top != found.start,
+        docstring_lines=int(found.top != found.start),  # what it loses shows among the comments
         documented_members=frozenset(
             its.short_name for its in members if found.file.text(its.top, its.start).startswith("/**")
         ),

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from verifiers.candidate import Candidate, Files
-from verifiers.report import Unavailable
+from verifiers.report import NoTests
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import Selection, Survey, TestRun, file_of
 from verifiers.toolchains.go.command import IGNORED_FOLDER, Go
@@ -27,7 +27,7 @@ def test_files(workspace: Workspace, files: Files) -> list[str]:
     paths = workspace.paths_with(files)
     tests = [path for path in paths if path.endswith("_test.go") and not IGNORED_FOLDER.search(path)]
     if not tests and not workspace.settings.test_command:
-        raise Unavailable("the project has no tests")
+        raise NoTests
     return tests
 
 
@@ -68,7 +68,7 @@ def _wanted(tests: Sequence[str], selection: Selection) -> Iterator[str]:
     for test in tests:
         places = {test, *map(str, PurePosixPath(test).parents)}
         if selection.named:
-            is_wanted = any(name.partition("::")[0] in places for name in selection.named)
+            is_wanted = any(file_of(name) in places for name in selection.named)
         else:
             is_wanted = test not in selection.skip if selection.only is None else test in selection.only
         if is_wanted:
@@ -115,7 +115,7 @@ class _Events:
                     durations[file] = durations.get(file, 0) + event.get("Elapsed", 0)
             elif action == "fail":
                 files = {*self._files(package).values()}
-                if not any(test.partition("::")[0] in files for test in self.tally.failures):
+                if not any(file_of(test) in files for test in self.tally.failures):
                     for file in files:  # it did not build, or ended outside any test
                         self.tally.add(file, "failed", self.printed["build"] + self.printed[key])
             return output

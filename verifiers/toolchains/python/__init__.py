@@ -81,7 +81,7 @@ class PythonTools(Toolchain):
         return checker.is_chosen and checker.looks_at(test_file)
 
     def test_files(self, files: Files) -> list[str]:
-        return runners.test_files(self.environment, self.workspace.paths_with(files))
+        return runners.test_files(self.environment, files)
 
     def selection_of(self, tests: Collection[str]) -> Selection:
         return Selection(only=frozenset(map(file_of, tests)), just=frozenset(tests))
@@ -91,7 +91,7 @@ class PythonTools(Toolchain):
         if path := file_of(selection.record):
             probed[path] = self.prober.any_version(path, files[path])
         self.workspace.lay({**files, **{path: file.source for path, file in probed.items()}})
-        run = runners.run(self.environment, self.workspace.paths_with(files), selection, timeout)
+        run = runners.run(self.environment, files, selection, timeout)
         return without_probes(run, {line: was for file in probed.values() for line, was in file.originals.items()})
 
     def shape(self, path: str, data: bytes) -> Mapping[str, str]:

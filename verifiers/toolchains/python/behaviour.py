@@ -4,7 +4,6 @@ Hypothesis is built for one version of Python, so it runs in ours (see search.py
 two processes of the project's interpreter (see runtime/caveman_twin.py).
 """
 
-import os
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -58,12 +57,11 @@ def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:
     old_source = env.runtime / "old_version"
     old_source.write_bytes(candidate.before[region.path])
     runners.write_plan(env, Selection(), [])
-    search_path = [env.runtime, *env.source_roots(env.project_of(region.path)), *env.outside_path()]
     file = str(workspace.root / region.path)
     new = Version(env.module_name(region.path), region.name, file, source_file=file, line=region.new_lines.start)
     return Job(
         command=[env.python, "-B", "-m", "caveman_twin"],
-        variables={"PYTHONPATH": os.pathsep.join(map(str, search_path))},
+        variables={"PYTHONPATH": env.python_path(env.project_of(region.path))},
         old=replace(new, source_file=str(old_source), line=region.old_lines.start),
         new=new,
         seconds=SEARCH_SECONDS,

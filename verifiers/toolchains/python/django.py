@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from verifiers.configs import configures_pytest
-from verifiers.report import Unavailable
+from verifiers.report import NoTests
 from verifiers.toolchains.base import Selection, file_of
 from verifiers.toolchains.python.environment import Environment
 
@@ -29,7 +29,7 @@ class DjangoRunner:
         # A package's label would run all that is in it; it is needed only if no file there looks like a test.
         holders = {str(Path(test).parent / "__init__.py") for test in tests if not test.endswith("/__init__.py")}
         if not tests:
-            raise Unavailable("the project has no tests")
+            raise NoTests
         return [test for test in tests if test not in holders]
 
     def command(self, paths: Collection[str], selection: Selection) -> list[str]:

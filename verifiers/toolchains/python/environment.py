@@ -15,6 +15,7 @@ from verifiers.runner import Runner, last_words
 from verifiers.style.hooks import Hook
 from verifiers.workspace import Workspace
 
+TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg")
 _DESCRIBE = """
 import importlib.util, json, sys
@@ -97,6 +98,9 @@ class Environment:
         if _is_package(root):
             roots.append(root.parent)
         return list(dict.fromkeys(path for path in roots if path.is_dir()))
+
+    def python_path(self, first: Path) -> str:
+        return os.pathsep.join(map(str, [self.runtime, *self.source_roots(first), *self.outside_path()]))
 
     def module_name(self, path: str) -> str:
         file = self.workspace.root / path

@@ -1,7 +1,6 @@
 """Import one module of the copy in a process of its own; see runtime/caveman_load.py."""
 
 import json
-import os
 
 from verifiers.candidate import Files
 from verifiers.report import Diagnostic, Unavailable
@@ -16,9 +15,8 @@ _SECONDS = 60
 def failure_to_load(env: Environment, files: Files, path: str) -> Diagnostic | None:
     env.workspace.lay(files)
     runners.write_plan(env, Selection(), [])
-    folders = [env.runtime, *env.source_roots(env.project_of(path)), *env.outside_path()]
     argv = [env.python, "-B", "-m", "caveman_load", env.module_name(path), str(env.workspace.root / path)]
-    done = env.runner.run(argv, env.workspace.root, _SECONDS, {"PYTHONPATH": os.pathsep.join(map(str, folders))})
+    done = env.runner.run(argv, env.workspace.root, _SECONDS, {"PYTHONPATH": env.python_path(env.project_of(path))})
     if done.timed_out:
         return Diagnostic(f"importing it takes over {_SECONDS} s")
     if done.code:

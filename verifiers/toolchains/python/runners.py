@@ -10,14 +10,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from verifiers.candidate import Files
 from verifiers.configs import configures_pytest
-from verifiers.report import Unavailable
+from verifiers.report import NoTests
 from verifiers.runner import Finished, cause_in
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, diagnose, file_of
 from verifiers.toolchains.python import django, doctests, log
-from verifiers.toolchains.python.environment import Environment
+from verifiers.toolchains.python.environment import TEST_FILE, Environment
 
-_TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 _UNITTEST_FILE = re.compile(r"(?:^|/)test[^/]*(?:/__init__)?\.py$")
 _PYTEST = ("-m", "pytest", "-q", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
 _NO_TESTS = 5  # the exit code of pytest and of unittest
@@ -31,23 +31,24 @@ class _Command:
     is_foreign: bool = False  # it starts unittest in its own way
 
 
-def test_files(env: Environment, paths: Collection[str]) -> list[str]:
+def test_files(env: Environment, files: Files) -> list[str]:
+    paths = env.workspace.paths_with(files)
     if runner := django.runner_of(env):
         return runner.test_files(paths)
-    tests = [path for path in paths if _TEST_FILE.search(path)]
+    tests = [path for path in paths if TEST_FILE.search(path)]
     if not env.has("pytest") and any(map(_UNITTEST_FILE.search, paths)):
         tests += _packages_in_discovery(paths)
-    tests += [path for path in doctests.run_apart(env) if path not in tests]
+    tests += [path for path in doctests.run_apart(env, files) if path not in tests]
     if not (tests or env.workspace.settings.test_command or configures_pytest(env.workspace.project)):
-        raise Unavailable("the project has no tests")
+        raise NoTests
     return tests
 
 
-def run(env: Environment, paths: Collection[str], selection: Selection, timeout: float) -> TestRun:
-    """`paths` are those of the copy, as it has been laid."""
+def run(env: Environment, files: Files, selection: Selection, timeout: float) -> TestRun:
+    """The copy has been laid with `files`."""
     file, started, endings = env.runtime / "log", time.monotonic(), list[tuple[_Command, Finished]]()
     file.write_bytes(b"")
-    for command in _commands(env, paths, selection):
+    for command in _commands(env, files, selection):
         write_plan(env, selection, command.other_suites)
         left = started + timeout - time.monotonic()
         endings.append(
@@ -86,20 +87,20 @@ def _with_ending(env: Environment, found: TestRun, command: _Command, done: Fini
     return replace(found, outcomes={**found.outcomes, test: "failed"}, failures=failures)
 
 
-def _commands(env: Environment, paths: Collection[str], selection: Selection) -> Iterator[_Command]:
+def _commands(env: Environment, files: Files, selection: Selection) -> Iterator[_Command]:
     root = env.workspace.root
     if runner := django.runner_of(env):
-        if argv := runner.command(paths, selection):
+        if argv := runner.command(env.workspace.paths_with(files), selection):
             yield _Command(root / runner.start, [env.workspace.program(argv[0]), *argv[1:]], is_foreign=True)
         return
     if command := env.workspace.settings.test_command:
         yield _Command(root, [env.workspace.program(command[0]), *command[1:], *selection.named], is_foreign=True)
         return
-    tests = [*map(file_of, selection.named)] or test_files(env, paths)
+    tests = [*map(file_of, selection.named)] or test_files(env, files)
     wanted = selection.named or (selection.only if selection.only is not None else {*tests} - selection.skip)
-    suites = defaultdict(list)
+    suites, with_examples = defaultdict(list), doctests.run_apart(env, files)
     for test in sorted(wanted):
-        if test not in doctests.run_apart(env):
+        if test not in with_examples:
             suites[_suite_of(env, file_of(test))].append(test)
     if not selection.named and selection.only is None and env.has("pytest"):
         suites.setdefault(root, [])  # its settings may find tests that go by other names
@@ -111,7 +112,7 @@ def _commands(env: Environment, paths: Collection[str], selection: Selection) ->
             yield _Command(suite, [env.python, *_PYTEST, f"--confcutdir={env.workspace.top}", *named], others)
         else:
             yield _Command(suite, [env.python, "-m", "caveman_unittest", *its_tests], others)
-    if modules := [path for path in doctests.run_apart(env) if path in wanted]:
+    if modules := [path for path in with_examples if path in wanted]:
         yield _Command(root, [env.python, *_PYTEST, f"--confcutdir={env.workspace.top}", doctests.OPTION, *modules])
 
 
@@ -133,9 +134,8 @@ def _suite_of(env: Environment, path: str) -> Path:
 
 def _variables(env: Environment, command: _Command, seed: int) -> dict[str, str]:
     programs = Path(shutil.which(env.python) or env.python).parent
-    folders = [env.runtime, *env.source_roots(command.folder), *env.outside_path()]
     return {
-        "PYTHONPATH": os.pathsep.join(map(str, folders)),
+        "PYTHONPATH": env.python_path(command.folder),
         "PATH": os.pathsep.join([str(programs), os.environ.get("PATH", os.defpath)]),
         "PYTEST_PLUGINS": ",".join(filter(None, ["caveman_pytest", os.environ.get("PYTEST_PLUGINS")])),
         "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", str(seed)),
