@@ -5,6 +5,7 @@ from pathlib import Path
 
 _MARKS = ("caveman.toml", "pyproject.toml", "setup.py", "setup.cfg", "go.mod", "package.json", ".git")
 _WEAK_MARKS = ("pytest.ini", "tox.ini", "manage.py", "requirements.txt", ".hg")
+_OWN_TESTS = ("test*.py", "*_test.py", "tests/test*.py", "test/test*.py")
 _PERSONAL = ("Desktop", "Documents", "Downloads")
 
 
@@ -31,6 +32,8 @@ def is_loose(root: Path) -> bool:
         return False
     if root in (home / name for name in _PERSONAL) or not Allowance().takes(root):
         return True
+    if any(next(root.glob(pattern), None) for pattern in _OWN_TESTS):
+        return False
     return any(_has(folder, _MARKS) for depth in ("[!.]*/", "[!.]*/[!.]*/") for folder in root.glob(depth))
 
 

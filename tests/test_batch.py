@@ -143,3 +143,11 @@ def test_resume_never_writes_a_redacted_reply(project, model, password):
 def test_a_field_that_is_nearly_the_instruction_is_not_dropped(project, text):
     ran = project.caveman("batch", "-m", "default", "--plan", stdin=text)
     assert ran.code == 2 and "'Instructions' is not read" in ran.err
+
+
+def test_a_field_that_may_be_the_users_own_is_only_named(project):
+    project.write("a.py", "def f():\n    pass\n")
+    ran = project.caveman("batch", "-m", "go", "--plan", stdin="A title\ntarget,message,insertions\na.py::f,x,3\n")
+    assert ran.code == 0 and "'message' is not read" in ran.err
+    ran = project.caveman("batch", "-m", "go", "--plan", stdin="a.py::g\ntarget,message\na.py::f,x\n")
+    assert ran.code == 2 and ":1:" in ran.err

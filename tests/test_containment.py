@@ -203,3 +203,11 @@ def test_a_loose_script_has_only_itself_for_a_project(tmp_path, model, monkeypat
     assert (result.status, result.rounds) == ("applied", 2) and "has no project" in result.checks[2].detail
     assert sorted(file.name for file in tmp_path.glob("cache/**/tree/*/*")) == ["calc.py", "helper.py"]
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_folder_with_tests_of_its_own_is_a_project_though_it_holds_another(project, model):
+    (project.root / "pyproject.toml").unlink()
+    test = "from calc import double\ndef test_it():\n    assert double(2) == 4\n"
+    project.write_all({"calc.py": DOUBLE, "test_calc.py": test, "web/package.json": "{}"})
+    model.will(replacing("x * 2", "x * 3"))
+    assert project.fix("calc.py::double", rounds=1).status == "rejected"

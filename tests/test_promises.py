@@ -10,9 +10,13 @@ import pytest
 
 from tests.endpoint import block, fault, replacing
 from tests.project import REPOSITORY, Project
-from tests.released.record import DESCRIBE_SURFACE, FILES
+from tests.released.record import DESCRIBE_SURFACE, FILES, MORE_FILES, keys_given
 
 RELEASES = sorted(record.parent for record in (REPOSITORY / "tests/released").glob("*/record.json"))
+first_release_only = pytest.mark.parametrize("release", [REPOSITORY / "tests/released/42bb367"], ids=["42bb367"])
+later_releases = pytest.mark.parametrize(
+    "release", [its for its in RELEASES if its.name != "42bb367"], ids=lambda its: its.name
+)
 QUICK = ("--verify", "syntax")
 RESULT = """schema id target status message rounds usage diff diff_ratio checks evidence untested_lines still_failing
             edited unresolved notes errors"""
@@ -48,9 +52,7 @@ def has(value, keys):
 def test_the_log_is_whole_and_an_unfinished_write_is_taken_back(used, record):
     assert "def store" in used.read("cut.py") and "save" in used.read("cut_user.py")
     runs = used.caveman("log", "--json").json["runs"]
-    assert [run["status"] for run in runs] == [
-        *("applied", "held", "applied", "applied", "proposed", "stopped", "applied", "unfinished")
-    ]
+    assert [run["status"] for run in runs] == record["statuses"]
     assert [used.read(path) for path in ("cut.py", "cut_user.py")] == [FILES["cut.py"], FILES["cut_user.py"]]
     assert not list(used.root.glob(".caveman-*"))
     shown = used.caveman("log", record["ids"]["applied"]).out
@@ -65,9 +67,31 @@ def test_a_held_edit_can_be_applied(used, record):
 def test_each_kind_of_edit_can_be_undone_and_applied_again(used, record):
     ids = record["ids"]
     assert [used.caveman("undo", ids[kind]).code for kind in ("applied", "renamed", "batch", "agent")] == [0] * 4
-    assert used.sources() == {"pyproject.toml": b"", **{path: text.encode() for path, text in FILES.items()}}
+    assert {path: used.read(path) for path in used.sources() if path not in MORE_FILES} == FILES | {
+        "pyproject.toml": ""
+    }
     assert [used.caveman("apply", ids[kind], *QUICK).code for kind in ("applied", "renamed")] == [0, 0]
     assert "import math" in used.read("applied.py") and "fetch()" in used.read("user.py")
+
+
+@later_releases
+def test_so_can_those_of_classes_of_several_parts_and_of_other_languages(used, record):
+    assert {used.caveman("undo", id).code for id in reversed(record["written"])} == {0}
+    assert {path: used.read(path) for path in MORE_FILES} == MORE_FILES
+
+
+@later_releases
+def test_an_edit_that_waits_with_its_proof_or_its_finder_lands_as_it_was_shown(used, record):
+    for id, diff in record["waiting"].items():
+        result = used.caveman("apply", id, "--json").json
+        assert (result["status"], result["diff"]) == ("applied", diff)
+
+
+@later_releases
+def test_recorded_keys_and_settings(project, model, record):
+    from caveman_refactor.config.layers import KNOWN
+
+    assert set(record["keys"]) <= set(keys_given(project, model)) and set(record["settings"]) <= KNOWN.keys()
 
 
 def test_a_batch_resumes_from_its_stored_replies(used, model):
@@ -81,6 +105,7 @@ def test_a_conversation_resumes(used, model):
     assert all(words in str(model.received[0].body) for words in ("take notes", "part = n // 2"))
 
 
+@first_release_only
 def test_a_migration_that_cannot_finish_changes_nothing(used):
     journal = used.root / ".caveman/journal.sqlite"
     with closing(sqlite3.connect(journal)) as db, db:
@@ -153,3 +178,36 @@ def test_a_result_in_python(project, model):
     model.will(replacing("x = 0", "x = 1"))
     result = project.quick_fix("many.py::first")
     assert (result.exit_code, result.usage.total, has(result.to_dict(), RESULT)) == (0, 60, True)
+
+
+def as_the_first_release_left_it(used, id, path, instruction, old, new):
+    """It stored a target with all the comments above it, and leave as words of the instruction."""
+    function = {"path": path, "name": "f", "occurrence": 0, "first_line": 1, "text": old}
+    proposal = {"blocks": [new], "instruction": instruction, "shown": []}
+    plan = {"steps": [{"function": function, "proposal": proposal}], "preserve": False}
+    with closing(sqlite3.connect(used.root / ".caveman/journal.sqlite")) as db, db:
+        values = (path, instruction, json.dumps(function), json.dumps(plan), id)
+        db.execute("UPDATE runs SET path = ?, instruction = ?, function = ?, plan = ? WHERE id = ?", values)
+        values = (path, json.dumps(function), json.dumps(function | {"text": new}), id)
+        db.execute(
+            "UPDATE edits SET path = ?, old = ?, new = ?, additions = '[]', backup = 'gone' WHERE run = ?", values
+        )
+
+
+@first_release_only
+def test_a_target_that_was_stored_with_a_pragma_is_undone_and_applied(used, record):
+    old, id = "// @ts-check\nfunction f(a) {\n  return a + 1;\n}\n", record["ids"]["applied"]
+    new = old.replace("1", "2")
+    as_the_first_release_left_it(used, id, "a.js", "add two", old, new)
+    used.write("a.js", new)
+    undone = used.caveman("undo", id)
+    assert (undone.code, used.read("a.js")) == (0, old), undone
+    assert (used.caveman("apply", id, *QUICK).code, used.read("a.js")) == (0, new)
+
+
+@first_release_only
+def test_the_leave_that_a_stored_instruction_gave_still_holds(used, record):
+    old, new, id = '@cache\ndef f():\n    """One."""\n    return 1\n', "def f():\n    return 1\n", record["ids"]["held"]
+    as_the_first_release_left_it(used, id, "a.py", "it should be without docs, and not have a decorator", old, new)
+    used.write("a.py", old)
+    assert (used.caveman("apply", id, *QUICK).code, used.read("a.py")) == (0, new)

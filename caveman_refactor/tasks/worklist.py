@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import groupby
@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 
 from caveman_refactor.change import Subject
 from caveman_refactor.errors import UsageError
+from caveman_refactor.events import Event
 from caveman_refactor.project import Project
 from indexer.errors import SourceError
 from indexer.lookup import find_target, label
@@ -27,6 +28,7 @@ _LARGEST_CLASS_LINES = 80
 _LINE = re.compile(r"""["']?(.+?\.\w+\s*(?:::\s*[\w$#]+(?:(?:\.|::)[\w$#]+)*(?:\(\))?|:\d+))["']?(?:[\s,;]+(.*))?""")
 
 _MEANT_AS_INSTRUCTION = {"prompt", "message", "task", "change"}
+_NOT_READ = "The field '{}' is not read. If it holds the instruction, call it `instruction`."
 
 _Row = tuple[int, str, str]  # line number, target, instruction
 
@@ -37,6 +39,23 @@ class Work:
     left: Sequence[str] = ()  # places that belong to it and lie in no target, each as `path:line: what`
 
 
+@dataclass
+class _Remarks:
+    """On a list, each with its line."""
+
+    problems: list[tuple[int, str]] = field(default_factory=list)
+    doubts: dict[str, int] = field(default_factory=dict)
+
+    def on_fields(self, line: int, fields: Iterable[str]) -> None:
+        """Other columns are the user's own, but one that is nearly ours would be dropped by mistake."""
+        names = {name.strip().lower(): name for name in fields}
+        if "instruction" not in names:
+            for name in get_close_matches("instruction", names, cutoff=0.8):
+                self.problems.append((line, _NOT_READ.format(names[name])))
+            for name in sorted(names.keys() & _MEANT_AS_INSTRUCTION):
+                self.doubts.setdefault(_NOT_READ.format(names[name]), line)
+
+
 def from_list(project: Project, name: str, data: bytes, instruction: str) -> list[Subject]:
     if len(data) > MAX_LIST_BYTES:
         raise UsageError(f"{name} is over the limit of {MAX_LIST_BYTES:,} bytes. Split it.")
@@ -44,17 +63,19 @@ def from_list(project: Project, name: str, data: bytes, instruction: str) -> lis
         lines = split_lines(data.decode("utf-8-sig"))
     except UnicodeError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
-    items, problems = dict[tuple[Target, str], Subject](), list[tuple[int, str]]()
-    for number, target, own in _rows(lines, problems):
+    items, remarks = dict[tuple[Target, str], Subject](), _Remarks()
+    for number, target, own in _rows(lines, remarks):
         try:
             _, function = find_target(project.codebase, target, project.cwd)
             if not (wanted := own or instruction).strip():
                 raise SourceError(f"{target} has no instruction. Give it one, or give all one with -m.")
             items.setdefault((function, wanted), Subject(target, wanted, function))
         except SourceError as error:
-            problems.append((number, str(error)))
-    if problems:
-        listing = "".join(f"\n{name}:{number}: {problem}" for number, problem in sorted(problems))
+            remarks.problems.append((number, str(error)))
+    for doubt, number in remarks.doubts.items():
+        project.observer.tell(Event("warning", f"{name}:{number}: {doubt}"))
+    if remarks.problems:
+        listing = "".join(f"\n{name}:{number}: {problem}" for number, problem in sorted(remarks.problems))
         raise UsageError(f"Nothing was sent. Fix these lines:{listing}")
     if not items:
         raise UsageError(f"{name} lists no functions. Write one a line, such as shop/orders.py::process_order.")
@@ -114,28 +135,30 @@ def shard(items: Sequence[Subject], which: str) -> list[Subject]:
     return [item for item in items if owner[item.target.path] == int(match[1]) - 1]
 
 
-def _rows(lines: list[str], problems: list[tuple[int, str]]) -> Iterator[_Row]:
+def _rows(lines: list[str], remarks: _Remarks) -> Iterator[_Row]:
+    prose = list[tuple[int, str]]()  # above a header, it is a title
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line.strip(",;") or line.startswith("#"):
             continue
         if line.startswith("{"):
             try:
                 record = json.loads(line)
-                problems += [(number, problem) for problem in _misspelt(record)]
+                remarks.on_fields(number, record)
                 yield number, *_fields(record)
             except ValueError as error:
-                problems.append((number, f"This is not a JSON object with a target: {error}"))
+                remarks.problems.append((number, f"This is not a JSON object with a target: {error}"))
         elif match := _LINE.fullmatch(line):
             own = (match[2] or "").strip(" ,;\t")
             yield (number, match[1], "" if own.startswith("#") else re.sub(r"""^(["'])([^"']*)\1$""", r"\2", own))
         elif delimiter := _delimiter(line):
-            problems.clear()  # a title above the header
-            yield from _table(lines[number - 1 :], number, delimiter, problems)
+            yield from _table(lines[number - 1 :], number, delimiter, remarks)
             return
         else:
-            problems.append(
-                (number, f"'{line[:80]}' names no function. Write path.py::function, or a CSV header with `target`.")
-            )
+            prose.append((number, line[:80]))
+    for number, line in prose:
+        remarks.problems.append(
+            (number, f"'{line}' names no function. Write path.py::function, or a CSV header with `target`.")
+        )
 
 
 def _delimiter(header: str) -> str | None:
@@ -146,30 +169,22 @@ def _delimiter(header: str) -> str | None:
     return None
 
 
-def _table(lines: list[str], first: int, delimiter: str, problems: list[tuple[int, str]]) -> Iterator[_Row]:
+def _table(lines: list[str], first: int, delimiter: str, remarks: _Remarks) -> Iterator[_Row]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = first
     try:
         header, number = next(reader), first + 1
-        problems += [(first, problem) for problem in _misspelt(header)]
+        remarks.on_fields(first, header)
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
-                problems.append(
+                remarks.problems.append(
                     (number, f"This row has more cells than the header. Quote text that holds a '{delimiter}'.")
                 )
             elif any(map(str.strip, cells)) and not cells[0].startswith("#") and cells != header:
                 yield number, *_fields(dict(zip(header, cells, strict=False)))
             number = first + reader.line_num
     except csv.Error as error:
-        problems.append((number, f"This is not valid CSV: {error}"))
-
-
-def _misspelt(fields: Iterable[str]) -> Iterator[str]:
-    """Other columns are the user's own, but one that is nearly ours would be dropped by mistake."""
-    names = {field.strip().lower(): field for field in fields}
-    if "instruction" not in names:
-        for name in names.keys() & _MEANT_AS_INSTRUCTION or get_close_matches("instruction", names, cutoff=0.7):
-            yield f"The field '{names[name]}' is not read. If it holds the instruction, call it `instruction`."
+        remarks.problems.append((number, f"This is not valid CSV: {error}"))
 
 
 def _fields(record: dict[str, Any]) -> tuple[str, str]:
