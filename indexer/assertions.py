@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from indexer.source import indent_of
 
@@ -28,11 +28,17 @@ def differs(old: str, new: str) -> bool:
     return old.split() != new.split() or list(_lines(old)) != list(_lines(new))
 
 
-def weakening(old: str, new: str) -> str:
-    """How the new form of a test claims less than the old, or nothing."""
-    had, has = (Counter(line for line in _lines(text) if _is_claim(line)) for text in (old, new))
-    for line in had - has:
-        return f"loses `{_as_written(line[-1], old)}`"
+def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:
+    """How the new form of a test claims less than the old, or nothing. Any `renamed` name stands for any other."""
+
+    def masked(line: _Line) -> _Line:
+        return tuple(" ".join("_" if word in renamed else word for word in words.split()) for words in line)
+
+    has = Counter(masked(line) for line in _lines(new))
+    for line in filter(_is_claim, _lines(old)):
+        has[masked(line)] -= 1
+        if has[masked(line)] < 0:
+            return f"loses `{_as_written(line[-1], old)}`"
     ways_out = [Counter(WAY_OUT.findall(_STRING_OR_COMMENT.sub("", text))) for text in (old, new)]
     for word in ways_out[1] - ways_out[0]:
         return f"gains `{word}`"

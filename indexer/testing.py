@@ -1,8 +1,9 @@
 """Which files and definitions are tests, and what a runner calls them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from indexer.assertions import count_of
 from indexer.codebase import Codebase
 from indexer.errors import SourceError
 from indexer.source import Source
@@ -33,6 +34,13 @@ def tests_in(codebase: Codebase, source: Source) -> list[Target]:
     functions = codebase.functions(source)
     names = {function.name for function in functions}
     return [its for its in functions if names_a_test(its.path, its.short_name) and its.owner not in names]
+
+
+def asserting_in_both(codebase: Codebase, old: Source, new: Source) -> Iterator[tuple[Target, Target]]:
+    """Each function that asserted something, test or helper, with its namesake in a later version of the file."""
+    for function in codebase.functions(old):
+        if count_of(function.text) and (namesake := codebase.find_namesake(new, function)):
+            yield function, namesake
 
 
 def test_with_id(codebase: Codebase, id: str, read: Callable[[str], Source]) -> Target | None:

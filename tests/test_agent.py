@@ -295,4 +295,4 @@ def test_a_test_that_is_weakened_by_itself_is_named(project, model):
     weakening = act("write_file", "assert fee(3) == 7", "fee(3)", path="test_bank.py")
     model.will(act("read_file", path="test_bank.py"), weakening, DONE)
     [edit] = project.caveman("agent", "tidy", "--json").json["edits"]
-    assert "test_bank.py may check less than it did: it loses `assert fee(3) == 7`." in edit["notes"]
+    assert "test_bank.py::test_fee may check less than it did: it loses `assert fee(3) == 7`." in edit["notes"]

@@ -148,6 +148,28 @@ def test_tests_may_follow_a_new_behaviour_under_a_new_name_in_a_new_file(repo):
     assert found["proof"]["tests"] == ["tests/test_fees.py::test_small_orders_pay_six"]
 
 
+@pytest.mark.parametrize(("claim", "failures"), [("== 5", []), ("> 0", ["old-tests"])])
+def test_a_rename_weakens_nothing_and_excuses_nothing(repo, claim, failures):
+    repo.write(
+        "tests/test_more.py",
+        "from money import fee\ndef free(n):\n    assert not fee(n)\ndef test_it():\n    free(200)\n",
+    )
+    repo.commit_all()
+    for path in ("money.py", "tests/test_money.py", "tests/test_more.py"):
+        repo.write(path, repo.read(path).replace("fee", "shipping").replace("== 5", claim))
+    assert failed(check(repo)) == failures
+
+
+def test_a_module_is_not_taken_for_tests_by_its_name_alone(project):
+    test = "def test_count():\n    assert testimonials.testimonial_count([]) == 0\n"
+    project.write("testimonials.py", "def testimonial_count(xs):\n    return len(xs)\n")
+    project.write("test_site.py", f"import testimonials\ndef test_loads():\n    assert testimonials\n{test}")
+    project.commit_all()
+    project.change("testimonials.py", "len(xs)", "len(xs) + 1")
+    project.change("test_site.py", test, "")
+    assert failed(check(project)) == ["old-tests"]
+
+
 def test_a_deleted_test_that_would_pass_is_only_named(repo):
     repo.change("tests/test_money.py", SMALL, "")
     found = check(repo)

@@ -12,7 +12,7 @@ from indexer.permits import Permits
 from indexer.source import Source
 from indexer.splice.parts import Part, splice
 from indexer.target import Target
-from indexer.testing import is_test, tests_in
+from indexer.testing import asserting_in_both, is_test, tests_in
 
 
 @dataclass
@@ -59,10 +59,10 @@ class Bundle:
         """Tests that count as code are not held to the rules for updates."""
         for path in dict.fromkeys(part.target.path for part in code):
             if is_test(path) and is_source(path):
-                with suppress(UsageError):  # the run will say what is wrong
-                    old, new = self.seen[path].text, self.read(path).text
-                    if assertions.count_of(old) and (how := assertions.weakening(old, new)):
-                        yield f"{path} may check less than it did: it {how}."
+                with suppress(UsageError, SourceError):  # the run will say what is wrong
+                    for old, new in asserting_in_both(self.codebase, self.seen[path], self.read(path)):
+                        if how := assertions.weakening(old.text, new.text):
+                            yield f"{old.address} may check less than it did: it {how}."
 
     def _refuse_deleted_tests(self) -> None:
         for path in filter(is_source, filter(is_test, self._parts)):

@@ -147,11 +147,9 @@ class _Review:
         return run
 
     def _show(self, run: "Run", position: str) -> None:
-        from caveman_refactor.edit.orders import without_quotes
-
         terminal, result = self.call.terminal, run.result
         terminal.line((f"\n{position}  ", "cyan"), run.target, (f"  {run.id}", "dim"))
-        terminal.line((without_quotes(run.instruction), "dim"), "\n")
+        terminal.line((run.instruction, "dim"), "\n")
         terminal.diff(result.get("diff", ""), {})
         terminal.line()
         show_checks(terminal, [Check(**check) for check in result.get("checks", ())], result.get("sandbox", True))

@@ -37,7 +37,7 @@ class Brief(ABC):
     context: Context
     instruction: str
     is_terse: bool = field(default=False, kw_only=True)  # for a small model
-    may_lose_docs: bool = field(default=False, kw_only=True)  # so a docstring that is left out is not put back
+    has_leave: bool = field(default=False, kw_only=True)  # to lose or change something, by --allow
 
     @property
     @abstractmethod
@@ -83,9 +83,11 @@ class Brief(ABC):
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
         said = "\n".join([self.instruction, *(mistake.reason for mistake in mistakes)])
-        docs_can_stay = not (self.may_lose_docs or _SPEAKS_OF_DOCS.search(said))
+        docs_can_stay = not (self.has_leave or _SPEAKS_OF_DOCS.search(said))
         docs_are_in_head = not self.targets[0].path.endswith(".py")
-        head_can_stay = not _SPEAKS_OF_HEAD.search(said) and (docs_can_stay or not docs_are_in_head)
+        decorators = " ".join(re.findall(r"(?m)^\s*@.*", self.code))
+        is_about_head = self.has_leave or _SPEAKS_OF_HEAD.search(said) or _words(self.instruction) & _words(decorators)
+        head_can_stay = not is_about_head and (docs_can_stay or not docs_are_in_head)
         openings = (_fence_for(self.code),)
         return Request(self.messages(mistakes), max_tokens, self.rewriting, openings, head_can_stay, docs_can_stay)
 
@@ -114,6 +116,10 @@ class Brief(ABC):
     def _block(self, code: str, language: str = "") -> str:
         fence = _fence_for(code)
         return f"{fence}{language or self.context.language.fence}\n{plain(code)}{fence}"
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]{3,}", text.lower()))
 
 
 def _fence_for(code: str) -> str:

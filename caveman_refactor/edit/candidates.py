@@ -1,6 +1,6 @@
 """Edits in the terms of the checks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from caveman_refactor.edit.edit import Edit
 from indexer import assertions
@@ -44,14 +44,14 @@ def cases_between(codebase: Codebase, before: Source, after: Source) -> Iterator
             yield rewritten(old, test)
 
 
-def rewritten(old: str, test: Target) -> Case:
+def rewritten(old: str, test: Target, renamed: Collection[str] = ()) -> Case:
     return Case(
         test.path,
         test.name,
         id_pattern(test.name),
         is_new=False,
         only_grows=assertions.only_adds(old, test.text),
-        weakening=assertions.weakening(old, test.text),
+        weakening=assertions.weakening(old, test.text, renamed),
         assertions=(assertions.count_of(old), assertions.count_of(test.text)),
     )
 

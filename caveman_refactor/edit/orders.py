@@ -53,10 +53,6 @@ def quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
-def without_quotes(instruction: str) -> str:
-    return re.sub(r"(?m)^> .*\n?", "", instruction)
-
-
 def permits_for(instruction: str, allowed: Iterable[Leave]) -> Permits:
     kinds, names = set(allowed), set[str]()
     for clauses in _sentences(instruction):
@@ -95,7 +91,7 @@ def _name_of(thing: str) -> str:
 
 def _sentences(instruction: str) -> Iterator[list[str]]:
     """The clauses of each, up to the first that holds a negation."""
-    instruction = without_quotes(instruction)
+    instruction = re.sub(r"(?m)^> .*", "", instruction)
     text = re.sub(r"""[`"]|(?<!\w)'|'(?!\w)""", "", instruction.lower().replace("\u2019", "'"))
     for sentence in re.split(r"[.;!?](?:\s|$)|\n|\bbut\b", text):
         clauses = []

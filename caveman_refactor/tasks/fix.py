@@ -22,7 +22,7 @@ _RENAMING = re.compile(r"\b(rename|(call|name) it)\b", re.IGNORECASE)
 
 def first_prompt(session: Session, seen: Mapping[str, Source], targets: Sequence[Target], instruction: str) -> Prompt:
     context = Context.gather(session.project, seen, targets, instruction, session.options.include, session.failing)
-    return Prompt(context, instruction, session.failing, may_lose_docs="docstring" in session.options.allow)
+    return Prompt(context, instruction, session.failing, has_leave=bool(session.options.allow))
 
 
 class Fix(Task):

@@ -49,7 +49,8 @@ class Audit:
         if is_replaced and len(heirs) < len(self._siblings(test)):
             return "was deleted"
         hows = [case.weakening if case else "", "was replaced" if is_replaced else ""]
-        hows += [f"may rest on {helper}, which {how}" for helper, how in self.foreign.weakened_helpers.items()]
+        if test in self._old_on_new.outcomes:  # or else its file did not load, and no helper had a say
+            hows += [f"may rest on {helper}, which {how}" for helper, how in self.foreign.weakened_helpers.items()]
         if test not in self._objecting or not any(hows):
             return ""
         # One that now demands the new behaviour has been updated. One that either would satisfy has given way.

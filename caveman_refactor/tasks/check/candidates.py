@@ -1,10 +1,12 @@
 """Someone's change in the terms of the checks: one candidate for each language that it touches."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from caveman_refactor.edit.candidates import rewritten
 from caveman_refactor.project import Project
@@ -17,7 +19,7 @@ from indexer.errors import SourceError
 from indexer.files import source_files
 from indexer.source import Source
 from indexer.target import Target
-from indexer.testing import id_pattern, is_test, may_be_a_test, tests_in
+from indexer.testing import asserting_in_both, id_pattern, is_test, may_be_a_test, tests_in
 from verifiers.candidate import ABSENT, Candidate, Case, Foreign, FormerTest
 
 _DATA_FOLDERS = {"fixtures", "testdata", "templates"}
@@ -60,7 +62,7 @@ class Reading:
             for region in regions_between(codebase, self._old.get(path, Source(path, "", "utf-8")), self._new[path])
         ]
         old_tests, new_tests = (self._tests(versions, test_paths) for versions in (self._old, self._new))
-        cases, former_tests = _fates(old_tests, new_tests)
+        cases, former_tests = _fates(old_tests, new_tests, self._renamed)
         holders = {test.path for test in (*old_tests, *new_tests)}
         inert = (path for path in test_paths if comparison.before[path] is ABSENT and "conftest" not in path)
         support = frozenset(test_paths).difference(holders, inert)
@@ -71,24 +73,30 @@ class Reading:
         )
 
     def _is_test(self, path: str) -> bool:
-        return is_test(path) or (
-            may_be_a_test(path) and any(self._tests(its, [path]) for its in (self._old, self._new))
-        )
+        if is_test(path) or not may_be_a_test(path):
+            return is_test(path)
+        tests = (test for versions in (self._old, self._new) for test in self._tests(versions, [path]))
+        return any(assertions.count_of(test.text) and not re.match("test[a-z]", test.short_name) for test in tests)
 
     def _weakened_helpers(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
         codebase = self.project.codebase
         for path in (path for path in paths if path in self._old and path in self._new):
             tests = tests_in(codebase, self._old[path])
-            for old in codebase.functions(self._old[path]):
+            for old, new in asserting_in_both(codebase, self._old[path], self._new[path]):
                 is_helper = not any(old.first_line in test.lines for test in tests)
-                new = codebase.find_namesake(self._new[path], old)
-                if (
-                    is_helper
-                    and new
-                    and assertions.count_of(old.text)
-                    and (how := assertions.weakening(old.text, new.text))
-                ):
+                if is_helper and (how := assertions.weakening(old.text, new.text, self._renamed)):
                     yield old.address, how
+
+    @cached_property
+    def _renamed(self) -> set[str]:
+        """The names of modules and definitions that went or came."""
+
+        def names(sources: Mapping[str, Source]) -> set[str]:
+            code = [source for path, source in sources.items() if not self._is_test(path)]
+            defined = {symbol.short_name for source in code for symbol in self.project.codebase.symbols(source)}
+            return defined | {PurePosixPath(source.path).stem for source in code}
+
+        return names(self._old) ^ names(self._new)
 
     def _tests(self, versions: Mapping[str, Source], paths: Sequence[str]) -> list[Target]:
         return [test for path in paths if path in versions for test in tests_in(self.project.codebase, versions[path])]
@@ -129,7 +137,9 @@ class Reading:
         )
 
 
-def _fates(old: Sequence[Target], new: Sequence[Target]) -> tuple[tuple[Case, ...], tuple[FormerTest, ...]]:
+def _fates(
+    old: Sequence[Target], new: Sequence[Target], renamed: Collection[str]
+) -> tuple[tuple[Case, ...], tuple[FormerTest, ...]]:
     """The tests that are new or rewritten, and what became of those that are not as they were."""
     was, now = ({test.address: test for test in tests} for tests in (old, new))
     gone = {address: test.text for address, test in was.items() if address not in now}
@@ -139,7 +149,7 @@ def _fates(old: Sequence[Target], new: Sequence[Target]) -> tuple[tuple[Case, ..
         if not (earlier := was.get(came_from.get(address, address))):
             cases.append(Case(test.path, test.name, id_pattern(test.name)))
         elif earlier.address != address or assertions.differs(earlier.text, test.text):
-            cases.append(rewritten(earlier.text, test))
+            cases.append(rewritten(earlier.text, test, renamed))
             successors[earlier.address] = cases[-1]
     return tuple(cases), tuple(_former(was, successors))
 

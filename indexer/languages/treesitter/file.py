@@ -15,7 +15,7 @@ from indexer.symbols import Kind, Symbol
 
 WHOLE_MODULE = "*"
 _FOR_THE_FILE = re.compile(
-    r"\W*(@(ts-(no)?check|flow|jsx\w*|\w+-environment)\b|eslint-env|eslint-disable\s*\*/)|///\s*<reference"
+    r"\W*(@(ts-(no)?check|flow|jsx\w*|\w+-environment)\b|eslint-(env|disable(?!-)))|///\s*<reference"
 )
 MEMBER_LISTS = ("class_body", "object", "interface_body", "object_type", "field_declaration_list", "interface_type")
 
@@ -64,7 +64,7 @@ class Declaration:
         file, top, above = self.file, self.start, self.outer.prev_named_sibling
         while above and above.type == "comment" and not file.margin(above.start_byte).strip():
             gap = file.data[above.end_byte : top]
-            if gap.strip() or gap.count(b"\n") > 1 or _FOR_THE_FILE.match(text_of(above)):
+            if gap.strip() or gap.count(b"\n") > 1 or _is_for_the_file(above):
                 break
             top, above = above.start_byte, above.prev_named_sibling
         return top
@@ -259,3 +259,12 @@ def text_of(node: Node | None) -> str:
 def field(node: Node | None, *names: str) -> Node | None:
     """The first of these fields that the node has."""
     return next(filter(None, map(node.child_by_field_name, names)), None) if node else None
+
+
+def _is_for_the_file(comment: Node) -> bool:
+    """A rule that is switched off between a doc comment and its function is that function's."""
+    above = comment.prev_named_sibling
+    is_under_docs = above and text_of(above).startswith("/**") and above.end_point.row + 1 == comment.start_point.row
+    if is_under_docs and re.match(r"/\* *eslint-disable \w", text_of(comment)):
+        return False
+    return bool(_FOR_THE_FILE.match(text_of(comment)))
