@@ -12,6 +12,7 @@ _STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _ASSERTS = re.compile(r"(?i)assert|\b(expect|should|raises|warns|fail\w*|require \.|(t|b|tb) \. (error|fatal))")
+_KEYWORD = re.compile(r"(?<= )(\w+) = (?!=)")
 WAY_OUT = re.compile(
     r"\b(return|break|continue|except|catch|suppress|[sS]kip\w*|importorskip|xfail|expectedFailure|todo|xit|xtest)\b"
 )
@@ -31,13 +32,18 @@ def differs(old: str, new: str) -> bool:
 def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:
     """How the new form of a test claims less than the old, or nothing. Any `renamed` name stands for any other."""
 
-    def masked(line: _Line) -> _Line:
-        return tuple(" ".join("_" if word in renamed else word for word in words.split()) for words in line)
+    keywords = {*_KEYWORD.findall(" ".join(_words(new)))} - {*_KEYWORD.findall(" ".join(_words(old)))}
 
-    has = Counter(masked(line) for line in _lines(new))
+    def masked(words: str) -> str:
+        """An argument that gains its keyword is the same argument."""
+        words = _KEYWORD.sub(lambda found: "" if found[1] in keywords else found[0], words)
+        words = " ".join("@" if word in renamed else word for word in words.split())
+        return re.sub(r"([\w@]+ \. )+@", "@", words)
+
+    has = Counter(tuple(map(masked, line)) for line in _lines(new))
     for line in filter(_is_claim, _lines(old)):
-        has[masked(line)] -= 1
-        if has[masked(line)] < 0:
+        has[same := tuple(map(masked, line))] -= 1
+        if has[same] < 0:
             return f"loses `{_as_written(line[-1], old)}`"
     ways_out = [Counter(WAY_OUT.findall(_STRING_OR_COMMENT.sub("", text))) for text in (old, new)]
     for word in ways_out[1] - ways_out[0]:

@@ -139,6 +139,33 @@ def test_nor_from_afar(repo, way):
     assert found["status"] == "failed" and "test_large_orders_are_free" in json.dumps(found["checks"])
 
 
+@pytest.mark.parametrize(("new", "failures"), [("return 6", ["old-tests"]), ("return 2 + 3", [])])
+def test_a_test_that_the_settings_leave_out_is_named_and_fails_the_check_if_it_objects(repo, new, failures):
+    repo.change("money.py", "return 5", new)
+    repo.write("pytest.ini", "[pytest]\naddopts = --deselect tests/test_money.py::test_small_orders_pay\n")
+    found = check(repo)
+    assert (failed(found), [its["how"] for its in found["weakened_tests"]]) == (failures, ["no longer runs"])
+
+
+@pytest.mark.parametrize(
+    "replacements",
+    [
+        {"label": "caption"},
+        {"money": "cash"},
+        {"label(amount": "label(*, amount", "label(3)": "label(amount=3)"},
+    ],
+)
+def test_a_sound_search_and_replace_passes(repo, replacements):
+    for path in ("money.py", "tests/test_money.py"):
+        text = repo.read(path)
+        (repo.root / path).unlink()
+        for old, new in replacements.items():
+            path, text = path.replace(old, new), text.replace(old, new)
+        repo.write(path, text)
+    found = check(repo)
+    assert (found["status"], found["weakened_tests"]) == ("passed", [])
+
+
 def test_tests_may_follow_a_new_behaviour_under_a_new_name_in_a_new_file(repo):
     repo.change("money.py", "return 5", "return 6")
     (repo.root / "tests/test_money.py").unlink()

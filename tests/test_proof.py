@@ -199,6 +199,13 @@ class TestFee:
     assert bank.sources() == before
 
 
+def test_the_first_test_of_a_module_at_the_top_goes_where_a_bare_pytest_can_run_it(project, model):
+    project.write("bank.py", FEE)
+    Writers(model, [GUARDED], [f"from bank import fee\n{WITNESS}", "NONE"])
+    assert project.fix(TARGET, prove=True).proof.tests == ("test_bank.py::test_zero",)
+    assert project.run("pytest", "-p", "no:cacheprovider").code == 0
+
+
 def test_a_lint_fault_in_a_test_goes_to_its_author(bank, model):
     bank.write("ruff.toml", "")
     writers = Writers(model, [GUARDED], [WITNESS.replace("    with", "    unused = 1\n    with"), f"{WITNESS}\n{EDGE}"])

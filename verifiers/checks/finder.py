@@ -72,7 +72,8 @@ class Finder(Checker):
             raise Unavailable(f"The finder does not start: {error}.") from None
         if rewritten := [path for path in workspace.rewritten() if path.endswith(self._bench.suffixes)]:
             raise Unavailable(
-                f"The finder must only report, but it rewrote {rewritten[0]} in the copy. Leave out --fix."
+                f"The finder must only report, but it rewrote {rewritten[0]} in the copy. "
+                "Leave out --fix, or add --no-fix if its settings ask for fixes."
             )
         try:
             found = _read(answer.decode(errors="replace"), done, Path(program).name in _GREPS)

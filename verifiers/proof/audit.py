@@ -45,7 +45,7 @@ class Audit:
         case = former and former.successor
         if case and case.assertions[1] < case.assertions[0]:
             return f"has {case.assertions[1]} of its {case.assertions[0]} assertions left"
-        is_replaced = test not in outcomes
+        is_replaced = test.partition("[")[2] not in (heir.partition("[")[2] for heir in heirs)  # by other parameters
         if is_replaced and len(heirs) < len(self._siblings(test)):
             return "was deleted"
         hows = [case.weakening if case else "", "was replaced" if is_replaced else ""]

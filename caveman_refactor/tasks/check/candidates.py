@@ -22,6 +22,7 @@ from indexer.target import Target
 from indexer.testing import asserting_in_both, id_pattern, is_test, may_be_a_test, tests_in
 from verifiers.candidate import ABSENT, Candidate, Case, Foreign, FormerTest
 
+_OF_PYTEST = re.compile(rb"^\[(?:tool[.:])?pytest\b.*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
 _DATA_FOLDERS = {"fixtures", "testdata", "templates"}
 
 
@@ -65,12 +66,21 @@ class Reading:
         cases, former_tests = _fates(old_tests, new_tests, self._renamed)
         holders = {test.path for test in (*old_tests, *new_tests)}
         inert = (path for path in test_paths if comparison.before[path] is ABSENT and "conftest" not in path)
-        support = frozenset(test_paths).difference(holders, inert)
+        settings = [path for path in comparison.changed if self._chooses_other_tests(path, family)]
+        support = frozenset(test_paths).difference(holders, inert).union(settings)
         helpers = dict(self._weakened_helpers(test_paths))
         foreign = Foreign(lead, tuple(sources), self._moved, former_tests, helpers, support, self.wants_mutants)
         return Candidate(
-            comparison.before, comparison.after, tuple(regions), (), cases, frozenset(test_paths), foreign=foreign
+            comparison.before, comparison.after, tuple(regions), (), cases, support.union(test_paths), foreign=foreign
         )
+
+    def _chooses_other_tests(self, path: str, family: str) -> bool:
+        """Whether it changes the settings of a runner, which may leave a test out."""
+        name, versions = PurePosixPath(path).name, (self.comparison.before[path], self.comparison.after[path])
+        if family == ".py" and name.endswith((".toml", ".ini", ".cfg")):
+            old, new = ([section.strip() for section in _OF_PYTEST.findall(data)] for data in versions)
+            return old != new
+        return family == ".js" and name.startswith(("jest.config.", "vitest.config."))
 
     def _is_test(self, path: str) -> bool:
         if is_test(path) or not may_be_a_test(path):
@@ -142,8 +152,12 @@ def _fates(
 ) -> tuple[tuple[Case, ...], tuple[FormerTest, ...]]:
     """The tests that are new or rewritten, and what became of those that are not as they were."""
     was, now = ({test.address: test for test in tests} for tests in (old, new))
-    gone = {address: test.text for address, test in was.items() if address not in now}
-    came_from = origins({address: test.text for address, test in now.items() if address not in was}, gone)
+
+    def gist(test: Target) -> str:
+        return " ".join(word for word in re.findall(r"\w+", test.text) if word not in renamed)
+
+    gone = {address: gist(test) for address, test in was.items() if address not in now}
+    came_from = origins({address: gist(test) for address, test in now.items() if address not in was}, gone)
     cases, successors = list[Case](), dict[str, Case | None].fromkeys(gone)
     for address, test in now.items():
         if not (earlier := was.get(came_from.get(address, address))):

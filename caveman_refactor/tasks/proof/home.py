@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from caveman_refactor.project import Project
 from caveman_refactor.roots import is_loose
@@ -57,7 +57,7 @@ def home_for(project: Project, source: Source, target: Target, instruction: str)
     if example := next(filter(None, map(likeness.best_in, choices() if files else ())), None):
         return Home(example.path, example)
     example = next(filter(None, (likeness.best_in([path]) for path in files[:_MOST_FILES_READ])), None)
-    return Home(_new_path(PurePosixPath(target.path), example), example)
+    return Home(_new_path(project.root, PurePosixPath(target.path), example), example)
 
 
 class _Likeness:
@@ -114,13 +114,15 @@ def _has_a_file_for_each_module(project: Project, files: Sequence[str]) -> bool:
     return sum(_stem(path) in modules for path in files) > 0.8 * len(files)
 
 
-def _new_path(source: PurePosixPath, example: Target | None) -> str:
+def _new_path(root: Path, source: PurePosixPath, example: Target | None) -> str:
     stem, like = _stem(str(source)), PurePosixPath(example.path) if example else None
     if source.suffix == ".go":
         return str(source.with_name(f"{source.stem}_test.go"))
     if source.suffix == ".py":
+        # A bare `pytest` or `unittest` finds a module at the top only for a test beside it.
+        usual_folder = PurePosixPath("tests" if source.parent.name or (root / "tests").is_dir() else "")
         name = f"{stem}_test.py" if like and like.stem.endswith("_test") else f"test_{stem}.py"
-        return str((like.parent if like else PurePosixPath("tests")) / name)
+        return str((like.parent if like else usual_folder) / name)
     if not like:
         return str(source.with_name(f"{source.stem}.test{source.suffix}"))
     name = source.stem + "".join(like.suffixes)
