@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import zip_longest
 
 from indexer.source import indent_of
 
@@ -32,29 +33,38 @@ def differs(old: str, new: str) -> bool:
 def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:
     """How the new form of a test claims less than the old, or nothing. Any `renamed` name stands for any other."""
 
-    keywords = {*_KEYWORD.findall(" ".join(_words(new)))} - {*_KEYWORD.findall(" ".join(_words(old)))}
-
-    def masked(words: str) -> str:
-        """An argument that gains its keyword is the same argument."""
-        words = _KEYWORD.sub(lambda found: "" if found[1] in keywords else found[0], words)
-        words = " ".join("@" if word in renamed else word for word in words.split())
-        return re.sub(r"([\w@]+ \. )+@", "@", words)
-
-    has = Counter(tuple(map(masked, line)) for line in _lines(new))
+    has = list(_lines(new))
     for line in filter(_is_claim, _lines(old)):
-        has[same := tuple(map(masked, line))] -= 1
-        if has[same] < 0:
+        if not (heir := next((its for its in has if _says_the_same(line, its, renamed)), None)):
             return f"loses `{_as_written(line[-1], old)}`"
+        has.remove(heir)
     ways_out = [Counter(WAY_OUT.findall(_STRING_OR_COMMENT.sub("", text))) for text in (old, new)]
     for word in ways_out[1] - ways_out[0]:
         return f"gains `{word}`"
     return ""
 
 
+def has_same_body(old: str, new: str, renamed: Collection[str]) -> bool:
+    pairs = zip_longest(_lines(old), _lines(new), fillvalue=())
+    return all(_says_the_same(one, other, renamed) for one, other in pairs)
+
+
 def only_adds(old: str, new: str) -> bool:
     """Whether every word of the old form is still there, in its order."""
     rest = iter(_words(new))
     return all(word in rest for word in _words(old)) and not weakening(old, new)
+
+
+def _says_the_same(old: _Line, new: _Line, renamed: Collection[str]) -> bool:
+    """An argument that gains its keyword is the same argument."""
+    had = _KEYWORD.findall(" ".join(old))
+
+    def masked(words: str) -> str:
+        words = _KEYWORD.sub(lambda found: found[0] if found[1] in had else "", words)
+        words = " ".join("@" if word in renamed else word for word in words.split())
+        return re.sub(r"([\w@]+ \. )+@", "@", words)
+
+    return old == new or list(map(masked, old)) == list(map(masked, new))
 
 
 def _is_claim(line: _Line) -> bool:

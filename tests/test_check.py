@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.project import REPOSITORY
-from tests.test_toolchains import needs_go
+from tests.test_toolchains import needs_go, needs_node
 
 MONEY = """
 LIMIT = 100
@@ -185,6 +185,42 @@ def test_a_rename_weakens_nothing_and_excuses_nothing(repo, claim, failures):
     for path in ("money.py", "tests/test_money.py", "tests/test_more.py"):
         repo.write(path, repo.read(path).replace("fee", "shipping").replace("== 5", claim))
     assert failed(check(repo)) == failures
+
+
+ROWS = "for (const [n, want] of [[10, 5], [100, 0]]) await t.test(`of ${n}`, () => assert.equal(fee(n), want))"
+TABLE = {
+    "package.json": '{"type": "module", "scripts": {"test": "node --test"}}',
+    "fee.js": "export function fee(n) {\n  return n >= 100 ? 0 : 5\n}\n",
+    "fee.test.js": "import assert from 'node:assert'\nimport { test } from 'node:test'\nimport { fee } from './fee.js'\n"
+    f"test('fee', async (t) => {{\n  {ROWS}\n}})\n",
+}
+PRICE = {"m.py": "def fee(n):\n    return 0 if n >= 100 else 5\n"}
+HELPED = "from m import fee\ndef same(n, want):\n    assert fee(n) == want\ndef test_it():\n    same(1, 2 + 3)\n"
+AT_THE_LIMIT = "from m import fee\ndef test_limit():\n    total = 10 * 10\n    assert fee(total) == 0\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "replacements", "failures"),
+    [
+        pytest.param(TABLE, {">=": ">", ", [100, 0]": ""}, ["old-tests"], marks=needs_node),
+        (PRICE | {"test_m.py": "from m import fee\ndef test_pays_5():\n    assert fee(10) == 5\n"}, {"5": "6"}, []),
+        (PRICE | {"test_m.py": AT_THE_LIMIT}, {">=": ">", "limit": "big", "10 * 10": "10 * 50"}, ["old-tests"]),
+        (
+            PRICE | {"test_m.py": AT_THE_LIMIT.replace("total", "n")},
+            {"f fee(n)": "f fee(*, n)", "fee(n)": "fee(n=n)"},
+            [],
+        ),
+        (PRICE | {"test_m.py": HELPED}, {"fee": "cost", "5": "6", "== want": ">= want"}, ["old-tests"]),
+    ],
+)
+def test_a_test_that_follows_the_code_is_told_from_one_that_gives_way(project, files, replacements, failures):
+    project.write_all(files)
+    project.commit_all()
+    for path, text in files.items():
+        for old, new in replacements.items():
+            text = text.replace(old, new)
+        project.write(path, text)
+    assert failed(check(project)) == failures
 
 
 def test_a_module_is_not_taken_for_tests_by_its_name_alone(project):

@@ -41,6 +41,7 @@ class Case:
     pattern: str  # of its ids, after `path::`
     is_new: bool = True
     only_grows: bool = True  # all that it had is still there
+    has_same_body: bool = False  # but for names that the code has changed
     weakening: str = ""  # how it claims less than its old form
     assertions: tuple[int, int] = (0, 0)  # how many it had, and has
 

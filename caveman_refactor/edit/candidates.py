@@ -51,6 +51,7 @@ def rewritten(old: str, test: Target, renamed: Collection[str] = ()) -> Case:
         id_pattern(test.name),
         is_new=False,
         only_grows=assertions.only_adds(old, test.text),
+        has_same_body=assertions.has_same_body(old, test.text, renamed),
         weakening=assertions.weakening(old, test.text, renamed),
         assertions=(assertions.count_of(old), assertions.count_of(test.text)),
     )

@@ -1,7 +1,7 @@
 """What became of the old tests in someone's change, and what they would have said of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -45,18 +45,29 @@ class Audit:
         case = former and former.successor
         if case and case.assertions[1] < case.assertions[0]:
             return f"has {case.assertions[1]} of its {case.assertions[0]} assertions left"
-        is_replaced = test.partition("[")[2] not in (heir.partition("[")[2] for heir in heirs)  # by other parameters
+        is_replaced = test not in outcomes and not (former and self._is_only_renamed(test, former, heirs))
         if is_replaced and len(heirs) < len(self._siblings(test)):
             return "was deleted"
-        hows = [case.weakening if case else "", "was replaced" if is_replaced else ""]
-        if test in self._old_on_new.outcomes:  # or else its file did not load, and no helper had a say
-            hows += [f"may rest on {helper}, which {how}" for helper, how in self.foreign.weakened_helpers.items()]
-        if test not in self._objecting or not any(hows):
+        if test not in self._objecting:
             return ""
         # One that now demands the new behaviour has been updated. One that either would satisfy has given way.
-        if any(map(self._demands_the_change, heirs if is_replaced else [test])):
-            return ""
-        return f"{next(filter(None, hows))}, and now passes on either code"
+        witnesses = [test] if test in outcomes else heirs
+        how = (case.weakening if case else "") or ("was replaced" if is_replaced else "")
+        if not how and (helper := min(self.foreign.weakened_helpers, default="")):
+            how = f"may rest on {helper}, which {self.foreign.weakened_helpers[helper]}"
+            if test not in self._old_on_new.outcomes:  # its file did not load, so the helper may be another test's
+                witnesses = [its for its in outcomes if file_of(its) == file_of(heirs[0])]
+        return (
+            f"{how}, and now passes on either code" if how and not any(map(self._demands_the_change, witnesses)) else ""
+        )
+
+    def _is_only_renamed(self, test: str, former: FormerTest, heirs: Sequence[str]) -> bool:
+        """Or moved, with its body and all its parameters."""
+        case = former.successor
+        if not (case and case.has_same_body) or (case.path, case.name) == (former.path, former.name):
+            return False
+        has_as_many = len(heirs) >= sum(_is_of(its, former.path, former.pattern) for its in self._old_tests)
+        return has_as_many and test.partition("[")[2] in (heir.partition("[")[2] for heir in heirs)
 
     def _demands_the_change(self, test: str) -> bool:
         """Its file may not load on the old code, for want of some new name. That says nothing about this test."""

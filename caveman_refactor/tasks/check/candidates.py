@@ -86,7 +86,7 @@ class Reading:
         if is_test(path) or not may_be_a_test(path):
             return is_test(path)
         tests = (test for versions in (self._old, self._new) for test in self._tests(versions, [path]))
-        return any(assertions.count_of(test.text) and not re.match("test[a-z]", test.short_name) for test in tests)
+        return any(assertions.count_of(test.text) and not re.match("test[a-z]", test.name) for test in tests)
 
     def _weakened_helpers(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
         codebase = self.project.codebase
