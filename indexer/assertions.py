@@ -32,7 +32,6 @@ def differs(old: str, new: str) -> bool:
 
 def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:
     """How the new form of a test claims less than the old, or nothing. Any `renamed` name stands for any other."""
-
     has = list(_lines(new))
     for line in filter(_is_claim, _lines(old)):
         if not (heir := next((its for its in has if _says_the_same(line, its, renamed)), None)):

@@ -84,11 +84,10 @@ class Codebase:
     def as_stored(source: Source, found: Target, stored: Target) -> Target:
         """An earlier release may have taken more of the comments above a target for a part of it."""
         first_line = found.lines.stop - len(stored.lines)
-        if 0 < first_line < found.first_line and plain(text := source.between(first_line, found.lines[-1])) == plain(
-            stored.text
-        ):
-            return replace(found, first_line=first_line, text=text)
-        return found
+        if not 0 < first_line < found.first_line:
+            return found
+        wider = replace(found, first_line=first_line, text=source.between(first_line, found.lines[-1]))
+        return wider if plain(wider.text) == plain(stored.text) else found
 
     def find_namesake(self, source: Source, target: Target) -> Target | None:
         """The target of this name and occurrence, whatever has become of its text."""

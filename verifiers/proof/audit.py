@@ -57,9 +57,9 @@ class Audit:
             how = f"may rest on {helper}, which {self.foreign.weakened_helpers[helper]}"
             if test not in self._old_on_new.outcomes:  # its file did not load, so the helper may be another test's
                 witnesses = [its for its in outcomes if file_of(its) == file_of(heirs[0])]
-        return (
-            f"{how}, and now passes on either code" if how and not any(map(self._demands_the_change, witnesses)) else ""
-        )
+        if not how or any(map(self._demands_the_change, witnesses)):
+            return ""
+        return f"{how}, and now passes on either code"
 
     def _is_only_renamed(self, test: str, former: FormerTest, heirs: Sequence[str]) -> bool:
         """Or moved, with its body and all its parameters."""
