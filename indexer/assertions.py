@@ -27,7 +27,7 @@ def count_of(test: str) -> int:
 
 def differs(old: str, new: str) -> bool:
     """In more than layout. To move a statement into a block or out of it is more."""
-    return old.split() != new.split() or list(_lines(old)) != list(_lines(new))
+    return old != new and (old.split() != new.split() or list(_lines(old)) != list(_lines(new)))
 
 
 def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:

@@ -36,10 +36,11 @@ def tests_in(codebase: Codebase, source: Source) -> list[Target]:
     return [its for its in functions if names_a_test(its.path, its.short_name) and its.owner not in names]
 
 
-def asserting_in_both(codebase: Codebase, old: Source, new: Source) -> Iterator[tuple[Target, Target]]:
-    """Each function that asserted something, test or helper, with its namesake in a later version of the file."""
+def rewritten_asserters(codebase: Codebase, old: Source, new: Source) -> Iterator[tuple[Target, Target]]:
+    """Each function that asserted something, test or helper, and has been changed, with its new form."""
     for function in codebase.functions(old):
-        if count_of(function.text) and (namesake := codebase.find_namesake(new, function)):
+        namesake = codebase.find_namesake(new, function)
+        if namesake and namesake.text != function.text and count_of(function.text):
             yield function, namesake
 
 

@@ -12,7 +12,7 @@ from indexer.permits import Permits
 from indexer.source import Source
 from indexer.splice.parts import Part, splice
 from indexer.target import Target
-from indexer.testing import asserting_in_both, is_test, tests_in
+from indexer.testing import is_test, rewritten_asserters, tests_in
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Bundle:
         for path in dict.fromkeys(part.target.path for part in code):
             if is_test(path) and is_source(path):
                 with suppress(UsageError, SourceError):  # the run will say what is wrong
-                    for old, new in asserting_in_both(self.codebase, self.seen[path], self.read(path)):
+                    for old, new in rewritten_asserters(self.codebase, self.seen[path], self.read(path)):
                         if how := assertions.weakening(old.text, new.text):
                             yield f"{old.address} may check less than it did: it {how}."
 

@@ -19,7 +19,7 @@ from indexer.errors import SourceError
 from indexer.files import source_files
 from indexer.source import Source
 from indexer.target import Target
-from indexer.testing import asserting_in_both, id_pattern, is_test, may_be_a_test, tests_in
+from indexer.testing import id_pattern, is_test, may_be_a_test, rewritten_asserters, tests_in
 from verifiers.candidate import ABSENT, Candidate, Case, Foreign, FormerTest
 
 _OF_PYTEST = re.compile(rb"^\[(?:tool[.:])?pytest\b.*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
@@ -92,7 +92,7 @@ class Reading:
         codebase = self.project.codebase
         for path in (path for path in paths if path in self._old and path in self._new):
             tests = tests_in(codebase, self._old[path])
-            for old, new in asserting_in_both(codebase, self._old[path], self._new[path]):
+            for old, new in rewritten_asserters(codebase, self._old[path], self._new[path]):
                 is_helper = not any(old.first_line in test.lines for test in tests)
                 if is_helper and (how := assertions.weakening(old.text, new.text, self._renamed)):
                     yield old.address, how

@@ -204,13 +204,9 @@ class Finder:
         while isinstance(root, ast.Attribute):
             root = root.value
         for binding in scope.lookup(root.id) if isinstance(root, ast.Name) else ():
-            found = binding.node
-            if isinstance(found, ImportNode) and not (
-                is_standard(found, binding.alias) or self.resolver.origin(binding)
-            ):
-                return (
-                    package_of(found, binding.alias) if root is not owner or isinstance(found, ast.ImportFrom) else ""
-                )
+            found, alias = binding.node, binding.alias
+            if isinstance(found, ImportNode) and not (is_standard(found, alias) or self.resolver.origin(binding)):
+                return package_of(found, alias) if root is not owner or isinstance(found, ast.ImportFrom) else ""
         return ""
 
     def _is_home(self, scope: Scope) -> bool:
