@@ -10,6 +10,18 @@ Evidence = Literal["untested", "partly-tested", "tested"]
 LEVELS: tuple[Evidence, ...] = get_args(Evidence)  # the least first
 
 
+@dataclass(frozen=True)
+class Gap:
+    """Something that the project relies on, and that was not checked. A change with one does not pass."""
+
+    check: str
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.cause.rstrip('.')}. {self.remedy}"
+
+
 class Unavailable(Exception):
     """A check cannot run. The message says why, and becomes the reason for `skipped`."""
 
@@ -51,6 +63,7 @@ class Coverage:
     test_files: frozenset[str] = frozenset()  # that reach the region
     tests: frozenset[str] = frozenset()  # the passing ones there that reach it, if the runner can tell
     doubt: str = ""  # why it is only partly tested, though tests ran every line that it has
+    gap: Gap | None = None  # tests that could reach the region did not get to judge it
 
 
 Standing = Literal[
@@ -122,6 +135,7 @@ class Report:
     rulings: tuple[Ruling, ...] = ()
     weakened: tuple[Weakened, ...] = ()
     rests_on_coverage: bool = False  # it passed only for those regions that a test ran
+    gap: Gap | None = None  # for the whole candidate; each region's own is in its coverage
 
     def narrowed(self, regions: range) -> "Report":
         report = replace(self, coverage=self.coverage[regions.start : regions.stop])
@@ -142,6 +156,13 @@ class Verdict:
     @property
     def failure(self) -> Report | None:
         return next((report for report in self.reports.values() if report.outcome == "failed"), None)
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        found = list[Gap | None]()
+        for report in self.reports.values():
+            found += [report.gap, *(coverage.gap for coverage in report.coverage)]
+        return tuple(dict.fromkeys(gap for gap in found if gap))
 
     @property
     def still_failing(self) -> tuple[str, ...]:

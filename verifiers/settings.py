@@ -25,6 +25,7 @@ class CheckSettings:
     test_budget: float = 0  # no limit
     format_command: tuple[str, ...] | None = None  # None leaves it to the project's own settings
     lint_command: tuple[str, ...] | None = None
+    check_command: tuple[str, ...] = ()
     is_loose: bool = False  # the root is a folder such as the user's home, and no project
     preserve: bool = False
     finder: FinderCommand | None = None

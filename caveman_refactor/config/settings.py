@@ -142,6 +142,7 @@ class Settings:
     test_budget: float = _setting(120.0, _number(float, 0))
     format_command: tuple[str, ...] | None = _setting(None, _words)
     lint_command: tuple[str, ...] | None = _setting(None, _words)
+    check_command: tuple[str, ...] = _setting((), _words)
     sandbox: Sandbox = _setting("auto", _choice(Sandbox))
     exclude: tuple[str, ...] = _setting((), _paths)
 

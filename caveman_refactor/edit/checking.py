@@ -62,6 +62,7 @@ def _check_settings(project: Project, options: Options, paths: Collection[str]) 
         test_budget=settings.test_budget,
         format_command=settings.format_command,
         lint_command=settings.lint_command,
+        check_command=settings.check_command,
         is_loose=is_loose(project.root),
         exclude=settings.exclude,
         secrets=settings.secrets,
