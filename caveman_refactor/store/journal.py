@@ -228,11 +228,20 @@ class Journal:
         [(cost,)] = self.rows(query, json.dumps(runs))
         return None if cost is None else float(cost)
 
-    def forget_old(self) -> bool:
-        """Whether there was anything to forget."""
-        kept = "SELECT batch FROM runs GROUP BY batch ORDER BY max(started) DESC LIMIT ?"
+    def forget_old(self) -> float | None:
+        """Drop the runs of old commands. If there were any, returns when the oldest recent command began.
+
+        An edit that waits stays. Once it is applied it can be undone, however long ago it was made.
+        """
+        recent = "SELECT batch FROM runs GROUP BY batch ORDER BY max(started) DESC LIMIT ?1"
+        wrote = "SELECT batch FROM edits JOIN runs ON run = id GROUP BY batch ORDER BY max(edits.rowid) DESC LIMIT ?1"
+        waits = "status IN (?2, ?3, ?4) AND change IS NOT NULL"
+        forget = f"DELETE FROM runs WHERE batch NOT IN ({recent}) AND batch NOT IN ({wrote}) AND NOT ({waits})"
         with self.transaction() as db:
-            return bool(db.execute(f"DELETE FROM runs WHERE batch NOT IN ({kept})", [COMMANDS_KEPT]).rowcount)
+            if not db.execute(forget, [COMMANDS_KEPT, *_WAITING]).rowcount:
+                return None
+            [(oldest,)] = db.execute(f"SELECT min(started) FROM runs WHERE batch IN ({recent})", [COMMANDS_KEPT])
+        return float(oldest)
 
     def _migrate(self) -> None:
         with self.transaction() as db:

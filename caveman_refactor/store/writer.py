@@ -1,10 +1,9 @@
 """The only code that writes to the user's files: backed up first, all or none, and safe from a kill.
 
-A write notes its plan in the journal, puts each new file beside the old one, and renames. Whoever next
-takes the lock finds a plan that was left half done, and either completes the record or restores the files.
+A write notes its plan in the journal, puts each new file beside the old one, and renames. Whoever next takes
+the lock finds a plan that was left half done, makes the project whole if no later work is in the way, and says so.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -17,8 +16,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from caveman_refactor.errors import UsageError
+from caveman_refactor.events import Event, Observer
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal, Written, to_json
+from caveman_refactor.store.unfinished import Plan, PlannedFile, digest, digest_of, is_in_git
 
 
 class SavedMeanwhile(Exception):
@@ -34,24 +35,25 @@ class Rewrite:
     @property
     def backup(self) -> str:
         """From the project's root. Named by its content, so that one version is stored once."""
-        name = f"{_digest(self.before)}-{Path(self.path).name[-200:]}.bak"
+        name = f"{digest(self.before)}-{Path(self.path).name[-200:]}.bak"
         return "" if self.before is None else f".caveman/backups/{name}"
 
 
 class Writer:
-    def __init__(self, root: Path, journal: Journal) -> None:
-        self.root, self.journal = root, journal
+    def __init__(self, root: Path, journal: Journal, observer: Observer) -> None:
+        self.root, self.journal, self._observer = root, journal, observer
         self._lock = FileLock(root / ".caveman" / "write.lock")
 
     @contextmanager
     def lock(self) -> Iterator[None]:
         """A thread that holds it may take it again."""
         with self._lock:
-            self._conclude()
+            if plan := self._plan():
+                self._recover(plan)
             yield
 
     def recover(self) -> None:
-        if self.journal.rows("SELECT 1 FROM unfinished_write"):
+        if self._plan():
             with self.lock():
                 pass
 
@@ -69,10 +71,11 @@ class Writer:
             self.require_writable(file.path)
             self._back_up(file)
         files = [file for file in files if file.before != file.after]  # or they would seem never to have been renamed
-        plan = [(file.path, file.backup, _digest(file.before), _digest(file.after)) for file in files]
+        planned = [(file.path, file.backup, digest(file.before), digest(file.after)) for file in files]
+        linked = [file.path for file in files if _has_other_names(self.root / file.path)]
         with self.journal.transaction() as db:
             db.execute(
-                "INSERT INTO unfinished_write VALUES ('drafting', ?, ?, ?)", (status, to_json(runs), to_json(plan))
+                "INSERT INTO unfinished_write VALUES ('drafting', ?, ?, ?)", (status, to_json(runs), to_json(planned))
             )
             db.executemany("DELETE FROM edits WHERE run = ?", [(edit.run,) for edit in edits])
             rows = [(e.run, e.old.path, e.backup, *map(to_json, (e.old, e.new, e.additions))) for e in edits]
@@ -82,47 +85,131 @@ class Writer:
                 self._draft(file.path, file.after)
             self.journal.rows("UPDATE unfinished_write SET stage = 'renaming'")
             for file in files:
-                if self._digest_of(file.path) != _digest(file.before):
+                if self._digest_of(file.path) != digest(file.before):
                     raise SavedMeanwhile(file.path)
-                self._put(file.path, file.after)
+                self._put(file.path, is_deleted=file.after is None)
         finally:
             is_complete = self._conclude()
         if not is_complete:  # an editor has saved its old buffer over one of them
             raise SavedMeanwhile(" or ".join(file.path for file in files))
+        for path in linked:
+            self._warn(f"{path} had a hard link, which keeps the old text. Link it again if it is to follow.")
 
     def tidy(self) -> None:
         """Drop old runs, and the backups that only they referred to. The caller holds the lock."""
-        if self.journal.forget_old():
-            [(oldest,)] = self.journal.rows("SELECT min(started) FROM runs")
+        if oldest := self.journal.forget_old():
             needed = {self.root / backup for (backup,) in self.journal.rows("SELECT backup FROM edits")}
             for backup in set((self.root / ".caveman").glob("backups/*")) - needed:
                 if backup.stat().st_mtime < oldest:  # an undo's own backup has no edit that names it
                     backup.unlink()
 
+    def _plan(self) -> Plan | None:
+        for stage, status, runs, files in self.journal.rows("SELECT * FROM unfinished_write"):
+            return Plan(stage, status, json.loads(runs), [PlannedFile(*file) for file in json.loads(files)])
+        return None
+
     def _conclude(self) -> bool:
-        """Record a write that is complete, or take back one that is not. Returns whether all stands."""
-        complete = True
-        for stage, status, runs, plan in self.journal.rows("SELECT * FROM unfinished_write"):
-            files = json.loads(plan)
-            complete = stage == "renaming" and not any(
-                self._draft_of(path).exists() or self._digest_of(path) == before for path, _, before, _ in files
-            )
-            if not complete:
-                self.journal.rows("UPDATE unfinished_write SET stage = 'restoring'")
-                for path, backup, _, after in files if stage != "drafting" else ():
-                    if self._digest_of(path) == after:
-                        data = (self.root / backup).read_bytes() if backup else None
-                        self._draft(path, data)
-                        self._put(path, data)
-                for path, *_ in files:
-                    self._draft_of(path).unlink(missing_ok=True)
-            with self.journal.transaction() as db:
-                if complete:
-                    db.execute(
-                        "UPDATE runs SET status = ? WHERE id IN (SELECT value FROM json_each(?))", (status, runs)
-                    )
-                db.execute("DELETE FROM unfinished_write")
-        return complete
+        """Record our own write if it is complete, or else take it back. Returns whether it stands."""
+        plan = self._plan()
+        assert plan
+        is_complete = self._was_completed(plan)
+        if not is_complete and plan.stage != "drafting":
+            self._restore(self._written(plan))
+        self._close(plan, is_complete)
+        return is_complete
+
+    def _recover(self, plan: Plan) -> None:
+        """Deal with the write of a command that was killed. The user may have worked on since."""
+        written = self._written(plan)
+        unwritten = [file for file in plan.files if self._digest_of(file.path) == file.before]
+        has_not_begun = not written and all(self._draft_of(file.path).exists() for file in plan.files)
+        if plan.stage == "drafting" or has_not_begun or unwritten == plan.files:
+            self._close(plan, is_complete=False)
+            return
+        if written == plan.files or self._was_completed(plan):
+            self._warn(f"{plan.title} was interrupted, but all its files are written. It counts as {plan.status}.")
+            self._close(plan, is_complete=True)
+            return
+        is_as_it_was_left = len(written) + len(unwritten) == len(plan.files)
+        with suppress(OSError):  # a file that cannot be written is named with the rest
+            if is_as_it_was_left and all(map(self._can_restore, written)):
+                self._restore(written)
+                self._warn(f"{plan.title} was interrupted half way, so it is taken back in {_listed(written)}.")
+                self._close(plan, is_complete=False)
+                return
+            # What an undo has written often equals the last commit, and then only the rest is ours to touch.
+            if is_as_it_was_left and plan.status == "undone" and all(map(self._can_finish, unwritten)):
+                for file in unwritten:
+                    self._put(file.path, is_deleted=not file.after)
+                self._warn(f"{plan.title} was interrupted half way, and is now finished in {_listed(unwritten)}.")
+                self._close(plan, is_complete=True)
+                return
+        self._hand_over(plan)
+
+    def _hand_over(self, plan: Plan) -> None:
+        """Leave the files as they are, and tell the user where to find both versions of each."""
+        lines = [
+            f"{plan.title} was interrupted half way. It cannot be taken back safely, so the files stay as they are:"
+        ]
+        for file in plan.files:
+            states = {file.before: "is still old", file.after: "is new"}
+            remarks = [f"{file.path} {states.get(self._digest_of(file.path), 'has been changed since')}"]
+            if not file.backup:
+                remarks.append("it did not exist before")
+            elif self._has_backup(file):
+                remarks.append(f"the old text is in {file.backup}")
+            else:
+                remarks.append(f"its backup {file.backup} is missing or damaged")
+            if not file.after:
+                remarks.append("it was to be deleted")
+            elif self._has_draft(file):
+                draft = Rewrite(file.path, self._draft_of(file.path).read_bytes(), None)
+                self._back_up(draft)
+                remarks.append(f"the new text is in {draft.backup}")
+            lines.append(f"  {'; '.join(remarks)}")
+        lines.append(
+            "If you have not settled it yet, give them all the old text or all the new, keeping your own work."
+        )
+        self._warn("\n".join(lines))
+        self._close(plan, is_complete=False)
+
+    def _was_completed(self, plan: Plan) -> bool:
+        return plan.stage == "renaming" and not any(
+            self._draft_of(file.path).exists() or self._digest_of(file.path) == file.before for file in plan.files
+        )
+
+    def _written(self, plan: Plan) -> list[PlannedFile]:
+        return [file for file in plan.files if self._digest_of(file.path) == file.after]
+
+    def _can_restore(self, file: PlannedFile) -> bool:
+        return self._has_backup(file) and not is_in_git(self.root / file.path)
+
+    def _can_finish(self, file: PlannedFile) -> bool:
+        return self._has_draft(file) and not is_in_git(self.root / file.path)
+
+    def _has_backup(self, file: PlannedFile) -> bool:
+        return self._digest_of(file.backup) == file.before
+
+    def _has_draft(self, file: PlannedFile) -> bool:
+        return digest_of(self._draft_of(file.path)) == file.after
+
+    def _restore(self, files: Sequence[PlannedFile]) -> None:
+        self.journal.rows("UPDATE unfinished_write SET stage = 'restoring'")
+        for file in files:
+            self._draft(file.path, (self.root / file.backup).read_bytes() if file.backup else None)
+            self._put(file.path, is_deleted=not file.backup)
+
+    def _close(self, plan: Plan, is_complete: bool) -> None:
+        for file in plan.files:
+            with suppress(OSError):  # a stray draft must not block every later command
+                self._draft_of(file.path).unlink()
+        with self.journal.transaction() as db:
+            if is_complete:
+                db.executemany("UPDATE runs SET status = ? WHERE id = ?", [(plan.status, run) for run in plan.runs])
+            db.execute("DELETE FROM unfinished_write")
+
+    def _warn(self, text: str) -> None:
+        self._observer.tell(Event("warning", text))
 
     def _back_up(self, file: Rewrite) -> None:
         if file.before is not None:
@@ -130,8 +217,8 @@ class Writer:
             backup.parent.mkdir(exist_ok=True)
             _write_through(backup.with_name("draft"), file.before).replace(backup)
 
-    def _put(self, path: str, data: bytes | None) -> None:
-        if data is None:
+    def _put(self, path: str, is_deleted: bool) -> None:
+        if is_deleted:
             (self.root / path).unlink()
         else:
             self._draft_of(path).replace(self.root / path)
@@ -154,16 +241,16 @@ class Writer:
         os.utime(draft, (now, now))
 
     def _draft_of(self, path: str) -> Path:
-        return (self.root / path).with_name(f".caveman-{_digest(path.encode())}.tmp")
+        return (self.root / path).with_name(f".caveman-{digest(path.encode())}.tmp")
 
     def _digest_of(self, path: str) -> str:
-        return _digest((self.root / path).read_bytes()) if (self.root / path).is_file() else ""
+        return digest_of(self.root / path)
 
 
 @contextmanager
 def open_writer(project: Project) -> Iterator[Writer]:
     with closing(Journal(project.state, project.settings.secrets)) as journal:
-        writer = Writer(project.root, journal)
+        writer = Writer(project.root, journal, project.observer)
         writer.recover()
         yield writer
 
@@ -177,5 +264,9 @@ def _write_through(file: Path, data: bytes, mode: int = 0o600) -> Path:
     return file
 
 
-def _digest(data: bytes | None) -> str:
-    return "" if data is None else hashlib.sha256(data).hexdigest()[:16]
+def _has_other_names(file: Path) -> bool:
+    return file.exists() and file.stat().st_nlink > 1
+
+
+def _listed(files: Sequence[PlannedFile]) -> str:
+    return ", ".join(file.path for file in files)

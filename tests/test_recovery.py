@@ -1,0 +1,149 @@
+"""What the next command does after a kill between two files, and what the journal keeps."""
+
+import os
+import re
+import sys
+
+import pytest
+
+from tests.endpoint import block, replacing
+
+OLD = {
+    "m.py": "def alpha(n):\n    return n\n",
+    "u.py": "from m import alpha\n\nalpha(1)\n",
+    "v.py": "from m import alpha\n\nalpha(2)\n",
+}
+NEW = {path: text.replace("alpha", "omega") for path, text in OLD.items()}
+RENAME = ("fix", "m.py::alpha", "rename to omega", "--callers", "--verify", "syntax")
+KILLED_AFTER_ONE_FILE = """
+import os, pathlib
+from caveman_refactor.cli import caveman
+replace = pathlib.Path.replace
+def dying(self, target):
+    moved = replace(self, target)
+    return os._exit(9) if str(target).endswith(".py") else moved
+pathlib.Path.replace = dying
+caveman()
+"""
+
+
+def texts(project):
+    return {path: project.read(path) for path in OLD}
+
+
+def kill(project, *arguments):
+    assert project.run(sys.executable, "-c", KILLED_AFTER_ONE_FILE, *arguments).code == 9
+
+
+def first_written(project):
+    return next(path for path in OLD if project.read(path) == NEW[path])
+
+
+@pytest.fixture
+def committed(project):
+    project.write_all(OLD)
+    project.commit_all()
+    return project
+
+
+@pytest.fixture
+def torn(committed):
+    kill(committed, *RENAME)
+    return committed
+
+
+def test_a_write_that_nobody_has_touched_is_taken_back_and_named_once(torn):
+    written = first_written(torn)
+    assert f"taken back in {written}" in torn.caveman("log").err
+    assert torn.git("status", "--porcelain") == ""
+    assert torn.caveman("log").err == ""
+
+
+def save(project):
+    project.write(first_written(project), NEW[first_written(project)] + "# mine\n")
+
+
+def stage(project):
+    project.git("add", first_written(project))
+
+
+def commit(project):
+    project.git("commit", "-qam", "half")
+
+
+def finish_another(project):
+    project.write("v.py", NEW["v.py"] + "# by hand\n")
+
+
+def lose_backups(project):
+    for backup in project.root.glob(".caveman/backups/*"):
+        backup.unlink()
+
+
+def damage_backups(project):
+    for backup in project.root.glob(".caveman/backups/*"):
+        backup.write_text("")
+
+
+@pytest.mark.parametrize("move_on", [save, stage, commit, finish_another, lose_backups, damage_backups])
+def test_files_that_cannot_be_taken_back_stay_and_are_named(torn, move_on):
+    move_on(torn)
+    before = texts(torn)
+    ran = torn.caveman("log")
+    assert (ran.code, texts(torn)) == (0, before)
+    assert set(re.findall(r"backups/\w+-(\w+\.py)\.bak", ran.err)) == OLD.keys()
+    assert list(torn.root.glob(".caveman-*")) == []
+
+
+@pytest.mark.parametrize(("version", "whole"), [("old", OLD), ("new", NEW)])
+def test_the_copies_that_are_named_make_the_project_whole(torn, version, whole):
+    commit(torn)
+    told = torn.caveman("log").err
+    for copy, path in re.findall(rf"{version}\s+text\s+is\s+in\s+(\S+-(\w+\.py)\.bak)", told):
+        torn.write(path, torn.read(copy))
+    assert texts(torn) == whole
+
+
+def test_a_write_that_was_finished_by_hand_stands_and_can_be_undone(torn):
+    torn.write_all(NEW)
+    commit(torn)
+    torn.caveman("log")
+    assert texts(torn) == NEW
+    torn.caveman("undo")
+    assert texts(torn) == OLD
+
+
+@pytest.mark.parametrize(("is_committed", "whole", "status"), [(False, OLD, "undone"), (True, NEW, "applied")])
+def test_a_killed_undo_ends_whole(committed, is_committed, whole, status):
+    committed.caveman(*RENAME)
+    if is_committed:
+        commit(committed)
+    kill(committed, "undo")
+    ran = committed.caveman("log", "--json")
+    assert "The undo of run" in ran.err
+    assert (texts(committed), ran.json["runs"][0]["status"]) == (whole, status)
+
+
+def test_a_hard_link_that_a_write_splits_is_named(committed):
+    os.link(committed.root / "u.py", committed.root / "u.txt")
+    assert "u.py had a hard link" in committed.caveman(*RENAME).err
+
+
+def test_a_waiting_edit_outlives_later_commands_and_can_then_be_undone(project, model, monkeypatch):
+    from caveman_refactor.api import apply
+    from caveman_refactor.events import Unattended
+    from caveman_refactor.options import Options
+    from caveman_refactor.project import Project
+    from caveman_refactor.store.writer import open_writer
+
+    monkeypatch.setattr("caveman_refactor.store.journal.COMMANDS_KEPT", 2)
+    project.write_all(OLD)
+    model.will(replacing("return n", "return +n"), block(OLD["m.py"]))
+    waiting = project.quick_fix("m.py::alpha", dry_run=True)
+    for _ in range(3):
+        project.quick_fix("m.py::alpha")
+    opened = Project.open(project.root, {"verify": "syntax"}, Unattended())
+    with open_writer(opened) as writer:
+        assert apply(opened, writer, Options(), writer.journal.find(waiting.id)[0]).status == "applied"
+    assert len(project.caveman("log", "--json").json["runs"]) == 3
+    assert project.caveman("undo", waiting.id).code == 0
