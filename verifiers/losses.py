@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from verifiers.candidate import NewName
-from verifiers.report import Outcome, Report
+from verifiers.report import Outcome, Report, Unavailable
 from verifiers.toolchains.base import UNFINISHED, WHOLE_RUN, TestRun, file_of
 
 
@@ -17,10 +17,16 @@ class Standard:
     allows_new_failures: bool
     may_drop_tests_of: Callable[[str], bool]
 
+    def __post_init__(self) -> None:
+        """Refuse a control that was stopped: the tests that had no turn in it would count for nothing."""
+        if self.control.excess:
+            remedy = "raise memory_limit" if "memory_limit" in self.control.excess else "have them print less"
+            raise Unavailable(f"without the edit, {self.control.failures[WHOLE_RUN].message}; {remedy}")
+
     def missed_by(self, run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
         before, now = {*self.control.listed, *self.control.outcomes}, {*run.listed, *run.outcomes}
         passed = self.control.having("passed")
-        if run.timed_out or run.having("failed"):
+        if (run.timed_out or run.having("failed")) and not run.excess:
             # One that is listed but has no outcome never got its turn, and the cause counts in its place.
             passed -= now - run.outcomes.keys()
         missing = _gone(before - self.control.outcomes.keys(), before, now, renames)
@@ -96,6 +102,10 @@ def renamed(test: str, renames: Collection[NewName]) -> str:
 
 def explain(tests: Collection[str], run: TestRun, timeout: float, also_failed: Collection[str] = ()) -> Report:
     """Why these tests were lost: two failures in full, and the names of some more."""
+    if run.excess:
+        stopped = run.failures[WHOLE_RUN]
+        detail = f"With the edit, {stopped.message}. Is there an endless loop, or something that grows without bound?"
+        return Report("failed", detail, (stopped,), lost=tuple(sorted(run.having("failed"))))
     return replace(_report(tests, run, timeout), lost=tuple(dict.fromkeys([*sorted(tests), *sorted(also_failed)])))
 
 

@@ -116,7 +116,10 @@ def _project(root: Path) -> Iterator[_Layer]:
             raise UsageError(f"{file} may not switch the sandbox off. Use CAVEMAN_SANDBOX=off, or {user_file()}.")
         if values.get("sandbox") == "auto":  # the default, which must not outrank the user's `required`
             del values["sandbox"]
-        yield _Layer(f"{{name}} in {file}", values)
+        layer = _Layer(f"{{name}} in {file}", values)
+        if "network" in values and _checked(layer, "network", values["network"]):  # nor may this outrank their `false`
+            del values["network"]
+        yield layer
 
 
 def _profile(profiles: Any, name: str) -> _Layer:

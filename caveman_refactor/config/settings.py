@@ -144,6 +144,8 @@ class Settings:
     lint_command: tuple[str, ...] | None = _setting(None, _words)
     check_command: tuple[str, ...] = _setting((), _words)
     sandbox: Sandbox = _setting("auto", _choice(Sandbox))
+    network: bool = _setting(True, _switch)
+    memory_limit: int = _setting(4096, _number(int, 0))
     exclude: tuple[str, ...] = _setting((), _paths)
 
     origins: Mapping[str, str] = field(default_factory=dict)

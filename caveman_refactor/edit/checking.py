@@ -12,7 +12,7 @@ from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.roots import is_loose
 from indexer.files import Ignored
-from verifiers.fence import CannotFence, Fence, Landlock, NoFence
+from verifiers.fence import CannotFence, Fence, Isolation, Landlock, NoFence, go_folders
 from verifiers.holdings import Holdings
 from verifiers.memory import Memory
 from verifiers.repository import top_of
@@ -30,22 +30,48 @@ def open_verifier(
         project.observer.tell(Event("step", activity))
 
     settings, root = _check_settings(project, options, paths), project.root
-    with claim_home(root, project.state) as home, closing(_fence(project, home)) as fence:
+    with claim_home(root, project.state) as home, closing(_fence(project, home, paths)) as fence:
         holdings = Holdings(top_of(root), root, settings, fence, paths, Ignored(root))
         with closing(Workspace(home, holdings, settings)) as workspace:
             memory, reach = Memory(project.state / "baselines"), IndexReach(project, settings.is_loose)
-            yield Verifier(workspace, Runner(settings.secrets, is_called_off, fence), memory, reach, paths, show)
+            runner = Runner(settings.secrets, is_called_off, fence, project.settings.memory_limit)
+            yield Verifier(workspace, runner, memory, reach, paths, show)
 
 
-def _fence(project: Project, home: Path) -> Fence:
+def _fence(project: Project, home: Path, paths: Collection[str]) -> Fence:
+    isolation, root = _isolation(project), project.root
     if project.settings.sandbox == "off":
-        return NoFence()
+        return NoFence(isolation)
+    has_go = (root / "go.mod").exists() or any(path.endswith(".go") for path in paths)
     try:
-        return Landlock(home)
+        fence = Landlock(top_of(root), [home, *(go_folders(root) if has_go else ())], isolation)
     except CannotFence as lack:
+        _refuse_if_required(project, str(lack))
+        return NoFence(isolation)
+    if fence.opening:
         if project.settings.sandbox == "required":
-            raise UsageError(f"{project.settings.origins['sandbox']} requires the sandbox, but {lack}.") from None
-        return NoFence()
+            fence.close()
+        _refuse_if_required(project, fence.opening)
+        project.observer.tell(Event("warning", f"The sandbox is not in force: {fence.opening}."))
+    return fence
+
+
+def _refuse_if_required(project: Project, lack: str) -> None:
+    if project.settings.sandbox == "required":
+        raise UsageError(f"{project.settings.origins['sandbox']} requires the sandbox, but {lack}.") from None
+
+
+def _isolation(project: Project) -> Isolation:
+    isolation = Isolation(has_network=project.settings.network)
+    if not isolation.has_network:
+        try:
+            isolation.require()
+        except CannotFence as lack:
+            raise UsageError(
+                f"{project.settings.origins['network']} closes the network, but {lack}. "
+                "Use a container that has no network, with CAVEMAN_NETWORK=true."
+            ) from None
+    return isolation
 
 
 def _check_settings(project: Project, options: Options, paths: Collection[str]) -> CheckSettings:

@@ -93,6 +93,7 @@ class TestRun:
     trace: Trace | None = None
     blind_spot: str = ""  # why there are no hits, though tests may have run the edit
     has_crashed: bool = False  # a test brought its process down, so later ones had no turn
+    excess: str = ""  # the limit of memory or output that the run was stopped for
 
     def having(self, outcome: Outcome) -> set[str]:
         return {test for test, its in self.outcomes.items() if its == outcome}

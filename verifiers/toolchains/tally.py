@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from verifiers.report import Diagnostic, Outcome
 from verifiers.runner import Finished, cause_in
@@ -19,6 +19,7 @@ class Tally:
     durations: dict[str, float] = field(default_factory=dict)
     output: str = ""
     timed_out: bool = False
+    excess: str = ""
 
     def add(self, test: str, outcome: Outcome, text: str = "") -> None:
         self.outcomes[test] = outcome
@@ -32,6 +33,7 @@ class Tally:
     def add_output(self, done: Finished, readable: str | None = None) -> None:
         self.output += self.workspace.relative((done.output if readable is None else readable)[-20_000:])
         self.timed_out |= done.timed_out
+        self.excess = self.excess or done.excess
 
     def add_command(self, done: Finished) -> None:
         self.add_output(done)
@@ -46,7 +48,7 @@ class Tally:
     def finish(self, hits: Mapping[str, Collection[str]], blind_spot: str = "") -> TestRun:
         if any("::" in test for test in self.failures):
             hits, blind_spot = {}, blind_spot or "their coverage cannot be told from that of the failing ones"
-        return TestRun(
+        run = TestRun(
             outcomes=self.outcomes,
             failures=self.failures,
             hits=hits,
@@ -57,3 +59,19 @@ class Tally:
             output=self.output,
             blind_spot=blind_spot,
         )
+        return with_excess(run, self.excess)
+
+
+def with_excess(run: TestRun, excess: str) -> TestRun:
+    """Fail a run that was stopped at a limit, and the tests that were running then.
+
+    The whole fails too, since memory that builds up need not stop the same test twice.
+    """
+    if not excess:
+        return run
+    running = sorted(test for test, failure in run.failures.items() if failure == UNFINISHED)
+    failures = {test: Diagnostic(f"it went over {excess}") for test in running}
+    during = f" in {', '.join(running[:3])}" if running else ""
+    failures[WHOLE_RUN] = Diagnostic(f"the tests went over {excess}{during}")
+    outcomes: dict[str, Outcome] = {**run.outcomes, WHOLE_RUN: "failed"}
+    return replace(run, outcomes=outcomes, failures={**run.failures, **failures}, timed_out=False, excess=excess)

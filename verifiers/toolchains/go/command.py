@@ -32,13 +32,19 @@ class Go:
         return {"GOPROXY": "off", "GOWORK": str(work) if work.exists() else "off"}
 
     def run(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
+        return self.runner.run(["go", *arguments], module, timeout, self._variables_in(module))
+
+    def test(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
+        return self.runner.run_tests(["go", "test", *arguments], module, timeout, self._variables_in(module))
+
+    def _variables_in(self, module: Path) -> dict[str, str]:
         if not shutil.which("go"):
             raise Unavailable("go is not installed")
         if module not in self._has_its_toolchain:
             # With no proxy, Go still switches to one that is on the machine. Failing that, the local one may do.
             self._has_its_toolchain[module] = not self.runner.run(["go", "version"], module, 60, self.variables).code
         fallback = {} if self._has_its_toolchain[module] else {"GOTOOLCHAIN": "local"}
-        return self.runner.run(["go", *arguments], module, timeout, self.variables | fallback)
+        return self.variables | fallback
 
     def packages(self, paths: Iterable[str]) -> dict[Path, list[str]]:
         """The packages of these files, by the folder of their module."""

@@ -37,7 +37,7 @@ def run(
     workspace, tally, reports = go.workspace, Tally(go.workspace), list[statements.Stretches]()
     if command := workspace.settings.test_command:
         tally.add_command(
-            go.runner.run(
+            go.runner.run_tests(
                 [workspace.program(command[0]), *command[1:], *selection.named], workspace.root, timeout, go.variables
             )
         )
@@ -53,7 +53,7 @@ def run(
         options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] if edited else []
         options += _filters(selection)
         left = timeout - (time.monotonic() - tally.started)
-        done = go.run(module, ["test", "-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)
+        done = go.test(module, ["-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)
         events, failures_before = _Events(tally, module, _name_of(module)), len(tally.failures)
         readable = "".join(map(events.read, done.output.splitlines()))
         tally.add_output(done, readable)

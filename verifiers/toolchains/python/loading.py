@@ -16,7 +16,10 @@ def failure_to_load(env: Environment, files: Files, path: str) -> Diagnostic | N
     env.workspace.lay(files)
     runners.write_plan(env, Selection(), [])
     argv = [env.python, "-B", "-m", "caveman_load", env.module_name(path), str(env.workspace.root / path)]
-    done = env.runner.run(argv, env.workspace.root, _SECONDS, {"PYTHONPATH": env.python_path(env.project_of(path))})
+    variables = {"PYTHONPATH": env.python_path(env.project_of(path))}
+    done = env.runner.run_tests(argv, env.workspace.root, _SECONDS, variables)
+    if done.excess:
+        return Diagnostic(f"importing it goes over {done.excess}")
     if done.timed_out:
         return Diagnostic(f"importing it takes over {_SECONDS} s")
     if done.code:

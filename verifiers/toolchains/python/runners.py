@@ -17,6 +17,7 @@ from verifiers.runner import Finished, cause_in
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, diagnose, file_of
 from verifiers.toolchains.python import django, doctests, log
 from verifiers.toolchains.python.environment import TEST_FILE, Environment
+from verifiers.toolchains.tally import with_excess
 
 _UNITTEST_FILE = re.compile(r"(?:^|/)test[^/]*(?:/__init__)?\.py$")
 _PYTEST = ("-m", "pytest", "-q", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
@@ -48,18 +49,20 @@ def run(env: Environment, files: Files, selection: Selection, timeout: float) ->
     """The copy has been laid with `files`."""
     file, started, endings = env.runtime / "log", time.monotonic(), list[tuple[_Command, Finished]]()
     file.write_bytes(b"")
+    excess = ""
     for command in _commands(env, files, selection):
         write_plan(env, selection, command.other_suites)
         left = started + timeout - time.monotonic()
-        endings.append(
-            (command, env.runner.run(command.argv, command.folder, left, _variables(env, command, selection.seed)))
-        )
+        variables = _variables(env, command, selection.seed)
+        endings.append((command, env.runner.run_tests(command.argv, command.folder, left, variables)))
+        if excess := endings[-1][1].excess:
+            break
     records = env.workspace.relative(file.read_text(errors="replace")).splitlines()
     output = env.workspace.relative("".join(done.output[-20_000:] for _, done in endings))
     found = log.read(records, time.monotonic() - started, any(done.timed_out for _, done in endings), output)
     for command, done in () if found.timed_out else endings:
         found = _with_ending(env, found, command, done, selection.is_whole)
-    return found
+    return with_excess(found, excess)
 
 
 def write_plan(env: Environment, selection: Selection, other_suites: Sequence[str]) -> None:
