@@ -123,7 +123,7 @@ class Job:
         variables["PATH"] = f"{folder}/node_modules/.bin:{self.runner.environment().get('PATH', '')}"
         if self.candidate and script.name == "node":
             variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"
-        return self.runner.run(argv, folder, self.timeout - (time.monotonic() - self._tally.started), variables)
+        return self.runner.run_tests(argv, folder, self.timeout - (time.monotonic() - self._tally.started), variables)
 
     def _read_report(self) -> None:
         results = []
