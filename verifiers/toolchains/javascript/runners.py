@@ -121,6 +121,10 @@ class Job:
         variables = {"CI": "1", "NO_COLOR": "1", **dict(script.variables)}
         variables["GIT_CEILING_DIRECTORIES"] = str(self.workspace.top.parent)
         variables["PATH"] = f"{folder}/node_modules/.bin:{self.runner.environment().get('PATH', '')}"
+        if Package(folder, self.workspace.top).installed("vitest"):
+            options = (self.runner.environment() | variables).get("NODE_OPTIONS", "")
+            preload = json.dumps(str(Path(__file__).with_name("buildinfo.cjs")), ensure_ascii=False)
+            variables |= {"NODE_OPTIONS": f"{options} --require {preload}", "CAVEMAN_RESULTS": str(self._out)}
         if self.candidate and script.name == "node":
             variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"
         return self.runner.run_tests(argv, folder, self.timeout - (time.monotonic() - self._tally.started), variables)
