@@ -25,9 +25,18 @@ def interpreter_of(root: Path, cwd: Path, settings: Settings) -> str:
         chosen = os.path.expanduser(settings.python)  # noqa: PTH111 (a Path would drop the ./ of ./py.sh)
         places = [chosen] if os.sep not in chosen else [str(base / chosen) for base in (cwd, root)]
         if found := next(filter(None, map(shutil.which, places)), None):
-            return found
+            return _behind_shim(found, root)
         raise UsageError(f"{settings.origins['python']} names {chosen}, which is not a program.")
-    return next(filter(None, map(shutil.which, _candidates(root))), sys.executable)
+    return _behind_shim(next(filter(None, map(shutil.which, _candidates(root))), sys.executable), root)
+
+
+def _behind_shim(python: str, root: Path) -> str:
+    """Return the interpreter that it starts in the project, if it starts another elsewhere, as pyenv's shims do."""
+    if python == sys.executable or (Path(python).parent.parent / "pyvenv.cfg").exists():
+        return python
+    question = python, "-I", "-S", "-c", "import sys; print(sys.executable)"
+    inside, outside = _asked(root, *question)[-1:], _asked(Path(root.anchor), *question)[-1:]
+    return inside[0] if inside and inside != outside and shutil.which(inside[0]) else python
 
 
 def interpreter_beside(root: Path, paths: Collection[str]) -> str | None:
