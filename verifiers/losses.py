@@ -87,6 +87,16 @@ def lost(passed: Collection[str], before: Collection[str], run: TestRun, renames
     return missing
 
 
+def is_known_to_pass(test: str, remembered: Collection[str], run: TestRun) -> bool:
+    """Tells whether the ids that passed in an earlier command vouch for this test.
+
+    Under another hash seed an id may stand for another parameter, so all those of its function must have passed.
+    """
+    function = function_of(test)
+    passed_then = sum(function_of(other) == function for other in remembered)
+    return passed_then >= sum(function_of(other) == function for other in {test, *run.outcomes})
+
+
 def fails(test: str, run: TestRun) -> bool:
     """By itself, or with its whole file, as when it imports what is not there yet."""
     if test in run.outcomes:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from verifiers.candidate import Candidate, Files
 from verifiers.chart import Chart
-from verifiers.losses import Standard, explain, lost, renamed
+from verifiers.losses import Standard, explain, is_known_to_pass, lost, renamed
 from verifiers.report import Diagnostic, NoTests, Report, Unavailable
 from verifiers.toolchains.base import (
     NO_TEST,
@@ -136,7 +136,7 @@ class Judge:
                 break  # or else they may need the company in which they first ran
         else:
             # A failure can leave things behind, such as a table, that then fail the old code as well.
-            if trial.old_failures and (guilty := {test for test in differently if self._is_expected(test)}):
+            if trial.old_failures and (guilty := {test for test in differently if self._is_expected(test, first)}):
                 return Trial(first, explain(guilty, first, first.seconds))
         return replace(trial, run=self._with_evidence(first, selection))
 
@@ -197,9 +197,9 @@ class Judge:
         writes_files = any(region.kind == "file" for region in self.candidate.regions)
         return Standard(control, writes_files and not self.candidate.renames, self.candidate.may_drop_tests_of)
 
-    def _is_expected(self, test: str) -> bool:
+    def _is_expected(self, test: str, run: TestRun) -> bool:
         expected = self.chart.passed_in(file_of(test)) or ()
-        return test in (renamed(old, self.candidate.renames) for old in expected)
+        return is_known_to_pass(test, [renamed(old, self.candidate.renames) for old in expected], run)
 
     def _with_evidence(self, first: TestRun, selection: Selection) -> TestRun:
         """What a failing test runs is no evidence, and only a run without it can tell the two apart."""
