@@ -1,5 +1,6 @@
 """How the checks of one command are to run."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
@@ -13,6 +14,10 @@ TIERS: tuple[Tier, ...] = get_args(Tier)
 class FinderCommand:
     argv: Sequence[str]
     folder: str  # in which it was typed, counted from the project's root
+
+
+def _random_seed() -> int:
+    return int.from_bytes(os.urandom(3)) + 1  # 0 would switch randomisation off
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class CheckSettings:
     finder: FinderCommand | None = None
     exclude: tuple[str, ...] = ()
     secrets: tuple[str, ...] = field(default=(), repr=False)
+    # One for all runs of a command, so that old and new are comparable. A fixed one would always hide the same faults.
+    hash_seed: int = field(default_factory=_random_seed)
 
     def reaches(self, tier: Tier) -> bool:
         return TIERS.index(tier) <= TIERS.index(self.last_tier)

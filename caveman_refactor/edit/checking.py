@@ -30,6 +30,7 @@ def open_verifier(
         project.observer.tell(Event("step", activity))
 
     settings, root = _check_settings(project, options, paths), project.root
+    project.observer.tell(Event("trace", f"PYTHONHASHSEED for tests, unless you have set it: {settings.hash_seed}"))
     with claim_home(root, project.state) as home, closing(_fence(project, home, paths)) as fence:
         holdings = Holdings(top_of(root), root, settings, fence, paths, Ignored(root))
         with closing(Workspace(home, holdings, settings)) as workspace:

@@ -137,11 +137,12 @@ def _suite_of(env: Environment, path: str) -> Path:
 
 def _variables(env: Environment, command: _Command, seed: int) -> dict[str, str]:
     programs = Path(shutil.which(env.python) or env.python).parent
+    chosen_seed = os.environ.get("PYTHONHASHSEED", "")
     return {
         "PYTHONPATH": env.python_path(command.folder),
         "PATH": os.pathsep.join([str(programs), os.environ.get("PATH", os.defpath)]),
         "PYTEST_PLUGINS": ",".join(filter(None, ["caveman_pytest", os.environ.get("PYTEST_PLUGINS")])),
-        "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", str(seed)),
+        "PYTHONHASHSEED": chosen_seed if chosen_seed.isdigit() else str(env.workspace.settings.hash_seed + seed),
         # The copy may lie inside the user's repository, and a test's `git` must not find that.
         "GIT_CEILING_DIRECTORIES": str(env.workspace.top.parent),
         **({"CAVEMAN_RECORD_UNITTEST": "1"} if command.is_foreign else {}),
