@@ -1,8 +1,9 @@
 """`manage.py test`, with the labels that select tests."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from verifiers.configs import configures_pytest
@@ -57,7 +58,7 @@ def runner_of(env: Environment) -> DjangoRunner | None:
     workspace = env.workspace
     if command := workspace.settings.test_command:
         at = next((n for n, word in enumerate(command) if Path(word).name == "manage.py"), len(command))
-        if command[at + 1 : at + 2] == ("test",) and all(word.startswith("-") for word in command[at + 2 :]):
+        if command[at + 1 : at + 2] == ("test",) and not _names_tests(command[at + 1 :]):
             return DjangoRunner(command, Path(), Path(command[at]).parent)
         return None
     scripts = [Path(path) for path in workspace.paths if path.rpartition("/")[2] == "manage.py" and path.count("/") < 2]
@@ -70,6 +71,11 @@ def runner_of(env: Environment) -> DjangoRunner | None:
     if env.has("pytest") and (has_conftest or any(map(configures_pytest, folders))):
         return None
     return DjangoRunner(("python", "manage.py", "test"), script.parent, script.parent)
+
+
+def _names_tests(words: Sequence[str]) -> bool:
+    """Tells whether any word after the first may be a label."""
+    return any(not word.startswith("-") and before != "--parallel" for before, word in pairwise(words))
 
 
 def _depth(path: Path) -> int:

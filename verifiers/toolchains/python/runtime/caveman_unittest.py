@@ -84,11 +84,24 @@ def log_errors_between_tests(result: Any) -> None:
             probe.end(test, "failed", text)
 
 
+def pass_errors_as_text(result: Any) -> None:
+    """Adapt the result of a worker of Django's `--parallel`. An error that it cannot pickle would end the whole run."""
+    add_error = result.addError
+
+    def add(test: Any, error: Any) -> None:
+        add_error(test, (Exception, Exception(describe(error[1])), None))
+
+    result.addError = result.addFailure = add
+    result.addSubTest = lambda test, subtest, error: add(test, error) if error else None
+    result.errors = []  # its own list keeps nothing
+
+
 def record() -> None:
     trace.install()
     children.install()
     suite_class: Any = unittest.TestSuite
     run_case, run_suite, enter_module = unittest.TestCase.run, suite_class.run, suite_class._handleModuleFixture
+    run_all = unittest.TextTestRunner.run
 
     def case_run(case: Any, result: Any = None) -> Any:
         if probe.current or result is None:
@@ -107,11 +120,19 @@ def record() -> None:
             return run_suite(suite, result, *more)
         if "django.apps" in sys.modules:
             probe.list_preloaded()
+        if hasattr(result, "check_picklable"):
+            pass_errors_as_text(result)
         probe.record("listed", narrow(suite))
         run_suite(suite, result, *more)
         log_errors_between_tests(result)
         trace.report()
         return result
+
+    def runner_run(runner: Any, test: Any) -> Any:
+        if not probe.current:
+            for share in getattr(test, "subsuites", ()):  # a worker lists its share only when its turn comes
+                probe.record("listed", narrow(share))
+        return run_all(runner, test)
 
     def module_entered(suite: Any, case: Any, result: Any) -> None:
         if not probe.current:
@@ -119,6 +140,7 @@ def record() -> None:
         enter_module(suite, case, result)
 
     unittest.TestCase.run = case_run  # type: ignore[method-assign, assignment]
+    unittest.TextTestRunner.run = runner_run  # type: ignore[method-assign, assignment]
     suite_class.run, suite_class._handleModuleFixture = suite_run, module_entered
 
 
