@@ -1,8 +1,11 @@
 """Give the copy a git repository of its own, which reads the user's objects and shares nothing else."""
 
 import os
+import re
 import shutil
 from pathlib import Path
+
+_FORMAT = re.compile(rb"^\s*((?:objectformat|refstorage)\s*=.*\n?)", re.IGNORECASE | re.MULTILINE)
 
 
 def top_of(project: Path) -> Path:
@@ -12,7 +15,7 @@ def top_of(project: Path) -> Path:
 
 
 def mirror(top: Path, copy: Path) -> None:
-    """With no settings, so with no remote, hook or work tree through which a test could reach the original."""
+    """Keep only its formats, and so no remote, hook or work tree through which a test could reach the original."""
     mirrored, own = copy / ".git", _pointed_to(top / ".git")
     shutil.rmtree(mirrored, ignore_errors=True)
     if not (own / "HEAD").is_file():
@@ -20,8 +23,12 @@ def mirror(top: Path, copy: Path) -> None:
     common = _pointed_to(own / "commondir") if (own / "commondir").is_file() else own  # that of a linked work tree
     (mirrored / "objects/info").mkdir(parents=True)
     (mirrored / "objects/info/alternates").write_bytes(bytes(common / "objects") + b"\n")
-    shutil.copytree(common / "refs", mirrored / "refs")
-    for file in (own / "HEAD", own / "index", common / "packed-refs", common / "shallow"):
+    for folder in (common / "refs", common / "reftable"):
+        if folder.is_dir():
+            shutil.copytree(folder, mirrored / folder.name)
+    if (common / "config").is_file() and (formats := _FORMAT.findall((common / "config").read_bytes())):
+        (mirrored / "config").write_bytes(b"[core]\nrepositoryformatversion = 1\n[extensions]\n" + b"".join(formats))
+    for file in (own / "HEAD", own / "index", *own.glob("sharedindex.*"), common / "packed-refs", common / "shallow"):
         if file.is_file():
             shutil.copyfile(file, mirrored / file.name)
 

@@ -24,6 +24,7 @@ MAX_FILES = 300_000
 _COPIES = 4
 _IDLE_SECONDS = 30 * 86_400
 _CLOCK_TICK_NS = 2_000_000_000
+_VERSION_FILES = (".python-version", ".tool-versions", ".node-version", ".nvmrc", ".go-version")
 _FOLDER, _LINK = "folder", "link "
 
 # Each path, from the top of the repository, with the stamp that it had when last seen, and its content: a digest,
@@ -63,6 +64,7 @@ class Workspace:
         self._originals: _Listing = {}
         self._copies: _Listing = {}
         self.top.mkdir(parents=True, exist_ok=True)
+        _copy_version_files(self.project, home)
         with suppress(OSError, ValueError):
             top, *parts = json.loads((home / "listing.json").read_bytes())
             if top == str(holdings.top):
@@ -192,6 +194,16 @@ class Workspace:
             second = max(time.time(), copy.lstat().st_mtime + 1) if os.path.lexists(copy) else time.time()
             os.utime(draft, (int(second), int(second)))
         draft.replace(copy)
+
+
+def _copy_version_files(project: Path, home: Path) -> None:
+    """Let shims choose as they do in the project. They look upwards from where a process starts, which is in `home`."""
+    for name in _VERSION_FILES:
+        (home / name).unlink(missing_ok=True)
+        for folder in (project, *project.parents):
+            with suppress(OSError):
+                shutil.copyfile(folder / name, home / name)
+                break
 
 
 def _walk(top: Path, admit: Callable[[str, os.stat_result], bool]) -> Iterator[tuple[str, os.stat_result]]:
