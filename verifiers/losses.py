@@ -114,7 +114,7 @@ def explain(tests: Collection[str], run: TestRun, timeout: float, also_failed: C
     """Why these tests were lost: two failures in full, and the names of some more."""
     if run.excess:
         stopped = run.failures[WHOLE_RUN]
-        detail = f"With the edit, {stopped.message}. Is there an endless loop, or something that grows without bound?"
+        detail = f"Stopped, as {stopped.message}. Is there an endless loop, or something that grows without bound?"
         return Report("failed", detail, (stopped,), lost=tuple(sorted(run.having("failed"))))
     return replace(_report(tests, run, timeout), lost=tuple(dict.fromkeys([*sorted(tests), *sorted(also_failed)])))
 
