@@ -13,7 +13,7 @@ from caveman_refactor.edit.task import Task
 from caveman_refactor.errors import EXPECTED, UsageError
 from caveman_refactor.events import Unattended
 from caveman_refactor.llm.choose import open_models
-from caveman_refactor.options import Options, leave_in
+from caveman_refactor.options import UNCHECKED, Options, allow_list
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result, failed_with
 from caveman_refactor.store.journal import Run
@@ -59,13 +59,17 @@ def fix(
             update_tests=update_tests,
             new=new,
             also=also,
-            allow=leave_in(allow),
+            allow=allow_list(allow),
             tests=tests,
             include=include,
         )
-        return fix_in(Project.open(Path(cwd), settings, Unattended()), options, target, instruction)
+        project = Project.open(Path(cwd), settings, Unattended())
     except EXPECTED as error:
         return failed_with(error, target)
+    try:
+        return fix_in(project, options, target, instruction)
+    except EXPECTED as error:
+        return project.redactor.within(failed_with(error, target))
 
 
 def fix_in(project: Project, options: Options, typed: str, instruction: str) -> Result:
@@ -92,10 +96,12 @@ def fix_in(project: Project, options: Options, typed: str, instruction: str) -> 
 
 
 def apply(project: Project, writer: Writer, options: Options, past: Run) -> Result:
-    """Verify and write the change that a run left behind. Naming it is the yes that the gate asks for."""
+    """Verify and write the change that a run left behind. Naming it is a yes to what it was held for."""
     if not (past.change and past.definition):
         raise UsageError(f"Run {past.id} has no edit of its own to apply.")
-    options = replace(carried_on(options, past.change), yes=True)
+    options = replace(carried_on(options, past.change), yes=True, is_reviewed=True)
+    if past.result.get("unchecked"):  # one who was only told of the gate is still owed the checks
+        options = replace(options, allow=[*options.allow, UNCHECKED])
     change = replace(past.change, allow=options.allow, preserve=options.preserve)
     if past.result.get("checks") and (past.result.get("proof") or {}).get("outcome") == "unproven":
         change = replace(change, prove=False)  # the user has been told, and wants it all the same

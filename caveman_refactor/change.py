@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from caveman_refactor.errors import UsageError
-from indexer.permits import Leave
 from indexer.source import Source
 from indexer.splice.parts import Part
 from indexer.target import Target
@@ -17,7 +16,7 @@ class Change:
     """Its parts land together, or not at all."""
 
     parts: Sequence[Part]
-    allow: Sequence[Leave] = ()
+    allow: Sequence[str] = ()
     preserve: bool = False
     # The files as its author saw them. The journal does not keep these.
     seen: Mapping[str, Source] = field(default_factory=dict, compare=False)
@@ -30,6 +29,7 @@ class Change:
     required_tests: Sequence[str] = ()  # named by --test, for whoever applies it later
     # These are of a change that is still being worked on, and the journal does not keep them.
     may_get_stronger: bool = False  # so it is not written while a mutant survives
+    is_by_small_model: bool = False
     why_unproven: str = ""  # should it turn out so, if its author knows better than the checks
     fits_tests_to_code: bool = False  # old tests that failed were rewritten to pass
 

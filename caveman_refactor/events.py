@@ -27,7 +27,7 @@ class Observer(Protocol):
     def tell(self, event: Event) -> None: ...
 
     def approves(self, objection: str, diff: str) -> bool:
-        """Whether an edit that is over the gate, or rewrites tests, may go on."""
+        """Whether an edit that would be held may go on."""
 
     def permits(self, command: str) -> bool:
         """Whether the agent may run a command that is not on its list."""

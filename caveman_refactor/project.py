@@ -11,6 +11,7 @@ from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event, Observer
 from caveman_refactor.interpreter import interpreter_of, oldest_version
+from caveman_refactor.redaction import Redactor
 from caveman_refactor.roots import root_above
 from indexer.codebase import Codebase
 
@@ -34,6 +35,10 @@ class Project:
             observer.tell(Event("warning", warning))
         root = root_above(cwd.resolve())
         return cls(root, cwd.resolve(), flags, load_settings(root, flags), observer)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor.for_project(self.root, self.settings.secrets)
 
     @cached_property
     def python(self) -> str:

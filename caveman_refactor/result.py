@@ -1,10 +1,11 @@
 """How a run ended. This module owns the statuses, the exit codes and the JSON."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from caveman_refactor.errors import Conflict, EndpointError, explain
-from verifiers.report import Evidence, Outcome, Proof
+from verifiers.report import Evidence, Gap, Outcome, Proof
 from verifiers.settings import TIERS
 
 Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "conflict", "error"]
@@ -61,6 +62,9 @@ class Result:
     checks: tuple[Check, ...] = ()
     evidence: Evidence = "untested"
     untested_lines: tuple[int, ...] = ()
+    untested_by_file: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    doubt: str = ""  # why it is partly tested, apart from those lines
+    unchecked: tuple[Gap, ...] = ()
     still_failing: tuple[str, ...] = ()
     edited: tuple[Edited, ...] = ()
     unresolved: tuple[str, ...] = ()
@@ -74,8 +78,21 @@ class Result:
     def exit_code(self) -> int:
         return EXIT_ENDPOINT if self._endpoint_failed else _EXIT_CODES[self.status]
 
+    @property
+    def not_run(self) -> str:
+        """Say what a partly tested edit lacks."""
+        places = [f"{spans(lines)} of {path}" for path, lines in self.untested_by_file.items()]
+        return "; ".join(filter(None, [f"no test ran {' or '.join(places)}" if places else "", self.doubt]))
+
     def to_dict(self) -> dict[str, Any]:
         return {"schema": SCHEMA} | {key: value for key, value in asdict(self).items() if not key.startswith("_")}
+
+
+def spans(lines: Sequence[int]) -> str:
+    """Word line numbers, as in "lines 3-5, 9"."""
+    starts, ends = ([line for line in lines if line + step not in lines] for step in (-1, 1))
+    runs = (f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True))
+    return f"{'lines' if lines[1:] else 'line'} {', '.join(runs)}"
 
 
 def failing_syntax(detail: str) -> tuple[Check, ...]:

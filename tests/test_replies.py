@@ -4,8 +4,6 @@ from textwrap import indent
 
 import pytest
 
-from caveman_refactor.edit.orders import permits_for
-from indexer.permits import Permits
 from tests.endpoint import block
 
 OLD = '''def area(width, height):
@@ -65,45 +63,65 @@ def test_a_loss_takes_the_option_that_its_refusal_names(project, model, options,
     assert not any("--allow" in request.prompt for request in model.received)
 
 
+CACHED = f"from functools import cache\n\n@cache\n{OLD}"
+UNDOCUMENTED = OLD.replace('    """In square metres."""\n', "")
+
+
 @pytest.mark.parametrize(
-    ("instruction", "kinds", "names"),
+    ("before", "reply", "instruction"),
     [
-        ("remove @cache", "", "cache"),
-        ("Please drop the lru_cache decorator, and add a guard.", "", "lru_cache"),
-        ("remove @functools.cache and @log", "", "cache log"),
-        ("use @cache instead of @memo", "", "memo"),
-        ("replace @staticmethod with @classmethod", "", "staticmethod"),
-        ("remove the decorator cache", "", "cache"),
-        ("remove all decorators", "decorators", ""),
-        ("delete its docstring", "docstring", ""),
-        ("add # type: ignore to that line", "suppressions", ""),
-        ("silence the mypy error", "suppressions", ""),
-        ("make it static", "", "static classmethod"),
-        ("change @staticmethod to @classmethod", "", "staticmethod"),
-        ("turn it into a classmethod", "", "staticmethod"),
-        ("Could you remove the docstring: it's not true?", "docstring", ""),
-        ("keep the docstring and remove @cache", "", "cache"),
-        ("remove the unused methods foo and bar", "", "foo bar"),
-        ("remove the docs for the timeout parameter", "", ""),
-        ("remove retry on 404", "", ""),
-        ("remove timeout from the repr", "", ""),
-        ("export it as CSV", "", ""),
-        ("silence the mypy error by fixing the type", "", ""),
-        ("add validation, keep the decorators", "", ""),
-        ("validate the decorator's name", "", ""),
-        ("remove the document title", "", ""),
-        ("remove the cache entry when it is stale", "", ""),
-        ("remove the typo in the docstring", "", ""),
-        ("remove the docstring's typo", "", ""),
-        ("do not, whatever happens, remove @cache", "", ""),
-        ("don't remove @cache", "", ""),
-        ("fix the eslint warning", "", ""),
-        ("fix this without a type: ignore", "", ""),
-        ("suppress the KeyError and check the type", "", ""),
+        (CACHED, OLD, "remove @cache"),
+        (CACHED, OLD, "rename the decorator to cached"),
+        (OLD, UNDOCUMENTED, "delete its docstring"),
+        (OLD, OLD.replace(":\n", ":  # noqa: E741\n", 1), "add a noqa"),
     ],
 )
-def test_only_a_plain_order_lifts_a_guard(instruction, kinds, names):
-    assert permits_for(instruction, ()) == Permits(frozenset(kinds.split()), frozenset(names.split()))
+def test_a_loss_that_the_instruction_mentions_waits_for_a_person(project, model, before, reply, instruction):
+    project.write("m.py", before)
+    model.will(block(reply))
+    held = project.fix("m.py::area", instruction, verify="syntax", yes=True)
+    assert (held.status, held.rounds) == ("held", 1)
+    assert project.read("m.py") == before
+    assert project.caveman("apply", held.id, "--verify", "syntax").code == 0
+    assert project.read("m.py").removeprefix("from functools import cache\n\n") == reply
+
+
+@pytest.mark.parametrize("instruction", ["use abs", "use abs, and keep the decorators", "do not remove @cache"])
+def test_any_other_loss_goes_back_to_the_model(project, model, instruction):
+    project.write("m.py", CACHED)
+    model.will(block(NEW), block(f"@cache\n{NEW}"))
+    result = project.quick_fix("m.py::area", instruction)
+    assert (result.status, result.rounds) == ("applied", 2)
+
+
+@pytest.mark.parametrize(("allow", "status"), [("@functools.cache", "applied"), ("@other", "rejected")])
+def test_allow_takes_a_single_name(project, model, allow, status):
+    project.write("m.py", CACHED)
+    model.will(block(NEW))
+    assert project.quick_fix("m.py::area", allow=[allow], rounds=1).status == status
+
+
+def test_a_model_that_declines_is_quoted_and_not_asked_for_ever(project, model):
+    project.write("m.py", OLD)
+    model.will("That needs another file.", "I cannot: it needs an edit to shapes.py.", "No.")
+    result = project.quick_fix("m.py::area")
+    assert (result.message, result.rounds) == ("Gave up: the model sends no code.", 2)
+    assert result.notes == ("The model says: I cannot: it needs an edit to shapes.py.",)
+
+
+def test_words_beside_the_code_reach_the_user(project, model):
+    project.write("m.py", OLD)
+    model.will(f"Here is the function:\n{block(NEW)}\nI could not edit CHANGES.md.")
+    assert project.quick_fix("m.py::area").notes == ("The model says: I could not edit CHANGES.md.",)
+
+
+def test_a_dropped_part_of_a_reply_is_not_shown_as_tried(project, model):
+    project.write("m.py", "def helper():\n    return 1\n\n\ndef area():\n    return helper()\n")
+    model.will(block("def helper():\n    return 'DROPPED'\n\n\ndef area():\n    return helper() + missing"))
+    project.fix("m.py::area", verify="types", rounds=2)
+    attempt = model.received[1].prompt.partition("This attempt failed")[2]
+    assert "helper() + missing" in attempt
+    assert "DROPPED" not in attempt
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from caveman_refactor.edit import gate
-from caveman_refactor.edit.orders import permits_for
+from caveman_refactor.edit.permissions import allowed_by
 from caveman_refactor.edit.reply import code_blocks, without_reasoning
 from indexer.codebase import Codebase
 from indexer.errors import UnusableCode
@@ -31,7 +31,7 @@ def test_splice(case, project):
     codebase = Codebase(project.root, sys.executable)
     source, target = find_target(codebase, fields["target"], project.root, may_be_new="new" in fields)
     part = Part(target, code_blocks(without_reasoning(sections["reply"], target.text)))
-    permits = permits_for(fields.get("instruction", "change it"), fields.get("allow", "").split())
+    permits = allowed_by(fields.get("allow", "").split())
 
     if "refused" in sections:
         with pytest.raises(UnusableCode) as refusal:

@@ -31,6 +31,10 @@ class Trials:
         return [trial.run for trial in self.trials]
 
     @property
+    def seconds(self) -> float:
+        return sum(run.seconds for run in self.runs)
+
+    @property
     def passed(self) -> set[str]:
         return {test for run in self.runs for test in run.having("passed")}
 
@@ -38,10 +42,14 @@ class Trials:
 class Batches:
     """Each batch is about twice as long as all before it, so a failure shows early and a runner starts seldom."""
 
-    def __init__(self, judge: Judge, schedule: Schedule, deadline: float, on_activity: Callable[[str], None]) -> None:
+    def __init__(self, judge: Judge, schedule: Schedule, on_activity: Callable[[str], None]) -> None:
         self._judge, self._schedule, self._chart = judge, schedule, judge.chart
-        self._started, self._deadline, self._on_activity = time.monotonic(), deadline, on_activity
+        self._started, self._on_activity = time.monotonic(), on_activity
         self._found = Trials()
+
+    @property
+    def _deadline(self) -> float:
+        return self._judge.deadline
 
     def run(self) -> Trials:
         files, can_select = self._schedule.files, self._judge.tools.can_select_tests
@@ -51,7 +59,7 @@ class Batches:
             return self._found
         if not is_known_quick and math.isfinite(self._deadline):
             self._on_activity(f"Running the tests, for at most {self._deadline - self._started:.0f} s")
-        self._run(Selection(traces=can_select and not is_known_quick), files, self._limit(files), self._deadline)
+        self._run(Selection(traces=can_select and not is_known_quick), files, self._limit(files))
         self._found.left = files - self._found.finished
         return self._found
 
@@ -66,7 +74,7 @@ class Batches:
             is_last = batch.issuperset(needed) and bool(self._found.trials)
             selection = Selection(skip=frozenset(self._schedule.files - batch)) if is_last else Selection(only=batch)
             self._tell(len(needed))
-            trial = self._run(replace(selection, traces=True), batch, self._limit(batch), self._deadline)
+            trial = self._run(replace(selection, traces=True), batch, self._limit(batch))
             if trial.failure:
                 return
             if self._is_quick and not has_tried_all and not trial.run.timed_out:
@@ -82,7 +90,7 @@ class Batches:
         """It looks quick. If it turns out not to be, the run is dropped and the batches go on."""
         batches, self._found = self._found, Trials()
         files, deadline = self._schedule.files, time.monotonic() + 2 * QUICK_SECONDS + self._chart.startup
-        trial = self._run(Selection(traces=True), files, math.inf, min(deadline, self._deadline))
+        trial = self._run(Selection(traces=True), files, math.inf, deadline)
         if trial.run.timed_out and not trial.failure:
             self._found = batches
             return False
@@ -115,8 +123,8 @@ class Batches:
         is_first_file = self._judge.tools.can_select_tests and len(files) == 1 and not self._chart.files
         return _FIRST_FILE_SECONDS if is_first_file else LONGEST_SECONDS
 
-    def _run(self, selection: Selection, files: Collection[str], limit: float, deadline: float) -> Trial:
-        trial = self._judge.run(selection, limit, deadline)
+    def _run(self, selection: Selection, files: Collection[str], limit: float, until: float = math.inf) -> Trial:
+        trial = self._judge.run(selection, limit, until)
         run = trial.run
         ran = {*map(file_of, run.outcomes)} - {WHOLE_RUN, WHOLE_COMMAND}
         if not run.timed_out:

@@ -142,10 +142,11 @@ class Candidate:
     @property
     def additions_alone(self) -> Files:
         """The new tests and new definitions, with the old form of each that was there before."""
-        files, ends = dict(self.after), dict[str, int]()
+        aside = (path for path in self.paths_aside if path not in self.test_paths and self.before[path] is not ABSENT)
+        files, ends = {**self.after, **{path: self.before[path] for path in aside}}, dict[str, int]()
         for its in sorted(self.regions, key=lambda region: -region.new_lines.stop):
             is_apart = its.new_lines.stop <= ends.get(its.path, its.new_lines.stop)
-            if its.kind in ("function", "assignment") and its.old_lines and its.new_lines and is_apart:
+            if its.kind != "rest" and its.old_lines and its.new_lines and is_apart:
                 old, new = (version.splitlines(keepends=True) for version in (self.before[its.path], files[its.path]))
                 new[its.new_lines.start - 1 : its.new_lines.stop - 1] = old[
                     its.old_lines.start - 1 : its.old_lines.stop - 1

@@ -76,6 +76,11 @@ class Chart:
         pages, environment = self._pages, _environment()
         return {file for file in pages.entered if pages.skipped_under.get(file, environment) == environment}
 
+    @property
+    def with_skips(self) -> Collection[str]:
+        """The files that skipped a test, or ran none."""
+        return self._pages.skipped_under.keys()
+
     def is_shared(self, entry: str) -> bool:
         """Whether a test may depend on this function without entering it. So may any on a module never seen."""
         path = file_of(entry)

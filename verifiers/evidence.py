@@ -8,7 +8,7 @@ from verifiers.candidate import Candidate
 from verifiers.lines import deleted_lines
 from verifiers.report import Coverage
 from verifiers.suite import Suite
-from verifiers.toolchains.base import NO_TEST, Survey, TestRun, Toolchain, file_of
+from verifiers.toolchains.base import NO_TEST, Selection, Survey, TestRun, Toolchain, file_of
 
 
 def coverage(survey: Survey, runs: Sequence[TestRun]) -> Coverage:
@@ -44,7 +44,7 @@ def with_deletions(
         return list(found)
     back, judged = candidate.reversed([*shrunk.values()]), list(found)
     files = {file for number in shrunk for file in found[number].test_files}
-    run = suite.run_probed(back, files, sum(run.seconds for run in trials.runs))
+    run = suite.run_probed(back, Selection(only=frozenset(files)), trials.seconds)
     for (number, region), survey in zip(shrunk.items(), tools.survey(back), strict=True):
         if missed := [line for line in _missed(survey, [run]) if line in deleted[region.path]]:
             code = candidate.before[region.path].splitlines()[missed[0] - 1].strip().decode(errors="replace")

@@ -11,6 +11,9 @@ class Reach(Protocol):
     def possible_users(self, path: str, name: str) -> list[str]:
         """The files that can import this definition, or with no name its module, and that mention it."""
 
+    def tests_reaching(self, paths: Collection[str]) -> set[str]:
+        """The files that are named like tests, and can import any of these."""
+
     def unindexed(self, paths: Collection[str]) -> set[str]:
         """Those whose own imports are unknown, as they are linked, hidden or ignored."""
 

@@ -26,7 +26,11 @@ class Unavailable(Exception):
     """A check cannot run. The message says why, and becomes the reason for `skipped`."""
 
 
-class NoTests(Unavailable):
+class NotApplicable(Unavailable):
+    """The project does not rely on this check, so to skip it leaves no gap."""
+
+
+class NoTests(NotApplicable):
     def __init__(self) -> None:
         super().__init__("the project has no tests")
 
@@ -82,7 +86,7 @@ class Ruling:
     standing: Standing
     ids: tuple[str, ...] = ()  # of a witness, those that show it
     reason: str = ""
-    is_of_a_new_interface: bool = False  # so the old code may fail it for that alone
+    needs_a_new_name: bool = False  # the old code fails it for that alone, whatever it asserts
 
     @property
     def is_against(self) -> bool:

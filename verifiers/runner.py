@@ -36,7 +36,11 @@ class Finished:
 class Runner:
     """Every process of a check starts here."""
 
-    def __init__(self, secrets: Sequence[str], is_called_off: Callable[[], bool], fence: Fence) -> None:
+    def __init__(
+        self, secrets: Sequence[str], is_called_off: Callable[[], bool], fence: Fence, passed: Sequence[str] = ()
+    ) -> None:
+        """`passed` names variables that checks get although they look like keys."""
+        self._passed = passed
         self._secrets, self._is_called_off, self.fence = secrets, is_called_off, fence
 
     def environment(self) -> dict[str, str]:
@@ -44,7 +48,7 @@ class Runner:
             name: value
             for name, value in os.environ.items()
             if not name.startswith(_WITHHELD)
-            and not name.endswith("_API_KEY")
+            and (name in self._passed or not name.endswith("_API_KEY"))
             and not any(secret in value for secret in self._secrets)
         }
 

@@ -1,13 +1,29 @@
 """Which test files a change needs, and in what order."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Sequence, Set
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from verifiers.candidate import ABSENT, Candidate, Files
+from verifiers.candidate import ABSENT, Candidate, Files, Region
 from verifiers.chart import Chart
 from verifiers.reach import Reach
 from verifiers.toolchains.base import ANYTHING, Survey, Toolchain
 from verifiers.workspace import Workspace
+
+A_TEST = re.compile(rb"\bdef test|\bfunc Test|\b(?:it|test)[.(]|>>> ")
+_MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod")
+
+
+@dataclass(frozen=True)
+class Audience:
+    """The test files that could judge one region of a change."""
+
+    importing: Set[str]  # they hold tests, and can load its file
+    related: Set[str]  # they name it, or were seen to reach it
+    in_its_package: Set[str]  # those importing that are not some example's, or another package's
+    passed_before: Set[str]  # those importing that have tests which passed, and that did not need to run again
+    is_one_command: bool  # a test_command, which cannot be narrowed
 
 
 class Schedule:
@@ -41,9 +57,34 @@ class Schedule:
         entries, importers = [survey.entry for survey in surveys], self.importers(candidate.paths)
         seen = self._chart.entering([ANYTHING, *entries]) | (self.files & {case.path for case in candidate.cases})
         seen |= self._bearing_on(candidate.paths_aside, candidate.after)
+        # Whether these leave a gap is judged from a run, and never from memory.
+        if skipping := importers.intersection(self._chart.with_skips):
+            naming = self._naming(candidate.regions)
+            seen |= {file for file in skipping if file in naming or not self._chart.passed_in(file)}
         if any(survey.shows_without_a_call or self._chart.is_shared(survey.entry) for survey in surveys):
             return seen | importers
         return seen | (importers - self._chart.charted())
+
+    def audience(self, candidate: Candidate, region: Region | None, entry: str, finished: Set[str]) -> Audience:
+        """With no region, for the files that have none: data, tests and what is deleted."""
+        if region:
+            importing = self.importers([region.path])
+            related = importing & (self._naming([region]) | self._chart.entering([entry]))
+        else:
+            importing, related = self._bearing_on(candidate.paths_aside, candidate.after), set()
+        there = self._workspace.paths_with(candidate.after)
+        importing = {file for file in importing & there if A_TEST.search(self._workspace.read(file, candidate.after))}
+        package = _package_of(region.path, there) if region else None
+        return Audience(
+            importing,
+            related,
+            in_its_package={file for file in importing if _package_of(file, there) == package},
+            passed_before={file for file in importing - finished if self._chart.passed_in(file)},
+            is_one_command=not self._tools.can_select_tests,
+        )
+
+    def _naming(self, regions: Sequence[Region]) -> set[str]:
+        return {user for region in regions for user in self._reach.possible_users(region.path, region.name)}
 
     def _bearing_on(self, paths: Collection[str], files: Files) -> set[str]:
         """No probe shows who uses these: any test may read data, and prose is read by those that name it."""
@@ -59,7 +100,7 @@ class Schedule:
         if len(files) < 2:
             return list(files)
         seen = self._chart.entering([survey.entry for survey in surveys])
-        naming = {user for its in candidate.regions for user in self._reach.possible_users(its.path, its.name)}
+        naming = self._naming(candidate.regions)
         edited = [PurePosixPath(path) for path in (candidate.written_paths if candidate.foreign else candidate.paths)]
 
         def distance(file: str) -> tuple[object, ...]:
@@ -70,3 +111,11 @@ class Schedule:
             return [not sign for sign in signs], -kinship, self._chart.estimate([file]), file
 
         return sorted(files, key=distance)
+
+
+def _package_of(path: str, paths: Set[str]) -> PurePosixPath:
+    """The nearest folder with packaging of its own."""
+    for folder in PurePosixPath(path).parents:
+        if any(str(folder / name) in paths for name in _MANIFESTS):
+            return folder
+    return PurePosixPath()

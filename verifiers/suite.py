@@ -1,9 +1,9 @@
 """The project's tests, as one command uses them: those that it names, and those that a change needs."""
 
 import math
-import re
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from verifiers.batches import Batches, Trials
 from verifiers.candidate import Candidate, Files
@@ -13,12 +13,12 @@ from verifiers.memory import Memory
 from verifiers.reach import Reach
 from verifiers.report import Report
 from verifiers.runner import last_words
-from verifiers.schedule import Schedule
+from verifiers.schedule import A_TEST, Audience, Schedule
 from verifiers.toolchains.base import WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
 from verifiers.trial import LONGEST_SECONDS, Judge, OldRuns, Trial, patience, run_if_any
 from verifiers.workspace import Workspace
 
-_A_TEST = re.compile(rb"\bdef test|\bfunc Test|\b(?:it|test)\(")
+_LOADING_SECONDS = 30
 
 
 class NoSuchTest(Exception):
@@ -65,8 +65,9 @@ class Suite:
         chart = Chart(tools, self._workspace, self._memory)
         schedule = Schedule(tools, self._workspace, self._reach, chart, candidate.after)
         chart.catch_up(candidate.before, schedule.importers)
-        judge = Judge(tools, chart, self._old_runs, candidate, surveys, self._settings.test_timeout)
-        found = Batches(judge, schedule, time.monotonic() + budget, self._on_activity).run()
+        deadline = time.monotonic() + budget
+        judge = Judge(tools, chart, self._old_runs, candidate, surveys, self._settings.test_timeout, deadline)
+        found = Batches(judge, schedule, self._on_activity).run()
         if not found.failure:
             chart.catch_up(candidate.after, schedule.importers)
             for run in found.runs:
@@ -77,9 +78,28 @@ class Suite:
         found.tests_left = sum(self._tests_left_in(file, chart, found, candidate.after) for file in found.left)
         return found
 
-    def run_probed(self, candidate: Candidate, files: Collection[str], usual_seconds: float) -> TestRun:
+    def audiences(self, candidate: Candidate, surveys: Mapping[int, Survey], found: Trials) -> dict[int, Audience]:
+        """Who could have judged these regions, by their numbers. A change with no region is number 0."""
+        chart = Chart(self._tools, self._workspace, self._memory)
+        schedule = Schedule(self._tools, self._workspace, self._reach, chart, candidate.after)
+        if not candidate.regions:
+            return {0: schedule.audience(candidate, None, "", found.finished)}
+        audiences = {}
+        for number, survey in surveys.items():
+            audience = schedule.audience(candidate, candidate.regions[number], survey.entry, found.finished)
+            hitters = {file_of(test) for run in found.runs for test in run.hits.get(survey.entry, ()) if test}
+            audiences[number] = replace(audience, related=audience.related | hitters)
+        return audiences
+
+    def can_load(self, file: str, files: Files) -> bool:
+        listing = Selection(only=frozenset([file]), just=frozenset())
+        run = self._old_runs.run(files, listing, _LOADING_SECONDS)
+        tests = (*run.listed, *run.outcomes)
+        return run.timed_out or any(test.startswith(f"{file}::") for test in tests)
+
+    def run_probed(self, candidate: Candidate, selection: Selection, usual_seconds: float) -> TestRun:
         """For evidence alone."""
-        selection = Selection(only=frozenset(files)) if self._tools.can_select_tests else Selection()
+        selection = selection if self._tools.can_select_tests else Selection()
         return run_if_any(self._tools, candidate.after, selection, patience(usual_seconds), candidate)
 
     @property
@@ -91,7 +111,7 @@ class Suite:
         listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
         if tests := listed or chart.passed_in(file):
             return len(set(tests).difference(*(run.outcomes for run in found.runs)))
-        return len(_A_TEST.findall(self._workspace.read(file, files)))
+        return len(A_TEST.findall(self._workspace.read(file, files)))
 
 
 def _files_in(run: TestRun, found: Trials) -> set[str]:

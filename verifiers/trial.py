@@ -1,9 +1,10 @@
 """One run of tests on the candidate, and whether what it lost is the candidate's fault.
 
 The old code runs only for what is in doubt. A test counts against a change if the old code passes it, and the
-new code loses it twice, the second time without probes.
+new code loses it again without probes, and does not then pass it three times in a row.
 """
 
+import math
 import re
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -28,6 +29,7 @@ from verifiers.workspace import Workspace
 
 LONGEST_SECONDS = 900.0  # for a run of which nothing is known
 _GRACE_SECONDS, _SLOWDOWN = 20, 4
+_PASSES_TO_RECOVER = 3
 _FIRST_LOOK = 3  # failures that are tried alone, before all of them are
 
 
@@ -80,24 +82,26 @@ class Judge:
     candidate: Candidate
     surveys: Sequence[Survey]
     test_timeout: float | None
+    deadline: float  # of the test budget
 
-    def run(self, selection: Selection, limit: float, deadline: float) -> Trial:
-        """A run that passes `limit` is suspected of hanging. One that passes the `deadline` is only cut short."""
+    def run(self, selection: Selection, limit: float, until: float = math.inf) -> Trial:
+        """A run that passes `limit` is suspected of hanging. At the deadline, or `until`, it is only cut short."""
         limit = self.test_timeout or limit
-        allowed = min(limit, deadline - time.monotonic())
+        allowed = min(limit, min(self.deadline, until) - time.monotonic())
         first = self.tools.run_tests(self.candidate.after, selection, allowed, self.candidate)
         if not first.timed_out:
             return self._weigh(first, selection)
         if allowed < limit:
             return self._cut_short(first, selection)
-        plain, allowed = _plain(selection), min(self.test_timeout or LONGEST_SECONDS, deadline - time.monotonic())
-        control = self.old_runs.run(self.candidate.before, plain, max(allowed, limit))
+        plain = _plain(selection)
+        control = self.old_runs.run(self.candidate.before, plain, limit)
         if control.timed_out and self.test_timeout:
             raise Unavailable("the tests time out without the edit too; see --test-timeout")
-        if control.timed_out:
+        if control.timed_out and limit >= LONGEST_SECONDS:
             return self._cut_short(first, selection)
-        if self._limit(control) > 2 * limit:  # it was the limit that was wrong
-            return self.run(selection, self._limit(control), deadline + control.seconds + first.seconds)
+        if control.timed_out or self._limit(control) > 2 * limit:  # it was the limit that was wrong
+            self.deadline += first.seconds + control.seconds
+            return self.run(selection, LONGEST_SECONDS if control.timed_out else self._limit(control), until)
         again = self.tools.run_tests(self.candidate.after, plain, self._limit(control), None)
         if again.timed_out:
             return Trial(first, explain((), again, self._limit(control)))
@@ -126,7 +130,8 @@ class Judge:
             standard = self._standard(control)
             if suspects := standard.missed_by(_within(first, scope), self.candidate.renames):
                 again = self.tools.run_tests(self.candidate.after, scope, self._limit(control), None)
-                if guilty := suspects & standard.missed_by(again, self.candidate.renames):
+                guilty = suspects & standard.missed_by(again, self.candidate.renames)
+                if guilty and not self._recovers(guilty, scope, standard, again):
                     return Trial(first, explain(guilty, again, self._limit(control), failed))
             new = failed & standard.new_in(first, self.candidate.renames) - suspects
             old = {test: first.failures[test] for test in failed - suspects - new}
@@ -139,6 +144,16 @@ class Judge:
             if trial.old_failures and (guilty := {test for test in differently if self._is_expected(test)}):
                 return Trial(first, explain(guilty, first, first.seconds))
         return replace(trial, run=self._with_evidence(first, selection))
+
+    def _recovers(self, tests: set[str], scope: Selection, standard: Standard, last: TestRun) -> bool:
+        """Whether tests that were lost twice go on to pass steadily, as one that is timed does after a busy moment."""
+        if last.timed_out or last.seconds > _GRACE_SECONDS:
+            return False
+        for _ in range(_PASSES_TO_RECOVER):
+            run = self.tools.run_tests(self.candidate.after, scope, self._limit(standard.control), None)
+            if run.timed_out or tests & standard.missed_by(run, self.candidate.renames):
+                return False
+        return True
 
     def _scopes(self, first: TestRun, selection: Selection) -> Iterator[tuple[Selection, bool]]:
         """Ever wider selections in which to compare, each with whether it holds all that is in doubt."""

@@ -24,7 +24,7 @@ from verifiers.findings.finding import Finding
 from verifiers.memory import Memory
 from verifiers.proof.prover import Prover
 from verifiers.reach import Reach
-from verifiers.report import Report, Unavailable, Verdict
+from verifiers.report import Gap, NotApplicable, Report, Unavailable, Verdict
 from verifiers.runner import Runner
 from verifiers.style.stylist import Stylist
 from verifiers.style.tools import Style
@@ -104,10 +104,9 @@ class Verifier:
     def verify(self, candidate: Candidate) -> Verdict:
         if candidate.foreign:
             return self._appraise(candidate)
-        if not (candidate.wants_proof or candidate.cases):
-            return self._check(candidate)
-        # Such a change may come back as it was: after a yes, or when its tests could not be bettered.
-        key = (*map(self.bench.workspace.fingerprint, (candidate.before, candidate.after)), candidate.cases)
+        # A change may come back as it was: after a yes, or when its tests could not be bettered.
+        trees = map(self.bench.workspace.fingerprint, (candidate.before, candidate.after))
+        key = (*trees, candidate.regions, candidate.cases, candidate.wants_proof)
         if key not in self._passes:
             deadline = self._deadline()
             if (verdict := self._check(candidate)).failure:
@@ -144,6 +143,13 @@ class Verifier:
         tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
         return tests.suite(self.bench.tools_for(min(self.bench.watched))).required_failure(files)
 
+    def can_load(self, test_file: str, files: Files) -> bool:
+        """Whether the runner finds tests in this file as it is."""
+        tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
+        with suppress(Unavailable):
+            return tests.suite(self.bench.tools_for(test_file)).can_load(test_file, files)
+        return False
+
     def findings_now(self) -> list[Finding]:
         """What the finder has to say. Raises Unavailable."""
         return next(checker for checker in self._checkers if isinstance(checker, Finder)).findings({})
@@ -163,5 +169,9 @@ class Verifier:
             tools = self.bench.tools_for(candidate.lead)
             self.bench.on_activity(checker.activity)
             return checker.check(tools, candidate, so_far)
-        except Unavailable as error:
+        except NotApplicable as error:
             return Report("skipped", str(error))
+        except Unavailable as error:
+            remedy = checker.remedy(tools)
+            gap = Gap(checker.name, f"The {checker.name} check could not run: {error}", remedy) if remedy else None
+            return Report("skipped", str(error), gap=gap)

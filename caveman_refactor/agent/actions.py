@@ -76,9 +76,14 @@ def parse(reply: str) -> list[Action | Malformed]:
             last = actions.pop()
             fields, blocks = (((key, value),), ()) if key else ((), (value,))
             actions.append(Action(last.name, last.fields + fields, last.blocks + blocks))
+    steps, step_start = 0, 0  # edits in a row are one step, and are made together or not at all
     for number, action in enumerate(actions):
-        if fault := _fault(action) or (number == MOST_ACTIONS and f"Only {MOST_ACTIONS} actions a reply are done."):
-            return [*actions[:number], Malformed(fault)]
+        is_one_more_edit = bool(number) and actions[number - 1].writes and (action.writes or action.name not in _NEEDS)
+        if not is_one_more_edit:
+            steps, step_start = steps + (action.name != "done"), number
+        if fault := _fault(action) or (steps > MOST_ACTIONS and f"Only {MOST_ACTIONS} actions a reply are done."):
+            unmade = " None of the edits just before it was made." if is_one_more_edit else ""
+            return [*actions[:step_start], Malformed(fault + unmade)]
     return [*actions] or [Malformed(f"Start with a line `ACTION: name`, one of: {', '.join(_NEEDS)}.")]
 
 

@@ -36,6 +36,7 @@ _TEST_RUNNERS = {
     ".go": r"go test( \./\.\.\.)?",
     ".js": r"(npm|pnpm|yarn)( run)? test|node --test|(npx )?(jest|vitest( run)?)",
 }
+_IDLE_OPTION = re.compile("-[qvxs]+|--tb=.*")  # of a test runner; the report is ours anyway
 _SHELL = re.compile(r"&&?|\|\|?|;|\d?>>?(&\d)?|<")
 
 
@@ -50,7 +51,7 @@ def run(toolbox: Toolbox, command: str, permits: Callable[[str], bool]) -> str:
         return report
     argv = _as_read_only(toolbox.paths, words)
     if not argv and not permits(shlex.join(words)):
-        raise UsageError(f"Refused. Unasked, only the tests run, and plain uses of: {', '.join(_READ_ONLY)}.")
+        raise UsageError(f"Refused. {_why_refused(words)}")
     try:
         project = toolbox.project
         # These are not checks: the user has listed or allowed each, to work in the project itself.
@@ -63,9 +64,26 @@ def run(toolbox: Toolbox, command: str, permits: Callable[[str], bool]) -> str:
     return f"{done.output}(exit code {done.code})" if done.code else done.output or "(no output)"
 
 
+def _why_refused(words: Sequence[str]) -> str:
+    name, arguments = _parted(words)
+    if name in _READ_ONLY:
+        options = (word for word in arguments if word.startswith("-") and not re.fullmatch(_READ_ONLY[name], word))
+        option = next(options, "")
+        return f"{name} may not have the option {option}." if option else f"{name} may not read that."
+    runs_tests = any(re.match(runner, shlex.join(words)) for runner in _TEST_RUNNERS.values())
+    options = (word for word in words[1:] if word.startswith("-") and word not in ("-m", "--test"))
+    if runs_tests and (option := next((word for word in options if not _IDLE_OPTION.fullmatch(word)), "")):
+        return f"Tests may not have the option {option}. Name files, or tests as file::name."
+    return f"Unasked, only the tests run, and plain uses of: {', '.join(_READ_ONLY)}."
+
+
+def _parted(words: Sequence[str]) -> tuple[str, Sequence[str]]:
+    return (" ".join(words[:2]), words[2:]) if words[0] == "git" else (words[0], words[1:])
+
+
 def _as_read_only(paths: Paths, words: Sequence[str]) -> list[str] | None:
     """The command as it is safe to run, if it is."""
-    name, arguments = (" ".join(words[:2]), words[2:]) if words[0] == "git" else (words[0], words[1:])
+    name, arguments = _parted(words)
     options = [word for word in arguments if word.startswith("-")]
     others = [word for word in arguments if not word.startswith("-")]
     if name not in _READ_ONLY or not all(re.fullmatch(_READ_ONLY[name], option) for option in options):
@@ -95,7 +113,7 @@ def _any_case(pattern: str) -> str:
 
 def _as_tests(toolbox: Toolbox, words: Sequence[str]) -> str | None:
     """Through the verifier, which runs them in the copy and reports only what failed."""
-    project, command = toolbox.project, shlex.join(word for word in words if not re.fullmatch("-[qvxs]+|--tb=.*", word))
+    project, command = toolbox.project, shlex.join(word for word in words if not _IDLE_OPTION.fullmatch(word))
     runners = list(_TEST_RUNNERS.items())
     if project.settings.test_command:
         runners.append((".py", re.escape(shlex.join(project.settings.test_command))))
@@ -104,10 +122,13 @@ def _as_tests(toolbox: Toolbox, words: Sequence[str]) -> str | None:
             tests = [
                 test for test in shlex.split(match["tests"]) if toolbox.paths.readable(test.partition("::")[0]) != "."
             ]
-            settings = replace(project.settings, verify="tests", test_timeout=project.settings.test_timeout or SECONDS)
-            with open_session(
-                replace(project, settings=settings), toolbox.writer, Options(dry_run=True, tests=tests), [f"_{suffix}"]
-            ) as session:
-                failure = session.failing if tests else session.run_tests()
-                return failure.detail if failure else "No test fails."
+            return failure_of(toolbox, tests, suffix, project.settings.test_timeout or SECONDS) or "No test fails."
     return None
+
+
+def failure_of(toolbox: Toolbox, tests: Sequence[str], suffix: str, timeout: float | None) -> str:
+    """Run these tests, or else all of the language with this suffix. Empty if none fails."""
+    project = replace(toolbox.project, settings=replace(toolbox.project.settings, verify="tests", test_timeout=timeout))
+    with open_session(project, toolbox.writer, Options(dry_run=True, tests=tests), [f"_{suffix}"]) as session:
+        failure = session.failing if tests else session.run_tests()
+        return failure.detail if failure else ""

@@ -10,7 +10,6 @@ from caveman_refactor.agent.actions import MOST_ACTIONS, SYSTEM
 from caveman_refactor.errors import UsageError
 from caveman_refactor.llm import Completion, Message
 from caveman_refactor.project import Project
-from caveman_refactor.redaction import redact
 from caveman_refactor.result import Usage
 from caveman_refactor.store.journal import new_id
 
@@ -75,13 +74,13 @@ class Conversation:
         ]
 
     def _add(self, entry: Entry) -> None:
-        self.entries.append(Entry(entry.kind, redact(entry.text, self.project.settings.secrets), entry.title))
+        self.entries.append(self.project.redactor.within(entry))
         self._save()
 
     def _save(self) -> None:
         saved = {name: value for name, value in vars(self).items() if name != "project"} | {"format": FORMAT}
         draft = self.project.state / f"agent-{new_id()}.tmp"
-        draft.write_text(redact(json.dumps(saved, default=asdict), self.project.settings.secrets))
+        draft.write_text(json.dumps(self.project.redactor.within(saved), default=asdict))
         draft.replace(self.project.state / "agent.json")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from caveman_refactor.agent.bundle import Bundle
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.change import Change, Subject
-from caveman_refactor.edit.orders import permits_for
+from caveman_refactor.edit.permissions import allowed_by
 from caveman_refactor.edit.reply import code_blocks
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
@@ -37,7 +37,7 @@ class Editor:
 
     def __init__(self, toolbox: Toolbox, instruction: str) -> None:
         self._toolbox, self._instruction, self._codebase = toolbox, instruction, toolbox.project.codebase
-        self._bundle = Bundle(self._codebase, permits_for(instruction, toolbox.options.allow))
+        self._bundle = Bundle(self._codebase, allowed_by(toolbox.options.allow))
 
     def replace_definition(self, typed: str, code: str, is_new: bool = False) -> None:
         toolbox = self._toolbox
@@ -94,6 +94,7 @@ class Editor:
         can_be_proven = is_source(code[0].target.path) and not all(is_test(part.target.path) for part in code)
         prove = can_be_proven and (toolbox.project.settings.prove if prove is None else prove)
         change = Change(code, options.allow, options.preserve, self._bundle.seen, tests=tests, prove=prove)
+        change = replace(change, is_by_small_model=toolbox.serves_small_model)
         paths = [part.target.path for part in change.all_parts]
         with open_session(toolbox.project, toolbox.writer, options, paths, toolbox.batch) as session:
             subject = Subject(self._bundle.typed, self._instruction, code[0].target)

@@ -8,12 +8,15 @@ from itertools import groupby
 from typing import Literal
 
 from caveman_refactor.agent.actions import OPENINGS, Action, Malformed, parse
+from caveman_refactor.agent.commands import failure_of
 from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.performer import Observation, Performer
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.edit.brief import size
 from caveman_refactor.edit.reply import without_reasoning
 from caveman_refactor.llm import Model, Request
+from caveman_refactor.tokens import head_and_tail
+from indexer.codebase import is_source
 
 _MOST_REPEATS = 3
 _LEAST_ROOM = 100
@@ -37,6 +40,8 @@ class Agent:
         self.conversation.begin(task, self.toolbox.list_dir("."))
         journal, state = self.toolbox.writer.journal, self.conversation
         journal.begin_agent_task(state.run, state.batch, task)
+        if tests := self.toolbox.options.tests:
+            state.observe(f"must pass: {' '.join(tests)}", self._failure_of_named_tests() or "That passes now.")
 
     def work(self) -> Iterator[Observation | Ending]:
         """Each step as it happens, and last the ending. Raises EndpointError."""
@@ -64,10 +69,19 @@ class Agent:
                 repeats.clear()
             # It cannot be done before it has seen what its other actions led to.
             if isinstance(last := actions[-1], Action) and last.name == "done" and all(o.has_changed for o in seen):
-                ending = Ending("done", last.get("SUMMARY"))
-                break
+                if not (failure := self._failure_of_named_tests()):
+                    ending = Ending("done", last.get("SUMMARY"))
+                    break
+                state.observe("not done: a test that must pass still fails", failure)
+                yield Observation("not done: a test that must pass still fails", failure)
         self.toolbox.writer.journal.conclude(state.run, ending.status)
         yield ending
+
+    def _failure_of_named_tests(self) -> str:
+        if not (tests := self.toolbox.options.tests):
+            return ""
+        suffix = next(filter(is_source, (test.partition("::")[0] for test in tests)), ".py").rpartition(".")[2]
+        return head_and_tail(failure_of(self.toolbox, tests, f".{suffix}", self.toolbox.project.settings.test_timeout))
 
     def _think(self, room: int) -> Sequence[Action | Malformed]:
         messages = self.conversation.messages()

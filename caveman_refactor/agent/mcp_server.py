@@ -12,9 +12,9 @@ from mcp.types import ToolAnnotations
 
 from caveman_refactor.agent.editor import Editor
 from caveman_refactor.agent.toolbox import Toolbox
-from caveman_refactor.errors import EXPECTED, explain
+from caveman_refactor.errors import EXPECTED, UsageError, explain
 from caveman_refactor.events import Event, Observer, Unattended
-from caveman_refactor.options import Options, leave_in
+from caveman_refactor.options import UNCHECKED, Options, allow_list
 from caveman_refactor.project import Project
 from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks import undo as undoing
@@ -34,6 +34,7 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 # Not read-only: a client may call such a tool unasked, and this one runs the project's code.
 _RUNS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False)
+_TEST_SECONDS = 40  # many clients give up on a call after a minute, whatever progress they hear of
 _LOOK_SECONDS = 0.1
 _REPEAT_SECONDS = 5  # a client may give up on a call that it hears nothing of
 
@@ -85,8 +86,13 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
 
         def work() -> Answer:
             project = open_project(caller)
-            with open_writer(project) as writer:
-                return use(Toolbox(replace(project, cwd=project.root), writer, options))
+            if "test_budget" not in project.settings.origins:
+                project.settings = replace(project.settings, test_budget=_TEST_SECONDS)
+            try:
+                with open_writer(project) as writer:
+                    return use(Toolbox(replace(project, cwd=project.root), writer, options))
+            except EXPECTED as error:
+                raise ToolError(project.redactor(explain(error))) from None
 
         try:
             return await caller.wait_for(work, ctx)
@@ -94,7 +100,9 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
             raise ToolError(explain(error)) from None
 
     def editor_for(toolbox: Toolbox, task: str, dry_run: bool, preserve: bool, allow: list[str] | None) -> Editor:
-        chosen = replace(options, dry_run=dry_run, preserve=preserve, allow=[*options.allow, *leave_in(allow or ())])
+        if UNCHECKED in (allowed := allow_list(allow or ())):
+            raise UsageError("Only the user can allow an unchecked edit: by `caveman apply`, or the server's --allow.")
+        chosen = replace(options, dry_run=dry_run, preserve=preserve, allow=[*options.allow, *allowed])
         return Editor(replace(toolbox, options=chosen), task)
 
     @server.tool(annotations=_READS, structured_output=False)
@@ -131,7 +139,7 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
 
         `instruction` says what the edit is for. `preserve` demands the same behaviour as before (Python).
         `allow` lets it lose `decorators`, its `docstring` or `members`, change `modifiers`, or add `suppressions`.
-        Only the status `applied` has changed a file. `held` is too large an edit: the user must apply it.
+        Only the status `applied` has changed a file. `held` is too large or unchecked: the user must apply it.
         Messages name command-line options: `--allow decorators` is allow=["decorators"] here, `--dry-run` is
         dry_run=true and `--preserve` is preserve=true. Any other, and `caveman apply`, is for the user.
         """

@@ -8,9 +8,8 @@ from caveman_refactor.agent.actions import Action, Malformed
 from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.editor import Editor
 from caveman_refactor.agent.paths import OUTPUTS
-from caveman_refactor.agent.toolbox import Toolbox
+from caveman_refactor.agent.toolbox import MOST_READ_CHARACTERS, Toolbox
 from caveman_refactor.errors import EXPECTED, UsageError, explain
-from caveman_refactor.redaction import redact
 from caveman_refactor.result import Result
 from caveman_refactor.store.journal import new_id
 from caveman_refactor.tokens import head_and_tail
@@ -39,7 +38,8 @@ class Performer:
         if isinstance(action, Malformed):
             return Observation("error", action.correction)
         try:
-            return Observation(str(action), self.clipped(self._output(action)))
+            output = self._output(action)
+            return Observation(str(action), output if action.name == "read_file" else self.clipped(output))
         except EXPECTED as error:
             return Observation(str(action), self._complaint(error))
 
@@ -56,22 +56,22 @@ class Performer:
                 complaint += "\nNone of these edits was made."
             return Observation(title, complaint)
         words = [f"{result.status}: {_why_held(result) if result.status == 'held' else result.message}", *result.notes]
-        words += [f"tests: {c.detail}" for c in result.checks if c.name == "tests" and result.status == "applied"]
-        if result.status == "applied" and result.untested_lines:
-            words.append(f"Lines that no test ran: {', '.join(map(str, result.untested_lines))}")
+        if result.status == "applied":
+            words += [f"{check.name}: {check.detail}" for check in result.checks if check.name in ("cases", "tests")]
+            words += filter(None, [result.not_run])
         return Observation(title, self.clipped("\n".join(words)), result)
 
-    def clipped(self, text: str) -> str:
+    def clipped(self, text: str, most: int = _MOST_CHARACTERS) -> str:
         project = self.toolbox.project
-        if len(text) <= _MOST_CHARACTERS:
+        if len(text) <= most:
             return text
         (folder := project.state / "outputs").mkdir(exist_ok=True)
         for old in sorted(folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-_OUTPUTS_KEPT]:
             old.unlink(missing_ok=True)
         name = f"{new_id()}.txt"
-        (folder / name).write_text(redact(text[:1_000_000], project.settings.secrets), "utf-8", "replace")
+        (folder / name).write_text(project.redactor(text[:1_000_000]), "utf-8", "replace")
         rest = f"(All {text.count(chr(10)) + 1} lines are in {OUTPUTS}/{name}; read it with LINES.)"
-        return f"{head_and_tail(text, _MOST_CHARACTERS).rstrip()}\n{rest}"
+        return f"{head_and_tail(text, most).rstrip()}\n{rest}"
 
     def _output(self, action: Action) -> str:
         toolbox, path = self.toolbox, action.get("PATH") or "."
@@ -83,7 +83,10 @@ class Performer:
             case "read_file":
                 path, _, symbol = path.partition("::")
                 symbol = action.get("SYMBOL") or symbol
-                text = toolbox.read_symbol(path, symbol) if symbol else toolbox.read_lines(path, action.get("LINES"))
+                if symbol:
+                    text = self.clipped(toolbox.read_symbol(path, symbol), MOST_READ_CHARACTERS)
+                else:
+                    text = toolbox.read_lines(path, action.get("LINES"))
                 self.conversation.read.append(toolbox.paths.readable(path))
                 return text
         return commands.run(toolbox, action.get("COMMAND"), toolbox.project.observer.permits)
@@ -106,7 +109,10 @@ class Performer:
 
 def _why_held(result: Result) -> str:
     if not result.checks:
-        return "The user must approve so large an edit. Make a smaller one, or go on to other work."
+        reason = result.message.partition(" To verify")[0]
+        return f"{reason} Only the user can approve that. Make a smaller edit, or go on to other work."
     if result.proof and result.proof.outcome == "unproven":
         return f"It is unproven: {result.proof.detail}. Send it again, with a test that fails without it."
+    if result.unchecked:
+        return f"{result.unchecked[0].cause}. Only the user can approve that. Add a test, or go on to other work."
     return "The user must approve a change to what a test asserts. Go on to other work."

@@ -16,6 +16,8 @@ from indexer.source import Source, plain
 from indexer.symbols import Shown
 from indexer.target import Target
 
+MOST_READ_CHARACTERS = 12_000
+
 
 @dataclass(frozen=True)
 class Toolbox:
@@ -25,6 +27,7 @@ class Toolbox:
     writer: Writer
     options: Options
     batch: str = ""  # edits that share one are undone together
+    serves_small_model: bool = False
 
     @property
     def paths(self) -> Paths:
@@ -57,8 +60,15 @@ class Toolbox:
         if not (span := re.fullmatch(r"(?:(\d{1,9})(?:\s*[-:,]\s*(\d{1,9}))?)?", lines)):
             raise UsageError("Write the lines as 10-40.")
         first = max(int(span[1] or 1), 1)
-        text = source.between(first, int(span[2] or span[1] or len(source.lines)))
-        return plain(text) if text else f"(nothing: the file has {len(source.lines)} lines)"
+        last = min(int(span[2] or span[1] or len(source.lines)), len(source.lines))
+        if not (text := plain(source.between(first, last))):
+            return f"(nothing: the file has {len(source.lines)} lines)"
+        if len(text) <= MOST_READ_CHARACTERS:
+            return text
+        start = text[:MOST_READ_CHARACTERS]
+        whole_lines = start.rpartition("\n")[0] or start
+        following = first + whole_lines.count("\n") + 1
+        return f"{whole_lines}\n(It ends here for length. The rest is LINES: {following}-{last}.)"
 
     def read_symbol(self, path: str, name: str) -> str:
         """A function comes with the signatures and types that it uses."""

@@ -36,7 +36,8 @@ def agent(
     with open_models(project) as models, open_writer(project) as writer:
         if project.settings.prove and models[0].is_small:
             raise UsageError("The embedded model cannot send an edit and its test in one reply. Add --no-prove.")
-        return Chat(call, Agent(Toolbox(project, writer, call.options), models[0], conversation)).run(task)
+        toolbox = Toolbox(project, writer, call.options, serves_small_model=models[0].is_small)
+        return Chat(call, Agent(toolbox, models[0], conversation)).run(task)
 
 
 @command(flags.GATE, flags.PROOF, flags.CHECKS)

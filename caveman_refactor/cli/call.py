@@ -17,7 +17,7 @@ from caveman_refactor.cli.terminal import Terminal
 from caveman_refactor.config.layers import KNOWN
 from caveman_refactor.errors import EXPECTED
 from caveman_refactor.events import Observer
-from caveman_refactor.options import Options, leave_in
+from caveman_refactor.options import Options, allow_list
 from caveman_refactor.project import Project
 from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
 
@@ -38,7 +38,10 @@ class Call:
         return self.open_project(self.terminal)
 
     def open_project(self, observer: Observer) -> Project:
-        return Project.open(Path.cwd(), {name: value for name, value in self.given.items() if name in KNOWN}, observer)
+        flags = {name: value for name, value in self.given.items() if name in KNOWN}
+        project = Project.open(Path.cwd(), flags, observer)
+        self.terminal.redact = project.redactor
+        return project
 
     @property
     def options(self) -> Options:
@@ -51,7 +54,7 @@ class Call:
             update_tests=bool(given.get("update_tests")),
             new=bool(given.get("new")),
             also=given.get("also") or (),
-            allow=leave_in(given.get("allow") or ()),
+            allow=allow_list(given.get("allow") or ()),
             tests=given.get("test") or (),
             include=given.get("include") or (),
         )

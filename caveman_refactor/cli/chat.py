@@ -105,7 +105,7 @@ class Chat:
         terminal, stream = self.call.terminal, sys.stderr if self.call.json else sys.stdout
         terminal.line((step.title, "cyan"), to=stream)
         if step.edit and not self.call.json:
-            show_result(terminal, step.edit)
+            show_result(terminal, step.edit, with_undo=False)
             return
         lines = step.text.splitlines()
         if len(lines) > _LINES_SHOWN:

@@ -13,6 +13,7 @@ from caveman_refactor.cli.report import COLOURS, show_checks, show_proof, table
 from caveman_refactor.cli.terminal import Terminal, summary
 from caveman_refactor.errors import EXPECTED, explain
 from caveman_refactor.events import Event, Unattended
+from caveman_refactor.result import spans
 from caveman_refactor.tokens import head_and_tail
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _MOST_LISTED = 30
 
 
-@command(flags.JSON, flags.TIERS, flags.PRESERVE)
+@command(flags.JSON, flags.TIERS, flags.ALLOW_UNCHECKED, flags.PRESERVE)
 def check(
     call: Call,
     staged: Annotated[bool, typer.Option("--staged", help="Check what is staged, not the work tree.")] = False,
@@ -31,7 +32,7 @@ def check(
 ) -> int:
     """Check the changes since the last commit, whoever made them. Needs no model, and writes no source.
 
-    Exits 0 if they pass, 1 if they fail, 2 on bad input.
+    Exits 0 if they pass, 1 if they fail, 2 on bad input, 3 if the project's tests or type checker could not run.
     """
     from caveman_refactor.tasks.check.comparison import MergeInProgress, compare
     from caveman_refactor.tasks.check.inspecting import inspect
@@ -56,26 +57,32 @@ def check(
 
 def _answer_an_agent(call: Call, staged: bool, since: str, mutants: bool) -> None:
     """To these agents an exit code of 2 means "go on", so a fault of ours must not end with it."""
+    from caveman_refactor.tasks.check.advice import advice
     from caveman_refactor.tasks.check.comparison import compare
-    from caveman_refactor.tasks.check.stopping import folder_of, reason_to_go_on
+    from caveman_refactor.tasks.check.stopping import folder_of, inspect_once
 
     try:
         with chdir(folder_of(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())):
             project = call.open_project(Unattended())
-            if reason := reason_to_go_on(project, call.options, compare(project, staged, since), mutants):
-                call.terminal.json({"decision": "block", "reason": reason})
+            found = inspect_once(project, call.options, compare(project, staged, since), mutants)
     except Exception as error:
         cause = explain(error) if isinstance(error, EXPECTED) else f"This is a bug in caveman: {error!r}"
         call.terminal.error(f"Nothing was checked. {cause}")
+        call.terminal.json({"systemMessage": f"caveman check: Nothing was checked. {cause}"})
+        return
+    if found and found.status == "failed":
+        call.terminal.json({"decision": "block", "reason": advice(found)})
+    elif found and found.status == "unchecked":
+        call.terminal.json({"systemMessage": f"caveman check: The change is unchecked. {found.message}"})
 
 
 def _show(terminal: Terminal, found: "Inspection") -> None:
-    from caveman_refactor.tasks.check.advice import spans
-
     failures = [check.detail for check in found.checks if check.outcome == "failed"]
     worst_first = [] if failures else sorted(found.changed, key=lambda its: its.evidence == "tested")
-    rows = [(its.target, spans(its.untested_lines) if its.untested_lines else "") for its in worst_first]
-    rows = [(target, lines and f"no test ran {lines}") for target, lines in rows[:_MOST_LISTED]]
+    rows = [
+        (changed.target, f"no test ran {spans(changed.untested_lines)}" if changed.untested_lines else changed.doubt)
+        for changed in worst_first[:_MOST_LISTED]
+    ]
     for changed, row in zip(worst_first, table(rows), strict=False):
         terminal.line((f"{changed.evidence:<15}", COLOURS[changed.evidence]), row)
     if worst_first:

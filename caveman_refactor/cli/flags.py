@@ -29,9 +29,13 @@ ALLOW: Flags = {
     "allow": _repeated(
         "Edit",
         "WHAT",
-        "Let it lose decorators, docstring or members, change modifiers, or add suppressions.",
+        "unchecked: land it though checks could not run. Or let it lose decorators, docstring, members or one @NAME, "
+        "change modifiers, or add suppressions.",
         "--allow",
     )
+}
+ALLOW_UNCHECKED: Flags = {
+    "allow": _repeated("Checks", "unchecked", "Pass though the tests or the type checker could not run.", "--allow")
 }
 TARGETS: Flags = {
     "also": _repeated("Edit", "TARGET", "Change this too, in the same edit.", "--also"),

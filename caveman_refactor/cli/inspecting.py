@@ -42,12 +42,11 @@ def context(
     messages = Prompt(gathered, instruction, failing).messages()
     if call.json:
         symbols = [{"name": s.name, "path": s.path, "kind": s.kind} for s in gathered.symbols if s.kind != "import"]
-        call.terminal.json(
-            {"schema": SCHEMA, "messages": [*map(asdict, messages)], "tokens": size(messages), "symbols": symbols}
-        )
+        request = {"schema": SCHEMA, "messages": [*map(asdict, messages)], "tokens": size(messages), "symbols": symbols}
+        call.terminal.json(request, is_verbatim=True)
         return 0
     for message in messages:
-        call.terminal.line((f"[{message.role}]\n", "dim"), message.content, "\n")
+        call.terminal.line((f"[{message.role}]\n", "dim"), message.content, "\n", verbatim=message.content)
     call.terminal.line(
         f"About {size(messages):,} tokens; the whole file would take {whole_file_tokens(source, instruction):,}."
     )

@@ -17,11 +17,14 @@ _MOST_LEFT_SHOWN = 15
 COLOURS = {
     **dict.fromkeys(("passed", "applied", "proposed", "tested", "proven"), "green"),
     **dict.fromkeys(("skipped", "held", "conflict", "partly-tested", "untested", "unchanged", "unproven"), "yellow"),
+    "unchecked": "yellow",
     **dict.fromkeys(("failed", "rejected", "error"), "red"),
 }
 
 
-def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0, with_diff: bool = True) -> None:
+def show_result(
+    terminal: Terminal, result: Result, whole_file_tokens: int = 0, with_diff: bool = True, with_undo: bool = True
+) -> None:
     if result.status == "error":
         terminal.error(result.message)
         return
@@ -41,6 +44,8 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0, 
         terminal.line(("left      ", "yellow"), use)
     if more := len(result.unresolved[_MOST_LEFT_SHOWN:]):
         terminal.line(("left      ", "yellow"), f"and {more:,} more; --json lists them all")
+    for gap in result.unchecked if result.status in PASSED else ():
+        terminal.line(("unchecked ", "yellow"), gap.cause)
     for note in result.notes:
         terminal.line(("note      ", "yellow"), note)
     if result.rounds:
@@ -52,7 +57,9 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0, 
         terminal.line(
             (f"round {number:<4}", "red"), indent(head_and_tail(error, 800), " " * 10).lstrip(), to=sys.stderr
         )
-    then = {"applied": f" To undo: caveman undo {result.id}", "proposed": f" To apply: caveman apply {result.id}"}
+    then = {"proposed": f" To apply: caveman apply {result.id}"}
+    if with_undo:
+        then["applied"] = f" To undo: caveman undo {result.id}"
     stream = sys.stderr if result.exit_code else sys.stdout
     terminal.line(
         (f"{result.status:<10}", COLOURS[result.status]), result.message, then.get(result.status, ""), to=stream
@@ -82,8 +89,8 @@ def marks_in(result: Result) -> Marks:
             f"{earlier}, or `{mutant.code}`" if earlier else f"tests also pass with `{mutant.code}`"
         )
     if result.evidence == "partly-tested":
-        path = result.edited[0].target.partition("::")[0]
-        marks |= {(path, line): "no test ran this" for line in result.untested_lines}
+        for path, lines in result.untested_by_file.items():
+            marks |= {(path, line): "no test ran this" for line in lines}
     return marks
 
 
@@ -100,11 +107,13 @@ def show_row(terminal: Terminal, result: Result) -> None:
     """One function of many."""
     if result.status in PASSED:
         skipped = [f"{check.name} SKIPPED" for check in result.checks if check.outcome == "skipped"]
+        evidence = f"{result.evidence}: {summary(result.not_run)}" if result.doubt else result.evidence
         unfenced = [] if result.sandbox else ["no sandbox"]
         proven = [PROVEN_WITH_DISSENT if result.proof.dissenting else "proven"] if result.proof else []
-        detail = "; ".join([*proven, result.evidence, *skipped, *unfenced, *result.notes])
+        detail = "; ".join([*proven, evidence, *skipped, *unfenced, *result.notes])
     else:
-        detail = summary(result.errors[-1] if result.status == "rejected" and result.errors else result.message)
+        detail = summary(result.errors[-1]) if result.status == "rejected" and result.errors else result.message
+        detail = detail if result.unchecked else summary(detail)  # the remedy comes last
     status = (f"{result.status:<10}", COLOURS[result.status])
     terminal.line(status, (f"{result.id:<10}", "dim"), result.target, (f"  {detail}", "dim"))
 
@@ -116,8 +125,6 @@ def table(rows: Sequence[Sequence[str]]) -> Iterable[str]:
 
 def _evidence(result: Result) -> str:
     if result.evidence == "partly-tested":
-        lines = result.untested_lines
-        noun = "line" if len(lines) == 1 else "lines"
-        way_on = "" if result.proof else "; --prove would add a test"
-        return f": no test ran {noun} {', '.join(map(str, lines))}{way_on}" if lines else ""
+        way_on = "; --prove would add a test" if result.untested_by_file and not result.proof else ""
+        return f": {result.not_run}{way_on}"
     return ": passing tests ran every changed line" if result.evidence == "tested" else ": read the diff yourself"

@@ -12,6 +12,7 @@ import typer
 
 from caveman_refactor.cli.wrapping import wrapped
 from caveman_refactor.events import Event
+from caveman_refactor.redaction import Redactor
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -26,6 +27,7 @@ class Terminal:
     is_cancelled = False  # a person stops a run by a signal
 
     def __init__(self, verbose: bool) -> None:
+        self.redact = Redactor()  # until a project is open, whose secrets it then knows
         self._verbose = verbose
         self._lock = threading.RLock()
         self._live: Progress | None = None
@@ -33,6 +35,7 @@ class Terminal:
         self._total: int | None = None
         self._done = 0
         self._last_step = ""
+        self._warnings: set[str] = set()
 
     def count_to(self, total: int) -> None:
         """From here on many functions are under way: show a bar, not each one's steps, and ask nothing."""
@@ -46,7 +49,9 @@ class Terminal:
 
     def tell(self, event: Event) -> None:
         if event.kind == "warning":
-            self.line(("warning: ", "yellow"), event.text, to=sys.stderr)
+            if event.text not in self._warnings:
+                self._warnings.add(event.text)
+                self.line(("warning: ", "yellow"), event.text, to=sys.stderr)
         elif event.kind == "trace" and self._verbose:
             self.line((event.text, "dim"), to=sys.stderr)
         elif self._total is not None:
@@ -64,7 +69,7 @@ class Terminal:
         with self._lock:
             if self._can_ask:
                 self.diff(diff, {}, to=sys.stderr)
-            return self._agrees(f"{objection} Verify and apply it?")
+            return self._agrees(f"{objection} Go on with it?")
 
     def permits(self, command: str) -> bool:
         return self._agrees(f"The model wants to run: {command}\nRun it?")
@@ -83,9 +88,12 @@ class Terminal:
             self.line(f"{question} [y/N] ", to=sys.stderr, end="")
         return self._can_ask and sys.stdin.readline().strip().lower() in ("y", "yes")
 
-    def line(self, *spans: Span, to: TextIO | None = None, end: str = "\n") -> None:
+    def line(self, *spans: Span, to: TextIO | None = None, end: str = "\n", verbatim: str = "") -> None:
         """On a screen, long lines are broken between words."""
-        self._print(spans, to or sys.stdout, end, wraps=True)
+        pairs = [(span, "") if isinstance(span, str) else span for span in spans]
+        self._print(
+            [(self.redact(text, verbatim), colour) for text, colour in pairs], to or sys.stdout, end, wraps=True
+        )
 
     def diff(self, diff: str, marks: Marks, to: TextIO | None = None) -> None:
         path, number, lines, stream = "", 0, diff.split("\n"), to or sys.stdout
@@ -103,8 +111,11 @@ class Terminal:
             spans = [(line.removesuffix("\r"), colour), (f"  <- {mark}" if mark else "", "yellow")]
             self._print(spans, stream, "\n", wraps=False)
 
-    def json(self, value: object) -> None:
-        self._write(json.dumps(value) + "\n", sys.stdout)
+    def json(self, value: object, is_verbatim: bool = False) -> None:
+        text = json.dumps(value)
+        if not is_verbatim and self.redact(text) != text:  # to go through a large listing value by value is slow
+            text = json.dumps(self.redact.within(value))
+        self._write(text + "\n", sys.stdout)
 
     def error(self, message: str) -> None:
         self.line(("error: ", "red"), message, to=sys.stderr)
@@ -114,8 +125,7 @@ class Terminal:
             self._closed = True
             self._pause()
 
-    def _print(self, spans: Sequence[Span], stream: TextIO, end: str, *, wraps: bool) -> None:
-        pairs = [(span, "") if isinstance(span, str) else span for span in spans]
+    def _print(self, pairs: Sequence[tuple[str, str]], stream: TextIO, end: str, *, wraps: bool) -> None:
         texts = [_harmless(text, stream) for text, _ in pairs]
         if wraps and stream.isatty() and (columns := os.get_terminal_size(stream.fileno()).columns):
             texts = wrapped(texts, columns)

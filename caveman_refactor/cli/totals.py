@@ -78,8 +78,10 @@ def _causes(results: Sequence[Result]) -> list[str]:
 def _cause(result: Result) -> str:
     if failed := [check.name for check in result.checks if check.outcome == "failed"]:
         return f"{failed[0]} failed"
+    if result.status == "held" and result.unchecked:
+        return "could not be checked"
     if result.status == "held":
-        return "wants proof or a yes" if result.checks else "over the gate"
+        return "wants proof or a yes" if result.checks else "over the gate, or a loss"
     if result.status == "rejected":
         return "too little evidence" if result.checks else "no usable reply" if result.errors else "over the budget"
     if result.status == "conflict":

@@ -138,6 +138,7 @@ class Settings:
     prove: bool = _setting(False, _switch)
     python: str = _setting("", _text)
     test_command: tuple[str, ...] = _setting((), _words)
+    pass_env: tuple[str, ...] = _setting((), _words, user_only=True)
     test_timeout: float | None = _setting(None, _number(float, 0.1))
     test_budget: float = _setting(120.0, _number(float, 0))
     format_command: tuple[str, ...] | None = _setting(None, _words)

@@ -71,7 +71,8 @@ class Brief(ABC):
     @property
     def shown(self) -> Shown:
         names = [symbol.name for symbol in self.context.symbols if symbol.kind != "import"]
-        return Shown(names, listing(self.context.snippets), [target.name for target in self.targets])
+        text = self.context.project.redactor(listing(self.context.snippets), verbatim=self.code)
+        return Shown(names, text, [target.name for target in self.targets])
 
     def attempt_in(self, blocks: Sequence[str]) -> str:
         """The code to show again when it has failed."""
@@ -79,7 +80,8 @@ class Brief(ABC):
 
     def messages(self, mistakes: Sequence[Mistake] = ()) -> tuple[Message, ...]:
         paragraphs = [*self._setting(), *self._request(), *self._hindsight(mistakes)]
-        return Message("system", self.system), Message("user", "\n\n".join(paragraphs))
+        text = self.context.project.redactor("\n\n".join(paragraphs), verbatim=f"{self.code}\n{self.instruction}")
+        return Message("system", self.system), Message("user", text)
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
         said = "\n".join([self.instruction, *(mistake.reason for mistake in mistakes)])

@@ -34,7 +34,8 @@ def open_verifier(
         holdings = Holdings(top_of(root), root, settings, fence, paths, Ignored(root))
         with closing(Workspace(home, holdings, settings)) as workspace:
             memory, reach = Memory(project.state / "baselines"), IndexReach(project, settings.is_loose)
-            yield Verifier(workspace, Runner(settings.secrets, is_called_off, fence), memory, reach, paths, show)
+            runner = Runner(settings.secrets, is_called_off, fence, passed=project.settings.pass_env)
+            yield Verifier(workspace, runner, memory, reach, paths, show)
 
 
 def _fence(project: Project, home: Path) -> Fence:

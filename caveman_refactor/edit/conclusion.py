@@ -15,6 +15,8 @@ from caveman_refactor.edit.outcomes import (
     Unusable,
     Verified,
     Withheld,
+    doubt_about,
+    gaps_in,
     untested_lines,
 )
 from caveman_refactor.edit.task import Task
@@ -36,9 +38,7 @@ def conclude(task: Task, outcome: Outcome, is_fenced: bool) -> Result:
     shown = None if isinstance(last, Unchanged) else edit
     changed = [spliced for spliced in shown.splices if spliced not in shown.idle] if shown else []
     notes = [*(edit.notes if edit else ()), *account.notes]
-    elsewhere = [f"{path}:{line}" for path, line in missed if edit and path != edit.paths[0]]
-    if isinstance(outcome, Passed) and elsewhere and verdict.evidence != "untested":
-        notes.append(f"No test ran {', '.join(elsewhere)}.")
+    by_file = {path: tuple(sorted(line for place, line in missed if place == path)) for path, _ in missed}
     return Result(
         id=task.id,
         target=task.subject.typed,
@@ -50,7 +50,10 @@ def conclude(task: Task, outcome: Outcome, is_fenced: bool) -> Result:
         diff_ratio=max(shown.ratios) if shown else 0.0,
         checks=checks_of(last),
         evidence="untested" if verdict.failure else verdict.evidence,
-        untested_lines=tuple(sorted(line for path, line in missed if edit and path == edit.paths[0])),
+        untested_lines=by_file.get(edit.paths[0], ()) if edit else (),
+        untested_by_file=by_file,
+        doubt=doubt_about(last.edit, verdict) if isinstance(last, Withheld | Passed) else "",
+        unchecked=tuple(gaps_in(last.edit, verdict)) if isinstance(last, Withheld | Passed) else (),
         still_failing=verdict.still_failing,
         edited=tuple(Edited(s.old.address, is_test(s.old.path)) for s in changed),
         unresolved=tuple(account.unresolved),
@@ -85,7 +88,7 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
     match outcome:
         case Passed(edit, verdict, is_written):
             skipped = [f"{name} skipped" for name, report in verdict.reports.items() if report.outcome == "skipped"]
-            standing = [verdict.evidence, *skipped]
+            standing = [verdict.evidence, *skipped, *(["unchecked"] if verdict.gaps else [])]
             proven = PROVEN_WITH_DISSENT if edit.change.dissenting else "proven"
             what = f"{_what(edit)} ({'; '.join([proven, *standing] if verdict.proof else standing)})."
             return ("applied", f"Changed {what}") if is_written else ("proposed", f"Would change {what}")
@@ -93,6 +96,8 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
             return "unchanged", f"The reply leaves {edit.splices[0].old.title} as it is."
         case Held(_, objection):
             return "held", f"{objection} To verify and apply it: caveman apply {id}"
+        case Withheld(lack="checks", objection=objection):
+            return "held", f"{objection} To apply it unchecked: caveman apply {id}"
         case Withheld(objection=objection):
             return "held", f"{objection} To apply it as it is: caveman apply {id}"
         case Unusable() | Failed():

@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from caveman_refactor.edit.edit import Edit
+from caveman_refactor.options import UNCHECKED
 from indexer.errors import UnusableCode
 from verifiers.candidate import Case
-from verifiers.report import LEVELS, Diagnostic, Evidence, Proof, Verdict
+from verifiers.report import LEVELS, Diagnostic, Evidence, Gap, Proof, Verdict
 
 _TESTS_STAND = "The tests stand as they are. Write the code again so that it does what was asked, and they pass."
+_SMALL_MODEL_UNTESTED = Gap(
+    "tests", "The embedded model wrote the edit, and no test ran it", "Read the diff, or add --prove for a test."
+)
 
 
 @dataclass(frozen=True)
@@ -60,9 +64,7 @@ class Failed:
         if verdict.evidence == "untested":
             return cls(edit, verdict, f"{shortfall}: {verdict.reports['tests'].detail}", is_final=True)
         if not untested_lines(edit, verdict):
-            doubts = (verdict.coverage(number).doubt for number in range(len(edit.checked)))
-            doubt = next(filter(None, doubts), "no test runs one of its parts")
-            return cls(edit, verdict, f"{shortfall}: {doubt}", is_final=True)
+            return cls(edit, verdict, f"{shortfall}: {doubt_about(edit, verdict)}", is_final=True)
         lines = [edit.files[path][1].between(line, line).strip() for path, line in untested_lines(edit, verdict)]
         return cls(edit, verdict, f"{shortfall}: no test runs `{'`, `'.join(lines)}`")
 
@@ -77,29 +79,50 @@ class Failed:
 
 
 @dataclass(frozen=True)
+class Consent:
+    """What the user has agreed to, for an edit that no check fails."""
+
+    to_gaps: bool
+    to_an_untested_small_model: bool
+    to_rewritten_tests: bool
+
+    @classmethod
+    def given(cls, yes: bool, allow: Sequence[str]) -> "Consent":
+        return cls(to_gaps=UNCHECKED in allow, to_an_untested_small_model=yes, to_rewritten_tests=yes)
+
+    def covers(self, gap: Gap) -> bool:
+        return self.to_gaps or (self.to_an_untested_small_model and gap == _SMALL_MODEL_UNTESTED)
+
+
+@dataclass(frozen=True)
 class Withheld:
-    """It has passed its checks, and something is still wanting."""
+    """No check has failed it, and something is still wanting."""
 
     edit: Edit
     verdict: Verdict
-    lack: Literal["proof", "stronger tests", "a yes"]
+    lack: Literal["checks", "proof", "stronger tests", "a yes"]
     objection: str
 
     @classmethod
-    def if_so(cls, edit: Edit, verdict: Verdict, cases: Sequence[Case], is_approved: bool) -> "Withheld | None":
+    def if_so(cls, edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consent) -> "Withheld | None":
         proof, change = verdict.proof, edit.change
         witnesses = [ruling for ruling in verdict.rulings if ruling.standing == "witness"]
         # Any test of a new name or parameter fails on the old code, so one that passes cannot outweigh one that fails.
-        is_outweighed = change.dissenting and witnesses and all(its.is_of_a_new_interface for its in witnesses)
-        if proof and is_outweighed:
+        if proof and change.dissenting and witnesses and all(ruling.needs_a_new_name for ruling in witnesses):
             proof = Proof("unproven", f"{change.dissenting[0]} fails on the new code")
-        if proof and proof.outcome == "unproven":
-            proof = replace(proof, detail=change.why_unproven or proof.detail)
-            return cls(edit, replace(verdict, proof=proof), "proof", "The edit passed its checks, but is unproven.")
+        is_unproven = bool(proof and proof.outcome == "unproven")
+        if proof and is_unproven:
+            verdict = replace(verdict, proof=replace(proof, detail=change.why_unproven or proof.detail))
+        # A witness may yet be found, but not while the checks themselves cannot run.
+        gaps = verdict.gaps if is_unproven else gaps_in(edit, verdict)
+        if unanswered := [str(gap) for gap in gaps if not consent.covers(gap)]:
+            return cls(edit, verdict, "checks", " ".join(unanswered))
+        if is_unproven:
+            return cls(edit, verdict, "proof", "The edit passed its checks, but is unproven.")
         if proof and proof.mutants.survivors and edit.change.may_get_stronger:
             return cls(edit, verdict, "stronger tests", "Some mutants survive.")
         rewritten = [its.title for its in cases if not its.only_grows or (change.fits_tests_to_code and not its.is_new)]
-        if rewritten and not is_approved:
+        if rewritten and not consent.to_rewritten_tests:
             return cls(edit, verdict, "a yes", f"The edit passed its checks, but rewrites {', '.join(rewritten)}.")
         return None
 
@@ -128,6 +151,29 @@ class Abandoned:
 Rejected = Unusable | Failed
 Verified = Failed | Withheld | Passed
 Outcome = Rejected | Unchanged | Held | Withheld | Passed | Errored | Abandoned
+
+
+def gaps_in(edit: Edit, verdict: Verdict) -> list[Gap]:
+    """List all that should have vouched for an edit, and did not. Every hold for want of checks comes from here."""
+    gaps = list(verdict.gaps)
+    if dissenting := edit.change.dissenting:
+        cause = f"The edit fails {', '.join(dissenting)}, written from the instruction alone"
+        gaps.append(Gap("proof", cause, "If that test is right, ask again and spell that case out."))
+    levels = [verdict.coverage(number).evidence for number in range(len(edit.checked))]
+    if edit.change.is_by_small_model and "untested" in levels:
+        gaps.append(_SMALL_MODEL_UNTESTED)
+    return gaps
+
+
+def doubt_about(edit: Edit, verdict: Verdict) -> str:
+    """Say why an edit is only partly tested, where its untested lines do not."""
+    for number, spliced in enumerate(edit.checked if verdict.evidence == "partly-tested" else ()):
+        coverage = verdict.coverage(number)
+        if coverage.doubt:
+            return coverage.doubt
+        if coverage.evidence == "untested" and not coverage.untested_lines:
+            return f"no test ran {spliced.new.address}"
+    return ""
 
 
 def untested_lines(edit: Edit, verdict: Verdict) -> list[tuple[str, int]]:

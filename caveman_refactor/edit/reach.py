@@ -3,6 +3,8 @@
 from collections.abc import Collection
 
 from caveman_refactor.project import Project
+from indexer.codebase import family_of
+from indexer.testing import is_test
 
 
 class IndexReach:
@@ -22,6 +24,10 @@ class IndexReach:
             return []
         self._project.index.refresh()
         return self._project.index.possible_users(path, name)
+
+    def tests_reaching(self, paths: Collection[str]) -> set[str]:
+        out, families = self.out_of_reach(paths), set(map(family_of, paths))
+        return {path for path in self._project.index.paths() - out if is_test(path) and family_of(path) in families}
 
     def unindexed(self, paths: Collection[str]) -> set[str]:
         return set(paths) - self._project.index.paths()

@@ -33,6 +33,14 @@ def code_blocks(text: str) -> list[str]:
     return _fenced(text) or [text]
 
 
+def prose_in(text: str) -> str:
+    """The words outside the fenced blocks, without any line that only leads into one."""
+    if code_blocks(text) == [text] or "```" not in text:
+        return ""
+    before, after = text.partition("```")[0], text.rpartition("```")[2] if text.count("```") > 1 else ""
+    return re.sub(r"[^.!?\n]*:\s*\Z", "", before) + after
+
+
 def _fenced(text: str) -> list[str]:
     blocks: list[str] = []
     lines = text.split("\n")

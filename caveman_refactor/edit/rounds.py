@@ -6,17 +6,18 @@ from dataclasses import replace
 from caveman_refactor.edit.brief import Brief, Mistake, names_needed, size
 from caveman_refactor.edit.conclusion import checks_of
 from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected
-from caveman_refactor.edit.reply import code_blocks, without_reasoning
+from caveman_refactor.edit.reply import code_blocks, prose_in, without_reasoning
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp
 from caveman_refactor.events import Event
-from caveman_refactor.llm import Completion, Model, OutOfBudget, Request
+from caveman_refactor.llm import FENCE, Completion, Model, OutOfBudget, Request
 from caveman_refactor.result import Usage
-from caveman_refactor.tokens import estimate
+from caveman_refactor.tokens import estimate, head_and_tail
 from indexer.errors import UnusableCode
-from indexer.splice.parts import Part
+from indexer.splice.parts import Part, notes_on
 
 REPEATS = "The reply repeats an earlier one."
+_MOST_DECLINES, _MOST_REMARK_CHARACTERS = 2, 500
 
 
 class Rounds:
@@ -30,6 +31,7 @@ class Rounds:
         self._models = iter(models)
         self._turn = _Turn(next(self._models))
         self._mistakes: list[Mistake] = []
+        self._reply = ""
         self._blocks: Sequence[str] = ()
         self._parts: list[Part] = []
         self._number_in_journal = 0
@@ -39,21 +41,33 @@ class Rounds:
     def has_tried_code(self) -> bool:
         return any(mistake.code for mistake in self._mistakes)
 
+    @property
+    def is_by_small_model(self) -> bool:
+        return self._turn.model.is_small
+
+    @property
+    def remark(self) -> str:
+        """What the last reply says beside its code, such as why it declines, or what it left undone."""
+        words = " ".join((self._reply if self._turn.declines else prose_in(self._reply)).split())
+        return f"The model says: {head_and_tail(words, _MOST_REMARK_CHARACTERS)}".replace("\n", " ") if words else ""
+
     def parts(self) -> list[Part]:
         """From the last reply if that still stands, or else from a new one. Raises UnusableCode or GaveUp."""
         while not self._parts:
             if self._turn.rounds == self._session.project.settings.rounds:
                 self._next_turn("no reply passed")
+            elif self._turn.declines == _MOST_DECLINES:
+                self._next_turn("the model sends no code")
             reply = self._ask()
             if self._prompt.context.not_shown is None and (names := names_needed(reply.text)):
                 self._prompt = replace(self._prompt, context=self._prompt.context.showing(names))
                 self._turn.rounds -= 1  # a question is no attempt
                 continue
-            self._blocks = tuple(code_blocks(reply.text))
+            self._reply, self._blocks = reply.text, tuple(code_blocks(reply.text))
             self._refuse_incomplete(reply)
             if self._blocks in self._turn.seen:
                 self._note(Mistake("", REPEATS))
-                self._next_turn("the model repeats itself")
+                self._next_turn("the model sends no code" if self._turn.declines else "the model repeats itself")
             else:
                 self._turn.seen.add(self._blocks)
                 self._parts = self._prompt.parts(self._blocks)
@@ -61,10 +75,13 @@ class Rounds:
 
     def reject(self, outcome: Rejected) -> None:
         """The next round will be told of this."""
-        code = self._prompt.attempt_in(self._blocks) if checks_of(outcome) else ""
-        self._note(
-            Mistake(code, outcome.reason, outcome.order if isinstance(outcome, Failed) else ""), outcome.explanation
-        )
+        if isinstance(outcome, Failed):
+            mistake = self._as_it_was_tried(outcome)
+        else:
+            mistake = Mistake(self._prompt.attempt_in(self._blocks) if checks_of(outcome) else "", outcome.reason)
+        is_only_words = self._parts and not mistake.code and FENCE not in self._reply
+        self._turn.declines = self._turn.declines + 1 if is_only_words else 0
+        self._note(mistake, outcome.explanation)
         self.record(outcome)
         if isinstance(outcome, Failed):
             self._prompt = replace(self._prompt, context=self._prompt.context.after(outcome.diagnostics))
@@ -74,6 +91,18 @@ class Rounds:
         if checks := checks_of(outcome):
             lines = (f"{check.name} {check.outcome}: {check.detail}" for check in checks)
             self._session.journal.judge_round(self._run, self._number_in_journal, "\n".join(lines))
+
+    def _as_it_was_tried(self, failed: Failed) -> Mistake:
+        """Show only what was written into the file, or the model would take a part that was dropped for tried."""
+        pairs = zip(failed.edit.change.all_parts, failed.edit.splices, strict=True)
+        own = [(part, spliced) for part, spliced in pairs if part in self._parts]
+        dropped = notes_on([part for part, _ in own], [replace(spliced, notes=()) for _, spliced in own])
+        if not dropped:
+            return Mistake(self._prompt.attempt_in(self._blocks), failed.reason, failed.order)
+        texts = [addition.new for _, spliced in own for addition in (*spliced.imports, *spliced.helpers)]
+        texts += [spliced.new.text for _, spliced in own if not spliced.old.is_new]
+        code = "\n\n".join(text.strip("\r\n") for text in dict.fromkeys(texts) if text.strip())
+        return Mistake(code, "\n".join([*dropped, failed.reason]), failed.order)
 
     def _ask(self) -> Completion:
         self._prompt = replace(self._prompt, is_terse=self._turn.model.is_small)
@@ -122,11 +151,11 @@ class Rounds:
         self._turn = _Turn(model)
 
     def _giving_up(self, why: str) -> GaveUp:
-        advice = " Try a smaller, more precise instruction." if self._mistakes else ""
-        return GaveUp(f"Gave up: {why}.{advice}")
+        return GaveUp(f"Gave up: {why}.")
 
 
 class _Turn:
     def __init__(self, model: Model) -> None:
         self.model, self.room, self.rounds = model, model.max_tokens, 0
+        self.declines = 0  # replies in a row with words and no code
         self.seen: set[Sequence[str]] = set()

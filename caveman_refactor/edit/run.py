@@ -9,12 +9,12 @@ from caveman_refactor.change import Change
 from caveman_refactor.edit import gate
 from caveman_refactor.edit.candidates import candidate_of
 from caveman_refactor.edit.conclusion import conclude
-from caveman_refactor.edit.edit import Edit
+from caveman_refactor.edit.edit import Edit, diff_of
 from caveman_refactor.edit.format import formatted
-from caveman_refactor.edit.orders import permits_for
 from caveman_refactor.edit.orphans import without_orphans
 from caveman_refactor.edit.outcomes import (
     Abandoned,
+    Consent,
     Errored,
     Failed,
     Held,
@@ -24,6 +24,7 @@ from caveman_refactor.edit.outcomes import (
     Unusable,
     Withheld,
 )
+from caveman_refactor.edit.permissions import allowed_by, open_to_question
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp, Task
 from caveman_refactor.errors import EXPECTED, Conflict
@@ -57,7 +58,7 @@ def run(session: Session, task: Task) -> Result:
         outcome = Errored(Stopped("The run was cancelled, and its edit was not written."))
     except EXPECTED as error:
         outcome = Errored(error)
-    result = conclude(task, outcome, session.verifier.is_fenced)
+    result = session.project.redactor.within(conclude(task, outcome, session.verifier.is_fenced))
     required = session.verifier.bench.settings.required_tests
     session.journal.finish(result, change and replace(change, required_tests=required))
     return result
@@ -65,26 +66,48 @@ def run(session: Session, task: Task) -> Result:
 
 def _attempt(session: Session, task: Task, change: Change) -> Outcome:
     """None of the new code runs before the gate."""
-    permits = permits_for(task.subject.instruction, change.allow)
+    permits = open_to_question(change.allow, task.subject.instruction)
+
+    def as_seen(path: str) -> Source:
+        return change.seen.get(path) or session.destination.read(path)
+
     try:
-        edit = _splice_and_format(
-            session, change, permits, lambda path: change.seen.get(path) or session.destination.read(path)
-        )
+        edit = _splice_and_format(session, change, permits, as_seen)
     except Outdated as name:
         raise Conflict(f"{name} has been changed since run {task.id}, and your version stays.") from None
     if edit.changes_nothing:
         return Unchanged(edit)
+    losses = "" if session.options.is_reviewed else _losses_not_allowed(session, edit, as_seen)
+    if losses and not session.person_approves(losses, diff_of(edit.code)):
+        return Held(edit, losses)
     if task.is_gated and (objection := gate.objection(session, edit)):
         return Held(edit, objection)
-    entry = _Entry(task.id, permits, edit, is_approved=session.options.yes)
+    entry = _Entry(task.id, permits, edit, Consent.given(session.options.yes, change.allow))
     # Changes in one language that wait together share their checks. Behaviour and proof are for one at a time.
     is_alone = change.preserve or change.prove or change.tests
     group = entry if is_alone else session.project.codebase.language_or_none(edit.checked[0].old.path)
-    outcome = session.queue.submit(entry, group, partial(_land, session))  # which calls _land on the checks' thread
-    match outcome:
-        case Withheld(verified, _, "a yes", objection) if session.approves(objection, verified.diff):
-            return session.queue.submit(replace(entry, is_approved=True), group, partial(_land, session))
-    return outcome
+    while True:
+        outcome = session.queue.submit(entry, group, partial(_land, session))  # which calls _land on the checks' thread
+        match outcome:
+            case Withheld(verified, _, "checks", objection) if session.person_approves(objection, verified.diff):
+                entry = replace(entry, consent=replace(entry.consent, to_gaps=True))
+            case Withheld(verified, _, "a yes", objection) if session.approves(objection, verified.diff):
+                entry = replace(entry, consent=replace(entry.consent, to_rewritten_tests=True))
+            case _:
+                return outcome
+
+
+def _losses_not_allowed(session: Session, edit: Edit, read: Callable[[str], Source]) -> str:
+    """Say what the edit loses that --allow does not cover. Each loss has a note, so most edits need no second look."""
+    if not any(spliced.notes for spliced in edit.splices):
+        return ""
+    try:
+        careful = _splice_and_format(session, edit.change, allowed_by(edit.change.allow), read)
+    except UnusableCode as refusal:
+        return " ".join([*(note for spliced in edit.splices for note in spliced.notes), refusal.advice])
+    if careful.files == edit.files:
+        return ""
+    return " ".join([*(note for note in edit.notes if note not in careful.notes), "That needs a yes, or --allow."])
 
 
 def _splice_and_format(session: Session, change: Change, permits: Permits, read: Callable[[str], Source]) -> Edit:
@@ -107,7 +130,7 @@ class _Entry:
     run: str
     permits: Permits
     edit: Edit  # in the files as its author saw them
-    is_approved: bool  # to rewrite tests
+    consent: Consent
 
 
 def _land(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
@@ -135,7 +158,7 @@ def _verify_and_write(session: Session, entries: Sequence[_Entry]) -> dict[_Entr
     verdicts = {entry: verdict.narrowed(its) for entry, its in zip(edits, regions, strict=True)}
     failures = {
         entry: Failed.if_so(edit, verdicts[entry], required)
-        or Withheld.if_so(edit, verdicts[entry], candidate.cases, entry.is_approved)
+        or Withheld.if_so(edit, verdicts[entry], candidate.cases, entry.consent)
         for entry, edit in edits.items()
     }
     if any(failures.values()):

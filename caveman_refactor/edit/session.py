@@ -29,16 +29,23 @@ class Session:
     batch: str  # the id that undoes all of its runs
     failing: Report | None = None  # how the tests named by --test fail before any edit
     approved: set[str] = field(default_factory=set)  # the diffs that the user has said yes to
+    answered: set[tuple[str, str]] = field(default_factory=set)  # each with the objection that was overruled
 
     @property
     def journal(self) -> Journal:
         return self.writer.journal
 
     def approves(self, objection: str, diff: str) -> bool:
-        """Nobody is asked twice about the same lines."""
-        if self.options.yes or diff in self.approved or self.project.observer.approves(objection, diff):
+        """Ask whether an edit may go on, unless --yes or an earlier answer about the same lines says so."""
+        return self.options.yes or diff in self.approved or self.person_approves(objection, diff)
+
+    def person_approves(self, objection: str, diff: str) -> bool:
+        """Ask what --yes does not answer. Nobody is asked the same thing twice."""
+        if (objection, diff) in self.answered or self.project.observer.approves(objection, diff):
+            self.answered.add((objection, diff))
             self.approved.add(diff)
-        return diff in self.approved
+            return True
+        return False
 
     def prepare(self) -> None:
         """Start on what does not need a reply, in the background."""
@@ -60,6 +67,13 @@ class Session:
             return self.queue.call(work).result()
         except Unavailable as error:
             raise UsageError(f"Nothing can be proven here: {error}") from None
+
+    def can_load(self, test_file: str) -> bool:
+        def work() -> bool:
+            self.verifier.look()
+            return self.verifier.can_load(test_file, self.destination.unwritten)
+
+        return self.queue.call(work).result()
 
     def run_tests(self) -> Report | None:
         """How the named tests, or else all of them, fail now, if they do."""

@@ -20,7 +20,7 @@ from caveman_refactor.llm.credentials import Credentials
 from caveman_refactor.llm.faults import NO_ANSWER, Fault
 from caveman_refactor.llm.intake import Intake, TooLarge
 from caveman_refactor.llm.wire import WIRES, Json
-from caveman_refactor.redaction import redact
+from caveman_refactor.redaction import Redactor
 from caveman_refactor.result import Usage
 from caveman_refactor.tokens import estimate
 from verifiers.memory import Memory
@@ -45,7 +45,7 @@ class Client:
         self._credentials = Credentials(settings)
         self._memory = state and Memory(state / "endpoints")
         self._refused: set[str] = set((self._memory and self._memory.recall([self._url, self.name])) or ())
-        self._closed = threading.Event()
+        self._closed, self._has_warned = threading.Event(), False
         try:
             self._http = httpx.Client(
                 timeout=httpx.Timeout(settings.request_timeout, connect=_CONNECT_SECONDS),
@@ -136,7 +136,8 @@ class Client:
         sent = sum(estimate(message.content) for message in request.messages)
         if not usage.total:
             usage = Usage(sent, estimate(completion.text))
-        elif sent > 1000 and usage.prompt_tokens < sent * 0.6:
+        elif sent > 1000 and usage.prompt_tokens < sent * 0.6 and not self._has_warned:
+            self._has_warned = True
             counts = f"{usage.prompt_tokens:,} prompt tokens of about {sent:,} sent"
             self._observer.tell(Event("warning", f"The endpoint counted {counts}. Is its context window too small?"))
         prices = settings.prompt_price or 0, settings.completion_price or 0
@@ -179,7 +180,7 @@ class Client:
         return " No model was named; set CAVEMAN_MODEL." if fault.status == 400 and not settings.model else ""
 
     def _safe(self, text: str) -> str:
-        return redact(text, self._settings.secrets + self._credentials.issued)
+        return Redactor(self._settings.secrets + self._credentials.issued)(text)
 
 
 def _least_room(request: Request) -> int:

@@ -14,11 +14,10 @@ from typing import Any
 from caveman_refactor.change import Change, Subject
 from caveman_refactor.errors import UsageError
 from caveman_refactor.llm import Completion, Message
-from caveman_refactor.redaction import redact
+from caveman_refactor.redaction import Redactor
 from caveman_refactor.result import Result, Usage
 from caveman_refactor.store.migrations import MIGRATIONS
 from indexer.draft import Addition
-from indexer.permits import Leave
 from indexer.splice.parts import Part
 from indexer.symbols import Shown
 from indexer.target import Target
@@ -107,8 +106,8 @@ def new_id() -> str:
 
 
 class Journal:
-    def __init__(self, state: Path, keys: tuple[str, ...] = ()) -> None:
-        self._keys = keys
+    def __init__(self, state: Path, redact: Redactor | None = None) -> None:
+        self._redact = redact or Redactor()
         self._lock = threading.RLock()
         self._db = sqlite3.connect(state / "journal.sqlite", timeout=60, check_same_thread=False)
         [(version,)] = self.rows("PRAGMA user_version")
@@ -142,12 +141,12 @@ class Journal:
         self._insert(run, batch, "(agent)", task, "", "", None)
 
     def _insert(self, run: str, batch: str, typed: str, instruction: str, *about_target: str | None) -> None:
-        row = run, batch, time.time(), typed, redact(instruction, self._keys), *about_target
+        row = run, batch, time.time(), typed, self._redact(instruction), *about_target
         self.rows("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row)
 
     def add_round(self, run: str, model: str, messages: Sequence[Message], reply: Completion) -> int:
         """Returns its number."""
-        texts = redact(to_json(messages), self._keys), redact(reply.text, self._keys)
+        texts = to_json(self._redact.within(messages)), self._redact(reply.text)
         spent = reply.usage.prompt_tokens, reply.usage.completion_tokens, reply.cost
         with self._lock:  # an edit and its tests are asked for at the same time
             [(number,)] = self.rows("SELECT count(*) + 1 FROM rounds WHERE run = ?", run)
@@ -156,16 +155,14 @@ class Journal:
         return int(number)
 
     def judge_round(self, run: str, number: int, verdict: str) -> None:
-        self.rows(
-            "UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", redact(verdict, self._keys), run, number
-        )
+        self.rows("UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", self._redact(verdict), run, number)
 
     def finish(self, result: Result, change: Change | None) -> None:
         """Only the writer sets `applied`. A change that is tried again and fails stays on offer."""
         query = """UPDATE runs SET result = ?1, change = coalesce(?2, change),
                    status = CASE WHEN 'applied' IN (status, ?3) THEN status ELSE ?3 END
                    WHERE id = ?4 AND (status = 'unfinished' OR ?3 IN ('applied', 'proposed', 'unchanged', 'held'))"""
-        stored = redact(json.dumps(result.to_dict()), self._keys)
+        stored = json.dumps(self._redact.within(result.to_dict()) | {"diff": self._redact(result.diff)})
         kept = change and to_json({key: getattr(change, key) for key in _KEPT_OF_A_CHANGE})
         self.rows(query, stored, kept, result.status, result.id)
 
@@ -197,7 +194,7 @@ class Journal:
     def history(self, target: Target, instruction: str) -> list[Run]:
         """Earlier runs of this instruction on a target of this name, the latest first."""
         where = "WHERE path = ? AND name = ? AND instruction = ? ORDER BY started DESC"
-        return self._runs(where, target.path, target.name, redact(instruction, self._keys))
+        return self._runs(where, target.path, target.name, self._redact(instruction))
 
     def rounds(self, run: str) -> list[Round]:
         columns = "number, model, messages, reply, finish, prompt_tokens, completion_tokens, verdict"
@@ -215,7 +212,7 @@ class Journal:
 
     def output_of(self, instruction: str, path: str) -> list[Written]:
         applied = "SELECT id FROM runs WHERE path = ?1 AND instruction = ?2 AND status = 'applied'"
-        return self._written(f"path = ?1 AND run IN ({applied})", path, redact(instruction, self._keys))
+        return self._written(f"path = ?1 AND run IN ({applied})", path, self._redact(instruction))
 
     def spending(self) -> list[Spending]:
         query = """SELECT date(time, 'unixepoch', 'localtime') AS day, model, count(*), sum(prompt_tokens),
@@ -267,7 +264,7 @@ def _written(run: str, backup: str, old: str, new: str, additions: str) -> Writt
 
 def _change(
     parts: list[dict[str, Any]],
-    allow: list[Leave],
+    allow: list[str],
     preserve: bool,
     renames: Sequence[dict[str, str]] = (),
     tests: Sequence[dict[str, Any]] = (),

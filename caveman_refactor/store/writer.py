@@ -162,7 +162,7 @@ class Writer:
 
 @contextmanager
 def open_writer(project: Project) -> Iterator[Writer]:
-    with closing(Journal(project.state, project.settings.secrets)) as journal:
+    with closing(Journal(project.state, project.redactor)) as journal:
         writer = Writer(project.root, journal)
         writer.recover()
         yield writer

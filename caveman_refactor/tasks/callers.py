@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from caveman_refactor.change import Change, Subject
 from caveman_refactor.edit.context import Context
-from caveman_refactor.edit.orders import permits_for
 from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable
+from caveman_refactor.edit.permissions import open_to_question
 from caveman_refactor.edit.prompt import Prompt
 from caveman_refactor.edit.rounds import Rounds
 from caveman_refactor.edit.session import Session
@@ -49,7 +49,7 @@ class WithCallers(Task):
     def __init__(self, session: Session, subject: Subject, source: Source, models: Sequence[Model]) -> None:
         self.id, self.subject, self._session, self._models = new_id(), subject, session, models
         self._codebase, self._seen = session.project.codebase, {source.path: source}
-        self._permits = permits_for(subject.instruction, session.options.allow)
+        self._permits = open_to_question(session.options.allow, subject.instruction)
         self._asked: dict[tuple[Target, tuple[_Cause, ...]], Rounds] = {}  # a good reply is kept while its causes stay
         self._members: dict[Target, Rounds] = {}
         self._latest = subject.target  # whose reply is being looked at
@@ -84,7 +84,8 @@ class WithCallers(Task):
             ):
                 self._leftovers.append(Leftover.of(use, Why.KEPT))
         self._latest = root
-        return Change(list(parts.values()), self._session.options.allow, seen=self._seen)
+        is_small = any(self._members[function].is_by_small_model for function in parts)
+        return Change(list(parts.values()), self._session.options.allow, seen=self._seen, is_by_small_model=is_small)
 
     def tries_again(self, outcome: Outcome) -> bool:
         if isinstance(outcome, Unusable):
@@ -100,12 +101,13 @@ class WithCallers(Task):
 
     def account(self) -> Account:
         asked = self._asked.values()
+        remarks = [rounds.remark for rounds in self._members.values() if rounds.remark]
         return Account(
             rounds=sum(rounds.count for rounds in asked),
             usage=sum((rounds.usage for rounds in asked), Usage()),
             errors=list(dict.fromkeys(error for rounds in asked for error in rounds.errors)),
             unresolved=listed(self._leftovers),
-            notes=list(dict.fromkeys(self._notes)),
+            notes=list(dict.fromkeys([*self._notes, *remarks])),
         )
 
     def _read(self, path: str) -> Source:

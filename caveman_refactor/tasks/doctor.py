@@ -12,7 +12,7 @@ from caveman_refactor.llm import Message, Request
 from caveman_refactor.llm.choose import open_models
 from caveman_refactor.options import Options
 from caveman_refactor.project import Project
-from caveman_refactor.redaction import redact
+from caveman_refactor.redaction import Redactor
 from caveman_refactor.result import failed_with
 from indexer.files import source_files
 from verifiers.report import Unavailable, counted
@@ -33,7 +33,7 @@ def settings_in_force(settings: Settings) -> Iterator[tuple[str, str, str]]:
             shown = " ".join(value) if isinstance(value, tuple) else str(value)
             yield (
                 name,
-                "(set)" if about["secret"] else redact(shown, settings.secrets),
+                "(set)" if about["secret"] else Redactor(settings.secrets)(shown),
                 settings.origins.get(name, "default"),
             )
 

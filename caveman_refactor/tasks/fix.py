@@ -7,6 +7,7 @@ from dataclasses import replace
 from caveman_refactor.change import Change, Subject
 from caveman_refactor.edit.context import Context
 from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected, Unchanged, Unusable
+from caveman_refactor.edit.permissions import allowed_by
 from caveman_refactor.edit.prompt import Prompt
 from caveman_refactor.edit.rounds import Rounds
 from caveman_refactor.edit.session import Session
@@ -14,6 +15,7 @@ from caveman_refactor.edit.task import Account, Task
 from caveman_refactor.llm import Completion, Model
 from caveman_refactor.store.journal import new_id
 from indexer.errors import UnusableCode
+from indexer.permits import Permits
 from indexer.source import Source
 from indexer.target import Target
 
@@ -22,7 +24,7 @@ _RENAMING = re.compile(r"\b(rename|(call|name) it)\b", re.IGNORECASE)
 
 def first_prompt(session: Session, seen: Mapping[str, Source], targets: Sequence[Target], instruction: str) -> Prompt:
     context = Context.gather(session.project, seen, targets, instruction, session.options.include, session.failing)
-    return Prompt(context, instruction, session.failing, has_leave=bool(session.options.allow))
+    return Prompt(context, instruction, session.failing, has_leave=allowed_by(session.options.allow) != Permits())
 
 
 class Fix(Task):
@@ -45,6 +47,7 @@ class Fix(Task):
     def propose(self) -> Change:
         options = self._session.options
         change = Change(self._rounds.parts(), options.allow, options.preserve, self._seen)
+        change = replace(change, is_by_small_model=self._rounds.is_by_small_model)
         return replace(change, finder=options.finder, rules=self.subject.rules) if options.finder else change
 
     def tries_again(self, outcome: Outcome) -> bool:
@@ -60,7 +63,8 @@ class Fix(Task):
         return not (isinstance(outcome, Failed) and outcome.is_final)
 
     def account(self) -> Account:
-        return Account(self._rounds.count, self._rounds.usage, self._rounds.errors, notes=self._advice)
+        notes = [*filter(None, [self._rounds.remark]), *self._advice]
+        return Account(self._rounds.count, self._rounds.usage, self._rounds.errors, notes=notes)
 
     def _advice_on(self, outcome: Outcome) -> list[str]:
         target, signature = self.subject.target, self._session.project.codebase.signature

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from caveman_refactor.change import Subject
-from caveman_refactor.edit.orders import quoted
+from caveman_refactor.edit.permissions import quoted
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import Conflict, UsageError

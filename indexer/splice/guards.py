@@ -185,7 +185,8 @@ def _odd_characters(one: str, other: str) -> str:
 
 def _require(permits: Permits, kind: Leave, name: str, refusal: str) -> None:
     if not permits.allow(kind, name):
-        raise UnusableCode(refusal, f"If that is what you want, add --allow {kind}.")
+        alone = f", or --allow @{name} for this one" if name else ""
+        raise UnusableCode(refusal, f"If that is what you want, add --allow {kind}{alone}.")
 
 
 def _is_within(suppression: str, other: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Protocol
 from verifiers.candidate import Candidate, Files
 from verifiers.memory import Memory
 from verifiers.reach import Reach
-from verifiers.report import Report, Unavailable, Verdict
+from verifiers.report import NotApplicable, Report, Verdict
 from verifiers.runner import Runner
 from verifiers.settings import CheckSettings, Tier
 from verifiers.style.stylist import Stylist
@@ -38,7 +38,7 @@ class Bench:
         for tools in self.toolchains:
             if path.endswith(tools.suffixes):
                 return tools
-        raise Unavailable(f"{path} is not source code")
+        raise NotApplicable(f"{path} is not source code")
 
     def watched_by(self, tools: Toolchain) -> list[str]:
         return sorted(path for path in self.watched if path.endswith(tools.suffixes))
@@ -60,3 +60,7 @@ class Checker(Protocol):
         """Look at the old code, while the model writes."""
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report: ...
+
+    def remedy(self, tools: Toolchain) -> str:
+        """Say what to do if it is Unavailable. With a remedy that is a gap; without, it is only named."""
+        return ""

@@ -21,6 +21,9 @@ class Behaviour(Checker):
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         return self._is_asked_for
 
+    def remedy(self, tools: Toolchain) -> str:
+        return "Compare the two by eye, or leave out --preserve."
+
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         if not isinstance(tools, PythonTools):
             raise Unavailable("--preserve works only for Python")

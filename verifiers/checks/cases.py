@@ -25,4 +25,5 @@ class Cases(Checker):
             return Report("failed", "\n".join(reasons), rulings=rulings)
         new = sum(case.is_new for case in candidate.cases)
         kinds = {"new test": new, "updated test": len(candidate.cases) - new}
-        return Report("passed", ", ".join(counted(n, kind) for kind, n in kinds.items() if n), rulings=rulings)
+        ran = " and ".join(counted(number, kind) for kind, number in kinds.items() if number)
+        return Report("passed", f"{ran} ran, and passed", rulings=rulings)

@@ -1,17 +1,20 @@
 """Every related test that passes on the old code must pass on the new, and no other may begin to fail."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from verifiers import evidence
 from verifiers.batches import Trials
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
-from verifiers.report import Coverage, Diagnostic, Report, Unavailable, Verdict, counted
+from verifiers.gaps import Remedies, gap_in_tests
+from verifiers.report import Coverage, Diagnostic, Gap, NotApplicable, NoTests, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.suite import Suite
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Survey, Toolchain, file_of
+from verifiers.trial import Trial
 
 
 class Tests(Checker):
@@ -23,44 +26,85 @@ class Tests(Checker):
         self._suites: dict[tuple[str, ...], Suite] = {}
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
+        try:
+            return self._check(tools, candidate, so_far)
+        except Unavailable as obstacle:
+            gap = None if isinstance(obstacle, NotApplicable) else self._gap_from(obstacle, tools, candidate)
+            return Report("skipped", str(obstacle), gap=gap)
+
+    def _check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         surveys, suite = tools.survey(candidate), self.suite(tools)
-        found, obstacle = self._run(suite, candidate, surveys)
+        found = self._run(tools, candidate, surveys, so_far)
         coverage = [evidence.coverage(survey, found.runs) for survey in surveys]
         blind = _blind_spots(found)
         still_failing = tuple(sorted(test for test in blind if test not in (WHOLE_RUN, WHOLE_COMMAND)))
         if failure := found.failure:
             return replace(failure, coverage=tuple(coverage), still_failing=still_failing)
-        doubts = [*filter(None, [obstacle, self._left(found), _cannot_pass(blind), self._lacking(found)])]
+        gaps = self._gaps(tools, candidate, coverage, found)
+        coverage = [replace(covered, gap=gaps.get(number)) for number, covered in enumerate(coverage)]
+        doubts = [*filter(None, [self._left(found), _cannot_pass(blind), self._lacking(found)])]
+        on_new_tests = [*_of_written_tests(candidate, found), *_new_and_failing(found)]
         if all(its.evidence == "untested" for its in coverage) if coverage else not found.passed:
             what = "the change" if candidate.foreign else "this function"
-            remarks = [*_why_none_ran(what, tools, found, obstacle, doubts), *_new_and_failing(found)]
-            return Report("skipped", "; ".join(remarks), (), tuple(coverage), still_failing)
+            remarks = [*_why_none_ran(what, found, doubts), *on_new_tests]
+            gap = None if coverage else gaps.get(0)
+            return Report("skipped", "; ".join(remarks), (), tuple(coverage), still_failing, gap=gap)
         if not doubts:
             coverage = evidence.with_deletions(coverage, tools, suite, candidate, found)
-        remarks = [*_summary(found), *doubts, *(its.doubt for its in coverage if its.doubt), *_new_and_failing(found)]
+        remarks = [*_summary(found), *doubts, *(its.doubt for its in coverage if its.doubt), *on_new_tests]
         doubted = tuple(_in_doubt(its, doubts[0]) if doubts else its for its in coverage)
         return Report("passed", "; ".join(remarks), (), doubted, still_failing, rests_on_coverage=True)
 
     def suite(self, tools: Toolchain) -> Suite:
         bench = self._bench
         if bench.settings.is_loose:
-            raise Unavailable(
+            raise NotApplicable(
                 f"a script in {bench.workspace.project} has no project; run caveman in a project's folder"
             )
         if tools.suffixes not in self._suites:
             self._suites[tools.suffixes] = Suite(tools, bench.workspace, bench.memory, bench.reach, bench.on_activity)
         return self._suites[tools.suffixes]
 
-    def _run(self, suite: Suite, candidate: Candidate, surveys: Sequence[Survey]) -> tuple[Trials, str]:
-        """With what stood in the way of the related tests, if anything did."""
+    def _run(self, tools: Toolchain, candidate: Candidate, surveys: Sequence[Survey], so_far: Verdict) -> Trials:
+        suite = self.suite(tools)
         required = Trials([suite.run_required(candidate)] if self._bench.settings.required_tests else [])
         if required.failure:
-            return required, ""
+            return required
         try:
             found = suite.run_related(candidate, surveys)
-        except Unavailable as error:
-            return required, str(error)
-        return replace(found, trials=[*required.trials, *found.trials]), ""
+        except NoTests:
+            if not required.trials:
+                raise
+            return required  # a named test need not be named like one
+        own = {test for ruling in so_far.rulings for test in ruling.ids} - found.passed
+        if own and not found.failure:  # the budget ended before their turn
+            found.trials.append(Trial(suite.run_probed(candidate, tools.selection_of(own), found.seconds)))
+        return replace(found, trials=[*required.trials, *found.trials])
+
+    def _gap_from(self, obstacle: Unavailable, tools: Toolchain, candidate: Candidate) -> Gap | None:
+        """No test could be run. That is a gap if there are any that could reach the change."""
+        changed = {*candidate.paths, *candidate.paths_aside}
+        sources = [path for path in changed if path.endswith(tools.suffixes)]
+        if self._bench.settings.test_command:
+            remedy = "See that `test_command` works in a fresh copy of the project."
+        elif sources and self._bench.reach.tests_reaching(sources):
+            remedy = f"{tools.remedy} If the tests need another command, set `test_command`."
+        else:
+            return None
+        return Gap(self.name, f"The tests could not run: {obstacle}", remedy)
+
+    def _gaps(
+        self, tools: Toolchain, candidate: Candidate, coverage: Sequence[Coverage], found: Trials
+    ) -> dict[int, Gap | None]:
+        """By region. One that a passing test ran can have a gap only for want of time."""
+        was_run = {number for number, covered in enumerate(coverage) if covered.evidence != "untested"}
+        surveys = {n: survey for n, survey in enumerate(tools.survey(candidate)) if found.left or n not in was_run}
+        if not surveys and (coverage or found.passed):
+            return {}
+        budget, withheld = self._bench.settings.test_budget, self._bench.runner.withheld()
+        remedies = Remedies(tools.remedy, tools.test_framework, budget, withheld)
+        audiences = self.suite(tools).audiences(candidate, surveys, found)
+        return {n: gap_in_tests(audience, n in was_run, found, remedies) for n, audience in audiences.items()}
 
     def _left(self, found: Trials) -> str:
         if not found.left and not any(run.timed_out for run in found.runs):
@@ -119,12 +163,19 @@ def _summary(found: Trials) -> list[str]:
     return remarks
 
 
-def _why_none_ran(what: str, tools: Toolchain, found: Trials, obstacle: str, doubts: Sequence[str]) -> list[str]:
-    if obstacle:
-        return [obstacle]
+def _of_written_tests(candidate: Candidate, found: Trials) -> Iterator[str]:
+    """Whoever writes a file of tests wants to know that they ran."""
+    outcomes = {test: outcome for run in found.runs for test, outcome in run.outcomes.items()}
+    for path in candidate.paths if not candidate.foreign else ():
+        if path in found.finished or path in found.left:
+            counts = Counter(outcome for test, outcome in outcomes.items() if file_of(test) == path)
+            yield f"in {path}, " + (" and ".join(f"{n} {outcome}" for outcome, n in counts.items()) or "no test ran")
+
+
+def _why_none_ran(what: str, found: Trials, doubts: Sequence[str]) -> list[str]:
     failures = [failure for trial in found.trials for _, failure in sorted(trial.old_failures.items())]
     if failures and not found.passed:
-        return [f"no test passes in the copy, even without the edit: {failures[0].message}", tools.remedy]
+        return [f"no test passes in the copy, even without the edit: {failures[0].message}"]
     if blind_spot := next((run.blind_spot for run in found.runs if run.blind_spot and found.passed), ""):
         return [f"{len(found.passed):,} passed, but {blind_spot}", *doubts]
     return [f"no passing test runs {what}", *doubts]

@@ -1,19 +1,20 @@
 """Only an error that the old code did not have counts against a change."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from verifiers.candidate import ABSENT, Candidate, Files, Region, is_same
+from verifiers.candidate import ABSENT, Candidate, Files, is_same
 from verifiers.checks.base import Bench, Checker
-from verifiers.diagnostics import newly_found, refusal, wording
-from verifiers.report import Diagnostic, Place, Report, Verdict, counted
+from verifiers.diagnostics import newly_found, refusal
+from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 
-_BOUND_TO_FAIL = re.compile(r"\[(name-defined|used-before-def|call-arg)\]")
-_NO_ATTRIBUTE = re.compile(r'Module (?:"(?P<module>[\w.]+)" )?has no attribute "(?P<name>\w+)"')
-_MAKES_NAMES = re.compile(rb"^\s*globals\(\)(\[.*\] *=[^=]|\.update\()", re.MULTILINE)
+# Where the project has not asked for a type checker, only the errors that Python itself would raise are looked for.
+_FAILS_WHEN_RUN = re.compile(
+    r'\[(name-defined|used-before-def|call-arg|import-not-found)\]|^Module (".*" )?has no attr'
+)
 _NO_MODULE = re.compile(r'Cannot find implementation or library stub for module named "([\w.]+)')
 
 
@@ -34,38 +35,32 @@ class Types(Checker):
         if not (paths := [*candidate.paths, *users, *self._typed_tests(tools, candidate, users)]):
             return Report("skipped", "no changed file is one that the checker looks at")
         run = tools.check_types(candidate.after, paths, candidate.regions)
-        old = self._old_errors(tools, candidate.before, [*map(candidate.former_path, paths)]) if run.diagnostics else []
-        unheard_of = newly_found(old, run.diagnostics, candidate)
-        new = [its for its in unheard_of if self._counts(its, old, tools, candidate)]
-        if new := new if run.is_chosen else _unlike_its_own(new, old, candidate):
+        found = [error for error in run.diagnostics if self._is_looked_for(error, tools, candidate)]
+        old = self._old_errors(tools, candidate.before, [*map(candidate.former_path, paths)]) if found else []
+        if new := newly_found(old, found, candidate):
             return refusal(new)
+        if run.blind_spot and run.has_stopped:
+            raise Unavailable(run.blind_spot)
         if run.blind_spot:
             return Report("skipped", run.blind_spot)
         self._remember(tools, candidate.after, paths, run.diagnostics)
         remarks = [f"{run.checker}: no new errors"]
         if users:
             remarks.append(f"{counted(len(users), 'calling file')} checked too")
-        if unheard_of:
-            why = (
-                "in code that the project does not have it check"
-                if candidate.foreign
-                else "that the edit is not held to"
-            )
-            remarks[0] = f"{run.checker}: {counted(len(unheard_of), 'new error')} {why}, such as {unheard_of[0]}"
-        if known := len(run.diagnostics) - len(unheard_of):
-            remarks.append(f"{counted(known, 'error')} from before the edit")
+        if found:
+            remarks.append(f"{counted(len(found), 'error')} from before the edit")
         return Report("passed", "; ".join(remarks))
 
-    def _counts(self, new: Diagnostic, old: Sequence[Diagnostic], tools: Toolchain, candidate: Candidate) -> bool:
-        """A new test is held to the checker only in a file that the project keeps clean."""
-        path = new.places[0].path
-        if self._imports_its_neighbour(new, candidate):
+    def remedy(self, tools: Toolchain) -> str:
+        return tools.remedy
+
+    def _is_looked_for(self, error: Diagnostic, tools: Toolchain, candidate: Candidate) -> bool:
+        """A model's code is checked in full. Tests and other people's code are, where the project's settings say so."""
+        path = error.places[0].path
+        if self._imports_its_neighbour(error, candidate):
             return False
-        if candidate.foreign:  # its author never agreed to a checker that the project does not use
-            return tools.checks_types_of(path) or self._is_bound_to_fail(new, candidate)
-        if all(case.path != path for case in candidate.cases) or path in candidate.paths:
-            return True
-        return tools.checks_types_of(path) and all(its.places[0].path != path for its in old)
+        is_in_full = not candidate.foreign and path not in candidate.test_paths
+        return is_in_full or tools.checks_types_of(path) or bool(_FAILS_WHEN_RUN.search(error.message))
 
     def _imports_its_neighbour(self, new: Diagnostic, candidate: Candidate) -> bool:
         """A script's folder is on its import path, though not on the checker's."""
@@ -74,28 +69,6 @@ class Types(Checker):
         there, folder = self._bench.workspace.paths_with(candidate.after), PurePosixPath(new.places[0].path).parent
         module = folder.joinpath(*missing[1].split("."))
         return str(folder / "__init__.py") not in there and bool({f"{module}.py", f"{module}/__init__.py"} & there)
-
-    def _is_bound_to_fail(self, new: Diagnostic, candidate: Candidate) -> bool:
-        if lack := _NO_ATTRIBUTE.match(new.message):
-            return not self._may_be_made_at_run_time(lack["module"], lack["name"], new.places[0], candidate)
-        return bool(_BOUND_TO_FAIL.search(new.message)) or self._lacks_a_module(new, candidate)
-
-    def _may_be_made_at_run_time(self, module: str | None, name: str, use: Place, candidate: Candidate) -> bool:
-        """If the use is in a file that has not changed, the checker saw the name before, and it has gone."""
-        workspace = self._bench.workspace
-        line = b"".join(workspace.read(use.path, candidate.after).splitlines()[use.line - 1 : use.line])
-        modules = [module] if module else re.findall(rf"(\w+)\.{name}\b", line.decode(errors="replace"))
-        endings = tuple(f"/{its.replace('.', '/')}{end}" for its in modules for end in (".py", "/__init__.py"))
-        homes = [path for path in workspace.paths_with(candidate.after) if f"/{path}".endswith(endings)]
-        all_make_names = bool(homes) and all(_MAKES_NAMES.search(workspace.read(it, candidate.after)) for it in homes)
-        return all_make_names and use.path in candidate.written_paths
-
-    def _lacks_a_module(self, new: Diagnostic, candidate: Candidate) -> bool:
-        """One of the project's own. A library may only be missing from this environment."""
-        if not (missing := _NO_MODULE.match(new.message)):
-            return False
-        module, now = missing[1], self._bench.workspace.paths_with(candidate.after)
-        return _has_module({*now, *candidate.before}, module.partition(".")[0]) and not _has_module(now, module)
 
     def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:
         """The other files that a changed interface may break."""
@@ -135,25 +108,3 @@ class Types(Checker):
 
     def _key(self, tools: Toolchain, files: Files) -> object:
         return "type diagnostics", tools.identity, self._bench.workspace.fingerprint(files)
-
-
-def _unlike_its_own(new: Sequence[Diagnostic], old: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:
-    """One more of an error that the function had already says only that the checker cannot follow this code."""
-
-    def gist(diagnostic: Diagnostic) -> str:
-        """To the checker, a mixin lacks every attribute alike. One that its file never speaks of may be made up."""
-        words, text = wording(diagnostic, candidate), candidate.before.get(diagnostic.places[0].path, b"")
-        lack = re.fullmatch(r'(.*) has no attribute "(\w+)".*', words)
-        return lack[1] if lack and re.search(rb"\b%b\b" % lack[2].encode(), text) else words
-
-    def is_familiar(diagnostic: Diagnostic, region: Region) -> bool:
-        alike = (its for its in old if gist(its) == gist(diagnostic))
-        is_inside = diagnostic.places[0].path == region.path and diagnostic.places[0].line in region.new_lines
-        return is_inside and any(its.places[0].line in region.old_lines for its in alike)
-
-    return [its for its in new if not any(is_familiar(its, region) for region in candidate.regions)]
-
-
-def _has_module(paths: Iterable[str], module: str) -> bool:
-    place = f"/{module.replace('.', '/')}/"
-    return any(place in f"/{path.removesuffix('.py')}/" for path in paths if path.endswith(".py"))

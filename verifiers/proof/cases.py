@@ -10,7 +10,16 @@ from verifiers.lines import deleted_lines
 from verifiers.losses import fails
 from verifiers.report import Diagnostic, Ruling, Unavailable
 from verifiers.settings import CheckSettings
-from verifiers.toolchains.base import NO_TEST, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, Toolchain, file_of
+from verifiers.toolchains.base import (
+    NO_TEST,
+    WHOLE_COMMAND,
+    WHOLE_RUN,
+    Selection,
+    TestRun,
+    Toolchain,
+    file_of,
+    is_about_a_name,
+)
 from verifiers.trial import LONGEST_SECONDS, patience
 
 NAMED = Case("", "the named tests", ".*")  # stands for all that --test names
@@ -66,9 +75,19 @@ class Hearing:
         if not shown:
             return Ruling(case, "holds", tuple(ids), f"{case.title} passes on the old code too")
         if witnesses := self._running_the_change(shown):
-            return Ruling(case, "witness", witnesses, is_of_a_new_interface=self._has_a_new_interface)
+            return Ruling(case, "witness", witnesses) if self.settings.preserve else self._on_a_witness(case, witnesses)
         reason = f"{case.title} does not run the changed lines"
         return Ruling(case, "unfit" if telling and case.is_new else "holds", tuple(ids), reason)
+
+    def _on_a_witness(self, case: Case, tests: tuple[str, ...]) -> Ruling:
+        """The old code fails any test that uses a new name. So it is given the new definitions, and tried again."""
+        if self.candidate.additions_alone == self.candidate.after:
+            return Ruling(case, "witness", tests, needs_a_new_name=True)
+        if telling := _failing_by_behaviour(tests, self._old) or _failing_by_behaviour(tests, self._old_with_additions):
+            return Ruling(case, "witness", telling)
+        if any(fails(test, self._old_with_additions) for test in tests):
+            return Ruling(case, "witness", tests, needs_a_new_name=self._has_a_new_interface)
+        return Ruling(case, "holds", tests, f"{case.title} fails on the old code only for want of a new name")
 
     def _weakening(self, case: Case, telling: Sequence[str]) -> str:
         """A file that does not load on the old code says nothing about one test in it."""
@@ -105,8 +124,8 @@ class Hearing:
         """A test of a base class runs under the names of its heirs."""
         tests = [test for test in self._first.outcomes if "::" in test and case.path in ("", file_of(test))]
         names = {test: test.partition("::")[2] for test in tests}
-        inherited = "[^:]*::" + case.pattern.partition("(?:::| > )")[2] if "." in case.name else case.pattern
-        matching = ([t for t in tests if re.fullmatch(its, names[t], re.DOTALL)] for its in (case.pattern, inherited))
+        patterns = case.pattern, _as_inherited(case)
+        matching = ([test for test in tests if re.fullmatch(pattern, names[test], re.DOTALL)] for pattern in patterns)
         return next(filter(None, matching), [])
 
     def _old_failure(self, test: str) -> Diagnostic:
@@ -139,8 +158,8 @@ class Hearing:
 
     @cached_property
     def _first(self) -> TestRun:
-        files = Selection(only=frozenset(case.path for case in self.cases))
-        selection = Selection(named=self.settings.required_tests) if NAMED in self.cases else files
+        own = Selection(only=frozenset(case.path for case in self.cases), matching=tuple(map(_id_pattern, self.cases)))
+        selection = Selection(named=self.settings.required_tests) if NAMED in self.cases else own
         limit = self.settings.test_timeout or self.settings.test_budget or LONGEST_SECONDS
         return self.tools.run_tests(self.candidate.after, selection, limit, self.candidate)
 
@@ -151,6 +170,11 @@ class Hearing:
     @cached_property
     def _old(self) -> TestRun:
         return self._run(self.candidate.tests_alone, self._own(seed=0))
+
+    @cached_property
+    def _old_with_additions(self) -> TestRun:
+        files = self.candidate.additions_alone
+        return self._old if files == self.candidate.tests_alone else self._run(files, self._own(seed=0))
 
     @cached_property
     def _again(self) -> TestRun:
@@ -174,3 +198,15 @@ class Hearing:
     @property
     def _limit(self) -> float:
         return self.settings.test_timeout or patience(self._first.seconds)
+
+
+def _failing_by_behaviour(tests: Sequence[str], run: TestRun) -> tuple[str, ...]:
+    return tuple(test for test in tests if test in run.failures and not is_about_a_name(run.failures[test]))
+
+
+def _as_inherited(case: Case) -> str:
+    return "[^:]*::" + case.pattern.partition("(?:::| > )")[2] if "." in case.name else case.pattern
+
+
+def _id_pattern(case: Case) -> str:
+    return f"{re.escape(case.path)}::(?:{case.pattern}|{_as_inherited(case)})"

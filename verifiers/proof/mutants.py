@@ -49,7 +49,8 @@ class Hunter:
         packs = [_Pack(tools, candidate.after, its, deadline) for its in _selections(tools, coverage, own)]
         killed, by_own, survivors, left = 0, 0, list[Mutant](), 0
         for number, fault in enumerate(faults, 1):
-            self._on_activity(f"Trying mutant {number} of {len(faults)}")
+            if time.monotonic() < deadline:
+                self._on_activity(f"Trying mutant {number} of {len(faults)}")
             try:
                 killers = self._killers_of(fault, candidate, packs)
             except _DoesNotBuild:

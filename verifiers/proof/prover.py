@@ -14,6 +14,7 @@ from verifiers.toolchains.python import PythonTools
 from verifiers.toolchains.python.behaviour import differences
 
 _FAIL_AND_PASS = "fails before, passes after", "fail before, pass after"
+_FAIL_FOR_A_NAME = "fails before only for want of a new name", "fail before only for want of a new name"
 
 
 class Prover:
@@ -30,6 +31,9 @@ class Prover:
             return Proof("unproven", _why_none(rulings, verdict))
         own, coverage = _own(rulings), _coverage(candidate, verdict)
         hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline)
+        if _rests_on_a_new_name(rulings) and not hunt.killed_by_own:
+            detail = f"{_named(rulings, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_tally(hunt)}"
+            return Proof("unproven", detail, (), hunt.mutants)
         if not self._settings.preserve:
             detail = f"{_named(rulings, *_FAIL_AND_PASS)}; {_tally(hunt)}"
             return Proof("proven", detail, witnesses, hunt.mutants, self._differences(tools, candidate, witnesses))
@@ -52,11 +56,12 @@ class Prover:
             why_none = str(error)
         witnesses = tuple(test for ruling in rulings if ruling.standing == "witness" for test in ruling.ids)
         detail = _named(rulings, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(rulings, verdict)
-        proof = Proof("proven" if witnesses else "unproven", detail, witnesses)
-        if not candidate.foreign.wants_mutants or verdict.evidence == "untested":
-            return proof
-        hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(rulings), deadline)
-        return replace(proof, detail=f"{detail}; {_tally(hunt)}", mutants=hunt.mutants)
+        proof, hunt = Proof("proven" if witnesses else "unproven", detail, witnesses), None
+        if candidate.foreign.wants_mutants and verdict.evidence != "untested":
+            hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(rulings), deadline)
+        if _rests_on_a_new_name(rulings) and not (hunt and hunt.killed_by_own):
+            proof = Proof("unproven", _named(rulings, *_FAIL_FOR_A_NAME))
+        return replace(proof, detail=f"{proof.detail}; {_tally(hunt)}", mutants=hunt.mutants) if hunt else proof
 
     def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[Ruling]:
         if self._settings.required_tests and not self._settings.preserve:
@@ -72,6 +77,12 @@ class Prover:
             self._on_activity("Looking for inputs on which old and new differ")
             self._compared[code] = differences(tools, candidate, tools.selection_of(witnesses))
         return self._compared[code]
+
+
+def _rests_on_a_new_name(rulings: Sequence[Ruling]) -> bool:
+    """Then the old code shows nothing, and only a mutant can show that the tests would notice a fault."""
+    witnesses = [ruling for ruling in rulings if ruling.standing == "witness"]
+    return bool(witnesses) and all(ruling.needs_a_new_name for ruling in witnesses)
 
 
 def _own(rulings: Sequence[Ruling]) -> set[str]:

@@ -38,7 +38,7 @@ class TypeRun:
     checker: str
     diagnostics: tuple[Diagnostic, ...]
     blind_spot: str = ""  # why the checker did not look at an edited function, if it did not
-    is_chosen: bool = True  # by the project, and not only by us
+    has_stopped: bool = False  # the blind spot is a fault, and not what the project's settings ask for
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Selection:
     only: frozenset[str] | None = None
     named: tuple[str, ...] = ()
     just: frozenset[str] | None = None  # the other tests of those files are only to be listed
+    matching: tuple[str, ...] = ()  # likewise, but as patterns of whole ids
     without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that is not attributed
     traces: bool = False  # learn which functions each file enters
     seed: int = 0  # for the order of sets, where a language lets that be chosen
@@ -117,7 +118,7 @@ class Toolchain(Protocol):
 
     @property
     def remedy(self) -> str:
-        """What to do if no test passes."""
+        """A sentence on what to do if the project's tests or type checker lack something."""
 
     @property
     def test_framework(self) -> str:
@@ -157,6 +158,11 @@ class Toolchain(Protocol):
     def shape(self, path: str, data: bytes) -> Mapping[str, str]:
         """For a traced file: a digest of each function, by its entry marker, and of each other part, by any key."""
         return {}
+
+
+def is_about_a_name(failure: Diagnostic) -> bool:
+    """Whether it reads like a missing definition, attribute or parameter."""
+    return bool(_ABOUT_A_NAME.search(failure.message))
 
 
 def diagnose(message: str, *places: Place, output: str = "") -> Diagnostic:

@@ -1,7 +1,8 @@
 """A check in a few words for a model: what is wrong, and what to do next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from caveman_refactor.result import spans
 from caveman_refactor.tasks.check.inspection import Changed, Inspection
 from caveman_refactor.tokens import head_and_tail
 
@@ -19,18 +20,14 @@ def advice(found: Inspection) -> str:
     return head_and_tail("\n".join([f"caveman check: {found.message}", *_lines(found)]), _MOST_IN_ALL)
 
 
-def spans(lines: Sequence[int]) -> str:
-    """As in "lines 3-5, 9"."""
-    starts, ends = ([line for line in lines if line + step not in lines] for step in (-1, 1))
-    runs = (f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True))
-    return f"{'lines' if lines[1:] else 'line'} {', '.join(runs)}"
-
-
 def _lines(found: Inspection) -> Iterator[str]:
     if failed := [check for check in found.checks if check.outcome == "failed"]:
         for check in failed:
             yield head_and_tail(check.detail, _MOST_DETAIL)
             yield f"Next: {_NEXT.get(check.name, _OTHERWISE)}"
+        return
+    if found.status == "unchecked":
+        yield "Next: the change is unchecked, not passed. Mend that cause, or tell the user."
         return
     yield from (f"{check.name} skipped: {check.detail}" for check in found.checks if check.outcome == "skipped")
     yield from (f"{its.test} {its.how}." for its in found.weakened_tests[:_MOST_LISTED])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
-from caveman_refactor.options import Options
+from caveman_refactor.options import UNCHECKED, Options
 from caveman_refactor.project import Project
 from caveman_refactor.result import Check, failing_syntax
 from caveman_refactor.tasks.check.candidates import Broken, Reading
@@ -52,11 +52,13 @@ def inspect(project: Project, options: Options, comparison: Comparison, mutants:
         _proof([verdict.proof for verdict in verdicts if verdict.proof]),
         tuple(notes),
         verifier.is_fenced,
+        # Of a whole change, some function can seldom be compared, so --preserve only names those.
+        tuple(dict.fromkeys(gap for verdict in verdicts for gap in verdict.gaps if gap.check != "behaviour")),
     )
-    return _concluded(found, project, len(comparison.changed))
+    return project.redactor.within(_concluded(found, project, options, len(comparison.changed)))
 
 
-def _concluded(found: Inspection, project: Project, files: int) -> Inspection:
+def _concluded(found: Inspection, project: Project, options: Options, files: int) -> Inspection:
     if failed := [check.name for check in found.checks if check.outcome == "failed"]:
         return replace(found, status="failed", message=f"The change fails {' and '.join(failed)}.")
     required = project.settings.require
@@ -65,9 +67,12 @@ def _concluded(found: Inspection, project: Project, files: int) -> Inspection:
         return replace(
             found, status="failed", message=f"{short[0].target} is {short[0].evidence}, not {required}{more}."
         )
+    if found.unchecked and UNCHECKED not in options.allow:
+        return replace(found, status="unchecked", message=" ".join(map(str, found.unchecked[:_MOST_NAMED])))
     levels = {its.evidence for its in found.changed}
     standing: list[str] = ["partly-tested"] if len(levels) > 1 else [*levels]
     standing += [f"{check.name} skipped" for check in found.checks if check.outcome == "skipped"]
+    standing += ["unchecked"] if found.unchecked else []
     remark = f" ({'; '.join(standing)})" if standing else ""
     return replace(found, message=f"The change to {counted(files, 'file')} passes{remark}.")
 
@@ -90,7 +95,7 @@ def _changed(candidate: Candidate, verdict: Verdict) -> Iterator[Changed]:
             rests[region.path].append(coverage)
         else:
             named.add(region.path)
-            yield Changed(f"{region.path}::{region.name}", coverage.evidence, coverage.untested_lines)
+            yield Changed(f"{region.path}::{region.name}", coverage.evidence, coverage.untested_lines, coverage.doubt)
     for path, parts in rests.items():
         lines = tuple(sorted(line for its in parts for line in its.untested_lines))
         if lines or path not in named:

@@ -4,7 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from caveman_refactor.result import SCHEMA, Check
-from verifiers.report import Evidence, Proof, Weakened
+from verifiers.report import Evidence, Gap, Proof, Weakened
+
+_EXIT_CODES = {"passed": 0, "failed": 1, "unchecked": 3}
 
 
 @dataclass(frozen=True)
@@ -12,11 +14,12 @@ class Changed:
     target: str  # a definition; or a file, for what lies between its definitions
     evidence: Evidence
     untested_lines: tuple[int, ...]
+    doubt: str = ""  # why it is partly tested, apart from those lines
 
 
 @dataclass(frozen=True)
 class Inspection:
-    status: Literal["passed", "failed"]
+    status: Literal["passed", "failed", "unchecked"]
     message: str
     checks: tuple[Check, ...] = ()
     still_failing: tuple[str, ...] = ()
@@ -25,10 +28,11 @@ class Inspection:
     proof: Proof | None = None
     notes: tuple[str, ...] = ()
     sandbox: bool = False
+    unchecked: tuple[Gap, ...] = ()
 
     @property
     def exit_code(self) -> int:
-        return int(self.status == "failed")
+        return _EXIT_CODES[self.status]
 
     def to_dict(self) -> dict[str, Any]:
         return {"schema": SCHEMA} | asdict(self)

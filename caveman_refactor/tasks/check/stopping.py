@@ -6,9 +6,9 @@ from pathlib import Path
 from caveman_refactor.errors import UsageError
 from caveman_refactor.options import Options
 from caveman_refactor.project import Project
-from caveman_refactor.tasks.check.advice import advice
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspecting import inspect
+from caveman_refactor.tasks.check.inspection import Inspection
 from verifiers.memory import Memory
 
 
@@ -19,11 +19,12 @@ def folder_of(event: bytes) -> Path:
         raise UsageError('--stop-hook reads an event such as {"cwd": "..."} on standard input.') from None
 
 
-def reason_to_go_on(project: Project, options: Options, comparison: Comparison, mutants: bool) -> str:
-    """Each tree is judged once. An agent that cannot mend it may stop, and one that only talked does not wait."""
+def inspect_once(project: Project, options: Options, comparison: Comparison, mutants: bool) -> Inspection | None:
+    """Judge each tree once. So an agent that cannot mend it may stop, and one that only talked does not wait."""
     memory, key = Memory(project.state / "stops"), [comparison.digest, project.flags, mutants, options.preserve]
     if memory.recall(key):
-        return ""
+        return None
     found = inspect(project, options, comparison, mutants)
-    memory.remember(key, True)
-    return advice(found) if found.status == "failed" else ""
+    if found.status != "unchecked":  # its cause lies outside the tree, and may be mended
+        memory.remember(key, True)
+    return found

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from caveman_refactor.change import Subject
-from caveman_refactor.edit.orders import quoted
+from caveman_refactor.edit.permissions import quoted
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.findings.sources import Found

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -16,7 +16,7 @@ from indexer.source import Source
 from indexer.target import Target
 from indexer.testing import is_test, tests_in
 
-_MOST_FILES_READ = 40
+_MOST_FILES_READ, _MOST_FILES_TRIED = 40, 4
 _LONGEST_EXAMPLE_LINES = 25
 _LEAST_LIKENESS = 4  # about what one rare word of the target's own name weighs
 _MARKS_OF_A_TEST = re.compile(r"^tests?_|[._](tests?|spec)$")
@@ -37,9 +37,22 @@ class Home:
         return self.example.short_name if self.example and self.example.path == self.path else ""
 
 
-def home_for(project: Project, source: Source, target: Target, instruction: str) -> Home:
-    """The module's namesake, or the tests that name the target, or those that are about the same things."""
+def home_for(
+    project: Project, source: Source, target: Target, instruction: str, can_load: Callable[[str], bool]
+) -> Home:
+    """Choose the likeliest place, passing over files whose tests the runner cannot load."""
     files = _test_files(project, target.path)
+    first = home = _home_among(files, project, source, target, instruction)
+    for _ in range(_MOST_FILES_TRIED):
+        if not home.example or files == [first.path] or can_load(home.example.path):
+            return home
+        files = [file for file in files if file != home.example.path]
+        home = _home_among(files, project, source, target, instruction)
+    return first
+
+
+def _home_among(files: Sequence[str], project: Project, source: Source, target: Target, instruction: str) -> Home:
+    """The module's namesake, or the tests that name the target, or those that are about the same things."""
     namesakes = [path for path in files if _stem(path) == _stem(target.path)][:1]
     likeness = _Likeness(project.codebase, source, target, instruction)
 

@@ -103,7 +103,7 @@ class Proving(Task):
         if session.failing and not session.options.preserve:
             return None  # the named test is the proof
         sources = {its.path: session.destination.read(its.path) for its in self._targets}
-        home = home_for(session.project, sources[target.path], target, instruction)
+        home = home_for(session.project, sources[target.path], target, instruction, session.can_load)
         if not session.options.dry_run:
             session.writer.require_writable(home.path)
         brief = NewTests(

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -27,7 +28,7 @@ _SECONDS = 900
 class GoTools(Toolchain):
     suffixes = (".go",)
     test_framework = "the testing package"
-    remedy = "see that `go test` passes with what is downloaded already, or set `test_command`"
+    remedy = "Install Go and run `go mod download`, as checks download nothing."
 
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self.workspace, self.runner = workspace, runner
@@ -73,8 +74,9 @@ class GoTools(Toolchain):
             faults |= dict.fromkeys(self._faults(module, _BUILD))
             if built := self.go.having(module, packages, "GoFiles", "CgoFiles", "TestGoFiles", "XTestGoFiles"):
                 faults |= dict.fromkeys(self._faults(module, ["vet", *built]))
-        blind_spots = (self._blind_spot(region.path) for region in regions)
-        return TypeRun("go build and go vet", (*faults,), next(filter(None, blind_spots), ""))
+        run = TypeRun("go build and go vet", (*faults,))
+        partial = [self._with_blind_spot(run, path) for path in dict.fromkeys(region.path for region in regions)]
+        return max(partial, key=lambda found: (found.has_stopped, bool(found.blind_spot)), default=run)
 
     def silent_users(self, path: str, paths: Collection[str]) -> Collection[str]:
         """The nearest file will do, as its whole module is built."""
@@ -106,9 +108,9 @@ class GoTools(Toolchain):
             raise Unavailable(f"go {arguments[0]} could not run: {why}")
         return found
 
-    def _blind_spot(self, path: str) -> str:
+    def _with_blind_spot(self, run: TypeRun, path: str) -> TypeRun:
         if IGNORED_FOLDER.search(path):
-            return f"Go leaves the folder of {path} out"
+            return replace(run, blind_spot=f"Go leaves the folder of {path} out")
         [(module, packages)] = self.go.packages([path]).items()
         done = self.go.run(
             module, ["list", "-e", "-export", "-json=IgnoredGoFiles,Error,DepsErrors", *packages], _SECONDS
@@ -116,6 +118,9 @@ class GoTools(Toolchain):
         listing = re.search(r"^\{.*\}", done.output, re.DOTALL | re.MULTILINE)
         facts: dict[str, Any] = json.loads(listing[0]) if listing else {"Error": {"Err": done.output}}
         if path.rpartition("/")[2] in facts.get("IgnoredGoFiles", ()):
-            return f"build constraints leave {path} out on this machine"
+            return replace(run, blind_spot=f"build constraints leave {path} out on this machine")
         errors = [facts["Error"]] if "Error" in facts else facts.get("DepsErrors", [])
-        return f"the package did not build before the edit either: {last_words(errors[0]['Err'])}" if errors else ""
+        if not errors:
+            return run
+        cause = last_words(errors[0]["Err"])
+        return replace(run, blind_spot=f"the package did not build before the edit either: {cause}", has_stopped=True)

@@ -27,7 +27,7 @@ _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".
 
 class JavaScriptTools(Toolchain):
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
-    remedy = "see that the project's dependencies are installed, or set `test_command`"
+    remedy = "Install the project's dependencies."
 
     def __init__(self, workspace: Workspace, runner: Runner, edited: Collection[str]) -> None:
         """The tests of the packages that hold the `edited` files are run, and of those that depend on them."""

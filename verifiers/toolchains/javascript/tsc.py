@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from verifiers.candidate import Files, Region
-from verifiers.report import Diagnostic, Place, Unavailable
+from verifiers.report import Diagnostic, NotApplicable, Place, Unavailable
 from verifiers.runner import Runner, last_words
 from verifiers.toolchains.base import TypeRun, diagnose
-from verifiers.toolchains.javascript.package import Package, dependents_of
+from verifiers.toolchains.javascript.package import Package, dependents_of, packages_in
 from verifiers.workspace import Workspace
 
 _CANARY = b"\n;(0).cavemanCanary;\n"
@@ -36,15 +36,15 @@ def check(
             if path not in tsc.seen_by:
                 tsc.run(config)
     if not tsc.tried:
-        raise Unavailable("there is no tsconfig.json or jsconfig.json")
+        raise NotApplicable("there is no tsconfig.json or jsconfig.json")
     for path in paths:
         for config in tsc.downstream(path):
             tsc.run(config)
     has_stopped = "error TS" in tsc.output and not tsc.seen_by
     why = f": {last_words(tsc.output, 1)}" if has_stopped else "; see `include` and `checkJs`"
     blind = [f"tsc does not check {region.path}{why}" for region in regions if region.path not in tsc.seen_by]
-    blind += [f"tsc cannot see into a project that is not built: {f}" for f in tsc.faults if "TS6305" in f.message]
-    return TypeRun("tsc", (*tsc.faults,), next(iter(blind), ""))
+    unbuilt = [f"tsc cannot see into a project that is not built: {f}" for f in tsc.faults if "TS6305" in f.message]
+    return TypeRun("tsc", (*tsc.faults,), next(iter(blind + unbuilt), ""), has_stopped or bool(unbuilt))
 
 
 class _Tsc:
@@ -93,7 +93,9 @@ class _Tsc:
     def _output(self, config: Path, emits: bool) -> str:
         workspace = self._workspace
         if not (program := Package(config.parent, workspace.top).program("tsc")):
-            raise Unavailable("tsc is not installed; add typescript to the project")
+            if any("typescript" in package.dependencies for package in packages_in(workspace).values()):
+                raise Unavailable("tsc is not installed")
+            raise NotApplicable("tsc is not installed; add typescript to the project")
         memory = workspace.home / f"{workspace.relative(str(config)).replace('/', '-')}.tsbuildinfo"
         options = ["--pretty", "false", "--incremental", "--tsBuildInfoFile", str(memory)]
         if emits:

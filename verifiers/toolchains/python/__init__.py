@@ -33,7 +33,8 @@ class PythonTools(Toolchain):
 
     @property
     def remedy(self) -> str:
-        return f"if {self.environment.python} is not the project's Python, set `python`; or else set `test_command`"
+        python = self.environment.python
+        return f"Install the project's development dependencies for {python}, or set `python` to the one that has them."
 
     @property
     def test_framework(self) -> str:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from verifiers.candidate import Files, Region
-from verifiers.report import Place
+from verifiers.report import NotApplicable, Place, Unavailable
 from verifiers.toolchains.base import TypeRun, diagnose
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.mypy import Mypy
@@ -43,18 +43,27 @@ def check(env: Environment, files: Files, paths: Sequence[str], regions: Sequenc
         checkers[checker_for(env, path)].append(path)
     faults, unseen = [], dict(canaries)
     for checker, its_paths in checkers.items():
-        for path, line, message in checker.errors(its_paths):
+        for path, line, message in _errors(checker, its_paths):
             shifted = [added + count for count, added in enumerate(added_lines[path])]
             if names := [name for name in canaries if name in message]:
                 unseen.pop(names[0], None)
             elif line not in shifted and (path not in files or line <= len(shifted) + files[path].count(b"\n") + 1):
                 faults.append(diagnose(message, Place(path, line - bisect_left(shifted, line))))
-    checker, blind_spot = next(iter(checkers)), ""
+    checker, blind_spot, blocker = next(iter(checkers)), "", ""
     if missed := next(iter(unseen.values()), None):
         blocker = next((str(f) for f in faults if f.places[0].path not in paths or "[syntax]" in f.message), "")
         cause = blocker or f"the project's settings exempt it, or {checker.name} takes it for unreachable"
         blind_spot = f"{checker.name} did not check {missed.name or missed.path}: {cause}"
-    return TypeRun(checker.name, tuple(faults), blind_spot, checker.is_chosen)
+    return TypeRun(checker.name, tuple(faults), blind_spot, has_stopped=checker.is_chosen and bool(blocker))
+
+
+def _errors(checker: Mypy | Pyright, paths: Sequence[str]) -> list[tuple[str, int, str]]:
+    try:
+        return list(checker.errors(paths))
+    except Unavailable as error:
+        if checker.is_chosen:
+            raise
+        raise NotApplicable(str(error)) from None
 
 
 def _with_statement(data: bytes, statement: str, line: int, column: int) -> tuple[bytes, bool]:

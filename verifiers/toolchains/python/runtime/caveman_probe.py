@@ -46,6 +46,10 @@ def hit(marker: str) -> None:
 
 
 def is_wanted(test: str) -> bool:
+    if PLAN["matching"]:
+        import re  # every process of a test run loads this file, and few need it
+
+        return any(re.fullmatch(pattern, test, re.DOTALL) for pattern in PLAN["matching"])
     return PLAN["just"] is None or test in PLAN["just"]
 
 

@@ -38,6 +38,24 @@ def nested(node: Any) -> Iterator[Any]:
         yield from nested(child)
 
 
+def runnable(node: Any) -> Iterator[Any]:
+    """Like `nested`, but without what is there only for a type checker."""
+    test = getattr(node, "test", None)
+    if isinstance(node, ast.If) and getattr(test, "id", getattr(test, "attr", "")) == "TYPE_CHECKING":
+        inside = node.orelse
+    elif isinstance(node, FUNCTIONS) and all(map(is_ellipsis, code_of(node))):  # an overload, or a protocol's method
+        inside = []
+    else:
+        inside = children(node)
+    for child in inside:
+        yield child
+        yield from runnable(child)
+
+
+def is_ellipsis(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and getattr(node.value, "value", None) is Ellipsis
+
+
 def code_of(node: Any) -> list[Any]:
     return list(node.body if ast.get_docstring(node, clean=False) is None else node.body[1:])
 
@@ -148,7 +166,7 @@ class File:
         return range(first_line, max(self.start(getattr(inner, "pattern", inner))[0], first_line + 1))
 
     def mark_changes(self, top: Any) -> Iterator[tuple[int, str]]:
-        for node in nested(top) if self.changed else ():
+        for node in runnable(top) if self.changed else ():
             is_text = isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
             if not (is_text or is_future(node)) and (own := self.changed.intersection(self.own_lines(node))):
                 marker = "{}:{}:{}".format(self.path, *self.start(getattr(node, "pattern", node)))
