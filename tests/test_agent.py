@@ -296,3 +296,46 @@ def test_a_test_that_is_weakened_by_itself_is_named(project, model):
     model.will(act("read_file", path="test_bank.py"), weakening, DONE)
     [edit] = project.caveman("agent", "tidy", "--json").json["edits"]
     assert "test_bank.py::test_fee may check less than it did: it loses `assert fee(3) == 7`." in edit["notes"]
+
+
+def test_a_long_read_is_cut_at_its_end_and_says_where_to_go_on(project, model):
+    project.write("m.py", "".join(f"NAME_{n} = '{'x' * 60}'\n" for n in range(1, 301)))
+    hundred, whole = results(
+        project, model, act("read_file", path="m.py", lines="1-100"), act("read_file", path="m.py")
+    )
+    assert all(f"NAME_{n} " in hundred for n in range(1, 101))
+    assert "NAME_163 = " in whole.rpartition("[read_file")[2]
+    assert "The rest is LINES: 164-300." in whole
+
+
+def test_a_refused_option_is_named(project, model):
+    told = results(project, model, act("run_command", command="grep -P x ."), act("run_command", command="pytest -k x"))
+    assert "grep may not have the option -P" in told[0]
+    assert "Tests may not have the option -k" in told[1]
+
+
+def test_edits_in_a_row_are_never_split(project, model):
+    writes = [act("write_file", "text", path=f"{n}.txt") for n in range(7)]
+    results(project, model, "\n".join([*writes[:2], act("write_file", path="no-block.txt")]))
+    assert not list(project.root.glob("*.txt"))
+    results(project, model, "\n".join(writes))
+    assert len(list(project.root.glob("*.txt"))) == 7
+
+
+def test_the_agent_is_shown_the_named_test_and_is_not_done_while_it_fails(project, model):
+    project.write_all(
+        {"m.py": "def one():\n    return 2\n", "test_m.py": "import m\ndef test_one(): assert m.one() == 1\n"}
+    )
+    model.will(DONE, act("edit_function", "def one():\n    return 1", target="m.py::one"), DONE)
+    ran = project.caveman("agent", "mend it", "--test", "test_m.py::test_one")
+    assert "assert 2 == 1" in model.received[0].prompt
+    assert "still fails" in model.received[1].prompt
+    assert (ran.code, ran.out.count("caveman undo")) == (0, 1)
+
+
+def test_the_agent_is_told_whether_its_new_tests_ran(project, model):
+    project.write("test_old.py", "def test_old(): pass\n")
+    tests = "import pytest\ndef test_a(): pass\ndef test_b(): pytest.skip()"
+    model.will(act("write_file", tests, path="test_new.py"), DONE)
+    project.caveman("agent", "add tests")
+    assert "in test_new.py, 1 passed and 1 skipped" in model.received[1].prompt

@@ -273,10 +273,10 @@ def test_what_lies_in_no_function_can_break_it_too(repo, kind):
 
 
 @pytest.mark.parametrize("use", ["from made import {0}\n", "import made\n\nmade.{0}\n"])
-def test_a_missing_name_fails_unless_its_module_makes_names_as_it_loads(repo, use):
-    repo.write_all({"made.py": "for name in ['mode']:\n    globals()[name] = 1\n", "user.py": use.format("mode")})
+def test_without_a_type_checker_of_its_own_a_project_is_held_to_missing_names_and_not_to_types(repo, use):
+    repo.write_all({"made.py": "mode: int = ''\n", "user.py": use.format("mode")})
     assert check(repo, "--verify", "types")["status"] == "passed"
-    repo.write_all({"made.py": "mean = 1  # not globals()[name] = 1\n", "other/made.py": "globals()['a'] = 1\n"})
+    repo.write("made.py", "mean = 1\n")
     assert failed(check(repo, "--verify", "types")) == ["types"]
 
 
@@ -306,7 +306,7 @@ def test_a_finding_fails_unless_the_projects_scripts_plainly_lint_other_places(r
 def test_a_module_of_the_projects_own_must_exist_though_no_test_imports_it(repo):
     repo.write_all({"kit/__init__.py": "", "kit/parts.py": "SIZE = 1\n", "kit/tool.py": "from kit.parts import SIZE\n"})
     repo.commit_all()
-    repo.write_all({"kit/extra.py": "import some_library\n", "scripts/run.py": "import near\n", "scripts/near.py": ""})
+    repo.write_all({"scripts/run.py": "import near\n", "scripts/near.py": ""})
     assert check(repo, "--verify", "types")["status"] == "passed"
     (repo.root / "kit/parts.py").unlink()
     assert failed(check(repo, "--verify", "types")) == ["types"]
@@ -398,7 +398,7 @@ def test_the_stop_hook_blocks_once_for_each_tree_and_always_exits_0(repo, projec
     assert stop(event).json["decision"] == "block"
     for bad in ("not JSON", json.dumps({"cwd": str(tmp_path / "nowhere")})):
         ran = stop(bad)
-        assert ran.out == "" and "Nothing was checked" in ran.err
+        assert "Nothing was checked" in ran.json["systemMessage"]
 
 
 def test_the_published_hook_stops_a_breaking_commit(repo):

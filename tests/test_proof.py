@@ -349,3 +349,40 @@ def test_a_batch_edits_a_test_without_asking_for_its_proof(bank, model):
     writers = Writers(model, [OLD_TEST.replace("fee(3) == 7", "fee(4) == 9")])
     [row] = bank.caveman("batch", "tests/*.py::*", "-m", "use 4", "--prove", "--yes", "--json").rows
     assert (row["status"], row["proof"], writers.tests) == ("applied", None, [])
+
+
+@pytest.mark.parametrize(("claim", "outcome"), [("assert tax(3) == 6", "proven"), ("tax(3)", "unproven")])
+def test_a_test_of_a_new_name_proves_it_only_by_catching_a_mutant(bank, model, claim, outcome):
+    Writers(
+        model,
+        ["def tax(amount):\n    return amount * 2\n"],
+        [f"from bank import tax\n\ndef test_tax():\n    {claim}\n"],
+    )
+    assert bank.fix("bank.py::tax", new=True, prove=True, rounds=1).proof.outcome == outcome
+
+
+def test_a_test_that_only_lacks_a_new_helper_is_no_witness(bank, model):
+    edit = (
+        f"def base():\n    return 1\n\n{FEE.replace('    base = 1', '    extra = base()').replace('+ base', '+ extra')}"
+    )
+    Writers(model, [edit], ["from bank import base\n\ndef test_base():\n    assert fee(0) == base()\n"])
+    result = bank.fix(TARGET, prove=True, rounds=1, yes=True)
+    assert (result.status, result.proof.outcome) == ("held", "unproven")
+    assert "only for want of a new name" in result.proof.detail
+
+
+def test_new_tests_do_not_go_to_a_file_that_cannot_load(bank, model):
+    bank.write("tests/test_bank.py", f"import absent_package\n{TESTS}")
+    bank.write("tests/test_money.py", TESTS)
+    writers = Writers(model, [GUARDED], [WITNESS, "NONE"])
+    result = bank.fix(TARGET, prove=True)
+    assert result.proof.tests == ("tests/test_money.py::test_zero",)
+    assert "tests/test_money.py" in writers.tests[0]
+
+
+def test_a_quick_new_test_in_a_slow_file_proves_the_edit_and_counts_as_evidence(bank, model):
+    bank.write("tests/test_bank.py", f"import time\n{TESTS.replace('    assert', '    time.sleep(60); assert')}")
+    Writers(model, [GUARDED], [WITNESS, "NONE"])
+    result = bank.fix(TARGET, prove=True, test_budget=5, allow=["unchecked"])
+    assert (result.proof.outcome, result.untested_lines) == ("proven", ())
+    assert "ran out" in result.unchecked[0].cause

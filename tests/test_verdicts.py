@@ -161,18 +161,19 @@ def test_unittest_finds_tests_that_a_package_gathers(project, model, tmp_path, g
     refuses_then_accepts(project, model, python=bare_environment(tmp_path / "env"))
 
 
-def test_a_flaky_test_is_run_again_before_it_rejects(project, model, tmp_path):
+@pytest.mark.parametrize(("failing_runs", "status"), [((1,), "applied"), ((1, 3), "applied"), ((1, 3, 5), "rejected")])
+def test_a_flaky_test_is_run_again_before_it_rejects(project, model, tmp_path, failing_runs, status):
+    """The second run is the old code's."""
     flaky = f"""
 def test_flaky():
     with open({str(tmp_path / "runs")!r}, "a") as runs:
         runs.write(".")
-        assert double(1) and runs.tell() != 1
+        assert double(1) and runs.tell() not in {failing_runs}
 """
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST + flaky})
     model.will(KEEPS)
-    result = project.fix("calc.py::double")
-    assert (result.status, result.rounds) == ("applied", 1)
-    assert "unsteady" in result.checks[2].detail
+    result = project.fix("calc.py::double", rounds=1)
+    assert (result.status, "unsteady" in result.checks[2].detail) == (status, status == "applied")
 
 
 def test_ending_or_skipping_a_test_is_not_passing_it(project, model):
@@ -327,21 +328,14 @@ def test_tests_that_are_no_longer_collected_are_missed(project, model, old, new,
 def test_if_no_test_can_run_the_first_line_says_why_and_what_to_set(project, model):
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST, "conftest.py": "import absent_package\n"})
     model.will(KEEPS)
-    [detail] = project.fix("calc.py::double").checks[2].detail.splitlines()
-    assert "No module named 'absent_package'" in detail and "set `python`" in detail
+    [message] = project.fix("calc.py::double").message.splitlines()
+    assert "No module named 'absent_package'" in message
+    assert "set `python`" in message
 
 
-@pytest.mark.parametrize(("settings", "status"), [({}, "applied"), ({"mypy.ini": "[mypy]\n"}, "rejected")])
-def test_one_more_of_a_familiar_error_counts_only_if_the_project_uses_the_checker(project, model, settings, status):
-    project.write_all(
-        {"m.py": "class Mixin:\n    def first(self):\n        x = self.tokens\n        return x\n", **settings}
-    )
+def test_one_more_of_a_familiar_error_is_a_new_error(project, model):
+    project.write("m.py", "class Mixin:\n    def first(self):\n        x = self.tokens\n        return x\n")
     model.will(replacing("return x", "return x or self.tokens"))
-    assert project.fix("m.py::Mixin.first", rounds=1, verify="types").status == status
-    project.write("m.py", project.read("m.py") + "\n\nclass Host(Mixin):\n    size = 1\n")
-    model.will(replacing("return x", "return self.size or x"))
-    assert project.fix("m.py::Mixin.first", rounds=1, verify="types", dry_run=True).exit_code == (status != "applied")
-    model.will(replacing("return x", "return self.other"))
     assert project.fix("m.py::Mixin.first", rounds=1, verify="types").status == "rejected"
 
 

@@ -94,10 +94,10 @@ def _progress(record: Record) -> str:
 
 
 def main() -> int:
-    entries = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
     parser = argparse.ArgumentParser(prog="python -m benchmarks.verdicts", description=__doc__)
     parser.add_argument("checkouts", type=Path, nargs="?", help="the folder that holds a checkout of each project")
-    parser.add_argument("--projects", nargs="+", choices=entries, default=list(entries))
+    parser.add_argument("--list", choices=["projects", "unseen"], default="projects", help="the TOML file of projects")
+    parser.add_argument("--projects", nargs="+", help="some of those in the list")
     parser.add_argument("--count", type=int, help="edits for each project, in place of its own number")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--program", default=str(BIN / "caveman-fix"))
@@ -108,6 +108,9 @@ def main() -> int:
         return 0 if report(read_logs(options.report, Record)) else 1
     if not options.checkouts:
         parser.error("name the folder of checkouts")
+    entries = tomllib.loads(Path(__file__).with_name(f"{options.list}.toml").read_text())
+    if unknown := set(options.projects or ()) - entries.keys():
+        parser.error(f"{options.list}.toml has no {min(unknown)}")
     found = shutil.which(options.program)
     if not (found or options.oracle_only):
         parser.error(f"{options.program} is not a program")
@@ -116,7 +119,7 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files are put back
 
     def records() -> Iterator[Record]:
-        for name in options.projects:
+        for name in options.projects or entries:
             checkout = Checkout(Project(name, **entries[name]), options.checkouts.resolve() / name)
             with checkout.borrowed():
                 yield from measure(checkout, options.count or checkout.project.edits, options.seed, program)

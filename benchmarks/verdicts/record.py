@@ -53,6 +53,7 @@ def _row(name: str, records: Sequence[Record]) -> list[object]:
     return [
         *(name, len(records), len(failing), as_tested, sum(r.status == "applied" for r in failing) - as_tested),
         *(len(records) - len(failing), sum(record.is_wrongly_refused for record in records)),
+        sum(record.is_wrongly_refused and record.status == "held" for record in records),
         *(sum(record.skips(tier) for record in records) for tier in _TIERS),
         f"{statistics.median(record.seconds for record in records):.1f}",
     ]
@@ -65,7 +66,7 @@ def report(records: Sequence[Record]) -> bool:
     head = ["project", "edits", "oracle fails", "applied as `tested`", "applied with less", "oracle passes", "refused"]
     names = dict.fromkeys(record.project for record in records)
     rows = [*(_row(name, [r for r in records if r.project == name]) for name in names), _row("all", records)]
-    head += [*(f"{tier} skipped" for tier in _TIERS), "median seconds"]
+    head += ["of those, held", *(f"{tier} skipped" for tier in _TIERS), "median seconds"]
     shown = range(len(head)) if any(record.status for record in records) else (0, 1, 2, 5)
     table([head[column] for column in shown], [[row[column] for column in shown] for row in rows])
     refused, passing = sum(r.is_wrongly_refused for r in records), sum(not r.oracle_failed for r in records)

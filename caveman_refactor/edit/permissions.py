@@ -11,7 +11,7 @@ _SPEAKS_OF: dict[Leave, str] = {
     "decorators": r"decorator|static|class ?method|instance method",
     "docstring": r"doc ?string|doc comment|jsdoc|\bdocs\b|documentation",
     "modifiers": r"static|instance method|[gs]etter|export",
-    "suppressions": r"noqa|type: ?ignore|ts-(ignore|expect)|nolint|nosec|no cover|-disable|: ?disable|suppress|silence",
+    "suppressions": r"noqa|[:-] ?(ignore|expect|disable)|nolint|nosec|no cover|suppress|silence",
 }
 
 
