@@ -156,13 +156,16 @@ def test_so_is_node(tmp_path, model):
 
 def test_a_tool_that_goes_over_gives_no_answer(tmp_path):
     with pytest.raises(Unavailable, match="went over the memory_limit of 100 MB"):
-        Runner([], lambda: False, NoFence(), 100).run([sys.executable, "-c", HOARD], tmp_path, 60)
+        Runner([], lambda: False, NoFence(), memory_limit=100).run([sys.executable, "-c", HOARD], tmp_path, 60)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
 def test_memory_that_forked_workers_share_counts_once(tmp_path):
     forks = "import os, time; hoard = b'x' * 60_000_000; os.fork(); os.fork(); time.sleep(0.5)"
-    assert Runner([], lambda: False, NoFence(), 150).run([sys.executable, "-c", forks], tmp_path, 60).code == 0
+    assert (
+        Runner([], lambda: False, NoFence(), memory_limit=150).run([sys.executable, "-c", forks], tmp_path, 60).code
+        == 0
+    )
 
 
 @pytest.mark.skipif(not Path("/bin/ps").exists(), reason="it needs ps")

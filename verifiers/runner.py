@@ -41,8 +41,15 @@ class Runner:
     """Every process of a check starts here."""
 
     def __init__(
-        self, secrets: Sequence[str], is_called_off: Callable[[], bool], fence: Fence, memory_limit: int = 0
+        self,
+        secrets: Sequence[str],
+        is_called_off: Callable[[], bool],
+        fence: Fence,
+        passed: Sequence[str] = (),
+        memory_limit: int = 0,
     ) -> None:
+        """`passed` names variables that checks get although they look like keys."""
+        self._passed = passed
         self._secrets, self._is_called_off, self.fence = secrets, is_called_off, fence
         self._memory_limit = memory_limit  # in megabytes; 0 for none
 
@@ -51,7 +58,7 @@ class Runner:
             name: value
             for name, value in os.environ.items()
             if not name.startswith(_WITHHELD)
-            and not name.endswith("_API_KEY")
+            and (name in self._passed or not name.endswith("_API_KEY"))
             and not any(secret in value for secret in self._secrets)
         }
 

@@ -35,7 +35,8 @@ def open_verifier(
         holdings = Holdings(top_of(root), root, settings, fence, paths, Ignored(root))
         with closing(Workspace(home, holdings, settings)) as workspace:
             memory, reach = Memory(project.state / "baselines"), IndexReach(project, settings.is_loose)
-            runner = Runner(settings.secrets, is_called_off, fence, project.settings.memory_limit)
+            passed, memory_limit = project.settings.pass_env, project.settings.memory_limit
+            runner = Runner(settings.secrets, is_called_off, fence, passed, memory_limit)
             yield Verifier(workspace, runner, memory, reach, paths, show)
 
 

@@ -249,7 +249,7 @@ class Writer:
 
 @contextmanager
 def open_writer(project: Project) -> Iterator[Writer]:
-    with closing(Journal(project.state, project.settings.secrets)) as journal:
+    with closing(Journal(project.state, project.redactor)) as journal:
         writer = Writer(project.root, journal, project.observer)
         writer.recover()
         yield writer
