@@ -6,6 +6,11 @@ import sys
 
 import pytest
 
+from caveman_refactor.api import apply
+from caveman_refactor.events import Unattended
+from caveman_refactor.options import Options
+from caveman_refactor.project import Project
+from caveman_refactor.store.writer import open_writer
 from tests.endpoint import block, replacing
 
 OLD = {
@@ -98,7 +103,8 @@ def test_files_that_cannot_be_taken_back_stay_and_are_named(torn, move_on):
 @pytest.mark.parametrize(("version", "whole"), [("old", OLD), ("new", NEW)])
 def test_the_copies_that_are_named_make_the_project_whole(torn, version, whole):
     commit(torn)
-    told = torn.caveman("log").err
+    [run] = torn.caveman("log", "--json").json["runs"]
+    told = torn.caveman("log", run["id"]).out
     for copy, path in re.findall(rf"{version}\s+text\s+is\s+in\s+(\S+-(\w+\.py)\.bak)", told):
         torn.write(path, torn.read(copy))
     assert texts(torn) == whole
@@ -130,12 +136,6 @@ def test_a_hard_link_that_a_write_splits_is_named(committed):
 
 
 def test_a_waiting_edit_outlives_later_commands_and_can_then_be_undone(project, model, monkeypatch):
-    from caveman_refactor.api import apply
-    from caveman_refactor.events import Unattended
-    from caveman_refactor.options import Options
-    from caveman_refactor.project import Project
-    from caveman_refactor.store.writer import open_writer
-
     monkeypatch.setattr("caveman_refactor.store.journal.COMMANDS_KEPT", 2)
     project.write_all(OLD)
     model.will(replacing("return n", "return +n"), block(OLD["m.py"]))

@@ -127,21 +127,25 @@ class Writer:
             self._close(plan, is_complete=False)
             return
         if written == plan.files or self._was_completed(plan):
-            self._warn(f"{plan.title} was interrupted, but all its files are written. It counts as {plan.status}.")
+            self._report(
+                plan, f"{plan.title} was interrupted, but all its files are written. It counts as {plan.status}."
+            )
             self._close(plan, is_complete=True)
             return
         is_as_it_was_left = len(written) + len(unwritten) == len(plan.files)
         with suppress(OSError):  # a file that cannot be written is named with the rest
             if is_as_it_was_left and all(map(self._can_restore, written)):
                 self._restore(written)
-                self._warn(f"{plan.title} was interrupted half way, so it is taken back in {_listed(written)}.")
+                self._report(plan, f"{plan.title} was interrupted half way, so it is taken back in {_listed(written)}.")
                 self._close(plan, is_complete=False)
                 return
             # What an undo has written often equals the last commit, and then only the rest is ours to touch.
             if is_as_it_was_left and plan.status == "undone" and all(map(self._can_finish, unwritten)):
                 for file in unwritten:
                     self._put(file.path, is_deleted=not file.after)
-                self._warn(f"{plan.title} was interrupted half way, and is now finished in {_listed(unwritten)}.")
+                self._report(
+                    plan, f"{plan.title} was interrupted half way, and is now finished in {_listed(unwritten)}."
+                )
                 self._close(plan, is_complete=True)
                 return
         self._hand_over(plan)
@@ -170,7 +174,7 @@ class Writer:
         lines.append(
             "If you have not settled it yet, give them all the old text or all the new, keeping your own work."
         )
-        self._warn("\n".join(lines))
+        self._report(plan, "\n".join(lines))
         self._close(plan, is_complete=False)
 
     def _was_completed(self, plan: Plan) -> bool:
@@ -207,6 +211,12 @@ class Writer:
             if is_complete:
                 db.executemany("UPDATE runs SET status = ? WHERE id = ?", [(plan.status, run) for run in plan.runs])
             db.execute("DELETE FROM unfinished_write")
+
+    def _report(self, plan: Plan, text: str) -> None:
+        """Warn, and keep the words for `caveman log ID`, as nobody may be watching."""
+        query = "UPDATE runs SET result = json_set(result, '$.message', ?) WHERE id IN (SELECT value FROM json_each(?))"
+        self.journal.rows(query, text, to_json(plan.runs))
+        self._warn(text)
 
     def _warn(self, text: str) -> None:
         self._observer.tell(Event("warning", text))
