@@ -174,8 +174,8 @@ def test_a_file_that_a_batch_has_changed_and_changed_back_holds_no_other_back(pr
 def test_an_old_buffer_that_is_saved_over_a_write_is_not_taken_for_the_edit(project, model, monkeypatch):
     put = Writer._put
 
-    def put_and_lose(writer, path, data):
-        put(writer, path, data)
+    def put_and_lose(writer, path, is_deleted):
+        put(writer, path, is_deleted)
         project.write("m.py", PRICE)
 
     monkeypatch.setattr(Writer, "_put", put_and_lose)
