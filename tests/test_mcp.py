@@ -51,6 +51,20 @@ def test_another_agent_edits_through_the_sdk_without_an_endpoint(shop, tmp_path)
 ADD = "def add(a: int, b: int) -> int:\n    s = a + b\n    t = s\n    return t\n"
 
 
+def test_a_client_cannot_allow_an_unchecked_edit(project):
+    project.write_all({"m.py": ADD, "test_m.py": "import absent_package\nfrom m import add\n"})
+    edit = {"target": "m.py::add", "code": ADD.replace("a + b", "a - b")}
+
+    async def session():
+        async with served(project) as client:
+            held = await client.call_tool("replace_function", edit)
+            insisted = await client.call_tool("replace_function", edit | {"allow": ["unchecked"]})
+            return held.structured_content["status"], insisted.is_error
+
+    assert asyncio.run(session()) == ("held", True)
+    assert project.read("m.py") == ADD
+
+
 def served(project, *options):
     """From another folder, as a desktop client starts it."""
     arguments = ["mcp", "--project", str(project.root), *options]

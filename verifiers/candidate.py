@@ -49,6 +49,11 @@ class Case:
     def title(self) -> str:
         return self.name.rpartition(".")[2]
 
+    @property
+    def inherited_pattern(self) -> str:
+        """A test of a base class runs under the names of its heirs."""
+        return "[^:]*::" + self.pattern.partition("(?:::| > )")[2] if "." in self.name else self.pattern
+
 
 @dataclass(frozen=True)
 class FormerTest:

@@ -64,7 +64,7 @@ def _misses(audience: Audience, found: Trials) -> Iterator[_Miss]:
     unpassed = sorted(outcomes.keys() - found.passed - {test for trial in found.trials for test in trial.new_failures})
     for test in (test for test in unpassed if outcomes[test] == "failed"):
         yield _Miss(test, "fails" if "::" in test else "does not load", failures[test].message, failures[test].output)
-    silent = sorted((found.finished & audience.importing) - {*map(file_of, outcomes)})
+    silent = sorted((found.finished & audience.with_tests) - {*map(file_of, outcomes)})
     if breakdown := _breakdown(found):
         yield from (_Miss(file, "does not load", breakdown.error, breakdown.output) for file in silent)
     yield from (_Miss(test, "is skipped") for test in unpassed if outcomes[test] == "skipped")

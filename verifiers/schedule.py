@@ -11,7 +11,7 @@ from verifiers.reach import Reach
 from verifiers.toolchains.base import ANYTHING, Survey, Toolchain
 from verifiers.workspace import Workspace
 
-A_TEST = re.compile(rb"\bdef test|\bfunc Test|\b(?:it|test)[.(]|>>> ")
+A_TEST = re.compile(rb"^\s*(?:(?:async )?def test|func Test|(?:it|test)(?:\.\w+)*\()", re.MULTILINE)
 _MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod")
 
 
@@ -19,8 +19,9 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod")
 class Audience:
     """The test files that could judge one region of a change."""
 
-    importing: Set[str]  # they hold tests, and can load its file
+    importing: Set[str]  # they can load its file
     related: Set[str]  # they name it, or were seen to reach it
+    with_tests: Set[str]  # those importing that look as if they held any
     in_its_package: Set[str]  # those importing that are not some example's, or another package's
     passed_before: Set[str]  # those importing that have tests which passed, and that did not need to run again
     is_one_command: bool  # a test_command, which cannot be narrowed
@@ -73,11 +74,12 @@ class Schedule:
         else:
             importing, related = self._bearing_on(candidate.paths_aside, candidate.after), set()
         there = self._workspace.paths_with(candidate.after)
-        importing = {file for file in importing & there if A_TEST.search(self._workspace.read(file, candidate.after))}
+        importing &= there
         package = _package_of(region.path, there) if region else None
         return Audience(
             importing,
             related,
+            with_tests={file for file in importing if A_TEST.search(self._workspace.read(file, candidate.after))},
             in_its_package={file for file in importing if _package_of(file, there) == package},
             passed_before={file for file in importing - finished if self._chart.passed_in(file)},
             is_one_command=not self._tools.can_select_tests,

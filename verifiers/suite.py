@@ -92,6 +92,8 @@ class Suite:
         return audiences
 
     def can_load(self, file: str, files: Files) -> bool:
+        if not self._tools.can_select_tests:
+            return True
         listing = Selection(only=frozenset([file]), just=frozenset())
         run = self._old_runs.run(files, listing, _LOADING_SECONDS)
         tests = (*run.listed, *run.outcomes)

@@ -109,8 +109,7 @@ class Performer:
 
 def _why_held(result: Result) -> str:
     if not result.checks:
-        reason = result.message.partition(" To verify")[0]
-        return f"{reason} Only the user can approve that. Make a smaller edit, or go on to other work."
+        return f"{result.message}\nOnly the user can approve that. Make a smaller edit, or go on to other work."
     if result.proof and result.proof.outcome == "unproven":
         return f"It is unproven: {result.proof.detail}. Send it again, with a test that fails without it."
     if result.unchecked:

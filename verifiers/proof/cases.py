@@ -121,10 +121,9 @@ class Hearing:
         return any(not {NO_TEST, *tests}.isdisjoint(run.hits.get(marker, ())) for marker in markers)
 
     def _ids(self, case: Case) -> list[str]:
-        """A test of a base class runs under the names of its heirs."""
         tests = [test for test in self._first.outcomes if "::" in test and case.path in ("", file_of(test))]
         names = {test: test.partition("::")[2] for test in tests}
-        patterns = case.pattern, _as_inherited(case)
+        patterns = case.pattern, case.inherited_pattern
         matching = ([test for test in tests if re.fullmatch(pattern, names[test], re.DOTALL)] for pattern in patterns)
         return next(filter(None, matching), [])
 
@@ -158,7 +157,7 @@ class Hearing:
 
     @cached_property
     def _first(self) -> TestRun:
-        own = Selection(only=frozenset(case.path for case in self.cases), matching=tuple(map(_id_pattern, self.cases)))
+        own = self.tools.selection_for(self.cases)
         selection = Selection(named=self.settings.required_tests) if NAMED in self.cases else own
         limit = self.settings.test_timeout or self.settings.test_budget or LONGEST_SECONDS
         return self.tools.run_tests(self.candidate.after, selection, limit, self.candidate)
@@ -202,11 +201,3 @@ class Hearing:
 
 def _failing_by_behaviour(tests: Sequence[str], run: TestRun) -> tuple[str, ...]:
     return tuple(test for test in tests if test in run.failures and not is_about_a_name(run.failures[test]))
-
-
-def _as_inherited(case: Case) -> str:
-    return "[^:]*::" + case.pattern.partition("(?:::| > )")[2] if "." in case.name else case.pattern
-
-
-def _id_pattern(case: Case) -> str:
-    return f"{re.escape(case.path)}::(?:{case.pattern}|{_as_inherited(case)})"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from verifiers.candidate import Candidate, Files, Region
+from verifiers.candidate import Candidate, Case, Files, Region
 from verifiers.report import Diagnostic, Outcome, Place
 from verifiers.settings import Tier
 from verifiers.style.tools import Style
@@ -151,6 +151,10 @@ class Toolchain(Protocol):
     def selection_of(self, tests: Collection[str]) -> Selection:
         """These tests and no others."""
         return Selection(named=tuple(sorted(tests)))
+
+    def selection_for(self, cases: Sequence[Case]) -> Selection:
+        """Tests that have yet to run, so that their ids are not known. With as few others as the runner allows."""
+        return Selection(only=frozenset(case.path for case in cases))
 
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         """With a candidate, it reports the markers of its surveys."""

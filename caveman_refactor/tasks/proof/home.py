@@ -44,7 +44,8 @@ def home_for(
     files = _test_files(project, target.path)
     first = home = _home_among(files, project, source, target, instruction)
     for _ in range(_MOST_FILES_TRIED):
-        if not home.example or files == [first.path] or can_load(home.example.path):
+        has_no_rival = files == [first.path] or target.path.endswith(".go")  # a package loads as one
+        if not home.example or has_no_rival or can_load(home.example.path):
             return home
         files = [file for file in files if file != home.example.path]
         home = _home_among(files, project, source, target, instruction)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from verifiers.candidate import Candidate, Files, Region
+from verifiers.candidate import Candidate, Case, Files, Region
 from verifiers.report import Diagnostic, Place, Unavailable
 from verifiers.runner import Runner, last_words
 from verifiers.settings import Tier
@@ -88,6 +88,11 @@ class GoTools(Toolchain):
 
     def test_files(self, files: Files) -> list[str]:
         return testing.test_files(self.workspace, files)
+
+    def selection_for(self, cases: Sequence[Case]) -> Selection:
+        if any("." in case.name for case in cases):  # a method of a suite runs within some other test
+            return super().selection_for(cases)
+        return self.selection_of([f"{case.path}::{case.name}" for case in cases])
 
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         self.workspace.lay(files)

@@ -21,6 +21,7 @@ from verifiers.workspace import Workspace
 
 _CANARY = b"\n;(0).cavemanCanary;\n"
 _FAULT = re.compile(r"^(.+?)\((\d+),\d+\): error (TS\d+: .*(?:\n .*)*)", re.MULTILINE)
+_OF_TYPES = re.compile(r"[jt]sx?\(\d+,\d+\): error TS[27]\d{3}:")  # a syntax error or a bad option comes alone
 _CONFIG = re.compile(r"(^|/)[tj]sconfig[^/]*\.json$")
 _BARE_TSC = re.compile(r"(^|[&;|] *)tsc(?![^&;|]* (-p|-b|--project|--build)\b)( |$)")
 _SECONDS = 900
@@ -40,7 +41,7 @@ def check(
     for path in paths:
         for config in tsc.downstream(path):
             tsc.run(config)
-    has_stopped = "error TS" in tsc.output and not tsc.seen_by
+    has_stopped = "error TS" in tsc.output and not tsc.seen_by and not _OF_TYPES.search(tsc.output)
     why = f": {last_words(tsc.output, 1)}" if has_stopped else "; see `include` and `checkJs`"
     blind = [f"tsc does not check {region.path}{why}" for region in regions if region.path not in tsc.seen_by]
     unbuilt = [f"tsc cannot see into a project that is not built: {f}" for f in tsc.faults if "TS6305" in f.message]

@@ -1,8 +1,9 @@
 """Python's tools: the project's own interpreter, its type checker, its linters and its test runner."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from verifiers.candidate import Candidate, Files, Region
+from verifiers.candidate import Candidate, Case, Files, Region
 from verifiers.lines import changed_lines
 from verifiers.report import Diagnostic, Place, Unavailable
 from verifiers.runner import Runner
@@ -86,6 +87,10 @@ class PythonTools(Toolchain):
 
     def selection_of(self, tests: Collection[str]) -> Selection:
         return Selection(only=frozenset(map(file_of, tests)), just=frozenset(tests))
+
+    def selection_for(self, cases: Sequence[Case]) -> Selection:
+        patterns = (f"{re.escape(case.path)}::(?:{case.pattern}|{case.inherited_pattern})" for case in cases)
+        return Selection(only=frozenset(case.path for case in cases), matching=tuple(patterns))
 
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         probed = {path: self._after(candidate, path) for path in candidate.paths} if candidate else {}
