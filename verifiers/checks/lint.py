@@ -1,7 +1,6 @@
 """The project's own linters must find nothing that they did not find before."""
 
 import os
-from collections.abc import Sequence
 
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
@@ -25,7 +24,6 @@ class Lint(Checker):
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         new, old, obstacles, names = list[Diagnostic](), 0, dict[str, None](), dict[str, None]()
-        aside = list[Diagnostic]()
         for linter, path in self._jobs(candidate):
             try:
                 found = self._findings(linter, candidate, path)
@@ -35,14 +33,11 @@ class Lint(Checker):
                 obstacles[self._bench.workspace.relative(str(error))] = None
                 continue
             unheard_of = newly_found(before, found, candidate)
-            if unheard_of and candidate.foreign and not linter.is_enforced():
-                aside += unheard_of
-            else:
-                new += [its for its in unheard_of if its not in new]
+            new += [finding for finding in unheard_of if finding not in new]
             old, names[linter.command.name] = old + len(found) - len(unheard_of), None
         if new:
             return refusal([quoting(diagnostic, candidate) for diagnostic in new])
-        remarks = [f"{' and '.join(names)}: {_summary(aside)}"] if names else []
+        remarks = [f"{' and '.join(names)}: no new findings"] if names else []
         if old:
             remarks.append(f"{counted(old, 'finding')} from before the edit")
         return Report("skipped" if obstacles else "passed", "; ".join([*obstacles, *remarks]))
@@ -69,9 +64,3 @@ class Lint(Checker):
             )
             for its in linter.run(self._bench.runner, folder, workspace.root / path)
         ]
-
-
-def _summary(aside: Sequence[Diagnostic]) -> str:
-    if not aside:
-        return "no new findings"
-    return f"{counted(len(aside), 'new finding')} in code that the project's scripts do not lint, such as {aside[0]}"

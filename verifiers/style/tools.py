@@ -80,7 +80,6 @@ class OwnFormatter(Formatter):
 class Linter:
     command: Command
     read: Callable[[str], Iterable[Finding]] = in_text
-    is_enforced: Callable[[], bool] = lambda: True  # or else the project's scripts run it only on other files
 
     def run(self, runner: Runner, folder: Path, file: Path) -> list[Finding]:
         """`folder` and `file` are in the copy."""

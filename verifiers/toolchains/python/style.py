@@ -12,7 +12,6 @@ from verifiers.configs import nearest_with, table_in
 from verifiers.style.hooks import Hook, hooks_for, tools_kept_from
 from verifiers.style.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.python.environment import Environment
-from verifiers.toolchains.python.scripts import is_linted
 
 _SETTINGS: Mapping[str, Mapping[str, str]] = {  # each file with the section that it must have
     "ruff": {".ruff.toml": "", "ruff.toml": "", "pyproject.toml": "tool.ruff"},
@@ -71,10 +70,6 @@ class _Choices:
         remedy = f"install it for {self.env.python}" + (", or run `pre-commit install-hooks`" if hook else "")
         return Command(tool, self.env.program(tool, hook), [*first, *given, *last], folder, remedy)
 
-    def linter(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Linter:
-        command = self.command(tool, hook, first, last)
-        return Linter(command, is_enforced=lambda: bool(hook) or is_linted(self.env, tool, self.file))
-
 
 def style_of(env: Environment, path: str) -> Style:
     file, top = env.workspace.project / path, env.workspace.holdings.top
@@ -104,9 +99,9 @@ def _formatters(choices: _Choices) -> Iterator[Formatter]:
 def _linters(choices: _Choices) -> Iterator[Linter]:
     if _lints_with_ruff(choices):
         options = ["--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--output-format=concise", "--quiet"]
-        yield from (choices.linter("ruff", hook, ["check"], options) for hook in choices.ruff_hooks)
+        yield from (Linter(choices.command("ruff", hook, ["check"], options)) for hook in choices.ruff_hooks)
     if (hook := choices.hook("flake8")) or choices.is_left_to("flake8"):
-        yield choices.linter("flake8", hook, [], ["--format=default", "--jobs=1"])
+        yield Linter(choices.command("flake8", hook, [], ["--format=default", "--jobs=1"]))
 
 
 def _lints_with_ruff(choices: _Choices) -> bool:
