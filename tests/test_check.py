@@ -280,26 +280,12 @@ def test_a_missing_name_fails_unless_its_module_makes_names_as_it_loads(repo, us
     assert failed(check(repo, "--verify", "types")) == ["types"]
 
 
-@pytest.mark.parametrize(
-    ("calls", "fails"),
-    [
-        (["ruff check tests/ money.py"], False),
-        (["ruff check tests", "uv run ruff check scripts"], True),
-        (["ruff check tests", "ruff check"], True),
-        (["ruff check $(SOURCES) tests"], True),
-        (["ruff check --exclude tests"], True),
-        (["ruff check tests", "$(RUFF) check ."], True),
-        (["ruff check tests", "uvx ruff@0.6.9 check ."], True),
-        (["cd scripts", "ruff check tests"], True),
-        (["pytest tests"], True),
-    ],
-)
-def test_a_finding_fails_unless_the_projects_scripts_plainly_lint_other_places(repo, calls, fails):
-    repo.write_all({"ruff.toml": "[lint]\nselect = ['F']\n", "Makefile": "lint:\n\t" + "\n\t".join(calls) + "\n"})
+def test_a_new_finding_fails_wherever_the_projects_scripts_lint(repo):
+    repo.write_all({"ruff.toml": "[lint]\nselect = ['F']\n", "Makefile": "lint:\n\truff check tests/ money.py\n"})
     repo.commit_all()
     repo.write("scripts/run.py", "import os\n")
     found = check(repo, "--verify", "types")
-    assert failed(found) == (["lint"] if fails else [])
+    assert failed(found) == ["lint"]
     assert "F401" in next(its["detail"] for its in found["checks"] if its["name"] == "lint")
 
 
