@@ -14,6 +14,7 @@ from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
 
 _SECONDS = 30
+_USUAL_FOLDERS = (".venv", "venv", "env", ".pixi/envs/test", ".pixi/envs/dev", ".pixi/envs/default")
 _LOWER_BOUND = re.compile(
     r"""(?m)(?:requires-python|python_requires|^python) *= *["']?(?:[^"'\n]*,)? *(?:>=|~=|==|\^|~) *(3\.\d+)"""
 )
@@ -35,7 +36,7 @@ def interpreter_beside(root: Path, paths: Collection[str]) -> str | None:
     if os.environ.get("VIRTUAL_ENV") or not paths:
         return None
     folders = (folder for folder in Path(min(paths)).parents[:-1] if all(Path(p).is_relative_to(folder) for p in paths))
-    places = (f"{root / folder / name}/bin/python" for folder in folders for name in (".venv", "venv"))
+    places = (f"{root / folder / name}/bin/python" for folder in folders for name in _USUAL_FOLDERS)
     return next(filter(None, map(shutil.which, places)), None)
 
 
@@ -62,7 +63,7 @@ def _candidates(root: Path) -> Iterator[str]:
 def _environments(root: Path) -> Iterator[Path | str | None]:
     yield os.environ.get("VIRTUAL_ENV")
     for folder in (root, *_workspaces_above(root)):
-        yield from (folder / name for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), ".venv", "venv") if name)
+        yield from (folder / name for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), *_USUAL_FOLDERS) if name)
     if os.environ.get("CONDA_DEFAULT_ENV") != "base":  # which is active in every shell, and so says nothing
         yield os.environ.get("CONDA_PREFIX")
     if chosen_by_pdm := _text(root / ".pdm-python").strip():

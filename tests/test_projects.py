@@ -44,6 +44,12 @@ def test_the_environment_is_found_where_its_manager_keeps_it(project, tmp_path, 
     assert interpreter_of(project.root, project.root, Settings()) == python
 
 
+@pytest.mark.parametrize("folder", ["env", ".pixi/envs/default", ".pixi/envs/test"])
+def test_an_environment_in_the_project_is_found(project, folder):
+    python = program(project.root / folder / "bin/python", "")
+    assert interpreter_of(project.root, project.root, Settings()) == python
+
+
 def test_an_inner_project_is_checked_with_its_own_environment(project, model, monkeypatch):
     monkeypatch.delenv("CAVEMAN_PYTHON")
     project.write_all({"backend/pyproject.toml": "", "backend/calc.py": DOUBLE})
