@@ -20,6 +20,10 @@ _FUNCTION = re.compile(r"arrow_function|func_literal|method_de\w+|(generator_)?f
 _STATEMENT = re.compile(r"(?!empty_|import_)\w+_statement|(lexical|variable|short_var|var)_declaration")
 _CLAUSE = re.compile(r"\w+_case|switch_default|(catch|else|finally)_clause")
 _DECLARES_ONLY = re.compile(r"import_|package_clause")  # coverage never shows these
+_ONLY_TYPES = {  # nothing of these is left when the code runs
+    *("interface_declaration", "type_alias_declaration", "ambient_declaration", "type_declaration"),
+    *("function_signature", "method_signature", "abstract_method_signature", "index_signature"),
+}
 _ANYWHERE = "*"  # the place that shows a file to have been loaded
 _PUNCTUATION = b" \t\r\n()[]{};,"
 
@@ -106,21 +110,21 @@ class _Text:
         start, end = self.starts[line - 1], self.starts[line]
         if any(_DECLARES_ONLY.match(node.type) for node in _within(self.root, start, end)):
             return []
-        nodes = [n for n in _within(self.root, start, end) if n.start_byte >= start and n.type != "comment"]
+        nodes = [n for n in _within(self.root, start, end) if n.parent and n.start_byte >= start and not _cannot_run(n)]
         return self.places(self.root, line) or [node.start_byte for node in nodes[-1:]]
 
     def places(self, function: "Node", line: int) -> list[int]:
         """One for each statement that starts on the line; or for the one that runs through it, and its part here."""
         start, end = self.starts[line - 1], self.starts[line]
         nodes = list(_within(function, start, end))
-        comments = [range(node.start_byte, node.end_byte) for node in nodes if node.type == "comment"]
-        if all(self.data[n] in _PUNCTUATION or any(n in comment for comment in comments) for n in range(start, end)):
+        inert = [range(node.start_byte, node.end_byte) for node in nodes if _cannot_run(node)]
+        if all(self.data[n] in _PUNCTUATION or any(n in stretch for stretch in inert) for n in range(start, end)):
             return []
         units = [node for node in nodes if _is_function(node) or _is_step(node)]
         arms = {arm.start_byte for node in nodes for arm in _arms_of(node) if start <= arm.start_byte < end}
         if starting := [node for node in units if node.start_byte >= start]:
             return sorted({*map(_place, starting), *arms})
-        parts = [node.start_byte for node in nodes if node.start_byte >= start and node.type != "comment"]
+        parts = [node.start_byte for node in nodes if node.start_byte >= start and not _cannot_run(node)]
         own_part = parts[:1] if units and _STATEMENT.fullmatch(units[-1].type) else []
         return list(dict.fromkeys([*map(_place, units[-1:]), *own_part, *sorted(arms)]))
 
@@ -130,7 +134,17 @@ def _within(node: "Node", start: int, end: int) -> Iterator["Node"]:
     while pending:
         if (node := pending.pop()).start_byte < end and node.end_byte > start:
             yield node
-            pending += reversed(node.named_children)
+            pending += () if _cannot_run(node) else reversed(node.named_children)
+
+
+def _cannot_run(node: "Node") -> bool:
+    """Tells whether it is a comment, or declares only types."""
+    if node.type == "export_statement":
+        declaration = node.child_by_field_name("declaration")
+        return _cannot_run(declaration) if declaration else any(child.type == "type" for child in node.children)
+    if node.type == "public_field_definition":
+        return not node.child_by_field_name("value") and not node.child_by_field_name("decorator")
+    return node.type == "comment" or node.type in _ONLY_TYPES
 
 
 def _arms_of(node: "Node") -> Iterator["Node"]:
@@ -149,7 +163,7 @@ def _is_function(node: "Node") -> bool:
 
 
 def _is_step(node: "Node") -> bool:
-    return bool(_STATEMENT.fullmatch(node.type) or _CLAUSE.fullmatch(node.type))
+    return bool(_STATEMENT.fullmatch(node.type) or _CLAUSE.fullmatch(node.type)) and not _cannot_run(node)
 
 
 def _body(function: "Node") -> "Node":
@@ -162,7 +176,8 @@ def _place(node: "Node") -> int:
         body = _body(node) if _is_function(node) else node
         if _is_function(node) and "block" not in body.type:
             return body.start_byte
-        steps = (n for n in _within(body, body.start_byte, body.end_byte) if _STATEMENT.fullmatch(n.type))
+        nodes = _within(body, body.start_byte, body.end_byte)
+        steps = (n for n in nodes if _STATEMENT.fullmatch(n.type) and not _cannot_run(n))
         return next(map(_place, steps), body.start_byte)
     declarator = next((child for child in node.named_children if child.type == "variable_declarator"), None)
     return ((declarator and declarator.child_by_field_name("value")) or node).start_byte
