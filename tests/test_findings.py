@@ -147,7 +147,7 @@ def test_a_finder_that_fixes_or_names_the_project_works_on_the_copy(noisy, model
         "print('n.py:2: T201 print'); 1 / 0",
         "import os; os.kill(os.getpid(), 9)",
         "print('{\"results\": []}')",
-        "print('usage: lint FILE')",
+        "print('n.py is too loud, in its second line')",
     ],
 )
 def test_a_finder_that_gives_no_answer_is_an_error(noisy, model, script):
@@ -267,3 +267,35 @@ def test_what_functions_lack_is_still_asked_after_a_first_fix(noisy, model, tmp_
     assert "stale" in batch(noisy, *options).err
     resumed = batch(noisy, *options, "--resume")
     assert (resumed.code, len(model.received), resumed.out.count("types SKIPPED")) == (0, 3, 3)
+
+
+@pytest.mark.parametrize("all_clear", ["0 issues.", "Nothing to report in 2 files"])
+def test_a_finder_that_succeeds_may_say_so_in_any_words(project, model, all_clear):
+    project.write("n.py", NOISY.format("c"))
+    model.will(quiet)
+    script = f"import sys; loud = 'print' in open('n.py').read(); print('n.py:2: loud' if loud else {all_clear!r}); sys.exit(loud)"
+    assert "Fixed 1 of 1" in batch(project, "--finder", shlex.join([sys.executable, "-c", script])).out
+
+
+def test_the_forms_of_several_tools_are_read_from_one_output():
+    output = "T201 `print` found\n --> a.py:2:5\n  |\n2 |     print(a)\n  |\n\nb.py:3: error: Wrong  [misc]\n"
+    assert [(finding.path, finding.line) for finding in findings_in(output)] == [("a.py", 2), ("b.py", 3)]
+
+
+RULE = {"id": "R1", "messageStrings": {"loud": {"text": "{0} is {{too}} loud"}}}
+BY_ID = {"id": "loud", "arguments": ["x"]}
+
+
+@pytest.mark.parametrize(
+    ("tool", "result"),
+    [
+        ({"driver": {"rules": [{"id": "R0"}, RULE]}}, {"ruleIndex": 1, "message": BY_ID}),
+        ({"driver": {"rules": [RULE]}}, {"ruleId": "R1", "ruleIndex": -1, "message": BY_ID}),
+        ({"extensions": [{"rules": [RULE]}]}, {"rule": {"index": 0, "toolComponent": {"index": 0}}, "message": BY_ID}),
+        ({"driver": {"globalMessageStrings": RULE["messageStrings"]}}, {"ruleId": "R1", "message": BY_ID}),
+        ({}, {"ruleId": "R1", "message": {"text": "{0} is {{too}} loud", "arguments": ["x"]}}),
+    ],
+)
+def test_sarif_may_name_a_message_and_a_rule_by_reference(tool, result):
+    [finding] = findings_in(json.dumps({"version": "2.1.0", "runs": [{"tool": tool, "results": [result]}]}))
+    assert finding.message == "x is {too} loud [R1]"

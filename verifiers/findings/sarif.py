@@ -1,11 +1,14 @@
 """Findings in SARIF 2.1."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
 from verifiers.findings.finding import Finding, Unreadable
+
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\d+)\}")
 
 
 def in_sarif(text: str) -> list[Finding]:
@@ -29,16 +32,48 @@ def _of_a_run(run: Mapping[str, Any]) -> Iterator[Finding]:
         if suppressions or result.get("kind", "fail") != "fail" or result.get("baselineState") == "absent":
             continue
         place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
-        region, rule = place.get("region", {}), result.get("ruleId") or result.get("rule", {}).get("id")
-        message = " ".join(_text(result["message"]).split()) + (f" [{rule}]" if rule else "")
-        hints = tuple(_text(fix.get("description", {})) for fix in result.get("fixes") or ())
+        region, tool = place.get("region", {}), _tool_of(result, run)
+        rule = _rule_of(result, tool)
+        strings = {**tool.get("globalMessageStrings", {}), **rule.get("messageStrings", {})}
+        rule_id = result.get("ruleId") or rule.get("id")
+        message = " ".join(_text(result["message"], strings).split()) + (f" [{rule_id}]" if rule_id else "")
+        hints = tuple(_text(fix.get("description", {}), strings) for fix in result.get("fixes") or ())
         code = region.get("snippet", {}).get("text", "").strip().partition("\n")[0].strip()
         path = _path(place.get("artifactLocation", {}), run)
         yield Finding(path, int(region.get("startLine", 0)), message, tuple(filter(None, hints)), code)
 
 
-def _text(message: Mapping[str, Any]) -> str:
-    return str(message.get("text") or message.get("markdown") or message.get("id") or "")
+def _tool_of(result: Mapping[str, Any], run: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Finds the part of the tool that defines the result's rule: an extension, or else the driver."""
+    tool, reference = run.get("tool", {}), result.get("rule", {}).get("toolComponent", {})
+    index = reference.get("index", -1)
+    return dict(tool["extensions"][index] if index >= 0 else tool.get("driver", {}))
+
+
+def _rule_of(result: Mapping[str, Any], tool: Mapping[str, Any]) -> Mapping[str, Any]:
+    rules, reference = tool.get("rules") or [], result.get("rule", {})
+    index = result.get("ruleIndex", reference.get("index", -1))
+    if 0 <= index < len(rules):
+        return dict(rules[index])
+    rule_id = result.get("ruleId") or reference.get("id")
+    return dict(next((rule for rule in rules if rule.get("id") == rule_id), reference))
+
+
+def _text(message: Mapping[str, Any], strings: Mapping[str, Any]) -> str:
+    """Gives a message's own words, or the string that its `id` names, with its arguments filled in."""
+    arguments = message.get("arguments") or []
+
+    def filled(placeholder: re.Match[str]) -> str:
+        if placeholder[1] is None:
+            return placeholder[0][0]
+        number = int(placeholder[1])
+        return str(arguments[number]) if number < len(arguments) else placeholder[0]
+
+    own = message.get("text") or message.get("markdown")
+    if own and not arguments:  # many tools do not double the braces of code that they quote
+        return str(own)
+    template = own or strings.get(message.get("id", ""), {}).get("text") or message.get("id") or ""
+    return _PLACEHOLDER.sub(filled, str(template))
 
 
 def _path(artifact: Mapping[str, Any], run: Mapping[str, Any]) -> str:

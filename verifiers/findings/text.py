@@ -32,7 +32,9 @@ def in_text(text: str) -> list[Finding]:
     lines = [line.rstrip() for line in without_colour(text).splitlines()]
     if any(map(_SEMGREP_RULE.fullmatch, lines)):
         return list(_of_semgrep(lines))
-    return list(_by_arrows(lines)) or [*_by_lines(lines), *_under_headings(lines)]
+    # One script may run several tools, each with a form of its own.
+    others = [line for line in lines if not _ARROW.fullmatch(line)]
+    return [*_by_arrows(lines), *_by_lines(others), *_under_headings(others)]
 
 
 def _by_lines(lines: Sequence[str]) -> list[Finding]:
