@@ -10,6 +10,7 @@ from tests.endpoint import block, replacing
 from tests.project import Project
 from tests.test_toolchains import NODE_MODULES, needs_node
 from tests.test_verdicts import bare_environment
+from verifiers.style.hooks import hooks_for
 
 SOURCE = """import os
 import sys
@@ -289,3 +290,86 @@ def test_a_hook_may_take_its_keys_from_an_anchor(shop, model):
     shop.write_all({"pyproject.toml": "", ".pre-commit-config.yaml": hooks})
     model.will(replacing("    return", "    unused = 1\n    return"))
     assert "F841" in shop.fix("m.py::price", verify="types", rounds=1).errors[0]
+
+
+@needs_node
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"package.json": '{"scripts": {"lint": "prettier -c src"}}'},
+        {"package.json": '{"scripts": {"lint": "npx -y prettier@3 --object-wrap collapse -l src"}}'},
+        {"package.json": '{"scripts": {"lint": "npm run tidy -- --check", "tidy": "prettier src"}}'},
+        {"package.json": "{}", ".biome.json": "{}"},
+    ],
+)
+def test_a_formatter_of_javascript_is_found(project, model, files):
+    project.write_all({**files, "src/m.js": SCRIPT})
+    (project.root / "node_modules").symlink_to(NODE_MODULES)
+    model.will(replacing("a + sep.length", "a+7"))
+    project.quick_fix("src/m.js::size")
+    assert "a + 7;" in project.read("src/m.js")
+
+
+@needs_node
+def test_biome_is_given_the_options_of_its_script(project, model):
+    project.write_all({"package.json": '{"scripts": {"tidy": "biome format --write --semicolons as-needed ."}}'})
+    project.write("m.js", SCRIPT)
+    (project.root / "node_modules").symlink_to(NODE_MODULES)
+    model.will(replacing("a + sep.length", "a+7"))
+    project.quick_fix("m.js::size")
+    assert "a + 7\n" in project.read("m.js")
+
+
+def test_the_symbols_in_code_survive_a_biome_that_takes_them_for_its_own(project):
+    """The program acts as 2.2.4 does: ASCII without colours, and resets round the code with them."""
+    script = """#!/bin/sh\ncase "$*" in *--colors=force*) printf '\\033[0m'; cat; printf '\\033[0m';; *) sed s/✔/v/;; esac\n"""
+    project.write("node_modules/.bin/biome", script).chmod(0o755)
+    project.write_all({"package.json": "{}", "biome.json": "{}", "m.js": SCRIPT})
+    project.commit_all()
+    project.write("m.js", f'{SCRIPT}export const mark = "✔";\n')
+    assert project.caveman("check", "--verify", "syntax").code == 0
+
+
+def test_a_formatter_is_not_given_what_may_be_a_folder_to_rewrite(shop, model):
+    shop.write_all(local_hooks("isort --some-new-option shop"))
+    model.will(replacing("amount * 2", "2 * amount"))
+    assert "isort was not run" in check(shop.quick_fix("m.py::price"), "format").detail
+
+
+@pytest.mark.parametrize(
+    ("entry", "name", "arguments"),
+    [
+        ("uv run --group lint --frozen ruff check --fix", "ruff-check", ("--fix",)),
+        ("uvx --from black==24.1 black -l 90", "black", ("-l", "90")),
+        (".venv/bin/python -m flake8", "flake8", ()),
+        ("uv run --some-option flake8 black", "uv", ("run", "--some-option", "flake8", "black")),
+    ],
+)
+def test_a_local_hook_is_read_through_the_launchers_that_are_known(project, entry, name, arguments):
+    project.write_all(local_hooks(entry))
+    [hook] = hooks_for(project.root, project.root / "m.py")
+    assert (hook.name, hook.arguments) == (name, arguments)
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [('"^m"', ["flake8"]), ('{ glob = "**/*.{py,pyi}" }', ["flake8"]), ('{ glob = ["src/**", "*.md"] }', [])],
+)
+def test_hooks_are_read_from_prek_toml(project, files, names):
+    project.write("prek.toml", f'[[repos]]\nrepo = "x"\nrev = "1"\nhooks = [{{ id = "flake8", files = {files} }}]\n')
+    assert [hook.name for hook in hooks_for(project.root, project.root / "m.py")] == names
+
+
+def test_black_leaves_out_what_it_is_forced_to(shop, model):
+    shop.write("pyproject.toml", "[tool.black]\nforce-exclude = '^/m'\n")
+    model.will(replacing("amount * 2", "2*amount"))
+    shop.quick_fix("m.py::price")
+    assert "2*amount" in shop.read("m.py")
+
+
+def test_flake8_is_not_run_without_the_plugin_that_reads_its_settings(shop, model):
+    shop.write("pyproject.toml", "[tool.flake8]\nmax-line-length = 120\n")
+    model.will(replacing("amount * 2", "2 * amount"))
+    lint = check(shop.fix("m.py::price", verify="types"), "lint")
+    assert lint.outcome == "skipped"
+    assert "flake8-pyproject" in lint.detail

@@ -1,22 +1,23 @@
-"""The hooks of a project's pre-commit file, and the copies of their tools that pre-commit has installed."""
+"""The hooks of a project's pre-commit or prek file, and the copies of their tools that pre-commit has installed."""
 
 import os
 import re
 import shlex
 import sqlite3
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 from verifiers.folders import user_cache
+from verifiers.style.calls import call_of
 
-_FILES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
-_WRAPPERS = {"uv", "uvx", "poetry", "pdm", "hatch", "pipenv", "run", "npx", "pnpm", "yarn", "exec", "python", "python3"}
-_TAKES_A_PATH = re.compile(r"^(--.*exclude|--src|--skip|--project|--known.*|--settings.*|-[ps])$")
+_FILES = ("prek.toml", ".pre-commit-config.yaml", ".pre-commit-config.yml")
+_STAGES_WITH_FILES = {"commit", "pre-commit", "push", "pre-push", "merge-commit", "pre-merge-commit"}
 _KINDS = {  # as pre-commit calls them
     ".py": ["python"],
     **{suffix: ["javascript"] for suffix in (".js", ".mjs", ".cjs")},
@@ -30,6 +31,8 @@ class Hook:
     arguments: tuple[str, ...]
     repository: str
     revision: str
+    id: str
+    states_its_files: bool  # or else only its repository knows which kinds of file it takes
 
     def installed(self, program: str) -> Iterator[Path]:
         """A clone with further dependencies is listed under the repository's address, a colon and their names."""
@@ -53,12 +56,17 @@ def tools_kept_from(top: Path, file: Path) -> set[str]:
 
 def _hooks(top: Path, file: Path, is_wanted: Callable[[Any, Any, str], bool]) -> list[Hook]:
     """A pre-commit file that makes no sense has none."""
-    config = next(filter(Path.is_file, (top / name for name in _FILES)), None)
+    if not (config := next(filter(Path.is_file, (top / name for name in _FILES)), None)):
+        return []
     with suppress(AttributeError, KeyError, TypeError, ValueError, re.error):
-        settings, path = _parsed(config.read_bytes()) if config else {}, file.relative_to(top).as_posix()
-        pairs = [(repo, hook) for repo in settings.get("repos", ()) for hook in repo.get("hooks", ())]
-        taken = ((repo, hook) for repo, hook in pairs if is_wanted(settings, hook, path))
-        return [_hook(top, repo, hook) for repo, hook in taken if hook.get("stages") != ["manual"]]
+        is_toml, path, hooks = config.suffix == ".toml", file.relative_to(top).as_posix(), []
+        settings = tomllib.loads(config.read_text("utf-8-sig")) if is_toml else _parsed(config.read_bytes())
+        for repo in settings.get("repos", ()):
+            for hook in repo.get("hooks", ()):
+                is_given_files = not _STAGES_WITH_FILES.isdisjoint(hook.get("stages") or _STAGES_WITH_FILES)
+                if is_given_files and is_wanted(settings, hook, path):
+                    hooks.append(_hook(repo, hook))
+        return hooks
     return []
 
 
@@ -79,25 +87,33 @@ def _parsed(data: bytes) -> Any:
 def _takes(table: Any, path: str) -> bool:
     kinds = {"file", "text", *_KINDS.get(Path(path).suffix, ())}
     is_its_kind = kinds.issuperset(table.get("types", ())) and not kinds.isdisjoint(table.get("types_or") or kinds)
-    return is_its_kind and bool(re.search(table.get("files", ""), path)) and not _excludes(table, path)
+    is_its_kind &= kinds.isdisjoint(table.get("exclude_types", ()))
+    return is_its_kind and _matches(table.get("files", ""), path) and not _excludes(table, path)
 
 
 def _excludes(table: Any, path: str) -> bool:
-    return bool(re.search(table.get("exclude", "^$"), path))
+    return _matches(table.get("exclude", "^$"), path)
 
 
-def _hook(top: Path, repo: Any, hook: Any) -> Hook:
-    name, words = hook["id"], list(hook.get("args", ()))
-    if repo["repo"] == "local":
-        entry = dropwhile(lambda word: word in _WRAPPERS or word.startswith("-"), shlex.split(hook.get("entry", "")))
-        program, *words = [*entry, *words] or [name]
-        name = Path(program).name
-        if name in ("ruff", "biome") and words:
-            name = f"{name}-{words.pop(0)}"
-    elif name == "ruff" and words[:1] == ["check"]:
-        del words[0]
-    # It may name the files too, which would have the tool go over all of them.
-    names_code = [(top / word).is_dir() or word.endswith(".py") for word in words]
-    triples = zip(["", *words], words, names_code, strict=False)
-    arguments = [word for before, word, is_code in triples if not is_code or _TAKES_A_PATH.search(before)]
-    return Hook(name, tuple(arguments), repo["repo"], repo.get("rev", ""))
+def _matches(pattern: Any, path: str) -> bool:
+    """A pattern is a regular expression or, for prek, a table of globs."""
+    if isinstance(pattern, str):
+        return bool(re.search(pattern, path))
+    globs = [pattern["glob"]] if isinstance(pattern["glob"], str) else list(pattern["glob"])
+    for glob in globs:
+        if choice := re.search(r"\{([^{}]*)\}", glob):
+            globs += [glob.replace(choice[0], word, 1) for word in choice[1].split(",")]
+        elif fnmatchcase(path, glob) or fnmatchcase(path, glob.replace("**/", "")):
+            return True
+    return False
+
+
+def _hook(repo: Any, hook: Any) -> Hook:
+    name, arguments, is_local = hook["id"], [*map(str, hook.get("args", ()))], repo["repo"] == "local"
+    states_its_files = is_local or any(key in hook for key in ("files", "types", "types_or"))
+    if is_local and hook.get("language") not in ("pygrep", "fail") and (entry := shlex.split(hook.get("entry", ""))):
+        call = call_of([*entry, *arguments])
+        name, arguments = call.program, list(call.arguments)
+        if name in ("ruff", "biome") and arguments:
+            name = f"{name}-{arguments.pop(0)}"
+    return Hook(name, tuple(arguments), repo["repo"], repo.get("rev", ""), hook["id"], states_its_files)

@@ -28,11 +28,15 @@ class Command:
     arguments: Sequence[str]
     folder: Path  # of the project itself, in which the user would run it
     remedy: str = ""
+    unclear: str = ""  # an option of a formatter that may be followed by files, which it would then rewrite
+    variables: tuple[tuple[str, str], ...] = ()
 
     @property
     def argv(self) -> list[str]:
         if not self.program:
             raise Unavailable(f"the project uses {self.name}, which is not installed; {self.remedy}")
+        if self.unclear:
+            raise Unavailable(f"{self.name} was not run, as its option {self.unclear} is unknown; set format_command")
         return [*self.program, *self.arguments]
 
 
@@ -44,7 +48,8 @@ class Formatter:
     is_certain: bool = True  # or else the project is taken to use it only where a file already agrees with it
 
     def run(self, runner: Runner, data: bytes) -> bytes:
-        answer, done = runner.answer(self.command.argv, self.command.folder, _SECONDS, data)
+        command = self.command
+        answer, done = runner.answer(command.argv, command.folder, _SECONDS, data, dict(command.variables))
         if done.code:
             raise ToolFailed(f"{self.command.name} failed: {cause_in(without_colour(done.output))}")
         return answer or data  # some print nothing for a file that their settings leave out
@@ -85,7 +90,9 @@ class Linter:
         """`folder` and `file` are in the copy."""
         name = f"./{file.relative_to(folder)}"
         argv = [word.replace("{path}", name) for word in self.command.argv]
-        answer, done = runner.answer([*argv, name] if argv == self.command.argv else argv, folder, _SECONDS)
+        if argv == self.command.argv:
+            argv.append(name)
+        answer, done = runner.answer(argv, folder, _SECONDS, env=dict(self.command.variables))
         output = answer.decode(errors="replace")
         findings = list(self.read(output)) or list(self.read(done.output))
         has_broken_down = done.timed_out or done.code < 0 or (done.code and breakdown_in(without_colour(done.output)))
@@ -101,6 +108,14 @@ class Style:
 
     formatters: Sequence[Formatter] = ()  # in the order in which they run
     linters: Sequence[Linter] = ()
+
+    @property
+    def formatter_names(self) -> list[str]:
+        return [formatter.command.name for formatter in self.formatters]
+
+    @property
+    def linter_names(self) -> list[str]:
+        return [linter.command.name for linter in self.linters]
 
 
 def _words(data: bytes) -> set[bytes]:

@@ -15,6 +15,7 @@ from verifiers.toolchains import statements
 from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun
 from verifiers.toolchains.javascript import runners, style, tsc
 from verifiers.toolchains.javascript.package import Package
+from verifiers.toolchains.javascript.scripts import AS_STATED
 from verifiers.toolchains.javascript.suites import Suites
 from verifiers.workspace import Workspace
 
@@ -22,6 +23,7 @@ _KINDS = {"js": ("commonjs", "module"), "cjs": ("commonjs",), "mjs": ("module",)
 _COMMONJS = re.compile(rb"\brequire\(|\bmodule\.exports\b|\bexports\.")
 _JSX = re.compile(rb"</\w*>|/>")
 _HAS_JSX = re.compile(rb"""["'](p?react|solid-js|vue)\b""")
+_FRAMEWORKS = ("vitest", "jest", "mocha", "ava", "tap", "tape", "jasmine", "uvu")
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".bin")
 
 
@@ -48,15 +50,20 @@ class JavaScriptTools(Toolchain):
 
     @property
     def test_framework(self) -> str:
-        names = (script.name for package in self._suites.packages for script in package.test_scripts)
-        return next(names, "node").replace("node", "node:test")
+        for package in self._suites.packages:
+            names = [script.name for script in package.test_scripts]
+            if package.test_scripts != [AS_STATED]:
+                return names[0].replace("node", "node:test")
+            if known := [name for name in _FRAMEWORKS if name in package.dependencies]:
+                return known[0]
+        return "node:test"
 
     def describe(self) -> Iterator[tuple[Tier, str]]:
         package = Package(self.workspace.project, self.workspace.project)
         yield "syntax", f"the parser, and node {self._node_version or 'is not installed'}"
         yield "types", package.program("tsc") or "tsc is not installed"
         names = " and ".join(dict.fromkeys(script.name for script in package.test_scripts))
-        yield "tests", " ".join(self.workspace.settings.test_command) or names or "no runner found"
+        yield "tests", " ".join(self.workspace.settings.test_command) or names
 
     def style(self, path: str) -> Style:
         return style.style_of(self.workspace, path)
@@ -82,8 +89,6 @@ class JavaScriptTools(Toolchain):
             raise Unavailable("node is not installed")
         if self.workspace.settings.test_command:
             return []
-        if not self._suites.packages:
-            raise Unavailable("the test script uses neither vitest, jest nor node --test; set test_command")
         return self._suites.test_files(files)
 
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:

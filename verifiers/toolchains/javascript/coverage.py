@@ -33,6 +33,8 @@ def v8(folder: Path, root: Path, files: Files) -> Iterator[Stretches]:
             if (path := paths.get(script["url"])) and script["url"] not in report.get("source-map-cache", ()):
                 text = _Units(files[path])
                 parts = [part for function in script["functions"] for part in function["ranges"]]
+                if max((part["endOffset"] for part in parts), default=0) != text.length:
+                    continue  # jest and nyc leave no source map to tell by
                 yield {path: [Stretch(text[p["startOffset"]], text[p["endOffset"]], p["count"] > 0) for p in parts]}
 
 
@@ -55,6 +57,10 @@ class _Units:
         line = min(place["line"], len(self._starts) - 1)
         start, end = self._starts[line - 1 : line + 1]
         return end if place["column"] is None else start + _bytes_in(self.data[start:end], place["column"])
+
+    @property
+    def length(self) -> int:
+        return len(self.data.decode(errors="replace").encode("utf-16-le")) // 2
 
     @cached_property
     def _starts(self) -> list[int]:

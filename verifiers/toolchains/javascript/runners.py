@@ -7,17 +7,19 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from verifiers.candidate import Candidate, Files
 from verifiers.report import Outcome, Unavailable
 from verifiers.runner import Finished, Runner
+from verifiers.style.options import Arguments
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import Selection, Survey, TestRun, file_of
+from verifiers.toolchains.base import WHOLE_COMMAND, Selection, Survey, TestRun, file_of
 from verifiers.toolchains.javascript import coverage
-from verifiers.toolchains.javascript.package import Package, TestScript
+from verifiers.toolchains.javascript.package import Package
+from verifiers.toolchains.javascript.scripts import AS_STATED, TestScript
 from verifiers.toolchains.tally import Tally
 from verifiers.workspace import Workspace
 
@@ -26,6 +28,8 @@ _TOO_LITTLE_COVERAGE = re.compile(r"^(ERROR: (Coverage for|Uncovered)|Jest: ).*t
 _UNHANDLED = re.compile(r"Vitest caught \d+ unhandled")
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
 _SEPARATOR = " > "
+# npm is to download nothing, and cannot write its logs from inside the sandbox.
+_NPM_SETTINGS = (("npm_config_offline", "true"), ("npm_config_update_notifier", "false"), ("npm_config_logs_max", "0"))
 
 
 @dataclass
@@ -41,24 +45,40 @@ class Job:
         workspace, reports, blind_spot = self.workspace, list[statements.Stretches](), ""
         if command := workspace.settings.test_command:
             argv = [workspace.program(command[0]), *command[1:], *self.selection.named]
-            self._tally.add_command(self._start(argv, workspace.root, TestScript("node")))
-            reports += coverage.v8(self._out, workspace.root, self._edited)
+            reports += self._run_as_stated(argv, workspace.root)
         for folder, share in () if command else suites.items():
             package = Package(workspace.root / folder, workspace.top)
             for script in package.test_scripts:
                 reports += self._run_script(package, script, share)
                 if script.name == "vitest" and not _provider(package):
                     blind_spot = "vitest cannot show what they ran without @vitest/coverage-v8"
-        if self.candidate and not reports:
+        if self.candidate and self.candidate.paths and not reports:
             blind_spot = blind_spot or f"their coverage does not show {self.candidate.paths[0]} as it is written"
         return self._tally.finish(statements.hits(surveys, reports), blind_spot)
 
+    def _run_as_stated(
+        self, argv: Sequence[str], folder: Path, script: TestScript = AS_STATED
+    ) -> list[statements.Stretches]:
+        """Runs a command whose exit code counts as one test."""
+        done = self._start(argv, folder, script)
+        self._tally.add_output(done)
+        output = _NOISE.sub("", done.output)[-3000:]
+        self._add(WHOLE_COMMAND, "failed" if done.code else "passed", f"exit code {done.code}\n{output}")
+        return list(coverage.v8(self._out, self.workspace.root, self._edited))
+
+    def _run_npm_test(self, package: Package) -> list[statements.Stretches]:
+        return self._run_as_stated(["npm", "test"], package.folder, replace(AS_STATED, variables=_NPM_SETTINGS))
+
     def _run_script(self, package: Package, script: TestScript, share: Selection) -> list[statements.Stretches]:
+        if script == AS_STATED:
+            return self._run_npm_test(package)
         failures_before = len(self._tally.failures)
         command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[script.name]
         done = self._start(command_of(package, script.arguments, share), package.folder, script)
         self._tally.add_output(done)
-        self._read_report()
+        has_found_tests = self._read_report()
+        if script.arguments.places and not (has_found_tests or done.code or share.named):
+            return self._run_npm_test(package)  # what we took for a filter may be none
         output = _NOISE.sub("", done.output)
         # Coverage is taken of the edited files alone, so its thresholds mean nothing.
         if not _TOO_LITTLE_COVERAGE.search(output) or _UNHANDLED.search(output):
@@ -66,10 +86,10 @@ class Job:
         read = coverage.v8 if script.name == "node" else coverage.istanbul
         return list(read(self._out, self.workspace.root, self._edited))
 
-    def _vitest(self, package: Package, arguments: Sequence[str], share: Selection) -> list[str]:
+    def _vitest(self, package: Package, arguments: Arguments, share: Selection) -> list[str]:
         # Only a reporter for people tells of an error that no test caught.
         options = ["--reporter=json", "--reporter=dot", f"--outputFile.json={self._report}", "--bail=0", "--no-cache"]
-        options += [] if "--passWithNoTests" in arguments else ["--passWithNoTests"]
+        options += [] if "--passWithNoTests" in arguments.words else ["--passWithNoTests"]
         if (provider := _provider(package)) and (globs := self._globs(package)):
             options += ["--coverage.enabled", f"--coverage.provider={provider}", "--coverage.reporter=json"]
             options += [f"--coverage.reportsDirectory={self._out}/coverage", "--coverage.reportOnFailure"]
@@ -78,9 +98,10 @@ class Job:
             options += ["--coverage.enabled=false"]
         options += [f"--exclude={path}" for path in self._globs(package, sorted(share.skip))]
         files = [str(self.workspace.root / file) for file in _files(share)]
-        return [_program(package, "vitest"), "run", *files, *arguments, *options, *self._titles("--testNamePattern")]
+        stated = [*arguments.places, *arguments.words]
+        return [_program(package, "vitest"), "run", *files, *stated, *options, *self._titles("--testNamePattern")]
 
-    def _jest(self, package: Package, arguments: Sequence[str], share: Selection) -> list[str]:
+    def _jest(self, package: Package, arguments: Arguments, share: Selection) -> list[str]:
         options = [
             "--json",
             f"--outputFile={self._report}",
@@ -98,22 +119,16 @@ class Job:
         files = [re.escape(str(self.workspace.root / file)) for file in _files(share)]
         if share.skip:
             files = [f"^(?!.*({'|'.join(map(re.escape, sorted(share.skip)))})$)"]
-        return [_program(package, "jest"), *files, *arguments, *options, *self._titles("--testNamePattern")]
+        stated = [*arguments.places, *arguments.words]
+        return [_program(package, "jest"), *files, *stated, *options, *self._titles("--testNamePattern")]
 
-    def _node(self, package: Package, arguments: Sequence[str], share: Selection) -> list[str]:
+    def _node(self, package: Package, arguments: Arguments, share: Selection) -> list[str]:
         reporter = Path(__file__).with_name("reporter.mjs").as_uri()
         options = [f"--test-reporter={reporter}", f"--test-reporter-destination={self._report}"]
-        last_option = max(n for n, word in enumerate(arguments) if word.startswith("-"))
         # A shell would have expanded these.
-        files = [str(f) for word in arguments[last_option + 1 :] for f in _expanded(package.folder, word)]
+        files = [str(file) for place in arguments.places for file in _expanded(package.folder, place)]
         files = [str(self.workspace.root / file) for file in _files(share)] or files
-        return [
-            "node",
-            *options,
-            *self._titles("--test-name-pattern"),
-            *arguments[: last_option + 1],
-            *files,
-        ]
+        return ["node", *options, *self._titles("--test-name-pattern"), *arguments.words, *files]
 
     def _start(self, argv: Sequence[str], folder: Path, script: TestScript) -> Finished:
         shutil.rmtree(self._out, ignore_errors=True)
@@ -121,11 +136,12 @@ class Job:
         variables = {"CI": "1", "NO_COLOR": "1", **dict(script.variables)}
         variables["GIT_CEILING_DIRECTORIES"] = str(self.workspace.top.parent)
         variables["PATH"] = f"{folder}/node_modules/.bin:{self.runner.environment().get('PATH', '')}"
-        if self.candidate and script.name == "node":
+        if self.candidate and script.name in ("node", "npm test"):
             variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"
         return self.runner.run(argv, folder, self.timeout - (time.monotonic() - self._tally.started), variables)
 
-    def _read_report(self) -> None:
+    def _read_report(self) -> bool:
+        """Adds its tests to the tally, and tells whether it has any."""
         results = []
         with suppress(OSError, ValueError):  # it never got that far
             results = json.loads(self._report.read_bytes())["testResults"]
@@ -143,6 +159,7 @@ class Job:
             ):
                 text = _NOISE.sub("", result.get("message") or "failed")
                 self._add(file, _OUTCOMES.get(result.get("status"), "skipped"), text)
+        return bool(results)
 
     def _add(self, test: str, outcome: Outcome, text: str) -> None:
         """Two scripts may run the same test. A failure outweighs a pass, and that a skip."""

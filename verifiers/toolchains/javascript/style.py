@@ -8,29 +8,72 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote
 
 from verifiers.findings.finding import Finding
+from verifiers.runner import Runner
+from verifiers.style.calls import Call
 from verifiers.style.hooks import Hook, hooks_for, tools_kept_from
+from verifiers.style.options import Options
 from verifiers.style.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.javascript.package import Package
 from verifiers.workspace import Workspace
 
+Job = Literal["format", "lint"]
+
 _SETTINGS = {
     "prettier": (".prettierrc*", "prettier.config.*"),
-    "biome": ("biome.json", "biome.jsonc"),
+    "biome": ("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"),
     "eslint": ("eslint.config.*", ".eslintrc*"),
     "oxlint": (".oxlintrc.json", ".oxlintrc.jsonc"),
 }
+_REMEDY = "install the project's dependencies"
 _KEYS = {"prettier": "prettier", "eslint": "eslintConfig"}  # of package.json
 _ANNOTATION = re.compile(r"(?m)^::(?P<level>error|warning) (?P<fields>.*?)::(?P<message>.*)$")
-_TAKES_A_VALUE = re.compile(
-    r"-[cfADW]|--(config|ext|format|plugin|parser|rule|ignore-pat\w+|cache-\w+|log-?level|max-warnings|tsconfig"
-    r"|.*-width|trailing-comma|arrow-parens|end-of-line|quote-props|deny|allow|warn)"
-)
-# Options that say what to do with the result, which is for us to say.
-_MODE = re.compile(r"-[wlf]|--(write|check|list-different|fix.*|cache.*|format|quiet|.*-warnings)(=.*)?")
+_OPTIONS = {
+    "prettier": Options(
+        flags="-u --ignore-unknown --single-quote --jsx-single-quote --use-tabs --bracket-same-line --require-pragma"
+        " --insert-pragma --single-attribute-per-line --vue-indent-script-and-style --with-node-modules",
+        valued="--config --config-precedence --ignore-path --plugin --parser --print-width --tab-width --trailing-comma"
+        " --arrow-parens --end-of-line --quote-props --prose-wrap --object-wrap --embedded-language-formatting"
+        " --html-whitespace-sensitivity --log-level --cache-location --cache-strategy",
+        dropped="-c --check -l --list-different -w --write --cache* --log-level --experimental-cli",
+    ),
+    "eslint": Options(
+        flags="--report-unused-disable-directives --color --pass-on-no-patterns",
+        valued="-c --config --ext --plugin --parser --rule --rulesdir --env --global --ignore-path --ignore-pattern"
+        " --flag --concurrency -f --format -o --output-file --max-warnings --fix-type --cache-location --cache-file"
+        " --cache-strategy",
+        dropped="-f --format -o --output-file --max-warnings --fix* --cache* --quiet",
+    ),
+    "oxlint": Options(
+        flags="--type-aware --type-check --import-plugin --react-plugin --jest-plugin --vitest-plugin --node-plugin"
+        " --promise-plugin --jsdoc-plugin --report-unused-disable-directives",
+        valued="-c --config --tsconfig -A --allow -D --deny -W --warn --ignore-path --ignore-pattern --threads"
+        " -f --format --max-warnings",
+        dropped="-f --format --max-warnings --deny-warnings --fix* --quiet --silent",
+    ),
+    "biome": Options(
+        valued="--config-path --only --skip --indent-style --indent-width --line-width --quote-style --semicolons"
+        " --reporter --colors --log-level --max-diagnostics --diagnostic-level --since --threads --formatter-enabled"
+        " --linter-enabled --assist-enabled --organize-imports-enabled --enforce-assist",
+        dropped="--write --fix --unsafe --apply* --staged --changed --since --threads --verbose --reporter --colors"
+        " --log-level --max-diagnostics --diagnostic-level --error-on-warnings --no-errors-on-unmatched"
+        " --enforce-assist --formatter-enabled --linter-enabled --assist-enabled --organize-imports-enabled",
+        subcommands=("check", "ci", "lint", "format"),
+    ),
+}
+_BIOME_FORMATS = ("--write", "--linter-enabled=false", "--colors=force")
+_COLOUR_RESET = b"\x1b[0m"
 _FAILS_ON_WARNINGS = re.compile(r"--max-warnings[= ]+0|--deny-warnings|--error-on-warnings")
+
+
+class _Biome(Formatter):
+    """Without colours, biome 2.2 prints ASCII in place of some symbols of the code. With them, it adds only resets."""
+
+    def run(self, runner: Runner, data: bytes) -> bytes:
+        return super().run(runner, data).removeprefix(_COLOUR_RESET).removesuffix(_COLOUR_RESET) or data
 
 
 @dataclass(frozen=True)
@@ -45,15 +88,17 @@ class _Choices:
         """Each folder above the file, the nearest first."""
         return [Package(folder, self.top) for folder in self.file.parents if folder.is_relative_to(self.top)]
 
-    def command(self, tool: str, *arguments: str) -> Command | None:
+    def command(self, tool: str, job: Job, first: Sequence[str], last: Sequence[str]) -> Command | None:
+        """The arguments that a script or a hook states go between ours."""
         hook = next((hook for hook in self.hooks if hook.name.partition("-")[0] == tool), None)
         is_kept_off = not hook and any(name.partition("-")[0] == tool for name in self.kept_off)
         configured = next((its for its in self.packages if _has_settings(its, tool) and not is_kept_off), None)
-        scripted, options = self.script_for(tool)
+        scripted, call = self.script_for(tool, job)
         if not (chooser := scripted or configured or (hook and self.packages[-1])):
             return None
-        given = options if scripted or not hook else _parted(hook.arguments)[0]
-        arguments = arguments if tool == "biome" else (*given, *arguments)  # each of biome's commands has its own
+        if hook and not scripted and _does(job, hook.name.partition("-")[2]):
+            call = Call(tool, hook.arguments)
+        stated = _OPTIONS[tool].read(call.arguments)
         folder = chooser.folder
         if tool == "prettier":  # it reads the ignore file only of the folder that it starts in
             folder = next((p.folder for p in self.packages if (p.folder / ".prettierignore").exists()), folder)
@@ -63,16 +108,19 @@ class _Choices:
             shutil.which(tool),
         ]
         program = [str(place) for place in places if place][:1]
-        return Command(tool, program, arguments, folder, "install the project's dependencies")
+        unclear = stated.unclear if job == "format" else ""
+        return Command(tool, program, [*first, *stated.words, *last], folder, _REMEDY, unclear, call.variables)
 
-    def script_for(self, tool: str) -> tuple[Package | None, list[str]]:
-        """The first package with a script that runs the tool on this file, and the options that it gives."""
+    def script_for(self, tool: str, job: Job) -> tuple[Package | None, Call]:
+        """The first package with a script that runs the tool on this file, and that call."""
         for package in self.packages:
-            for words in package.calls_of(tool):
-                options, places = _parted(words)
-                if not places or any(self._is_in(package.folder, place) for place in places):
-                    return package, options
-        return None, []
+            for call in package.calls_of(tool):
+                if tool == "biome" and not _does(job, "".join(call.arguments[:1])):
+                    continue
+                stated = _OPTIONS[tool].read(call.arguments)
+                if stated.unclear or not stated.places or any(self._is_in(package.folder, p) for p in stated.places):
+                    return package, call
+        return None, Call(tool)
 
     def _is_in(self, folder: Path, place: str) -> bool:
         """A pattern is judged by the folder that it starts with, and by the suffixes that it ends in."""
@@ -90,36 +138,31 @@ class _Choices:
 def style_of(workspace: Workspace, path: str) -> Style:
     file, top = workspace.project / path, workspace.holdings.top
     choices = _Choices(file, top, hooks_for(top, file), tools_kept_from(top, file))
-    formatters = [
-        choices.command("biome", "check", "--write", "--linter-enabled=false", f"--stdin-file-path={file}"),
-        choices.command("prettier", "--stdin-filepath", str(file)),
-    ]
-    if all(formatters):  # they disagree on layout, and a project that only lints with biome runs prettier on its code
-        formatters = formatters[1:] if choices.script_for("prettier")[0] else formatters[:1]
-    return Style([Formatter(command) for command in formatters if command], list(_linters(choices)))
+    biome = choices.command("biome", "format", ["check"], [*_BIOME_FORMATS, f"--stdin-file-path={file}"])
+    prettier = choices.command("prettier", "format", [], ["--stdin-filepath", str(file)])
+    formatters = list[Formatter]()
+    # They disagree on layout, and a project that only lints with biome runs prettier on its code.
+    if prettier and (not biome or choices.script_for("prettier", "format")[0]):
+        formatters.append(Formatter(prettier))
+    elif biome:
+        formatters.append(_Biome(biome))
+    return Style(formatters, list(_linters(choices)))
 
 
 def _linters(choices: _Choices) -> Iterator[Linter]:
     """A warning counts only where it fails the project's own command."""
     annotations = partial(_annotations, with_warnings=choices.fails_on_warnings)
-    if command := choices.command("eslint", "--format=json"):
+    if command := choices.command("eslint", "lint", [], ["--format=json"]):
         yield Linter(command, partial(_eslint_findings, with_warnings=choices.fails_on_warnings))
-    if command := choices.command("biome", "lint", "--reporter=github", "--no-errors-on-unmatched"):
+    if command := choices.command("biome", "lint", ["lint"], ["--reporter=github", "--no-errors-on-unmatched"]):
         yield Linter(command, annotations)
-    if command := choices.command("oxlint", "--format=github"):
+    if command := choices.command("oxlint", "lint", [], ["--format=github"]):
         yield Linter(command, annotations)
 
 
-def _parted(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The options that bear on the result, and the files."""
-    options, places = [], []
-    for before, word in zip(["", *words], words, strict=False):
-        is_value = bool(_TAKES_A_VALUE.fullmatch(before))
-        if not (is_value or word.startswith("-")):
-            places += [] if word in ("check", "ci", "lint", "format") else [word]
-        elif not _MODE.fullmatch(before if is_value else word):
-            options.append(word)
-    return options, places
+def _does(job: Job, subcommand: str) -> bool:
+    """Tells whether a call of biome is for this job, as each of its commands has options of its own."""
+    return subcommand in (job, "check", "ci", "")
 
 
 def _has_settings(package: Package, tool: str) -> bool:

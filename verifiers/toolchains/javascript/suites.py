@@ -47,7 +47,7 @@ class Suites:
     def _folders(self) -> list[Path]:
         root, own = self._all[Path()], [self._runner_above(Path(path)) for path in self._edited]
         others = [self._runner_above(folder / "_") for folder in dependents_of(self._workspace, self._edited)]
-        folders = [folder for folder in dict.fromkeys([*own, *others]) if folder is not None]
+        folders = list(dict.fromkeys([*own, *others]))
         is_workspace = "workspaces" in root.manifest or (root.folder / "pnpm-workspace.yaml").exists()
         if is_workspace and root.called_runners:
             # It is what the project's CI runs. Unless it names its own files, it finds those of all packages.
@@ -55,9 +55,7 @@ class Suites:
             return list(dict.fromkeys([Path(), *(folders if names_files else ())]))
         return folders
 
-    def _runner_above(self, path: Path) -> Path | None:
+    def _runner_above(self, path: Path) -> Path:
         """A member with no script and no runner of its own is tested from above, if there is a runner there."""
-        above = [folder for folder in path.parents if folder in self._all and self._all[folder].test_scripts]
-        scripts = ((folder, self._all[folder]) for folder in above)
-        chosen = (f for f, its in scripts if its.called_runners or {"vitest", "jest"} & its.dependencies)
-        return next(chosen, above[0] if above else None)
+        above = [folder for folder in path.parents if folder in self._all]
+        return next((folder for folder in above if self._all[folder].own_tests), above[0])

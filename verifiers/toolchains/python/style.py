@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
-from itertools import pairwise
 from pathlib import Path
 
 from verifiers.configs import nearest_with, table_in
 from verifiers.style.hooks import Hook, hooks_for, tools_kept_from
+from verifiers.style.options import Options
 from verifiers.style.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.python.environment import Environment
 
@@ -17,14 +17,42 @@ _SETTINGS: Mapping[str, Mapping[str, str]] = {  # each file with the section tha
     "ruff": {".ruff.toml": "", "ruff.toml": "", "pyproject.toml": "tool.ruff"},
     "black": {"pyproject.toml": "tool.black"},
     "isort": {".isort.cfg": "", "pyproject.toml": "tool.isort", "setup.cfg": "isort", "tox.ini": "isort"},
-    "flake8": {".flake8": "", "setup.cfg": "flake8", "tox.ini": "flake8"},
+    "flake8": {".flake8": "", "setup.cfg": "flake8", "tox.ini": "flake8", "pyproject.toml": "tool.flake8"},
 }
 _OF_RUFFS_LINTER = {"lint", "select", "extend-select", "ignore", "extend-ignore", "per-file-ignores", "extend"}
-# A hook's options that say what to do with the result, which is for us to say.
-_MODE = re.compile(
-    r"-[cq]|--(check.*|diff|(no-)?fix(-only)?|unsafe-fixes|show-.*|exit-.*|statistics|count|verbose|color|quiet"
-    r"|force-exclude|no-cache|output-format.*)"
-)
+_OPTIONS = {
+    "ruff": Options(
+        flags="--preview --isolated --respect-gitignore --ignore-noqa",
+        valued="--config --select --extend-select --ignore --extend-ignore --per-file-ignores --extend-per-file-ignores"
+        " --fixable --unfixable --extend-fixable --exclude --extend-exclude --target-version --line-length --cache-dir"
+        " --output-format -o --output-file",
+        dropped="--check --diff --fix --fix-only --no-fix --no-fix-only --unsafe-fixes --show-* --exit-* --statistics"
+        " -q --quiet -s --silent -v --verbose --force-exclude -n --no-cache --output-format -o --output-file",
+        subcommands=("check",),
+    ),
+    "black": Options(
+        flags="-S --skip-string-normalization -C --skip-magic-trailing-comma --preview --unstable --fast --safe",
+        valued="-l --line-length -t --target-version --config --include --exclude --extend-exclude --force-exclude"
+        " --required-version --enable-unstable-feature -W --workers",
+        dropped="--check --diff --color -q --quiet -v --verbose",
+    ),
+    "isort": Options(
+        flags="--filter-files --atomic --gitignore --skip-gitignore --tc --trailing-comma --sl --ca --combine-as"
+        " --force-single-line-imports --fss --force-sort-within-sections --use-parentheses --float-to-top",
+        valued="--profile -l -w --line-length --line-width -m --multi-line -p --project -o --thirdparty --known-*"
+        " -s --skip --skip-glob --extend-skip --extend-skip-glob --src --src-path --sp --settings* --py -a --add-import"
+        " --lines-after-imports --force-grid-wrap",
+        dropped="-c --check --check-only --df --diff --color -q --quiet -v --verbose",
+    ),
+    "flake8": Options(
+        flags="--isolated --doctests --disable-noqa",
+        valued="--config --append-config --toml-config --select --extend-select --ignore --extend-ignore --exclude"
+        " --extend-exclude --per-file-ignores --max-* --format -j --jobs --color --output-file",
+        dropped="--count --statistics --show-source --exit-zero -q --quiet -v --verbose --format -j --jobs --color"
+        " --output-file --tee",
+    ),
+}
+_EXCLUDING_KEYS = ("exclude", "extend-exclude", "force-exclude")
 
 
 @dataclass(frozen=True)
@@ -51,7 +79,10 @@ class _Choices:
             return False
         path = self.file.relative_to(settings.parent)
         table = table_in(settings, _SETTINGS[tool][settings.name] or tool)
-        excluded = [str(table[key]) for key in ("exclude", "extend-exclude", "extend_exclude") if table.get(key)]
+        excluded = list[str]()
+        for key, value in table.items():
+            if key.replace("_", "-") in _EXCLUDING_KEYS and value:
+                excluded += map(str, value) if isinstance(value, list) else [str(value)]
         if tool == "black":
             with suppress(re.error):
                 return not any(re.search(its, f"/{path}", re.VERBOSE if "\n" in its else 0) for its in excluded)
@@ -64,11 +95,16 @@ class _Choices:
     def command(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Command:
         """A hook's arguments go between ours, and count from the top of the repository."""
         settings, top = self.settings(tool), self.env.workspace.holdings.top
-        pairs = pairwise(["", *(hook.arguments if hook else ())])
-        given = [word for before, word in pairs if not _MODE.fullmatch(word) and before != "--output-format"]
-        folder = settings.parent if settings and not given else top
+        stated = _OPTIONS[tool].read(hook.arguments if hook else ())
+        folder = settings.parent if settings and not stated.words else top
         remedy = f"install it for {self.env.python}" + (", or run `pre-commit install-hooks`" if hook else "")
-        return Command(tool, self.env.program(tool, hook), [*first, *given, *last], folder, remedy)
+        return Command(
+            tool, self.env.program(tool, hook), [*first, *stated.words, *last], folder, remedy, stated.unclear
+        )
+
+    def linter(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Linter:
+        """A linter only reads, and in the copy, so it can be given even arguments that we do not understand."""
+        return Linter(replace(self.command(tool, hook, first, last), unclear=""))
 
 
 def style_of(env: Environment, path: str) -> Style:
@@ -99,9 +135,12 @@ def _formatters(choices: _Choices) -> Iterator[Formatter]:
 def _linters(choices: _Choices) -> Iterator[Linter]:
     if _lints_with_ruff(choices):
         options = ["--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--output-format=concise", "--quiet"]
-        yield from (Linter(choices.command("ruff", hook, ["check"], options)) for hook in choices.ruff_hooks)
+        yield from (choices.linter("ruff", hook, ["check"], options) for hook in choices.ruff_hooks)
     if (hook := choices.hook("flake8")) or choices.is_left_to("flake8"):
-        yield Linter(choices.command("flake8", hook, [], ["--format=default", "--jobs=1"]))
+        options, settings = ["--format=default", "--jobs=1"], choices.settings("flake8")
+        if not hook and settings and settings.name == "pyproject.toml":
+            options.append("--require-plugins=flake8-pyproject")  # without it, flake8 would pass the settings over
+        yield choices.linter("flake8", hook, [], options)
 
 
 def _lints_with_ruff(choices: _Choices) -> bool:

@@ -1,0 +1,164 @@
+"""What a package's `test` script comes to: runners that we can ask about single tests, or one command as stated."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Literal
+
+from verifiers.style.calls import Call, call_of, calls_in
+from verifiers.style.options import Arguments, Options
+
+RunnerName = Literal["vitest", "jest", "node", "npm test"]
+
+# What is dropped would wait for a person, rewrite snapshots, stop early, run only some tests, or report in its own way.
+_OPTIONS: Mapping[RunnerName, Options] = {
+    "jest": Options(
+        flags="-i -e --runInBand --ci --color --colors --forceExit --detectOpenHandles --logHeapUsage --randomize"
+        " --passWithNoTests",
+        valued="-c --config -w --maxWorkers -t --testNamePattern --env --testEnvironment --rootDir --testTimeout"
+        " --outputFile --coverageDirectory --coverageProvider --coverageThreshold --collectCoverageFrom --changedSince",
+        lists="--reporters --coverageReporters --coveragePathIgnorePatterns --watchPathIgnorePatterns"
+        " --collectCoverageOnlyFrom",
+        switches="-b --bail --coverage --collectCoverage --watch --watchAll --watchman --verbose --silent",
+        dropped="-b --bail -u --updateSnapshot --watch* --coverage* --collectCoverage* --json --outputFile --reporters"
+        " -o --onlyChanged -f --onlyFailures --lastCommit --changedSince --no-coverage",
+    ),
+    "vitest": Options(
+        flags="--globals --dom --typecheck --isolate --allowOnly --logHeapUsage --passWithNoTests",
+        valued="-c --config -r --root -t --testNamePattern --dir --project --environment --mode --pool --maxWorkers"
+        " --testTimeout --retry --exclude --reporter --outputFile* --coverage.provider --coverage.reporter"
+        " --coverage.reportsDirectory --coverage.include --coverage.exclude",
+        lists="--changed",
+        switches="-u --update -w --watch --bail --silent --coverage --coverage.enabled --coverage.all"
+        " --coverage.thresholds*",
+        dropped="-u --update -w --watch --run --ui --open --bail --reporter --outputFile* --coverage --coverage.enabled"
+        " --coverage.all --coverage.thresholds* --coverage.provider --coverage.reporter --coverage.reportsDirectory"
+        " --coverage.include --coverage.exclude --no-coverage --changed",
+        subcommands=("run", "watch", "dev"),
+    ),
+    "node": Options(
+        flags="--test --test-only --test-force-exit --enable-source-maps --expose-gc --experimental-test-coverage"
+        " --experimental-strip-types --experimental-transform-types --experimental-vm-modules"
+        " --experimental-test-module-mocks",
+        valued="-r --require --import --loader --experimental-loader -C --conditions --env-file --test-concurrency"
+        " --test-timeout --test-name-pattern --test-reporter --test-reporter-destination",
+        dropped="--watch --test-update-snapshots --test-reporter --test-reporter-destination",
+    ),
+}
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
+_COVERAGE_WRAPPERS = ("c8", "nyc")
+# Beside a runner, these are left out. They neither build what the tests load, nor are tests that the copy can run.
+_BYSTANDERS = (
+    "echo",
+    "exit",
+    "true",
+    "eslint",
+    "prettier",
+    "biome",
+    "oxlint",
+    "oxfmt",
+    "xo",
+    "standard",
+    "tsd",
+    "knip",
+)
+_IN_A_BROWSER = ("playwright", "cypress")
+_WILDCARD = re.compile(r"[*{]")
+
+
+@dataclass(frozen=True)
+class TestScript:
+    name: RunnerName
+    arguments: Arguments = Arguments()  # noqa: RUF009 (it is frozen)
+    variables: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def may_name_files(self) -> bool:
+        """Files that we name would then be run beside its own, and not in their place."""
+        return self.name in ("node", "npm test") or bool(self.arguments.places or self.arguments.unclear)
+
+
+AS_STATED = TestScript("npm test")
+
+
+def steps_of(scripts: Mapping[str, str], name: str, callers: Sequence[str] = ()) -> list[Call]:
+    """Lists the calls that `npm run NAME` makes, with those of its pre and post scripts and the scripts it runs."""
+    steps = []
+    for part in (f"pre{name}", name, f"post{name}"):
+        for call in calls_in(scripts.get(part, "")):
+            steps += _followed(call, scripts, [*callers, name])
+    return steps
+
+
+def runners_of(scripts: Mapping[str, str]) -> list[TestScript]:
+    """Gives the runners that the `test` script calls. If it does anything else, it is run as stated."""
+    steps = steps_of(scripts, "test") if "test" in scripts else []
+    runners, has_other_tests = list[TestScript](), False
+    for step in steps:
+        if step.reads_a_pipe and runners:
+            continue  # it only shows what the runner printed
+        if runner := _runner_in(step):
+            runners.append(runner)
+        elif step.program in _IN_A_BROWSER:
+            has_other_tests = True
+        elif not _is_a_bystander(step):
+            return [AS_STATED]
+    return [AS_STATED] if has_other_tests and not runners else list(dict.fromkeys(runners))
+
+
+def _followed(call: Call, scripts: Mapping[str, str], callers: Sequence[str]) -> list[Call]:
+    if call.program not in _PACKAGE_MANAGERS:
+        return [call]
+    words = [word for word in call.arguments if word not in ("-s", "--silent")]
+    name, *extra = (words[1:] if words[:1] in (["run"], ["run-script"]) else words) or [""]
+    if name not in scripts:
+        is_a_program = call.program != "npm" and name in (*_OPTIONS, *_BYSTANDERS, *_IN_A_BROWSER, "tsc")
+        return [replace(call, program=name, arguments=tuple(extra))] if is_a_program else [call]
+    has_own_options = call.program == "npm" and extra[:1] not in ([], ["--"])  # such as --workspaces
+    if name in callers or has_own_options or (extra and f"post{name}" in scripts):
+        return [call]
+    steps = [
+        replace(step, variables=(*call.variables, *step.variables), is_plain=call.is_plain and step.is_plain)
+        for step in steps_of(scripts, name, callers)
+    ]
+    if steps:
+        steps[-1] = replace(steps[-1], arguments=(*steps[-1].arguments, *(word for word in extra if word != "--")))
+    return steps
+
+
+def _is_a_bystander(call: Call) -> bool:
+    if call.program == "echo":
+        return call.is_plain  # or else it may write a file
+    return call.program in _BYSTANDERS or (call.program in ("tsc", "vue-tsc") and "--noEmit" in call.arguments)
+
+
+def _runner_in(stated: Call) -> TestScript | None:
+    call = _unwrapped(stated)
+    name = next((name for name in _OPTIONS if name == call.program), None)
+    if not (name and call.is_plain) or (name == "node" and "--test" not in call.arguments):
+        return None
+    arguments = _OPTIONS[name].read(call.arguments)
+    has_joined_options = any(re.match(r"-[A-Za-z]{2}", word) for word in arguments.words)  # -iu would hide a -u
+    if name == "node":
+        is_understood = not arguments.unclear and not any("{" in place for place in arguments.places)
+    else:  # to these a place is a filter, so one that a shell should have expanded would match no test
+        is_understood = not any(map(_WILDCARD.search, arguments.places))
+    return TestScript(name, arguments, call.variables) if is_understood and not has_joined_options else None
+
+
+def _unwrapped(call: Call) -> Call:
+    """Looks past `c8`, and past node in `node --experimental-vm-modules node_modules/jest/bin/jest.js`."""
+    if call.program in _COVERAGE_WRAPPERS and call.arguments:
+        inner = call_of(call.arguments, call.is_plain)
+        return replace(inner, variables=(*call.variables, *inner.variables))
+    if call.program == "node":
+        for number, word in enumerate(call.arguments):
+            if "node_modules/" in word and (program := PurePosixPath(word).stem) in ("jest", "vitest"):
+                variables = dict(call.variables)
+                if options := call.arguments[:number]:
+                    variables["NODE_OPTIONS"] = " ".join([*variables.get("NODE_OPTIONS", "").split(), *options])
+                return Call(program, call.arguments[number + 1 :], tuple(variables.items()), call.is_plain)
+            if not word.startswith(("--experimental", "--no-warnings", "--max-old-space-size=", "--expose-gc")):
+                break
+    return call
