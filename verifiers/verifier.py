@@ -12,11 +12,13 @@ from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.checks.behaviour import Behaviour
 from verifiers.checks.cases import Cases
+from verifiers.checks.check_command import CheckCommand
 from verifiers.checks.finder import Finder
 from verifiers.checks.format import Format
 from verifiers.checks.lint import Lint
 from verifiers.checks.load import Load
 from verifiers.checks.old_tests import OldTests
+from verifiers.checks.other_checks import OtherChecks
 from verifiers.checks.syntax import Syntax
 from verifiers.checks.tests import Tests
 from verifiers.checks.types import Types
@@ -44,6 +46,8 @@ CHECKERS: Sequence[Callable[[Bench], Checker]] = (
     Cases,
     OldTests,
     Finder,
+    CheckCommand,
+    OtherChecks,
 )
 _NEARLY_FULL_BYTES = 200_000
 

@@ -1,7 +1,8 @@
 """Show the settings in force, and try the endpoint and the checkers."""
 
+import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.config.layers import KNOWN
@@ -15,7 +16,12 @@ from caveman_refactor.project import Project
 from caveman_refactor.redaction import redact
 from caveman_refactor.result import failed_with
 from indexer.files import source_files
+from verifiers.checks.base import Bench
+from verifiers.checks.other_checks import REMEDY, checks_not_run
 from verifiers.report import Unavailable, counted
+from verifiers.style.tools import Command
+
+_MOST_FOLDERS = 20
 
 
 @dataclass(frozen=True)
@@ -45,14 +51,17 @@ def examine(project: Project) -> Iterator[Remark]:
         yield Remark("sandbox", "in force" if verifier.is_fenced else "not in force: checks may write anywhere")
         verifier.bench.workspace.look()
         for tools in verifier.bench.toolchains:
-            if its := sorted(path for path in paths if path.endswith(tools.suffixes)):
-                yield Remark("source", f"{counted(len(its), 'file')}, such as {its[0]}")
+            if sources := sorted(path for path in paths if path.endswith(tools.suffixes)):
+                yield Remark("source", f"{counted(len(sources), 'file')}, such as {sources[0]}")
             elif paths or ".py" not in tools.suffixes:  # an empty project is taken for Python
                 continue
             try:
                 yield from (Remark(*pair) for pair in tools.describe())
+                yield from _style_remarks(verifier.bench, sources)
             except Unavailable as error:
                 yield Remark("checks", f"will be skipped: {error}")
+        if command := project.settings.check_command:
+            yield Remark("check", f"check_command: {redact(shlex.join(command), project.settings.secrets)}")
     try:
         with open_models(project) as models:
             for model in models:
@@ -61,3 +70,19 @@ def examine(project: Project) -> Iterator[Remark]:
                 yield Remark("model", f"{model.name} answered in {time.monotonic() - started:.1f} s")
     except (EndpointError, UsageError) as error:
         yield Remark("model", str(error), failed_with(error).exit_code)
+
+
+def _style_remarks(bench: Bench, sources: Sequence[str]) -> Iterator[Remark]:
+    """Tells of one file in each top folder, since a tool may be kept from some."""
+    by_folder = {path.partition("/")[0] if "/" in path else "": path for path in sources}
+    samples = list(by_folder.values())[:_MOST_FOLDERS]
+    styles = [bench.stylist.style(path) for path in samples]
+    yield Remark("lint", _named(linter.command for style in styles for linter in style.linters))
+    yield Remark("format", _named(formatter.command for style in styles for formatter in style.formatters))
+    if left_out := checks_not_run(bench, samples):
+        yield Remark("not run", f"{left_out}; {REMEDY}")
+
+
+def _named(commands: Iterable[Command]) -> str:
+    names = (command.name if command.program else f"{command.name}, which is not installed" for command in commands)
+    return "; ".join(dict.fromkeys(names)) or "none chosen"
