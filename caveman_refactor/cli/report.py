@@ -60,9 +60,10 @@ def show_result(terminal: Terminal, result: Result, whole_file_tokens: int = 0, 
 
 
 def show_checks(terminal: Terminal, checks: Sequence[Check], is_fenced: bool) -> None:
+    width = max([10, *(len(check.name) + 1 for check in checks)])
     for check in checks:
         outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
-        terminal.line(f"{check.name:<10}", (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
+        terminal.line(check.name.ljust(width), (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
     if any(check.outcome == "passed" for check in checks) and not is_fenced:
         terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write wherever you can")
 
