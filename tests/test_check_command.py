@@ -108,6 +108,12 @@ def hooks(repo, *entries):
     return {".pre-commit-config.yaml": f"repos: [{{repo: {repo}, hooks: [{', '.join(entries)}]}}]"}
 
 
+def test_pre_commit_does_not_start_our_own_hook(project):
+    project.write_all(hooks("local", "{id: caveman-check, name: c, entry: 'false', language: system}"))
+    project.commit_all()
+    assert report_of(project, "pre-commit run --all-files").outcome == "passed"
+
+
 RUFF = {"ruff.toml": 'lint.select = ["F"]'}
 
 
@@ -122,6 +128,12 @@ RUFF = {"ruff.toml": 'lint.select = ["F"]'}
         ),
         ("m.py", {".golangci.yml": "", "package.json": '{"scripts": {"lint": "xo"}}'}, ""),
         ("m.go", {".golangci.yml": ""}, "golangci-lint"),
+        (
+            "m.go",
+            {"Makefile": "lint:\n\tgo vet ./...\n\tgo run x.org/cmd/staticcheck@v1 ./...\n"},
+            "staticcheck (make lint)",
+        ),
+        ("notes.md", {"ty.toml": ""}, ""),
         ("m.py", hooks("x", "{id: pyupgrade}", "{id: check-yaml}", "{id: black}", "{id: mypy}"), "pyupgrade (a hook)"),
         ("m.py", hooks("x", "{id: pyupgrade, exclude: ^m}", "{id: caveman-check, files: .}"), ""),
         ("m.py", hooks("local", "{id: own, entry: ./own.sh}", "{id: yml, entry: y, types: [yaml]}"), "own (a hook)"),

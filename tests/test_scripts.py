@@ -31,6 +31,7 @@ def package(project, scripts, files):
         ("vitest -w src", "vitest", "", "src"),
         ("vitest -c a.ts run --coverage.thresholds.lines 80", "vitest", "-c a.ts", ""),
         ("eslint . && tsc --noEmit && pnpm vitest run && playwright test", "vitest", "", ""),
+        ("node --test && tsd && tsc", "node", "--test", ""),
         ("npm run unit -- --dir src", "vitest", "--dir src", ""),
         ("c8 node --test --import tsx test/*.ts | tap-spec", "node", "--test --import tsx", "test/*.ts"),
     ],

@@ -12,6 +12,7 @@ from verifiers.runner import Finished
 from verifiers.workspace import Workspace
 
 SECONDS = 900
+_OUR_HOOKS = ("caveman", "caveman-check")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ def _variables(workspace: Workspace) -> dict[str, str]:
         "PATH": os.pathsep.join(folders),
         **dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT") if is_virtual else (), str(programs.parent)),
         "UV_NO_SYNC": "1",
+        "SKIP": ",".join([*_OUR_HOOKS, os.environ.get("SKIP", "")]),  # or `pre-commit run` would start us again
         "MYPY_CACHE_DIR": str(home / "finder-mypy"),
         "SEMGREP_SETTINGS_FILE": str(home / "semgrep.yml"),
         "SEMGREP_LOG_FILE": str(home / "semgrep.log"),

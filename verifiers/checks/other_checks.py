@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
 from verifiers.configs import nearest_with, table_in
-from verifiers.report import Report, Verdict
+from verifiers.report import Report, Unavailable, Verdict
 from verifiers.settings import Tier
 from verifiers.style.calls import Call
 from verifiers.style.hooks import hooks_for
@@ -21,7 +22,7 @@ from verifiers.toolchains.python import PythonTools, typechecking
 
 REMEDY = "set `check_command` to have them run"
 _PYTHON, _JAVASCRIPT, _GO = PythonTools.suffixes, JavaScriptTools.suffixes, (".go",)
-_MOST_NAMED = 6
+_MOST_NAMED, _MOST_FOLDERS = 6, 20
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ def checks_not_run(bench: Bench, paths: Iterable[str]) -> str:
     if bench.settings.check_command or bench.settings.is_loose:
         return ""
     found = dict[str, str]()
-    for path in paths:
+    by_folder = {Path(path).parent: path for path in paths if path.endswith(bench.suffixes)}
+    for path in list(by_folder.values())[:_MOST_FOLDERS]:
         in_force = _in_force(bench, path)
         for name, origin in _checks_of(bench, path):
             if name not in in_force:
@@ -114,8 +116,9 @@ def _in_force(bench: Bench, path: str) -> set[str]:
     for command in (settings.lint_command, settings.format_command, settings.test_command):
         names.update(Path(word).name for word in command or ())
     if isinstance(tools, PythonTools):
-        checker = typechecking.checker_for(tools.environment, path).name
-        names |= {checker, checker.removeprefix("based")}
+        with suppress(Unavailable):
+            checker = typechecking.checker_for(tools.environment, path).name
+            names |= {checker, checker.removeprefix("based")}
     if isinstance(tools, JavaScriptTools):
         for package in _packages_above(bench, path):
             if package.own_tests == [AS_STATED]:
@@ -166,8 +169,8 @@ def _script_calls(package: Package) -> Iterator[tuple[str, Call]]:
 def _checker_called(call: Call, path: str) -> str:
     """Names the program of a call, unless it checks nothing or is for another language."""
     is_a_name = bool(re.fullmatch(r"[A-Za-z][\w.-]*", call.program))
-    is_a_launcher = not is_a_name or call.program in ("uv", "pnpm", "yarn", "xargs")
-    if known := _tool_in([call.program, *(call.arguments if is_a_launcher else ())]):
+    is_a_launcher = not is_a_name or call.program in ("uv", "pnpm", "yarn", "xargs", "go")
+    if known := _tool_in([*(call.arguments if is_a_launcher else ()), call.program]):
         return known if path.endswith(_TOOLS[known].suffixes) else ""
     if not is_a_name or _PLUMBING.fullmatch(call.program):
         return ""
@@ -176,7 +179,8 @@ def _checker_called(call: Call, path: str) -> str:
 
 
 def _tool_in(words: Iterable[str]) -> str:
-    return next((word for word in words if word in _TOOLS), "")
+    programs = (word.rpartition("/")[2].partition("@")[0] for word in words)
+    return next((program for program in programs if program in _TOOLS), "")
 
 
 def _dependencies(package: Package) -> set[str]:

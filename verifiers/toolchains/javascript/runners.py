@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import time
 from collections import Counter
@@ -63,7 +64,8 @@ class Job:
         done = self._start(argv, folder, script)
         self._tally.add_output(done)
         output = _NOISE.sub("", done.output)[-3000:]
-        self._add(WHOLE_COMMAND, "failed" if done.code else "passed", f"exit code {done.code}\n{output}")
+        cause = f"exit code {done.code} of `{shlex.join([Path(argv[0]).name, *argv[1:]])}`"
+        self._add(WHOLE_COMMAND, "failed" if done.code else "passed", f"{cause}\n{output}")
         return list(coverage.v8(self._out, self.workspace.root, self._edited))
 
     def _run_npm_test(self, package: Package) -> list[statements.Stretches]:

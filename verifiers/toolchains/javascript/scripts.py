@@ -63,6 +63,7 @@ _BYSTANDERS = (
     "tsd",
     "knip",
 )
+_COMPILERS = ("tsc", "vue-tsc")
 _IN_A_BROWSER = ("playwright", "cypress")
 _WILDCARD = re.compile(r"[*{]")
 
@@ -94,15 +95,17 @@ def steps_of(scripts: Mapping[str, str], name: str, callers: Sequence[str] = ())
 def runners_of(scripts: Mapping[str, str]) -> list[TestScript]:
     """Gives the runners that the `test` script calls. If it does anything else, it is run as stated."""
     steps = steps_of(scripts, "test") if "test" in scripts else []
-    runners, has_other_tests = list[TestScript](), False
+    runners, has_other_tests, has_built = list[TestScript](), False, False
     for step in steps:
         if step.reads_a_pipe and runners:
             continue  # it only shows what the runner printed
-        if runner := _runner_in(step):
+        if (runner := _runner_in(step)) and not has_built:
             runners.append(runner)
+        elif step.program in _COMPILERS:
+            has_built |= "--noEmit" not in step.arguments
         elif step.program in _IN_A_BROWSER:
             has_other_tests = True
-        elif not _is_a_bystander(step):
+        elif step.program not in _BYSTANDERS or (step.program == "echo" and not step.is_plain):  # it may write a file
             return [AS_STATED]
     return [AS_STATED] if has_other_tests and not runners else list(dict.fromkeys(runners))
 
@@ -113,7 +116,7 @@ def _followed(call: Call, scripts: Mapping[str, str], callers: Sequence[str]) ->
     words = [word for word in call.arguments if word not in ("-s", "--silent")]
     name, *extra = (words[1:] if words[:1] in (["run"], ["run-script"]) else words) or [""]
     if name not in scripts:
-        is_a_program = call.program != "npm" and name in (*_OPTIONS, *_BYSTANDERS, *_IN_A_BROWSER, "tsc")
+        is_a_program = call.program != "npm" and name in (*_OPTIONS, *_BYSTANDERS, *_IN_A_BROWSER, *_COMPILERS)
         return [replace(call, program=name, arguments=tuple(extra))] if is_a_program else [call]
     has_own_options = call.program == "npm" and extra[:1] not in ([], ["--"])  # such as --workspaces
     if name in callers or has_own_options or (extra and f"post{name}" in scripts):
@@ -125,12 +128,6 @@ def _followed(call: Call, scripts: Mapping[str, str], callers: Sequence[str]) ->
     if steps:
         steps[-1] = replace(steps[-1], arguments=(*steps[-1].arguments, *(word for word in extra if word != "--")))
     return steps
-
-
-def _is_a_bystander(call: Call) -> bool:
-    if call.program == "echo":
-        return call.is_plain  # or else it may write a file
-    return call.program in _BYSTANDERS or (call.program in ("tsc", "vue-tsc") and "--noEmit" in call.arguments)
 
 
 def _runner_in(stated: Call) -> TestScript | None:
