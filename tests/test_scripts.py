@@ -98,6 +98,18 @@ def test_a_build_that_comes_first_is_made_of_the_new_code(project, model):
 
 
 @needs_node
+def test_a_workspace_is_built_before_its_members_are_tested(project, model):
+    files = {
+        "package.json": '{"workspaces": ["lib"], "scripts": {"test": "node build.js && npm test --workspaces"}}',
+        "build.js": BUILD.replace('"src", "dist"', '"lib/src", "lib/dist"'),
+        "lib/package.json": '{"name": "lib", "scripts": {"test": "node --test"}}',
+        "lib/m.test.js": OWN_RUNNER.replace("FOLDER", "dist"),
+    }
+    project.write_all({**files, "lib/src/m.js": ADD, "lib/dist/m.js": ADD})
+    assert attempt(project, model, "lib/src/m.js::add", "a + b", "a - b").status == "rejected"
+
+
+@needs_node
 def test_coverage_of_code_that_a_runner_has_rewritten_is_no_evidence(project, model):
     test = f'{JEST}jest.mock("fs");\n'
     rewrite = 'module.exports = { process: (code) => ({ code: " ".repeat(99) + code }) };\n'

@@ -25,7 +25,7 @@ def istanbul(folder: Path, root: Path, files: Files) -> Iterator[Stretches]:
                 yield {path: [Stretch(text.at(p["start"]), text.at(p["end"]), count > 0) for p, count in parts]}
 
 
-def v8(folder: Path, root: Path, files: Files) -> Iterator[Stretches]:
+def v8(folder: Path, root: Path, files: Files, is_of_any_runner: bool = False) -> Iterator[Stretches]:
     """A file that a loader has rewritten is left out: its offsets count in other text."""
     paths = {(root / path).as_uri(): path for path in files}
     for report in _loaded(folder, "coverage/coverage-*.json"):
@@ -33,7 +33,7 @@ def v8(folder: Path, root: Path, files: Files) -> Iterator[Stretches]:
             if (path := paths.get(script["url"])) and script["url"] not in report.get("source-map-cache", ()):
                 text = _Units(files[path])
                 parts = [part for function in script["functions"] for part in function["ranges"]]
-                if max((part["endOffset"] for part in parts), default=0) != text.length:
+                if is_of_any_runner and max((part["endOffset"] for part in parts), default=0) != text.length:
                     continue  # jest and nyc leave no source map to tell by
                 yield {path: [Stretch(text[p["startOffset"]], text[p["endOffset"]], p["count"] > 0) for p in parts]}
 

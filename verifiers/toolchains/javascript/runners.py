@@ -66,7 +66,7 @@ class Job:
         output = _NOISE.sub("", done.output)[-3000:]
         cause = f"exit code {done.code} of `{shlex.join([Path(argv[0]).name, *argv[1:]])}`"
         self._add(WHOLE_COMMAND, "failed" if done.code else "passed", f"{cause}\n{output}")
-        return list(coverage.v8(self._out, self.workspace.root, self._edited))
+        return list(coverage.v8(self._out, self.workspace.root, self._edited, is_of_any_runner=True))
 
     def _run_npm_test(self, package: Package) -> list[statements.Stretches]:
         return self._run_as_stated(["npm", "test"], package.folder, replace(AS_STATED, variables=_NPM_SETTINGS))

@@ -47,6 +47,7 @@ _OPTIONS: Mapping[RunnerName, Options] = {
     ),
 }
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
+_DELEGATORS = (*_PACKAGE_MANAGERS, "turbo", "lerna", "nx")
 _COVERAGE_WRAPPERS = ("c8", "nyc")
 # Beside a runner, these are left out. They neither build what the tests load, nor are tests that the copy can run.
 _BYSTANDERS = (
@@ -108,6 +109,12 @@ def runners_of(scripts: Mapping[str, str]) -> list[TestScript]:
         elif step.program not in _BYSTANDERS or (step.program == "echo" and not step.is_plain):  # it may write a file
             return [AS_STATED]
     return [AS_STATED] if has_other_tests and not runners else list(dict.fromkeys(runners))
+
+
+def does_more_than_delegate(scripts: Mapping[str, str]) -> bool:
+    """Tells whether a workspace's `test` script builds or tests, and does not only start its members' scripts."""
+    programs = {step.program for step in steps_of(scripts, "test")}
+    return bool(runners_of(scripts) and programs.difference(_DELEGATORS, _BYSTANDERS))
 
 
 def _followed(call: Call, scripts: Mapping[str, str], callers: Sequence[str]) -> list[Call]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from verifiers.candidate import Files
 from verifiers.toolchains.base import Selection, file_of
 from verifiers.toolchains.javascript.package import Package, dependents_of, packages_in
+from verifiers.toolchains.javascript.scripts import does_more_than_delegate
 from verifiers.workspace import Workspace
 
 _TEST_FILE = re.compile(r"([._-](test|spec)|(^|/)__tests__/.*)\.[cm]?[jt]sx?$")
@@ -49,9 +50,9 @@ class Suites:
         others = [self._runner_above(folder / "_") for folder in dependents_of(self._workspace, self._edited)]
         folders = list(dict.fromkeys([*own, *others]))
         is_workspace = "workspaces" in root.manifest or (root.folder / "pnpm-workspace.yaml").exists()
-        if is_workspace and root.called_runners:
+        if is_workspace and does_more_than_delegate(root.scripts):
             # It is what the project's CI runs. Unless it names its own files, it finds those of all packages.
-            names_files = all(script.may_name_files for script in root.called_runners)
+            names_files = all(script.may_name_files for script in root.test_scripts)
             return list(dict.fromkeys([Path(), *(folders if names_files else ())]))
         return folders
 
