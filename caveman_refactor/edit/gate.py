@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
+from caveman_refactor.config.settings import Settings
 from caveman_refactor.edit.edit import Edit, diff_of
 from caveman_refactor.edit.session import Session
 from indexer.codebase import Codebase, is_source
@@ -12,32 +14,57 @@ from indexer.source import Source
 from indexer.splice.parts import Splice
 
 _WRAPPING = re.compile(r"[\s,()\\]")  # what a formatter adds when it breaks a statement over lines
+_FEW_LINES = 2  # a part that removes no more, and adds no more, is never too large
+
+
+@dataclass(frozen=True)
+class _Size:
+    """Of one part of a change, in counted lines."""
+
+    old: int = 0
+    removed: int = 0
+    added: int = 0
+
+    @property
+    def ratio(self) -> float:
+        """Guards can be added to a short function, but losing over half of any function scores over a half."""
+        if not self.old:
+            return 0.0  # something new takes nothing away
+        new = self.old - self.removed + self.added
+        return max(self.removed / self.old, (self.removed + self.added) / (self.old + new))
+
+    @property
+    def is_small(self) -> bool:
+        return max(self.removed, self.added) <= _FEW_LINES
 
 
 def objection(session: Session, edit: Edit) -> str:
-    """Empty if the edit may go on."""
-    ratio, limit = max(edit.ratios), session.project.settings.max_diff
-    if ratio <= limit:
+    """Says why the edit may not go on. Empty if it may."""
+    limit = session.project.settings.max_diff
+    lets_small_ones_by = limit >= Settings().max_diff  # whoever lowers the gate wants to see small edits too
+    too_large = []
+    for spliced, ratio in zip(edit.code, edit.ratios, strict=True):
+        if ratio > limit and not (lets_small_ones_by and _size(session.project.codebase, spliced).is_small):
+            too_large.append((ratio, spliced.old.title))
+    if not too_large:
         return ""
-    most_changed = edit.splices[edit.ratios.index(ratio)].old
-    said = f"The edit changes {ratio:.0%} of {most_changed.title}, over the gate of {limit:.0%}."
+    ratio, title = max(too_large)
+    said = f"The edit changes {ratio:.0%} of {title}, over the gate of {limit:.0%}."
     return "" if session.approves(said, diff_of(edit.code)) else said
 
 
 def ratios(codebase: Codebase, splices: Iterable[Splice]) -> list[float]:
-    return [_ratio(codebase, spliced) for spliced in splices]
+    return [_size(codebase, spliced).ratio for spliced in splices]
 
 
-def _ratio(codebase: Codebase, spliced: Splice) -> float:
-    """Guards can be added to a short function, but losing over half of any function scores over a half."""
+def _size(codebase: Codebase, spliced: Splice) -> _Size:
     old = _counted_lines(codebase, spliced.before, spliced.old.lines)
     if not old:
-        return 0.0  # something new takes nothing away
+        return _Size()
     numbers = [*spliced.helper_lines, *spliced.new.lines]
     new = _wrapped_as_before(_counted_lines(codebase, spliced.after, numbers), old)
     changes = hunks(old, new)
-    removed, added = sum(len(hunk.old) for hunk in changes), sum(len(hunk.new) for hunk in changes)
-    return max(removed / len(old), (removed + added) / (len(old) + len(new)))
+    return _Size(len(old), sum(len(hunk.old) for hunk in changes), sum(len(hunk.new) for hunk in changes))
 
 
 def _counted_lines(codebase: Codebase, source: Source, numbers: Sequence[int]) -> list[str]:
