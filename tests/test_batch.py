@@ -24,6 +24,11 @@ def functions(project):
         "\ufeff# todo\r\n\r\n  src\\a.py::f0  \r\nsrc/b.py:5\tsay so, briefly",
         '{"target": "src/a.py::f0"}\n{"target": "src/b.py::f1", "instruction": "say so, briefly"}\n',
         '\ufeffTarget,Instruction\r\nsrc/a.py::f0,\r\nsrc/b.py::f1,"say so, briefly"\r\n,\r\n',
+        '#,target,instruction\n1,src/a.py::f0,\n# 2,src/a.py::f1,\n#3,src/b.py::f1,"say so, briefly"\n',
+        "#\tinstruction\ttarget\n1\t\tsrc/a.py::f0\n2\tsay so, briefly\tsrc/b.py::f1\n",
+        "# one a line, target, instruction\nsrc/a.py::f0\nsrc/b.py::f1 say so, briefly\n",
+        "# format, target, instruction\nsrc/a.py::f0\nsrc/b.py::f1 say so, briefly\n",
+        '```csv\n#,target,instruction\n#REF!,src/a.py::f0,\n2,src/b.py::f1,"say so, briefly"\n```\n',
         "instruction;path;function\n;src/a.py;f0\nsay so, briefly;src/b.py;f1\n",
     ],
 )

@@ -26,6 +26,7 @@ from indexer.target import Target
 MAX_LIST_BYTES = 10_000_000
 _LARGEST_CLASS_LINES = 80
 _LINE = re.compile(r"""["']?(.+?\.\w+\s*(?:::\s*[\w$#]+(?:(?:\.|::)[\w$#]+)*(?:\(\))?|:\d+))["']?(?:[\s,;]+(.*))?""")
+_NO_COMMENT = re.compile(r"#(\d+|N/A|[A-Z/0]+[!?])")  # a row's number, or a spreadsheet's error
 
 _MEANT_AS_INSTRUCTION = {"prompt", "message", "task", "change"}
 _NOT_READ = "The field '{}' is not read. If it holds the instruction, call it `instruction`."
@@ -136,9 +137,11 @@ def shard(items: Sequence[Subject], which: str) -> list[Subject]:
 
 
 def _rows(lines: list[str], remarks: _Remarks) -> Iterator[_Row]:
+    if lines and lines[0].startswith("```") and lines[-1].strip() == "```":  # pasted from a chat
+        lines = ["", *lines[1:-1]]
     prose = list[tuple[int, str]]()  # above a header, it is a title
     for number, line in enumerate(map(str.strip, lines), 1):
-        if not line.strip(",;") or line.startswith("#"):
+        if not line.strip(",;") or (line.startswith("#") and not _is_numbered_header(line)):
             continue
         if line.startswith("{"):
             try:
@@ -169,6 +172,12 @@ def _delimiter(header: str) -> str | None:
     return None
 
 
+def _is_numbered_header(line: str) -> bool:
+    """Tells a header whose first column is called `#` from a comment."""
+    delimiter = _delimiter(line)
+    return bool(delimiter and re.fullmatch(r"#\w*", line.partition(delimiter)[0].strip()))
+
+
 def _table(lines: list[str], first: int, delimiter: str, remarks: _Remarks) -> Iterator[_Row]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = first
@@ -176,15 +185,20 @@ def _table(lines: list[str], first: int, delimiter: str, remarks: _Remarks) -> I
         header, number = next(reader), first + 1
         remarks.on_fields(first, header)
         for cells in reader:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                remarks.problems.append(
-                    (number, f"This row has more cells than the header. Quote text that holds a '{delimiter}'.")
-                )
-            elif any(map(str.strip, cells)) and not cells[0].startswith("#") and cells != header:
-                yield number, *_fields(dict(zip(header, cells, strict=False)))
+            if any(map(str.strip, cells)) and cells != header and not _is_comment(cells):
+                if any(cell.strip() for cell in cells[len(header) :]):
+                    advice = f"Quote text that holds a '{delimiter}'."
+                    remarks.problems.append((number, f"This row has more cells than the header. {advice}"))
+                else:
+                    yield number, *_fields(dict(zip(header, cells, strict=False)))
             number = first + reader.line_num
     except csv.Error as error:
         remarks.problems.append((number, f"This is not valid CSV: {error}"))
+
+
+def _is_comment(cells: Sequence[str]) -> bool:
+    """Tells a row that is commented out from one that only starts with `#`."""
+    return cells[0].startswith("#") and not _NO_COMMENT.fullmatch(cells[0].strip())
 
 
 def _fields(record: dict[str, Any]) -> tuple[str, str]:
