@@ -94,9 +94,15 @@ def _end_of_fields(members: Sequence[Statement]) -> int:
 
 def _latest(statement: Statement, neighbours: Sequence[Statement], placed: Collection[str]) -> int:
     """The index of the first neighbour that needs it in order to load."""
+    is_definition = statement.role in _DEFINITIONS
+    # A decorator only may change its owner, as `@app.route` does and `@click.option` does not. What it needs is sure.
+    first_reader = _earliest(statement, neighbours, (), latest=0) if is_definition else 0
     for index, neighbour in enumerate(neighbours):
-        # What it only changes may be read before that by the helpers that came before it in the reply.
-        provides = statement.names if neighbour.form in placed else (*statement.names, *statement.alters)
+        # What it only changes may be read before that by the helpers that came before it in the reply,
+        # and by the definitions that register in the same way.
+        is_alike = is_definition and neighbour.role in _DEFINITIONS and statement.alters & neighbour.alters
+        may_read_first = neighbour.form in placed or index < first_reader or is_alike
+        provides = statement.names if may_read_first else (*statement.names, *statement.alters)
         needed = reached(neighbour.uses_on_load, neighbours).intersection(provides)
         if neighbour.role == "main" or needed.difference(neighbour.names):
             return index
