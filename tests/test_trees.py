@@ -214,3 +214,26 @@ def test_batch_and_hook_take_every_language(project, model):
     model.will(replacing("2", "3"))
     assert project.caveman("hook", "-m", "three", "--verify", "syntax").code == 1
     assert all("return 3" in project.read(path) for path in ("a.py", "a.ts", "a.go"))
+
+
+@pytest.mark.parametrize(
+    ("path", "partial", "rest"),
+    [
+        (
+            "m.py",
+            "class Cart:\n    LIMIT = 3\n\n    def is_full(self):\n        return self.n > self.LIMIT\n",
+            "    n = 0\n",
+        ),
+        (
+            "m.ts",
+            "class Cart {\n  LIMIT = 3;\n\n  is_full() {\n    return this.n > this.LIMIT;\n  }\n}\n",
+            "  n = 0;\n",
+        ),
+    ],
+)
+def test_a_method_and_its_constant_may_come_in_one_partial_class(project, model, path, partial, rest):
+    head, _, body = partial.partition("\n")
+    project.write(path, f"{head}\n{rest}{body}")
+    model.will(block(partial.replace("3", "5").replace(">", ">=")))
+    project.quick_fix(f"{path}::Cart.is_full", also=[f"{path}::Cart.LIMIT"], rounds=1)
+    assert project.read(path) == f"{head}\n{rest}{body}".replace("3", "5").replace(">", ">=")

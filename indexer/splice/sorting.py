@@ -128,6 +128,8 @@ class _Sorter:
 
     def _refuse_if_needed(self, statement: Statement, written: Sequence[Statement]) -> None:
         """A body that the model makes up for a callee is only a guess at what it could not see, and is not needed."""
+        if statement.role != "broken" and self._is_another_part(statement):
+            return
         existing, name, is_used = self._draft.existing(statement), self._name, _is_used(statement, written)
         attributes = {attribute for user in written for attribute in user.attributes}
         if statement.role == "broken" and not existing and (is_used or attributes.intersection(statement.names)):
@@ -141,9 +143,16 @@ class _Sorter:
             names = ", ".join(statement.names)
             fault = f"The reply redefines {names}, but only {name} may change."
             raise UnusableCode(f"{fault} Use it as it is, or give yours a new name.", _ALSO)
-        if not existing and is_used and not statement.is_member and self._other_parts.isdisjoint(statement.names):
+        if not existing and is_used and not statement.is_member and not self._is_another_part(statement):
             missing = f"{name} needs {statement.names[0]}, which this file does not have."
             raise UnusableCode(f"{missing} Import it, or write it in full under a new name.")
+
+    def _is_another_part(self, statement: Statement) -> bool:
+        """Tells whether it was asked for too, and so is written by a splice of its own."""
+        if not statement.is_member:
+            return not self._other_parts.isdisjoint(statement.names)
+        owner = self._draft.target.owner
+        return any(f"{owner}.{name}" in self._other_parts for name in statement.names)
 
     def _note(self, statement: Statement) -> str:
         if _are_versions(statement, self._chosen):
