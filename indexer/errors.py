@@ -19,3 +19,11 @@ class UnusableCode(Exception):
 
 class InvalidSyntax(UnusableCode):
     pass
+
+
+class UnknownSyntax(SourceError):
+    """A target holds code that is valid, but that our parser cannot read."""
+
+    def __init__(self, path: str, line: int) -> None:
+        remedy = "Edit that definition by hand; the others in the file can be targets."
+        super().__init__(f"{path}:{line} has syntax that our parser does not know. {remedy}")

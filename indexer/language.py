@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Protocol
 
 from indexer.draft import Draft, Statement
+from indexer.meaning import Meaning
 from indexer.source import Source
 from indexer.symbols import Mention, Outline, Snippet, Symbol
 from indexer.target import Target
@@ -51,6 +52,12 @@ class Language(Hashable, Protocol):
 
     def form(self, source: Source, place: Target, text: str) -> Hashable:
         """Of `text`, as it would stand in that place. A formatter does not change it."""
+
+    def meaning(self, source: Source) -> Meaning:
+        """Reads the whole file, apart from its layout. Raises SourceError."""
+
+    def unread(self, source: Source) -> Sequence[range]:
+        """Lists the lines of each valid statement that our parser does not know, and passes over."""
 
     def get_ready_to_draft(self) -> None:
         """Load what `draft` needs, best while a model writes."""

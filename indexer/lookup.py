@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from indexer.codebase import Codebase
-from indexer.errors import SourceError
+from indexer.errors import SourceError, UnknownSyntax
 from indexer.source import Source
 from indexer.target import Target
 
@@ -22,6 +22,7 @@ def target_in(codebase: Codebase, source: Source, typed: str, may_be_new: bool =
     match = _parts(typed)
     if match["name"]:
         name = match["name"].replace("::", ".")
+        _refuse_unread(codebase, source, name)
         if may_be_new and not any(symbol.name == name for symbol in codebase.symbols(source)):
             return _new(codebase, source, name)
         return _by_name(codebase, source, name)
@@ -30,6 +31,15 @@ def target_in(codebase: Codebase, source: Source, typed: str, may_be_new: bool =
     if found := codebase.enclosing(source, line) or next(iter(starting_here), None):
         return found
     raise SourceError(f"Line {line} of {source.path} is not inside a function.")
+
+
+def _refuse_unread(codebase: Codebase, source: Source, name: str) -> None:
+    """Raises if the name is no symbol, and may be defined by a statement that the parser passed over."""
+    short_name = name.rpartition(".")[2]
+    for lines in codebase.language(source.path).unread(source):
+        is_named = short_name in re.findall(r"[\w$#]+", source.between(lines[0], lines[-1]))
+        if is_named and not any(symbol.short_name == short_name for symbol in codebase.symbols(source)):
+            raise UnknownSyntax(source.path, lines.start)
 
 
 def path_in(target: str) -> str:

@@ -22,8 +22,11 @@ class Go:
     def grammar(self, path: str) -> object:
         return tree_sitter_go.language()
 
-    def masked(self, data: bytes) -> bytes:
-        return re.sub(rb"(?<![\w.])(?<!func )new(?=\()", b"NEW", data)  # since Go 1.26 it takes a value too
+    def masked(self, data: bytes) -> Iterable[bytes]:
+        yield re.sub(rb"(?<![\w.])(?<!func )new(?=\()", b"NEW", data)  # since Go 1.26 it takes a value too
+
+    def is_valid(self, path: str, data: bytes) -> bool:
+        return False  # the grammar keeps up with Go
 
     def declarations(self, file: File) -> Iterable[Declaration]:
         return declarations.declarations(file)

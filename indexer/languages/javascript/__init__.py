@@ -10,13 +10,15 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
-from indexer.languages.javascript import declarations, imports
+from indexer.languages.javascript import compiler, declarations, imports
 from indexer.languages.javascript.modules import find_module
 from indexer.languages.treesitter.file import Declaration, File, Import, Nodes, field
 from indexer.symbols import ANYTHING
 
 # Variance, as in `<in out T>`, and `export type *`.
 _TOO_NEW = re.compile(rb"(?:(?<=[<,])|(?<=, )|(?<=  )|(?<=\t))(?:in out|in|out) (?=[A-Z])|(?<=export )type(?= \*)")
+_TYPES_OF_A_TAG = re.compile(rb"(?<=[\w$)])<(?:=>|[^<>`]|<(?:[^<>`]|<[^<>`]*>)*>)*+>(?=`)")  # sql<Row>`select`
+_IMPORTED_TYPE = re.compile(rb"""(?<![\w$.])import\((?:"[^"\\\n]*"|'[^'\\\n]*')\)""")  # import("./x").Size[]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +32,17 @@ class JavaScript:
             return tree_sitter_typescript.language_tsx()
         return tree_sitter_typescript.language_typescript() if _is_typed(path) else tree_sitter_javascript.language()
 
-    def masked(self, data: bytes) -> bytes:
+    def masked(self, data: bytes) -> Iterable[bytes]:
+        data = _TOO_NEW.sub(lambda match: b" " * len(match[0]), data)
+        data = _TYPES_OF_A_TAG.sub(lambda match: re.sub(rb"\S", b" ", match[0]), data)
+        data = _IMPORTED_TYPE.sub(lambda match: b"_" * len(match[0]), data)
+        yield data
         # A bare & in JSX is unknown too, and | is valid wherever & is.
-        return _TOO_NEW.sub(lambda match: b" " * len(match[0]), data).replace(b"&", b"|")
+        yield re.sub(rb"(?<!&)&(?!&)", b"|", data)
+        yield data.replace(b"&", b"|")
+
+    def is_valid(self, path: str, data: bytes) -> bool:
+        return _is_typed(path) and compiler.parses(self.root / path, data)
 
     def declarations(self, file: File) -> Iterable[Declaration]:
         return declarations.declarations(file)

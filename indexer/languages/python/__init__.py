@@ -15,6 +15,7 @@ from indexer.languages.python.modules import Modules
 from indexer.languages.python.references import Finder
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
+from indexer.meaning import Meaning
 from indexer.source import Source
 from indexer.symbols import Mention, Outline, Snippet, Symbol
 from indexer.target import Target
@@ -110,6 +111,14 @@ class Python:
     def form(self, source: Source, place: Target, text: str) -> Hashable:
         tree = syntax.parse_alone(text, self.interpreter)
         return syntax.form_of(tree), *(comment.lstrip("# ") for comment in syntax.comments(text))
+
+    def meaning(self, source: Source) -> Meaning:
+        from indexer.languages.python.meaning import code_of
+
+        return Meaning(code_of(self._tree(source)), syntax.comments(source.text))
+
+    def unread(self, source: Source) -> Sequence[range]:
+        return ()  # the project's interpreter reads what ours cannot
 
     def get_ready_to_draft(self) -> None:
         importlib.import_module("indexer.languages.python.draft")

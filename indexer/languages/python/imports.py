@@ -1,6 +1,7 @@
 """Add an import where a person would: in its group, in order, joined to a line for the same module."""
 
 import ast
+import copy
 import re
 from bisect import bisect_left
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from indexer.languages.python.syntax import (
     bound_name,
     docstring,
     has_own_lines,
+    is_lazy,
     is_main_guard,
     is_standard,
     package_of,
@@ -38,9 +40,12 @@ class _Group(IntEnum):
 
 
 def one_name_each(node: ImportNode) -> list[ImportNode]:
-    if isinstance(node, ast.Import):
-        return [ast.Import([alias]) for alias in node.names]
-    return [ast.ImportFrom(node.module, [alias], node.level) for alias in node.names]
+    singles = []
+    for alias in node.names:
+        single = copy.copy(node)  # it may have fields that our Python does not know
+        single.names = [alias]
+        singles.append(single)
+    return singles
 
 
 def is_needed(module: Scope, node: ImportNode, may_be_a_guess_at: Callable[[Binding], bool]) -> bool:
@@ -83,7 +88,8 @@ def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source,
     set_up = None if is_standard(node) else _last_set_up(above_user)
     block = _first_imports(above_user[above_user.index(set_up) + 1 :] if set_up else above_user)
     for other in block:
-        if isinstance(node, ast.ImportFrom) and isinstance(other, ast.ImportFrom) and _module(other) == _module(node):
+        is_alike = _module(other) == _module(node) and is_lazy(other) == is_lazy(node)
+        if isinstance(node, ast.ImportFrom) and isinstance(other, ast.ImportFrom) and is_alike:
             old = source.between(*span(other, source.lines))
             if joined := _joined(old, other, alias):
                 return source.with_lines(*span(other, source.lines), joined), Addition(names, old, joined)

@@ -9,6 +9,7 @@ from indexer.errors import UnusableCode
 from indexer.source import indent_of, plain, split_lines
 
 _Definition = cst.FunctionDef | cst.ClassDef
+_WithFields = cst.FormattedString | cst.TemplatedString
 _Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 
 
@@ -164,17 +165,18 @@ class _Mover(cst.CSTTransformer):
         text = self._string(updated_node.value, original_node in self._docstrings)
         return updated_node.with_changes(value=text)
 
-    def visit_FormattedString(self, node: cst.FormattedString) -> bool:
+    def visit_FormattedString(self, node: _WithFields) -> bool:
         return False
 
-    def leave_FormattedString(
-        self, original_node: cst.FormattedString, updated_node: cst.FormattedString
-    ) -> cst.BaseExpression:
+    def leave_FormattedString(self, original_node: _WithFields, updated_node: _WithFields) -> cst.BaseExpression:
         given = cst.Module([]).code_for_node(updated_node.with_changes(lpar=(), rpar=()))
         text = self._string(given, is_docstring=False)
         if text == given:
             return updated_node
         return cst.parse_expression(text).with_changes(lpar=updated_node.lpar, rpar=updated_node.rpar)
+
+    visit_TemplatedString = visit_FormattedString
+    leave_TemplatedString = leave_FormattedString
 
     def _string(self, given: str, is_docstring: bool) -> str:
         """Its lines are part of its value. So it moves only to become the old string again, or as a docstring."""

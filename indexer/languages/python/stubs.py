@@ -4,7 +4,7 @@ import ast
 import copy
 
 from indexer.languages.python.scopes import Binding
-from indexer.languages.python.syntax import Definition, FunctionNode, decorators, last_name
+from indexer.languages.python.syntax import Definition, FunctionNode, decorators, is_lazy, last_name
 from indexer.secrets import looks_secret, names_a_secret
 
 _LONGEST_VALUE = 120
@@ -41,9 +41,11 @@ def declaration(binding: Binding) -> str:
 
 
 def import_line(node: ast.AST, aliases: list[ast.alias]) -> str:
+    """Spells the import with these names in place of its own."""
+    prefix = "lazy " if is_lazy(node) else ""
     if isinstance(node, ast.ImportFrom):
-        return ast.unparse(ast.ImportFrom(node.module, aliases, node.level))
-    return ast.unparse(ast.Import(aliases))
+        return prefix + ast.unparse(ast.ImportFrom(node.module, aliases, node.level))
+    return prefix + ast.unparse(ast.Import(aliases))
 
 
 def value_text(value: ast.expr, name: str = "", longest: int = _LONGEST_VALUE) -> str:
@@ -78,6 +80,8 @@ def _censored(node: ast.AST, secret: bool) -> ast.AST:
     if isinstance(node, ast.Constant):
         hidden = isinstance(node.value, str | bytes) and node.value and (secret or looks_secret(str(node.value)))
         return ast.Constant(...) if hidden else node
+    if type(node).__name__ == "TemplateStr":  # which an older Python cannot spell
+        return ast.Name('t"..."')
     if isinstance(node, ast.JoinedStr):
         return ast.Constant(...) if secret or looks_secret(ast.unparse(node)) else node
     clone = copy.copy(node)

@@ -1,6 +1,7 @@
 """Parsing, and the small questions that everything else asks of a syntax tree."""
 
 import ast
+import builtins
 import io
 import pickle
 import subprocess
@@ -20,7 +21,20 @@ Definition = FunctionNode | ast.ClassDef
 ImportNode = ast.Import | ast.ImportFrom
 
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
-_DUMP_TREE = "import ast, pickle, sys; pickle.dump(ast.parse(sys.stdin.buffer.read().decode()), sys.stdout.buffer)"
+_DUMP_TREE = """
+import ast, pickle, sys
+try:
+    answer = ast.parse(sys.stdin.buffer.read().decode())
+except SyntaxError as error:
+    answer = error
+pickle.dump(answer, sys.stdout.buffer)
+"""
+# Of the kinds of node that our own Python may lack.
+_NEWER_FIELDS = {
+    "TypeAlias": ("name", "value"),
+    "TemplateStr": ("values",),
+    "Interpolation": ("value", "conversion", "format_spec"),
+}
 _PARSING = threading.Lock()  # neither warning filters nor, in 3.11, ast.parse are safe across threads
 
 
@@ -38,8 +52,10 @@ def parse(text: str, python: str) -> ast.Module:
         dump = subprocess.run([python, "-I", "-S", "-c", _DUMP_TREE], input=text.encode(), capture_output=True)
         if dump.returncode:
             raise
-        tree: ast.Module = _TreeLoader(io.BytesIO(dump.stdout)).load()
-        return tree
+        answer: ast.Module | SyntaxError = _TreeLoader(io.BytesIO(dump.stdout)).load()
+        if isinstance(answer, SyntaxError):
+            raise answer from None  # ours may be about a line that is only new
+        return answer
 
 
 def parse_alone(text: str, python: str) -> ast.stmt:
@@ -62,6 +78,8 @@ def _is_newer(python: str) -> bool:
 
 class _TreeLoader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
+        if name in ("SyntaxError", "IndentationError", "TabError", "Ellipsis", "complex"):
+            return getattr(builtins, name)
         known = getattr(ast, name, None)
         node_type = known if isinstance(known, type) and issubclass(known, ast.AST) else _newer_node(name)
         return lambda *placeholders: node_type.__new__(node_type)
@@ -69,9 +87,8 @@ class _TreeLoader(pickle.Unpickler):
 
 @cache
 def _newer_node(name: str) -> type[ast.AST]:
-    if name == "TypeAlias":
-        return type(name, (ast.stmt,), {"_fields": ("name", "value")})
-    return type(name, (ast.expr,), {"_fields": ()})
+    base = ast.stmt if name == "TypeAlias" else ast.expr
+    return type(name, (base,), {"_fields": _NEWER_FIELDS.get(name, ())})
 
 
 def statements(block: Sequence[ast.AST]) -> Iterator[ast.AST]:
@@ -155,8 +172,9 @@ def form_of(top: ast.AST) -> str:
         if isinstance(node, ast.Constant):
             parts.append(repr(str(node.value).split() if node in docstrings else node.value))
         else:
-            values = (value for _, value in ast.iter_fields(node))
+            values = (value for name, value in ast.iter_fields(node) if name != "str")  # a t-string's source text
             parts.append(type(node).__name__ + repr([_without_nodes(value) for value in values]))
+            parts += ["lazy"] if is_lazy(node) else []
     return " ".join(parts)
 
 
@@ -173,6 +191,11 @@ def parameters(node: FunctionNode | ast.Lambda) -> list[ast.arg]:
 
 def bound_name(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
+
+
+def is_lazy(node: ast.AST) -> bool:
+    """Tells whether it is a `lazy import`, of Python 3.15."""
+    return bool(getattr(node, "is_lazy", False))
 
 
 def package_of(node: ImportNode, alias: ast.alias | None = None) -> str:

@@ -5,13 +5,15 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from indexer.draft import Draft, Statement
-from indexer.errors import SourceError
+from indexer.errors import SourceError, UnknownSyntax
 from indexer.languages.treesitter.context import context, shown
 from indexer.languages.treesitter.draft import TreeDraft
 from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of, walk
+from indexer.languages.treesitter.meaning import meaning_of
 from indexer.languages.treesitter.mentions import mentions
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import describe, form_of, statements_in
+from indexer.meaning import Meaning
 from indexer.source import Source, from_utf8, plain, split_lines
 from indexer.symbols import Mention, Outline, Snippet, Symbol
 from indexer.target import Target
@@ -37,7 +39,7 @@ class TreeLanguage:
         return self.dialect.import_names(path)
 
     def context(self, source: Source, target: Target) -> list[Snippet]:
-        file = self._file(source)
+        file = self._file_round(source, target)
         if found := file.declared(target.name, target.occurrence):
             return context(self._resolver(), found)
         owner = file.named.get(target.owner)
@@ -94,15 +96,22 @@ class TreeLanguage:
         comments = [" ".join(text_of(node).split()) for node in file.within(start, end) if node.type == "comment"]
         return *form_of(file, start, end), *comments
 
+    def meaning(self, source: Source) -> Meaning:
+        return meaning_of(self._file(source))
+
+    def unread(self, source: Source) -> Sequence[range]:
+        return self._file(source).unread
+
     def get_ready_to_draft(self) -> None:
         """The parser that reads a file also reads a reply."""
 
     def draft(self, source: Source, target: Target) -> Draft:
-        return TreeDraft(self._file(source), target, self._resolver())
+        return TreeDraft(self._file_round(source, target), target, self._resolver())
 
     def names_in_code(self, source: Source) -> set[str]:
-        names = set()
-        for node in walk(self._file(source).root, lambda node: not node.type.startswith("import_")):
+        file = self._file(source)
+        names = set(file.hidden)
+        for node in walk(file.root, lambda node: not node.type.startswith("import_")):
             if node.type.endswith("identifier") and node.type != "property_identifier":
                 names.add(text_of(node))
             elif node.type.startswith("jsx_"):  # it compiles to calls of one of these
@@ -125,6 +134,14 @@ class TreeLanguage:
         if file.error:
             where = f"{source.path}:{file.line_at(file.error.start_byte)}"
             raise SourceError(f"{where} has a syntax error, or syntax that our parser does not know. Fix that first.")
+        return file
+
+    def _file_round(self, source: Source, target: Target) -> File:
+        """Parses the file, of which the target must be read in full."""
+        file = self._file(source)
+        for lines in file.unread:
+            if lines.start in target.lines:
+                raise UnknownSyntax(source.path, lines.start)
         return file
 
 

@@ -109,6 +109,8 @@ class TreeDraft:
         file, old = self._before, self._old
         if as_member:
             return bool(re.search(rf"\bthis\.{re.escape(name)}\b", file.text(0, old.top) + file.text(old.end)))
+        if name in file.hidden:
+            return True
         for path in self._dialect.neighbours(file.path):
             with suppress(SourceError):
                 if re.search(rf"(?<![\w.]){re.escape(name)}\(", self._resolver.read(path).text):
@@ -196,7 +198,7 @@ class TreeDraft:
     def _file(self) -> File:
         """Each version is parsed before anything is built on it."""
         if self._now.source != self.source:
-            self._now = File(self.source, self._dialect)
+            self._now = File(self.source, self._dialect, may_skip=bool(self._before.unread))
         if error := self._now.error:
             line = self.source.lines[self._now.line_at(error.start_byte) - 1].strip()
             raise InvalidSyntax(f"Syntax error: this does not fit where {self._as_read.name} stands.\n    {line}")

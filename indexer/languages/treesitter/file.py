@@ -10,6 +10,7 @@ from typing import Protocol
 
 from tree_sitter import Language, Node, Parser
 
+from indexer.languages.treesitter.reading import Reading, first_error, read
 from indexer.source import Source
 from indexer.symbols import Kind, Symbol
 
@@ -119,8 +120,11 @@ class Dialect(Hashable, Protocol):
 
     def grammar(self, path: str) -> object: ...
 
-    def masked(self, data: bytes) -> bytes:
-        """With stand-ins of the same length for valid syntax that the grammar does not know."""
+    def masked(self, data: bytes) -> Iterable[bytes]:
+        """Puts in stand-ins of the same length for valid syntax that the grammar does not know; the fewest first."""
+
+    def is_valid(self, path: str, data: bytes) -> bool:
+        """Asks the language's own compiler about a text that does not parse even so. False if there is none to ask."""
 
     def declarations(self, file: "File") -> Iterable[Declaration]:
         """In the order of the text, each before those inside it."""
@@ -161,8 +165,9 @@ class Dialect(Hashable, Protocol):
 
 
 class File:
-    def __init__(self, source: Source, dialect: Dialect) -> None:
-        self.source, self.dialect = source, dialect
+    def __init__(self, source: Source, dialect: Dialect, may_skip: bool = False) -> None:
+        """With `may_skip`, valid statements that the grammar does not know are passed over. They are `unread`."""
+        self.source, self.dialect, self._may_skip = source, dialect, may_skip
 
     @property
     def path(self) -> str:
@@ -172,16 +177,35 @@ class File:
     def data(self) -> bytes:
         return self.source.text.encode()
 
-    @cached_property
+    @property
     def root(self) -> Node:
-        parser = Parser(Language(self.dialect.grammar(self.path)))
-        root = parser.parse(self.data).root_node
-        return parser.parse(self.dialect.masked(self.data)).root_node if root.has_error else root
+        return self._reading.root
+
+    @property
+    def unread(self) -> Sequence[range]:
+        return self._reading.unread
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        """The words and the lines that the parser was not shown."""
+        shown = self._reading.shown
+        if shown == self.data:
+            return []
+        words = re.finditer(rb"[\w$\x80-\xff]+", self.data)
+        masked = [word[0].decode() for word in words if shown[word.start() : word.end()] != word[0]]
+        return masked + [self.source.between(lines[0], lines[-1]) for lines in self.unread]
 
     @cached_property
     def error(self) -> Node | None:
-        suspects = walk(self.root, lambda node: node.has_error)
-        return next((node for node in suspects if node.is_error or node.is_missing), None)
+        return first_error(self.root)
+
+    @cached_property
+    def _reading(self) -> Reading:
+        parser = Parser(Language(self.dialect.grammar(self.path)))
+        return read(parser, self.data, self.dialect.masked, self._is_valid)
+
+    def _is_valid(self) -> bool:
+        return self._may_skip and self.dialect.is_valid(self.path, self.data)
 
     @cached_property
     def declarations(self) -> list[Declaration]:
@@ -240,7 +264,7 @@ def parse(source: Source, dialect: Dialect) -> File:
 
 @lru_cache(maxsize=32)
 def _parse(path: str, text: str, encoding: str, dialect: Dialect) -> File:
-    return File(Source(path, text, encoding), dialect)
+    return File(Source(path, text, encoding), dialect, may_skip=True)
 
 
 def walk(top: Node, admit: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
