@@ -1,4 +1,4 @@
-"""Lay out the new code as the project's formatters would, and let nothing else in the file move."""
+"""Lay out the new code as the project's formatters would, and let nothing else in the file move or change meaning."""
 
 import re
 from collections.abc import Callable
@@ -16,61 +16,140 @@ from indexer.target import Target
 
 Formatter = Callable[[str, bytes, bytes], bytes]  # of a path, the file, and the file before the edit
 
+_MOST_HUNKS_IN_A_MOVE = 6  # each costs a parse of the file
+
 
 def formatted(codebase: Codebase, spliced: Splice, formatter: Formatter) -> Splice:
-    """The formatter sees the whole file. If it had nothing to say before the edit, all that it says now is taken."""
+    """Takes from the formatter's answer each piece that keeps the file's meaning.
+
+    The formatter sees the whole file. If it had nothing to say before the edit, all that it says now is wanted.
+    """
     before, after = spliced.before, spliced.after
     if after.text == before.text or not is_source(after.path):
         return spliced
-    neat = _neat(codebase, after, formatter(after.path, after.data, before.data))
-    if not _changes(after, neat):
+    neat = _decoded(codebase, after, formatter(after.path, after.data, before.data))
+    if neat and not _changes(after, neat):
         return spliced
-    was_neat = not _changes(before, _neat(codebase, before, formatter(before.path, before.data, before.data)))
+    if not neat or not _defines_the_same(codebase, after, neat):
+        return _with_a_note(spliced)
+    neat_before = _decoded(codebase, before, formatter(before.path, before.data, before.data))
+    tidier = _Tidier(codebase, spliced, neat, was_neat=bool(neat_before and not _changes(before, neat_before)))
     if spliced.new.kind != "file":
-        spliced = _with_neat_definitions(codebase, spliced, neat)
-    return _with_the_rest(codebase, spliced, neat, was_neat)
+        tidier.take_definitions()
+    tidier.take_the_rest()
+    return _with_a_note(tidier.spliced) if tidier.has_refused else tidier.spliced
 
 
-def _neat(codebase: Codebase, source: Source, data: bytes) -> Source:
-    """What no longer parses, or defines other things, is no mere layout."""
-    if data == source.data:
-        return source
-    try:
-        neat = codebase.decode(source.path, data)
-        is_same = [s.name for s in codebase.symbols(neat)] == [s.name for s in codebase.symbols(source)]
-    except SourceError:
-        return source
-    return neat if is_same else source
+class _Tidier:
+    """Moves a splice towards the formatter's version of its file, `neat`, one harmless piece at a time."""
 
+    def __init__(self, codebase: Codebase, spliced: Splice, neat: Source, was_neat: bool) -> None:
+        self.spliced = spliced
+        self.has_refused = False
+        self._codebase, self._neat, self._was_neat = codebase, neat, was_neat
+        self._language = codebase.language(neat.path)
+        self._meaning = self._language.meaning(spliced.after)
+        self._is_faithful = self._keeps_meaning(neat)
 
-def _with_neat_definitions(codebase: Codebase, spliced: Splice, neat: Source) -> Splice:
-    after, helpers = spliced.after, spliced.helpers
-    written = {*spliced.new.lines, *spliced.helper_lines}
-    for symbol, its_twin in reversed(_outermost(codebase, after, neat, written)):
-        was = after.between(symbol.first_line, symbol.last_line)
-        now = _in_form(was, neat.between(its_twin.first_line, its_twin.last_line), after)
-        if _words(was) == _words(now):  # or else it shared a line with something that the formatter moved away
-            after = after.with_lines(symbol.first_line, symbol.last_line, now)
-            helpers = tuple(replace(helper, new=helper.new.replace(was, now)) for helper in helpers)
-    return replace(spliced, after=after, new=_found_again(codebase, after, spliced.new), helpers=helpers)
+    def take_definitions(self) -> None:
+        """Lays out the target and its helpers, each whole or not at all."""
+        spliced = self.spliced
+        after, helpers = spliced.after, spliced.helpers
+        for symbol, twin in reversed(_outermost(self._codebase, after, self._neat, _own_lines(spliced))):
+            was = after.between(symbol.first_line, symbol.last_line)
+            now = _in_form(was, self._neat.between(twin.first_line, twin.last_line), after)
+            tidier = after.with_lines(symbol.first_line, symbol.last_line, now)
+            if now == was or self._keeps_meaning(tidier):
+                after = tidier
+                helpers = tuple(replace(helper, new=helper.new.replace(was, now)) for helper in helpers)
+            elif not self._is_faithful:  # or else it shares a line with something that the formatter moved away
+                self.has_refused = True
+        new = _found_again(self._codebase, after, spliced.new)
+        self.spliced = replace(spliced, after=after, new=new, helpers=helpers)
 
-
-def _with_the_rest(codebase: Codebase, spliced: Splice, neat: Source, was_neat: bool) -> Splice:
-    """Such as the order of imports, and the blank lines round a helper."""
-    after, written = spliced.after, {n for hunk in _changes(spliced.before, spliced.after) for n in hunk.new}
-    additions = []
-    for hunk in reversed(_with_moves_joined(after, neat)):
-        was, now = (
-            "".join(after.lines[hunk.old.start : hunk.old.stop]),
-            "".join(neat.lines[hunk.new.start : hunk.new.stop]),
-        )
-        if was_neat or (written.intersection(hunk.old) and _words(was) == _words(now)):
-            tidier = after.with_lines(hunk.old.start + 1, hunk.old.stop, re.sub(r"\r?\n", after.newline, now))
-            is_in_target = any(number + 1 in spliced.new.lines for number in hunk.old)
-            additions += [] if is_in_target else [addition_between(after, tidier)]
+    def take_the_rest(self) -> None:
+        """Takes such things as the order of imports, and the blank lines round a helper."""
+        spliced = self.spliced
+        after, additions = spliced.after, []
+        for hunk in reversed(self._harmless_hunks()):
+            tidier = self._with_hunk(after, hunk)
+            if not any(number + 1 in spliced.new.lines for number in hunk.old):
+                additions.append(addition_between(after, tidier))
             after = tidier
-    new = Target.whole_file(after) if spliced.new.kind == "file" else _found_again(codebase, after, spliced.new)
-    return replace(spliced, after=after, new=new, tidying=(*spliced.tidying, *additions))
+        is_file = spliced.new.kind == "file"
+        new = Target.whole_file(after) if is_file else _found_again(self._codebase, after, spliced.new)
+        self.spliced = replace(spliced, after=after, new=new, tidying=(*spliced.tidying, *additions))
+
+    def _harmless_hunks(self) -> list[Hunk]:
+        """Picks those that are wanted. An import that moves goes in one hunk and comes in another: those are joined."""
+        spliced = self.spliced
+        pending = _changes(spliced.after, self._neat)
+        if self._is_faithful and self._was_neat and (spliced.new.kind == "file" or len(pending) == 1):
+            return pending
+        written = {number for hunk in _changes(spliced.before, spliced.after) for number in hunk.new}
+        # Half a definition laid out anew would be indented in two ways.
+        untouchable = {line - 1 for line in _own_lines(spliced)} if self.has_refused else set()
+        longest_move = len(pending) if self._is_faithful and self._was_neat else _MOST_HUNKS_IN_A_MOVE
+
+        def is_wanted(hunk: Hunk) -> bool:
+            return self._was_neat or not written.isdisjoint(hunk.old)
+
+        taken = []
+        while pending:
+            first, count = pending[0], 1
+            joined = [_joined(first, last) for last in pending[:longest_move]]
+            if is_wanted(joined[-1]):
+                harmless = next((hunk for hunk in joined if self._is_harmless(hunk, untouchable)), None)
+                if harmless:
+                    count = joined.index(harmless) + 1
+                    taken += [harmless] if is_wanted(harmless) else []
+                elif is_wanted(first) and not self._is_faithful:
+                    self.has_refused = True
+            del pending[:count]
+        return taken
+
+    def _is_harmless(self, hunk: Hunk, untouchable: set[int]) -> bool:
+        return untouchable.isdisjoint(hunk.old) and self._keeps_meaning(self._with_hunk(self.spliced.after, hunk))
+
+    def _with_hunk(self, source: Source, hunk: Hunk) -> Source:
+        text = self._neat.between(hunk.new.start + 1, hunk.new.stop)
+        return source.with_lines(hunk.old.start + 1, hunk.old.stop, re.sub(r"\r?\n", source.newline, text))
+
+    def _keeps_meaning(self, source: Source) -> bool:
+        try:
+            return self._meaning.is_kept_in(self._language.meaning(source))
+        except SourceError:
+            return False
+
+
+def _decoded(codebase: Codebase, source: Source, data: bytes) -> Source | None:
+    try:
+        return source if data == source.data else codebase.decode(source.path, data)
+    except SourceError:
+        return None
+
+
+def _defines_the_same(codebase: Codebase, source: Source, neat: Source) -> bool:
+    try:
+        old_symbols, new_symbols = codebase.symbols(source), codebase.symbols(neat)
+    except SourceError:
+        return False
+    return [symbol.name for symbol in old_symbols] == [symbol.name for symbol in new_symbols]
+
+
+def _with_a_note(spliced: Splice) -> Splice:
+    note = (
+        f"The formatter would change more than the layout of {spliced.after.path}, so some of it is left unformatted."
+    )
+    return replace(spliced, notes=(*spliced.notes, note))
+
+
+def _own_lines(spliced: Splice) -> set[int]:
+    return {*spliced.new.lines, *spliced.helper_lines}
+
+
+def _joined(first: Hunk, last: Hunk) -> Hunk:
+    return Hunk(range(first.old.start, last.old.stop), range(first.new.start, last.new.stop))
 
 
 def addition_between(old: Source, new: Source) -> Addition:
@@ -91,20 +170,6 @@ def _changes(old: Source, new: Source) -> list[Hunk]:
     return hunks([line.rstrip("\r\n") for line in old.lines], [line.rstrip("\r\n") for line in new.lines])
 
 
-def _with_moves_joined(old: Source, new: Source) -> list[Hunk]:
-    """An import that moves goes away in one place and comes back in another. Each half alone would be wrong."""
-    joined: list[Hunk] = []
-    is_open = False
-    for hunk in _changes(old, new):
-        if is_open:
-            last = joined.pop()
-            hunk = Hunk(range(last.old.start, hunk.old.stop), range(last.new.start, hunk.new.stop))
-        joined.append(hunk)
-        was, now = old.lines[hunk.old.start : hunk.old.stop], new.lines[hunk.new.start : hunk.new.stop]
-        is_open = _words("".join(was)) != _words("".join(now))
-    return joined
-
-
 def _in_form(was: str, now: str, source: Source) -> str:
     """With the file's own line endings. Trailing blanks are the formatter's to judge, as in a long string."""
     return keep_form(was, now, source.newline, [(1, now.count("\n") + 2)])
@@ -121,8 +186,3 @@ def _outermost(codebase: Codebase, source: Source, neat: Source, lines: set[int]
     twins = dict(zip(codebase.symbols(source), codebase.symbols(neat), strict=True))
     inside = (symbol for symbol in twins if {symbol.first_line, symbol.last_line} <= lines)
     return [(symbol, twins[symbol]) for symbol in outermost(inside)]
-
-
-def _words(text: str) -> set[str]:
-    """Without numbers and the prefixes of strings, which a formatter may spell in its own way."""
-    return set(re.findall(r"""\b[^\W\d]\w*\b(?!['"])""", text.lower()))
