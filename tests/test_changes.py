@@ -43,7 +43,7 @@ def test_a_new_method_and_its_first_use_can_be_held_and_applied(project, model):
     user = "def charge(amount: int) -> Receipt:\n    return Receipt(0 if Receipt(amount).is_free() else amount)\n"
     model.will(block(f"{method}\n{user}"))
     assert project.fix("models.py::Receipt.is_free").exit_code == 2
-    held = project.fix("models.py::Receipt.is_free", new=True, also=["billing.py::charge"])
+    held = project.fix("models.py::Receipt.is_free", new=True, also=["billing.py::charge"], max_diff=0.4)
     applied = project.caveman("apply", held.id, "--json").json
     assert (held.status, applied["status"], applied["evidence"]) == ("held", "applied", "partly-tested")
     assert project.read("models.py").endswith("int\n\n    def is_free(self) -> bool:\n        return not self.total\n")

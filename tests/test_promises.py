@@ -137,7 +137,7 @@ def test_settings():
         (replacing("", ""), (), "unchanged", 1),
         ("No.", (), "rejected", 1),
         ("Never asked.", ("--rounds", "none"), "error", 2),
-        (block("def area(width, height):\n    return 0"), (), "held", 3),
+        (block("def area(width, height):\n    return 0"), ("--max-diff", "0.4"), "held", 3),
         (fault(402, "Top up"), (), "error", 4),
     ],
 )

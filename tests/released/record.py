@@ -88,7 +88,7 @@ def use(project, model):
     model.will(block("import math\n\n" + FILES["applied.py"].replace("return size", "return math.ceil(size)")))
     ids = {"applied": fix("applied.py::area", "round up")}
     model.will(block("def half(n):\n    return n >> 1"))
-    ids["held"] = fix("held.py::half", "shift")
+    ids["held"] = fix("held.py::half", "shift", "--max-diff", "0.4")
     ids["renamed"] = fix("renamed.py::load", "rename to fetch", "--callers")
     model.will(replacing("x = 0", "x = 1"))
     ids["batch"] = project.caveman("batch", "many.py::first", "-m", "start at one", "--json").json["batch"]
