@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import resource
 import tempfile
 import time
 from collections.abc import Iterator
@@ -36,10 +37,34 @@ def slow_guard(request: Received) -> str:
     return replacing("    doubled =", "    assert value >= 0\n    doubled =")(request)
 
 
+def cpu_seconds(arguments: list[str], root: Path, env: dict[str, str]) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    assert not timed([BIN / "caveman", *arguments], root, env).code
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def within_one_file() -> None:
+    """Times a batch and its undo as one file grows, with instant replies and only the syntax checked."""
+    rows = []
+    with Endpoint(replacing("    doubled =", "    assert value >= 0\n    doubled =")) as endpoint:
+        env = variables(endpoint.url)
+        for size in (10, 100, 300):
+            with generated(0) as root:
+                (root / "m.py").write_text("".join(_FUNCTION.format(n=n) for n in range(size)))
+                batch = cpu_seconds(["batch", "m.py::*", "-m", "guard", "--verify", "syntax"], root, env)
+                rows.append([size, f"{batch:.1f}", f"{cpu_seconds(['undo'], root, env):.1f}"])
+    table(["functions in one file", "CPU seconds, batch", "CPU seconds, undo"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--singles", type=int, default=200, help="how many single runs to time")
-    singles, rows = parser.parse_args().singles, []
+    parser.add_argument("--one-file", action="store_true", help="time only a batch within one file, and its undo")
+    options = parser.parse_args()
+    if options.one_file:
+        within_one_file()
+        return
+    singles, rows = options.singles, []
     with Endpoint(slow_guard) as endpoint:
         env = variables(endpoint.url)
         for size in (200, 2000):

@@ -51,7 +51,10 @@ def check(root: Path, path: str) -> Counter[str]:
     language = codebase.language(path)
     try:
         source = codebase.read(path)
-        functions, signatures = codebase.functions(source), list(language.headings(source))
+        functions, signatures = (
+            codebase.functions(source),
+            list(language.headings(source, range(1, len(source.lines) + 1))),
+        )
     except SourceError as error:
         print(error, file=sys.stderr)
         return Counter(["files refused"])

@@ -20,7 +20,7 @@ from indexer.files import source_files
 from indexer.symbols import ANYTHING, Symbol
 from indexer.workers import parallel_map
 
-_VERSION = 3
+_VERSION = 4
 _SCHEMA = f"""
 DROP TABLE IF EXISTS files; DROP TABLE IF EXISTS symbols; DROP TABLE IF EXISTS words;
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, problem TEXT, imports TEXT, aliases TEXT);

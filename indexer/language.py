@@ -44,8 +44,8 @@ class Language(Hashable, Protocol):
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
         """Which of "annotations" and "docstring" the function goes without."""
 
-    def headings(self, source: Source) -> Iterable[range]:
-        """The lines of each signature, and of each docstring."""
+    def headings(self, source: Source, lines: range) -> Iterable[range]:
+        """The lines of each signature and of each docstring; at least of those in these lines."""
 
     def statements(self, source: Source) -> Sequence[Statement]:
         """Those at the top of the file."""

@@ -13,14 +13,21 @@ class Hunk:
     new: range
 
 
-def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
-    """What both start and end with is set aside first, as difflib is quadratic in lines that repeat."""
+def span_of_changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Hunk:
+    """Sets aside what both start and end with."""
     shorter, head, tail = min(len(old), len(new)), 0, 0
     while head < shorter and old[head] == new[head]:
         head += 1
     while head + tail < shorter and old[-1 - tail] == new[-1 - tail]:
         tail += 1
-    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], autojunk=False)
+    return Hunk(range(head, len(old) - tail), range(head, len(new) - tail))
+
+
+def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
+    """Compares only the span of the changes, as difflib is quadratic in lines that repeat."""
+    span = span_of_changes(old, new)
+    head = span.old.start
+    matcher = SequenceMatcher(None, old[head : span.old.stop], new[head : span.new.stop], autojunk=False)
     return [
         Hunk(range(head + old_start, head + old_stop), range(head + new_start, head + new_stop))
         for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes()

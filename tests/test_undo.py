@@ -1,6 +1,7 @@
 """Undo keeps what has come to depend on an edit, and knows an edit that has been formatted since."""
 
 import re
+import sys
 
 import pytest
 
@@ -231,3 +232,15 @@ def test_an_import_that_has_been_written_again_with_another_is_not_doubled(proje
     project.quick_fix("m.py::price")
     project.write("m.py", f"from os import name, sep\n\nX = name, sep\n\n\n{project.read('m.py')}")
     assert project.caveman("undo").code == 0 and project.read("m.py").count("import") == 1
+
+
+def test_a_batch_that_nobody_has_touched_goes_back_without_being_parsed(project, model):
+    before = "".join(f"def f{n}():\n    x = 0\n    return x\n\n\n" for n in range(8))
+    project.write("m.py", before)
+    model.will(replacing("    x = 0\n", "    x = 0\n    x += 1\n"))
+    project.caveman("batch", "m.py::*", "-m", "go", "--verify", "syntax")
+    counting = "from caveman_refactor.cli import caveman; from indexer.languages.python.syntax import parse\n"
+    counting += "try:\n    caveman()\nfinally:\n    print(parse.cache_info().misses)"
+    ran = project.run(sys.executable, "-c", counting, "undo")
+    assert project.read("m.py") == before
+    assert ran.out.split()[-1] == "0"

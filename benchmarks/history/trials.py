@@ -61,7 +61,9 @@ class Clone:
             t for t in self.codebase.targets(file.old) if (t.name, t.occurrence) == (target.name, target.occurrence)
         )
         head = max(
-            lines[-1] for lines in file.codebase.language(old.path).headings(file.old) if lines[0] in old.lines[:9]
+            lines[-1]
+            for lines in file.codebase.language(old.path).headings(file.old, old.lines)
+            if lines[0] in old.lines[:9]
         )
         rest = file.old.between(head + 1, old.lines[-1])
         margin = re.match(r"\s*?([ \t]*)\S", rest)[1]

@@ -69,7 +69,10 @@ def _size(codebase: Codebase, spliced: Splice) -> _Size:
 
 def _counted_lines(codebase: Codebase, source: Source, numbers: Sequence[int]) -> list[str]:
     """Without blank ones and indentation. A signature counts as one line, and so does a docstring."""
-    headings = codebase.language(source.path).headings(source) if is_source(source.path) and numbers else ()
+    if not numbers:
+        return []
+    span = range(min(numbers), max(numbers) + 1)
+    headings = codebase.language(source.path).headings(source, span) if is_source(source.path) else ()
     continuations = {number for heading in headings for number in heading[1:]}
     lines: list[str] = []
     for number in numbers:

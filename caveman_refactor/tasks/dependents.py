@@ -99,19 +99,19 @@ class Dependents:
         target = edit.new
         if target.kind == "file" or edit.old.is_new:
             return False
-        signatures = [
-            [symbol.signature for symbol in self._codebase.symbols(files[target.path]) if symbol.name == target.name]
-            for files in (now, undone)
-        ]
-        if target.kind == "function" and signatures[0] == signatures[1]:
-            return False
         name = (
             target.owner.rpartition(".")[2] if target.short_name in ("__init__", "constructor") else target.short_name
         )
         backup = self._codebase.root / edit.backup
         old_lines = set(self._codebase.decode(target.path, backup.read_bytes()).lines) if backup.is_file() else set()
         mentions = self._mentions(rf"\b{re.escape(name)}\b", undone)
-        return any(source.path != target.path or source.lines[line - 1] not in old_lines for source, line in mentions)
+        if all(source.path == target.path and source.lines[line - 1] in old_lines for source, line in mentions):
+            return False
+        signatures = [
+            [symbol.signature for symbol in self._codebase.symbols(files[target.path]) if symbol.name == target.name]
+            for files in (now, undone)
+        ]
+        return target.kind != "function" or signatures[0] != signatures[1]
 
     def _refuse_broken_calls(self, edits: Sequence[Written], now: Sources, undone: Sources) -> list[str]:
         from caveman_refactor.edit.checking import open_verifier  # most undos need no checker
@@ -141,7 +141,10 @@ class Dependents:
         for path in self._saved_since:
             with suppress(SourceError):
                 source = files.get(path) or self._codebase.read(path)
-                yield from ((source, number) for number, line in self._code_lines(source) if search(line))
+                marks = self._codebase.language(path).comment_marks
+                for number, line in enumerate(source.lines, 1):
+                    if search(line) and not line.lstrip().startswith(marks):
+                        yield source, number
 
     def _is_unique(self, name: str, home: Source) -> bool:
         """Then a use can only be of this member, even in a file that was handed the object and does not import it."""

@@ -31,7 +31,8 @@ def undo(
         for edit in reversed(writer.journal.written(list(runs))):
             check_path(edit.old.path)
             by_run.setdefault(edit.run, []).append(edit)
-        undoing, undone, done = _Undoing(project, min(run.started for run in runs.values()), force), Undone(), []
+        since, undone, done = min(run.started for run in runs.values()), Undone(), []
+        undoing = _Undoing(project, since, force, [edit for edits in by_run.values() for edit in edits])
         for run, edits in by_run.items():
             try:
                 undone.notes.extend(undoing.take_back(edits))
@@ -57,11 +58,15 @@ def _applied(writer: Writer, id: str | None) -> list[Run]:
 class _Undoing:
     """The files as they are, and as they will be once the runs so far are taken back."""
 
-    def __init__(self, project: Project, since: float, force: bool) -> None:
+    def __init__(self, project: Project, since: float, force: bool, edits: Sequence[Written]) -> None:
+        """`edits` are all that will be taken back, the last first."""
         self._codebase, self._force, self._dependents = project.codebase, force, Dependents(project, since)
         self._on_disk: dict[str, Source] = {}
         self._reverted: dict[str, Source] = {}
         self._made: set[str] = set()
+        self._by_write: dict[tuple[str, str], list[Written]] = {}
+        for edit in edits:
+            self._by_write.setdefault((edit.old.path, edit.backup), []).append(edit)
 
     def take_back(self, edits: Sequence[Written]) -> list[str]:
         """The edits of one run, the last first. Returns notes, or raises Conflict."""
@@ -91,11 +96,22 @@ class _Undoing:
             self._on_disk[path] = self._codebase.read_any(path)
         return self._reverted.get(path) or self._on_disk[path]
 
+    def _is_as_written(self, current: Source, edit: Written, original: Source) -> bool:
+        """Tells whether the file is just as the edit left it. Then undo need not parse it for each edit."""
+        written_together = self._by_write[edit.old.path, edit.backup]
+        for earlier in written_together[written_together.index(edit) :]:
+            if current.between(earlier.new.first_line, earlier.new.lines.stop - 1) != earlier.new.text:
+                return False
+            current = _replayed_back(current, earlier)
+        return current.text == original.text
+
     def _reverted_from(self, current: Source, edit: Written, files: dict[str, Source]) -> tuple[Source, Sequence[str]]:
         backup = self._codebase.root / edit.backup
         original = current if edit.backup else replace(current, text="")  # the edit made the file
         if backup.is_file():
             original = self._codebase.decode(current.path, backup.read_bytes())
+            if not (edit.additions or edit.new.kind == "file") and self._is_as_written(current, edit, original):
+                return _replayed_back(current, edit), ()
 
         def is_used_elsewhere(name: str) -> bool:
             return bool(self._dependents.user_of(name, current, files))
@@ -111,6 +127,14 @@ class _Undoing:
             )
             raise Conflict(f"{edit.new.address} {fate}, so it stays. {_backup_of(edit)}".strip())
         return reverted.source, reverted.staying
+
+
+def _replayed_back(source: Source, edit: Written) -> Source:
+    if not edit.old.is_new:
+        source = source.with_lines(edit.new.first_line, edit.new.lines.stop - 1, edit.old.text)
+    for added in reversed(edit.additions):
+        source = replace(source, text=source.text.replace(added.new, added.old, 1))
+    return source
 
 
 def _is_bare(source: Source) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from indexer.codebase import Codebase, is_source
 from indexer.draft import Addition
 from indexer.errors import Outdated
+from indexer.lines import span_of_changes
 from indexer.permits import Permits
 from indexer.source import Source
 from indexer.splice import guards
@@ -61,15 +62,23 @@ def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> 
         spliced = Splice(source, after, target, Target.whole_file(after))
     else:
         spliced = _splice_definition(codebase, source, replace(part, target=target), permits)
-    guards.refuse_unwritable(source, spliced.after)
+    was, now = _differing(source, spliced.after)
+    guards.refuse_unwritable(was, now)
     if not is_source(source.path):
         return spliced
     comment_marks = codebase.language(source.path).comment_marks
     guards.refuse_elision(target.text, spliced.new.text, comment_marks)
     if not target.is_new:
         guards.refuse_elision_in_helpers(source.text, [helper.new for helper in spliced.helpers], comment_marks)
-    suppressions = guards.check_suppressions(source.text, spliced.after.text, permits)
+    suppressions = guards.check_suppressions(was.text, now.text, permits)
     return replace(spliced, notes=(*spliced.notes, *suppressions))
+
+
+def _differing(before: Source, after: Source) -> tuple[Source, Source]:
+    """Cuts both down to the lines from their first difference to their last, so that a long file costs no more."""
+    span = span_of_changes(before.lines, after.lines)
+    was, now = before.between(span.old.start + 1, span.old.stop), after.between(span.new.start + 1, span.new.stop)
+    return replace(before, text=was), replace(after, text=now)
 
 
 def _splice_definition(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:

@@ -96,6 +96,8 @@ class Reverter:
     def _is_in_use(self, added: Addition, source: Source) -> bool:
         if any(_mentions(name, source) > _mentions(name, self.before) for name in added.names):
             return True
+        if not any(_mentions(name, source) for name in added.names):
+            return any(map(self.is_used_elsewhere, added.names))
         statements = self.codebase.language(source.path).statements
         unbound = _unbound(statements(source)) - _unbound(statements(self.before))
         return bool(unbound.intersection(added.names)) or any(map(self.is_used_elsewhere, added.names))

@@ -99,8 +99,8 @@ class Python:
         has = {"annotations": typed and (node.returns or node.name == "__init__"), "docstring": syntax.docstring(node)}
         return [what for what, present in has.items() if not present]
 
-    def headings(self, source: Source) -> Iterable[range]:
-        return outline.headings(source, self._tree(source))
+    def headings(self, source: Source, lines: range) -> Iterable[range]:
+        return outline.headings(source, self._tree(source), lines)
 
     def statements(self, source: Source) -> Sequence[Statement]:
         from indexer.languages.python.statements import describe_in_file

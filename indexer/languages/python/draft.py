@@ -300,7 +300,8 @@ class PythonDraft:
     def _refuse_type_only_names(self) -> None:
         """mypy believes in names under TYPE_CHECKING, so it would pass code that raises NameError."""
         module, old = self._module, self._find(self._before)
-        guarded = type_only(module.body)
+        if not (guarded := type_only(module.body)):
+            return
         names = {name for name, found in module.bindings.items() if all(b.node in guarded for b in found)}
         names -= self.local_names | (evaluated_names(old[0], self._lazy_annotations) if old and names else set())
         for node in self._written if names else ():

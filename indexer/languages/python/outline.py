@@ -104,8 +104,10 @@ def _decorated(node: ast.stmt) -> bool:
     return isinstance(node, Definition) and bool(node.decorator_list)
 
 
-def headings(source: Source, tree: ast.AST) -> Iterator[range]:
-    for node in statements(getattr(tree, "body", ())):
+def headings(source: Source, tree: ast.AST, lines: range) -> Iterator[range]:
+    body = getattr(tree, "body", ())
+    near = [node for node in body if node.lineno < lines.stop and node.end_lineno >= lines.start]
+    for node in statements(near):
         if isinstance(node, Definition):
             last = span(node.body[0], source.lines)[0] - 1
             while last > node.lineno and source.lines[last - 1].strip()[:1] in ("", "#"):
@@ -113,4 +115,4 @@ def headings(source: Source, tree: ast.AST) -> Iterator[range]:
             yield range(node.lineno, max(last, node.lineno) + 1)
             if (text := docstring(node)) and text.lineno > node.lineno:
                 yield range(text.lineno, (text.end_lineno or text.lineno) + 1)
-            yield from headings(source, node)
+            yield from headings(source, node, lines)

@@ -95,13 +95,19 @@ class Scope:
     def named(self, name: str) -> Iterator[tuple[ast.stmt, "Scope"]]:
         """The statements that the outline lists under this qualified name, each with the scope that it is in."""
         first, _, rest = name.partition(".")
-        for node in statements(self.body):
-            if not (isinstance(node, ast.stmt) and first and defined_name(node) == first):
-                continue
+        for node in self._definers.get(first, ()):
             if rest:
                 yield from self.child(node).named(rest)
             elif isinstance(node, Definition) or (not self.is_function and has_own_lines(node, self.source.lines)):
                 yield node, self
+
+    @cached_property
+    def _definers(self) -> dict[str, list[ast.stmt]]:
+        table = defaultdict(list)
+        for node in statements(self.body):
+            if isinstance(node, ast.stmt) and (name := defined_name(node)):
+                table[name].append(node)
+        return table
 
     def at(self, first_line: int) -> "Scope":
         """The scope of the definition that starts on this line."""

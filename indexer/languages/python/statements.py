@@ -3,8 +3,9 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain, takewhile
 
 from indexer.draft import Role, Statement
 from indexer.languages.python.imports import above_comments
@@ -55,15 +56,31 @@ def describe_in_file(node: ast.stmt, scope: Scope) -> Statement:
     first, last = span(node, scope.source.lines)
     members = node.body if isinstance(node, ast.ClassDef) else []
     return replace(
-        describe(node, text_of(node, scope.source), has_lazy_annotations(scope.module)),
+        _described(_Written(text_of(node, scope.source), node.col_offset, node), has_lazy_annotations(scope.module)),
         is_member=scope.is_class,
         members=tuple(describe_in_file(member, scope.child(node)) for member in members),
         lines=range(above_comments(scope, first), last + 1),
     )
 
 
+@dataclass(frozen=True)
+class _Written:
+    """Equal for the same statement in two versions of a file."""
+
+    text: str
+    column: int
+    node: ast.stmt = field(compare=False)
+
+
+@lru_cache(maxsize=4096)
+def _described(written: _Written, lazy_annotations: bool) -> Statement:
+    return describe(written.node, written.text, lazy_annotations)
+
+
 def has_lazy_annotations(module: Scope) -> bool:
-    return any(getattr(b.node, "module", "") == "__future__" for b in module.bindings.get("annotations", ()))
+    opening = takewhile(lambda node: isinstance(node, ast.Expr | ast.ImportFrom), module.body)
+    futures = (node for node in opening if isinstance(node, ast.ImportFrom) and node.module == "__future__")
+    return any(alias.name == "annotations" for node in futures for alias in node.names)
 
 
 def text_of(node: ast.stmt, source: Source) -> str:

@@ -38,7 +38,7 @@ _NEWER_FIELDS = {
 _PARSING = threading.Lock()  # neither warning filters nor, in 3.11, ast.parse are safe across threads
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def parse(text: str, python: str) -> ast.Module:
     """Parse with our own grammar or, failing that, with the newer one of the project's interpreter."""
     try:

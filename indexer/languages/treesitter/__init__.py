@@ -77,10 +77,11 @@ class TreeLanguage:
         has = {"annotations": self.dialect.is_annotated(found), "docstring": found.top != found.start}
         return [what for what, present in has.items() if not present]
 
-    def headings(self, source: Source) -> Iterable[range]:
+    def headings(self, source: Source, lines: range) -> Iterable[range]:
         file = self._file(source)
+        start, end = file.line_starts[lines.start - 1], file.line_starts[lines.stop - 1]
         for found in file.declarations:
-            if found.is_function and found.body:
+            if found.is_function and found.body and found.end > start and found.start < end:
                 yield range(file.line_at(found.node.start_byte), file.line_at(found.body.start_byte) + 1)
                 if found.top != found.start:
                     yield range(file.line_at(found.top), file.line_at(found.start))
