@@ -243,7 +243,7 @@ def test_what_cannot_be_compared_says_why_and_does_no_harm(project, model, tmp_p
 def test_a_held_refactor_is_still_compared_when_it_is_applied(project, model):
     project.write("m.py", "def f(n: bool):\n    a = n\n    return a\n")
     model.will("def f(n: bool):\n    return True\n")
-    held = project.fix("m.py::f", preserve=True)
+    held = project.fix("m.py::f", preserve=True, max_diff=0.4)
     assert "f(False): was False, now True" in project.caveman("apply", held.id, "--verify", "syntax").err
 
 
