@@ -12,7 +12,16 @@ from indexer.draft import Addition, Statement, Traits, Unparsed
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
 from indexer.form import keep_form
 from indexer.languages.treesitter import cycles, reply, trimmings
-from indexer.languages.treesitter.file import MEMBER_LISTS, WHOLE_MODULE, Declaration, File, Import, text_of, walk
+from indexer.languages.treesitter.file import (
+    MEMBER_LISTS,
+    WHOLE_MODULE,
+    Declaration,
+    File,
+    Import,
+    parse,
+    text_of,
+    walk,
+)
 from indexer.languages.treesitter.layout import laid_out, long_strings
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import (
@@ -198,7 +207,7 @@ class TreeDraft:
     def _file(self) -> File:
         """Each version is parsed before anything is built on it."""
         if self._now.source != self.source:
-            self._now = File(self.source, self._dialect, may_skip=bool(self._before.unread))
+            self._now = parse(self.source, self._dialect)
         if error := self._now.error:
             line = self.source.lines[self._now.line_at(error.start_byte) - 1].strip()
             raise InvalidSyntax(f"Syntax error: this does not fit where {self._as_read.name} stands.\n    {line}")
