@@ -46,8 +46,9 @@ def fix(
     """Make one change, as `caveman-fix` would if run in `cwd`. It prints nothing and asks nothing.
 
     Further keywords are settings, such as `model` or `prove`. Bad input and a failing endpoint do not
-    raise: they give a result with the status `error`.
+    raise: they give a result with the status `error`. Warnings are among the result's notes.
     """
+    observer = Unattended()
     try:
         if any(isinstance(value, str) for value in (also, allow, tests, include)):
             raise UsageError("`also`, `allow`, `tests` and `include` take a list of strings.")
@@ -63,13 +64,14 @@ def fix(
             tests=tests,
             include=include,
         )
-        project = Project.open(Path(cwd), settings, Unattended())
+        project = Project.open(Path(cwd), settings, observer)
     except EXPECTED as error:
         return failed_with(error, target)
     try:
-        return fix_in(project, options, target, instruction)
+        result = fix_in(project, options, target, instruction)
     except EXPECTED as error:
-        return project.redactor.within(failed_with(error, target))
+        result = failed_with(error, target)
+    return project.redactor.within(replace(result, notes=(*result.notes, *observer.warnings)))
 
 
 def fix_in(project: Project, options: Options, typed: str, instruction: str) -> Result:

@@ -34,10 +34,14 @@ class Observer(Protocol):
 
 
 class Unattended:
+    """An observer that answers no, and keeps the warnings for whoever reads the result."""
+
     is_cancelled = False
+    warnings: tuple[str, ...] = ()
 
     def tell(self, event: Event) -> None:
-        pass
+        if event.kind == "warning" and event.text not in self.warnings:
+            self.warnings += (event.text,)
 
     def approves(self, objection: str, diff: str) -> bool:
         return False

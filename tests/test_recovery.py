@@ -135,6 +135,13 @@ def test_a_hard_link_that_a_write_splits_is_named(committed):
     assert "u.py had a hard link" in committed.caveman(*RENAME).err
 
 
+def test_a_program_finds_warnings_among_the_notes(project, model):
+    project.write_all(OLD)
+    os.link(project.root / "m.py", project.root / "m.txt")
+    model.will(replacing("return n", "return +n"))
+    assert "m.py had a hard link" in project.quick_fix("m.py::alpha").notes[-1]
+
+
 def test_a_waiting_edit_outlives_later_commands_and_can_then_be_undone(project, model, monkeypatch):
     monkeypatch.setattr("caveman_refactor.store.journal.COMMANDS_KEPT", 2)
     project.write_all(OLD)

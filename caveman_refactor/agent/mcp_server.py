@@ -24,7 +24,7 @@ from caveman_refactor.tasks.check.inspecting import inspect
 from caveman_refactor.tasks.uses import callers_of
 from verifiers.runner import Stopped
 
-Answer = TypeVar("Answer")
+Answer = TypeVar("Answer", str, dict[str, Any])
 
 _ADVICE = (
     "To change a function, call context and then replace_function; for several, or with tests, change. "
@@ -58,6 +58,7 @@ class _Caller(Unattended):
     step = ""
 
     def tell(self, event: Event) -> None:
+        super().tell(event)
         if event.kind in ("step", "count"):
             self.step = event.text
 
@@ -77,6 +78,12 @@ class _Caller(Unattended):
             working.cancel()  # nobody will ask how it ended
 
 
+def _with_warnings(answer: Answer, warnings: tuple[str, ...]) -> Answer:
+    if isinstance(answer, str):
+        return "\n".join([answer, *warnings])
+    return answer | {"notes": (*answer.get("notes", ()), *warnings)} if warnings else answer
+
+
 def serve(open_project: Callable[[Observer], Project], options: Options) -> None:
     server = MCPServer("caveman", instructions=_ADVICE, log_level="WARNING")
 
@@ -90,9 +97,10 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
                 project.settings = replace(project.settings, test_budget=_TEST_SECONDS)
             try:
                 with open_writer(project) as writer:
-                    return use(Toolbox(replace(project, cwd=project.root), writer, options))
+                    answer = use(Toolbox(replace(project, cwd=project.root), writer, options))
             except EXPECTED as error:
-                raise ToolError(project.redactor(explain(error))) from None
+                raise ToolError(project.redactor(_with_warnings(explain(error), caller.warnings))) from None
+            return _with_warnings(answer, project.redactor.within(caller.warnings))
 
         try:
             return await caller.wait_for(work, ctx)

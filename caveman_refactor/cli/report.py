@@ -72,7 +72,7 @@ def show_checks(terminal: Terminal, checks: Sequence[Check], is_fenced: bool) ->
         outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
         terminal.line(check.name.ljust(width), (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
     if any(check.outcome == "passed" for check in checks) and not is_fenced:
-        terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write wherever you can")
+        terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write to your files")
 
 
 def show_proof(terminal: Terminal, proof: Proof) -> None:

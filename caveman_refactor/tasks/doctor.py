@@ -61,7 +61,7 @@ def examine(project: Project) -> Iterator[Remark]:
             except Unavailable as error:
                 yield Remark("checks", f"will be skipped: {error}")
         if command := project.settings.check_command:
-            yield Remark("check", f"check_command: {redact(shlex.join(command), project.settings.secrets)}")
+            yield Remark("check", f"check_command: {project.redactor(shlex.join(command))}")
     try:
         with open_models(project) as models:
             for model in models:

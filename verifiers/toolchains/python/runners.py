@@ -58,6 +58,7 @@ def run(env: Environment, files: Files, selection: Selection, timeout: float) ->
         if excess := endings[-1][1].excess:
             break
     records = env.workspace.relative(file.read_text(errors="replace")).splitlines()
+    file.unlink()  # what a test printed may be secret
     output = env.workspace.relative("".join(done.output[-20_000:] for _, done in endings))
     found = log.read(records, time.monotonic() - started, any(done.timed_out for _, done in endings), output)
     for command, done in () if found.timed_out else endings:
