@@ -15,16 +15,16 @@ from benchmarks.errands import Errand, errands
 from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.loop import Agent, Ending
 from caveman_refactor.agent.toolbox import Toolbox
-from caveman_refactor.change import Subject
-from caveman_refactor.edit.brief import size
+from caveman_refactor.config.options import Options
 from caveman_refactor.events import Unattended
+from caveman_refactor.job import Subject
 from caveman_refactor.llm import Completion, Model, Request
 from caveman_refactor.llm.choose import open_models
-from caveman_refactor.options import Options
+from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.project import Project
+from caveman_refactor.prompt.brief import size
 from caveman_refactor.result import Usage
 from caveman_refactor.store.writer import open_writer
-from caveman_refactor.tokens import estimate
 
 
 @dataclass

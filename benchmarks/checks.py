@@ -17,9 +17,9 @@ from benchmarks.history.commits import Commit, commits_to_source, git
 from benchmarks.history.trials import Clone, clones
 from benchmarks.logs import add_log_options, logged, read_logs
 from indexer.codebase import Codebase
+from indexer.index.testing import test_with_id
 from indexer.source import Source, indent_of
-from indexer.target import Target
-from indexer.testing import test_with_id
+from indexer.source.target import Target
 
 _TRIALS = ("as it is", "without the fix", "tests deleted", "tests skipped")
 

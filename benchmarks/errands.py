@@ -10,10 +10,10 @@ from pathlib import Path
 from textwrap import indent
 
 from benchmarks.common import FIXTURES
-from caveman_refactor.change import Subject
 from caveman_refactor.events import Unattended
+from caveman_refactor.job import Subject
 from caveman_refactor.project import Project
-from indexer.lookup import find_target
+from indexer.index.lookup import find_target
 
 _JUDGE = """
 import importlib, inspect, operator

@@ -15,11 +15,11 @@ from pathlib import Path
 
 from benchmarks.common import BIN, table, timed, variables
 from benchmarks.history.commits import git
-from caveman_refactor.edit.brief import size
+from caveman_refactor.llm.tokens import estimate
+from caveman_refactor.prompt.brief import size
 from caveman_refactor.store.journal import Journal, Round
-from caveman_refactor.tokens import estimate
 from tests.endpoint import Endpoint, Received
-from verifiers.findings.reading import findings_in
+from verifiers.lint.findings.reading import findings_in
 
 
 def _count(finder: str, root: Path) -> int:

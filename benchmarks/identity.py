@@ -13,15 +13,15 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import table
-from caveman_refactor.edit.reply import code_blocks
+from caveman_refactor.prompt.reply import code_blocks
 from indexer.codebase import Codebase
 from indexer.errors import SourceError, UnusableCode
-from indexer.files import source_files
-from indexer.permits import Permits
+from indexer.index.files import source_files
+from indexer.languages.permits import Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
+from indexer.source.target import Target
 from indexer.splice.parts import Part, splice
 from indexer.splice.revert import Reverter
-from indexer.target import Target
 
 _COLUMNS = ["files", "files refused", "same to the byte", "of those, with no line to add", "different", "refused"]
 

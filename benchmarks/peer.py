@@ -18,7 +18,7 @@ from pathlib import Path
 import tiktoken
 
 from benchmarks.common import BIN, REPOSITORY, environment, release, scratch_copy, table, timed, variables
-from caveman_refactor.edit.prompt import SYSTEM
+from caveman_refactor.prompt.code import SYSTEM
 from tests.endpoint import Answer, Endpoint, replacing
 
 INSTRUCTION = "add validation of its arguments"

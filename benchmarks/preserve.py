@@ -21,8 +21,8 @@ import caveman_refactor
 from benchmarks.common import release, table, variables
 from benchmarks.mutants import equivalents, mutants
 from indexer.codebase import Codebase
-from indexer.lookup import find_target
-from indexer.target import Target
+from indexer.index.lookup import find_target
+from indexer.source.target import Target
 from tests.endpoint import Endpoint
 
 Subject = tuple[Path, Target, str]  # its project, and the calls that tell whether an edit differs

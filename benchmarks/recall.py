@@ -10,12 +10,12 @@ from collections.abc import Iterator
 import jedi
 
 from benchmarks.common import release, table
-from caveman_refactor.edit.context import Context
 from caveman_refactor.events import Unattended
+from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.project import Project
-from caveman_refactor.tokens import estimate
+from caveman_refactor.prompt.context import Context
 from indexer.source import Source
-from indexer.target import Target
+from indexer.source.target import Target
 
 SAMPLES = {"click": ("src/click", 67), "rich": ("rich", 67), "django": ("django", 66)}
 

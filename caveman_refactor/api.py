@@ -6,14 +6,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from caveman_refactor.change import Subject, require_instruction
+from caveman_refactor.config.options import UNCHECKED, Options, allow_list
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.edit.task import Task
 from caveman_refactor.errors import EXPECTED, UsageError
 from caveman_refactor.events import Unattended
+from caveman_refactor.job import Subject, require_instruction
 from caveman_refactor.llm.choose import open_models
-from caveman_refactor.options import UNCHECKED, Options, allow_list
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result, failed_with
 from caveman_refactor.store.journal import Run

@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
 from indexer.errors import SourceError
-from indexer.language import Language
+from indexer.languages.base import Language
 from indexer.source import Source, from_utf8, plain
-from indexer.symbols import Symbol
-from indexer.target import KINDS, Target
+from indexer.source.symbols import Symbol
+from indexer.source.target import KINDS, Target
 
 MAX_FILE_BYTES = 2_000_000
 

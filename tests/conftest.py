@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.endpoint import Endpoint
 from tests.project import KEY, Project
-from verifiers.folders import user_cache
+from verifiers.sandbox.folders import user_cache
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

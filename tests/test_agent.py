@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from caveman_refactor.agent.actions import SYSTEM
-from caveman_refactor.tokens import estimate
+from caveman_refactor.llm.tokens import estimate
 from tests.endpoint import block
 from tests.project import KEY, wait_until
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from caveman_refactor.config.options import Options
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.events import Unattended
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from tests.endpoint import replacing
 from verifiers.candidate import Candidate, Region

@@ -170,7 +170,7 @@ def test_no_check_can_write_to_the_project_by_its_real_path(own, model):
 
 
 def test_a_system_without_a_fence_says_so_or_refuses(project, model, monkeypatch):
-    monkeypatch.setattr("verifiers.fence._LEAST_LANDLOCK", 10_000)
+    monkeypatch.setattr("verifiers.sandbox.confinement._LEAST_LANDLOCK", 10_000)
     project.write("calc.py", DOUBLE)
     model.will(KEEPS)
     assert project.quick_fix("calc.py::double", dry_run=True).sandbox is False

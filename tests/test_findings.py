@@ -10,7 +10,7 @@ import pytest
 
 from tests.endpoint import block
 from tests.project import REPOSITORY
-from verifiers.findings.reading import findings_in
+from verifiers.lint.findings.reading import findings_in
 
 NODE = REPOSITORY / "tests/node/node_modules/.bin"
 FAULTY = "def f(a: int) -> str:\n    print(a); b = 1\n    x: list[tuple[str, str, str, str]] = [a]\n    return str(x)\n"

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from caveman_refactor.edit.reply import code_blocks
+from caveman_refactor.prompt.reply import code_blocks
 from indexer.codebase import Codebase
 from indexer.errors import UnusableCode
-from indexer.permits import Permits
+from indexer.languages.permits import Permits
 from indexer.source import Source
 from indexer.splice.parts import Part, notes_on, splice
 

@@ -13,10 +13,10 @@ from caveman_refactor.config.layers import load_settings
 from tests.project import Project
 from tests.test_toolchains import attempt, needs_go, needs_node
 from tests.test_verdicts import DOUBLE, TEST
-from verifiers.fence import CannotFence, Isolation, NoFence
-from verifiers.processes import ProcessTree
 from verifiers.report import Unavailable
-from verifiers.runner import Runner
+from verifiers.sandbox.confinement import CannotFence, Isolation, NoFence
+from verifiers.sandbox.processes import ProcessTree
+from verifiers.sandbox.runner import Runner
 
 TARGET = "calc.py::double"
 HOARD = "import time; hoard = b'x' * 300_000_000; time.sleep(60)"
@@ -43,7 +43,7 @@ def calc(project):
 def no_namespaces(tmp_path, monkeypatch):
     refusing = tmp_path / "refusing.py"
     refusing.write_text("import os, sys\nos.write(int(sys.argv[1]), b'1')\n")
-    monkeypatch.setattr("verifiers.fence._ISOLATE", refusing)
+    monkeypatch.setattr("verifiers.sandbox.confinement._ISOLATE", refusing)
 
 
 def doing(project, model, statement, **options):
@@ -70,7 +70,7 @@ def test_temporary_files_can_be_made_beside_a_guarded_project_and_in_a_cache_ins
 def test_a_user_without_privileges_is_guarded_too(calc):
     script = f"""
 from pathlib import Path
-from verifiers.fence import Isolation, Landlock
+from verifiers.sandbox.confinement import Isolation, Landlock
 fence = Landlock(Path({str(calc.root)!r}), [], Isolation(has_network=False))
 fence.start(["sh", "-c", "echo spoilt > mine.txt; echo made > ../made.txt"]).wait()
 """
@@ -124,7 +124,7 @@ def test_a_run_that_goes_over_only_once_does_not_hide_a_later_failure(calc, mode
 
 @pytest.mark.parametrize("options", ["", "-s"], ids=["captured", "not captured"])
 def test_a_candidate_that_prints_without_end_is_refused(calc, model, monkeypatch, options):
-    monkeypatch.setattr("verifiers.runner._MOST_OUTPUT", 1 << 20)
+    monkeypatch.setattr("verifiers.sandbox.runner._MOST_OUTPUT", 1 << 20)
     monkeypatch.setenv("PYTEST_ADDOPTS", options)
     result = doing(calc, model, "while True: print('x' * 1000)")
     assert "limit of 1 MB of output in test_calc.py::test_double" in result.errors[0]
@@ -170,7 +170,7 @@ def test_memory_that_forked_workers_share_counts_once(tmp_path):
 
 @pytest.mark.skipif(not Path("/bin/ps").exists(), reason="it needs ps")
 def test_a_system_without_proc_is_measured_by_ps(monkeypatch):
-    monkeypatch.setattr("verifiers.processes._HAS_PROC", False)
+    monkeypatch.setattr("verifiers.sandbox.processes._HAS_PROC", False)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as cat:
         os.write(cat.stdin.fileno(), b"\n")
         cat.stdout.readline()

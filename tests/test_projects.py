@@ -9,7 +9,7 @@ from textwrap import dedent
 import pytest
 
 from caveman_refactor.config.settings import Settings
-from caveman_refactor.interpreter import interpreter_of
+from caveman_refactor.project.interpreter import interpreter_of
 from tests.project import Project, outcomes
 from tests.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
 from tests.test_verdicts import DOUBLE, TEST, UNITTEST, bare_environment, refuses_then_accepts
@@ -123,7 +123,7 @@ DJANGO = {
 
 @pytest.mark.parametrize("settings", [{}, {"test_command": "python manage.py test -v0"}])
 def test_djangos_own_runner_with_selection(project, model, monkeypatch, settings):
-    monkeypatch.setattr("verifiers.batches.QUICK_SECONDS", 0)
+    monkeypatch.setattr("verifiers.testing.batches.QUICK_SECONDS", 0)
     project.write_all(DJANGO)
     first = refuses_then_accepts(project, model, "shop/calc.py::double", **settings)
     assert "shop/tests/test_page.py::Page::test_it failed" in first.errors[0]

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from caveman_refactor.api import apply
+from caveman_refactor.config.options import Options
 from caveman_refactor.events import Unattended
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.store.writer import open_writer
 from tests.endpoint import block, replacing

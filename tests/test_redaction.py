@@ -2,7 +2,7 @@
 
 import pytest
 
-from caveman_refactor.redaction import Redactor
+from caveman_refactor.project.redaction import Redactor
 from tests.endpoint import replacing
 
 SECRET = "q8Zr4Lm2Xw7Tn5Kd9Bv3Hs6J"

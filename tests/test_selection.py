@@ -10,7 +10,7 @@ OTHER = "def other(x):\n    return x\n"
 
 @pytest.fixture
 def slow(project, model, tmp_path, monkeypatch):
-    monkeypatch.setattr("verifiers.batches.QUICK_SECONDS", 0)
+    monkeypatch.setattr("verifiers.testing.batches.QUICK_SECONDS", 0)
     note = f"open({str(tmp_path / 'ran')!r}, 'a').write(request.path.stem[5:] + ' ')"
     project.write_all(
         {
@@ -157,7 +157,7 @@ def test_the_budget_cuts_a_run_short_and_says_what_is_left(project, slow):
 
 
 def test_a_quick_suite_runs_whole(project, slow, monkeypatch):
-    monkeypatch.setattr("verifiers.batches.QUICK_SECONDS", 600)
+    monkeypatch.setattr("verifiers.testing.batches.QUICK_SECONDS", 600)
     project.write("test_apart.py", "def test_it(): pass\n")
     slow(KEEPS)
     assert slow(replacing("2 * x", "x + x"))[1] == ["apart", "calc", "front"]

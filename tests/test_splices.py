@@ -8,10 +8,10 @@ import pytest
 
 from caveman_refactor.edit import gate
 from caveman_refactor.edit.permissions import allowed_by
-from caveman_refactor.edit.reply import code_blocks, without_reasoning
+from caveman_refactor.prompt.reply import code_blocks, without_reasoning
 from indexer.codebase import Codebase
 from indexer.errors import UnusableCode
-from indexer.lookup import find_target
+from indexer.index.lookup import find_target
 from indexer.splice.parts import Part, notes_on, splice
 from indexer.splice.revert import Reverter
 

@@ -10,7 +10,7 @@ from tests.endpoint import block, replacing
 from tests.project import Project
 from tests.test_toolchains import NODE_MODULES, needs_node
 from tests.test_verdicts import bare_environment
-from verifiers.style.hooks import hooks_for
+from verifiers.lint.hooks import hooks_for
 
 SOURCE = """import os
 import sys

@@ -128,7 +128,7 @@ def test_time_that_runs_out_holds_the_edit_only_before_a_related_test(project, m
 
 
 def test_the_old_code_does_not_use_up_the_budget_of_a_long_first_file(project, model, monkeypatch):
-    monkeypatch.setattr("verifiers.batches._FIRST_FILE_SECONDS", 3)
+    monkeypatch.setattr("verifiers.testing.batches._FIRST_FILE_SECONDS", 3)
     project.write_all({"calc.py": CALC, "test_calc.py": slow("1", 1, 4) + TEST, "test_other.py": OF_OTHER})
     model.will(BREAKS)
     assert project.fix("calc.py::double", test_budget=8, rounds=1).status == "rejected"

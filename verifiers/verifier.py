@@ -22,18 +22,18 @@ from verifiers.checks.other_checks import OtherChecks
 from verifiers.checks.syntax import Syntax
 from verifiers.checks.tests import Tests
 from verifiers.checks.types import Types
-from verifiers.findings.finding import Finding
-from verifiers.memory import Memory
+from verifiers.lint.findings.finding import Finding
+from verifiers.lint.stylist import Stylist
+from verifiers.lint.tools import Style
 from verifiers.proof.prover import Prover
-from verifiers.reach import Reach
 from verifiers.report import Gap, NotApplicable, Report, Unavailable, Verdict
-from verifiers.runner import Runner
-from verifiers.style.stylist import Stylist
-from verifiers.style.tools import Style
+from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.runner import Runner
+from verifiers.sandbox.workspace import Workspace
+from verifiers.testing.reach import Reach
 from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.javascript import JavaScriptTools
 from verifiers.toolchains.python import PythonTools
-from verifiers.workspace import Workspace
 
 CHECKERS: Sequence[Callable[[Bench], Checker]] = (
     Syntax,

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from indexer.codebase import Codebase, is_source
 from indexer.errors import SourceError
+from indexer.index.testing import is_test, tests_in
 from indexer.source import Source
-from indexer.target import Target
-from indexer.testing import is_test, tests_in
+from indexer.source.target import Target
 
 MOST_LINES = 50  # of source, added and removed
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from benchmarks.common import variables
 from benchmarks.history.commits import Commit, git
-from caveman_refactor.edit.brief import size
+from caveman_refactor.llm.tokens import estimate
+from caveman_refactor.prompt.brief import size
 from caveman_refactor.store.journal import Journal
 from caveman_refactor.tasks.proof.briefs import UPDATES_TESTS, WRITES_TESTS
-from caveman_refactor.tokens import estimate
 from indexer.codebase import Codebase
 from tests.endpoint import Endpoint, Received
 

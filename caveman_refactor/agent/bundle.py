@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from caveman_refactor.errors import UsageError
-from indexer import assertions
 from indexer.codebase import Codebase, family_of, is_source
 from indexer.errors import SourceError, UnusableCode
-from indexer.permits import Permits
+from indexer.index.testing import is_test, rewritten_asserters, tests_in
+from indexer.languages import assertions
+from indexer.languages.permits import Permits
 from indexer.source import Source
+from indexer.source.target import Target
 from indexer.splice.parts import Part, splice
-from indexer.target import Target
-from indexer.testing import is_test, rewritten_asserters, tests_in
 
 
 @dataclass

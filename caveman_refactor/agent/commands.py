@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from caveman_refactor.agent.paths import SECRET_FILES, SECRET_FOLDERS, Paths
 from caveman_refactor.agent.toolbox import Toolbox
+from caveman_refactor.config.options import Options
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import UsageError
-from caveman_refactor.options import Options
-from verifiers.fence import NoFence
 from verifiers.report import Unavailable
-from verifiers.runner import Runner
+from verifiers.sandbox.confinement import NoFence
+from verifiers.sandbox.runner import Runner
 
 SECONDS = 30
 # Each command with the only options that it may have. Any other word must be a path that the model may read.

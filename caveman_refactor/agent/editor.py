@@ -11,23 +11,23 @@ from typing import Any
 
 from caveman_refactor.agent.bundle import Bundle
 from caveman_refactor.agent.toolbox import Toolbox
-from caveman_refactor.change import Change, Subject
 from caveman_refactor.edit.permissions import allowed_by
-from caveman_refactor.edit.reply import code_blocks
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import UsageError
+from caveman_refactor.job import Change, Subject
+from caveman_refactor.prompt.reply import code_blocks
 from caveman_refactor.result import Result
 from caveman_refactor.tasks.given import Given
 from caveman_refactor.tasks.proof.offers import as_parts, offered
 from caveman_refactor.tasks.targets import require_one_function
 from indexer.codebase import is_source
 from indexer.errors import SourceError, UnusableCode
-from indexer.lookup import path_in, target_in
+from indexer.index.lookup import path_in, target_in
+from indexer.index.testing import is_test
 from indexer.source import Source, ending_of, plain, split_lines
+from indexer.source.symbols import Shown
 from indexer.splice.parts import Part
-from indexer.symbols import Shown
-from indexer.testing import is_test
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".json": json.loads, ".toml": tomllib.loads}
 

@@ -12,10 +12,10 @@ from caveman_refactor.agent.commands import failure_of
 from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.performer import Observation, Performer
 from caveman_refactor.agent.toolbox import Toolbox
-from caveman_refactor.edit.brief import size
-from caveman_refactor.edit.reply import without_reasoning
 from caveman_refactor.llm import Model, Request
-from caveman_refactor.tokens import head_and_tail
+from caveman_refactor.llm.tokens import head_and_tail
+from caveman_refactor.prompt.brief import size
+from caveman_refactor.prompt.reply import without_reasoning
 from indexer.codebase import is_source
 
 _MOST_REPEATS = 3

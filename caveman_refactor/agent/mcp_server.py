@@ -12,9 +12,9 @@ from mcp.types import ToolAnnotations
 
 from caveman_refactor.agent.editor import Editor
 from caveman_refactor.agent.toolbox import Toolbox
+from caveman_refactor.config.options import UNCHECKED, Options, allow_list
 from caveman_refactor.errors import EXPECTED, UsageError, explain
 from caveman_refactor.events import Event, Observer, Unattended
-from caveman_refactor.options import UNCHECKED, Options, allow_list
 from caveman_refactor.project import Project
 from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks import undo as undoing
@@ -22,7 +22,7 @@ from caveman_refactor.tasks.check.advice import advice
 from caveman_refactor.tasks.check.comparison import compare
 from caveman_refactor.tasks.check.inspecting import inspect
 from caveman_refactor.tasks.uses import callers_of
-from verifiers.runner import Stopped
+from verifiers.sandbox.runner import Stopped
 
 Answer = TypeVar("Answer", str, dict[str, Any])
 

@@ -4,17 +4,17 @@ import re
 from dataclasses import dataclass
 
 from caveman_refactor.agent.paths import Paths, is_secret
-from caveman_refactor.edit.context import Context
-from caveman_refactor.edit.prompt import Prompt
+from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
+from caveman_refactor.prompt.code import Prompt
+from caveman_refactor.prompt.context import Context
 from caveman_refactor.store.writer import Writer
 from indexer.errors import SourceError
-from indexer.lookup import find_target, path_in
+from indexer.index.lookup import find_target, path_in
 from indexer.source import Source, plain
-from indexer.symbols import Shown
-from indexer.target import Target
+from indexer.source.symbols import Shown
+from indexer.source.target import Target
 
 MOST_READ_CHARACTERS = 12_000
 

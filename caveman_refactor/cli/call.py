@@ -15,9 +15,9 @@ import typer
 from caveman_refactor.cli.flags import Flags
 from caveman_refactor.cli.terminal import Terminal
 from caveman_refactor.config.layers import KNOWN
+from caveman_refactor.config.options import Options, allow_list
 from caveman_refactor.errors import EXPECTED
 from caveman_refactor.events import Observer
-from caveman_refactor.options import Options, allow_list
 from caveman_refactor.project import Project
 from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
 

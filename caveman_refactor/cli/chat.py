@@ -10,8 +10,8 @@ from caveman_refactor.agent.loop import Agent, Ending
 from caveman_refactor.agent.performer import Observation, Performer
 from caveman_refactor.cli.call import Call
 from caveman_refactor.cli.report import show_result, show_undone
-from caveman_refactor.edit.brief import size
 from caveman_refactor.errors import EXPECTED, UsageError, explain
+from caveman_refactor.prompt.brief import size
 from caveman_refactor.result import EXIT_CONFLICT, EXIT_INTERRUPTED, SCHEMA, Result
 from caveman_refactor.tasks.undo import undo
 from verifiers.report import counted

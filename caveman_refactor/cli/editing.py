@@ -40,8 +40,8 @@ def fix(
     Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held, 4 if the endpoint failed.
     """
     from caveman_refactor import api
-    from caveman_refactor.edit.prompt import whole_file_tokens
-    from indexer.lookup import find_target
+    from caveman_refactor.prompt.code import whole_file_tokens
+    from indexer.index.lookup import find_target
 
     project, options = call.project, call.options
     source, _ = find_target(project.codebase, target, project.cwd, options.new)

@@ -11,9 +11,9 @@ from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
 from caveman_refactor.cli.editing import TargetArgument
 from caveman_refactor.cli.report import COLOURS, table
+from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.options import Options
 from caveman_refactor.result import SCHEMA
 from verifiers.report import Report
 
@@ -30,9 +30,9 @@ def context(
     instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION")] = "INSTRUCTION",
 ) -> int:
     """Print the first request exactly as it would be sent, and its size. Sends nothing."""
-    from caveman_refactor.edit.brief import size
-    from caveman_refactor.edit.context import Context
-    from caveman_refactor.edit.prompt import Prompt, whole_file_tokens
+    from caveman_refactor.prompt.brief import size
+    from caveman_refactor.prompt.code import Prompt, whole_file_tokens
+    from caveman_refactor.prompt.context import Context
     from caveman_refactor.tasks.targets import find_targets
 
     sources, targets = find_targets(call.project, target, call.options)

@@ -21,7 +21,7 @@ from indexer.codebase import LANGUAGES
 from verifiers.report import counted
 
 if TYPE_CHECKING:
-    from caveman_refactor.change import Subject
+    from caveman_refactor.job import Subject
 
 
 class Missing(StrEnum):
@@ -182,10 +182,10 @@ def _skips_the_finder(result: Result) -> bool:
 
 
 def _plan(call: Call, items: "Sequence[Subject]") -> int:
-    from caveman_refactor.edit.brief import size
-    from caveman_refactor.edit.context import Context
-    from caveman_refactor.edit.prompt import Prompt
-    from caveman_refactor.tokens import estimate
+    from caveman_refactor.llm.tokens import estimate
+    from caveman_refactor.prompt.brief import size
+    from caveman_refactor.prompt.code import Prompt
+    from caveman_refactor.prompt.context import Context
 
     rows, total = [("target", "tokens")], 0
     for item in items:

@@ -6,8 +6,8 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from caveman_refactor.cli.terminal import Marks, Terminal, summary
+from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.result import PASSED, PROVEN_WITH_DISSENT, Check, Result
-from caveman_refactor.tokens import head_and_tail
 from verifiers.report import Proof, counted
 
 if TYPE_CHECKING:

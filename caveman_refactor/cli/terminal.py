@@ -12,7 +12,7 @@ import typer
 
 from caveman_refactor.cli.wrapping import wrapped
 from caveman_refactor.events import Event
-from caveman_refactor.redaction import Redactor
+from caveman_refactor.project.redaction import Redactor
 
 if TYPE_CHECKING:
     from rich.progress import Progress

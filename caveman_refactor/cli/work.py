@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 
 if TYPE_CHECKING:

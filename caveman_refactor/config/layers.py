@@ -10,7 +10,7 @@ from typing import Any
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
-from verifiers.folders import user_config
+from verifiers.sandbox.folders import user_config
 
 KNOWN = {setting.name: setting.metadata for setting in fields(Settings) if setting.metadata}
 _KEYS = {"api_key", "api_key_env", "api_key_command"}

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from caveman_refactor.edit.edit import Edit
-from indexer import assertions
 from indexer.codebase import Codebase
+from indexer.index.testing import id_pattern, tests_in
+from indexer.languages import assertions
 from indexer.source import Source
+from indexer.source.target import Target
 from indexer.splice.parts import Splice, ends
-from indexer.target import Target
-from indexer.testing import id_pattern, tests_in
 from verifiers.candidate import ABSENT, Candidate, Case, Files, Region
 
 

@@ -4,22 +4,22 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from caveman_refactor.config.options import Options
 from caveman_refactor.edit.reach import IndexReach
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.interpreter import interpreter_beside
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
-from caveman_refactor.roots import is_loose
-from indexer.files import Ignored
-from verifiers.fence import CannotFence, Fence, Isolation, Landlock, NoFence, go_folders
-from verifiers.holdings import Holdings
-from verifiers.memory import Memory
-from verifiers.repository import top_of
-from verifiers.runner import Runner
+from caveman_refactor.project.interpreter import interpreter_beside
+from caveman_refactor.project.roots import is_loose
+from indexer.index.files import Ignored
+from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.confinement import CannotFence, Fence, Isolation, Landlock, NoFence, go_folders
+from verifiers.sandbox.copy_plan import Holdings
+from verifiers.sandbox.repository import top_of
+from verifiers.sandbox.runner import Runner
+from verifiers.sandbox.workspace import Workspace, claim_home
 from verifiers.settings import CheckSettings
 from verifiers.verifier import Verifier
-from verifiers.workspace import Workspace, claim_home
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from caveman_refactor.edit.task import Task
 from caveman_refactor.errors import EndpointError, explain
 from caveman_refactor.result import PROVEN_WITH_DISSENT, Check, Edited, Result, Status, failing_syntax, status_after
 from indexer.errors import InvalidSyntax
-from indexer.testing import is_test
+from indexer.index.testing import is_test
 from verifiers.report import Proof, Verdict, counted
 
 _NO_PROOF = Proof("unproven", "no edit has passed the checks")

@@ -10,7 +10,7 @@ from indexer.codebase import Codebase
 from indexer.source import Source
 from indexer.splice.parts import ends
 from verifiers.candidate import Files
-from verifiers.runner import Stopped
+from verifiers.sandbox.runner import Stopped
 from verifiers.verifier import Verifier
 
 

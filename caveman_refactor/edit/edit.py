@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from caveman_refactor.change import Change
 from caveman_refactor.edit.diffs import patch_text
+from caveman_refactor.job import Change
 from indexer.codebase import is_source
 from indexer.errors import UnusableCode
 from indexer.source import Source

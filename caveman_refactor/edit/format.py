@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from indexer.codebase import Codebase, is_source
-from indexer.draft import Addition
 from indexer.errors import SourceError
-from indexer.form import keep_form
-from indexer.lines import Hunk, hunks
+from indexer.languages.draft import Addition
 from indexer.source import Source
+from indexer.source.form import keep_form
+from indexer.source.lines import Hunk, hunks
+from indexer.source.symbols import Symbol, outermost
+from indexer.source.target import Target
 from indexer.splice.parts import Splice
-from indexer.symbols import Symbol, outermost
-from indexer.target import Target
 
 Formatter = Callable[[str, bytes, bytes], bytes]  # of a path, the file, and the file before the edit
 

@@ -9,8 +9,8 @@ from caveman_refactor.config.settings import Settings
 from caveman_refactor.edit.edit import Edit, diff_of
 from caveman_refactor.edit.session import Session
 from indexer.codebase import Codebase, is_source
-from indexer.lines import hunks
 from indexer.source import Source
+from indexer.source.lines import hunks
 from indexer.splice.parts import Splice
 
 _WRAPPING = re.compile(r"[\s,()\\]")  # what a formatter adds when it breaks a statement over lines

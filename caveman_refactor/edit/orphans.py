@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from caveman_refactor.edit.format import addition_between
 from caveman_refactor.project import Project
-from indexer.draft import Addition
+from indexer.languages.draft import Addition
 from indexer.source import Source
 from indexer.splice.parts import Splice
 

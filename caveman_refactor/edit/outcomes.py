@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from caveman_refactor.config.options import UNCHECKED
 from caveman_refactor.edit.edit import Edit
-from caveman_refactor.options import UNCHECKED
 from indexer.errors import UnusableCode
 from verifiers.candidate import Case
 from verifiers.report import LEVELS, Diagnostic, Evidence, Gap, Proof, Verdict

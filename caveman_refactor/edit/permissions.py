@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import get_args
 
-from indexer.permits import Leave, Permits
+from indexer.languages.permits import Leave, Permits
 
 _NO_ORDER = re.compile(r"(?m)^> .*|\b(?:keep|preserve|not|never|don.t)\b[^,.;]*?(?=[,.;]|\b(?:and|but)\b|$)")
 _SPEAKS_OF: dict[Leave, str] = {

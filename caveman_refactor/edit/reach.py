@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from caveman_refactor.project import Project
 from indexer.codebase import family_of
-from indexer.testing import is_test
+from indexer.index.testing import is_test
 
 
 class IndexReach:

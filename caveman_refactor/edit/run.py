@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from caveman_refactor.change import Change
 from caveman_refactor.edit import gate
 from caveman_refactor.edit.candidates import candidate_of
 from caveman_refactor.edit.conclusion import conclude
@@ -28,13 +27,14 @@ from caveman_refactor.edit.permissions import allowed_by, open_to_question
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp, Task
 from caveman_refactor.errors import EXPECTED, Conflict
+from caveman_refactor.job import Change
 from caveman_refactor.result import Result
 from caveman_refactor.store.writer import SavedMeanwhile
 from indexer.errors import Outdated, SourceError, UnusableCode
-from indexer.permits import Permits
+from indexer.languages.permits import Permits
 from indexer.source import Source
 from indexer.splice.parts import Splice, splice
-from verifiers.runner import Stopped
+from verifiers.sandbox.runner import Stopped
 
 _TRIES_AMID_SAVES = 4
 

@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
+from caveman_refactor.config.options import Options
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.edit.destination import Destination, Disk, Preview
 from caveman_refactor.edit.queue import Queue
 from caveman_refactor.errors import UsageError
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
 from verifiers.report import Report, Unavailable
-from verifiers.suite import NoSuchTest
+from verifiers.testing.suite import NoSuchTest
 from verifiers.verifier import Verifier
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from caveman_refactor.change import Change, Subject
 from caveman_refactor.edit.outcomes import Outcome
+from caveman_refactor.job import Change, Subject
 from caveman_refactor.result import Usage
 
 

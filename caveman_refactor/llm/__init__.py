@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from caveman_refactor.errors import EndpointError
 from caveman_refactor.result import Usage
-from indexer.target import Target
+from indexer.source.target import Target
 
 FENCE = "```"
 

@@ -19,11 +19,11 @@ from caveman_refactor.llm import Completion, Request, RequestRefused
 from caveman_refactor.llm.credentials import Credentials
 from caveman_refactor.llm.faults import NO_ANSWER, Fault
 from caveman_refactor.llm.intake import Intake, TooLarge
+from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.llm.wire import WIRES, Json
-from caveman_refactor.redaction import Redactor
+from caveman_refactor.project.redaction import Redactor
 from caveman_refactor.result import Usage
-from caveman_refactor.tokens import estimate
-from verifiers.memory import Memory
+from verifiers.sandbox.baselines import Memory
 
 # top_p comes before temperature, because some models refuse only the two together.
 _OPTIONAL_FIELDS = ("top_p", "temperature", "max_tokens", "stream_options", "prediction", "stream")

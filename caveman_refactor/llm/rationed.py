@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from caveman_refactor.errors import EndpointError
 from caveman_refactor.llm import Completion, Model, OutOfBudget, Request, RequestRefused
-from caveman_refactor.tokens import estimate
+from caveman_refactor.llm.tokens import estimate
 
 _FAILURES_IN_A_ROW = 3
 

@@ -11,16 +11,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from caveman_refactor.change import Change, Subject
 from caveman_refactor.errors import UsageError
+from caveman_refactor.job import Change, Subject
 from caveman_refactor.llm import Completion, Message
-from caveman_refactor.redaction import Redactor
+from caveman_refactor.project.redaction import Redactor
 from caveman_refactor.result import Result, Usage
 from caveman_refactor.store.migrations import MIGRATIONS
-from indexer.draft import Addition
+from indexer.languages.draft import Addition
+from indexer.source.symbols import Shown
+from indexer.source.target import Target
 from indexer.splice.parts import Part
-from indexer.symbols import Shown
-from indexer.target import Target
 from verifiers.candidate import NewName
 from verifiers.settings import FinderCommand
 

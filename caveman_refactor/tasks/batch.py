@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import takewhile
 from queue import Empty, SimpleQueue
 
-from caveman_refactor.change import Subject
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import Session
 from caveman_refactor.errors import EXPECTED, Conflict
+from caveman_refactor.job import Subject
 from caveman_refactor.llm import Completion, Model
 from caveman_refactor.llm.rationed import Budget, Rationed
 from caveman_refactor.result import Check, Result, Usage, failed_with
@@ -19,10 +19,10 @@ from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.proof import with_tests
 from caveman_refactor.tasks.proof.briefs import SYSTEMS_FOR_TESTS
 from caveman_refactor.tasks.proof.updating import Updating
-from indexer.secrets import gains_redaction
+from indexer.index.testing import is_test
 from indexer.source import plain
-from indexer.target import Target
-from indexer.testing import is_test
+from indexer.source.secrets import gains_redaction
+from indexer.source.target import Target
 
 # A function that waits for its checks holds no request slot, so more are under way than in flight.
 _FUNCTIONS_PER_JOB = 3

@@ -5,27 +5,27 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from caveman_refactor.change import Change, Subject
-from caveman_refactor.edit.context import Context
 from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable
 from caveman_refactor.edit.permissions import open_to_question
-from caveman_refactor.edit.prompt import Prompt
-from caveman_refactor.edit.rounds import Rounds
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
+from caveman_refactor.job import Change, Subject
 from caveman_refactor.llm import Model
+from caveman_refactor.prompt.code import Prompt
+from caveman_refactor.prompt.context import Context
+from caveman_refactor.prompt.rounds import Rounds
 from caveman_refactor.result import Usage
 from caveman_refactor.store.journal import new_id
 from caveman_refactor.tasks.fix import first_prompt
 from caveman_refactor.tasks.leftovers import Leftover, Why, leftovers_of, listed
 from caveman_refactor.tasks.uses import Uses
+from indexer.index.testing import is_test
 from indexer.languages.python.assertions import refuse_weakening
 from indexer.languages.python.parameters import takes_the_same_calls
 from indexer.languages.python.references import Reference
 from indexer.source import Source
+from indexer.source.target import Target
 from indexer.splice.parts import Part, Splice, splice
-from indexer.target import Target
-from indexer.testing import is_test
 from verifiers.report import Place
 
 MOST_FUNCTIONS = 100

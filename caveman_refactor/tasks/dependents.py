@@ -8,13 +8,13 @@ from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import PurePosixPath
 
+from caveman_refactor.config.options import Options
 from caveman_refactor.errors import Conflict
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Written
 from indexer.codebase import family_of, is_source
 from indexer.errors import SourceError
-from indexer.files import source_files
+from indexer.index.files import source_files
 from indexer.languages.python.installed import Installed
 from indexer.source import Source, split_lines
 from verifiers.candidate import Candidate, Region

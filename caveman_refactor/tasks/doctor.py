@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.config.layers import KNOWN
+from caveman_refactor.config.options import Options
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.llm import Message, Request
 from caveman_refactor.llm.choose import open_models
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
-from caveman_refactor.redaction import Redactor
+from caveman_refactor.project.redaction import Redactor
 from caveman_refactor.result import failed_with
-from indexer.files import source_files
+from indexer.index.files import source_files
 from verifiers.checks.base import Bench
 from verifiers.checks.other_checks import REMEDY, checks_not_run
+from verifiers.lint.tools import Command
 from verifiers.report import Unavailable, counted
-from verifiers.style.tools import Command
 
 _MOST_FOLDERS = 20
 

@@ -4,20 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from caveman_refactor.change import Change, Subject
-from caveman_refactor.edit.context import Context
 from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected, Unchanged, Unusable
 from caveman_refactor.edit.permissions import allowed_by
-from caveman_refactor.edit.prompt import Prompt
-from caveman_refactor.edit.rounds import Rounds
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Task
+from caveman_refactor.job import Change, Subject
 from caveman_refactor.llm import Completion, Model
+from caveman_refactor.prompt.code import Prompt
+from caveman_refactor.prompt.context import Context
+from caveman_refactor.prompt.rounds import Rounds
 from caveman_refactor.store.journal import new_id
 from indexer.errors import UnusableCode
-from indexer.permits import Permits
+from indexer.languages.permits import Permits
 from indexer.source import Source
-from indexer.target import Target
+from indexer.source.target import Target
 
 _RENAMING = re.compile(r"\b(rename|(call|name) it)\b", re.IGNORECASE)
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from caveman_refactor.change import Change, Subject
+from caveman_refactor.config.options import Options
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.task import Account, GaveUp, Task
-from caveman_refactor.options import Options
+from caveman_refactor.job import Change, Subject
 from caveman_refactor.store.journal import new_id
 
 

@@ -6,19 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from caveman_refactor.change import Subject
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
+from caveman_refactor.job import Subject
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal
 from caveman_refactor.tasks.batch import began_with, earlier_run
 from caveman_refactor.tasks.git import Git
 from indexer.codebase import LANGUAGES
 from indexer.errors import SourceError
-from indexer.lookup import label
+from indexer.index.lookup import label
 from indexer.source import Source, plain
-from indexer.symbols import outermost
-from indexer.target import Target
+from indexer.source.symbols import outermost
+from indexer.source.target import Target
 from verifiers.report import counted
 
 

@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from caveman_refactor.tasks.uses import Uses
 from indexer.languages.python.namesakes import Kind, kinds_by_line
 from indexer.languages.python.references import Reference
-from indexer.secrets import REDACTED, looks_secret, without_secrets
 from indexer.source import split_lines
+from indexer.source.secrets import REDACTED, looks_secret, without_secrets
 
 _PROSE = {".md", ".rst", ".txt", ".adoc", ".log", ".po"}
 _SHOWN_CHARACTERS = 100

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from caveman_refactor.change import Change, Subject
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
+from caveman_refactor.job import Change, Subject
 from caveman_refactor.store.journal import new_id
 from indexer.errors import SourceError
+from indexer.index.testing import is_test
 from indexer.source import Source
 from indexer.splice.parts import Part
-from indexer.testing import is_test
 from verifiers.candidate import NewName
 
 if TYPE_CHECKING:

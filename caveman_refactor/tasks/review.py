@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from caveman_refactor.change import Subject
+from caveman_refactor.config.options import Options
 from caveman_refactor.edit.permissions import quoted
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import Conflict, UsageError
+from caveman_refactor.job import Subject
 from caveman_refactor.llm.choose import open_models
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result
 from caveman_refactor.store.journal import Journal, Run

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import combinations
 
+from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
-from indexer.lookup import find_target
+from indexer.index.lookup import find_target
 from indexer.source import Source
-from indexer.target import Target
+from indexer.source.target import Target
 
 
 def find_targets(project: Project, typed: str, options: Options) -> tuple[dict[str, Source], list[Target]]:

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from caveman_refactor.change import Subject
 from caveman_refactor.errors import UsageError
+from caveman_refactor.job import Subject
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.uses import callers_of
 from caveman_refactor.tasks.worklist import Work, home_of
 from indexer.errors import SourceError
-from indexer.lookup import label
-from indexer.symbols import Mention
+from indexer.index.lookup import label
+from indexer.source.symbols import Mention
 
 _MOST_SUGGESTED = 5
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from caveman_refactor.project import Project
+from indexer.index.lookup import find_target
+from indexer.index.text_search import TextSearch, search_text
 from indexer.languages.python import Python
 from indexer.languages.python.ancestry import Libraries
 from indexer.languages.python.hooks import Hooks
@@ -14,10 +16,8 @@ from indexer.languages.python.namesakes import has_rival, may_name_a_field
 from indexer.languages.python.references import Reference
 from indexer.languages.python.scopes import Scope
 from indexer.languages.python.syntax import defined_name
-from indexer.lookup import find_target
 from indexer.source import Source
-from indexer.target import Target
-from indexer.text_search import TextSearch, search_text
+from indexer.source.target import Target
 
 _MOST_NAMED = 20
 

@@ -13,15 +13,15 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from caveman_refactor.change import Subject
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
+from caveman_refactor.job import Subject
 from caveman_refactor.project import Project
 from indexer.errors import SourceError
-from indexer.lookup import find_target, label
+from indexer.index.lookup import find_target, label
 from indexer.source import split_lines
-from indexer.symbols import outermost
-from indexer.target import Target
+from indexer.source.symbols import outermost
+from indexer.source.target import Target
 
 MAX_LIST_BYTES = 10_000_000
 _LARGEST_CLASS_LINES = 80

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.draft import Draft, Statement
 from indexer.errors import InvalidSyntax, UnusableCode
-from indexer.symbols import Shown
+from indexer.languages.draft import Draft, Statement
+from indexer.source.symbols import Shown
 
 _ROLES_OF_A_TARGET = ("function", "class", "assignment")
 

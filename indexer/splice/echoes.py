@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from indexer.draft import Draft, Statement
 from indexer.errors import UnusableCode
-from indexer.symbols import Shown
+from indexer.languages.draft import Draft, Statement
+from indexer.source.symbols import Shown
 
 
 class Echoes:

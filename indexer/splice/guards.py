@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from indexer.draft import Draft, Statement, Traits
 from indexer.errors import UnusableCode
-from indexer.lines import hunks
-from indexer.permits import Leave, Permits
-from indexer.secrets import REDACTED, gains_redaction
+from indexer.languages.draft import Draft, Statement, Traits
+from indexer.languages.permits import Leave, Permits
 from indexer.source import Source, indent_of, split_lines
+from indexer.source.lines import hunks
+from indexer.source.secrets import REDACTED, gains_redaction
 
 _CODE = r"(?:code|logic|body|function|method|class|implementation|lines|steps|entries|everything else|the rest)s?"
 _STAYS = r"(?:unchanged|omitted|elided|snip|truncated|as before|as it was|the same|same as \w+|goes here|go here)"

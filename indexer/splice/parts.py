@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from indexer.codebase import Codebase, is_source
-from indexer.draft import Addition
 from indexer.errors import Outdated
-from indexer.lines import span_of_changes
-from indexer.permits import Permits
+from indexer.languages.draft import Addition
+from indexer.languages.permits import Permits
 from indexer.source import Source
+from indexer.source.lines import span_of_changes
+from indexer.source.symbols import Shown
+from indexer.source.target import Target
 from indexer.splice import guards
 from indexer.splice.placing import place_helpers, place_new_target, refuse_early_use
 from indexer.splice.sorting import sort_reply
-from indexer.symbols import Shown
-from indexer.target import Target
 
 
 @dataclass(frozen=True)

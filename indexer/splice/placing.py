@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from indexer.draft import Addition, Draft, Statement, reached
 from indexer.errors import UnusableCode
+from indexer.languages.draft import Addition, Draft, Statement, reached
 from indexer.source import ending_of
 
 _DEFINITIONS = ("function", "class")

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
 
-from indexer.draft import Draft, Statement, reached
 from indexer.errors import InvalidSyntax, UnusableCode
+from indexer.languages.draft import Draft, Statement, reached
+from indexer.source.symbols import Shown
 from indexer.splice.choosing import choose
 from indexer.splice.echoes import Echoes
-from indexer.symbols import Shown
 
 _LONGEST_QUOTE = 120
 _CONSTRUCTORS = {"__init__", "__post_init__", "constructor"}

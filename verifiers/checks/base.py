@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from verifiers.candidate import Candidate, Files
-from verifiers.memory import Memory
-from verifiers.reach import Reach
+from verifiers.lint.stylist import Stylist
 from verifiers.report import NotApplicable, Report, Verdict
-from verifiers.runner import Runner
+from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.runner import Runner
+from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import CheckSettings, Tier
-from verifiers.style.stylist import Stylist
+from verifiers.testing.reach import Reach
 from verifiers.toolchains.base import Toolchain
-from verifiers.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
+from verifiers.preserve.behaviour import compare
 from verifiers.report import Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools
-from verifiers.toolchains.python.behaviour import compare
 
 
 class Behaviour(Checker):

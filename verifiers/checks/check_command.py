@@ -7,12 +7,12 @@ from contextlib import suppress
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.checks.commands import SECONDS, CommandRun, from_the_root, run_in_copy
-from verifiers.diagnostics import newly_found, quoting, refusal
-from verifiers.findings.finding import Unreadable
-from verifiers.findings.reading import breakdown_in, findings_in
-from verifiers.findings.text import in_text, without_colour
+from verifiers.checks.diagnostics import newly_found, quoting, refusal
+from verifiers.lint.findings.finding import Unreadable
+from verifiers.lint.findings.reading import breakdown_in, findings_in
+from verifiers.lint.findings.text import in_text, without_colour
 from verifiers.report import Diagnostic, Gap, Place, Report, Unavailable, Verdict, counted
-from verifiers.runner import cause_in
+from verifiers.sandbox.runner import cause_in
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain, diagnose
 from verifiers.toolchains.python import PythonTools

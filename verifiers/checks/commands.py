@@ -7,9 +7,9 @@ from pathlib import Path
 
 from verifiers.candidate import Files
 from verifiers.checks.base import Bench
-from verifiers.findings.finding import Finding
-from verifiers.runner import Finished
-from verifiers.workspace import Workspace
+from verifiers.lint.findings.finding import Finding
+from verifiers.sandbox.runner import Finished
+from verifiers.sandbox.workspace import Workspace
 
 SECONDS = 900
 _OUR_HOOKS = ("caveman", "caveman-check")

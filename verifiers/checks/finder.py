@@ -7,12 +7,12 @@ from pathlib import Path
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
 from verifiers.checks.commands import SECONDS, from_the_root, run_in_copy
-from verifiers.diagnostics import newly_found, quoting, refusal
-from verifiers.findings.finding import Finding, Unreadable, rule_of
-from verifiers.findings.reading import breakdown_in, findings_in
-from verifiers.findings.text import in_text, without_colour
+from verifiers.checks.diagnostics import newly_found, quoting, refusal
+from verifiers.lint.findings.finding import Finding, Unreadable, rule_of
+from verifiers.lint.findings.reading import breakdown_in, findings_in
+from verifiers.lint.findings.text import in_text, without_colour
 from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict
-from verifiers.runner import Finished, cause_in
+from verifiers.sandbox.runner import Finished, cause_in
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain, diagnose
 

@@ -4,10 +4,10 @@ import os
 
 from verifiers.candidate import Candidate, Files
 from verifiers.checks.base import Bench, Checker
-from verifiers.diagnostics import newly_found, quoting, refusal
+from verifiers.checks.diagnostics import newly_found, quoting, refusal
+from verifiers.lint.tools import Linter, ToolFailed
 from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
-from verifiers.style.tools import Linter, ToolFailed
 from verifiers.toolchains.base import Toolchain, diagnose
 
 

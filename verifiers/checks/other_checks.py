@@ -8,12 +8,12 @@ from pathlib import Path
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
-from verifiers.configs import nearest_with, table_in
+from verifiers.lint.calls import Call
+from verifiers.lint.configs import nearest_with, table_in
+from verifiers.lint.hooks import hooks_for
+from verifiers.lint.recipes import checking_calls, is_a_check
 from verifiers.report import Report, Unavailable, Verdict
 from verifiers.settings import Tier
-from verifiers.style.calls import Call
-from verifiers.style.hooks import hooks_for
-from verifiers.style.recipes import checking_calls, is_a_check
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.javascript import JavaScriptTools
 from verifiers.toolchains.javascript.package import Package

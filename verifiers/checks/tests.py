@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from verifiers import evidence
-from verifiers.batches import Trials
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Bench, Checker
-from verifiers.gaps import Remedies, gap_in_tests
 from verifiers.report import Coverage, Diagnostic, Gap, NotApplicable, NoTests, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
-from verifiers.suite import Suite
+from verifiers.testing import evidence
+from verifiers.testing.batches import Trials
+from verifiers.testing.gaps import Remedies, gap_in_tests
+from verifiers.testing.suite import Suite
+from verifiers.testing.trial import Trial
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Survey, Toolchain, file_of
-from verifiers.trial import Trial
 
 
 class Tests(Checker):

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from verifiers.candidate import ABSENT, Candidate, Files, is_same
 from verifiers.checks.base import Bench, Checker
-from verifiers.diagnostics import newly_found, refusal
+from verifiers.checks.diagnostics import newly_found, refusal
 from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain

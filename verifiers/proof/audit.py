@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from verifiers.candidate import ABSENT, Candidate, Files, Foreign, FormerTest
-from verifiers.losses import fails, function_of
 from verifiers.report import Diagnostic, Unavailable, Weakened
 from verifiers.settings import CheckSettings
+from verifiers.testing.losses import fails, function_of
+from verifiers.testing.trial import LONGEST_SECONDS, patience
 from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, Toolchain, file_of
-from verifiers.trial import LONGEST_SECONDS, patience
 
 
 @dataclass

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from verifiers.candidate import Candidate, Case, Files
 from verifiers.lines import deleted_lines
-from verifiers.losses import fails
 from verifiers.report import Diagnostic, Ruling, Unavailable
 from verifiers.settings import CheckSettings
+from verifiers.testing.losses import fails
+from verifiers.testing.trial import LONGEST_SECONDS, patience
 from verifiers.toolchains.base import (
     NO_TEST,
     WHOLE_COMMAND,
@@ -20,7 +21,6 @@ from verifiers.toolchains.base import (
     file_of,
     is_about_a_name,
 )
-from verifiers.trial import LONGEST_SECONDS, patience
 
 NAMED = Case("", "the named tests", ".*")  # stands for all that --test names
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
 from verifiers.candidate import Candidate, Files
-from verifiers.losses import fails
 from verifiers.proof.mutations import Mutable
 from verifiers.report import Coverage, Mutant, Mutants
+from verifiers.testing.losses import fails
+from verifiers.testing.trial import LONGEST_SECONDS
 from verifiers.toolchains.base import Selection, TestRun, Toolchain
-from verifiers.trial import LONGEST_SECONDS
 
 MOST_MUTANTS = 12
 _GRACE_SECONDS, _SLOWDOWN = 4, 3

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from verifiers.candidate import Candidate
+from verifiers.preserve.behaviour import differences
 from verifiers.proof.cases import NAMED, Hearing
 from verifiers.proof.mutants import Hunt, Hunter
 from verifiers.report import Coverage, Proof, Ruling, Unavailable, Verdict, counted
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools
-from verifiers.toolchains.python.behaviour import differences
 
 _FAIL_AND_PASS = "fails before, passes after", "fail before, pass after"
 _FAIL_FOR_A_NAME = "fails before only for want of a new name", "fail before only for want of a new name"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from verifiers.candidate import Candidate, Case, Files, Region
+from verifiers.lint.tools import Style
 from verifiers.report import Diagnostic, Outcome, Place
 from verifiers.settings import Tier
-from verifiers.style.tools import Style
 
 _ABOUT_A_NAME = re.compile(
     r"not defined|no attribute|cannot import|[Uu]ndefined|Cannot find name|does not exist|argument"

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from verifiers.report import Diagnostic, Outcome
-from verifiers.runner import Finished, cause_in
+from verifiers.sandbox.runner import Finished, cause_in
+from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import UNFINISHED, WHOLE_COMMAND, WHOLE_RUN, TestRun, diagnose
-from verifiers.workspace import Workspace
 
 
 @dataclass

@@ -17,7 +17,7 @@ from caveman_refactor.events import Event, Observer
 from caveman_refactor.llm import Completion, Request
 from caveman_refactor.llm.client import Client
 from caveman_refactor.llm.local.guidance import NO_THINKING, guidance, trimmed, without_header
-from verifiers.runner import last_words
+from verifiers.sandbox.runner import last_words
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from indexer.codebase import family_of
-from indexer.target import Target
+from indexer.source.target import Target
 
 _LONG_DOCSTRING = re.compile(r':\s*\n\s*[ru]?"""(?:(?!.*""").*\n){5}')
 _SIGNATURE_THEN_CODE = r"""([^\n]* [^:\n] "\n")* [^\n]* ":\n" [ \t]+ ([^ \t\n"'r] | "r" [^"]) .*"""

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from caveman_refactor.llm import Message, Request
 from caveman_refactor.llm.local import grammars
+from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.llm.wire import Json
-from caveman_refactor.tokens import estimate
 
 NO_THINKING: Json = {"chat_template_kwargs": {"enable_thinking": False}}
 # A grammar binds from the first token. If the template opens a thought all the same, the server would take the whole

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.events import Event, Observer
-from verifiers.folders import user_cache
+from verifiers.sandbox.folders import user_cache
 
 _QUANTISATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")  # in order of preference
 

@@ -13,13 +13,13 @@ from caveman_refactor.project import Project
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.likeness import origins
 from caveman_refactor.tasks.check.regions import regions_between
-from indexer import assertions
 from indexer.codebase import MAX_FILE_BYTES, family_of
 from indexer.errors import SourceError
-from indexer.files import source_files
+from indexer.index.files import source_files
+from indexer.index.testing import id_pattern, is_test, may_be_a_test, rewritten_asserters, tests_in
+from indexer.languages import assertions
 from indexer.source import Source
-from indexer.target import Target
-from indexer.testing import id_pattern, is_test, may_be_a_test, rewritten_asserters, tests_in
+from indexer.source.target import Target
 from verifiers.candidate import ABSENT, Candidate, Case, Foreign, FormerTest
 
 _OF_PYTEST = re.compile(rb"^\[(?:tool[.:])?pytest\b.*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)

@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.git import Git
-from indexer.files import ENVIRONMENT_MARKS
+from indexer.index.files import ENVIRONMENT_MARKS
 from verifiers.candidate import ABSENT, Files, is_same
-from verifiers.holdings import LARGE_FILE_BYTES, NEVER_COPIED
+from verifiers.sandbox.copy_plan import LARGE_FILE_BYTES, NEVER_COPIED
 
 MAX_FILES = 2_000
 _NO_FILE, _PLAIN_FILE = "000000", "100"  # git's modes; the others are links and submodules

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from caveman_refactor.config.options import UNCHECKED, Options
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
-from caveman_refactor.options import UNCHECKED, Options
 from caveman_refactor.project import Project
 from caveman_refactor.result import Check, failing_syntax
 from caveman_refactor.tasks.check.candidates import Broken, Reading

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from indexer.codebase import Codebase
 from indexer.source import Source, plain
-from indexer.target import Target
+from indexer.source.target import Target
 from verifiers.candidate import Region
 from verifiers.lines import changed_lines
 

@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 
+from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspecting import inspect
 from caveman_refactor.tasks.check.inspection import Inspection
-from verifiers.memory import Memory
+from verifiers.sandbox.baselines import Memory
 
 
 def folder_of(event: bytes) -> Path:

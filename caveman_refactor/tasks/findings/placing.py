@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from caveman_refactor.change import Subject
 from caveman_refactor.edit.permissions import quoted
 from caveman_refactor.errors import UsageError
+from caveman_refactor.job import Subject
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.findings.sources import Found
 from caveman_refactor.tasks.worklist import Work, home_of
 from indexer.codebase import is_source
 from indexer.errors import SourceError
-from indexer.lookup import label
+from indexer.index.lookup import label
 from indexer.source import Source, plain
-from indexer.target import Target
-from verifiers.findings.finding import Finding
-from verifiers.memory import Memory
-from verifiers.repository import top_of
+from indexer.source.target import Target
+from verifiers.lint.findings.finding import Finding
+from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.repository import top_of
 
 _INSTRUCTION = "fix these findings at their cause, and keep its behaviour otherwise"
 _MOST_HINTS, _LONGEST_REMARK = 3, 400

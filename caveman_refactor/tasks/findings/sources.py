@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from caveman_refactor.config.options import Options
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.options import Options
 from caveman_refactor.project import Project
-from verifiers.findings.finding import Finding, Unreadable
-from verifiers.findings.reading import MAX_BYTES, findings_in, total_claimed
+from verifiers.lint.findings.finding import Finding, Unreadable
+from verifiers.lint.findings.reading import MAX_BYTES, findings_in, total_claimed
 from verifiers.report import Unavailable
 from verifiers.settings import FinderCommand
 

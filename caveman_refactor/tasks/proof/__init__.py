@@ -7,7 +7,7 @@ from caveman_refactor.edit.task import Task
 from caveman_refactor.llm import Model
 from caveman_refactor.tasks.proof.proving import Proving
 from caveman_refactor.tasks.proof.updating import Updating
-from indexer.target import Target
+from indexer.source.target import Target
 
 
 def with_tests(session: Session, task: Task, targets: Sequence[Target], models: Sequence[Model]) -> Task:

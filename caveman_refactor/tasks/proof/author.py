@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from caveman_refactor.edit.brief import Brief
 from caveman_refactor.edit.outcomes import Rejected, Unusable
-from caveman_refactor.edit.rounds import REPEATS, Rounds
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp
 from caveman_refactor.llm import Model
+from caveman_refactor.prompt.brief import Brief
+from caveman_refactor.prompt.rounds import REPEATS, Rounds
 from caveman_refactor.tasks.proof.briefs import NoUpdate
 from indexer.errors import UnusableCode
 from indexer.splice.parts import Part

@@ -6,7 +6,7 @@ from caveman_refactor.edit.edit import Edit
 from caveman_refactor.edit.outcomes import Failed, Verified
 from caveman_refactor.tasks.proof.offers import holds
 from indexer.codebase import Codebase
-from indexer.lines import hunks
+from indexer.source.lines import hunks
 from indexer.splice.parts import Part
 from verifiers.report import Place, Ruling
 

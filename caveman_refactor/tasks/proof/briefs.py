@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from caveman_refactor.edit.brief import MAY_ASK, Brief, Mistake
 from caveman_refactor.llm import FENCE, Request
+from caveman_refactor.llm.tokens import head_and_tail
+from caveman_refactor.prompt.brief import MAY_ASK, Brief, Mistake
 from caveman_refactor.tasks.proof.home import Home, callers_in_file
 from caveman_refactor.tasks.proof.offers import as_parts, offered
-from caveman_refactor.tokens import head_and_tail
 from indexer.codebase import Codebase, family_of
 from indexer.errors import UnusableCode
-from indexer.secrets import without_secrets
+from indexer.index.testing import is_test
 from indexer.source import Source, plain
+from indexer.source.secrets import without_secrets
+from indexer.source.target import Target
 from indexer.splice.parts import Part
-from indexer.target import Target
-from indexer.testing import is_test
 from verifiers.report import Mutant
 
 WRITES_TESTS = (

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from caveman_refactor.project import Project
-from caveman_refactor.roots import is_loose
+from caveman_refactor.project.roots import is_loose
 from indexer.codebase import Codebase, family_of
 from indexer.errors import SourceError
+from indexer.index.testing import is_test, tests_in
 from indexer.source import Source
-from indexer.target import Target
-from indexer.testing import is_test, tests_in
+from indexer.source.target import Target
 
 _MOST_FILES_READ, _MOST_FILES_TRIED = 40, 4
 _LONGEST_EXAMPLE_LINES = 25

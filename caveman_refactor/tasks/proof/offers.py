@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from indexer.codebase import Codebase
-from indexer.draft import Statement
 from indexer.errors import InvalidSyntax, UnusableCode
-from indexer.permits import Permits
+from indexer.index.testing import names_a_test, tests_in
+from indexer.languages.draft import Statement
+from indexer.languages.permits import Permits
 from indexer.source import Source
+from indexer.source.symbols import Shown
+from indexer.source.target import Target
 from indexer.splice.parts import Part, Splice, splice
-from indexer.symbols import Shown
-from indexer.target import Target
-from indexer.testing import names_a_test, tests_in
 from verifiers.candidate import Case
 from verifiers.report import Ruling
 

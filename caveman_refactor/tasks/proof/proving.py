@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import replace
 
-from caveman_refactor.change import Change
-from caveman_refactor.edit.context import Context
 from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected, Withheld
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.errors import UsageError
+from caveman_refactor.job import Change
 from caveman_refactor.llm import Model
+from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.proof.blame import lies_in, rulings_on
 from caveman_refactor.tasks.proof.briefs import NewTests
 from caveman_refactor.tasks.proof.home import home_for
 from caveman_refactor.tasks.proof.offers import dissenting, note_on, without
 from caveman_refactor.tasks.proof.strengthening import Strengthening
+from indexer.index.testing import is_test
+from indexer.source.target import Target
 from indexer.splice.parts import Part
-from indexer.target import Target
-from indexer.testing import is_test
 from verifiers.report import Ruling
 
 _CHALLENGE = (

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from caveman_refactor.change import Change
 from caveman_refactor.edit.outcomes import Failed, Outcome
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Task
+from caveman_refactor.job import Change
 from caveman_refactor.tasks.proof.blame import rulings_on
 from caveman_refactor.tasks.proof.offers import dissenting, note_on, without
 from verifiers.report import Ruling

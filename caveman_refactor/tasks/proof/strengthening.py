@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from caveman_refactor.edit.context import Context
 from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable, Withheld
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account
 from caveman_refactor.errors import EndpointError
 from caveman_refactor.llm import Model
+from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.proof.blame import rulings_on
 from caveman_refactor.tasks.proof.briefs import StrongerTests
 from caveman_refactor.tasks.proof.home import Home
 from caveman_refactor.tasks.proof.offers import without
+from indexer.index.testing import tests_in
 from indexer.source import Source
 from indexer.splice.parts import Part
-from indexer.testing import tests_in
 from verifiers.report import Mutants
 
 

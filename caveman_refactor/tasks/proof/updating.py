@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from caveman_refactor.change import Change
-from caveman_refactor.edit.context import Context
 from caveman_refactor.edit.edit import diff_of
 from caveman_refactor.edit.outcomes import Failed, Outcome, Passed, Rejected, Withheld
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Task
+from caveman_refactor.job import Change
 from caveman_refactor.llm import Model
+from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.proof.blame import lies_in, rulings_on
 from caveman_refactor.tasks.proof.briefs import UpdatedTests
 from indexer.errors import UnusableCode
+from indexer.index.testing import owner_of_doctest, test_with_id
+from indexer.source.target import Target
 from indexer.splice.parts import Part
-from indexer.target import Target
-from indexer.testing import owner_of_doctest, test_with_id
 
 _MOST_IN_A_REQUEST, _MOST_IN_ALL = 8, 40
 

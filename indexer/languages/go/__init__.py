@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from indexer.languages.go import declarations, imports
 from indexer.languages.treesitter.file import WHOLE_MODULE, Declaration, File, Import, Nodes
-from indexer.symbols import ANYTHING
+from indexer.source.symbols import ANYTHING
 
 
 @dataclass(frozen=True, eq=False)

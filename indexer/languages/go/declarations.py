@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from indexer.languages.treesitter.file import Declaration, File, Nodes, field, text_of, walk
-from indexer.symbols import Kind
+from indexer.source.symbols import Kind
 
 NODES = Nodes(
     names={"identifier", "type_identifier", "package_identifier"},

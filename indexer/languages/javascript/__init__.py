@@ -13,7 +13,7 @@ from tree_sitter import Node
 from indexer.languages.javascript import compiler, declarations, imports
 from indexer.languages.javascript.modules import find_module
 from indexer.languages.treesitter.file import Declaration, File, Import, Nodes, field
-from indexer.symbols import ANYTHING
+from indexer.source.symbols import ANYTHING
 
 # Variance, as in `<in out T>`, and `export type *`.
 _TOO_NEW = re.compile(rb"(?:(?<=[<,])|(?<=, )|(?<=  )|(?<=\t))(?:in out|in|out) (?=[A-Z])|(?<=export )type(?= \*)")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from indexer.languages.treesitter.file import Declaration, File, Nodes, field, text_of, walk
-from indexer.symbols import Kind
+from indexer.source.symbols import Kind
 
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
 _FUNCTIONS = {"function_declaration", "generator_function_declaration", "method_definition"}

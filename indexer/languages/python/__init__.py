@@ -7,18 +7,18 @@ import tokenize
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 
-from indexer.draft import Draft, Statement
 from indexer.errors import SourceError
+from indexer.languages.draft import Draft, Statement
+from indexer.languages.meaning import Meaning
 from indexer.languages.python import outline, syntax
 from indexer.languages.python.context import Selection, uses
 from indexer.languages.python.modules import Modules
 from indexer.languages.python.references import Finder
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.meaning import Meaning
 from indexer.source import Source
-from indexer.symbols import Mention, Outline, Snippet, Symbol
-from indexer.target import Target
+from indexer.source.symbols import Mention, Outline, Snippet, Symbol
+from indexer.source.target import Target
 
 
 class Python:

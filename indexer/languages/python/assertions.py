@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from indexer.assertions import WAY_OUT
 from indexer.errors import UnusableCode
+from indexer.languages.assertions import WAY_OUT
 from indexer.languages.python.syntax import BLOCKS, last_name, parse_alone
 
 _CALLS_ITS_ARGUMENT = re.compile(r"raises|warns|partial|submit|thread|executor", re.IGNORECASE)

@@ -9,7 +9,7 @@ from indexer.languages.python.outline import kind_of
 from indexer.languages.python.resolve import Instance, Meaning, Resolver, quoted
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.languages.python.syntax import Definition, FunctionNode, last_name
-from indexer.symbols import Snippet
+from indexer.source.symbols import Snippet
 
 _MOST_FIELDS = 12
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from indexer.draft import Addition, Decorator, Statement, Traits, Unparsed
 from indexer.errors import InvalidSyntax, UnusableCode
-from indexer.form import keep_form
+from indexer.languages.draft import Addition, Decorator, Statement, Traits, Unparsed
+from indexer.languages.permits import Permits
 from indexer.languages.python import cycles, imports
 from indexer.languages.python.layout import Code, Indentation
 from indexer.languages.python.reply import Parsed, Piece, Reader
@@ -39,9 +39,9 @@ from indexer.languages.python.syntax import (
     span,
     type_only,
 )
-from indexer.permits import Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
-from indexer.target import Target, TargetKind
+from indexer.source.form import keep_form
+from indexer.source.target import Target, TargetKind
 
 _TYPE_ONLY = "TYPE_CHECKING"
 _VARIABLE = Statement(role="assignment", text="", headline="a variable")  # a parameter, say

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from enum import IntEnum, auto
 from itertools import takewhile
 
-from indexer.draft import Addition
 from indexer.errors import UnusableCode
+from indexer.languages.draft import Addition
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.languages.python.stubs import import_line
 from indexer.languages.python.syntax import (

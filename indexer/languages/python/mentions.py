@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.symbols import Mention
+from indexer.source.symbols import Mention
 
 _MOST_HOPS = 8  # imports may go round in a circle
 

@@ -17,7 +17,7 @@ from indexer.languages.python.syntax import (
     statements,
 )
 from indexer.source import Source
-from indexer.symbols import ANYTHING, Kind, Outline, Symbol
+from indexer.source.symbols import ANYTHING, Kind, Outline, Symbol
 
 # Ways to reach code without an import statement: doctests, loaders and other processes.
 _DYNAMIC = (

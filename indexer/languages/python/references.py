@@ -18,7 +18,7 @@ from indexer.languages.python.syntax import (
     package_of,
     parse_alone,
 )
-from indexer.target import Target
+from indexer.source.target import Target
 
 Role = Literal[
     "definition",

@@ -6,8 +6,8 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from indexer.draft import Unparsed
 from indexer.errors import InvalidSyntax, UnusableCode
+from indexer.languages.draft import Unparsed
 from indexer.languages.python.layout import Code
 from indexer.languages.python.syntax import (
     Definition,
@@ -19,7 +19,7 @@ from indexer.languages.python.syntax import (
     statements,
 )
 from indexer.source import Source, indent_of, split_lines
-from indexer.target import Target
+from indexer.source.target import Target
 
 _OPENS = re.compile(r"\s*(?:(?:async\s+)?def\s+(\w+)|class\s+(\w+)|(\w+)\s*(?::[^=]+)?=(?!=))")
 _CONTINUES = re.compile(r"\s*(else\b|elif\b|except\b|finally\b|[)\]}])")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, takewhile
 
-from indexer.draft import Role, Statement
+from indexer.languages.draft import Role, Statement
 from indexer.languages.python.imports import above_comments
 from indexer.languages.python.scopes import Scope
 from indexer.languages.python.syntax import (

@@ -5,7 +5,7 @@ import copy
 
 from indexer.languages.python.scopes import Binding
 from indexer.languages.python.syntax import Definition, FunctionNode, decorators, is_lazy, last_name
-from indexer.secrets import looks_secret, names_a_secret
+from indexer.source.secrets import looks_secret, names_a_secret
 
 _LONGEST_VALUE = 120
 _LONGEST_DEFAULT = 30

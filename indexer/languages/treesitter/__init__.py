@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from indexer.draft import Draft, Statement
 from indexer.errors import SourceError, UnknownSyntax
+from indexer.languages.draft import Draft, Statement
+from indexer.languages.meaning import Meaning
 from indexer.languages.treesitter.context import context, shown
 from indexer.languages.treesitter.draft import TreeDraft
 from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of, walk
@@ -13,10 +14,9 @@ from indexer.languages.treesitter.meaning import meaning_of
 from indexer.languages.treesitter.mentions import mentions
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import describe, form_of, statements_in
-from indexer.meaning import Meaning
 from indexer.source import Source, from_utf8, plain, split_lines
-from indexer.symbols import Mention, Outline, Snippet, Symbol
-from indexer.target import Target
+from indexer.source.symbols import Mention, Outline, Snippet, Symbol
+from indexer.source.target import Target
 
 
 class TreeLanguage:

@@ -6,9 +6,9 @@ from textwrap import dedent
 
 from indexer.languages.treesitter.file import Declaration, File, text_of
 from indexer.languages.treesitter.resolve import Resolver
-from indexer.secrets import names_a_secret, without_secrets
 from indexer.source import indent_of, plain
-from indexer.symbols import Snippet
+from indexer.source.secrets import names_a_secret, without_secrets
+from indexer.source.symbols import Snippet
 
 _MOST_FIELDS = 8  # of a larger record, only those in use are shown
 _LONGEST = {"type": 400, "constant": 120, "attribute": 120}

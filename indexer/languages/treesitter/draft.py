@@ -8,9 +8,9 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from indexer.draft import Addition, Statement, Traits, Unparsed
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
-from indexer.form import keep_form
+from indexer.languages.draft import Addition, Statement, Traits, Unparsed
+from indexer.languages.permits import Permits
 from indexer.languages.treesitter import cycles, reply, trimmings
 from indexer.languages.treesitter.file import (
     MEMBER_LISTS,
@@ -29,10 +29,10 @@ from indexer.languages.treesitter.statements import (
     is_in_member_list,
     statements_in,
 )
-from indexer.lines import hunks
-from indexer.permits import Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
-from indexer.target import KINDS, Target
+from indexer.source.form import keep_form
+from indexer.source.lines import hunks
+from indexer.source.target import KINDS, Target
 
 _TAKES_APART = re.compile(r"(export )?(const|let|var)\s*[{\[]")
 

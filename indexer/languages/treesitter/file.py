@@ -12,7 +12,7 @@ from tree_sitter import Language, Node, Parser
 
 from indexer.languages.treesitter.reading import Reading, first_error, read
 from indexer.source import Source
-from indexer.symbols import Kind, Symbol
+from indexer.source.symbols import Kind, Symbol
 
 WHOLE_MODULE = "*"
 _FOR_THE_FILE = re.compile(

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from tree_sitter import Node
 
+from indexer.languages.meaning import Meaning
 from indexer.languages.treesitter.file import File, field, text_of, walk
-from indexer.meaning import Meaning
 
 _Part = Node | str
 

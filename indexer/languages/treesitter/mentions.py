@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from indexer.languages.treesitter.file import WHOLE_MODULE, File, field, text_of, walk
 from indexer.languages.treesitter.resolve import Resolver
-from indexer.symbols import Mention
+from indexer.source.symbols import Mention
 
 
 def mentions(resolver: Resolver, file: File, word: str) -> Iterator[Mention]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from indexer.draft import Unparsed
+from indexer.languages.draft import Unparsed
 from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, Import, text_of
 from indexer.languages.treesitter.statements import statements_in
 from indexer.source import Source, indent_of, split_lines
-from indexer.symbols import Kind
-from indexer.target import KINDS
+from indexer.source.symbols import Kind
+from indexer.source.target import KINDS
 
 UNWRITTEN: Kind = "import"  # the kind of a target that is yet to be written: no declaration has it
 _CONTINUES = tuple(")]{}.?:|&>,")

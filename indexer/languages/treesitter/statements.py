@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from indexer.draft import Role, Statement
+from indexer.languages.draft import Role, Statement
 from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, field, text_of, walk
 from indexer.languages.treesitter.resolve import Resolver
 

@@ -2,12 +2,12 @@
 
 import re
 
-from indexer.draft import Decorator, Traits
 from indexer.errors import UnusableCode
+from indexer.languages.draft import Decorator, Traits
+from indexer.languages.permits import Permits
 from indexer.languages.treesitter.file import Declaration, text_of
 from indexer.languages.treesitter.layout import laid_out
 from indexer.languages.treesitter.statements import is_in_member_list, modifiers_of
-from indexer.permits import Permits
 
 _EXPORT = re.compile(r"export\s+(default\s+)?")
 _QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")

@@ -9,15 +9,15 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from verifiers.candidate import Candidate, Case, Files, Region
+from verifiers.lint.tools import Command, Formatter, Style
 from verifiers.report import Diagnostic, Place, Unavailable
-from verifiers.runner import Runner, last_words
+from verifiers.sandbox.runner import Runner, last_words
+from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier
-from verifiers.style.tools import Command, Formatter, Style
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun, diagnose
 from verifiers.toolchains.go import testing
 from verifiers.toolchains.go.command import IGNORED_FOLDER, Go
-from verifiers.workspace import Workspace
 
 _FAULT = re.compile(r"^(?:vet: )?(.+?\.go):(\d+):(?:\d+:)? (.*(?:\n\t.*)*)", re.MULTILINE)
 _CYCLE = re.compile(r"imports .*: import cycle not allowed")

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from verifiers.report import Unavailable
-from verifiers.runner import Finished, Runner
-from verifiers.workspace import Workspace
+from verifiers.sandbox.runner import Finished, Runner
+from verifiers.sandbox.workspace import Workspace
 
 IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
 

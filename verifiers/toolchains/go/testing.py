@@ -12,12 +12,12 @@ from pathlib import Path, PurePosixPath
 
 from verifiers.candidate import Candidate, Files
 from verifiers.report import NoTests
+from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import Selection, Survey, TestRun, file_of
 from verifiers.toolchains.go.command import IGNORED_FOLDER, Go
 from verifiers.toolchains.statements import Stretch
 from verifiers.toolchains.tally import Tally
-from verifiers.workspace import Workspace
 
 _BLOCK = re.compile(r"^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$", re.MULTILINE)
 _TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)

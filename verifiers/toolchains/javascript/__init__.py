@@ -7,17 +7,17 @@ from functools import cached_property
 from itertools import islice
 
 from verifiers.candidate import Candidate, Files, Region
+from verifiers.lint.tools import Style
 from verifiers.report import Diagnostic, Unavailable
-from verifiers.runner import Runner
+from verifiers.sandbox.runner import Runner
+from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier
-from verifiers.style.tools import Style
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun
 from verifiers.toolchains.javascript import runners, style, tsc
 from verifiers.toolchains.javascript.package import Package
 from verifiers.toolchains.javascript.scripts import AS_STATED
 from verifiers.toolchains.javascript.suites import Suites
-from verifiers.workspace import Workspace
 
 _KINDS = {"js": ("commonjs", "module"), "cjs": ("commonjs",), "mjs": ("module",)}
 _COMMONJS = re.compile(rb"\brequire\(|\bmodule\.exports\b|\bexports\.")

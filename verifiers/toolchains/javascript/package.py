@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from verifiers.style.calls import Call
-from verifiers.style.options import Arguments
+from verifiers.lint.calls import Call
+from verifiers.lint.options import Arguments
+from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.javascript.scripts import AS_STATED, TestScript, runners_of, steps_of
-from verifiers.workspace import Workspace
 
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies")
 

@@ -13,16 +13,16 @@ from functools import cached_property
 from pathlib import Path
 
 from verifiers.candidate import Candidate, Files
+from verifiers.lint.options import Arguments
 from verifiers.report import Outcome, Unavailable
-from verifiers.runner import Finished, Runner
-from verifiers.style.options import Arguments
+from verifiers.sandbox.runner import Finished, Runner
+from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import WHOLE_COMMAND, Selection, Survey, TestRun, file_of
 from verifiers.toolchains.javascript import coverage
 from verifiers.toolchains.javascript.package import Package
 from verifiers.toolchains.javascript.scripts import AS_STATED, TestScript
 from verifiers.toolchains.tally import Tally
-from verifiers.workspace import Workspace
 
 _NOISE = re.compile(r"\x1b\[[\d;]*m|\n\s+at .*(?:node_modules|node:|<anonymous>\)).*")
 _TOO_LITTLE_COVERAGE = re.compile(r"^(ERROR: (Coverage for|Uncovered)|Jest: ).*threshold", re.MULTILINE)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
-from verifiers.style.calls import Call, call_of, calls_in
-from verifiers.style.options import Arguments, Options
+from verifiers.lint.calls import Call, call_of, calls_in
+from verifiers.lint.options import Arguments, Options
 
 RunnerName = Literal["vitest", "jest", "node", "npm test"]
 

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
-from verifiers.findings.finding import Finding
-from verifiers.runner import Runner
-from verifiers.style.calls import Call
-from verifiers.style.hooks import Hook, hooks_for, tools_kept_from
-from verifiers.style.options import Options
-from verifiers.style.tools import Command, Formatter, Linter, Style
+from verifiers.lint.calls import Call
+from verifiers.lint.findings.finding import Finding
+from verifiers.lint.hooks import Hook, hooks_for, tools_kept_from
+from verifiers.lint.options import Options
+from verifiers.lint.tools import Command, Formatter, Linter, Style
+from verifiers.sandbox.runner import Runner
+from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.javascript.package import Package
-from verifiers.workspace import Workspace
 
 Job = Literal["format", "lint"]
 

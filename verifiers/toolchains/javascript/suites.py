@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from verifiers.candidate import Files
+from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import Selection, file_of
 from verifiers.toolchains.javascript.package import Package, dependents_of, packages_in
 from verifiers.toolchains.javascript.scripts import does_more_than_delegate
-from verifiers.workspace import Workspace
 
 _TEST_FILE = re.compile(r"([._-](test|spec)|(^|/)__tests__/.*)\.[cm]?[jt]sx?$")
 

@@ -14,10 +14,10 @@ from typing import Any
 
 from verifiers.candidate import Files, Region
 from verifiers.report import Diagnostic, NotApplicable, Place, Unavailable
-from verifiers.runner import Runner, last_words
+from verifiers.sandbox.runner import Runner, last_words
+from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import TypeRun, diagnose
 from verifiers.toolchains.javascript.package import Package, dependents_of, packages_in
-from verifiers.workspace import Workspace
 
 _CANARY = b"\n;(0).cavemanCanary;\n"
 _FAULT = re.compile(r"^(.+?)\((\d+),\d+\): error (TS\d+: .*(?:\n .*)*)", re.MULTILINE)

@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from verifiers.candidate import Files
-from verifiers.configs import pytest_options
+from verifiers.lint.configs import pytest_options
 from verifiers.toolchains.python.environment import TEST_FILE, Environment
 
 OPTION = "--doctest-modules"

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from verifiers.lint.hooks import Hook
 from verifiers.report import Unavailable
-from verifiers.runner import Runner, last_words
-from verifiers.style.hooks import Hook
-from verifiers.workspace import Workspace
+from verifiers.sandbox.runner import Runner, last_words
+from verifiers.sandbox.workspace import Workspace
 
 TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg")

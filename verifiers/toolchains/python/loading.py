@@ -4,7 +4,7 @@ import json
 
 from verifiers.candidate import Files
 from verifiers.report import Diagnostic, Unavailable
-from verifiers.runner import last_words
+from verifiers.sandbox.runner import last_words
 from verifiers.toolchains.base import Selection, diagnose
 from verifiers.toolchains.python import runners
 from verifiers.toolchains.python.environment import Environment

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from verifiers.report import Diagnostic, Outcome, Place
-from verifiers.runner import cause_in
+from verifiers.sandbox.runner import cause_in
 from verifiers.toolchains.base import NO_TEST, UNFINISHED, TestRun, Trace, diagnose, file_of
 
 

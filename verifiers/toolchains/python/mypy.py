@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from verifiers.configs import nearest_with, table_in
+from verifiers.lint.configs import nearest_with, table_in
+from verifiers.lint.hooks import hooks_for
 from verifiers.report import Unavailable
-from verifiers.runner import cause_in
-from verifiers.style.hooks import hooks_for
+from verifiers.sandbox.runner import cause_in
 from verifiers.toolchains.python.environment import Environment
 
 _FLAGS = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from verifiers.candidate import Region
 from verifiers.report import Unavailable
-from verifiers.runner import last_words
+from verifiers.sandbox.runner import last_words
 from verifiers.toolchains.base import Survey, TestRun
 from verifiers.toolchains.python.environment import Environment
 

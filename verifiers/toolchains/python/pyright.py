@@ -9,10 +9,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from verifiers.configs import nearest_with, table_in
+from verifiers.lint.configs import nearest_with, table_in
+from verifiers.lint.hooks import Hook, hooks_for
 from verifiers.report import Unavailable
-from verifiers.runner import cause_in
-from verifiers.style.hooks import Hook, hooks_for
+from verifiers.sandbox.runner import cause_in
 from verifiers.toolchains.python.environment import Environment
 
 _SECONDS = 900

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from verifiers.candidate import Files
-from verifiers.configs import configures_pytest
+from verifiers.lint.configs import configures_pytest
 from verifiers.report import NoTests
-from verifiers.runner import Finished, cause_in
+from verifiers.sandbox.runner import Finished, cause_in
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, diagnose, file_of
 from verifiers.toolchains.python import django, doctests, log
 from verifiers.toolchains.python.environment import TEST_FILE, Environment

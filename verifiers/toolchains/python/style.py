@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from verifiers.configs import nearest_with, table_in
-from verifiers.style.hooks import Hook, hooks_for, tools_kept_from
-from verifiers.style.options import Options
-from verifiers.style.tools import Command, Formatter, Linter, Style
+from verifiers.lint.configs import nearest_with, table_in
+from verifiers.lint.hooks import Hook, hooks_for, tools_kept_from
+from verifiers.lint.options import Options
+from verifiers.lint.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.python.environment import Environment
 
 _SETTINGS: Mapping[str, Mapping[str, str]] = {  # each file with the section that it must have

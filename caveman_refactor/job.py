@@ -1,0 +1,53 @@
+"""The one model of a change. Every edit comes down to one of these."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from caveman_refactor.errors import UsageError
+from indexer.source import Source
+from indexer.source.target import Target
+from indexer.splice.parts import Part
+from verifiers.candidate import NewName
+from verifiers.settings import FinderCommand
+
+
+@dataclass(frozen=True)
+class Change:
+    """Its parts land together, or not at all."""
+
+    parts: Sequence[Part]
+    allow: Sequence[str] = ()
+    preserve: bool = False
+    # The files as its author saw them. The journal does not keep these.
+    seen: Mapping[str, Source] = field(default_factory=dict, compare=False)
+    renames: Sequence[NewName] = ()  # so that the checks know an old test or error under its new name
+    tests: Sequence[Part] = ()  # that it brings or rewrites, in files of their own. Each is judged by itself.
+    prove: bool = False
+    finder: FinderCommand | None = None
+    rules: Sequence[str] = ()  # of the findings that the finder must no longer have in its parts
+    dissenting: Sequence[str] = ()  # new tests that fail on the new code, and were set aside
+    required_tests: Sequence[str] = ()  # named by --test, for whoever applies it later
+    # These are of a change that is still being worked on, and the journal does not keep them.
+    may_get_stronger: bool = False  # so it is not written while a mutant survives
+    is_by_small_model: bool = False
+    why_unproven: str = ""  # should it turn out so, if its author knows better than the checks
+    fits_tests_to_code: bool = False  # old tests that failed were rewritten to pass
+
+    @property
+    def all_parts(self) -> list[Part]:
+        return [*self.parts, *self.tests]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a run is about, and what the journal lists it under."""
+
+    typed: str  # the target in the user's spelling
+    instruction: str
+    target: Target
+    rules: Sequence[str] = ()  # one for each finding that it is to fix
+
+
+def require_instruction(instruction: str) -> None:
+    if not instruction.strip():
+        raise UsageError('The instruction is empty. Say what to change, such as "add validation".')

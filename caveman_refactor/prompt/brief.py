@@ -1,0 +1,140 @@
+"""What all requests have in common. Each round is one message that stands alone, with what is stable first."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from caveman_refactor.llm import FENCE, Message, Request
+from caveman_refactor.llm.tokens import estimate, head_and_tail
+from caveman_refactor.prompt.context import Context
+from caveman_refactor.prompt.listing import listing
+from indexer.source import plain
+from indexer.source.symbols import Shown
+from indexer.source.target import Target
+from indexer.splice.parts import Part
+
+MAY_ASK = "To see more code first, reply `NEED: names`."
+_NEED = re.compile(r"\A[\s`*]*(?:\w+\n)?NEED\**:(.+)[\s`]*\Z|^\W*NEED\**:(.+)\s*\Z", re.MULTILINE)
+_SPEAKS_OF_DOCS = re.compile(r"doc|comment|example|explain|descri|mention|typo|spell|word|too long", re.IGNORECASE)
+_SPEAKS_OF_HEAD = re.compile(
+    r"@|decorat|a?sync|await|static|class ?method|propert|cach|memoi|context ?manager|export|receiver|private|public"
+    r"|protected|overrid|abstract|generator|arrow|[gs]etter",
+    re.IGNORECASE,
+)
+_EARLIER_ERROR_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Mistake:
+    code: str  # empty if the reply held none that could be used
+    reason: str
+    order: str = ""  # what to do about it, if that is not the usual
+
+
+@dataclass(frozen=True)
+class Brief(ABC):
+    context: Context
+    instruction: str
+    is_terse: bool = field(default=False, kw_only=True)  # for a small model
+    has_leave: bool = field(default=False, kw_only=True)  # to lose or change something, by --allow
+
+    @property
+    @abstractmethod
+    def system(self) -> str: ...
+
+    @abstractmethod
+    def parts(self, blocks: Sequence[str]) -> list[Part]:
+        """What the blocks of a reply offer; never nothing. Raises UnusableCode."""
+
+    @abstractmethod
+    def _request(self) -> Iterator[str]: ...
+
+    @property
+    @abstractmethod
+    def _wanted(self) -> str:
+        """A few words for what the reply is to hold."""
+
+    @property
+    def targets(self) -> Sequence[Target]:
+        return self.context.targets
+
+    @property
+    def code(self) -> str:
+        return "".join(target.text for target in self.targets)
+
+    @property
+    def rewriting(self) -> Target | None:
+        """The one function that the reply will be much like, if that is all that is asked for."""
+        return None
+
+    @property
+    def shown(self) -> Shown:
+        names = [symbol.name for symbol in self.context.symbols if symbol.kind != "import"]
+        text = self.context.project.redactor(listing(self.context.snippets), verbatim=self.code)
+        return Shown(names, text, [target.name for target in self.targets])
+
+    def attempt_in(self, blocks: Sequence[str]) -> str:
+        """The code to show again when it has failed."""
+        return "\n".join(map(plain, blocks))
+
+    def messages(self, mistakes: Sequence[Mistake] = ()) -> tuple[Message, ...]:
+        paragraphs = [*self._setting(), *self._request(), *self._hindsight(mistakes)]
+        text = self.context.project.redactor("\n\n".join(paragraphs), verbatim=f"{self.code}\n{self.instruction}")
+        return Message("system", self.system), Message("user", text)
+
+    def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
+        said = "\n".join([self.instruction, *(mistake.reason for mistake in mistakes)])
+        docs_can_stay = not (self.has_leave or _SPEAKS_OF_DOCS.search(said))
+        docs_are_in_head = not self.targets[0].path.endswith(".py")
+        decorators = " ".join(re.findall(r"(?m)^\s*@.*", self.code))
+        is_about_head = self.has_leave or _SPEAKS_OF_HEAD.search(said) or _words(self.instruction) & _words(decorators)
+        head_can_stay = not is_about_head and (docs_can_stay or not docs_are_in_head)
+        openings = (_fence_for(self.code),)
+        return Request(self.messages(mistakes), max_tokens, self.rewriting, openings, head_can_stay, docs_can_stay)
+
+    def _setting(self) -> Iterator[str]:
+        context = self.context
+        if self.targets[0].path.endswith(".py") and (version := context.project.python_version):
+            yield f"Python {version}."
+        if conventions := context.project.settings.conventions:
+            yield f"House rules: {conventions}"
+        if context.snippets:
+            yield f"These exist already; do not repeat them:\n{self._block(listing(context.snippets))}"
+        if context.not_shown:
+            yield f"Cannot be shown: {', '.join(context.not_shown)}. Ask for no more."
+        elif context.not_shown is not None:
+            yield "Ask for no more."
+
+    def _hindsight(self, mistakes: Sequence[Mistake]) -> Iterator[str]:
+        if earlier := [head_and_tail(mistake.reason, _EARLIER_ERROR_CHARACTERS) for mistake in mistakes[:-1]]:
+            yield "Earlier attempts failed with:\n" + "\n".join(f"- {reason}" for reason in dict.fromkeys(earlier))
+        if mistakes:
+            last = mistakes[-1]
+            attempt = f"This attempt failed:\n{self._block(last.code)}" if last.code else "Your last reply failed."
+            yield f"{attempt}\n{head_and_tail(last.reason)}"
+            yield last.order or f"Write {self._wanted} again, without that fault."
+
+    def _block(self, code: str, language: str = "") -> str:
+        fence = _fence_for(code)
+        return f"{fence}{language or self.context.language.fence}\n{plain(code)}{fence}"
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]{3,}", text.lower()))
+
+
+def _fence_for(code: str) -> str:
+    return max([FENCE, *(f"{run}`" for run in re.findall("`{3,}", code))], key=len)
+
+
+def names_needed(reply: str) -> list[str]:
+    """None, if the reply has code as well."""
+    asked = _NEED.search(reply)
+    if not asked or "```" in reply[: asked.start()]:
+        return []
+    return re.findall(r"[\w$#][\w$./:]*(?<![.:])", re.sub(r"\(.*?\)|\band\b", "", asked[1] or asked[2]))
+
+
+def size(messages: Sequence[Message]) -> int:
+    return sum(estimate(message.content) for message in messages)

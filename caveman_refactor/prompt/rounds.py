@@ -1,0 +1,161 @@
+"""Ask a model for some code, round after round, each time with what went wrong before."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from caveman_refactor.edit.conclusion import checks_of
+from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected
+from caveman_refactor.edit.session import Session
+from caveman_refactor.edit.task import GaveUp
+from caveman_refactor.events import Event
+from caveman_refactor.llm import FENCE, Completion, Model, OutOfBudget, Request
+from caveman_refactor.llm.tokens import estimate, head_and_tail
+from caveman_refactor.prompt.brief import Brief, Mistake, names_needed, size
+from caveman_refactor.prompt.reply import code_blocks, prose_in, without_reasoning
+from caveman_refactor.result import Usage
+from indexer.errors import UnusableCode
+from indexer.splice.parts import Part, notes_on
+
+REPEATS = "The reply repeats an earlier one."
+_MOST_DECLINES, _MOST_REMARK_CHARACTERS = 2, 500
+
+
+class Rounds:
+    """Each model has its turn only after the one before it has failed."""
+
+    def __init__(
+        self, session: Session, run: str, prompt: Brief, models: Sequence[Model], received: Sequence[Completion] = ()
+    ) -> None:
+        """`received` are replies that an earlier run has paid for."""
+        self._session, self._run, self._prompt, self._received = session, run, prompt, received
+        self._models = iter(models)
+        self._turn = _Turn(next(self._models))
+        self._mistakes: list[Mistake] = []
+        self._reply = ""
+        self._blocks: Sequence[str] = ()
+        self._parts: list[Part] = []
+        self._number_in_journal = 0
+        self.count, self.usage, self.errors = 0, Usage(), list[str]()
+
+    @property
+    def has_tried_code(self) -> bool:
+        return any(mistake.code for mistake in self._mistakes)
+
+    @property
+    def is_by_small_model(self) -> bool:
+        return self._turn.model.is_small
+
+    @property
+    def remark(self) -> str:
+        """What the last reply says beside its code, such as why it declines, or what it left undone."""
+        words = " ".join((self._reply if self._turn.declines else prose_in(self._reply)).split())
+        return f"The model says: {head_and_tail(words, _MOST_REMARK_CHARACTERS)}".replace("\n", " ") if words else ""
+
+    def parts(self) -> list[Part]:
+        """From the last reply if that still stands, or else from a new one. Raises UnusableCode or GaveUp."""
+        while not self._parts:
+            if self._turn.rounds == self._session.project.settings.rounds:
+                self._next_turn("no reply passed")
+            elif self._turn.declines == _MOST_DECLINES:
+                self._next_turn("the model sends no code")
+            reply = self._ask()
+            if self._prompt.context.not_shown is None and (names := names_needed(reply.text)):
+                self._prompt = replace(self._prompt, context=self._prompt.context.showing(names))
+                self._turn.rounds -= 1  # a question is no attempt
+                continue
+            self._reply, self._blocks = reply.text, tuple(code_blocks(reply.text))
+            self._refuse_incomplete(reply)
+            if self._blocks in self._turn.seen:
+                self._note(Mistake("", REPEATS))
+                self._next_turn("the model sends no code" if self._turn.declines else "the model repeats itself")
+            else:
+                self._turn.seen.add(self._blocks)
+                self._parts = self._prompt.parts(self._blocks)
+        return self._parts
+
+    def reject(self, outcome: Rejected) -> None:
+        """The next round will be told of this."""
+        if isinstance(outcome, Failed):
+            mistake = self._as_it_was_tried(outcome)
+        else:
+            mistake = Mistake(self._prompt.attempt_in(self._blocks) if checks_of(outcome) else "", outcome.reason)
+        is_only_words = self._parts and not mistake.code and FENCE not in self._reply
+        self._turn.declines = self._turn.declines + 1 if is_only_words else 0
+        self._note(mistake, outcome.explanation)
+        self.record(outcome)
+        if isinstance(outcome, Failed):
+            self._prompt = replace(self._prompt, context=self._prompt.context.after(outcome.diagnostics))
+        self._parts = []
+
+    def record(self, outcome: Outcome) -> None:
+        if checks := checks_of(outcome):
+            lines = (f"{check.name} {check.outcome}: {check.detail}" for check in checks)
+            self._session.journal.judge_round(self._run, self._number_in_journal, "\n".join(lines))
+
+    def _as_it_was_tried(self, failed: Failed) -> Mistake:
+        """Show only what was written into the file, or the model would take a part that was dropped for tried."""
+        pairs = zip(failed.edit.change.all_parts, failed.edit.splices, strict=True)
+        own = [(part, spliced) for part, spliced in pairs if part in self._parts]
+        dropped = notes_on([part for part, _ in own], [replace(spliced, notes=()) for _, spliced in own])
+        if not dropped:
+            return Mistake(self._prompt.attempt_in(self._blocks), failed.reason, failed.order)
+        texts = [addition.new for _, spliced in own for addition in (*spliced.imports, *spliced.helpers)]
+        texts += [spliced.new.text for _, spliced in own if not spliced.old.is_new]
+        code = "\n\n".join(text.strip("\r\n") for text in dict.fromkeys(texts) if text.strip())
+        return Mistake(code, "\n".join([*dropped, failed.reason]), failed.order)
+
+    def _ask(self) -> Completion:
+        self._prompt = replace(self._prompt, is_terse=self._turn.model.is_small)
+        messages = self._prompt.messages(self._mistakes)
+        if self.count < len(self._received):
+            reply = self._received[self.count]
+        else:
+            try:
+                reply = self._complete(self._prompt.request(self._mistakes, self._room(size(messages))))
+            except OutOfBudget as spent:
+                raise self._giving_up(str(spent)) from None
+        self._number_in_journal = self._session.journal.add_round(self._run, self._turn.model.name, messages, reply)
+        self._turn.rounds += 1
+        self.count, self.usage = self.count + 1, self.usage + reply.usage
+        return reply
+
+    def _complete(self, request: Request) -> Completion:
+        if self._mistakes:
+            self._session.project.observer.tell(Event("retry", f"Round {self.count}: {self._mistakes[-1].reason}"))
+        reply = self._turn.model.complete(request)
+        return replace(reply, text=without_reasoning(reply.text, self._prompt.code))
+
+    def _room(self, request_tokens: int) -> int:
+        budget = self._session.project.settings.budget
+        left = budget - self.usage.total - request_tokens
+        if left <= estimate(self._prompt.code):
+            raise OutOfBudget(f"round {self.count + 1} would go over the budget of {budget:,} tokens (--budget)")
+        return min(self._turn.room, left)
+
+    def _refuse_incomplete(self, reply: Completion) -> None:
+        if reply.finish == "length":
+            self._turn.room *= 2
+            raise UnusableCode("The reply was cut off at the length limit. Reply with the code alone.")
+        if reply.finish != "stop" or not reply.text.strip():
+            said = reply.text if reply.finish == "refusal" else ""
+            raise UnusableCode(f"The model gave no answer ({reply.finish}). {said}".strip())
+
+    def _note(self, mistake: Mistake, explanation: str = "") -> None:
+        self._mistakes.append(mistake)
+        self.errors.append(explanation or mistake.reason)
+        self._session.journal.judge_round(self._run, self._number_in_journal, mistake.reason)
+
+    def _next_turn(self, why: str) -> None:
+        if not (model := next(self._models, None)):
+            raise self._giving_up(why)
+        self._turn = _Turn(model)
+
+    def _giving_up(self, why: str) -> GaveUp:
+        return GaveUp(f"Gave up: {why}.")
+
+
+class _Turn:
+    def __init__(self, model: Model) -> None:
+        self.model, self.room, self.rounds = model, model.max_tokens, 0
+        self.declines = 0  # replies in a row with words and no code
+        self.seen: set[Sequence[str]] = set()

@@ -1,0 +1,47 @@
+"""What a model should know of a method's class: which names are there, and who else writes the same fields."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from caveman_refactor.prompt.context import Context
+from indexer.source.secrets import without_secrets
+from indexer.source.target import Target
+
+_MOST_NAMES, _MOST_WRITES, _LONGEST_WRITE = 12, 4, 90
+_RECEIVER = re.compile(r"^func \((\w+) ", re.MULTILINE)
+_WRITING = r"(?:\[.*?\])?(?:(?::[^=]+)? *[-+*|]?=(?!=)|\+\+|--|\.(?:append|extend|add|update|pop|clear|remove|push)\()"
+
+
+def about_siblings(context: Context) -> Iterator[str]:
+    known = {its.name for its in context.symbols} | {target.name for target in context.targets}
+    for path, owner in dict.fromkeys((target.path, target.owner) for target in context.targets if target.owner):
+        everything = context.project.codebase.targets(context.sources[path])
+        if any(its.name == owner and its.kind == "function" for its in everything):
+            continue
+        members = [its for its in everything if its.owner == owner]
+        own = [target for target in context.targets if (target.path, target.owner) == (path, owner)]
+        lines = _writes_like(own, [its for its in members if its not in own and its.kind == "function"])
+        if names := _nearest_names([its for its in members if its.name not in known], own[0]):
+            lines.insert(0, f"{owner} also has: {names}")
+        if lines and context.project.settings.context_budget:
+            yield without_secrets("\n".join(lines))
+
+
+def _nearest_names(members: Sequence[Target], target: Target) -> str:
+    nearest = sorted(members, key=lambda member: abs(member.first_line - target.first_line))[:_MOST_NAMES]
+    names = " ".join(dict.fromkeys(member.short_name for member in members if member in nearest))
+    return f"{names} ..." if len(members) > _MOST_NAMES else names
+
+
+def _writes_like(targets: Sequence[Target], methods: Sequence[Target]) -> list[str]:
+    fields = {field for target in targets for field, _ in _writes(target)}
+    lines = (f"{its.short_name} writes: {line}" for its in methods for field, line in _writes(its) if field in fields)
+    return list(dict.fromkeys(lines))[:_MOST_WRITES]
+
+
+def _writes(method: Target) -> Iterator[tuple[str, str]]:
+    """Each field, with the line that writes it."""
+    receiver = named[1] if (named := _RECEIVER.search(method.text)) else "self|this|cls"
+    for line in method.text.splitlines():
+        if found := re.match(rf"\s*(?:{receiver})\.(#?\w+){_WRITING}", line):
+            yield found[1], line.strip()[:_LONGEST_WRITE]

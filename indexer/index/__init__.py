@@ -1,0 +1,1 @@
+"""Questions about the whole project: its files, their symbols and imports, and its tests."""

@@ -1,0 +1,81 @@
+"""Which files and definitions are tests, and what a runner calls them."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from indexer.codebase import Codebase
+from indexer.errors import SourceError
+from indexer.languages.assertions import count_of
+from indexer.source import Source
+from indexer.source.target import Target
+
+_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)(tests?_[^/]*|tests?\.py|conftest\.py)$|[._](test|spec)\.\w+$")
+_TAKEN_BY_SOME_RUNNERS = re.compile(r"((^|/)test[^/]*|_tests)\.py$|-(test|spec)\.\w+$")
+_NAMES = {".py": re.compile(r"test"), ".go": re.compile(r"(Test(?!Main$)|Example|Fuzz)(?![a-z])")}
+_TITLED = re.compile(r'"')
+_PLACEHOLDER = re.compile(r"\$\{.*?\}|\$\w+|%[a-z#]")
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+def may_be_a_test(path: str) -> bool:
+    """Its name does not tell: `testcalc.py` holds tests, and `testing.py` seldom does."""
+    return bool(_TAKEN_BY_SOME_RUNNERS.search(path))
+
+
+def names_a_test(path: str, short_name: str) -> bool:
+    return bool(_NAMES.get(path[-3:], _TITLED).match(short_name))
+
+
+def tests_in(codebase: Codebase, source: Source) -> list[Target]:
+    """A function inside another is a helper, whatever its name."""
+    functions = codebase.functions(source)
+    names = {function.name for function in functions}
+    return [its for its in functions if names_a_test(its.path, its.short_name) and its.owner not in names]
+
+
+def rewritten_asserters(codebase: Codebase, old: Source, new: Source) -> Iterator[tuple[Target, Target]]:
+    """Each function that asserted something, test or helper, and has been changed, with its new form."""
+    for function in codebase.functions(old):
+        namesake = codebase.find_namesake(new, function)
+        if namesake and namesake.text != function.text and count_of(function.text):
+            yield function, namesake
+
+
+def test_with_id(codebase: Codebase, id: str, read: Callable[[str], Source]) -> Target | None:
+    """One that is inherited is found if its base is in the same file."""
+    path, _, name = id.partition("::")
+    try:
+        tests = tests_in(codebase, read(path)) if name and is_test(path) else []
+    except SourceError:
+        return None
+    exact = [test for test in tests if re.fullmatch(id_pattern(test.name), name, re.DOTALL)]
+    inherited = [test for test in tests if re.fullmatch(f"[^:]*::{id_pattern(test.short_name)}", name, re.DOTALL)]
+    return exact[-1] if exact else inherited[0] if len(inherited) == 1 else None
+
+
+def owner_of_doctest(codebase: Codebase, id: str, read: Callable[[str], Source]) -> Target | None:
+    """pytest calls a doctest by the dotted name of what it documents."""
+    path, _, name = id.partition("::")
+    try:
+        targets = codebase.targets(read(path)) if path.endswith(".py") and not is_test(path) else {}
+    except SourceError:
+        return None
+    owners = (target for target in targets if name.endswith(f".{target.name}") and ">>>" in target.text)
+    return max(owners, key=lambda target: len(target.name), default=None)
+
+
+def id_pattern(name: str) -> str:
+    """Matches the part after `path::` in each id of this test, or of those in this group, with any parameters."""
+    parts = (_PLACEHOLDER.split(part.strip('"')) for part in name.split("."))
+    # In a title, dots have become underscores, and a backslash may be an escape.
+    titles = (".*".join(re.sub(r"_|(?:\\.)+|[^\w]", _loosely, piece) for piece in pieces) for pieces in parts)
+    return "(?:::| > )".join(titles) + r"(?:(?:\[|::| > ).*)?"
+
+
+def _loosely(found: re.Match[str]) -> str:
+    if found[0] == "_":
+        return "[_.:]"
+    return r"\s+" if found[0] == " " else ".+" if found[0][0] == "\\" else re.escape(found[0])

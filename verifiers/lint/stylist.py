@@ -1,0 +1,58 @@
+"""Which tools apply to a file, and running its formatters."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+from verifiers.lint.tools import Command, Formatter, Linter, OwnFormatter, Style
+from verifiers.report import Unavailable
+from verifiers.sandbox.runner import Runner
+from verifiers.sandbox.workspace import Workspace
+
+
+class Stylist:
+    """Any thread may use it."""
+
+    def __init__(self, workspace: Workspace, runner: Runner, chosen_for: Callable[[str], Style]) -> None:
+        self._workspace, self._runner, self._chosen_for = workspace, runner, chosen_for
+        self._styles: dict[str, Style] = {}
+        self._run = lru_cache(16)(self._run_afresh)
+        self.troubles: dict[str, str] = {}  # why the last formatting of a file was not all that the project asks
+
+    def style(self, path: str) -> Style:
+        if path not in self._styles:
+            settings, chosen = self._workspace.settings, self._chosen_for(path)
+            formatters, linters = chosen.formatters, chosen.linters
+            if settings.format_command is not None:
+                formatters = [OwnFormatter(its, path=path) for its in self._own(settings.format_command)]
+            if settings.lint_command is not None:
+                linters = [Linter(its) for its in self._own(settings.lint_command)]
+            self._styles[path] = Style(formatters, linters)
+        return self._styles[path]
+
+    def format(self, path: str, data: bytes, was: bytes) -> bytes:
+        """The whole file as the project would have it. `was` is the file before the edit."""
+        troubles, is_new_code = [], data != was
+        for number, formatter in enumerate(self.style(path).formatters):
+            try:
+                if formatter.is_certain or self._agrees(number, path, was):
+                    data = self._run(number, path, data)
+            except Unavailable as trouble:
+                troubles.append(str(trouble))
+        if is_new_code:
+            self.troubles[path] = "; ".join(troubles)
+        return data
+
+    def _agrees(self, number: int, path: str, data: bytes) -> bool:
+        with suppress(Unavailable):
+            return bool(data.strip()) and self._run(number, path, data) == data
+        return False
+
+    def _run_afresh(self, number: int, path: str, data: bytes) -> bytes:
+        formatter: Formatter = self.style(path).formatters[number]
+        return formatter.run(self._runner, data)
+
+    def _own(self, words: Sequence[str]) -> list[Command]:
+        if not words:
+            return []
+        return [Command(words[0], [self._workspace.program(words[0])], words[1:], self._workspace.project)]

@@ -1,0 +1,1 @@
+"""Compare what an old Python function and its new form do on the same inputs."""

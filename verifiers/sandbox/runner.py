@@ -1,0 +1,170 @@
+"""Run a check so that nothing of it outlives the run, and nothing of ours reaches it."""
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from typing import IO
+
+from verifiers.report import Unavailable
+from verifiers.sandbox.confinement import Fence
+from verifiers.sandbox.processes import ProcessTree
+
+# Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
+_WATCHDOG = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
+_WITHHELD = ("CAVEMAN_", "GIT_", "PRE_COMMIT", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTHONDONTWRITEBYTECODE")
+_MEGABYTE = 1 << 20
+_MOST_OUTPUT = 64 * _MEGABYTE
+_MEASURE_SECONDS = 0.05
+
+
+class Stopped(Exception):
+    """The run was called off, so its checks mean nothing."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    output: str
+    timed_out: bool
+    excess: str = ""  # the limit that it was stopped for, worded to follow "it went over"
+
+
+class Runner:
+    """Every process of a check starts here."""
+
+    def __init__(
+        self,
+        secrets: Sequence[str],
+        is_called_off: Callable[[], bool],
+        fence: Fence,
+        passed: Sequence[str] = (),
+        memory_limit: int = 0,
+    ) -> None:
+        """`passed` names variables that checks get although they look like keys."""
+        self._passed = passed
+        self._secrets, self._is_called_off, self.fence = secrets, is_called_off, fence
+        self._memory_limit = memory_limit  # in megabytes; 0 for none
+
+    def environment(self) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(_WITHHELD)
+            and (name in self._passed or not name.endswith("_API_KEY"))
+            and not any(secret in value for secret in self._secrets)
+        }
+
+    def withheld(self) -> list[str]:
+        """The user's own variables that a test might miss."""
+        return [name for name in os.environ.keys() - self.environment().keys() if not name.startswith(_WITHHELD)]
+
+    def run(
+        self, argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
+    ) -> Finished:
+        """Run a tool, with standard output and errors in the order in which they came. Raises Unavailable."""
+        return _within_limits(argv, self.run_tests(argv, cwd, timeout, env, stdin))
+
+    def run_tests(
+        self, argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
+    ) -> Finished:
+        """Run the project's code. Going over a limit may be the candidate's fault, so it is told in `excess`."""
+        # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
+        with tempfile.TemporaryFile() as output:
+            return self._run(argv, cwd, timeout, env or {}, stdin, output, output)
+
+    def answer(
+        self, argv: Sequence[str], cwd: Path, timeout: float, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> tuple[bytes, Finished]:
+        """Standard output on its own, for a program that answers there; the rest is in `Finished`."""
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            done = self._run(argv, cwd, timeout, env or {}, stdin, output, errors)
+            output.seek(0)
+            return output.read(_MOST_OUTPUT), _within_limits(argv, done)
+
+    def _run(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        timeout: float,
+        env: Mapping[str, str],
+        stdin: bytes,
+        output: IO[bytes],
+        errors: IO[bytes],
+    ) -> Finished:
+        started = time.monotonic()
+        with tempfile.TemporaryFile() as given:
+            given.write(stdin)
+            given.seek(0)
+            variables = {**self.environment(), "PWD": str(cwd), **env}
+            try:
+                child = self.fence.start(
+                    argv, cwd=cwd, env=variables, stdin=given, stdout=output, stderr=errors, start_new_session=True
+                )
+            except OSError as error:
+                raise Unavailable(f"cannot run {argv[0]}: {error.strerror}") from error
+        watchdog = [*_WATCHDOG, str(child.pid)]
+        with child, subprocess.Popen(watchdog, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True):
+            try:
+                timed_out, excess = self._wait(child, started + timeout, (output, errors))
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+        errors.seek(0)
+        text = errors.read(_MOST_OUTPUT).decode(errors="replace")
+        return Finished(child.returncode, text, timed_out, excess)
+
+    def _wait(self, child: subprocess.Popen[bytes], deadline: float, files: Sequence[IO[bytes]]) -> tuple[bool, str]:
+        """Wait for it to end, or end it. Returns whether time ran out, and the limit that it went over."""
+        tree, measured = ProcessTree(child.pid), time.monotonic()
+        while not self._is_called_off():
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(0.02)
+                return False, _excess_of_output(files)
+            excess = ""
+            if time.monotonic() - measured > _MEASURE_SECONDS:
+                excess, measured = self._excess(tree, files), time.monotonic()
+            if excess or time.monotonic() > deadline:
+                tree.kill()
+                return not excess, excess
+        tree.kill()
+        raise Stopped
+
+    def _excess(self, tree: ProcessTree, files: Sequence[IO[bytes]]) -> str:
+        tree.look()
+        if self._memory_limit and tree.holds_more_than(self._memory_limit * _MEGABYTE):
+            return f"the memory_limit of {self._memory_limit} MB"
+        return _excess_of_output(files, tree.largest_capture())
+
+
+def _excess_of_output(files: Sequence[IO[bytes]], captured: int = 0) -> str:
+    largest = max(captured, *(os.fstat(file.fileno()).st_size for file in files))
+    return f"the limit of {_MOST_OUTPUT // _MEGABYTE} MB of output" if largest > _MOST_OUTPUT else ""
+
+
+def _within_limits(argv: Sequence[str], done: Finished) -> Finished:
+    if done.excess:
+        tool = argv[argv.index("-m") + 1] if "-m" in argv[1:3] else Path(argv[0]).name
+        raise Unavailable(f"{tool} went over {done.excess}")
+    return done
+
+
+def last_words(output: str, lines: int = 3) -> str:
+    """The end of a tool's output, on one line."""
+    return (
+        " ".join([line.strip(" =!") for line in output.splitlines() if line.strip(" =!")][-lines:])[-400:]
+        or "it printed nothing"
+    )
+
+
+def cause_in(output: str) -> str:
+    """The last line of a tool's output that names an error, or else its end."""
+    errors = re.findall(r"(?m)^\W*(?:E +)?(.*\b(?:\w*(?:Error|Exception)|Improperly\w+|error|ERROR): .*)", output)
+    return str(errors[-1]).strip()[:300] if errors else last_words(output)

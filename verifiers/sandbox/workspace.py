@@ -1,0 +1,251 @@
+"""A private copy of the project, kept between runs and brought up to date before each check."""
+
+import hashlib
+import json
+import os
+import shutil
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import cycle
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from verifiers.candidate import ABSENT, Files
+from verifiers.report import Unavailable
+from verifiers.sandbox import repository
+from verifiers.sandbox.copy_plan import File, Holding, Holdings, Link
+from verifiers.sandbox.folders import user_cache
+from verifiers.settings import CheckSettings
+
+MAX_FILES = 300_000
+_COPIES = 4
+_IDLE_SECONDS = 30 * 86_400
+_CLOCK_TICK_NS = 2_000_000_000
+_VERSION_FILES = (".python-version", ".tool-versions", ".node-version", ".nvmrc", ".go-version")
+_FOLDER, _LINK = "folder", "link "
+
+# Each path, from the top of the repository, with the stamp that it had when last seen, and its content: a digest,
+# a link or a folder.
+_Listing = dict[str, tuple[str, str]]
+
+
+@contextmanager
+def claim_home(project: Path, state: Path) -> Iterator[Path]:
+    """The first folder for a copy that no other run is using."""
+    try:
+        # Inside the project, the user's own linters and test runners would find the copy.
+        copies = _in_cache(project)
+        shutil.rmtree(state / "copies", ignore_errors=True)
+    except OSError:  # a container may have no home to write to
+        (copies := state / "copies").mkdir(exist_ok=True)
+        (copies / "pyvenv.cfg").touch()  # pytest and its like never look inside an environment
+    for number in cycle(range(_COPIES)):
+        lock = FileLock(copies / f"{number}.lock", thread_local=False)
+        with suppress(Timeout):
+            lock.acquire(timeout=0.02)
+            break
+    try:
+        (copies / str(number)).mkdir(exist_ok=True)
+        yield copies / str(number)
+    finally:
+        lock.release()
+
+
+class Workspace:
+    def __init__(self, home: Path, holdings: Holdings, settings: CheckSettings) -> None:
+        self.home = home  # the copy's own folder, with room beside it for caches
+        self.holdings, self.settings, self.project = holdings, settings, holdings.project
+        self.top = home / "tree" / holdings.top.name  # a project that is itself a package needs its name
+        self.root = self.top / holdings.prefix
+        self.paths: list[str] = []  # the project's own files and links, at the last look
+        self._originals: _Listing = {}
+        self._copies: _Listing = {}
+        self.top.mkdir(parents=True, exist_ok=True)
+        _copy_version_files(self.project, home)
+        with suppress(OSError, ValueError):
+            top, *parts = json.loads((home / "listing.json").read_bytes())
+            if top == str(holdings.top):
+                self._originals, self._copies = ({path: (a, b) for path, (a, b) in part.items()} for part in parts)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            listing = [str(self.holdings.top), self._originals, self._copies]
+            (self.home / "listing.json").write_text(json.dumps(listing))
+
+    def contents(self, files: Files) -> dict[str, str]:
+        """Each of `paths` with a text that changes when it does."""
+        prefix, found = self.holdings.prefix, self._contents(files).items()
+        own = ((path.removeprefix(prefix), content) for path, content in found if path.startswith(prefix))
+        return {path: content for path, content in own if content != _FOLDER and "/node_modules/" not in f"/{path}"}
+
+    def paths_with(self, files: Files) -> set[str]:
+        return {path for path in (*self.paths, *files) if files.get(path) is not ABSENT}
+
+    def linked_folders(self) -> list[str]:
+        links = (path for path, content in self.contents({}).items() if content.startswith(_LINK))
+        return [path for path in links if (self.project / path).is_dir()]
+
+    def read(self, path: str, files: Files) -> bytes:
+        return files[path] if path in files else (self.project / path).read_bytes()
+
+    def program(self, name: str) -> str:
+        """The first word of a command in the settings. The copy has no environment, so the project's is used."""
+        python = self.settings.python
+        if name in ("python", "python3"):
+            return python
+        if os.sep in name:
+            return name if name.removeprefix("./") in self.paths else str(self.project / name)
+        folders = (Path(python).parent, self.project / "node_modules/.bin")
+        return shutil.which(name, path=os.pathsep.join(map(str, folders))) or name
+
+    def nearest(self, path: str, name: str) -> Path | None:
+        """The closest folder of the copy, above this file, that holds `name`."""
+        folders = (self.root / folder for folder in Path(path).parents)
+        return next((folder for folder in folders if (folder / name).exists()), None)
+
+    def relative(self, text: str) -> str:
+        """A tool's output, with paths as the user knows them."""
+        up = os.path.relpath(self.top, self.root)
+        return text.replace(f"{self.root}/", "").replace(str(self.root), ".").replace(str(self.top), up)
+
+    def look(self) -> set[str]:
+        """Take in the project as it is now. Returns its paths that differ from the last look."""
+        settled, found, old = time.time_ns() - _CLOCK_TICK_NS, {}, self.contents({})
+        for path, holding in self.holdings.walk():
+            with suppress(PermissionError, FileNotFoundError):
+                found[path] = self._entry(path, holding, settled)
+            if len(found) > MAX_FILES:
+                break
+        self._originals = found
+        now = self.contents({})
+        self.paths = list(now)
+        return {path for path, _ in old.items() ^ now.items()}
+
+    def fingerprint(self, files: Files) -> str:
+        return _digest(repr(sorted(self._contents(files).items())).encode())
+
+    def lay(self, files: Files) -> None:
+        """Make the copy equal the project with these files in it. Whatever tests left behind goes."""
+        if len(self._originals) > MAX_FILES:
+            raise Unavailable(f"the project has over {MAX_FILES:,} files; list its data under `exclude`")
+        wanted, intact = self._contents(files), set()
+
+        def keep(path: str, status: os.stat_result) -> bool:
+            if stat.S_ISDIR(status.st_mode) and (path.endswith("__pycache__") or path == ".git"):
+                return False
+            if path in wanted and (wanted[path] == _FOLDER) == stat.S_ISDIR(status.st_mode):
+                return True
+            _remove(self.top / path)
+            return False
+
+        for path, status in _walk(self.top, keep):
+            if stat.S_ISDIR(status.st_mode) or self._copies.get(path) == (_stamp(status), wanted[path]):
+                intact.add(path)
+        for path in sorted(wanted.keys() - intact):
+            with suppress(FileNotFoundError):  # deleted since the last look
+                self._write(path, wanted[path], files.get(os.path.relpath(self.top / path, self.root)))
+                self._copies[path] = _stamp((self.top / path).lstat()), wanted[path]
+        self._copies = {path: entry for path, entry in self._copies.items() if path in wanted}
+        if not self.settings.is_loose:
+            repository.mirror(self.holdings.top, self.top)
+
+    def rewritten(self) -> list[str]:
+        """The files of the copy that a tool has written to since it was laid."""
+        copies = (
+            (path, self.top / path, stamp) for path, (stamp, content) in self._copies.items() if content != _FOLDER
+        )
+        return [path for path, file, stamp in copies if not os.path.lexists(file) or _stamp(file.lstat()) != stamp]
+
+    def _contents(self, files: Files) -> dict[str, str]:
+        """The folders of the given files are real ones, so that nothing is ever written through a link."""
+        given = {self.holdings.prefix + path: _digest(data) for path, data in files.items() if data is not ABSENT}
+        absent = {self.holdings.prefix + path for path, data in files.items() if data is ABSENT}
+        folders = {str(folder): _FOLDER for path in given for folder in Path(path).parents[:-1]}
+        return {path: content for path, (_, content) in self._originals.items() if path not in absent} | folders | given
+
+    def _entry(self, path: str, holding: Holding, settled: int) -> tuple[str, str]:
+        if not isinstance(holding, File):
+            return "", _LINK + holding.target if isinstance(holding, Link) else _FOLDER
+        stamp, content = self._originals.get(path, ("", ""))
+        if stamp != _stamp(holding.status):
+            is_program = holding.status.st_mode & stat.S_IXUSR
+            content = _digest((self.holdings.top / path).read_bytes()) + ("+x" if is_program else "")
+        return _stamp(holding.status) if holding.status.st_ctime_ns < settled else "", content
+
+    def _write(self, path: str, content: str, data: bytes | None) -> None:
+        copy, original, draft = self.top / path, self.holdings.top / path, self.home / "draft"
+        if content == _FOLDER:
+            copy.mkdir()
+            return
+        draft.unlink(missing_ok=True)
+        if content.startswith(_LINK):
+            draft.symlink_to(content.removeprefix(_LINK))
+        else:
+            data = original.read_bytes() if data is None else data
+            for secret in self.settings.secrets:  # a .env file may hold the key
+                data = data.replace(secret.encode(), b"withheld")
+            draft.write_bytes(data)
+            if original.exists():
+                shutil.copymode(original, draft)
+            # mypy and .pyc files trust size and whole seconds, so no two versions may share a second.
+            second = max(time.time(), copy.lstat().st_mtime + 1) if os.path.lexists(copy) else time.time()
+            os.utime(draft, (int(second), int(second)))
+        draft.replace(copy)
+
+
+def _copy_version_files(project: Path, home: Path) -> None:
+    """Let shims choose as they do in the project. They look upwards from where a process starts, which is in `home`."""
+    for name in _VERSION_FILES:
+        (home / name).unlink(missing_ok=True)
+        for folder in (project, *project.parents):
+            with suppress(OSError):
+                shutil.copyfile(folder / name, home / name)
+                break
+
+
+def _walk(top: Path, admit: Callable[[str, os.stat_result], bool]) -> Iterator[tuple[str, os.stat_result]]:
+    folders = [""]
+    for folder in folders:
+        with suppress(PermissionError, FileNotFoundError), os.scandir(f"{top}/{folder}") as entries:
+            for entry in list(entries):
+                with suppress(FileNotFoundError):
+                    path, status = folder + entry.name, entry.stat(follow_symlinks=False)
+                    if admit(path, status):
+                        yield path, status
+                        if stat.S_ISDIR(status.st_mode):
+                            folders.append(f"{path}/")
+
+
+def _in_cache(project: Path) -> Path:
+    """Copies of projects that are gone, or have not been edited for a month, are removed."""
+    cache = user_cache() / "copies"
+    own = cache / _digest(bytes(project))
+    own.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (own / "origin").write_bytes(bytes(project))
+    for note in cache.glob("*/origin"):
+        with suppress(OSError):  # another run may be tidying too
+            is_idle = time.time() - note.stat().st_mtime > _IDLE_SECONDS
+            if is_idle or not Path(os.fsdecode(note.read_bytes())).exists():
+                _remove(note.parent)
+    return own
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        path.chmod(0o700)
+        for child in path.iterdir():
+            _remove(child)
+        path.rmdir()
+    else:
+        path.unlink()

@@ -1,0 +1,122 @@
+"""The project's tests, as one command uses them: those that it names, and those that a change needs."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from verifiers.candidate import Candidate, Files
+from verifiers.report import Report
+from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.runner import last_words
+from verifiers.sandbox.workspace import Workspace
+from verifiers.testing.batches import Batches, Trials
+from verifiers.testing.losses import explain, lost
+from verifiers.testing.reach import Reach
+from verifiers.testing.reach_cache import Chart
+from verifiers.testing.schedule import A_TEST, Audience, Schedule
+from verifiers.testing.trial import LONGEST_SECONDS, Judge, OldRuns, Trial, patience, run_if_any
+from verifiers.toolchains.base import WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
+
+_LOADING_SECONDS = 30
+
+
+class NoSuchTest(Exception):
+    pass
+
+
+class Suite:
+    def __init__(
+        self, tools: Toolchain, workspace: Workspace, memory: Memory, reach: Reach, on_activity: Callable[[str], None]
+    ) -> None:
+        self._tools, self._workspace, self._memory, self._reach = tools, workspace, memory, reach
+        self._settings, self._on_activity = workspace.settings, on_activity
+        self._old_runs = OldRuns(tools, workspace)
+
+    def required_failure(self, files: Files) -> Report | None:
+        """How the named tests fail on this code, if they do."""
+        run = self._old_runs.run(files, Selection(named=self._settings.required_tests), self._longest)
+        if run.outcomes.keys() <= {WHOLE_RUN} and not run.timed_out:
+            raise NoSuchTest(run.failures[WHOLE_RUN].message if run.outcomes else last_words(run.output))
+        failed = run.having("failed")
+        return explain(failed, run, run.seconds) if failed or run.timed_out else None
+
+    def run_required(self, candidate: Candidate) -> Trial:
+        selection = Selection(named=self._settings.required_tests)
+        old = self._old_runs.run(candidate.before, selection, self._longest)
+        limit = self._settings.test_timeout or patience(old.seconds)
+
+        def unmet(run: TestRun) -> set[str]:
+            expected = {test for test in old.outcomes if old.outcomes[test] != "skipped" and "::" in test}
+            wanting = run.having("failed") | lost(expected, old.outcomes, run, candidate.renames)
+            if wanting or run.having("passed"):
+                return wanting
+            return set(run.outcomes or selection.named)  # all were skipped, or none ran
+
+        first = last = self._tools.run_tests(candidate.after, selection, limit, candidate)
+        # A test that failed before and fails now needs no second chance.
+        if unmet(first) and (first.timed_out or not unmet(first) & old.having("failed")):
+            last = self._tools.run_tests(candidate.after, selection, limit, None)
+        return Trial(first, explain(unmet(last), last, limit) if unmet(last) else None)
+
+    def run_related(self, candidate: Candidate, surveys: Sequence[Survey]) -> Trials:
+        """Raises Unavailable."""
+        tools, budget = self._tools, self._settings.test_budget or math.inf
+        chart = Chart(tools, self._workspace, self._memory)
+        schedule = Schedule(tools, self._workspace, self._reach, chart, candidate.after)
+        chart.catch_up(candidate.before, schedule.importers)
+        deadline = time.monotonic() + budget
+        judge = Judge(tools, chart, self._old_runs, candidate, surveys, self._settings.test_timeout, deadline)
+        found = Batches(judge, schedule, self._on_activity).run()
+        if not found.failure:
+            chart.catch_up(candidate.after, schedule.importers)
+            for run in found.runs:
+                chart.learn(run, found.finished.intersection(_files_in(run, found)), candidate.after)
+        chart.save()
+        if any(outcome != "passed" for run in found.runs for outcome in run.outcomes.values()):
+            found.importers = schedule.importers(candidate.paths) if candidate.paths else schedule.files
+        found.tests_left = sum(self._tests_left_in(file, chart, found, candidate.after) for file in found.left)
+        return found
+
+    def audiences(self, candidate: Candidate, surveys: Mapping[int, Survey], found: Trials) -> dict[int, Audience]:
+        """Who could have judged these regions, by their numbers. A change with no region is number 0."""
+        chart = Chart(self._tools, self._workspace, self._memory)
+        schedule = Schedule(self._tools, self._workspace, self._reach, chart, candidate.after)
+        if not candidate.regions:
+            return {0: schedule.audience(candidate, None, "", found.finished)}
+        audiences = {}
+        for number, survey in surveys.items():
+            audience = schedule.audience(candidate, candidate.regions[number], survey.entry, found.finished)
+            hitters = {file_of(test) for run in found.runs for test in run.hits.get(survey.entry, ()) if test}
+            audiences[number] = replace(audience, related=audience.related | hitters)
+        return audiences
+
+    def can_load(self, file: str, files: Files) -> bool:
+        if not self._tools.can_select_tests:
+            return True
+        listing = Selection(only=frozenset([file]), just=frozenset())
+        run = self._old_runs.run(files, listing, _LOADING_SECONDS)
+        tests = (*run.listed, *run.outcomes)
+        return run.timed_out or any(test.startswith(f"{file}::") for test in tests)
+
+    def run_probed(self, candidate: Candidate, selection: Selection, usual_seconds: float) -> TestRun:
+        """For evidence alone."""
+        selection = selection if self._tools.can_select_tests else Selection()
+        return run_if_any(self._tools, candidate.after, selection, patience(usual_seconds), candidate)
+
+    @property
+    def _longest(self) -> float:
+        return self._settings.test_timeout or LONGEST_SECONDS
+
+    def _tests_left_in(self, file: str, chart: Chart, found: Trials, files: Files) -> int:
+        """Of a file that was never collected, by the look of it."""
+        listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
+        if tests := listed or chart.passed_in(file):
+            return len(set(tests).difference(*(run.outcomes for run in found.runs)))
+        return len(A_TEST.findall(self._workspace.read(file, files)))
+
+
+def _files_in(run: TestRun, found: Trials) -> set[str]:
+    """A file with no tests counts for the last run."""
+    seen = {file_of(test) for its in found.runs for test in its.outcomes}
+    return {*map(file_of, run.outcomes), *(found.finished - seen if run is found.runs[-1] else ())}

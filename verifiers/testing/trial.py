@@ -1,0 +1,249 @@
+"""One run of tests on the candidate, and whether what it lost is the candidate's fault.
+
+The old code runs only for what is in doubt. A test counts against a change if the old code passes it, and the
+new code loses it again without probes, and does not then pass it three times in a row.
+"""
+
+import math
+import re
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from verifiers.candidate import Candidate, Files
+from verifiers.report import Diagnostic, NoTests, Report, Unavailable
+from verifiers.sandbox.workspace import Workspace
+from verifiers.testing.losses import Standard, explain, is_known_to_pass, lost, renamed
+from verifiers.testing.reach_cache import Chart
+from verifiers.toolchains.base import (
+    NO_TEST,
+    UNFINISHED,
+    WHOLE_COMMAND,
+    WHOLE_RUN,
+    Selection,
+    Survey,
+    TestRun,
+    Toolchain,
+    file_of,
+)
+
+LONGEST_SECONDS = 900.0  # for a run of which nothing is known
+_GRACE_SECONDS, _SLOWDOWN = 20, 4
+_PASSES_TO_RECOVER = 3
+_FIRST_LOOK = 3  # failures that are tried alone, before all of them are
+
+
+@dataclass(frozen=True)
+class Trial:
+    run: TestRun
+    failure: Report | None = None
+    unsteady: Collection[str] = ()  # lost once only
+    old_failures: Mapping[str, Diagnostic] = field(default_factory=dict)  # the old code fails them too
+    new_failures: Collection[str] = ()  # that are let through
+    stuck: str = ""  # the test that was running when the time was up
+
+
+def patience(usual_seconds: float) -> float:
+    return _GRACE_SECONDS + _SLOWDOWN * usual_seconds
+
+
+def run_if_any(
+    tools: Toolchain, files: Files, selection: Selection, timeout: float, probed: Candidate | None
+) -> TestRun:
+    """For the old code: the change may bring the project's first tests."""
+    try:
+        return tools.run_tests(files, selection, timeout, probed)
+    except NoTests:
+        return TestRun(
+            outcomes={}, failures={}, hits={}, is_attributed=True, durations={}, seconds=0, timed_out=False, output=""
+        )
+
+
+class OldRuns:
+    """Runs of the old code, which the rounds of one command share."""
+
+    def __init__(self, tools: Toolchain, workspace: Workspace) -> None:
+        self._tools, self._workspace = tools, workspace
+        self._tree, self._runs = "", dict[Selection, TestRun]()
+
+    def run(self, files: Files, selection: Selection, timeout: float) -> TestRun:
+        if (tree := self._workspace.fingerprint(files)) != self._tree:
+            self._tree, self._runs = tree, {}
+        if selection not in self._runs or self._runs[selection].timed_out:
+            self._runs[selection] = run_if_any(self._tools, files, selection, timeout, None)
+        return self._runs[selection]
+
+
+@dataclass
+class Judge:
+    tools: Toolchain
+    chart: Chart
+    old_runs: OldRuns
+    candidate: Candidate
+    surveys: Sequence[Survey]
+    test_timeout: float | None
+    deadline: float  # of the test budget
+
+    def run(self, selection: Selection, limit: float, until: float = math.inf) -> Trial:
+        """A run that passes `limit` is suspected of hanging. At the deadline, or `until`, it is only cut short."""
+        limit = self.test_timeout or limit
+        allowed = min(limit, min(self.deadline, until) - time.monotonic())
+        first = self.tools.run_tests(self.candidate.after, selection, allowed, self.candidate)
+        if not first.timed_out:
+            return self._weigh(first, selection)
+        if allowed < limit:
+            return self._cut_short(first, selection)
+        plain = _plain(selection)
+        control = self.old_runs.run(self.candidate.before, plain, limit)
+        if control.timed_out and self.test_timeout:
+            raise Unavailable("the tests time out without the edit too; see --test-timeout")
+        if control.timed_out and limit >= LONGEST_SECONDS:
+            return self._cut_short(first, selection)
+        if control.timed_out or self._limit(control) > 2 * limit:  # it was the limit that was wrong
+            self.deadline += first.seconds + control.seconds
+            return self.run(selection, LONGEST_SECONDS if control.timed_out else self._limit(control), until)
+        again = self.tools.run_tests(self.candidate.after, plain, self._limit(control), None)
+        if again.timed_out:
+            return Trial(first, explain((), again, self._limit(control)))
+        return self._weigh(replace(again, blind_spot="they finish in time only without probes"), plain)
+
+    def _cut_short(self, first: TestRun, selection: Selection) -> Trial:
+        """An endless loop looks just like a slow test, unless the old code is done in a fraction of the time."""
+        stuck = [test for test, failure in first.failures.items() if failure == UNFINISHED]
+        scope = self._narrowed(selection, stuck) if stuck else _plain(selection)
+        waited = first.seconds - sum(first.durations.values())
+        if (fraction := (waited - _GRACE_SECONDS) / _SLOWDOWN) > 1:
+            control = self.old_runs.run(self.candidate.before, scope, fraction)
+            if not control.timed_out:
+                again = self.tools.run_tests(self.candidate.after, scope, patience(control.seconds), None)
+                if again.timed_out:
+                    return Trial(first, explain((), again, patience(control.seconds)))
+        outcomes = {test: outcome for test, outcome in first.outcomes.items() if test not in stuck}
+        return replace(self._weigh(replace(first, outcomes=outcomes), selection), stuck=min(stuck, default=""))
+
+    def _weigh(self, first: TestRun, selection: Selection) -> Trial:
+        failed, trial = first.having("failed"), Trial(first)
+        for scope, is_complete in self._scopes(first, selection):
+            control = self.old_runs.run(self.candidate.before, scope, self.test_timeout or LONGEST_SECONDS)
+            if control.timed_out:
+                raise Unavailable("the tests time out without the edit; see --test-timeout")
+            standard = self._standard(control)
+            if suspects := standard.missed_by(_within(first, scope), self.candidate.renames):
+                again = self.tools.run_tests(self.candidate.after, scope, self._limit(control), None)
+                guilty = suspects & standard.missed_by(again, self.candidate.renames)
+                if guilty and not self._recovers(guilty, scope, standard, again):
+                    return Trial(first, explain(guilty, again, self._limit(control), failed))
+            new = failed & standard.new_in(first, self.candidate.renames) - suspects
+            old = {test: first.failures[test] for test in failed - suspects - new}
+            trial = Trial(first, unsteady=suspects, old_failures=old, new_failures=new)
+            differently = {t for t in old if t in control.failures and _gist(old[t]) != _gist(control.failures[t])}
+            if is_complete and not suspects and not old:
+                break  # or else they may need the company in which they first ran
+        else:
+            # A failure can leave things behind, such as a table, that then fail the old code as well.
+            if trial.old_failures and (guilty := {test for test in differently if self._is_expected(test, first)}):
+                return Trial(first, explain(guilty, first, first.seconds))
+        return replace(trial, run=self._with_evidence(first, selection))
+
+    def _recovers(self, tests: set[str], scope: Selection, standard: Standard, last: TestRun) -> bool:
+        """Whether tests that were lost twice go on to pass steadily, as one that is timed does after a busy moment."""
+        if last.timed_out or last.seconds > _GRACE_SECONDS:
+            return False
+        for _ in range(_PASSES_TO_RECOVER):
+            run = self.tools.run_tests(self.candidate.after, scope, self._limit(standard.control), None)
+            if run.timed_out or tests & standard.missed_by(run, self.candidate.renames):
+                return False
+        return True
+
+    def _scopes(self, first: TestRun, selection: Selection) -> Iterator[tuple[Selection, bool]]:
+        """Ever wider selections in which to compare, each with whether it holds all that is in doubt."""
+        failed, doubted = first.having("failed"), self._files_in_doubt(first, selection)
+        if not failed and not doubted:
+            return
+        scopes = []
+        if self.tools.can_select_tests and failed.isdisjoint((WHOLE_RUN, WHOLE_COMMAND)):
+            if failed:
+                quickest = min(map(file_of, failed), key=lambda file: (first.durations.get(file, 0), file))
+                few = sorted(test for test in failed if file_of(test) == quickest)[:_FIRST_LOOK]
+                scopes.append(self._narrowed(selection, few))
+            passed = first.having("passed")
+            unpassed = [test for test in (*first.outcomes, *first.listed) if test not in passed]
+            in_doubt = doubted.union(map(file_of, failed))
+            scopes.append(self._narrowed(selection, [t for t in unpassed if file_of(t) in in_doubt], in_doubt))
+        # If the whole did not finish, it would not this time either.
+        wider = [replace(scope, just=None) for scope in scopes[-1:]] if first.timed_out else [_plain(selection)]
+        distinct = list(dict.fromkeys([*scopes, *wider]))
+        yield from ((scope, scope in [*scopes[-1:], *wider]) for scope in distinct)
+
+    def _narrowed(self, selection: Selection, tests: Collection[str], files: Collection[str] = ()) -> Selection:
+        if not self.tools.can_select_tests:
+            return _plain(selection)
+        only = frozenset([*files, *map(file_of, tests)])
+        # A file that did not load names no tests, and a renamed test had another id.
+        is_by_test = all("::" in test for test in tests) and not self.candidate.renames
+        return Selection(only=only, just=frozenset(tests) if is_by_test else None)
+
+    def _files_in_doubt(self, run: TestRun, selection: Selection) -> set[str]:
+        """Those in which a test may have been skipped, or have gone missing, because of the change."""
+        if run.timed_out:
+            return set()
+        hitters = {test for survey in self.surveys for test in run.hits.get(survey.entry, ())}
+        is_run_early = run.is_attributed and (NO_TEST in hitters or any(s.changes_loading for s in self.surveys))
+        skipped = {test for test in run.having("skipped") if test in hitters or not run.is_attributed}
+        unrun = {test for test in run.listed if test not in run.outcomes}
+        empty = {test for test in run.having("passed") if "::" not in test and test != WHOLE_COMMAND}
+        signs, doubted = {*map(file_of, skipped | unrun | empty)}, set()
+        for file in {*map(file_of, run.outcomes), *map(file_of, unrun), *self._asked_for(selection)}:
+            if (expected := self.chart.passed_in(file)) is not None:
+                is_in_doubt = bool(lost(expected, expected, run, self.candidate.renames))
+            else:
+                is_in_doubt = is_run_early or file in signs or file in self.candidate.written_paths
+            if is_in_doubt and file not in (WHOLE_RUN, WHOLE_COMMAND) and not self.candidate.may_drop_tests_of(file):
+                doubted.add(file)
+        return doubted
+
+    def _asked_for(self, selection: Selection) -> Collection[str]:
+        if selection.only is not None:
+            return selection.only
+        return {*self.tools.test_files(self.candidate.after), *self.chart.files} - selection.skip
+
+    def _standard(self, control: TestRun) -> Standard:
+        # One who writes whole files may well write a test before the code that satisfies it.
+        writes_files = any(region.kind == "file" for region in self.candidate.regions)
+        return Standard(control, writes_files and not self.candidate.renames, self.candidate.may_drop_tests_of)
+
+    def _is_expected(self, test: str, run: TestRun) -> bool:
+        expected = self.chart.passed_in(file_of(test)) or ()
+        return is_known_to_pass(test, [renamed(old, self.candidate.renames) for old in expected], run)
+
+    def _with_evidence(self, first: TestRun, selection: Selection) -> TestRun:
+        """What a failing test runs is no evidence, and only a run without it can tell the two apart."""
+        failed = frozenset(test for test in first.having("failed") if "::" in test)
+        if first.is_attributed or first.timed_out or not failed or not first.having("passed"):
+            return first
+        alone = replace(selection, without=failed)
+        witness = self.tools.run_tests(self.candidate.after, alone, self._limit(first), self.candidate)
+        return replace(first, hits=witness.hits, blind_spot=witness.blind_spot)
+
+    def _limit(self, usual: TestRun) -> float:
+        return self.test_timeout or patience(usual.seconds)
+
+
+def _plain(selection: Selection) -> Selection:
+    return replace(selection, traces=False)
+
+
+def _within(run: TestRun, scope: Selection) -> TestRun:
+    """Without the failures that a run of this scope says nothing about."""
+
+    def is_in_scope(test: str) -> bool:
+        is_in_files = scope.only is None or file_of(test) in scope.only or test == WHOLE_RUN
+        return is_in_files and (scope.just is None or test in scope.just)
+
+    outcomes = {test: outcome for test, outcome in run.outcomes.items() if outcome != "failed" or is_in_scope(test)}
+    return replace(run, outcomes=outcomes, listed={*run.listed, *run.outcomes})
+
+
+def _gist(failure: Diagnostic) -> str:
+    """Its kind of error: the rest may hold an address, a time or a path."""
+    return re.split(r"[:\d]", failure.message)[0]
