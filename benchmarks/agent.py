@@ -17,7 +17,7 @@ from caveman_refactor.agent.loop import Agent, Ending
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.config.options import Options
 from caveman_refactor.events import Unattended
-from caveman_refactor.job import Subject
+from caveman_refactor.job import Job
 from caveman_refactor.llm import Completion, Model, Request
 from caveman_refactor.llm.choose import open_models
 from caveman_refactor.llm.tokens import estimate
@@ -41,7 +41,7 @@ class Script:
         return Completion(reply, "stop", Usage(size(request.messages), estimate(reply)))
 
 
-def attempt(errand: Errand, project: Project, task: Subject, model: Model) -> tuple[Usage, str, int, bool]:
+def attempt(errand: Errand, project: Project, task: Job, model: Model) -> tuple[Usage, str, int, bool]:
     with open_writer(project) as writer:
         agent = Agent(Toolbox(project, writer, Options(yes=True)), model, Conversation(project))
         agent.begin(f"Change {task.target.short_name} to: {errand.instruction}")  # the file is for it to find
@@ -57,7 +57,7 @@ def attempt(errand: Errand, project: Project, task: Subject, model: Model) -> tu
     )
 
 
-def scripted(errand: Errand, project: Project, task: Subject) -> list[object]:
+def scripted(errand: Errand, project: Project, task: Job) -> list[object]:
     function, package = task.target, Path(task.target.path).parent
     new = function.text.replace(*errand.solution, 1)
     edit = f"ACTION: edit_function\nTARGET: {task.typed}\n```\n{new}```"
@@ -78,7 +78,7 @@ def scripted(errand: Errand, project: Project, task: Subject) -> list[object]:
     return [function.name, usage.prompt_tokens, sum(size(rival[: len(r.messages)]) for r in script.requests)]
 
 
-def each() -> Iterator[tuple[Errand, Project, Subject]]:
+def each() -> Iterator[tuple[Errand, Project, Job]]:
     for errand in errands():
         with tempfile.TemporaryDirectory() as folder:
             yield errand, *errand.set_up(Path(folder))

@@ -11,7 +11,7 @@ from textwrap import indent
 
 from benchmarks.common import FIXTURES
 from caveman_refactor.events import Unattended
-from caveman_refactor.job import Subject
+from caveman_refactor.job import Job
 from caveman_refactor.project import Project
 from indexer.index.lookup import find_target
 
@@ -38,15 +38,15 @@ class Errand:
     solution: Sequence[str]
     bug: Sequence[str] = ("", "")
 
-    def set_up(self, folder: Path) -> tuple[Project, Subject]:
+    def set_up(self, folder: Path) -> tuple[Project, Job]:
         fixture, _, target = self.target.partition("/")
         root = shutil.copytree(FIXTURES / fixture, folder / fixture)
         file = root / target.partition("::")[0]
         file.write_text(file.read_text().replace(*self.bug, 1))
         project = Project.open(root, {"python": sys.executable}, Unattended())
-        return project, Subject(target, self.instruction, find_target(project.codebase, target, root)[1])
+        return project, Job(target, self.instruction, find_target(project.codebase, target, root)[1])
 
-    def is_solved(self, root: Path, task: Subject) -> bool:
+    def is_solved(self, root: Path, task: Job) -> bool:
         """The hidden test passes, and so does the project's own suite."""
         test = _JUDGE.format(
             preamble=_PREAMBLES[root.name],

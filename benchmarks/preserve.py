@@ -25,7 +25,7 @@ from indexer.index.lookup import find_target
 from indexer.source.target import Target
 from tests.endpoint import Endpoint
 
-Subject = tuple[Path, Target, str]  # its project, and the calls that tell whether an edit differs
+Job = tuple[Path, Target, str]  # its project, and the calls that tell whether an edit differs
 
 _WITNESS = """
 import collections.abc, importlib, itertools, json, resource, signal, sys
@@ -73,18 +73,16 @@ def verdict(root: Path, function: Target, text: str, endpoint: Endpoint) -> str:
     return result.checks[3].outcome
 
 
-def edits(
-    subjects: list[Subject], make: Callable[[str], list[str]], chance: random.Random
-) -> Iterator[tuple[Subject, str]]:
+def edits(jobs: list[Job], make: Callable[[str], list[str]], chance: random.Random) -> Iterator[tuple[Job, str]]:
     """In turns, so that a long function does not supply most of them. When they run out, each is edited again."""
-    pools = [[(subject, text) for text in make(subject[1].text)] for subject in subjects]
+    pools = [[(job, text) for text in make(job[1].text)] for job in jobs]
     turns = [(n, edit) for pool in pools for n, edit in enumerate(chance.sample(pool, len(pool)))]
     once = [edit for _, edit in sorted(turns, key=lambda turn: turn[0])]
     yield from once
-    yield from ((subject, again) for subject, text in once for again in make(text)[-1:])
+    yield from ((job, again) for job, text in once for again in make(text)[-1:])
 
 
-def measure(chosen: Iterator[tuple[Subject, str]], should_differ: bool, count: int, endpoint: Endpoint) -> list[int]:
+def measure(chosen: Iterator[tuple[Job, str]], should_differ: bool, count: int, endpoint: Endpoint) -> list[int]:
     counts = Counter[str]()
     while counts.total() - counts["stopped earlier"] < count:
         (root, function, calls), text = next(chosen)
@@ -97,7 +95,7 @@ def measure(chosen: Iterator[tuple[Subject, str]], should_differ: bool, count: i
     return [counts[name] for name in ("stopped earlier", "failed", "passed", "skipped")]
 
 
-def subjects_in(roots: dict[str, Path]) -> list[Subject]:
+def jobs_in(roots: dict[str, Path]) -> list[Job]:
     listed = tomllib.loads(Path(__file__).with_name("pure_functions.toml").read_text())
     return [
         (root, find_target(Codebase(root, sys.executable), target, root)[1], calls)
@@ -111,9 +109,9 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=100, help="of mutants, and of equivalent rewrites")
     count, chance = parser.parse_args().count, random.Random(0)
     with tempfile.TemporaryDirectory() as folder, Endpoint() as endpoint:
-        subjects = subjects_in(set_up(Path(folder)))
+        jobs = jobs_in(set_up(Path(folder)))
         rows = [
-            [kind, *measure(edits(subjects, make, chance), make is mutants, count, endpoint)]
+            [kind, *measure(edits(jobs, make, chance), make is mutants, count, endpoint)]
             for kind, make in (("mutants", mutants), ("equivalent rewrites", equivalents))
         ]
     table(["edits", "stopped by mypy or tests, not counted", "refused", "passed", "not comparable"], rows)

@@ -12,7 +12,7 @@ from caveman_refactor.edit.session import open_session
 from caveman_refactor.edit.task import Task
 from caveman_refactor.errors import EXPECTED, UsageError
 from caveman_refactor.events import Unattended
-from caveman_refactor.job import Subject, require_instruction
+from caveman_refactor.job import Job, require_instruction
 from caveman_refactor.llm.choose import open_models
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result, failed_with
@@ -77,23 +77,23 @@ def fix(
 def fix_in(project: Project, options: Options, typed: str, instruction: str) -> Result:
     seen, (target, *also) = find_targets(project, typed, options)
     require_instruction(instruction)
-    subject = Subject(typed, instruction, target)
-    new_name = "" if also else name_asked_for(subject)
+    job = Job(typed, instruction, target)
+    new_name = "" if also else name_asked_for(job)
     if new_name:
         options = replace(options, preserve=False)  # the function's code stays as it is
     with ExitStack() as stack:
         writer = stack.enter_context(open_writer(project))
         session = stack.enter_context(open_session(project, writer, options, seen))
         if new_name:
-            return run(session, Rename(session, subject, seen[target.path], new_name))
+            return run(session, Rename(session, job, seen[target.path], new_name))
         models = stack.enter_context(open_models(project))
         if options.callers:
             from caveman_refactor.tasks.callers import WithCallers
 
-            code: Task = WithCallers(session, subject, seen[target.path], models)
+            code: Task = WithCallers(session, job, seen[target.path], models)
         else:
             session.prepare()
-            code = Fix(session, subject, seen, models, also)
+            code = Fix(session, job, seen, models, also)
         return run(session, with_tests(session, code, [target, *also], models))
 
 
@@ -109,7 +109,7 @@ def apply(project: Project, writer: Writer, options: Options, past: Run) -> Resu
         change = replace(change, prove=False)  # the user has been told, and wants it all the same
     if options.preserve:
         require_one_function("--preserve", [part.target for part in change.parts])
-    subject = Subject(past.target, past.instruction, past.definition)
-    task = Given(subject, change, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
+    job = Job(past.target, past.instruction, past.definition)
+    task = Given(job, change, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
     with open_session(project, writer, options, {part.target.path for part in change.parts}) as session:
         return run(session, Sifting(session, task))

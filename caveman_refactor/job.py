@@ -12,7 +12,7 @@ from verifiers.settings import FinderCommand
 
 
 @dataclass(frozen=True)
-class Change:
+class Proposal:
     """Its parts land together, or not at all."""
 
     parts: Sequence[Part]
@@ -39,7 +39,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Subject:
+class Job:
     """What a run is about, and what the journal lists it under."""
 
     typed: str  # the target in the user's spelling

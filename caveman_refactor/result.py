@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from caveman_refactor.errors import Conflict, EndpointError, explain
-from verifiers.report import Evidence, Gap, Outcome, Proof
+from verifiers.report import CheckStatus, Evidence, Gap, Proof
 from verifiers.settings import TIERS
 
 Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "conflict", "error"]
@@ -37,7 +37,7 @@ class Usage:
 @dataclass(frozen=True)
 class Check:
     name: str
-    outcome: Outcome
+    outcome: CheckStatus
     detail: str
 
 

@@ -30,7 +30,7 @@ def report_of(project, command):
     candidate = Candidate({"m.py": OLD.encode()}, {"m.py": NEW.encode()}, (region,))
     with opened(project, check_command=command) as verifier:
         verifier.look()
-        return CheckCommand(verifier.bench).check(verifier.bench.tools_for("m.py"), candidate, Verdict({}))
+        return CheckCommand(verifier.context).check(verifier.context.tools_for("m.py"), candidate, Verdict({}))
 
 
 def script(code):
@@ -151,7 +151,7 @@ RUFF = {"ruff.toml": 'lint.select = ["F"]'}
 def test_a_check_that_nothing_runs_is_named(project, path, files, named):
     project.write_all({path: "", **files})
     with opened(project) as verifier:
-        assert checks_not_run(verifier.bench, [path]) == named
+        assert checks_not_run(verifier.context, [path]) == named
 
 
 @pytest.mark.parametrize(("settings", "last"), [({}, "other-checks"), ({"check_command": "true"}, "check_command")])

@@ -14,7 +14,7 @@ from tests.project import Project
 from tests.test_toolchains import attempt, needs_go, needs_node
 from tests.test_verdicts import DOUBLE, TEST
 from verifiers.report import Unavailable
-from verifiers.sandbox.confinement import CannotFence, Isolation, NoFence
+from verifiers.sandbox.confinement import Isolation, NoSandbox, SandboxUnavailable
 from verifiers.sandbox.processes import ProcessTree
 from verifiers.sandbox.runner import Runner
 
@@ -25,7 +25,7 @@ HOARD = "import time; hoard = b'x' * 300_000_000; time.sleep(60)"
 def has_namespaces():
     try:
         Isolation(has_network=False).require()
-    except CannotFence:
+    except SandboxUnavailable:
         return False
     return True
 
@@ -90,7 +90,7 @@ def test_a_project_that_is_the_temporary_folder_gets_the_reason(calc, model):
 
 @needs_namespaces
 def test_an_isolated_program_starts_as_any_other_does(tmp_path):
-    plain, isolated = (Runner([], lambda: False, NoFence(Isolation(network))) for network in (True, False))
+    plain, isolated = (Runner([], lambda: False, NoSandbox(Isolation(network))) for network in (True, False))
     for argv in (["env"], ["grep", "SigIgn", "/proc/self/status"], ["ls", "/proc/self/fd"]):
         assert isolated.run(argv, tmp_path, 60, {"LANG": "C"}) == plain.run(argv, tmp_path, 60, {"LANG": "C"})
     with pytest.raises(Unavailable, match="cannot run no-such-program: No such file"):
@@ -156,14 +156,14 @@ def test_so_is_node(tmp_path, model):
 
 def test_a_tool_that_goes_over_gives_no_answer(tmp_path):
     with pytest.raises(Unavailable, match="went over the memory_limit of 100 MB"):
-        Runner([], lambda: False, NoFence(), memory_limit=100).run([sys.executable, "-c", HOARD], tmp_path, 60)
+        Runner([], lambda: False, NoSandbox(), memory_limit=100).run([sys.executable, "-c", HOARD], tmp_path, 60)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
 def test_memory_that_forked_workers_share_counts_once(tmp_path):
     forks = "import os, time; hoard = b'x' * 60_000_000; os.fork(); os.fork(); time.sleep(0.5)"
     assert (
-        Runner([], lambda: False, NoFence(), memory_limit=150).run([sys.executable, "-c", forks], tmp_path, 60).code
+        Runner([], lambda: False, NoSandbox(), memory_limit=150).run([sys.executable, "-c", forks], tmp_path, 60).code
         == 0
     )
 

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from verifiers.candidate import Case
 
-Outcome = Literal["passed", "failed", "skipped"]
+CheckStatus = Literal["passed", "failed", "skipped"]
 Evidence = Literal["untested", "partly-tested", "tested"]
 LEVELS: tuple[Evidence, ...] = get_args(Evidence)  # the least first
 
@@ -70,7 +70,7 @@ class Coverage:
     gap: Gap | None = None  # tests that could reach the region did not get to judge it
 
 
-Standing = Literal[
+CaseStatus = Literal[
     "witness",  # it shows what the change does
     "holds",  # it passes, and shows nothing more
     "disputes",  # it fails on the new code, and either may be wrong
@@ -79,18 +79,18 @@ Standing = Literal[
 
 
 @dataclass(frozen=True)
-class Ruling:
+class CaseResult:
     """On one of the change's own tests."""
 
     case: Case
-    standing: Standing
+    status: CaseStatus
     ids: tuple[str, ...] = ()  # of a witness, those that show it
     reason: str = ""
     needs_a_new_name: bool = False  # the old code fails it for that alone, whatever it asserts
 
     @property
     def is_against(self) -> bool:
-        return self.standing in ("disputes", "unfit")
+        return self.status in ("disputes", "unfit")
 
 
 @dataclass(frozen=True)
@@ -130,13 +130,13 @@ class Proof:
 class Report:
     """What one checker says of a candidate."""
 
-    outcome: Outcome
+    outcome: CheckStatus
     detail: str  # for a person, and for the model
     diagnostics: tuple[Diagnostic, ...] = ()
     coverage: tuple[Coverage, ...] = ()  # for each region, from a checker that knows
     still_failing: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()  # the tests that it failed for; then others that failed, perhaps of old
-    rulings: tuple[Ruling, ...] = ()
+    case_results: tuple[CaseResult, ...] = ()
     weakened: tuple[Weakened, ...] = ()
     rests_on_coverage: bool = False  # it passed only for those regions that a test ran
     gap: Gap | None = None  # for the whole candidate; each region's own is in its coverage
@@ -154,8 +154,8 @@ class Verdict:
     proof: Proof | None = None
 
     @property
-    def rulings(self) -> tuple[Ruling, ...]:
-        return tuple(ruling for report in self.reports.values() for ruling in report.rulings)
+    def case_results(self) -> tuple[CaseResult, ...]:
+        return tuple(case_result for report in self.reports.values() for case_result in report.case_results)
 
     @property
     def failure(self) -> Report | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 Tier = Literal["syntax", "types", "tests"]
-Sandbox = Literal["auto", "required", "off"]
+SandboxMode = Literal["auto", "required", "off"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 
 

@@ -12,7 +12,7 @@ from caveman_refactor.config.options import Options
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import UsageError
 from verifiers.report import Unavailable
-from verifiers.sandbox.confinement import NoFence
+from verifiers.sandbox.confinement import NoSandbox
 from verifiers.sandbox.runner import Runner
 
 SECONDS = 30
@@ -55,7 +55,7 @@ def run(toolbox: Toolbox, command: str, permits: Callable[[str], bool]) -> str:
     try:
         project = toolbox.project
         # These are not checks: the user has listed or allowed each, to work in the project itself.
-        runner = Runner(project.settings.secrets, lambda: project.observer.is_cancelled, NoFence())
+        runner = Runner(project.settings.secrets, lambda: project.observer.is_cancelled, NoSandbox())
         done = runner.run(argv or words, project.root, SECONDS)
     except Unavailable as error:
         raise UsageError(str(error)) from None

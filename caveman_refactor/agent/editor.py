@@ -15,7 +15,7 @@ from caveman_refactor.edit.permissions import allowed_by
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import UsageError
-from caveman_refactor.job import Change, Subject
+from caveman_refactor.job import Job, Proposal
 from caveman_refactor.prompt.reply import code_blocks
 from caveman_refactor.result import Result
 from caveman_refactor.tasks.given import Given
@@ -93,12 +93,12 @@ class Editor:
             require_one_function("preserve", [part.target for part in code])
         can_be_proven = is_source(code[0].target.path) and not all(is_test(part.target.path) for part in code)
         prove = can_be_proven and (toolbox.project.settings.prove if prove is None else prove)
-        change = Change(code, options.allow, options.preserve, self._bundle.seen, tests=tests, prove=prove)
+        change = Proposal(code, options.allow, options.preserve, self._bundle.seen, tests=tests, prove=prove)
         change = replace(change, is_by_small_model=toolbox.serves_small_model)
         paths = [part.target.path for part in change.all_parts]
         with open_session(toolbox.project, toolbox.writer, options, paths, toolbox.batch) as session:
-            subject = Subject(self._bundle.typed, self._instruction, code[0].target)
-            return run(session, Given(subject, change, notes=list(self._bundle.weakenings(code))))
+            job = Job(self._bundle.typed, self._instruction, code[0].target)
+            return run(session, Given(job, change, notes=list(self._bundle.weakenings(code))))
 
     def _write(self, source: Source, text: str) -> None:
         if is_source(source.path):

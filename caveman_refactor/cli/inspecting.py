@@ -182,6 +182,6 @@ def doctor(call: Call) -> int:
     )
     code = 0
     for remark in examine(call.project):
-        call.terminal.line((f"{remark.subject:<9}", "red" if remark.exit_code else "green"), remark.text)
+        call.terminal.line((f"{remark.job:<9}", "red" if remark.exit_code else "green"), remark.text)
         code = max(code, remark.exit_code)
     return code

@@ -21,7 +21,7 @@ from indexer.codebase import LANGUAGES
 from verifiers.report import counted
 
 if TYPE_CHECKING:
-    from caveman_refactor.job import Subject
+    from caveman_refactor.job import Job
 
 
 class Missing(StrEnum):
@@ -161,7 +161,7 @@ def _show_left(call: Call, places: Sequence[str]) -> None:
         call.terminal.line((remark, "dim"), to=stream_of(call))
 
 
-def _about_findings(items: "Sequence[Subject]", left: int, results: Sequence[Result], has_finder: bool) -> str:
+def _about_findings(items: "Sequence[Job]", left: int, results: Sequence[Result], has_finder: bool) -> str:
     findings = {item.typed: len(item.rules) for item in items}
     if not (total := sum(findings.values()) + left):
         return "The finder has no findings." if has_finder else "No findings were read."
@@ -181,7 +181,7 @@ def _skips_the_finder(result: Result) -> bool:
     return any(check.name == "finder" and check.outcome == "skipped" for check in result.checks)
 
 
-def _plan(call: Call, items: "Sequence[Subject]") -> int:
+def _plan(call: Call, items: "Sequence[Job]") -> int:
     from caveman_refactor.llm.tokens import estimate
     from caveman_refactor.prompt.brief import size
     from caveman_refactor.prompt.code import Prompt

@@ -66,12 +66,12 @@ def show_result(
     )
 
 
-def show_checks(terminal: Terminal, checks: Sequence[Check], is_fenced: bool) -> None:
+def show_checks(terminal: Terminal, checks: Sequence[Check], is_sandboxed: bool) -> None:
     width = max([10, *(len(check.name) + 1 for check in checks)])
     for check in checks:
         outcome = check.outcome if check.outcome == "passed" else check.outcome.upper()
         terminal.line(check.name.ljust(width), (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
-    if any(check.outcome == "passed" for check in checks) and not is_fenced:
+    if any(check.outcome == "passed" for check in checks) and not is_sandboxed:
         terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write to your files")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from caveman_refactor.errors import UsageError
-from indexer.languages.permits import Leave
+from indexer.languages.permits import AllowKind
 from verifiers.settings import FinderCommand
 
 UNCHECKED = "unchecked"
@@ -30,7 +30,7 @@ class Options:
 
 def allow_list(words: Sequence[str]) -> list[str]:
     """Split and check the values of --allow."""
-    values, kinds = [value.strip() for word in words for value in word.split(",")], (UNCHECKED, *get_args(Leave))
+    values, kinds = [value.strip() for word in words for value in word.split(",")], (UNCHECKED, *get_args(AllowKind))
     for value in values:
         if value not in kinds and not re.fullmatch(r"@[\w.:$#]+", value):
             raise UsageError(f"--allow must be one of {', '.join(kinds)}, or a name such as @cache, not {value!r}.")

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from verifiers.report import Evidence
-from verifiers.settings import Sandbox, Tier
+from verifiers.settings import SandboxMode, Tier
 
 Wire = Literal["chat", "responses"]
 _SHORTEST_SECRET = 12  # shorter ones are placeholders such as "ollama", and common words in code
@@ -144,7 +144,7 @@ class Settings:
     format_command: tuple[str, ...] | None = _setting(None, _words)
     lint_command: tuple[str, ...] | None = _setting(None, _words)
     check_command: tuple[str, ...] = _setting((), _words)
-    sandbox: Sandbox = _setting("auto", _choice(Sandbox))
+    sandbox: SandboxMode = _setting("auto", _choice(SandboxMode))
     network: bool = _setting(True, _switch)
     memory_limit: int = _setting(4096, _number(int, 0))
     exclude: tuple[str, ...] = _setting((), _paths)

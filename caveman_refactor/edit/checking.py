@@ -12,9 +12,9 @@ from caveman_refactor.project import Project
 from caveman_refactor.project.interpreter import interpreter_beside
 from caveman_refactor.project.roots import is_loose
 from indexer.index.files import Ignored
-from verifiers.sandbox.baselines import Memory
-from verifiers.sandbox.confinement import CannotFence, Fence, Isolation, Landlock, NoFence, go_folders
-from verifiers.sandbox.copy_plan import Holdings
+from verifiers.sandbox.baselines import Cache
+from verifiers.sandbox.confinement import Isolation, Landlock, NoSandbox, Sandbox, SandboxUnavailable, go_folders
+from verifiers.sandbox.copy_plan import CopyPlan
 from verifiers.sandbox.repository import top_of
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace, claim_home
@@ -31,31 +31,31 @@ def open_verifier(
 
     settings, root = _check_settings(project, options, paths), project.root
     project.observer.tell(Event("trace", f"PYTHONHASHSEED for tests, unless you have set it: {settings.hash_seed}"))
-    with claim_home(root, project.state) as home, closing(_fence(project, home, paths)) as fence:
-        holdings = Holdings(top_of(root), root, settings, fence, paths, Ignored(root))
-        with closing(Workspace(home, holdings, settings)) as workspace:
-            memory, reach = Memory(project.state / "baselines"), IndexReach(project, settings.is_loose)
+    with claim_home(root, project.state) as home, closing(_sandbox(project, home, paths)) as sandbox:
+        copy_plan = CopyPlan(top_of(root), root, settings, sandbox, paths, Ignored(root))
+        with closing(Workspace(home, copy_plan, settings)) as workspace:
+            cache, reach = Cache(project.state / "baselines"), IndexReach(project, settings.is_loose)
             passed, memory_limit = project.settings.pass_env, project.settings.memory_limit
-            runner = Runner(settings.secrets, is_called_off, fence, passed, memory_limit)
-            yield Verifier(workspace, runner, memory, reach, paths, show)
+            runner = Runner(settings.secrets, is_called_off, sandbox, passed, memory_limit)
+            yield Verifier(workspace, runner, cache, reach, paths, show)
 
 
-def _fence(project: Project, home: Path, paths: Collection[str]) -> Fence:
+def _sandbox(project: Project, home: Path, paths: Collection[str]) -> Sandbox:
     isolation, root = _isolation(project), project.root
     if project.settings.sandbox == "off":
-        return NoFence(isolation)
+        return NoSandbox(isolation)
     has_go = (root / "go.mod").exists() or any(path.endswith(".go") for path in paths)
     try:
-        fence = Landlock(top_of(root), [home, *(go_folders(root) if has_go else ())], isolation)
-    except CannotFence as lack:
+        sandbox = Landlock(top_of(root), [home, *(go_folders(root) if has_go else ())], isolation)
+    except SandboxUnavailable as lack:
         _refuse_if_required(project, str(lack))
-        return NoFence(isolation)
-    if fence.opening:
+        return NoSandbox(isolation)
+    if sandbox.opening:
         if project.settings.sandbox == "required":
-            fence.close()
-        _refuse_if_required(project, fence.opening)
-        project.observer.tell(Event("warning", f"The sandbox is not in force: {fence.opening}."))
-    return fence
+            sandbox.close()
+        _refuse_if_required(project, sandbox.opening)
+        project.observer.tell(Event("warning", f"The sandbox is not in force: {sandbox.opening}."))
+    return sandbox
 
 
 def _refuse_if_required(project: Project, lack: str) -> None:
@@ -68,7 +68,7 @@ def _isolation(project: Project) -> Isolation:
     if not isolation.has_network:
         try:
             isolation.require()
-        except CannotFence as lack:
+        except SandboxUnavailable as lack:
             raise UsageError(
                 f"{project.settings.origins['network']} closes the network, but {lack}. "
                 "Use a container that has no network, with CAVEMAN_NETWORK=true."

@@ -29,7 +29,7 @@ from verifiers.report import Proof, Verdict, counted
 _NO_PROOF = Proof("unproven", "no edit has passed the checks")
 
 
-def conclude(task: Task, outcome: Outcome, is_fenced: bool) -> Result:
+def conclude(task: Task, outcome: Outcome, is_sandboxed: bool) -> Result:
     (status, message), account = _headline(task.id, outcome), task.account()
     last = outcome.last if isinstance(outcome, Abandoned) else outcome
     edit = None if isinstance(last, Unusable | Abandoned | None) else last.edit
@@ -41,7 +41,7 @@ def conclude(task: Task, outcome: Outcome, is_fenced: bool) -> Result:
     by_file = {path: tuple(sorted(line for place, line in missed if place == path)) for path, _ in missed}
     return Result(
         id=task.id,
-        target=task.subject.typed,
+        target=task.job.typed,
         status=status,
         message=message,
         rounds=account.rounds,
@@ -59,7 +59,7 @@ def conclude(task: Task, outcome: Outcome, is_fenced: bool) -> Result:
         unresolved=tuple(account.unresolved),
         notes=tuple(notes),
         errors=tuple(account.errors),
-        sandbox=is_fenced,
+        sandbox=is_sandboxed,
         proof=_with_dissent(verdict.proof or _NO_PROOF, edit.change.dissenting if edit else ())
         if task.is_to_prove
         else None,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.edit.diffs import patch_text
-from caveman_refactor.job import Change
+from caveman_refactor.job import Proposal
 from indexer.codebase import is_source
 from indexer.errors import UnusableCode
 from indexer.source import Source
@@ -13,7 +13,7 @@ from indexer.splice.parts import Splice, ends, notes_on
 
 @dataclass(frozen=True)
 class Edit:
-    change: Change
+    change: Proposal
     splices: Sequence[Splice]  # one for each part, and then for each test
     ratios: Sequence[float]  # how much each part changes, for the gate
 

@@ -106,9 +106,9 @@ class Withheld:
     @classmethod
     def if_so(cls, edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consent) -> "Withheld | None":
         proof, change = verdict.proof, edit.change
-        witnesses = [ruling for ruling in verdict.rulings if ruling.standing == "witness"]
+        witnesses = [case_result for case_result in verdict.case_results if case_result.status == "witness"]
         # Any test of a new name or parameter fails on the old code, so one that passes cannot outweigh one that fails.
-        if proof and change.dissenting and witnesses and all(ruling.needs_a_new_name for ruling in witnesses):
+        if proof and change.dissenting and witnesses and all(case_result.needs_a_new_name for case_result in witnesses):
             proof = Proof("unproven", f"{change.dissenting[0]} fails on the new code")
         is_unproven = bool(proof and proof.outcome == "unproven")
         if proof and is_unproven:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import get_args
 
-from indexer.languages.permits import Leave, Permits
+from indexer.languages.permits import AllowKind, Permits
 
 _NO_ORDER = re.compile(r"(?m)^> .*|\b(?:keep|preserve|not|never|don.t)\b[^,.;]*?(?=[,.;]|\b(?:and|but)\b|$)")
-_SPEAKS_OF: dict[Leave, str] = {
+_SPEAKS_OF: dict[AllowKind, str] = {
     "decorators": r"decorator|static|class ?method|instance method",
     "docstring": r"doc ?string|doc comment|jsdoc|\bdocs\b|documentation",
     "modifiers": r"static|instance method|[gs]etter|export",
@@ -22,7 +22,7 @@ def quoted(text: str) -> str:
 
 def allowed_by(allow: Iterable[str]) -> Permits:
     """Read the values of --allow: whole kinds, and single names such as `@cache`."""
-    kinds = frozenset(kind for kind in get_args(Leave) if kind in allow)
+    kinds = frozenset(kind for kind in get_args(AllowKind) if kind in allow)
     names = (word[1:].rpartition(".")[2].lower() for word in allow if word.startswith("@"))
     return Permits(kinds, frozenset(names))
 

@@ -27,7 +27,7 @@ from caveman_refactor.edit.permissions import allowed_by, open_to_question
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp, Task
 from caveman_refactor.errors import EXPECTED, Conflict
-from caveman_refactor.job import Change
+from caveman_refactor.job import Proposal
 from caveman_refactor.result import Result
 from caveman_refactor.store.writer import SavedMeanwhile
 from indexer.errors import Outdated, SourceError, UnusableCode
@@ -41,7 +41,7 @@ _TRIES_AMID_SAVES = 4
 
 def run(session: Session, task: Task) -> Result:
     """Try the task's changes, one after another, until it has no further one."""
-    session.journal.begin(task.id, session.batch, task.subject)
+    session.journal.begin(task.id, session.batch, task.job)
     change, outcome = None, None
     try:
         while outcome is None or task.tries_again(outcome):
@@ -58,15 +58,15 @@ def run(session: Session, task: Task) -> Result:
         outcome = Errored(Stopped("The run was cancelled, and its edit was not written."))
     except EXPECTED as error:
         outcome = Errored(error)
-    result = session.project.redactor.within(conclude(task, outcome, session.verifier.is_fenced))
-    required = session.verifier.bench.settings.required_tests
+    result = session.project.redactor.within(conclude(task, outcome, session.verifier.is_sandboxed))
+    required = session.verifier.context.settings.required_tests
     session.journal.finish(result, change and replace(change, required_tests=required))
     return result
 
 
-def _attempt(session: Session, task: Task, change: Change) -> Outcome:
+def _attempt(session: Session, task: Task, change: Proposal) -> Outcome:
     """None of the new code runs before the gate."""
-    permits = open_to_question(change.allow, task.subject.instruction)
+    permits = open_to_question(change.allow, task.job.instruction)
 
     def as_seen(path: str) -> Source:
         return change.seen.get(path) or session.destination.read(path)
@@ -110,7 +110,7 @@ def _losses_not_allowed(session: Session, edit: Edit, read: Callable[[str], Sour
     return " ".join([*(note for note in edit.notes if note not in careful.notes), "That needs a yes, or --allow."])
 
 
-def _splice_and_format(session: Session, change: Change, permits: Permits, read: Callable[[str], Source]) -> Edit:
+def _splice_and_format(session: Session, change: Proposal, permits: Permits, read: Callable[[str], Source]) -> Edit:
     """Each part goes on top of those before it."""
     codebase, sources, splices = session.project.codebase, dict[str, Source](), list[Splice]()
     for part in change.all_parts:

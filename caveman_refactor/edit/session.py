@@ -51,7 +51,7 @@ class Session:
         """Start on what does not need a reply, in the background."""
 
         def work() -> None:
-            for path in self.verifier.bench.watched:
+            for path in self.verifier.context.watched:
                 self.project.codebase.language(path).get_ready_to_draft()
             self.verifier.look()
             self.verifier.prepare(self.destination.unwritten)

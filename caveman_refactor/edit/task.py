@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from caveman_refactor.edit.outcomes import Outcome
-from caveman_refactor.job import Change, Subject
+from caveman_refactor.job import Job, Proposal
 from caveman_refactor.result import Usage
 
 
@@ -37,11 +37,11 @@ class Task(Protocol):
     """It says what the change is, and knows nothing of how a change lands."""
 
     id: str
-    subject: Subject
+    job: Job
     is_gated: bool = True
     is_to_prove: bool = False
 
-    def propose(self) -> Change:
+    def propose(self) -> Proposal:
         """Raises UnusableCode if this try has come to nothing, and GaveUp if there will be no other."""
 
     def tries_again(self, outcome: Outcome) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from caveman_refactor.errors import UsageError
-from caveman_refactor.job import Change, Subject
+from caveman_refactor.job import Job, Proposal
 from caveman_refactor.llm import Completion, Message
 from caveman_refactor.project.redaction import Redactor
 from caveman_refactor.result import Result, Usage
@@ -62,7 +62,7 @@ class Run:
     instruction: str
     status: str  # a result's or an agent's status, `unfinished` or `undone`
     definition: Target | None  # an agent's task has none
-    change: Change | None
+    change: Proposal | None
     result: dict[str, Any]
 
     @property
@@ -132,10 +132,10 @@ class Journal:
         with self.transaction() as db:
             return db.execute(query, values).fetchall()
 
-    def begin(self, run: str, batch: str, subject: Subject) -> None:
+    def begin(self, run: str, batch: str, job: Job) -> None:
         """A run that is taken up again keeps its record."""
-        target = subject.target
-        self._insert(run, batch, subject.typed, subject.instruction, target.path, target.name, to_json(target))
+        target = job.target
+        self._insert(run, batch, job.typed, job.instruction, target.path, target.name, to_json(target))
 
     def begin_agent_task(self, run: str, batch: str, task: str) -> None:
         self._insert(run, batch, "(agent)", task, "", "", None)
@@ -157,7 +157,7 @@ class Journal:
     def judge_round(self, run: str, number: int, verdict: str) -> None:
         self.rows("UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", self._redact(verdict), run, number)
 
-    def finish(self, result: Result, change: Change | None) -> None:
+    def finish(self, result: Result, change: Proposal | None) -> None:
         """Only the writer sets `applied`. A change that is tried again and fails stays on offer."""
         query = """UPDATE runs SET result = ?1, change = coalesce(?2, change),
                    status = CASE WHEN 'applied' IN (status, ?3) THEN status ELSE ?3 END
@@ -282,8 +282,8 @@ def _change(
     rules: Sequence[str] = (),
     dissenting: Sequence[str] = (),
     required_tests: Sequence[str] = (),
-) -> Change:
-    return Change(
+) -> Proposal:
+    return Proposal(
         _parts(parts),
         allow,
         preserve,

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import Session
 from caveman_refactor.errors import EXPECTED, Conflict
-from caveman_refactor.job import Subject
+from caveman_refactor.job import Job
 from caveman_refactor.llm import Completion, Model
 from caveman_refactor.llm.rationed import Budget, Rationed
 from caveman_refactor.result import Check, Result, Usage, failed_with
@@ -29,13 +29,13 @@ _FUNCTIONS_PER_JOB = 3
 
 
 def run_batch(
-    session: Session, items: Sequence[Subject], models: Sequence[Model], resume: bool, budget: int | None = None
+    session: Session, items: Sequence[Job], models: Sequence[Model], resume: bool, budget: int | None = None
 ) -> Iterator[Result]:
     """One result for each item, as they finish."""
     jobs = session.project.settings.jobs
     tokens, examples = Budget(budget), Examples()
     shared = [Rationed(model, threading.Semaphore(jobs), tokens) for model in models]
-    waiting, finished = SimpleQueue[list[Subject]](), SimpleQueue[Result | BaseException]()
+    waiting, finished = SimpleQueue[list[Job]](), SimpleQueue[Result | BaseException]()
     for chain in _chains(items):
         waiting.put(chain)
 
@@ -74,23 +74,23 @@ def began_with(past: Run, target: Target) -> bool:
     return past.definition is not None and plain(past.definition.text) == plain(target.text)
 
 
-def earlier_batch(journal: Journal, items: Sequence[Subject]) -> str:
+def earlier_batch(journal: Journal, items: Sequence[Job]) -> str:
     """The batch that a resumed one carries on, so that one undo takes back both."""
     runs = [past for item in items for past in journal.history(item.target, item.instruction)[:1]]
     return max(runs, key=lambda past: past.started).batch if runs else ""
 
 
-def _fix(session: Session, item: Subject, models: Sequence[Model], resume: bool, examples: Sequence[str]) -> Result:
+def _fix(session: Session, item: Job, models: Sequence[Model], resume: bool, examples: Sequence[str]) -> Result:
     try:
         source = session.destination.read(item.target.path)
         if not (target := session.project.codebase.find_namesake(source, item.target)):
             raise Conflict(f"{item.target.name} is no longer in {source.path}.")
-        subject = replace(item, target=target)
-        past = earlier_run(session.journal, subject.target, subject.instruction) if resume else None
-        if past and not began_with(past, subject.target):
+        job = replace(item, target=target)
+        past = earlier_run(session.journal, job.target, job.instruction) if resume else None
+        if past and not began_with(past, job.target):
             return _as_recorded(past, item)
         received = _replies_of(session.journal, past) if past else []
-        code = Fix(session, subject, {source.path: source}, models, received=received, examples=examples)
+        code = Fix(session, job, {source.path: source}, models, received=received, examples=examples)
         if is_test(target.path):  # a test cannot be proven, and must not stop a commit for that
             return run(session, Updating(session, code, models))
         return run(session, with_tests(session, code, [target], models))
@@ -107,7 +107,7 @@ def _replies_of(journal: Journal, past: Run) -> list[Completion]:
     return list(takewhile(lambda reply: not gains_redaction("", reply.text), replies))
 
 
-def _as_recorded(past: Run, item: Subject) -> Result:
+def _as_recorded(past: Run, item: Job) -> Result:
     return Result(
         id=past.id,
         target=item.typed,
@@ -119,14 +119,14 @@ def _as_recorded(past: Run, item: Subject) -> Result:
     )
 
 
-def _chains(items: Sequence[Subject]) -> list[list[Subject]]:
+def _chains(items: Sequence[Job]) -> list[list[Job]]:
     """Items whose lines overlap, such as a function and one nested in it, must take turns."""
     chain_of, path, end, number = {}, "", 0, 0
     for function in sorted({item.target for item in items}, key=lambda f: (f.path, f.first_line)):
         if function.path != path or function.first_line >= end:
             path, end, number = (function.path, function.lines.stop, number + 1)
         chain_of[function] = number
-    chains: dict[int, list[Subject]] = {}
+    chains: dict[int, list[Job]] = {}
     for item in items:
         chains.setdefault(chain_of[item.target], []).append(item)
     return list(chains.values())

@@ -9,7 +9,7 @@ from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable
 from caveman_refactor.edit.permissions import open_to_question
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
-from caveman_refactor.job import Change, Subject
+from caveman_refactor.job import Job, Proposal
 from caveman_refactor.llm import Model
 from caveman_refactor.prompt.code import Prompt
 from caveman_refactor.prompt.context import Context
@@ -46,22 +46,22 @@ class _Cause:
 
 
 class WithCallers(Task):
-    def __init__(self, session: Session, subject: Subject, source: Source, models: Sequence[Model]) -> None:
-        self.id, self.subject, self._session, self._models = new_id(), subject, session, models
+    def __init__(self, session: Session, job: Job, source: Source, models: Sequence[Model]) -> None:
+        self.id, self.job, self._session, self._models = new_id(), job, session, models
         self._codebase, self._seen = session.project.codebase, {source.path: source}
-        self._permits = open_to_question(session.options.allow, subject.instruction)
+        self._permits = open_to_question(session.options.allow, job.instruction)
         self._asked: dict[tuple[Target, tuple[_Cause, ...]], Rounds] = {}  # a good reply is kept while its causes stay
         self._members: dict[Target, Rounds] = {}
-        self._latest = subject.target  # whose reply is being looked at
+        self._latest = job.target  # whose reply is being looked at
         self._uses: dict[Target, Uses] = {}
         self._leftovers: list[Leftover] = []
         self._notes: list[str] = []
         self._handed_over: list[tuple[Target, Reference]] = []  # uses, each with the function that was asked for
         self._spellings = defaultdict[Target, set[str]](set)  # what each caller calls the changed functions
 
-    def propose(self) -> Change:
+    def propose(self) -> Proposal:
         """A part for the function, and for each one that a changed signature reaches."""
-        root = self.subject.target
+        root = self.job.target
         causes: dict[Target, dict[Target, _Cause]] = {root: {}}
         self._members, self._leftovers, self._notes, self._handed_over = {}, [], [], []
         parts, new_texts, pending = dict[Target, Part](), dict[Target, str](), [root]
@@ -85,7 +85,7 @@ class WithCallers(Task):
                 self._leftovers.append(Leftover.of(use, Why.KEPT))
         self._latest = root
         is_small = any(self._members[function].is_by_small_model for function in parts)
-        return Change(list(parts.values()), self._session.options.allow, seen=self._seen, is_by_small_model=is_small)
+        return Proposal(list(parts.values()), self._session.options.allow, seen=self._seen, is_by_small_model=is_small)
 
     def tries_again(self, outcome: Outcome) -> bool:
         if isinstance(outcome, Unusable):
@@ -129,7 +129,7 @@ class WithCallers(Task):
         return part, spliced
 
     def _prompt(self, function: Target, causes: Sequence[_Cause]) -> Prompt:
-        session, seen, reason = self._session, {function.path: self._read(function.path)}, self.subject.instruction
+        session, seen, reason = self._session, {function.path: self._read(function.path)}, self.job.instruction
         if not causes:
             return first_prompt(session, seen, [function], reason)
         new_types = {word for cause in causes for word in re.findall(r"\b[A-Z]\w+", cause.new) if word not in cause.old}
@@ -138,7 +138,7 @@ class WithCallers(Task):
         return Prompt(context.without([cause.function for cause in causes]), instruction)
 
     def _followers(self, spliced: Splice) -> Iterator[tuple[Target, _Cause]]:
-        function, root = spliced.old, self.subject.target
+        function, root = spliced.old, self.job.target
         old = self._codebase.signature(spliced.before, function)
         new = self._codebase.signature(spliced.after, spliced.new)
         if old == new:
@@ -192,7 +192,7 @@ class WithCallers(Task):
         for diagnostic in failed.diagnostics:
             holders = (self._members_at(place, failed) for place in reversed(diagnostic.places))
             blamed += next(filter(None, holders), [])
-        return list(dict.fromkeys(blamed or [self.subject.target]))
+        return list(dict.fromkeys(blamed or [self.job.target]))
 
     def _members_at(self, place: Place, failed: Failed) -> list[Target]:
         names = [place.function]

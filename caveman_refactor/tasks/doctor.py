@@ -16,7 +16,7 @@ from caveman_refactor.project import Project
 from caveman_refactor.project.redaction import Redactor
 from caveman_refactor.result import failed_with
 from indexer.index.files import source_files
-from verifiers.checks.base import Bench
+from verifiers.checks.base import CheckContext
 from verifiers.checks.other_checks import REMEDY, checks_not_run
 from verifiers.lint.tools import Command
 from verifiers.report import Unavailable, counted
@@ -26,7 +26,7 @@ _MOST_FOLDERS = 20
 
 @dataclass(frozen=True)
 class Remark:
-    subject: str
+    job: str
     text: str
     exit_code: int = 0
 
@@ -48,16 +48,16 @@ def examine(project: Project) -> Iterator[Remark]:
     yield Remark("project", str(project.root))
     paths = [path for path, _ in source_files(project.codebase)]
     with open_verifier(project, Options(), (), lambda: False) as verifier:
-        yield Remark("sandbox", "in force" if verifier.is_fenced else "not in force: checks may write anywhere")
-        verifier.bench.workspace.look()
-        for tools in verifier.bench.toolchains:
+        yield Remark("sandbox", "in force" if verifier.is_sandboxed else "not in force: checks may write anywhere")
+        verifier.context.workspace.look()
+        for tools in verifier.context.toolchains:
             if sources := sorted(path for path in paths if path.endswith(tools.suffixes)):
                 yield Remark("source", f"{counted(len(sources), 'file')}, such as {sources[0]}")
             elif paths or ".py" not in tools.suffixes:  # an empty project is taken for Python
                 continue
             try:
                 yield from (Remark(*pair) for pair in tools.describe())
-                yield from _style_remarks(verifier.bench, sources)
+                yield from _style_remarks(verifier.context, sources)
             except Unavailable as error:
                 yield Remark("checks", f"will be skipped: {error}")
         if command := project.settings.check_command:
@@ -72,14 +72,14 @@ def examine(project: Project) -> Iterator[Remark]:
         yield Remark("model", str(error), failed_with(error).exit_code)
 
 
-def _style_remarks(bench: Bench, sources: Sequence[str]) -> Iterator[Remark]:
+def _style_remarks(context: CheckContext, sources: Sequence[str]) -> Iterator[Remark]:
     """Tells of one file in each top folder, since a tool may be kept from some."""
     by_folder = {path.partition("/")[0] if "/" in path else "": path for path in sources}
     samples = list(by_folder.values())[:_MOST_FOLDERS]
-    styles = [bench.stylist.style(path) for path in samples]
+    styles = [context.stylist.style(path) for path in samples]
     yield Remark("lint", _named(linter.command for style in styles for linter in style.linters))
     yield Remark("format", _named(formatter.command for style in styles for formatter in style.formatters))
-    if left_out := checks_not_run(bench, samples):
+    if left_out := checks_not_run(context, samples):
         yield Remark("not run", f"{left_out}; {REMEDY}")
 
 

@@ -8,7 +8,7 @@ from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected, Unchanged,
 from caveman_refactor.edit.permissions import allowed_by
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Task
-from caveman_refactor.job import Change, Subject
+from caveman_refactor.job import Job, Proposal
 from caveman_refactor.llm import Completion, Model
 from caveman_refactor.prompt.code import Prompt
 from caveman_refactor.prompt.context import Context
@@ -31,7 +31,7 @@ class Fix(Task):
     def __init__(
         self,
         session: Session,
-        subject: Subject,
+        job: Job,
         seen: Mapping[str, Source],
         models: Sequence[Model],
         also: Sequence[Target] = (),
@@ -39,22 +39,20 @@ class Fix(Task):
         examples: Sequence[str] = (),
     ) -> None:
         """`seen` are the files that the targets were read from."""
-        self.id, self.subject, self._session, self._seen = new_id(), subject, session, seen
-        prompt = first_prompt(session, seen, [subject.target, *also], subject.instruction)
+        self.id, self.job, self._session, self._seen = new_id(), job, session, seen
+        prompt = first_prompt(session, seen, [job.target, *also], job.instruction)
         self._rounds = Rounds(session, self.id, replace(prompt, examples=examples), models, received)
         self._advice: list[str] = []
 
-    def propose(self) -> Change:
+    def propose(self) -> Proposal:
         options = self._session.options
-        change = Change(self._rounds.parts(), options.allow, options.preserve, self._seen)
+        change = Proposal(self._rounds.parts(), options.allow, options.preserve, self._seen)
         change = replace(change, is_by_small_model=self._rounds.is_by_small_model)
-        return replace(change, finder=options.finder, rules=self.subject.rules) if options.finder else change
+        return replace(change, finder=options.finder, rules=self.job.rules) if options.finder else change
 
     def tries_again(self, outcome: Outcome) -> bool:
         self._advice = self._advice_on(outcome)
-        if isinstance(outcome, Unchanged) and (
-            self._rounds.has_tried_code or self._session.failing or self.subject.rules
-        ):
+        if isinstance(outcome, Unchanged) and (self._rounds.has_tried_code or self._session.failing or self.job.rules):
             outcome = Unusable(UnusableCode("The reply is the original code, so it does not do what was asked."))
         if not isinstance(outcome, Rejected):
             self._rounds.record(outcome)
@@ -67,10 +65,10 @@ class Fix(Task):
         return Account(self._rounds.count, self._rounds.usage, self._rounds.errors, notes=notes)
 
     def _advice_on(self, outcome: Outcome) -> list[str]:
-        target, signature = self.subject.target, self._session.project.codebase.signature
+        target, signature = self.job.target, self._session.project.codebase.signature
         if target.kind != "function" or not target.path.endswith(".py"):
             return []
-        if isinstance(outcome, Unusable | Unchanged) and _RENAMING.search(self.subject.instruction):
+        if isinstance(outcome, Unusable | Unchanged) and _RENAMING.search(self.job.instruction):
             return [f'An edit keeps the name {target.short_name}. To change that, ask for "rename to NAME" alone.']
         if isinstance(outcome, Failed) and not target.is_new:
             first = outcome.edit.splices[0]

@@ -6,11 +6,11 @@ from dataclasses import replace
 from caveman_refactor.config.options import Options
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.task import Account, GaveUp, Task
-from caveman_refactor.job import Change, Subject
+from caveman_refactor.job import Job, Proposal
 from caveman_refactor.store.journal import new_id
 
 
-def carried_on(options: Options, change: Change) -> Options:
+def carried_on(options: Options, change: Proposal) -> Options:
     """With what an earlier command asked of this change."""
     return replace(
         options,
@@ -23,15 +23,15 @@ def carried_on(options: Options, change: Change) -> Options:
 
 class Given(Task):
     def __init__(
-        self, subject: Subject, change: Change, *, id: str = "", if_rejected: str = "", notes: Sequence[str] = ()
+        self, job: Job, change: Proposal, *, id: str = "", if_rejected: str = "", notes: Sequence[str] = ()
     ) -> None:
         """With `if_rejected`, that is the result's message, and the cause goes to its errors."""
-        self.id, self.subject, self._change, self._if_rejected = id or new_id(), subject, change, if_rejected
+        self.id, self.job, self._change, self._if_rejected = id or new_id(), job, change, if_rejected
         self.is_to_prove = change.prove
         self._notes = notes
         self._errors: list[str] = []
 
-    def propose(self) -> Change:
+    def propose(self) -> Proposal:
         return self._change
 
     def tries_again(self, outcome: Outcome) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.job import Subject
+from caveman_refactor.job import Job
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal
 from caveman_refactor.tasks.batch import began_with, earlier_run
@@ -34,12 +34,12 @@ class _Changes:
         return [self.base, self.tip, "--"] if self.tip else ["--cached"]
 
 
-def items_to_edit(project: Project, journal: Journal, instruction: str, files: Sequence[str]) -> list[Subject]:
+def items_to_edit(project: Project, journal: Journal, instruction: str, files: Sequence[str]) -> list[Job]:
     def warn(text: str) -> None:
         project.observer.tell(Event("warning", text))
 
     changes = _Changes(*Git(project.cwd).range_of_pre_commit() or ())
-    touched: list[Subject] = []
+    touched: list[Job] = []
     for path, new_name, old_name in _changed_files(project, changes, files):
         try:
             new = _version(project, path, f"{changes.tip}:{new_name}")
@@ -52,7 +52,7 @@ def items_to_edit(project: Project, journal: Journal, instruction: str, files: S
         helpers = [plain(added.new) for edit in journal.output_of(instruction, path) for added in edit.additions]
         for function in (f for f in functions if not any(plain(f.text) in helper for helper in helpers)):
             if current := project.codebase.find_again(working, function):
-                touched.append(Subject(label(current, neighbours), instruction, current))
+                touched.append(Job(label(current, neighbours), instruction, current))
             else:
                 why = "is not as the range leaves it" if changes.tip else "has changes that are not staged"
                 warn(f"Passing over {path}::{function.name}, which {why}.")
@@ -62,7 +62,7 @@ def items_to_edit(project: Project, journal: Journal, instruction: str, files: S
     return [item for item in touched[:cap] if not _is_settled(project, journal, item, changes)]
 
 
-def _is_settled(project: Project, journal: Journal, item: Subject, changes: _Changes) -> bool:
+def _is_settled(project: Project, journal: Journal, item: Job, changes: _Changes) -> bool:
     """It is our own output, or asking about it has already led nowhere."""
     run = earlier_run(journal, item.target, item.instruction)
     if run is None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
-from caveman_refactor.job import Change, Subject
+from caveman_refactor.job import Job, Proposal
 from caveman_refactor.store.journal import new_id
 from indexer.errors import SourceError
 from indexer.index.testing import is_test
@@ -25,14 +25,14 @@ _PLAIN_DECORATORS = {
 }
 
 
-def name_asked_for(subject: Subject) -> str:
+def name_asked_for(job: Job) -> str:
     """Empty unless the whole instruction is to rename this Python function."""
-    target = subject.target
+    target = job.target
     if target.kind != "function" or target.is_new or not target.path.endswith(".py"):
         return ""
     names = "|".join(map(re.escape, (target.name, target.short_name)))
     what = rf"(?:(?:it|this|(?:the |this )?(?:function|method)) )?(?:(?:from )?(?:{names}) )?"
-    words = " ".join(re.sub(r"""[`'"]|\(\)""", "", subject.instruction).split())
+    words = " ".join(re.sub(r"""[`'"]|\(\)""", "", job.instruction).split())
     match = re.fullmatch(rf"rename {what}(?:to|as|->) (\S+?)\.?", words, re.IGNORECASE)
     return match[1] if match else ""
 
@@ -40,22 +40,22 @@ def name_asked_for(subject: Subject) -> str:
 class Rename(Task):
     is_gated = False  # the gate is for what a model might drop, and here only a name changes
 
-    def __init__(self, session: Session, subject: Subject, source: Source, new_name: str) -> None:
-        self.id, self.subject = new_id(), subject
+    def __init__(self, session: Session, job: Job, source: Source, new_name: str) -> None:
+        self.id, self.job = new_id(), job
         self._session, self._source, self._new_name = session, source, new_name
         self._errors: list[str] = []
         self._unresolved: list[str] = []
         self._notes: list[str] = []
 
-    def propose(self) -> Change:
+    def propose(self) -> Proposal:
         # Every command loads this module, and only a rename should pay for these.
         from caveman_refactor.tasks.leftovers import Why, leftovers_of, listed
         from caveman_refactor.tasks.uses import Uses
         from indexer.languages.python.rename import renamed
 
-        source, function, new = self._source, self.subject.target, self._new_name
+        source, function, new = self._source, self.job.target, self._new_name
         if new == function.short_name:
-            return Change([Part.whole_file(source, source.text)])
+            return Proposal([Part.whole_file(source, source.text)])
         uses = Uses(self._session.project, source, function)
         _refuse_if_unsafe(uses, new)
         texts = renamed(uses.references, function.short_name, new)
@@ -67,7 +67,7 @@ class Rename(Task):
             path, line = others[0]
             raise GaveUp(f"{function.name} may be used at {path}:{line}. To rename it all the same, add --callers.")
         self._notes = [*uses.doubts(uses.references), *_notes_on_unseen_callers(uses)]
-        return Change(
+        return Proposal(
             [Part.whole_file(*pair) for pair in texts],
             seen={before.path: before for before, _ in texts},
             renames=[NewName(function.short_name, new)],

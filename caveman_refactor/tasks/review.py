@@ -8,7 +8,7 @@ from caveman_refactor.edit.permissions import quoted
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import Conflict, UsageError
-from caveman_refactor.job import Subject
+from caveman_refactor.job import Job
 from caveman_refactor.llm.choose import open_models
 from caveman_refactor.project import Project
 from caveman_refactor.result import Result
@@ -48,13 +48,13 @@ def ask_again(project: Project, writer: Writer, options: Options, past: Run, rem
     changed = (line for line in past.result.get("diff", "").splitlines()[2:] if line.startswith(("+", "-")))
     earlier = quoted("\n".join(changed))
     instruction = f"{past.instruction}\nAn earlier try was turned down:\n{earlier}\nThis time: {remark}"
-    subject = Subject(past.target, instruction, target, past.change.rules)
+    job = Job(past.target, instruction, target, past.change.rules)
     project = replace(project, settings=replace(project.settings, prove=past.change.prove or project.settings.prove))
     rewrote_tests = any(not part.target.is_new for part in past.change.tests)
     options = replace(carried_on(options, past.change), dry_run=True, update_tests=rewrote_tests)
     with open_models(project) as models, open_session(project, writer, options, seen, past.batch) as session:
         session.prepare()
-        result = run(session, with_tests(session, Fix(session, subject, seen, models, also), [target, *also], models))
+        result = run(session, with_tests(session, Fix(session, job, seen, models, also), [target, *also], models))
     if result.status in ("held", "proposed"):
         writer.journal.drop(past.id)
     return result

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from caveman_refactor.errors import UsageError
-from caveman_refactor.job import Subject
+from caveman_refactor.job import Job
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.uses import callers_of
 from caveman_refactor.tasks.worklist import Work, home_of
@@ -65,14 +65,14 @@ def _mentions(project: Project, word: str) -> Iterator[tuple[str, Mention]]:
 def _work(
     project: Project, name: str, sure: list[tuple[str, int]], doubtful: list[tuple[str, int]], instruction: str
 ) -> Work:
-    lines, items, left = defaultdict[str, list[int]](list), dict[Subject, None](), list[str]()
+    lines, items, left = defaultdict[str, list[int]](list), dict[Job, None](), list[str]()
     for path, line in sorted(set(sure)):
         lines[path].append(line)
     for path, numbers in lines.items():
         targets = project.codebase.targets(project.codebase.read(path))
         for line in numbers:
             if home := home_of(targets, line):
-                items[Subject(label(home, targets), instruction, home)] = None
+                items[Job(label(home, targets), instruction, home)] = None
             elif "import" not in project.codebase.read(path).between(line, line):
                 left.append(f"{path}:{line}: uses {name}")
     left += [

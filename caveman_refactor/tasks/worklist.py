@@ -15,7 +15,7 @@ from pathspec import GitIgnoreSpec
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.job import Subject
+from caveman_refactor.job import Job
 from caveman_refactor.project import Project
 from indexer.errors import SourceError
 from indexer.index.lookup import find_target, label
@@ -36,7 +36,7 @@ _Row = tuple[int, str, str]  # line number, target, instruction
 
 @dataclass(frozen=True)
 class Work:
-    items: Sequence[Subject]
+    items: Sequence[Job]
     left: Sequence[str] = ()  # places that belong to it and lie in no target, each as `path:line: what`
 
 
@@ -57,20 +57,20 @@ class _Remarks:
                 self.doubts.setdefault(_NOT_READ.format(names[name]), line)
 
 
-def from_list(project: Project, name: str, data: bytes, instruction: str) -> list[Subject]:
+def from_list(project: Project, name: str, data: bytes, instruction: str) -> list[Job]:
     if len(data) > MAX_LIST_BYTES:
         raise UsageError(f"{name} is over the limit of {MAX_LIST_BYTES:,} bytes. Split it.")
     try:
         lines = split_lines(data.decode("utf-8-sig"))
     except UnicodeError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
-    items, remarks = dict[tuple[Target, str], Subject](), _Remarks()
+    items, remarks = dict[tuple[Target, str], Job](), _Remarks()
     for number, target, own in _rows(lines, remarks):
         try:
             _, function = find_target(project.codebase, target, project.cwd)
             if not (wanted := own or instruction).strip():
                 raise SourceError(f"{target} has no instruction. Give it one, or give all one with -m.")
-            items.setdefault((function, wanted), Subject(target, wanted, function))
+            items.setdefault((function, wanted), Job(target, wanted, function))
         except SourceError as error:
             remarks.problems.append((number, str(error)))
     for doubt, number in remarks.doubts.items():
@@ -83,7 +83,7 @@ def from_list(project: Project, name: str, data: bytes, instruction: str) -> lis
     return list(items.values())
 
 
-def from_pattern(project: Project, pattern: str, instruction: str) -> list[Subject]:
+def from_pattern(project: Project, pattern: str, instruction: str) -> list[Job]:
     """Of a function and those nested in it, only the outermost that matches is taken."""
     files, _, names = pattern.replace("\\", "/").partition("::")
     here = "/".join(project.cwd.relative_to(project.root).parts)
@@ -97,7 +97,7 @@ def from_pattern(project: Project, pattern: str, instruction: str) -> list[Subje
             targets = project.codebase.targets(project.codebase.read(path))
             functions = {symbol: target for target, symbol in targets.items()}
             for symbol in outermost(symbol for symbol in found if symbol in functions):
-                items.append(Subject(label(functions[symbol], targets), instruction, functions[symbol]))
+                items.append(Job(label(functions[symbol], targets), instruction, functions[symbol]))
     if not items:
         raise UsageError(f"No function matches {pattern}. `caveman index` lists them.")
     return items
@@ -112,7 +112,7 @@ def home_of(targets: Iterable[Target], line: int) -> Target | None:
     return next(iter(members or [its for its in around[-1:] if len(its.lines) <= _LARGEST_CLASS_LINES]), None)
 
 
-def lacking(project: Project, items: Sequence[Subject], missing: Sequence[str]) -> Iterator[Subject]:
+def lacking(project: Project, items: Sequence[Job], missing: Sequence[str]) -> Iterator[Job]:
     """Those that go without at least one of these things."""
     for path, group in groupby(items, key=lambda item: item.target.path):
         language, source = project.codebase.language(path), project.codebase.read(path)
@@ -124,7 +124,7 @@ def lacking(project: Project, items: Sequence[Subject], missing: Sequence[str]) 
                 yield item
 
 
-def shard(items: Sequence[Subject], which: str) -> list[Subject]:
+def shard(items: Sequence[Job], which: str) -> list[Job]:
     """Whole files, dealt out evenly, so that the shards' patches never touch the same file."""
     match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", which)
     if not match or not 1 <= int(match[1]) <= int(match[2]):

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Leave = Literal["decorators", "docstring", "members", "modifiers", "suppressions"]
+AllowKind = Literal["decorators", "docstring", "members", "modifiers", "suppressions"]
 
 
 @dataclass(frozen=True)
 class Permits:
-    kinds: frozenset[Leave] = frozenset()
+    kinds: frozenset[AllowKind] = frozenset()
     names: frozenset[str] = frozenset()  # single decorators, members or modifiers, in lower case
 
-    def allow(self, kind: Leave, name: str = "") -> bool:
+    def allow(self, kind: AllowKind, name: str = "") -> bool:
         return kind in self.kinds or name.lower() in self.names

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from indexer.errors import UnusableCode
 from indexer.languages.draft import Draft, Statement, Traits
-from indexer.languages.permits import Leave, Permits
+from indexer.languages.permits import AllowKind, Permits
 from indexer.source import Source, indent_of, split_lines
 from indexer.source.lines import hunks
 from indexer.source.secrets import REDACTED, gains_redaction
@@ -183,7 +183,7 @@ def _odd_characters(one: str, other: str) -> str:
     return ", ".join(f"U+{ord(character):04X}" for character in differing)
 
 
-def _require(permits: Permits, kind: Leave, name: str, refusal: str) -> None:
+def _require(permits: Permits, kind: AllowKind, name: str, refusal: str) -> None:
     if not permits.allow(kind, name):
         alone = f", or --allow @{name} for this one" if name else ""
         raise UnusableCode(refusal, f"If that is what you want, add --allow {kind}{alone}.")

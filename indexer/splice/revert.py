@@ -8,14 +8,14 @@ from typing import get_args
 from indexer.codebase import Codebase
 from indexer.errors import UnusableCode
 from indexer.languages.draft import Addition, Statement
-from indexer.languages.permits import Leave, Permits
+from indexer.languages.permits import AllowKind, Permits
 from indexer.source import Source, ending_of, indent_of, plain, split_lines
 from indexer.source.lines import hunks, kept
 from indexer.source.target import Target
 from indexer.splice.parts import Part, splice
 
 _OF_ANY_IMPORT = {"import", "from", "const", "require", "type"}
-_ANYTHING = Permits(frozenset(get_args(Leave)))
+_ANYTHING = Permits(frozenset(get_args(AllowKind)))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Protocol
 from verifiers.candidate import Candidate, Files
 from verifiers.lint.stylist import Stylist
 from verifiers.report import NotApplicable, Report, Verdict
-from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import CheckSettings, Tier
@@ -16,7 +16,7 @@ from verifiers.toolchains.base import Toolchain
 
 
 @dataclass(frozen=True)
-class Bench:
+class CheckContext:
     """What the checkers of one command share."""
 
     settings: CheckSettings
@@ -24,7 +24,7 @@ class Bench:
     toolchains: Collection[Toolchain]
     stylist: Stylist
     runner: Runner
-    memory: Memory
+    cache: Cache
     reach: Reach
     watched: frozenset[str]  # the files that the command may change
     on_activity: Callable[[str], None]

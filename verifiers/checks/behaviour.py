@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.preserve.behaviour import compare
 from verifiers.report import Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
@@ -15,8 +15,8 @@ class Behaviour(Checker):
     name, activity = "behaviour", "Comparing the old function with the new"
     tier: Tier = "syntax"
 
-    def __init__(self, bench: Bench) -> None:
-        self._is_asked_for = bench.settings.preserve
+    def __init__(self, context: CheckContext) -> None:
+        self._is_asked_for = context.settings.preserve
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         return self._is_asked_for

@@ -5,7 +5,7 @@ import shlex
 from contextlib import suppress
 
 from verifiers.candidate import Candidate, Files
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.commands import SECONDS, CommandRun, from_the_root, run_in_copy
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
 from verifiers.lint.findings.finding import Unreadable
@@ -31,8 +31,8 @@ class CheckCommand(Checker):
     tier: Tier = "types"
     runs_before = "tests"
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._argv = bench, bench.settings.check_command
+    def __init__(self, context: CheckContext) -> None:
+        self._context, self._argv = context, context.settings.check_command
         self._title = f"`{shlex.join(self._argv)}`"
         self._runs: dict[str, CommandRun] = {}
 
@@ -77,7 +77,7 @@ class CheckCommand(Checker):
         )
 
     def _run(self, files: Files) -> CommandRun:
-        tree = self._bench.workspace.fingerprint(files)
+        tree = self._context.workspace.fingerprint(files)
         run = self._runs.pop(tree, None) or self._run_afresh(files)
         self._runs[tree] = run
         if len(self._runs) > _RUNS_KEPT:
@@ -86,7 +86,7 @@ class CheckCommand(Checker):
 
     def _run_afresh(self, files: Files) -> CommandRun:
         try:
-            run = run_in_copy(self._bench, self._argv, files, variables=self._import_path(files))
+            run = run_in_copy(self._context, self._argv, files, variables=self._import_path(files))
         except Unavailable as error:
             raise _NoAnswer(f"does not start: {error}", "Install it, or correct `check_command`.") from None
         if run.done.timed_out:
@@ -97,8 +97,8 @@ class CheckCommand(Checker):
 
     def _import_path(self, files: Files) -> dict[str, str]:
         """Makes Python import the copy. An editable install would lead it to the code without the change."""
-        workspace = self._bench.workspace
-        for tools in self._bench.toolchains:
+        workspace = self._context.workspace
+        for tools in self._context.toolchains:
             if isinstance(tools, PythonTools) and any(path.endswith(tools.suffixes) for path in workspace.paths):
                 workspace.lay(files)
                 folders = [*tools.environment.source_roots(workspace.root), *tools.environment.outside_path()]
@@ -106,13 +106,13 @@ class CheckCommand(Checker):
         return {}
 
     def _output(self, run: CommandRun) -> str:
-        return self._bench.workspace.relative(without_colour(f"{run.answer}\n{run.done.output}")).strip()
+        return self._context.workspace.relative(without_colour(f"{run.answer}\n{run.done.output}")).strip()
 
     def _findings(self, run: CommandRun) -> list[Diagnostic]:
         found = in_text(run.done.output)
         with suppress(Unreadable):
             found = [*findings_in(run.answer), *found]
-        placed = from_the_root(self._bench.workspace, found)
+        placed = from_the_root(self._context.workspace, found)
         return [diagnose(finding.message, Place(finding.path, finding.line)) for finding in placed]
 
 

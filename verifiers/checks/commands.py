@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from verifiers.candidate import Files
-from verifiers.checks.base import Bench
+from verifiers.checks.base import CheckContext
 from verifiers.lint.findings.finding import Finding
 from verifiers.sandbox.runner import Finished
 from verifiers.sandbox.workspace import Workspace
@@ -23,15 +23,21 @@ class CommandRun:
 
 
 def run_in_copy(
-    bench: Bench, argv: Sequence[str], files: Files, folder: str = "", variables: Mapping[str, str] | None = None
+    context: CheckContext,
+    argv: Sequence[str],
+    files: Files,
+    folder: str = "",
+    variables: Mapping[str, str] | None = None,
 ) -> CommandRun:
     """Raises Unavailable if it does not start."""
-    workspace, (program, *arguments) = bench.workspace, argv
+    workspace, (program, *arguments) = context.workspace, argv
     workspace.lay(files)
     words = [_in_the_copy(workspace, word) for word in arguments]
     env = {**_variables(workspace), **(variables or {})}
-    answer, done = bench.runner.answer([workspace.program(program), *words], workspace.root / folder, SECONDS, env=env)
-    return CommandRun(answer.decode(errors="replace"), done, _changed_sources(bench, files))
+    answer, done = context.runner.answer(
+        [workspace.program(program), *words], workspace.root / folder, SECONDS, env=env
+    )
+    return CommandRun(answer.decode(errors="replace"), done, _changed_sources(context, files))
 
 
 def from_the_root(workspace: Workspace, findings: Iterable[Finding], folder: str = "") -> list[Finding]:
@@ -43,13 +49,13 @@ def from_the_root(workspace: Workspace, findings: Iterable[Finding], folder: str
     return placed
 
 
-def _changed_sources(bench: Bench, files: Files) -> list[str]:
+def _changed_sources(context: CheckContext, files: Files) -> list[str]:
     """A generator that writes the same bytes again has changed nothing."""
-    workspace, changed = bench.workspace, []
+    workspace, changed = context.workspace, []
     for path_from_top in workspace.rewritten():
         copy = workspace.top / path_from_top
         path = os.path.relpath(copy, workspace.root)
-        if path.endswith(bench.suffixes) and (not copy.is_file() or copy.read_bytes() != workspace.read(path, files)):
+        if path.endswith(context.suffixes) and (not copy.is_file() or copy.read_bytes() != workspace.read(path, files)):
             changed.append(path)
     return changed
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from verifiers.candidate import Candidate, Files
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.commands import SECONDS, from_the_root, run_in_copy
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
 from verifiers.lint.findings.finding import Finding, Unreadable, rule_of
@@ -27,8 +27,8 @@ class Finder(Checker):
     tier: Tier = "syntax"
     runs_before = "tests"
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._command = bench, bench.settings.finder
+    def __init__(self, context: CheckContext) -> None:
+        self._context, self._command = context, context.settings.finder
         self._known: dict[str, list[Finding]] = {}
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
@@ -52,7 +52,7 @@ class Finder(Checker):
 
     def findings(self, files: Files) -> list[Finding]:
         """With paths from the project's root. Raises Unavailable."""
-        if (tree := self._bench.workspace.fingerprint(files)) not in self._known:
+        if (tree := self._context.workspace.fingerprint(files)) not in self._known:
             self._known = {**dict(list(self._known.items())[-3:]), tree: self._run(files)}
         return self._known[tree]
 
@@ -61,9 +61,9 @@ class Finder(Checker):
 
     def _run(self, files: Files) -> list[Finding]:
         assert self._command, "a region has rules only under a finder"
-        workspace, argv, folder = self._bench.workspace, self._command.argv, self._command.folder
+        workspace, argv, folder = self._context.workspace, self._command.argv, self._command.folder
         try:
-            run = run_in_copy(self._bench, argv, files, folder)
+            run = run_in_copy(self._context, argv, files, folder)
         except Unavailable as error:
             raise Unavailable(f"The finder does not start: {error}.") from None
         if run.rewritten:

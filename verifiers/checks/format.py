@@ -1,7 +1,7 @@
 """Our own edits are formatted before any check, so only someone else's change can fail this one."""
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.report import Report, Verdict
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
@@ -11,8 +11,8 @@ class Format(Checker):
     name, activity = "format", "Formatting"
     tier: Tier = "syntax"
 
-    def __init__(self, bench: Bench) -> None:
-        self._stylist = bench.stylist
+    def __init__(self, context: CheckContext) -> None:
+        self._stylist = context.stylist
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         return not so_far.failure and bool(self._unformatted(candidate) or self._troubles(candidate))

@@ -3,7 +3,7 @@
 import os
 
 from verifiers.candidate import Candidate, Files
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
 from verifiers.lint.tools import Linter, ToolFailed
 from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
@@ -16,11 +16,11 @@ class Lint(Checker):
     tier: Tier = "types"
     runs_before = "tests"
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        return self._bench.settings.reaches(self.tier) and bool(self._jobs(candidate))
+        return self._context.settings.reaches(self.tier) and bool(self._jobs(candidate))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         new, old, obstacles, names = list[Diagnostic](), 0, dict[str, None](), dict[str, None]()
@@ -30,7 +30,7 @@ class Lint(Checker):
                 was = candidate.former_path(path)
                 before = self._run(linter, candidate.before, was) if found and candidate.before[was] else []
             except Unavailable as error:
-                obstacles[self._bench.workspace.relative(str(error))] = None
+                obstacles[self._context.workspace.relative(str(error))] = None
                 continue
             unheard_of = newly_found(before, found, candidate)
             new += [finding for finding in unheard_of if finding not in new]
@@ -43,7 +43,7 @@ class Lint(Checker):
         return Report("skipped" if obstacles else "passed", "; ".join([*obstacles, *remarks]))
 
     def _jobs(self, candidate: Candidate) -> list[tuple[Linter, str]]:
-        style = self._bench.stylist.style
+        style = self._context.stylist.style
         return [(linter, path) for path in candidate.written_paths for linter in style(path).linters]
 
     def _findings(self, linter: Linter, candidate: Candidate, path: str) -> list[Diagnostic]:
@@ -52,15 +52,15 @@ class Lint(Checker):
             return self._run(linter, candidate.after, path)
         except ToolFailed as failure:
             self._run(linter, candidate.before, candidate.former_path(path))
-            return [Diagnostic(self._bench.workspace.relative(str(failure)), (Place(path, 0),))]
+            return [Diagnostic(self._context.workspace.relative(str(failure)), (Place(path, 0),))]
 
     def _run(self, linter: Linter, files: Files, path: str) -> list[Diagnostic]:
-        workspace = self._bench.workspace
+        workspace = self._context.workspace
         workspace.lay(files)
-        folder = workspace.top / linter.command.folder.relative_to(workspace.holdings.top)
+        folder = workspace.top / linter.command.folder.relative_to(workspace.copy_plan.top)
         return [
             diagnose(
                 workspace.relative(its.message), Place(os.path.relpath(folder / its.path, workspace.root), its.line)
             )
-            for its in linter.run(self._bench.runner, folder, workspace.root / path)
+            for its in linter.run(self._context.runner, folder, workspace.root / path)
         ]

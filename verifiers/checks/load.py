@@ -1,7 +1,7 @@
 """A Python module must still load, if a change alters what runs on import and no test has imported it."""
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.report import Report, Unavailable, Verdict
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
@@ -13,13 +13,13 @@ class Load(Checker):
     name, activity = "load", "Importing the module"
     tier: Tier = "tests"  # it runs the project's code
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         if candidate.foreign:  # any script that lies about in the work tree would be run
             return False
-        return self._bench.settings.reaches(self.tier) and not so_far.failure and bool(self._paths(candidate, so_far))
+        return self._context.settings.reaches(self.tier) and not so_far.failure and bool(self._paths(candidate, so_far))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         assert isinstance(tools, PythonTools)
@@ -36,7 +36,7 @@ class Load(Checker):
     def _paths(self, candidate: Candidate, so_far: Verdict) -> list[str]:
         if not candidate.lead.endswith(".py") or so_far.reports["syntax"].outcome != "passed":
             return []
-        regions, surveys = candidate.regions, self._bench.tools_for(candidate.lead).survey(candidate)
+        regions, surveys = candidate.regions, self._context.tools_for(candidate.lead).survey(candidate)
         seen = {region.path for n, region in enumerate(regions) if so_far.coverage(n).evidence != "untested"}
         altered = {region.path for region, survey in zip(regions, surveys, strict=True) if survey.changes_loading}
         return sorted(altered - seen)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from verifiers.candidate import ABSENT, Candidate
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.proof.audit import Audit
 from verifiers.report import Report, Verdict, counted
 from verifiers.settings import Tier
@@ -16,8 +16,8 @@ class OldTests(Checker):
     name, activity = "old-tests", "Running the old tests on the new code"
     tier: Tier = "tests"
 
-    def __init__(self, bench: Bench) -> None:
-        self._settings = bench.settings
+    def __init__(self, context: CheckContext) -> None:
+        self._settings = context.settings
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         alters_old_tests = any(candidate.before[path] is not ABSENT for path in candidate.test_paths)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.lint.calls import Call
 from verifiers.lint.configs import nearest_with, table_in
 from verifiers.lint.hooks import hooks_for
@@ -77,12 +77,12 @@ class OtherChecks(Checker):
     name, activity = "other-checks", "Looking for other checks"
     tier: Tier = "types"
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
         self._found: dict[tuple[str, ...], str] = {}
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        return self._bench.settings.reaches(self.tier) and not so_far.failure and bool(self._left_out(candidate))
+        return self._context.settings.reaches(self.tier) and not so_far.failure and bool(self._left_out(candidate))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         return Report("skipped", f"not run: {self._left_out(candidate)}; {REMEDY}")
@@ -90,19 +90,19 @@ class OtherChecks(Checker):
     def _left_out(self, candidate: Candidate) -> str:
         paths = tuple(candidate.written_paths)
         if paths not in self._found:
-            self._found[paths] = checks_not_run(self._bench, paths)
+            self._found[paths] = checks_not_run(self._context, paths)
         return self._found[paths]
 
 
-def checks_not_run(bench: Bench, paths: Iterable[str]) -> str:
+def checks_not_run(context: CheckContext, paths: Iterable[str]) -> str:
     """Lists them for these source files, as in "ty, cog (just lint)". Empty if there are none."""
-    if bench.settings.check_command or bench.settings.is_loose:
+    if context.settings.check_command or context.settings.is_loose:
         return ""
     found = dict[str, str]()
-    by_folder = {Path(path).parent: path for path in paths if path.endswith(bench.suffixes)}
+    by_folder = {Path(path).parent: path for path in paths if path.endswith(context.suffixes)}
     for path in list(by_folder.values())[:_MOST_FOLDERS]:
-        in_force = _in_force(bench, path)
-        for name, origin in _checks_of(bench, path):
+        in_force = _in_force(context, path)
+        for name, origin in _checks_of(context, path):
             if name not in in_force:
                 found[name] = found.get(name) or origin
     names = [f"{name} ({origin})" if origin else name for name, origin in found.items()]
@@ -110,8 +110,8 @@ def checks_not_run(bench: Bench, paths: Iterable[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def _in_force(bench: Bench, path: str) -> set[str]:
-    style, tools, settings = bench.stylist.style(path), bench.tools_for(path), bench.settings
+def _in_force(context: CheckContext, path: str) -> set[str]:
+    style, tools, settings = context.stylist.style(path), context.tools_for(path), context.settings
     names = {*_RUN_BY_OTHER_TIERS, *style.linter_names, *style.formatter_names}
     for command in (settings.lint_command, settings.format_command, settings.test_command):
         names.update(Path(word).name for word in command or ())
@@ -120,22 +120,22 @@ def _in_force(bench: Bench, path: str) -> set[str]:
             checker = typechecking.checker_for(tools.environment, path).name
             names |= {checker, checker.removeprefix("based")}
     if isinstance(tools, JavaScriptTools):
-        for package in _packages_above(bench, path):
+        for package in _packages_above(context, path):
             if package.own_tests == [AS_STATED]:
                 names.update(call.program for call in steps_of(package.scripts, "test"))
     return names
 
 
-def _packages_above(bench: Bench, path: str) -> list[Package]:
+def _packages_above(context: CheckContext, path: str) -> list[Package]:
     """Gives each folder above the file, the nearest first."""
-    file, top = bench.workspace.project / path, bench.workspace.holdings.top
+    file, top = context.workspace.project / path, context.workspace.copy_plan.top
     return [Package(folder, top) for folder in file.parents if folder.is_relative_to(top)]
 
 
-def _checks_of(bench: Bench, path: str) -> Iterator[tuple[str, str]]:
+def _checks_of(context: CheckContext, path: str) -> Iterator[tuple[str, str]]:
     """Finds each check of the project that applies to the file, with what calls it."""
-    file, top = bench.workspace.project / path, bench.workspace.holdings.top
-    packages = _packages_above(bench, path)
+    file, top = context.workspace.project / path, context.workspace.copy_plan.top
+    packages = _packages_above(context, path)
     dependencies = {name for package in packages for name in _dependencies(package)}
     for name, tool in _TOOLS.items():
         is_a_dependency = tool.is_shown_by_dependency and name in dependencies

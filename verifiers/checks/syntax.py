@@ -1,7 +1,7 @@
 """The project's own compiler must take each changed file."""
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.report import Coverage, Report, Verdict
 from verifiers.settings import Tier
 from verifiers.toolchains.base import DoesNotCompile, Toolchain
@@ -11,7 +11,7 @@ class Syntax(Checker):
     name, activity = "syntax", "Compiling"
     tier: Tier = "syntax"
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, context: CheckContext) -> None:
         pass
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from verifiers.candidate import ABSENT, Candidate, Files, is_same
-from verifiers.checks.base import Bench, Checker
+from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.diagnostics import newly_found, refusal
 from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
 from verifiers.settings import Tier
@@ -22,13 +22,13 @@ class Types(Checker):
     name, activity = "types", "Checking types"
     tier: Tier = "types"
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
 
     def prepare(self, tools: Toolchain, files: Files) -> None:
         """The old code's errors matter only if the new code has some, which in a clean project is seldom."""
-        if not self._bench.memory.recall(("was clean", tools.identity)):
-            self._old_errors(tools, files, self._bench.watched_by(tools))
+        if not self._context.cache.recall(("was clean", tools.identity)):
+            self._old_errors(tools, files, self._context.watched_by(tools))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         users = self._users(tools, candidate)
@@ -66,23 +66,23 @@ class Types(Checker):
         """A script's folder is on its import path, though not on the checker's."""
         if not (missing := _NO_MODULE.match(new.message)):
             return False
-        there, folder = self._bench.workspace.paths_with(candidate.after), PurePosixPath(new.places[0].path).parent
+        there, folder = self._context.workspace.paths_with(candidate.after), PurePosixPath(new.places[0].path).parent
         module = folder.joinpath(*missing[1].split("."))
         return str(folder / "__init__.py") not in there and bool({f"{module}.py", f"{module}/__init__.py"} & there)
 
     def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:
         """The other files that a changed interface may break."""
-        users, there, is_reshaped = set[str](), self._bench.workspace.paths_with(candidate.after), False
+        users, there, is_reshaped = set[str](), self._context.workspace.paths_with(candidate.after), False
         for region, survey in zip(candidate.regions, tools.survey(candidate), strict=True):
             if survey.changes_interface:
                 is_reshaped = True
-                users.update(self._bench.reach.possible_users(region.path, region.name))
+                users.update(self._context.reach.possible_users(region.path, region.name))
                 if region.kind == "assignment":  # a field is also a parameter of its class
-                    users.update(self._bench.reach.possible_users(region.path, region.name.rpartition(".")[0]))
+                    users.update(self._context.reach.possible_users(region.path, region.name.rpartition(".")[0]))
         for path in candidate.paths_aside:
             if candidate.after[path] is ABSENT and path.endswith(tools.suffixes):
                 is_reshaped = True
-                users.update(self._bench.reach.possible_users(path, ""), tools.silent_users(path, there))
+                users.update(self._context.reach.possible_users(path, ""), tools.silent_users(path, there))
         if is_reshaped:  # users are looked for on the disk, where these are in another state
             users.update(path for path, data in candidate.after.items() if is_same(candidate.before[path], data))
         return sorted(path for path in users.difference(candidate.paths) & there if path.endswith(tools.suffixes))
@@ -94,7 +94,7 @@ class Types(Checker):
     def _old_errors(self, tools: Toolchain, files: Files, paths: Sequence[str]) -> Sequence[Diagnostic]:
         if not (paths := [path for path in paths if files.get(path) is not ABSENT]):
             return []
-        known = self._bench.memory.recall(self._key(tools, files))
+        known = self._context.cache.recall(self._key(tools, files))
         if known and set(paths) <= set(known["paths"]):
             return [Diagnostic(message, (Place(path, line),)) for path, line, message in known["errors"]]
         diagnostics = tools.check_types(files, paths, ()).diagnostics
@@ -103,8 +103,8 @@ class Types(Checker):
 
     def _remember(self, tools: Toolchain, files: Files, paths: Sequence[str], found: Sequence[Diagnostic]) -> None:
         errors = [(its.places[0].path, its.places[0].line, its.message) for its in found]
-        self._bench.memory.remember(self._key(tools, files), {"paths": paths, "errors": errors})
-        self._bench.memory.remember(("was clean", tools.identity), not errors)
+        self._context.cache.remember(self._key(tools, files), {"paths": paths, "errors": errors})
+        self._context.cache.remember(("was clean", tools.identity), not errors)
 
     def _key(self, tools: Toolchain, files: Files) -> object:
-        return "type diagnostics", tools.identity, self._bench.workspace.fingerprint(files)
+        return "type diagnostics", tools.identity, self._context.workspace.fingerprint(files)

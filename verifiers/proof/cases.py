@@ -7,7 +7,7 @@ from functools import cached_property
 
 from verifiers.candidate import Candidate, Case, Files
 from verifiers.lines import deleted_lines
-from verifiers.report import Diagnostic, Ruling, Unavailable
+from verifiers.report import CaseResult, Diagnostic, Unavailable
 from verifiers.settings import CheckSettings
 from verifiers.testing.losses import fails
 from verifiers.testing.trial import LONGEST_SECONDS, patience
@@ -26,68 +26,76 @@ NAMED = Case("", "the named tests", ".*")  # stands for all that --test names
 
 
 @dataclass
-class Hearing:
+class CaseEvaluator:
     tools: Toolchain
     settings: CheckSettings
     candidate: Candidate
     cases: Sequence[Case]
 
-    def rulings(self) -> list[Ruling]:
+    def case_results(self) -> list[CaseResult]:
         """Raises Unavailable."""
         if self._first.outcomes.keys() == {WHOLE_COMMAND}:
             raise Unavailable("test_command does not tell of single tests")
         return [self._on_a_failure(case) or self._on_a_pass(case) for case in self.cases]
 
-    def _on_a_failure(self, case: Case) -> Ruling | None:
+    def _on_a_failure(self, case: Case) -> CaseResult | None:
         first, ids = self._first, self._ids(case)
         if failed := [test for test in ids if first.outcomes[test] == "failed"]:
             return self._on_a_dispute(case, failed)
         if breakdown := next(filter(None, map(first.failures.get, (case.path, WHOLE_RUN))), None) if not ids else None:
-            return Ruling(case, "unfit", reason=f"{case.path} does not load: {breakdown}")
+            return CaseResult(case, "unfit", reason=f"{case.path} does not load: {breakdown}")
         if not ids:
             why = "time ran out" if first.timed_out else f"{self.tools.test_framework} does not take it for a test"
-            return Ruling(case, "unfit", reason=f"{case.title} did not run: {why}")
+            return CaseResult(case, "unfit", reason=f"{case.title} did not run: {why}")
         if not self._passing.intersection(ids):
-            return Ruling(case, "unfit", reason=f"{case.title} is skipped")
+            return CaseResult(case, "unfit", reason=f"{case.title} is skipped")
         return None
 
-    def _on_a_dispute(self, case: Case, failed: Sequence[str]) -> Ruling:
+    def _on_a_dispute(self, case: Case, failed: Sequence[str]) -> CaseResult:
         how = str(replace(self._first.failures[failed[0]], places=()))
         if self.settings.preserve:
             old = self._run(self.candidate.tests_alone, self.tools.selection_of(failed))
             if failure := next(filter(None, map(old.failures.get, failed)), None):
-                return Ruling(case, "unfit", reason=f"{case.title} fails on today's code: {failure}")
+                return CaseResult(case, "unfit", reason=f"{case.title} fails on today's code: {failure}")
         elif self._first.is_attributed and not self._hit(self._first, self._entries, failed):
-            return Ruling(case, "unfit", reason=f"{case.title} fails before it gets to the code that changes: {how}")
-        return Ruling(case, "disputes", tuple(failed), f"{case.title} fails on the new code: {how}")
+            return CaseResult(
+                case, "unfit", reason=f"{case.title} fails before it gets to the code that changes: {how}"
+            )
+        return CaseResult(case, "disputes", tuple(failed), f"{case.title} fails on the new code: {how}")
 
-    def _on_a_pass(self, case: Case) -> Ruling:
+    def _on_a_pass(self, case: Case) -> CaseResult:
         ids = [test for test in self._ids(case) if test in self._passing]
         telling = [test for test in ids if fails(test, self._old)]
         if self.settings.preserve and telling and case.is_new:
-            return Ruling(case, "unfit", reason=f"{case.title} fails on today's code: {self._old_failure(telling[0])}")
+            return CaseResult(
+                case, "unfit", reason=f"{case.title} fails on today's code: {self._old_failure(telling[0])}"
+            )
         if not self.candidate.foreign:  # someone else's tests are not ours to turn down
             if fault := self._weakening(case, telling):
-                return Ruling(case, "unfit", reason=f"{case.title} {fault}")
+                return CaseResult(case, "unfit", reason=f"{case.title} {fault}")
             if unsteady := self._unsteadiness(ids, telling):
-                return Ruling(case, "unfit", reason=f"{case.title} is unsteady: {unsteady}")
+                return CaseResult(case, "unfit", reason=f"{case.title} is unsteady: {unsteady}")
         shown = ids if self.settings.preserve else telling
         if not shown:
-            return Ruling(case, "holds", tuple(ids), f"{case.title} passes on the old code too")
+            return CaseResult(case, "holds", tuple(ids), f"{case.title} passes on the old code too")
         if witnesses := self._running_the_change(shown):
-            return Ruling(case, "witness", witnesses) if self.settings.preserve else self._on_a_witness(case, witnesses)
+            return (
+                CaseResult(case, "witness", witnesses)
+                if self.settings.preserve
+                else self._on_a_witness(case, witnesses)
+            )
         reason = f"{case.title} does not run the changed lines"
-        return Ruling(case, "unfit" if telling and case.is_new else "holds", tuple(ids), reason)
+        return CaseResult(case, "unfit" if telling and case.is_new else "holds", tuple(ids), reason)
 
-    def _on_a_witness(self, case: Case, tests: tuple[str, ...]) -> Ruling:
+    def _on_a_witness(self, case: Case, tests: tuple[str, ...]) -> CaseResult:
         """The old code fails any test that uses a new name. So it is given the new definitions, and tried again."""
         if self.candidate.additions_alone == self.candidate.after:
-            return Ruling(case, "witness", tests, needs_a_new_name=True)
+            return CaseResult(case, "witness", tests, needs_a_new_name=True)
         if telling := _failing_by_behaviour(tests, self._old) or _failing_by_behaviour(tests, self._old_with_additions):
-            return Ruling(case, "witness", telling)
+            return CaseResult(case, "witness", telling)
         if any(fails(test, self._old_with_additions) for test in tests):
-            return Ruling(case, "witness", tests, needs_a_new_name=self._has_a_new_interface)
-        return Ruling(case, "holds", tests, f"{case.title} fails on the old code only for want of a new name")
+            return CaseResult(case, "witness", tests, needs_a_new_name=self._has_a_new_interface)
+        return CaseResult(case, "holds", tests, f"{case.title} fails on the old code only for want of a new name")
 
     def _weakening(self, case: Case, telling: Sequence[str]) -> str:
         """A file that does not load on the old code says nothing about one test in it."""

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from verifiers.candidate import Candidate
 from verifiers.preserve.behaviour import differences
-from verifiers.proof.cases import NAMED, Hearing
+from verifiers.proof.cases import NAMED, CaseEvaluator
 from verifiers.proof.mutants import Hunt, Hunter
-from verifiers.report import Coverage, Proof, Ruling, Unavailable, Verdict, counted
+from verifiers.report import CaseResult, Coverage, Proof, Unavailable, Verdict, counted
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools
@@ -25,21 +25,23 @@ class Prover:
 
     def prove(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
         """Of a candidate that has passed its checks. Mutants are tried until the `deadline`."""
-        rulings = [*verdict.rulings, *self._on_named_tests(tools, candidate)]
-        witnesses = tuple(test for ruling in rulings if ruling.standing == "witness" for test in ruling.ids)
+        case_results = [*verdict.case_results, *self._on_named_tests(tools, candidate)]
+        witnesses = tuple(
+            test for case_result in case_results if case_result.status == "witness" for test in case_result.ids
+        )
         if not witnesses:
-            return Proof("unproven", _why_none(rulings, verdict))
-        own, coverage = _own(rulings), _coverage(candidate, verdict)
+            return Proof("unproven", _why_none(case_results, verdict))
+        own, coverage = _own(case_results), _coverage(candidate, verdict)
         hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline)
-        if _rests_on_a_new_name(rulings) and not hunt.killed_by_own:
-            detail = f"{_named(rulings, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_tally(hunt)}"
+        if _rests_on_a_new_name(case_results) and not hunt.killed_by_own:
+            detail = f"{_named(case_results, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_tally(hunt)}"
             return Proof("unproven", detail, (), hunt.mutants)
         if not self._settings.preserve:
-            detail = f"{_named(rulings, *_FAIL_AND_PASS)}; {_tally(hunt)}"
+            detail = f"{_named(case_results, *_FAIL_AND_PASS)}; {_tally(hunt)}"
             return Proof("proven", detail, witnesses, hunt.mutants, self._differences(tools, candidate, witnesses))
         if not hunt.mutants.tried:  # as when lines were only moved or taken out
             hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline, is_of_whole_regions=True)
-        pins = _named(rulings, "passes before and after", "pass before and after")
+        pins = _named(case_results, "passes before and after", "pass before and after")
         if hunt.killed_by_own:
             return Proof("proven", f"{pins}; {_tally(hunt)}", witnesses, hunt.mutants)
         return Proof("unproven", f"{pins}, but no mutant fails a new test; {_tally(hunt)}", (), hunt.mutants)
@@ -47,26 +49,30 @@ class Prover:
     def appraise(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
         """Of someone else's change, whose tests have had no hearing yet. Mutants are tried only if asked for."""
         assert candidate.foreign
-        rulings, why_none = list[Ruling](), ""
+        case_results, why_none = list[CaseResult](), ""
         try:
             if candidate.cases:
                 self._on_activity("Running the change's own tests on the old code")
-                rulings = Hearing(tools, replace(self._settings, preserve=False), candidate, candidate.cases).rulings()
+                case_results = CaseEvaluator(
+                    tools, replace(self._settings, preserve=False), candidate, candidate.cases
+                ).case_results()
         except Unavailable as error:
             why_none = str(error)
-        witnesses = tuple(test for ruling in rulings if ruling.standing == "witness" for test in ruling.ids)
-        detail = _named(rulings, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(rulings, verdict)
+        witnesses = tuple(
+            test for case_result in case_results if case_result.status == "witness" for test in case_result.ids
+        )
+        detail = _named(case_results, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(case_results, verdict)
         proof, hunt = Proof("proven" if witnesses else "unproven", detail, witnesses), None
         if candidate.foreign.wants_mutants and verdict.evidence != "untested":
-            hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(rulings), deadline)
-        if _rests_on_a_new_name(rulings) and not (hunt and hunt.killed_by_own):
-            proof = Proof("unproven", _named(rulings, *_FAIL_FOR_A_NAME))
+            hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(case_results), deadline)
+        if _rests_on_a_new_name(case_results) and not (hunt and hunt.killed_by_own):
+            proof = Proof("unproven", _named(case_results, *_FAIL_FOR_A_NAME))
         return replace(proof, detail=f"{proof.detail}; {_tally(hunt)}", mutants=hunt.mutants) if hunt else proof
 
-    def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[Ruling]:
+    def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[CaseResult]:
         if self._settings.required_tests and not self._settings.preserve:
             with suppress(Unavailable):
-                return Hearing(tools, self._settings, candidate, [NAMED]).rulings()
+                return CaseEvaluator(tools, self._settings, candidate, [NAMED]).case_results()
         return []
 
     def _differences(self, tools: Toolchain, candidate: Candidate, witnesses: Sequence[str]) -> tuple[str, ...]:
@@ -79,32 +85,34 @@ class Prover:
         return self._compared[code]
 
 
-def _rests_on_a_new_name(rulings: Sequence[Ruling]) -> bool:
+def _rests_on_a_new_name(case_results: Sequence[CaseResult]) -> bool:
     """Then the old code shows nothing, and only a mutant can show that the tests would notice a fault."""
-    witnesses = [ruling for ruling in rulings if ruling.standing == "witness"]
-    return bool(witnesses) and all(ruling.needs_a_new_name for ruling in witnesses)
+    witnesses = [case_result for case_result in case_results if case_result.status == "witness"]
+    return bool(witnesses) and all(case_result.needs_a_new_name for case_result in witnesses)
 
 
-def _own(rulings: Sequence[Ruling]) -> set[str]:
-    return {test for ruling in rulings if not ruling.is_against for test in ruling.ids}
+def _own(case_results: Sequence[CaseResult]) -> set[str]:
+    return {test for case_result in case_results if not case_result.is_against for test in case_result.ids}
 
 
 def _coverage(candidate: Candidate, verdict: Verdict) -> list[Coverage]:
     return [verdict.coverage(number) for number in range(len(candidate.regions))]
 
 
-def _why_none(rulings: Sequence[Ruling], verdict: Verdict) -> str:
-    obstacles = [report.detail for name, report in verdict.reports.items() if name == "cases" and not report.rulings]
-    reasons = [ruling.reason.partition("\n")[0] for ruling in rulings]
+def _why_none(case_results: Sequence[CaseResult], verdict: Verdict) -> str:
+    obstacles = [
+        report.detail for name, report in verdict.reports.items() if name == "cases" and not report.case_results
+    ]
+    reasons = [case_result.reason.partition("\n")[0] for case_result in case_results]
     return "; ".join([*obstacles, *reasons][:2]) or "no test came with the change"
 
 
-def _named(rulings: Sequence[Ruling], of_one: str, of_several: str) -> str:
+def _named(case_results: Sequence[CaseResult], of_one: str, of_several: str) -> str:
     names = dict.fromkeys(
-        test.rpartition("::")[2].partition("[")[0] if ruling.case == NAMED else ruling.case.title
-        for ruling in rulings
-        if ruling.standing == "witness"
-        for test in ruling.ids
+        test.rpartition("::")[2].partition("[")[0] if case_result.case == NAMED else case_result.case.title
+        for case_result in case_results
+        if case_result.status == "witness"
+        for test in case_result.ids
     )
     first, *others = names
     return f"{first} and {len(others)} more {of_several}" if others else f"{first} {of_one}"

@@ -12,7 +12,7 @@ _KEPT = 60
 
 
 @dataclass(frozen=True)
-class Memory:
+class Cache:
     folder: Path
 
     def recall(self, key: object) -> Any:

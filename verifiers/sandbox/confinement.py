@@ -22,11 +22,11 @@ _CACHE_VARIABLES = ("XDG_RUNTIME_DIR", "UV_CACHE_DIR", "RUFF_CACHE_DIR", *_GO_VA
 _ISOLATE = Path(__file__).with_name("isolate.py")
 
 
-class CannotFence(Exception):
+class SandboxUnavailable(Exception):
     """The message says what the system lacks."""
 
 
-class Fence(Protocol):
+class Sandbox(Protocol):
     @property
     def is_in_force(self) -> bool:
         """Whether no check can write to the project."""
@@ -55,13 +55,15 @@ class Isolation:
     def require(self) -> None:
         """Try it once. Raises CannotFence."""
         if sys.platform != "linux":
-            raise CannotFence("it needs Linux")
+            raise SandboxUnavailable("it needs Linux")
         try:
             code = self.start(["/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL).wait()
         except OSError as error:
-            raise CannotFence(f"it needs user namespaces, which this system refuses ({error.strerror})") from error
+            raise SandboxUnavailable(
+                f"it needs user namespaces, which this system refuses ({error.strerror})"
+            ) from error
         if code:
-            raise CannotFence(f"{sys.executable} cannot run {_ISOLATE}")
+            raise SandboxUnavailable(f"{sys.executable} cannot run {_ISOLATE}")
 
     def start(self, argv: Sequence[str], rules: int | None = None, **options: Any) -> subprocess.Popen[bytes]:
         reading, writing = os.pipe()
@@ -81,7 +83,7 @@ class Isolation:
 
 
 @dataclass(frozen=True)
-class NoFence:
+class NoSandbox:
     isolation: Isolation = Isolation()
     is_in_force = False
 
@@ -105,14 +107,16 @@ class Landlock:
 
     def __init__(self, project: Path, folders: Sequence[Path], isolation: Isolation) -> None:
         if sys.platform != "linux":
-            raise CannotFence("it needs Linux")
+            raise SandboxUnavailable("it needs Linux")
         self._writable = [folder.resolve() for folder in (*folders, *_shared_folders()) if folder.is_dir()]
         self._isolation, self._inside = isolation, ThreadPoolExecutor(1, "fence")
         try:
             self._rules = self._inside.submit(_bind_this_thread, self._writable).result()
         except (OSError, ValueError) as error:
             self._inside.shutdown()
-            raise CannotFence("it needs Landlock, of Linux 6.2 or later, which is missing or switched off") from error
+            raise SandboxUnavailable(
+                "it needs Landlock, of Linux 6.2 or later, which is missing or switched off"
+            ) from error
         self.opening = self._guard(project.resolve())  # why checks can write to the project, if they can
 
     @property
@@ -144,7 +148,7 @@ class Landlock:
         isolation = replace(self._isolation, guarded=project, writable=inside)
         try:
             isolation.require()
-        except CannotFence as lack:
+        except SandboxUnavailable as lack:
             return f"the project lies in {around}, where checks may write. To guard it there, {lack}"
         self._isolation = isolation
         return ""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from verifiers.sandbox.confinement import Fence
+from verifiers.sandbox.confinement import Sandbox
 from verifiers.settings import CheckSettings
 
 LARGE_FILE_BYTES = 100_000_000
@@ -39,7 +39,7 @@ class Link:
     target: str
 
 
-Holding = File | Folder | Link
+Entry = File | Folder | Link
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Allowance:
         return True
 
 
-class Holdings:
+class CopyPlan:
     """Paths count from `top`, the root of the repository. The project is `top` or lies beneath it."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Holdings:
         top: Path,
         project: Path,
         settings: CheckSettings,
-        fence: Fence,
+        sandbox: Sandbox,
         watched: Collection[str],
         is_ignored: Callable[[str], bool],
     ) -> None:
@@ -74,32 +74,32 @@ class Holdings:
         self.prefix = "" if top == project else f"{project.relative_to(top)}/"
         self.left_out: set[str] = set()  # for their size
         self.environments: set[str] = set()  # which are left out too
-        self._settings, self._fence = settings, fence
+        self._settings, self._sandbox = settings, sandbox
         self._watched = {Path(self.prefix + path) for path in watched}
         self._on_the_way = {folder for path in (*self._watched, Path(self.prefix, "_")) for folder in path.parents}
         self._is_guarded: dict[Path, bool] = {}
         self._is_small: dict[Path, bool] = {}
         self._for_neighbours = Allowance()  # one for all of them, as a repository may have hundreds
 
-    def walk(self) -> Iterator[tuple[str, Holding]]:
+    def walk(self) -> Iterator[tuple[str, Entry]]:
         """Each folder comes before what is in it."""
         folders = [("", frozenset([self.top]))]  # each with the linked folders that it lies in
         for folder, around in folders:
             for entry in _entries(self.top / folder):
                 with suppress(FileNotFoundError, PermissionError):
                     path, entered = folder + entry.name, around
-                    holding = self._holding(path, entry)
-                    if isinstance(holding, Folder) and entry.is_symlink() and entry.name != "node_modules":
+                    planned = self._entry_for(path, entry)
+                    if isinstance(planned, Folder) and entry.is_symlink() and entry.name != "node_modules":
                         real = Path(entry.path).resolve()
                         if any(its.is_relative_to(real) for its in around):
                             continue  # a circle
                         entered |= {real}
-                    if holding:
-                        yield path, holding
-                    if isinstance(holding, Folder):
+                    if planned:
+                        yield path, planned
+                    if isinstance(planned, Folder):
                         folders.append((f"{path}/", entered))
 
-    def _holding(self, path: str, entry: os.DirEntry[str]) -> Holding | None:
+    def _entry_for(self, path: str, entry: os.DirEntry[str]) -> Entry | None:
         if entry.name in _LEFT_OUT or entry.name in _CACHES or self._is_excluded(path):
             return None
         if "/node_modules/" in f"/{path}/":
@@ -120,7 +120,7 @@ class Holdings:
             return Path(path) not in self._on_the_way and (Path(path).parent, Path(path).suffix) not in kinds
         return path.startswith(self.prefix) and path.removeprefix(self.prefix) in self._settings.exclude
 
-    def _of_folder(self, path: str) -> Holding | None:
+    def _of_folder(self, path: str) -> Entry | None:
         original = self.top / path
         if Path(path) in self._on_the_way:
             return Folder()
@@ -132,11 +132,11 @@ class Holdings:
             return self._linked(path) if is_data and not self._fits(original) else Folder()
         if Path(path).parent not in self._on_the_way:
             return Folder()  # inside a neighbour that is being copied
-        if self._fence.guards(original) or not self._fits(original, self._for_neighbours):
+        if self._sandbox.guards(original) or not self._fits(original, self._for_neighbours):
             return self._linked(path)
         return Folder()
 
-    def _of_link(self, path: str) -> Holding | None:
+    def _of_link(self, path: str) -> Entry | None:
         original = self.top / path
         real = Path(os.path.realpath(original))
         if real.is_relative_to(self.top):
@@ -149,7 +149,7 @@ class Holdings:
             return Folder()
         return File(real.stat()) if real.is_file() else Link(str(real))  # a device or a socket
 
-    def _of_packages(self, path: str, entry: os.DirEntry[str]) -> Holding | None:
+    def _of_packages(self, path: str, entry: os.DirEntry[str]) -> Entry | None:
         """Installed packages are linked one by one, so that those of a workspace can lead to their copies."""
         if entry.name in _PACKAGE_CACHES:
             return None
@@ -172,7 +172,7 @@ class Holdings:
         if original not in self._is_guarded:
             links = (Path(entry.path) for entry in islice(_beneath(original), _MOST_LOOKED_AT) if entry.is_symlink())
             places = chain([original], filter(Path.exists, links))
-            self._is_guarded[original] = all(map(self._fence.guards, places))
+            self._is_guarded[original] = all(map(self._sandbox.guards, places))
         return self._is_guarded[original]
 
     def _fits(self, original: Path, allowance: Allowance | None = None) -> bool:

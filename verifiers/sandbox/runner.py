@@ -14,7 +14,7 @@ from subprocess import DEVNULL, PIPE
 from typing import IO
 
 from verifiers.report import Unavailable
-from verifiers.sandbox.confinement import Fence
+from verifiers.sandbox.confinement import Sandbox
 from verifiers.sandbox.processes import ProcessTree
 
 # Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
@@ -44,13 +44,13 @@ class Runner:
         self,
         secrets: Sequence[str],
         is_called_off: Callable[[], bool],
-        fence: Fence,
+        sandbox: Sandbox,
         passed: Sequence[str] = (),
         memory_limit: int = 0,
     ) -> None:
         """`passed` names variables that checks get although they look like keys."""
         self._passed = passed
-        self._secrets, self._is_called_off, self.fence = secrets, is_called_off, fence
+        self._secrets, self._is_called_off, self.sandbox = secrets, is_called_off, sandbox
         self._memory_limit = memory_limit  # in megabytes; 0 for none
 
     def environment(self) -> dict[str, str]:
@@ -105,7 +105,7 @@ class Runner:
             given.seek(0)
             variables = {**self.environment(), "PWD": str(cwd), **env}
             try:
-                child = self.fence.start(
+                child = self.sandbox.start(
                     argv, cwd=cwd, env=variables, stdin=given, stdout=output, stderr=errors, start_new_session=True
                 )
             except OSError as error:

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from verifiers.candidate import ABSENT, Files
 from verifiers.report import Unavailable
 from verifiers.sandbox import repository
-from verifiers.sandbox.copy_plan import File, Holding, Holdings, Link
+from verifiers.sandbox.copy_plan import CopyPlan, Entry, File, Link
 from verifiers.sandbox.folders import user_cache
 from verifiers.settings import CheckSettings
 
@@ -55,11 +55,11 @@ def claim_home(project: Path, state: Path) -> Iterator[Path]:
 
 
 class Workspace:
-    def __init__(self, home: Path, holdings: Holdings, settings: CheckSettings) -> None:
+    def __init__(self, home: Path, copy_plan: CopyPlan, settings: CheckSettings) -> None:
         self.home = home  # the copy's own folder, with room beside it for caches
-        self.holdings, self.settings, self.project = holdings, settings, holdings.project
-        self.top = home / "tree" / holdings.top.name  # a project that is itself a package needs its name
-        self.root = self.top / holdings.prefix
+        self.copy_plan, self.settings, self.project = copy_plan, settings, copy_plan.project
+        self.top = home / "tree" / copy_plan.top.name  # a project that is itself a package needs its name
+        self.root = self.top / copy_plan.prefix
         self.paths: list[str] = []  # the project's own files and links, at the last look
         self._originals: _Listing = {}
         self._copies: _Listing = {}
@@ -67,17 +67,17 @@ class Workspace:
         _copy_version_files(self.project, home)
         with suppress(OSError, ValueError):
             top, *parts = json.loads((home / "listing.json").read_bytes())
-            if top == str(holdings.top):
+            if top == str(copy_plan.top):
                 self._originals, self._copies = ({path: (a, b) for path, (a, b) in part.items()} for part in parts)
 
     def close(self) -> None:
         with suppress(OSError):
-            listing = [str(self.holdings.top), self._originals, self._copies]
+            listing = [str(self.copy_plan.top), self._originals, self._copies]
             (self.home / "listing.json").write_text(json.dumps(listing))
 
     def contents(self, files: Files) -> dict[str, str]:
         """Each of `paths` with a text that changes when it does."""
-        prefix, found = self.holdings.prefix, self._contents(files).items()
+        prefix, found = self.copy_plan.prefix, self._contents(files).items()
         own = ((path.removeprefix(prefix), content) for path, content in found if path.startswith(prefix))
         return {path: content for path, content in own if content != _FOLDER and "/node_modules/" not in f"/{path}"}
 
@@ -114,9 +114,9 @@ class Workspace:
     def look(self) -> set[str]:
         """Take in the project as it is now. Returns its paths that differ from the last look."""
         settled, found, old = time.time_ns() - _CLOCK_TICK_NS, {}, self.contents({})
-        for path, holding in self.holdings.walk():
+        for path, planned in self.copy_plan.walk():
             with suppress(PermissionError, FileNotFoundError):
-                found[path] = self._entry(path, holding, settled)
+                found[path] = self._entry(path, planned, settled)
             if len(found) > MAX_FILES:
                 break
         self._originals = found
@@ -150,7 +150,7 @@ class Workspace:
                 self._copies[path] = _stamp((self.top / path).lstat()), wanted[path]
         self._copies = {path: entry for path, entry in self._copies.items() if path in wanted}
         if not self.settings.is_loose:
-            repository.mirror(self.holdings.top, self.top)
+            repository.mirror(self.copy_plan.top, self.top)
 
     def rewritten(self) -> list[str]:
         """The files of the copy that a tool has written to since it was laid."""
@@ -161,22 +161,22 @@ class Workspace:
 
     def _contents(self, files: Files) -> dict[str, str]:
         """The folders of the given files are real ones, so that nothing is ever written through a link."""
-        given = {self.holdings.prefix + path: _digest(data) for path, data in files.items() if data is not ABSENT}
-        absent = {self.holdings.prefix + path for path, data in files.items() if data is ABSENT}
+        given = {self.copy_plan.prefix + path: _digest(data) for path, data in files.items() if data is not ABSENT}
+        absent = {self.copy_plan.prefix + path for path, data in files.items() if data is ABSENT}
         folders = {str(folder): _FOLDER for path in given for folder in Path(path).parents[:-1]}
         return {path: content for path, (_, content) in self._originals.items() if path not in absent} | folders | given
 
-    def _entry(self, path: str, holding: Holding, settled: int) -> tuple[str, str]:
-        if not isinstance(holding, File):
-            return "", _LINK + holding.target if isinstance(holding, Link) else _FOLDER
+    def _entry(self, path: str, planned: Entry, settled: int) -> tuple[str, str]:
+        if not isinstance(planned, File):
+            return "", _LINK + planned.target if isinstance(planned, Link) else _FOLDER
         stamp, content = self._originals.get(path, ("", ""))
-        if stamp != _stamp(holding.status):
-            is_program = holding.status.st_mode & stat.S_IXUSR
-            content = _digest((self.holdings.top / path).read_bytes()) + ("+x" if is_program else "")
-        return _stamp(holding.status) if holding.status.st_ctime_ns < settled else "", content
+        if stamp != _stamp(planned.status):
+            is_program = planned.status.st_mode & stat.S_IXUSR
+            content = _digest((self.copy_plan.top / path).read_bytes()) + ("+x" if is_program else "")
+        return _stamp(planned.status) if planned.status.st_ctime_ns < settled else "", content
 
     def _write(self, path: str, content: str, data: bytes | None) -> None:
-        copy, original, draft = self.top / path, self.holdings.top / path, self.home / "draft"
+        copy, original, draft = self.top / path, self.copy_plan.top / path, self.home / "draft"
         if content == _FOLDER:
             copy.mkdir()
             return

@@ -43,7 +43,7 @@ class Batches:
     """Each batch is about twice as long as all before it, so a failure shows early and a runner starts seldom."""
 
     def __init__(self, judge: Judge, schedule: Schedule, on_activity: Callable[[str], None]) -> None:
-        self._judge, self._schedule, self._chart = judge, schedule, judge.chart
+        self._judge, self._schedule, self._reach_cache = judge, schedule, judge.chart
         self._started, self._on_activity = time.monotonic(), on_activity
         self._found = Trials()
 
@@ -53,7 +53,7 @@ class Batches:
 
     def run(self) -> Trials:
         files, can_select = self._schedule.files, self._judge.tools.can_select_tests
-        is_known_quick = bool(files) and files <= set(self._chart.files) and self._is_quick
+        is_known_quick = bool(files) and files <= set(self._reach_cache.files) and self._is_quick
         if can_select and len(files) > 1 and not is_known_quick:
             self._run_nearest_first()
             return self._found
@@ -84,12 +84,12 @@ class Batches:
 
     @property
     def _is_quick(self) -> bool:
-        return self._chart.estimate(self._schedule.files) <= QUICK_SECONDS
+        return self._reach_cache.estimate(self._schedule.files) <= QUICK_SECONDS
 
     def _has_run_all(self) -> bool:
         """It looks quick. If it turns out not to be, the run is dropped and the batches go on."""
         batches, self._found = self._found, Trials()
-        files, deadline = self._schedule.files, time.monotonic() + 2 * QUICK_SECONDS + self._chart.startup
+        files, deadline = self._schedule.files, time.monotonic() + 2 * QUICK_SECONDS + self._reach_cache.startup
         trial = self._run(Selection(traces=True), files, math.inf, deadline)
         if trial.run.timed_out and not trial.failure:
             self._found = batches
@@ -100,7 +100,7 @@ class Batches:
         """At least one file runs, since it may show that imports do not tell the whole story."""
         candidate, surveys = self._judge.candidate, self._judge.surveys
         needed = self._schedule.needed(candidate, surveys) - self._found.finished
-        if not needed and not self._chart.files:
+        if not needed and not self._reach_cache.files:
             return self._schedule.nearest_first(self._schedule.files, candidate, surveys)[:1]
         return self._schedule.nearest_first(needed, candidate, surveys)
 
@@ -108,19 +108,19 @@ class Batches:
         if self._found.trials and any(survey.touches_state for survey in self._judge.surveys):
             return frozenset([*needed, *self._found.finished])  # what it leaves behind shows only in one process
         spent = time.monotonic() - self._started
-        allowance = max(QUICK_SECONDS, 2 * spent, 3 * self._chart.startup) if self._chart.files else 0
-        average, count = self._chart.estimate(["?"]), 0
+        allowance = max(QUICK_SECONDS, 2 * spent, 3 * self._reach_cache.startup) if self._reach_cache.files else 0
+        average, count = self._reach_cache.estimate(["?"]), 0
         for file in needed:
-            allowance -= self._chart.estimate([file]) if file in self._chart.files else average
+            allowance -= self._reach_cache.estimate([file]) if file in self._reach_cache.files else average
             if count and allowance <= 0:
                 break
             count += 1
         return frozenset(needed[:count])
 
     def _limit(self, files: Collection[str]) -> float:
-        if files and set(files) <= set(self._chart.files):
-            return patience(self._chart.startup + self._chart.estimate(files))
-        is_first_file = self._judge.tools.can_select_tests and len(files) == 1 and not self._chart.files
+        if files and set(files) <= set(self._reach_cache.files):
+            return patience(self._reach_cache.startup + self._reach_cache.estimate(files))
+        is_first_file = self._judge.tools.can_select_tests and len(files) == 1 and not self._reach_cache.files
         return _FIRST_FILE_SECONDS if is_first_file else LONGEST_SECONDS
 
     def _run(self, selection: Selection, files: Collection[str], limit: float, until: float = math.inf) -> Trial:
@@ -136,7 +136,7 @@ class Batches:
         self._found.trials.append(trial)
         self._found.finished |= finished
         if not trial.failure and WHOLE_RUN not in run.outcomes:
-            self._chart.time(run, finished, files)
+            self._reach_cache.time(run, finished, files)
         return trial
 
     def _tell(self, to_go: int) -> None:

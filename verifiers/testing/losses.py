@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from verifiers.candidate import NewName
-from verifiers.report import Outcome, Report, Unavailable
+from verifiers.report import CheckStatus, Report, Unavailable
 from verifiers.toolchains.base import UNFINISHED, WHOLE_RUN, TestRun, file_of
 
 
@@ -57,7 +57,7 @@ def _gone(
     return gone
 
 
-def newly_failing(before: Mapping[str, Outcome], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
+def newly_failing(before: Mapping[str, CheckStatus], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
     """The tests that fail, and did not before: under this id, under one that is gone, or with their whole file."""
     failed_before = {test for test, outcome in before.items() if outcome == "failed"}
     gone = Counter(function_of(renamed(test, renames)) for test in failed_before if test not in run.outcomes)

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from statistics import fmean
 
 from verifiers.candidate import Files
-from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import ANYTHING, TestRun, Toolchain, file_of
 
@@ -25,7 +25,7 @@ Importers = Callable[[Collection[str]], Collection[str]]  # the test files that 
 
 
 @dataclass
-class _Pages:
+class ReachData:
     """All that is stored. Test files are the keys, but for `contents` and `shapes`."""
 
     contents: dict[str, str] = field(default_factory=dict)  # the project that all the rest is true of
@@ -40,14 +40,14 @@ class _Pages:
     preloaded: list[str] = field(default_factory=list)
 
 
-class Chart:
-    def __init__(self, tools: Toolchain, workspace: Workspace, memory: Memory) -> None:
-        self._tools, self._workspace, self._memory = tools, workspace, memory
+class ReachCache:
+    def __init__(self, tools: Toolchain, workspace: Workspace, cache: Cache) -> None:
+        self._tools, self._workspace, self._cache = tools, workspace, cache
         self._key = "chart", tools.identity, workspace.settings.test_command
-        self._pages = _Pages(**memory.recall(self._key) or {})
+        self._pages = ReachData(**cache.recall(self._key) or {})
 
     def save(self) -> None:
-        self._memory.remember(self._key, vars(self._pages))
+        self._cache.remember(self._key, vars(self._pages))
 
     @property
     def files(self) -> Collection[str]:
@@ -175,7 +175,7 @@ class Chart:
         if path.endswith(_PROSE) and "test" not in path and "template" not in path:
             return False
         above = [f"{path[:end]}/" for end, character in enumerate(path) if character == "/"]
-        return ".env" in path or not any(map(self._workspace.holdings.is_ignored, [*above, path]))
+        return ".env" in path or not any(map(self._workspace.copy_plan.is_ignored, [*above, path]))
 
 
 def _names_of(path: str) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from verifiers.candidate import ABSENT, Candidate, Files, Region
 from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.reach import Reach
-from verifiers.testing.reach_cache import Chart
+from verifiers.testing.reach_cache import ReachCache
 from verifiers.toolchains.base import ANYTHING, Survey, Toolchain
 
 A_TEST = re.compile(rb"^\s*(?:(?:async )?def test|func Test|(?:it|test)(?:\.\w+)*\()", re.MULTILINE)
@@ -28,25 +28,25 @@ class Audience:
 
 
 class Schedule:
-    def __init__(self, tools: Toolchain, workspace: Workspace, reach: Reach, chart: Chart, files: Files) -> None:
-        self._tools, self._workspace, self._reach, self._chart = tools, workspace, reach, chart
+    def __init__(self, tools: Toolchain, workspace: Workspace, reach: Reach, chart: ReachCache, files: Files) -> None:
+        self._tools, self._workspace, self._reach, self._reach_cache = tools, workspace, reach, chart
         self._files, self._gone = tools.test_files(files), {path for path in files if files[path] is ABSENT}
 
     @property
     def files(self) -> set[str]:
         """With those that the runner has been seen to find under other names."""
-        return {*self._files, *self._chart.files} - self._gone
+        return {*self._files, *self._reach_cache.files} - self._gone
 
     def importers(self, paths: Collection[str]) -> set[str]:
         """The test files that can load any of these, as far as imports show."""
-        if ANYTHING in self._chart.preloaded:
+        if ANYTHING in self._reach_cache.preloaded:
             return self.files
         workspace = self._workspace
         sources = [path for path in workspace.paths if path.endswith(self._tools.suffixes)]
         if ".py" in self._tools.suffixes:  # a linked package gives modules other names
             sources += [f"{folder}/__init__.py" for folder in workspace.linked_folders()]
         out = self._reach.out_of_reach({*paths, *self._reach.unindexed(sources)})
-        if any(path not in out and not path.endswith("conftest.py") for path in self._chart.preloaded):
+        if any(path not in out and not path.endswith("conftest.py") for path in self._reach_cache.preloaded):
             return self.files
         # pytest loads a conftest.py for every test beneath it.
         conftests = [path for path in (*sources, *paths) if path.endswith("conftest.py") and path not in out]
@@ -56,21 +56,21 @@ class Schedule:
     def needed(self, candidate: Candidate, surveys: Sequence[Survey]) -> set[str]:
         """Those that were seen to reach the change, and those that may for all we know."""
         entries, importers = [survey.entry for survey in surveys], self.importers(candidate.paths)
-        seen = self._chart.entering([ANYTHING, *entries]) | (self.files & {case.path for case in candidate.cases})
+        seen = self._reach_cache.entering([ANYTHING, *entries]) | (self.files & {case.path for case in candidate.cases})
         seen |= self._bearing_on(candidate.paths_aside, candidate.after)
         # Whether these leave a gap is judged from a run, and never from memory.
-        if skipping := importers.intersection(self._chart.with_skips):
+        if skipping := importers.intersection(self._reach_cache.with_skips):
             naming = self._naming(candidate.regions)
-            seen |= {file for file in skipping if file in naming or not self._chart.passed_in(file)}
-        if any(survey.shows_without_a_call or self._chart.is_shared(survey.entry) for survey in surveys):
+            seen |= {file for file in skipping if file in naming or not self._reach_cache.passed_in(file)}
+        if any(survey.shows_without_a_call or self._reach_cache.is_shared(survey.entry) for survey in surveys):
             return seen | importers
-        return seen | (importers - self._chart.charted())
+        return seen | (importers - self._reach_cache.charted())
 
     def audience(self, candidate: Candidate, region: Region | None, entry: str, finished: Set[str]) -> Audience:
         """With no region, for the files that have none: data, tests and what is deleted."""
         if region:
             importing = self.importers([region.path])
-            related = importing & (self._naming([region]) | self._chart.entering([entry]))
+            related = importing & (self._naming([region]) | self._reach_cache.entering([entry]))
         else:
             importing, related = self._bearing_on(candidate.paths_aside, candidate.after), set()
         there = self._workspace.paths_with(candidate.after)
@@ -81,7 +81,7 @@ class Schedule:
             related,
             with_tests={file for file in importing if A_TEST.search(self._workspace.read(file, candidate.after))},
             in_its_package={file for file in importing if _package_of(file, there) == package},
-            passed_before={file for file in importing - finished if self._chart.passed_in(file)},
+            passed_before={file for file in importing - finished if self._reach_cache.passed_in(file)},
             is_one_command=not self._tools.can_select_tests,
         )
 
@@ -91,7 +91,7 @@ class Schedule:
     def _bearing_on(self, paths: Collection[str], files: Files) -> set[str]:
         """No probe shows who uses these: any test may read data, and prose is read by those that name it."""
         sources = [path for path in paths if path.endswith(self._tools.suffixes)]
-        if any(self._chart.may_be_data(path) for path in paths if path not in sources):
+        if any(self._reach_cache.may_be_data(path) for path in paths if path not in sources):
             return self.files
         names = [PurePosixPath(path).name.encode() for path in paths if path not in sources]
         there = self.files & self._workspace.paths_with(files) if names else ()
@@ -101,7 +101,7 @@ class Schedule:
     def nearest_first(self, files: Collection[str], candidate: Candidate, surveys: Sequence[Survey]) -> list[str]:
         if len(files) < 2:
             return list(files)
-        seen = self._chart.entering([survey.entry for survey in surveys])
+        seen = self._reach_cache.entering([survey.entry for survey in surveys])
         naming = self._naming(candidate.regions)
         edited = [PurePosixPath(path) for path in (candidate.written_paths if candidate.foreign else candidate.paths)]
 
@@ -110,7 +110,7 @@ class Schedule:
             is_namesake = any(its.stem.strip("_") in path.stem for its in edited)
             kinship = max(len({*its.parents} & {*path.parents}) for its in edited) if edited else 0
             signs = (path in edited, file in seen, file in naming, is_namesake)
-            return [not sign for sign in signs], -kinship, self._chart.estimate([file]), file
+            return [not sign for sign in signs], -kinship, self._reach_cache.estimate([file]), file
 
         return sorted(files, key=distance)
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from verifiers.candidate import Candidate, Files
 from verifiers.report import Report
-from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.runner import last_words
 from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.batches import Batches, Trials
 from verifiers.testing.losses import explain, lost
 from verifiers.testing.reach import Reach
-from verifiers.testing.reach_cache import Chart
+from verifiers.testing.reach_cache import ReachCache
 from verifiers.testing.schedule import A_TEST, Audience, Schedule
 from verifiers.testing.trial import LONGEST_SECONDS, Judge, OldRuns, Trial, patience, run_if_any
 from verifiers.toolchains.base import WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
@@ -27,9 +27,9 @@ class NoSuchTest(Exception):
 
 class Suite:
     def __init__(
-        self, tools: Toolchain, workspace: Workspace, memory: Memory, reach: Reach, on_activity: Callable[[str], None]
+        self, tools: Toolchain, workspace: Workspace, cache: Cache, reach: Reach, on_activity: Callable[[str], None]
     ) -> None:
-        self._tools, self._workspace, self._memory, self._reach = tools, workspace, memory, reach
+        self._tools, self._workspace, self._cache, self._reach = tools, workspace, cache, reach
         self._settings, self._on_activity = workspace.settings, on_activity
         self._old_runs = OldRuns(tools, workspace)
 
@@ -62,7 +62,7 @@ class Suite:
     def run_related(self, candidate: Candidate, surveys: Sequence[Survey]) -> Trials:
         """Raises Unavailable."""
         tools, budget = self._tools, self._settings.test_budget or math.inf
-        chart = Chart(tools, self._workspace, self._memory)
+        chart = ReachCache(tools, self._workspace, self._cache)
         schedule = Schedule(tools, self._workspace, self._reach, chart, candidate.after)
         chart.catch_up(candidate.before, schedule.importers)
         deadline = time.monotonic() + budget
@@ -80,7 +80,7 @@ class Suite:
 
     def audiences(self, candidate: Candidate, surveys: Mapping[int, Survey], found: Trials) -> dict[int, Audience]:
         """Who could have judged these regions, by their numbers. A change with no region is number 0."""
-        chart = Chart(self._tools, self._workspace, self._memory)
+        chart = ReachCache(self._tools, self._workspace, self._cache)
         schedule = Schedule(self._tools, self._workspace, self._reach, chart, candidate.after)
         if not candidate.regions:
             return {0: schedule.audience(candidate, None, "", found.finished)}
@@ -108,7 +108,7 @@ class Suite:
     def _longest(self) -> float:
         return self._settings.test_timeout or LONGEST_SECONDS
 
-    def _tests_left_in(self, file: str, chart: Chart, found: Trials, files: Files) -> int:
+    def _tests_left_in(self, file: str, chart: ReachCache, found: Trials, files: Files) -> int:
         """Of a file that was never collected, by the look of it."""
         listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
         if tests := listed or chart.passed_in(file):

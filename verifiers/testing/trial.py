@@ -14,7 +14,7 @@ from verifiers.candidate import Candidate, Files
 from verifiers.report import Diagnostic, NoTests, Report, Unavailable
 from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.losses import Standard, explain, is_known_to_pass, lost, renamed
-from verifiers.testing.reach_cache import Chart
+from verifiers.testing.reach_cache import ReachCache
 from verifiers.toolchains.base import (
     NO_TEST,
     UNFINISHED,
@@ -77,7 +77,7 @@ class OldRuns:
 @dataclass
 class Judge:
     tools: Toolchain
-    chart: Chart
+    chart: ReachCache
     old_runs: OldRuns
     candidate: Candidate
     surveys: Sequence[Survey]

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from verifiers.candidate import Candidate, Case, Files, Region
 from verifiers.lint.tools import Style
-from verifiers.report import Diagnostic, Outcome, Place
+from verifiers.report import CheckStatus, Diagnostic, Place
 from verifiers.settings import Tier
 
 _ABOUT_A_NAME = re.compile(
@@ -81,7 +81,7 @@ class Trace:
 class TestRun:
     """Test ids start with their file and `::`. A file that did not load has its path for an id."""
 
-    outcomes: Mapping[str, Outcome]
+    outcomes: Mapping[str, CheckStatus]
     failures: Mapping[str, Diagnostic]
     hits: Mapping[str, Collection[str]]  # each marker with the tests that passed it
     is_attributed: bool  # or else all hits are NO_TEST's
@@ -96,7 +96,7 @@ class TestRun:
     has_crashed: bool = False  # a test brought its process down, so later ones had no turn
     excess: str = ""  # the limit of memory or output that the run was stopped for
 
-    def having(self, outcome: Outcome) -> set[str]:
+    def having(self, outcome: CheckStatus) -> set[str]:
         return {test for test, its in self.outcomes.items() if its == outcome}
 
 

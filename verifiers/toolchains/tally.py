@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from verifiers.report import Diagnostic, Outcome
+from verifiers.report import CheckStatus, Diagnostic
 from verifiers.sandbox.runner import Finished, cause_in
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import UNFINISHED, WHOLE_COMMAND, WHOLE_RUN, TestRun, diagnose
@@ -14,14 +14,14 @@ from verifiers.toolchains.base import UNFINISHED, WHOLE_COMMAND, WHOLE_RUN, Test
 class Tally:
     workspace: Workspace
     started: float = field(default_factory=time.monotonic)
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    outcomes: dict[str, CheckStatus] = field(default_factory=dict)
     failures: dict[str, Diagnostic] = field(default_factory=dict)
     durations: dict[str, float] = field(default_factory=dict)
     output: str = ""
     timed_out: bool = False
     excess: str = ""
 
-    def add(self, test: str, outcome: Outcome, text: str = "") -> None:
+    def add(self, test: str, outcome: CheckStatus, text: str = "") -> None:
         self.outcomes[test] = outcome
         self.failures.pop(test, None)
         if outcome == "failed" and not text:
@@ -73,5 +73,5 @@ def with_excess(run: TestRun, excess: str) -> TestRun:
     failures = {test: Diagnostic(f"it went over {excess}") for test in running}
     during = f" in {', '.join(running[:3])}" if running else ""
     failures[WHOLE_RUN] = Diagnostic(f"the tests went over {excess}{during}")
-    outcomes: dict[str, Outcome] = {**run.outcomes, WHOLE_RUN: "failed"}
+    outcomes: dict[str, CheckStatus] = {**run.outcomes, WHOLE_RUN: "failed"}
     return replace(run, outcomes=outcomes, failures={**run.failures, **failures}, timed_out=False, excess=excess)

@@ -51,7 +51,7 @@ def inspect(project: Project, options: Options, comparison: Comparison, mutants:
         tuple(its for verdict in verdicts for report in verdict.reports.values() for its in report.weakened),
         _proof([verdict.proof for verdict in verdicts if verdict.proof]),
         tuple(notes),
-        verifier.is_fenced,
+        verifier.is_sandboxed,
         # Of a whole change, some function can seldom be compared, so --preserve only names those.
         tuple(dict.fromkeys(gap for verdict in verdicts for gap in verdict.gaps if gap.check != "behaviour")),
     )

@@ -9,7 +9,7 @@ from caveman_refactor.project import Project
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspecting import inspect
 from caveman_refactor.tasks.check.inspection import Inspection
-from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.baselines import Cache
 
 
 def folder_of(event: bytes) -> Path:
@@ -21,7 +21,7 @@ def folder_of(event: bytes) -> Path:
 
 def inspect_once(project: Project, options: Options, comparison: Comparison, mutants: bool) -> Inspection | None:
     """Judge each tree once. So an agent that cannot mend it may stop, and one that only talked does not wait."""
-    memory, key = Memory(project.state / "stops"), [comparison.digest, project.flags, mutants, options.preserve]
+    memory, key = Cache(project.state / "stops"), [comparison.digest, project.flags, mutants, options.preserve]
     if memory.recall(key):
         return None
     found = inspect(project, options, comparison, mutants)

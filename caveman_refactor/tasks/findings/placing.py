@@ -7,7 +7,7 @@ from pathlib import Path
 
 from caveman_refactor.edit.permissions import quoted
 from caveman_refactor.errors import UsageError
-from caveman_refactor.job import Subject
+from caveman_refactor.job import Job
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.findings.sources import Found
 from caveman_refactor.tasks.worklist import Work, home_of
@@ -17,7 +17,7 @@ from indexer.index.lookup import label
 from indexer.source import Source, plain
 from indexer.source.target import Target
 from verifiers.lint.findings.finding import Finding
-from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.repository import top_of
 
 _INSTRUCTION = "fix these findings at their cause, and keep its behaviour otherwise"
@@ -27,9 +27,9 @@ _AFRESH = "Nothing was sent. Run the tool again, or let --finder run it."
 
 def work_on(project: Project, found: Found, instruction: str) -> Work:
     """A file's findings are placed once. After a first fix their lines have moved, but --resume still needs them."""
-    memory, key = Memory(project.state / "findings"), [found.digest, found.saved_ns, str(project.cwd), instruction]
+    memory, key = Cache(project.state / "findings"), [found.digest, found.saved_ns, str(project.cwd), instruction]
     if found.saved_ns and (known := memory.recall(key)):
-        items = [Subject(**its | {"target": Target(**its["target"])}) for its in known["items"]]
+        items = [Job(**its | {"target": Target(**its["target"])}) for its in known["items"]]
         return Work(items, known["left"])
     work = _Placer(project, found, instruction or _INSTRUCTION).work()
     if found.saved_ns:
@@ -37,7 +37,7 @@ def work_on(project: Project, found: Found, instruction: str) -> Work:
     return work
 
 
-def refuse_outdated(project: Project, items: Sequence[Subject]) -> None:
+def refuse_outdated(project: Project, items: Sequence[Job]) -> None:
     for item in items:
         if not project.codebase.find_again(project.codebase.read(item.target.path), item.target):
             changed = f"The findings are stale: {item.typed} has changed since they were made."
@@ -51,7 +51,7 @@ class _Placer:
     instruction: str
 
     def work(self) -> Work:
-        by_file, items, left = defaultdict[str, list[Finding]](list), list[Subject](), list[Finding]()
+        by_file, items, left = defaultdict[str, list[Finding]](list), list[Job](), list[Finding]()
         paths = {written: self._path(written) for written in dict.fromkeys(its.path for its in self.found.findings)}
         for finding in self.found.findings:
             by_file[paths[finding.path]].append(replace(finding, path=paths[finding.path]))
@@ -63,7 +63,7 @@ class _Placer:
             except SourceError as error:
                 source, homes = None, {}
                 findings = [replace(its, message=f"{its.message} ({error})") for its in findings]
-            items += self._subjects(source, homes) if source else ()
+            items += self._jobs(source, homes) if source else ()
             left += [its for its in findings if not any(its.line in target.lines for target in homes)]
         return Work(items, [f"{its.path}:{its.line}: {its.message}".removeprefix(":0: ") for its in left])
 
@@ -101,12 +101,12 @@ class _Placer:
                 homes[target], end = [its for its in findings if its.line in target.lines], target.lines[-1]
         return homes
 
-    def _subjects(self, source: Source, homes: dict[Target, list[Finding]]) -> Iterator[Subject]:
+    def _jobs(self, source: Source, homes: dict[Target, list[Finding]]) -> Iterator[Job]:
         for target, findings in homes.items():
             remarks = dict.fromkeys(_remark(source, target, finding) for finding in findings)
             instruction = "\n".join([self.instruction, *map(quoted, remarks)])
             typed = label(target, self.project.codebase.targets(source))
-            yield Subject(typed, instruction, target, tuple(finding.rule for finding in findings))
+            yield Job(typed, instruction, target, tuple(finding.rule for finding in findings))
 
 
 def _remark(source: Source, target: Target, finding: Finding) -> str:

@@ -8,11 +8,15 @@ from caveman_refactor.tasks.proof.offers import holds
 from indexer.codebase import Codebase
 from indexer.source.lines import hunks
 from indexer.splice.parts import Part
-from verifiers.report import Place, Ruling
+from verifiers.report import CaseResult, Place
 
 
-def rulings_on(parts: Sequence[Part], outcome: Verified) -> list[Ruling]:
-    return [ruling for ruling in outcome.verdict.rulings if any(holds(part, ruling.case) for part in parts)]
+def results_for(parts: Sequence[Part], outcome: Verified) -> list[CaseResult]:
+    return [
+        case_result
+        for case_result in outcome.verdict.case_results
+        if any(holds(part, case_result.case) for part in parts)
+    ]
 
 
 def lies_in(codebase: Codebase, parts: Sequence[Part], failed: Failed) -> bool:

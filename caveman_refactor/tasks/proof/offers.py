@@ -14,7 +14,7 @@ from indexer.source.symbols import Shown
 from indexer.source.target import Target
 from indexer.splice.parts import Part, Splice, splice
 from verifiers.candidate import Case
-from verifiers.report import Ruling
+from verifiers.report import CaseResult
 
 _TAKES_SELF = re.compile(r"\bdef \w+\(\s*self\b")
 
@@ -72,12 +72,12 @@ def holds(part: Part, case: Case) -> bool:
     return part.target.path == case.path and f"{case.name}.".startswith(f"{part.target.name}.")
 
 
-def note_on(set_aside: Ruling) -> str:
+def note_on(set_aside: CaseResult) -> str:
     return f"A test was set aside, as {set_aside.reason.partition(chr(10))[0]}"
 
 
-def dissenting(set_aside: Sequence[Ruling]) -> list[str]:
-    return [ruling.case.title for ruling in set_aside if ruling.standing == "disputes"]
+def dissenting(set_aside: Sequence[CaseResult]) -> list[str]:
+    return [case_result.case.title for case_result in set_aside if case_result.status == "disputes"]
 
 
 def _tests(path: str, statement: Statement, known: Sequence[Target], owner: str | None, group: str) -> Iterator[Target]:

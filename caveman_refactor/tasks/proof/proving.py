@@ -9,11 +9,11 @@ from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected, Withheld
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.errors import UsageError
-from caveman_refactor.job import Change
+from caveman_refactor.job import Proposal
 from caveman_refactor.llm import Model
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
-from caveman_refactor.tasks.proof.blame import lies_in, rulings_on
+from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.proof.briefs import NewTests
 from caveman_refactor.tasks.proof.home import home_for
 from caveman_refactor.tasks.proof.offers import dissenting, note_on, without
@@ -21,7 +21,7 @@ from caveman_refactor.tasks.proof.strengthening import Strengthening
 from indexer.index.testing import is_test
 from indexer.source.target import Target
 from indexer.splice.parts import Part
-from verifiers.report import Ruling
+from verifiers.report import CaseResult
 
 _CHALLENGE = (
     "Someone wrote that test from the request alone. If it is right, write the code again so that it passes. "
@@ -35,17 +35,17 @@ class Proving(Task):
     def __init__(self, session: Session, code: Task, targets: Sequence[Target], models: Sequence[Model]) -> None:
         if tests := [target for target in targets if is_test(target.path)]:
             raise UsageError(f"{tests[0].address} is in a file of tests, and cannot be proven. Add --no-prove.")
-        self.id, self.subject, self._session, self._code, self._models = code.id, code.subject, session, code, models
+        self.id, self.job, self._session, self._code, self._models = code.id, code.job, session, code, models
         self._targets, self._codebase = targets, session.project.codebase
         self._asking: Future[Author | None] | None = None
-        self._stronger = Strengthening(session, code.id, code.subject.instruction, models)
-        self._set_aside: list[Ruling] = []
+        self._stronger = Strengthening(session, code.id, code.job.instruction, models)
+        self._set_aside: list[CaseResult] = []
         self._has_challenged = False
-        self._challenged: Change | None = None  # it comes to stand if its author sends no better one
-        self._standing: Change | None = None
-        self._last: Change | None = None
+        self._challenged: Proposal | None = None  # it comes to stand if its author sends no better one
+        self._standing: Proposal | None = None
+        self._last: Proposal | None = None
 
-    def propose(self) -> Change:
+    def propose(self) -> Proposal:
         self._asking = self._asking or self._ask_meanwhile()
         self._last = change = self._standing or self._code_on_offer()
         updated = {part.target for part in change.tests}
@@ -99,7 +99,7 @@ class Proving(Task):
         return asking
 
     def _first_tests(self) -> Author | None:
-        session, instruction, target = self._session, self.subject.instruction, self._targets[0]
+        session, instruction, target = self._session, self.job.instruction, self._targets[0]
         if session.failing and not session.options.preserve:
             return None  # the named test is the proof
         sources = {its.path: session.destination.read(its.path) for its in self._targets}
@@ -119,7 +119,7 @@ class Proving(Task):
         author.ask()
         return author
 
-    def _code_on_offer(self) -> Change:
+    def _code_on_offer(self) -> Proposal:
         try:
             return self._code.propose()
         except GaveUp:
@@ -130,34 +130,34 @@ class Proving(Task):
 
     def _settles(self, failed: Failed) -> bool:
         """Whether the failure was about the new tests, and has been dealt with."""
-        author, rulings = self._author, rulings_on(self._own, failed)
-        against = [ruling for ruling in rulings if ruling.is_against]
+        author, case_results = self._author, results_for(self._own, failed)
+        against = [case_result for case_result in case_results if case_result.is_against]
         if not author or not (against or lies_in(self._codebase, self._own, failed)):
             return False
-        if disputes := [ruling for ruling in against if ruling.standing == "disputes"]:
+        if disputes := [case_result for case_result in against if case_result.status == "disputes"]:
             if self._session.options.preserve:
                 return False  # the old code passes them, so it is the edit that is wrong
             if not self._has_challenged:
                 self._has_challenged, self._challenged = True, self._last
                 return self._code.tries_again(self._challenge(failed, disputes))
-        is_of_use = any(ruling.standing in ("witness", "disputes") for ruling in rulings)
+        is_of_use = any(case_result.status in ("witness", "disputes") for case_result in case_results)
         if is_of_use or not author.ask_again(replace(failed, order="")):
             author.parts = author.parts if against else []
-            for ruling in against:
-                author.parts = without(self._codebase, self._session.destination.read, author.parts, ruling.case)
+            for case_result in against:
+                author.parts = without(self._codebase, self._session.destination.read, author.parts, case_result.case)
             self._set_aside += against
         return True
 
-    def _challenge(self, failed: Failed, disputes: Sequence[Ruling]) -> Failed:
-        ruling = disputes[0]
-        tests = self._codebase.targets(failed.edit.files[ruling.case.path][1])
-        source = "".join(test.text for test in tests if test.name == ruling.case.name)
-        return replace(failed, reason=f"{ruling.reason}\n\n{source}", order=_CHALLENGE)
+    def _challenge(self, failed: Failed, disputes: Sequence[CaseResult]) -> Failed:
+        case_result = disputes[0]
+        tests = self._codebase.targets(failed.edit.files[case_result.case.path][1])
+        source = "".join(test.text for test in tests if test.name == case_result.case.name)
+        return replace(failed, reason=f"{case_result.reason}\n\n{source}", order=_CHALLENGE)
 
     def _asks_for_a_witness(self, unproven: Withheld) -> bool:
         """Not after a dispute: to ask until a test agrees would be to fit it to the code."""
         author, proof = self._author, unproven.verdict.proof
-        if not (author and proof and rulings_on(author.parts, unproven)) or dissenting(self._set_aside):
+        if not (author and proof and results_for(author.parts, unproven)) or dissenting(self._set_aside):
             return False
         return author.ask_again(Failed(unproven.edit, unproven.verdict, f"{proof.detail}."))
 

@@ -5,30 +5,36 @@ from dataclasses import replace
 from caveman_refactor.edit.outcomes import Failed, Outcome
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Task
-from caveman_refactor.job import Change
-from caveman_refactor.tasks.proof.blame import rulings_on
+from caveman_refactor.job import Proposal
+from caveman_refactor.tasks.proof.blame import results_for
 from caveman_refactor.tasks.proof.offers import dissenting, note_on, without
-from verifiers.report import Ruling
+from verifiers.report import CaseResult
 
 
 class Sifting(Task):
     def __init__(self, session: Session, given: Task) -> None:
-        self.id, self.subject, self.is_to_prove = given.id, given.subject, given.is_to_prove
+        self.id, self.job, self.is_to_prove = given.id, given.job, given.is_to_prove
         self._session, self._given, self._change = session, given, given.propose()
-        self._set_aside: list[Ruling] = []
+        self._set_aside: list[CaseResult] = []
 
-    def propose(self) -> Change:
+    def propose(self) -> Proposal:
         return self._change
 
     def tries_again(self, outcome: Outcome) -> bool:
         tests = self._change.tests
-        rulings = rulings_on(tests, outcome) if isinstance(outcome, Failed) and self._change.prove else []
+        case_results = results_for(tests, outcome) if isinstance(outcome, Failed) and self._change.prove else []
         # With --preserve, a test that the old code passes and the new one fails condemns the edit.
         standings = ("unfit",) if self._change.preserve else ("unfit", "disputes")
-        if not (against := [ruling for ruling in rulings if ruling.standing in standings and ruling.case.is_new]):
+        if not (
+            against := [
+                case_result
+                for case_result in case_results
+                if case_result.status in standings and case_result.case.is_new
+            ]
+        ):
             return self._given.tries_again(outcome)
-        for ruling in against:
-            tests = without(self._session.project.codebase, self._session.destination.read, tests, ruling.case)
+        for case_result in against:
+            tests = without(self._session.project.codebase, self._session.destination.read, tests, case_result.case)
         self._set_aside += against
         self._change = replace(self._change, tests=tests, dissenting=[*self._change.dissenting, *dissenting(against)])
         return True

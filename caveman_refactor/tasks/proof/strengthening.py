@@ -10,7 +10,7 @@ from caveman_refactor.errors import EndpointError
 from caveman_refactor.llm import Model
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
-from caveman_refactor.tasks.proof.blame import rulings_on
+from caveman_refactor.tasks.proof.blame import results_for
 from caveman_refactor.tasks.proof.briefs import StrongerTests
 from caveman_refactor.tasks.proof.home import Home
 from caveman_refactor.tasks.proof.offers import without
@@ -68,10 +68,10 @@ class Strengthening:
         self.parts, self.account = author.parts, author.account
 
     def _set_aside(self, failed: Failed) -> None:
-        against = [ruling for ruling in rulings_on(self.parts, failed) if ruling.is_against]
+        against = [case_result for case_result in results_for(self.parts, failed) if case_result.is_against]
         self.parts = self.parts if against else []
-        for ruling in against:
-            self.parts = without(self._session.project.codebase, self._read, self.parts, ruling.case)
+        for case_result in against:
+            self.parts = without(self._session.project.codebase, self._read, self.parts, case_result.case)
 
     def _read(self, path: str) -> Source:
         """With the change in it."""

@@ -8,11 +8,11 @@ from caveman_refactor.edit.edit import diff_of
 from caveman_refactor.edit.outcomes import Failed, Outcome, Passed, Rejected, Withheld
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Task
-from caveman_refactor.job import Change
+from caveman_refactor.job import Proposal
 from caveman_refactor.llm import Model
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
-from caveman_refactor.tasks.proof.blame import lies_in, rulings_on
+from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.proof.briefs import UpdatedTests
 from indexer.errors import UnusableCode
 from indexer.index.testing import owner_of_doctest, test_with_id
@@ -24,12 +24,12 @@ _MOST_IN_A_REQUEST, _MOST_IN_ALL = 8, 40
 
 class Updating(Task):
     def __init__(self, session: Session, code: Task, models: Sequence[Model]) -> None:
-        self.id, self.subject, self._session, self._code, self._models = code.id, code.subject, session, code, models
+        self.id, self.job, self._session, self._code, self._models = code.id, code.job, session, code, models
         self._authors: list[Author] = []
         self._note = ""
         self._start_over()
 
-    def propose(self) -> Change:
+    def propose(self) -> Proposal:
         updates = [*self._settled, *self._latest]
         return replace(self._code.propose(), tests=updates, fits_tests_to_code=bool(updates))
 
@@ -56,7 +56,7 @@ class Updating(Task):
         self._author: Author | None = None  # of those, unless they came with the edit
 
     def _is_about_the_latest(self, failed: Failed) -> bool:
-        is_ruled_against = any(ruling.is_against for ruling in rulings_on(self._latest, failed))
+        is_ruled_against = any(case_result.is_against for case_result in results_for(self._latest, failed))
         codebase, updated = self._session.project.codebase, {part.target.address for part in self._latest}
         lost = (test_with_id(codebase, id, self._session.destination.read) for id in failed.lost)
         drops_cases = bool(failed.lost) and all(test and test.address in updated for test in lost)
@@ -107,7 +107,7 @@ class Updating(Task):
         tests = self._outdated(failed)
         sources = {test.path: self._session.destination.read(test.path) for test in tests}
         context = Context(self._session.project, sources, tests)
-        return UpdatedTests(context, self.subject.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
+        return UpdatedTests(context, self.job.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
 
     def _outdated(self, failed: Failed) -> list[Target]:
         """A reply could not tell two of one name apart, so the second waits. A test that is to come right stays."""

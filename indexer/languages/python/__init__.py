@@ -11,9 +11,9 @@ from indexer.errors import SourceError
 from indexer.languages.draft import Draft, Statement
 from indexer.languages.meaning import Meaning
 from indexer.languages.python import outline, syntax
-from indexer.languages.python.context import Selection, uses
+from indexer.languages.python.context import ContextPicker, uses
 from indexer.languages.python.modules import Modules
-from indexer.languages.python.references import Finder
+from indexer.languages.python.references import ReferenceFinder
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.source import Source
@@ -48,8 +48,8 @@ class Python:
         resolver, module = self._resolver(source)
         if not target.is_new:
             node, scope = list(module.named(target.name))[target.occurrence]
-            return Selection(resolver, scope.child(node)).of_target()
-        nowhere = Selection(resolver, Scope(source, ast.Pass()))
+            return ContextPicker(resolver, scope.child(node)).of_target()
+        nowhere = ContextPicker(resolver, Scope(source, ast.Pass()))
         owners = [Binding(target.owner, scope, node) for node, scope in module.named(target.owner)]
         return nowhere.of_definition(owners[-1]) if owners else []
 
@@ -67,7 +67,7 @@ class Python:
         resolver, module = self._resolver(seen_from)
         home = module if symbol.path == seen_from.path else self._load(symbol.path)
         _, owner = list(home.named(symbol.name))[-1]
-        nowhere = Selection(resolver, Scope(seen_from, ast.Pass()))
+        nowhere = ContextPicker(resolver, Scope(seen_from, ast.Pass()))
         snippets = nowhere.of_definition(owner.bindings[symbol.short_name][-1])
         if symbol.name == symbol.short_name and symbol.name not in module.bindings:
             line = f"from {resolver.modules.dotted_name(symbol.path)} import {symbol.name}  # not imported yet"
@@ -87,9 +87,9 @@ class Python:
 
         return mentions(*self._resolver(source), word)
 
-    def finder(self, source: Source, function: Target) -> Finder:
+    def finder(self, source: Source, function: Target) -> ReferenceFinder:
         resolver, module = self._resolver(source)
-        return Finder(resolver, function, module.at(function.first_line).parent or module)
+        return ReferenceFinder(resolver, function, module.at(function.first_line).parent or module)
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
         scope = Scope(source, self._tree(source)).at(symbol.first_line)

@@ -59,7 +59,7 @@ def _quoted_names(node: ast.AST) -> Iterator[ast.AST]:
             yield from _quoted_names(child)
 
 
-class Selection:
+class ContextPicker:
     def __init__(self, resolver: Resolver, target: Scope) -> None:
         self.resolver, self.target = resolver, target
         self._needs: dict[Snippet, Need] = {}

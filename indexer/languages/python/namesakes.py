@@ -4,14 +4,14 @@ import ast
 from collections.abc import Iterator
 from typing import Literal
 
-from indexer.languages.python.references import BY_NAME, Finder, is_docstring
+from indexer.languages.python.references import BY_NAME, ReferenceFinder, is_docstring
 from indexer.languages.python.scopes import Scope
 from indexer.languages.python.syntax import Definition, last_name
 
 Kind = Literal["definition", "string", "code"]
 
 
-def has_rival(finder: Finder, module: Scope) -> bool:
+def has_rival(finder: ReferenceFinder, module: Scope) -> bool:
     """Whether something else here may be what an unknown `x.name` means."""
     name = finder.function.short_name
     for node, scope in module.walk():

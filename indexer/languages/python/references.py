@@ -64,7 +64,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Finder:
+class ReferenceFinder:
     resolver: Resolver
     function: Target
     home: Scope  # where it is defined

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from indexer.errors import SourceError
-from indexer.languages.python.references import Finder, Reference
+from indexer.languages.python.references import Reference, ReferenceFinder
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Scope
 from indexer.source import Source
@@ -41,7 +41,7 @@ def refuse_special_names(references: Sequence[Reference], old: str, new: str) ->
             raise SourceError(f"A class may reach '{name}' by a private name that starts with __. Rename it by hand.")
 
 
-def refuse_clash_in_classes(finder: Finder, heirs: Iterable[Scope], new: str) -> None:
+def refuse_clash_in_classes(finder: ReferenceFinder, heirs: Iterable[Scope], new: str) -> None:
     """Each class that shares objects with the method: its bases, its subclasses and their mixins."""
     old = finder.function.short_name
     for cls in dict.fromkeys(cls for heir in heirs for cls in finder.resolver.lineage(heir)):
@@ -60,7 +60,7 @@ def refuse_clash_in_classes(finder: Finder, heirs: Iterable[Scope], new: str) ->
 
 
 def refuse_clash_in_modules(
-    finder: Finder, references: Sequence[Reference], star_importers: Iterable[Scope], new: str
+    finder: ReferenceFinder, references: Sequence[Reference], star_importers: Iterable[Scope], new: str
 ) -> None:
     """A star import brings the new name into modules that never wrote the old one."""
     resolver, old = finder.resolver, finder.function.short_name

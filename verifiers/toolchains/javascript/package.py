@@ -70,7 +70,7 @@ class Package:
 def packages_in(workspace: Workspace) -> dict[Path, Package]:
     """By their folders, from the root. They are read in the project itself."""
     folders = (Path(path).parent for path in workspace.paths if path.rpartition("/")[2] == "package.json")
-    return {folder: Package(workspace.project / folder, workspace.holdings.top) for folder in sorted(folders)}
+    return {folder: Package(workspace.project / folder, workspace.copy_plan.top) for folder in sorted(folders)}
 
 
 def dependents_of(workspace: Workspace, paths: Collection[str]) -> list[Path]:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from verifiers.candidate import Candidate, Files
 from verifiers.lint.options import Arguments
-from verifiers.report import Outcome, Unavailable
+from verifiers.report import CheckStatus, Unavailable
 from verifiers.sandbox.runner import Finished, Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements
@@ -27,7 +27,7 @@ from verifiers.toolchains.tally import Tally
 _NOISE = re.compile(r"\x1b\[[\d;]*m|\n\s+at .*(?:node_modules|node:|<anonymous>\)).*")
 _TOO_LITTLE_COVERAGE = re.compile(r"^(ERROR: (Coverage for|Uncovered)|Jest: ).*threshold", re.MULTILINE)
 _UNHANDLED = re.compile(r"Vitest caught \d+ unhandled")
-_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
+_OUTCOMES: dict[str, CheckStatus] = {"passed": "passed", "failed": "failed"}
 _SEPARATOR = " > "
 # npm is to download nothing, and cannot write its logs from inside the sandbox.
 _NPM_SETTINGS = (("npm_config_offline", "true"), ("npm_config_update_notifier", "false"), ("npm_config_logs_max", "0"))
@@ -167,7 +167,7 @@ class Job:
                 self._add(file, _OUTCOMES.get(result.get("status"), "skipped"), text)
         return bool(results)
 
-    def _add(self, test: str, outcome: Outcome, text: str) -> None:
+    def _add(self, test: str, outcome: CheckStatus, text: str) -> None:
         """Two scripts may run the same test. A failure outweighs a pass, and that a skip."""
         earlier = self._tally.outcomes.get(test, "skipped")
         if earlier == "skipped" or (earlier == "passed" and outcome == "failed"):

@@ -136,7 +136,7 @@ class _Choices:
 
 
 def style_of(workspace: Workspace, path: str) -> Style:
-    file, top = workspace.project / path, workspace.holdings.top
+    file, top = workspace.project / path, workspace.copy_plan.top
     choices = _Choices(file, top, hooks_for(top, file), tools_kept_from(top, file))
     biome = choices.command("biome", "format", ["check"], [*_BIOME_FORMATS, f"--stdin-file-path={file}"])
     prettier = choices.command("prettier", "format", [], ["--stdin-filepath", str(file)])

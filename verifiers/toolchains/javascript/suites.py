@@ -17,7 +17,7 @@ _TEST_FILE = re.compile(r"([._-](test|spec)|(^|/)__tests__/.*)\.[cm]?[jt]sx?$")
 class Suites:
     def __init__(self, workspace: Workspace, edited: Collection[str]) -> None:
         self._workspace, self._edited = workspace, edited
-        self._all = {Path(): Package(workspace.project, workspace.holdings.top)} | packages_in(workspace)
+        self._all = {Path(): Package(workspace.project, workspace.copy_plan.top)} | packages_in(workspace)
 
     @property
     def packages(self) -> list[Package]:

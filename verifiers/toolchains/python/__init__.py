@@ -6,13 +6,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from verifiers.candidate import Candidate, Case, Files, Region
 from verifiers.lines import changed_lines
 from verifiers.lint.tools import Style
-from verifiers.preserve import shapes
 from verifiers.report import Diagnostic, Place, Unavailable
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier
 from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun, file_of
-from verifiers.toolchains.python import django, runners, style, typechecking
+from verifiers.toolchains.python import django, runners, shapes, style, typechecking
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.probes import Probed, Prober, without_probes
 

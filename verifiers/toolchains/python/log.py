@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from verifiers.report import Diagnostic, Outcome, Place
+from verifiers.report import CheckStatus, Diagnostic, Place
 from verifiers.sandbox.runner import cause_in
 from verifiers.toolchains.base import NO_TEST, UNFINISHED, TestRun, Trace, diagnose, file_of
 
 
 def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -> TestRun:
-    outcomes, failures, running = dict[str, Outcome](), dict[str, Diagnostic](), set[str]()
+    outcomes, failures, running = dict[str, CheckStatus](), dict[str, Diagnostic](), set[str]()
     hits, entered = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     durations, listed, preloaded = defaultdict[str, float](float), set[str](), set[str]()
     for record in filter(None, map(_parsed, records)):

@@ -44,7 +44,7 @@ class Mypy:
     @classmethod
     def of(cls, env: Environment, path: str) -> "Mypy":
         workspace, project = env.workspace, env.project_of(path)
-        hooks = hooks_for(workspace.holdings.top, workspace.project / path)
+        hooks = hooks_for(workspace.copy_plan.top, workspace.project / path)
         options = next((tuple(filter(_STRICTNESS.fullmatch, h.arguments)) for h in hooks if h.name == "mypy"), None)
         return cls(env, project, nearest_with(project / "_", workspace.top, _CONFIGS), options)
 

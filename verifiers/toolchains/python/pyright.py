@@ -30,7 +30,7 @@ class Pyright:
     @classmethod
     def chosen_for(cls, env: Environment, path: str) -> "Pyright | None":
         workspace, file = env.workspace, env.workspace.root / path
-        hooks = hooks_for(workspace.holdings.top, workspace.project / path)
+        hooks = hooks_for(workspace.copy_plan.top, workspace.project / path)
         hook = next((hook for hook in hooks if hook.name.endswith("pyright")), None)
         based = nearest_with(file, workspace.top, {"pyproject.toml": "tool.basedpyright"})
         config = based or nearest_with(

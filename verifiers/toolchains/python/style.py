@@ -63,7 +63,7 @@ class _Choices:
     kept_off: set[str]  # tools whose hooks exclude the file, which their settings then do not bring back
 
     def settings(self, tool: str) -> Path | None:
-        return nearest_with(self.file, self.env.workspace.holdings.top, _SETTINGS[tool])
+        return nearest_with(self.file, self.env.workspace.copy_plan.top, _SETTINGS[tool])
 
     def hook(self, *names: str) -> Hook | None:
         return next((hook for hook in self.hooks if hook.name in names), None)
@@ -94,7 +94,7 @@ class _Choices:
 
     def command(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Command:
         """A hook's arguments go between ours, and count from the top of the repository."""
-        settings, top = self.settings(tool), self.env.workspace.holdings.top
+        settings, top = self.settings(tool), self.env.workspace.copy_plan.top
         stated = _OPTIONS[tool].read(hook.arguments if hook else ())
         folder = settings.parent if settings and not stated.words else top
         remedy = f"install it for {self.env.python}" + (", or run `pre-commit install-hooks`" if hook else "")
@@ -108,7 +108,7 @@ class _Choices:
 
 
 def style_of(env: Environment, path: str) -> Style:
-    file, top = env.workspace.project / path, env.workspace.holdings.top
+    file, top = env.workspace.project / path, env.workspace.copy_plan.top
     choices = _Choices(env, file, hooks_for(top, file), tools_kept_from(top, file))
     return Style(list(_formatters(choices)), list(_linters(choices)))
 
