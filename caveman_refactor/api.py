@@ -99,17 +99,17 @@ def fix_in(project: Project, options: Options, typed: str, instruction: str) -> 
 
 def apply(project: Project, writer: Writer, options: Options, past: Run) -> Result:
     """Verify and write the change that a run left behind. Naming it is a yes to what it was held for."""
-    if not (past.change and past.definition):
+    if not (past.proposal and past.definition):
         raise UsageError(f"Run {past.id} has no edit of its own to apply.")
-    options = replace(carried_on(options, past.change), yes=True, is_reviewed=True)
+    options = replace(carried_on(options, past.proposal), yes=True, is_reviewed=True)
     if past.result.get("unchecked"):  # one who was only told of the gate is still owed the checks
         options = replace(options, allow=[*options.allow, UNCHECKED])
-    change = replace(past.change, allow=options.allow, preserve=options.preserve)
+    proposal = replace(past.proposal, allow=options.allow, preserve=options.preserve)
     if past.result.get("checks") and (past.result.get("proof") or {}).get("outcome") == "unproven":
-        change = replace(change, prove=False)  # the user has been told, and wants it all the same
+        proposal = replace(proposal, prove=False)  # the user has been told, and wants it all the same
     if options.preserve:
-        require_one_function("--preserve", [part.target for part in change.parts])
+        require_one_function("--preserve", [part.target for part in proposal.parts])
     job = Job(past.target, past.instruction, past.definition)
-    task = Given(job, change, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
-    with open_session(project, writer, options, {part.target.path for part in change.parts}) as session:
+    task = Given(job, proposal, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
+    with open_session(project, writer, options, {part.target.path for part in proposal.parts}) as session:
         return run(session, Sifting(session, task))

@@ -155,7 +155,7 @@ class Verdict:
 
     @property
     def case_results(self) -> tuple[CaseResult, ...]:
-        return tuple(case_result for report in self.reports.values() for case_result in report.case_results)
+        return tuple(result for report in self.reports.values() for result in report.case_results)
 
     @property
     def failure(self) -> Report | None:

@@ -93,12 +93,12 @@ class Editor:
             require_one_function("preserve", [part.target for part in code])
         can_be_proven = is_source(code[0].target.path) and not all(is_test(part.target.path) for part in code)
         prove = can_be_proven and (toolbox.project.settings.prove if prove is None else prove)
-        change = Proposal(code, options.allow, options.preserve, self._bundle.seen, tests=tests, prove=prove)
-        change = replace(change, is_by_small_model=toolbox.serves_small_model)
-        paths = [part.target.path for part in change.all_parts]
+        proposal = Proposal(code, options.allow, options.preserve, self._bundle.seen, tests=tests, prove=prove)
+        proposal = replace(proposal, is_by_small_model=toolbox.serves_small_model)
+        paths = [part.target.path for part in proposal.all_parts]
         with open_session(toolbox.project, toolbox.writer, options, paths, toolbox.batch) as session:
             job = Job(self._bundle.typed, self._instruction, code[0].target)
-            return run(session, Given(job, change, notes=list(self._bundle.weakenings(code))))
+            return run(session, Given(job, proposal, notes=list(self._bundle.weakenings(code))))
 
     def _write(self, source: Source, text: str) -> None:
         if is_source(source.path):

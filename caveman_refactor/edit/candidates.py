@@ -18,7 +18,7 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], unwritten: Files) ->
     regions, shares = list[Region](), []
     for edit in edits:
         shares.append(range(len(regions), len(regions) + len(edit.checked)))
-        regions += [_region(codebase, its, *files[its.old.path], edit.change.rules) for its in edit.checked]
+        regions += [_region(codebase, its, *files[its.old.path], edit.proposal.rules) for its in edit.checked]
     test_files = ends(spliced for edit in edits for spliced in edit.tests)
     before = {path: first.data or (ABSENT if path in test_files else b"") for path, (first, _) in files.items()}
     after = {path: last.data for path, (_, last) in files.items()}
@@ -26,10 +26,10 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], unwritten: Files) ->
         before={**unwritten, **before},
         after={**unwritten, **after},
         regions=tuple(regions),
-        renames=tuple(rename for edit in edits for rename in edit.change.renames),
+        renames=tuple(rename for edit in edits for rename in edit.proposal.renames),
         cases=tuple(case for versions in test_files.values() for case in cases_between(codebase, *versions)),
         test_paths=frozenset(test_files),
-        wants_proof=any(edit.change.prove for edit in edits),
+        wants_proof=any(edit.proposal.prove for edit in edits),
     )
     return candidate, shares
 

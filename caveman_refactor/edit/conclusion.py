@@ -60,7 +60,7 @@ def conclude(task: Task, outcome: Outcome, is_sandboxed: bool) -> Result:
         notes=tuple(notes),
         errors=tuple(account.errors),
         sandbox=is_sandboxed,
-        proof=_with_dissent(verdict.proof or _NO_PROOF, edit.change.dissenting if edit else ())
+        proof=_with_dissent(verdict.proof or _NO_PROOF, edit.proposal.dissenting if edit else ())
         if task.is_to_prove
         else None,
         _endpoint_failed=isinstance(outcome, Errored) and isinstance(outcome.error, EndpointError),
@@ -89,7 +89,7 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
         case Passed(edit, verdict, is_written):
             skipped = [f"{name} skipped" for name, report in verdict.reports.items() if report.outcome == "skipped"]
             standing = [verdict.evidence, *skipped, *(["unchecked"] if verdict.gaps else [])]
-            proven = PROVEN_WITH_DISSENT if edit.change.dissenting else "proven"
+            proven = PROVEN_WITH_DISSENT if edit.proposal.dissenting else "proven"
             what = f"{_what(edit)} ({'; '.join([proven, *standing] if verdict.proof else standing)})."
             return ("applied", f"Changed {what}") if is_written else ("proposed", f"Would change {what}")
         case Unchanged(edit):

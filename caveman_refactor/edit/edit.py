@@ -13,17 +13,17 @@ from indexer.splice.parts import Splice, ends, notes_on
 
 @dataclass(frozen=True)
 class Edit:
-    change: Proposal
+    proposal: Proposal
     splices: Sequence[Splice]  # one for each part, and then for each test
     ratios: Sequence[float]  # how much each part changes, for the gate
 
     @property
     def code(self) -> Sequence[Splice]:
-        return self.splices[: len(self.change.parts)]
+        return self.splices[: len(self.proposal.parts)]
 
     @property
     def tests(self) -> Sequence[Splice]:
-        return self.splices[len(self.change.parts) :]
+        return self.splices[len(self.proposal.parts) :]
 
     @property
     def checked(self) -> Sequence[Splice]:
@@ -55,7 +55,7 @@ class Edit:
 
     @property
     def notes(self) -> list[str]:
-        return notes_on(self.change.all_parts, self.splices)
+        return notes_on(self.proposal.all_parts, self.splices)
 
     def refuse_losses_since(self, earlier: "Edit") -> None:
         """A helper that could be placed at first is left out once its name is taken."""

@@ -105,23 +105,25 @@ class Withheld:
 
     @classmethod
     def if_so(cls, edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consent) -> "Withheld | None":
-        proof, change = verdict.proof, edit.change
-        witnesses = [case_result for case_result in verdict.case_results if case_result.status == "witness"]
+        proof, proposal = verdict.proof, edit.proposal
+        witnesses = [result for result in verdict.case_results if result.status == "witness"]
         # Any test of a new name or parameter fails on the old code, so one that passes cannot outweigh one that fails.
-        if proof and change.dissenting and witnesses and all(case_result.needs_a_new_name for case_result in witnesses):
-            proof = Proof("unproven", f"{change.dissenting[0]} fails on the new code")
+        if proof and proposal.dissenting and witnesses and all(result.needs_a_new_name for result in witnesses):
+            proof = Proof("unproven", f"{proposal.dissenting[0]} fails on the new code")
         is_unproven = bool(proof and proof.outcome == "unproven")
         if proof and is_unproven:
-            verdict = replace(verdict, proof=replace(proof, detail=change.why_unproven or proof.detail))
+            verdict = replace(verdict, proof=replace(proof, detail=proposal.why_unproven or proof.detail))
         # A witness may yet be found, but not while the checks themselves cannot run.
         gaps = verdict.gaps if is_unproven else gaps_in(edit, verdict)
         if unanswered := [str(gap) for gap in gaps if not consent.covers(gap)]:
             return cls(edit, verdict, "checks", " ".join(unanswered))
         if is_unproven:
             return cls(edit, verdict, "proof", "The edit passed its checks, but is unproven.")
-        if proof and proof.mutants.survivors and edit.change.may_get_stronger:
+        if proof and proof.mutants.survivors and edit.proposal.may_get_stronger:
             return cls(edit, verdict, "stronger tests", "Some mutants survive.")
-        rewritten = [its.title for its in cases if not its.only_grows or (change.fits_tests_to_code and not its.is_new)]
+        rewritten = [
+            its.title for its in cases if not its.only_grows or (proposal.fits_tests_to_code and not its.is_new)
+        ]
         if rewritten and not consent.to_rewritten_tests:
             return cls(edit, verdict, "a yes", f"The edit passed its checks, but rewrites {', '.join(rewritten)}.")
         return None
@@ -156,11 +158,11 @@ Outcome = Rejected | Unchanged | Held | Withheld | Passed | Errored | Abandoned
 def gaps_in(edit: Edit, verdict: Verdict) -> list[Gap]:
     """List all that should have vouched for an edit, and did not. Every hold for want of checks comes from here."""
     gaps = list(verdict.gaps)
-    if dissenting := edit.change.dissenting:
+    if dissenting := edit.proposal.dissenting:
         cause = f"The edit fails {', '.join(dissenting)}, written from the instruction alone"
         gaps.append(Gap("proof", cause, "If that test is right, ask again and spell that case out."))
     levels = [verdict.coverage(number).evidence for number in range(len(edit.checked))]
-    if edit.change.is_by_small_model and "untested" in levels:
+    if edit.proposal.is_by_small_model and "untested" in levels:
         gaps.append(_SMALL_MODEL_UNTESTED)
     return gaps
 

@@ -42,12 +42,12 @@ _TRIES_AMID_SAVES = 4
 def run(session: Session, task: Task) -> Result:
     """Try the task's changes, one after another, until it has no further one."""
     session.journal.begin(task.id, session.batch, task.job)
-    change, outcome = None, None
+    proposal, outcome = None, None
     try:
         while outcome is None or task.tries_again(outcome):
             try:
-                change = task.propose()
-                outcome = _attempt(session, task, change)
+                proposal = task.propose()
+                outcome = _attempt(session, task, proposal)
             except UnusableCode as error:
                 outcome = Unusable(error)
     except GaveUp as reason:
@@ -60,19 +60,19 @@ def run(session: Session, task: Task) -> Result:
         outcome = Errored(error)
     result = session.project.redactor.within(conclude(task, outcome, session.verifier.is_sandboxed))
     required = session.verifier.context.settings.required_tests
-    session.journal.finish(result, change and replace(change, required_tests=required))
+    session.journal.finish(result, proposal and replace(proposal, required_tests=required))
     return result
 
 
-def _attempt(session: Session, task: Task, change: Proposal) -> Outcome:
+def _attempt(session: Session, task: Task, proposal: Proposal) -> Outcome:
     """None of the new code runs before the gate."""
-    permits = open_to_question(change.allow, task.job.instruction)
+    permits = open_to_question(proposal.allow, task.job.instruction)
 
     def as_seen(path: str) -> Source:
-        return change.seen.get(path) or session.destination.read(path)
+        return proposal.seen.get(path) or session.destination.read(path)
 
     try:
-        edit = _splice_and_format(session, change, permits, as_seen)
+        edit = _splice_and_format(session, proposal, permits, as_seen)
     except Outdated as name:
         raise Conflict(f"{name} has been changed since run {task.id}, and your version stays.") from None
     if edit.changes_nothing:
@@ -82,9 +82,9 @@ def _attempt(session: Session, task: Task, change: Proposal) -> Outcome:
         return Held(edit, losses)
     if task.is_gated and (objection := gate.objection(session, edit)):
         return Held(edit, objection)
-    entry = _Entry(task.id, permits, edit, Consent.given(session.options.yes, change.allow))
+    entry = _Entry(task.id, permits, edit, Consent.given(session.options.yes, proposal.allow))
     # Changes in one language that wait together share their checks. Behaviour and proof are for one at a time.
-    is_alone = change.preserve or change.prove or change.tests
+    is_alone = proposal.preserve or proposal.prove or proposal.tests
     group = entry if is_alone else session.project.codebase.language_or_none(edit.checked[0].old.path)
     while True:
         outcome = session.queue.submit(entry, group, partial(_land, session))  # which calls _land on the checks' thread
@@ -102,7 +102,7 @@ def _losses_not_allowed(session: Session, edit: Edit, read: Callable[[str], Sour
     if not any(spliced.notes for spliced in edit.splices):
         return ""
     try:
-        careful = _splice_and_format(session, edit.change, allowed_by(edit.change.allow), read)
+        careful = _splice_and_format(session, edit.proposal, allowed_by(edit.proposal.allow), read)
     except UnusableCode as refusal:
         return " ".join([*(note for spliced in edit.splices for note in spliced.notes), refusal.advice])
     if careful.files == edit.files:
@@ -110,17 +110,17 @@ def _losses_not_allowed(session: Session, edit: Edit, read: Callable[[str], Sour
     return " ".join([*(note for note in edit.notes if note not in careful.notes), "That needs a yes, or --allow."])
 
 
-def _splice_and_format(session: Session, change: Proposal, permits: Permits, read: Callable[[str], Source]) -> Edit:
+def _splice_and_format(session: Session, proposal: Proposal, permits: Permits, read: Callable[[str], Source]) -> Edit:
     """Each part goes on top of those before it."""
     codebase, sources, splices = session.project.codebase, dict[str, Source](), list[Splice]()
-    for part in change.all_parts:
+    for part in proposal.all_parts:
         path = part.target.path
         spliced = splice(codebase, sources.get(path) or read(path), part, permits)
-        if change.finder or session.verifier.lints(path):
+        if proposal.finder or session.verifier.lints(path):
             spliced = without_orphans(session.project, spliced)
         splices.append(formatted(codebase, spliced, session.verifier.format))
         sources[path] = splices[-1].after
-    return Edit(change, splices, gate.ratios(codebase, splices[: len(change.parts)]))
+    return Edit(proposal, splices, gate.ratios(codebase, splices[: len(proposal.parts)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +180,7 @@ def _against_the_present(
         edit, kept = entry.edit, f"The edit is kept as run {entry.run}."
         try:
             if any(read(path) != before for path, (before, _) in edit.files.items()):
-                edit = _splice_and_format(session, edit.change, entry.permits, read)
+                edit = _splice_and_format(session, edit.proposal, entry.permits, read)
                 edit.refuse_losses_since(entry.edit)
         except SourceError as error:
             misfits[entry] = Errored(Conflict(f"The file was saved meanwhile. {error} {kept}"), entry.edit)

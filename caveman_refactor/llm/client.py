@@ -23,7 +23,7 @@ from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.llm.wire import WIRES, Json
 from caveman_refactor.project.redaction import Redactor
 from caveman_refactor.result import Usage
-from verifiers.sandbox.baselines import Memory
+from verifiers.sandbox.baselines import Cache
 
 # top_p comes before temperature, because some models refuse only the two together.
 _OPTIONAL_FIELDS = ("top_p", "temperature", "max_tokens", "stream_options", "prediction", "stream")
@@ -43,8 +43,8 @@ class Client:
         base = urlsplit(settings.api_base)
         self._url = base._replace(path=base.path.rstrip("/").removesuffix(self._wire.path) + self._wire.path).geturl()
         self._credentials = Credentials(settings)
-        self._memory = state and Memory(state / "endpoints")
-        self._refused: set[str] = set((self._memory and self._memory.recall([self._url, self.name])) or ())
+        self._cache = state and Cache(state / "endpoints")
+        self._refused: set[str] = set((self._cache and self._cache.recall([self._url, self.name])) or ())
         self._closed, self._has_warned = threading.Event(), False
         try:
             self._http = httpx.Client(
@@ -88,8 +88,8 @@ class Client:
     def _stop_sending(self, field: str) -> None:
         self._refused = self._refused | {field} | ({"stream_options"} if field == "stream" else set())
         self._observer.tell(Event("trace", f"{self.name} refuses {field}; going on without it"))
-        if self._memory:
-            self._memory.remember([self._url, self.name], self._refused)
+        if self._cache:
+            self._cache.remember([self._url, self.name], self._refused)
 
     def _send(self, body: Json, key: str) -> Completion:
         header = self._settings.api_key_header

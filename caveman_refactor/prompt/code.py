@@ -45,8 +45,8 @@ class Prompt(Brief):
     def attempt_in(self, blocks: Sequence[str]) -> str:
         """The last block that holds each target."""
         names = [target.short_name for target in self.targets]
-        planned = (next((block for block in reversed(blocks) if f" {name}" in block), blocks[-1]) for name in names)
-        return "\n".join(map(plain, dict.fromkeys(planned)))
+        holding = (next((block for block in reversed(blocks) if f" {name}" in block), blocks[-1]) for name in names)
+        return "\n".join(map(plain, dict.fromkeys(holding)))
 
     def _request(self) -> Iterator[str]:
         if self.examples:

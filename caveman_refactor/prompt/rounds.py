@@ -94,7 +94,7 @@ class Rounds:
 
     def _as_it_was_tried(self, failed: Failed) -> Mistake:
         """Show only what was written into the file, or the model would take a part that was dropped for tried."""
-        pairs = zip(failed.edit.change.all_parts, failed.edit.splices, strict=True)
+        pairs = zip(failed.edit.proposal.all_parts, failed.edit.splices, strict=True)
         own = [(part, spliced) for part, spliced in pairs if part in self._parts]
         dropped = notes_on([part for part, _ in own], [replace(spliced, notes=()) for _, spliced in own])
         if not dropped:

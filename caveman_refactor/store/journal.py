@@ -45,7 +45,7 @@ CREATE INDEX IF NOT EXISTS edits_by_path ON edits (path);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_KEPT_OF_A_CHANGE = (
+_KEPT_OF_A_PROPOSAL = (
     *("parts", "allow", "preserve", "renames", "tests", "prove", "finder", "rules"),
     *("dissenting", "required_tests"),
 )
@@ -62,13 +62,13 @@ class Run:
     instruction: str
     status: str  # a result's or an agent's status, `unfinished` or `undone`
     definition: Target | None  # an agent's task has none
-    change: Proposal | None
+    proposal: Proposal | None
     result: dict[str, Any]
 
     @property
     def is_waiting(self) -> bool:
         """For someone to apply it or drop it."""
-        return bool(self.change and self.definition) and self.status in _WAITING
+        return bool(self.proposal and self.definition) and self.status in _WAITING
 
 
 @dataclass(frozen=True)
@@ -157,13 +157,13 @@ class Journal:
     def judge_round(self, run: str, number: int, verdict: str) -> None:
         self.rows("UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", self._redact(verdict), run, number)
 
-    def finish(self, result: Result, change: Proposal | None) -> None:
+    def finish(self, result: Result, proposal: Proposal | None) -> None:
         """Only the writer sets `applied`. A change that is tried again and fails stays on offer."""
         query = """UPDATE runs SET result = ?1, change = coalesce(?2, change),
                    status = CASE WHEN 'applied' IN (status, ?3) THEN status ELSE ?3 END
                    WHERE id = ?4 AND (status = 'unfinished' OR ?3 IN ('applied', 'proposed', 'unchanged', 'held'))"""
         stored = json.dumps(self._redact.within(result.to_dict()) | {"diff": self._redact(result.diff)})
-        kept = change and to_json({key: getattr(change, key) for key in _KEPT_OF_A_CHANGE})
+        kept = proposal and to_json({key: getattr(proposal, key) for key in _KEPT_OF_A_PROPOSAL})
         self.rows(query, stored, kept, result.status, result.id)
 
     def conclude(self, run: str, status: str) -> None:
@@ -251,12 +251,12 @@ class Journal:
 
     def _runs(self, clause: str, *values: object) -> list[Run]:
         runs = []
-        for id, batch, started, typed, instruction, status, definition, change, result in self.rows(
+        for id, batch, started, typed, instruction, status, definition, proposal, result in self.rows(
             f"{_RUNS} {clause}", *values
         ):
             with _damage_named():
                 target = Target(**json.loads(definition)) if definition else None
-                kept = _change(**json.loads(change)) if change else None
+                kept = _proposal(**json.loads(proposal)) if proposal else None
                 runs.append(Run(id, batch, started, typed, instruction, status, target, kept, json.loads(result)))
         return runs
 
@@ -271,7 +271,7 @@ def _written(run: str, backup: str, old: str, new: str, additions: str) -> Writt
     return Written(run, backup, Target(**json.loads(old)), Target(**json.loads(new)), added)
 
 
-def _change(
+def _proposal(
     parts: list[dict[str, Any]],
     allow: list[str],
     preserve: bool,

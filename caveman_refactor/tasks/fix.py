@@ -46,9 +46,9 @@ class Fix(Task):
 
     def propose(self) -> Proposal:
         options = self._session.options
-        change = Proposal(self._rounds.parts(), options.allow, options.preserve, self._seen)
-        change = replace(change, is_by_small_model=self._rounds.is_by_small_model)
-        return replace(change, finder=options.finder, rules=self.job.rules) if options.finder else change
+        proposal = Proposal(self._rounds.parts(), options.allow, options.preserve, self._seen)
+        proposal = replace(proposal, is_by_small_model=self._rounds.is_by_small_model)
+        return replace(proposal, finder=options.finder, rules=self.job.rules) if options.finder else proposal
 
     def tries_again(self, outcome: Outcome) -> bool:
         self._advice = self._advice_on(outcome)

@@ -10,29 +10,29 @@ from caveman_refactor.job import Job, Proposal
 from caveman_refactor.store.journal import new_id
 
 
-def carried_on(options: Options, change: Proposal) -> Options:
+def carried_on(options: Options, proposal: Proposal) -> Options:
     """With what an earlier command asked of this change."""
     return replace(
         options,
-        preserve=options.preserve or change.preserve,
-        allow=[*change.allow, *options.allow],
-        tests=list(dict.fromkeys([*change.required_tests, *options.tests])),
-        finder=change.finder,
+        preserve=options.preserve or proposal.preserve,
+        allow=[*proposal.allow, *options.allow],
+        tests=list(dict.fromkeys([*proposal.required_tests, *options.tests])),
+        finder=proposal.finder,
     )
 
 
 class Given(Task):
     def __init__(
-        self, job: Job, change: Proposal, *, id: str = "", if_rejected: str = "", notes: Sequence[str] = ()
+        self, job: Job, proposal: Proposal, *, id: str = "", if_rejected: str = "", notes: Sequence[str] = ()
     ) -> None:
         """With `if_rejected`, that is the result's message, and the cause goes to its errors."""
-        self.id, self.job, self._change, self._if_rejected = id or new_id(), job, change, if_rejected
-        self.is_to_prove = change.prove
+        self.id, self.job, self._proposal, self._if_rejected = id or new_id(), job, proposal, if_rejected
+        self.is_to_prove = proposal.prove
         self._notes = notes
         self._errors: list[str] = []
 
     def propose(self) -> Proposal:
-        return self._change
+        return self._proposal
 
     def tries_again(self, outcome: Outcome) -> bool:
         if isinstance(outcome, Rejected) and self._if_rejected:

@@ -37,21 +37,21 @@ def runs_named(journal: Journal, ids: Sequence[str], undone_too: bool = False) -
 
 def ask_again(project: Project, writer: Writer, options: Options, past: Run, remark: str) -> Result:
     """As a dry run. If that leaves a new edit to look at, the old one is dropped."""
-    assert past.change
-    if past.change.renames or any(part.target.kind == "file" for part in past.change.parts):
+    assert past.proposal
+    if past.proposal.renames or any(part.target.kind == "file" for part in past.proposal.parts):
         raise UsageError("A rename or a whole file cannot be asked for again. Drop it, and start anew.")
-    seen = {part.target.path: project.codebase.read(part.target.path) for part in past.change.parts}
-    found = [project.codebase.find_again(seen[part.target.path], part.target) for part in past.change.parts]
+    seen = {part.target.path: project.codebase.read(part.target.path) for part in past.proposal.parts}
+    found = [project.codebase.find_again(seen[part.target.path], part.target) for part in past.proposal.parts]
     if None in found:
         raise Conflict(f"{past.target} has been changed since run {past.id}. Drop it, and start anew.")
     target, *also = dict.fromkeys(filter(None, found))
     changed = (line for line in past.result.get("diff", "").splitlines()[2:] if line.startswith(("+", "-")))
     earlier = quoted("\n".join(changed))
     instruction = f"{past.instruction}\nAn earlier try was turned down:\n{earlier}\nThis time: {remark}"
-    job = Job(past.target, instruction, target, past.change.rules)
-    project = replace(project, settings=replace(project.settings, prove=past.change.prove or project.settings.prove))
-    rewrote_tests = any(not part.target.is_new for part in past.change.tests)
-    options = replace(carried_on(options, past.change), dry_run=True, update_tests=rewrote_tests)
+    job = Job(past.target, instruction, target, past.proposal.rules)
+    project = replace(project, settings=replace(project.settings, prove=past.proposal.prove or project.settings.prove))
+    rewrote_tests = any(not part.target.is_new for part in past.proposal.tests)
+    options = replace(carried_on(options, past.proposal), dry_run=True, update_tests=rewrote_tests)
     with open_models(project) as models, open_session(project, writer, options, seen, past.batch) as session:
         session.prepare()
         result = run(session, with_tests(session, Fix(session, job, seen, models, also), [target, *also], models))

@@ -21,7 +21,7 @@ class Cases(Checker):
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         case_results = tuple(CaseEvaluator(tools, self._settings, candidate, candidate.cases).case_results())
-        if reasons := dict.fromkeys(case_result.reason for case_result in case_results if case_result.is_against):
+        if reasons := dict.fromkeys(result.reason for result in case_results if result.is_against):
             return Report("failed", "\n".join(reasons), case_results=case_results)
         new = sum(case.is_new for case in candidate.cases)
         kinds = {"new test": new, "updated test": len(candidate.cases) - new}

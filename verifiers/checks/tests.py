@@ -78,7 +78,7 @@ class Tests(Checker):
             if not required.trials:
                 raise
             return required  # a named test need not be named like one
-        own = {test for case_result in so_far.case_results for test in case_result.ids} - found.passed
+        own = {test for result in so_far.case_results for test in result.ids} - found.passed
         if own and not found.failure:  # the budget ended before their turn
             found.trials.append(Trial(suite.run_probed(candidate, tools.selection_of(own), found.seconds)))
         return replace(found, trials=[*required.trials, *found.trials])

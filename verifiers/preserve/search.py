@@ -14,12 +14,12 @@ from verifiers.preserve.differences import CALLS_IN_A_TRIAL, Comparer
 from verifiers.preserve.inputs import Arguments, Inputs, replays, written
 from verifiers.preserve.twins import Run, Twin
 from verifiers.toolchains.python.runtime.caveman_messages import (
+    CallArguments,
     Conclusion,
     Description,
     Halt,
     Job,
     Observation,
-    Trial,
     decode,
     encode,
 )
@@ -42,7 +42,7 @@ class _Differs(Exception):
 
 @dataclass(frozen=True)
 class _Finding:
-    trial: Trial
+    trial: CallArguments
     expected: list[Observation]
     difference: str
     was_late: bool
@@ -118,7 +118,7 @@ class _Search:
         if time.monotonic() > self._deadline:
             raise _Enough
         parameters = self._description.parameters
-        trial = Trial(written(parameters, arguments), written(parameters, self._neighbour(arguments)))
+        trial = CallArguments(written(parameters, arguments), written(parameters, self._neighbour(arguments)))
         if trial.arguments not in self._compared and self._compare(trial):
             self._last_that_returned = arguments
         finding = self._findings.get(trial.arguments)
@@ -135,7 +135,7 @@ class _Search:
         chosen = positions[len(self._compared) % len(positions)]
         return (*arguments[:chosen], other[chosen], *arguments[chosen + 1 :])
 
-    def _compare(self, trial: Trial) -> bool:
+    def _compare(self, trial: CallArguments) -> bool:
         """Whether the old function returned."""
         self._new.start(trial)
         old_run, new_run = self._old.run(trial), self._new.finish()

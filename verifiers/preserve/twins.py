@@ -6,11 +6,11 @@ from typing import Any
 
 from verifiers.toolchains.python.runtime.caveman_messages import (
     AreEqual,
+    CallArguments,
     Description,
     Halt,
     Job,
     Observation,
-    Trial,
     Version,
     decode,
     encode,
@@ -32,13 +32,13 @@ class Twin:
         description: Description | Halt = self._receive()[0]
         return description
 
-    def start(self, trial: Trial) -> None:
+    def start(self, trial: CallArguments) -> None:
         self._send(trial)
 
     def finish(self) -> Run:
         return self._receive()
 
-    def run(self, trial: Trial) -> Run:
+    def run(self, trial: CallArguments) -> Run:
         self.start(trial)
         return self.finish()
 
@@ -46,7 +46,7 @@ class Twin:
         self._send(AreEqual(one, other))
         return self._receive() == [True]
 
-    def _send(self, request: Version | Trial | AreEqual) -> None:
+    def _send(self, request: Version | CallArguments | AreEqual) -> None:
         assert self._process.stdin
         self._process.stdin.write(encode(request))
         self._process.stdin.flush()

@@ -25,23 +25,21 @@ class Prover:
 
     def prove(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
         """Of a candidate that has passed its checks. Mutants are tried until the `deadline`."""
-        case_results = [*verdict.case_results, *self._on_named_tests(tools, candidate)]
-        witnesses = tuple(
-            test for case_result in case_results if case_result.status == "witness" for test in case_result.ids
-        )
+        results = [*verdict.case_results, *self._on_named_tests(tools, candidate)]
+        witnesses = tuple(test for result in results if result.status == "witness" for test in result.ids)
         if not witnesses:
-            return Proof("unproven", _why_none(case_results, verdict))
-        own, coverage = _own(case_results), _coverage(candidate, verdict)
+            return Proof("unproven", _why_none(results, verdict))
+        own, coverage = _own(results), _coverage(candidate, verdict)
         hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline)
-        if _rests_on_a_new_name(case_results) and not hunt.killed_by_own:
-            detail = f"{_named(case_results, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_tally(hunt)}"
+        if _rests_on_a_new_name(results) and not hunt.killed_by_own:
+            detail = f"{_named(results, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_tally(hunt)}"
             return Proof("unproven", detail, (), hunt.mutants)
         if not self._settings.preserve:
-            detail = f"{_named(case_results, *_FAIL_AND_PASS)}; {_tally(hunt)}"
+            detail = f"{_named(results, *_FAIL_AND_PASS)}; {_tally(hunt)}"
             return Proof("proven", detail, witnesses, hunt.mutants, self._differences(tools, candidate, witnesses))
         if not hunt.mutants.tried:  # as when lines were only moved or taken out
             hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline, is_of_whole_regions=True)
-        pins = _named(case_results, "passes before and after", "pass before and after")
+        pins = _named(results, "passes before and after", "pass before and after")
         if hunt.killed_by_own:
             return Proof("proven", f"{pins}; {_tally(hunt)}", witnesses, hunt.mutants)
         return Proof("unproven", f"{pins}, but no mutant fails a new test; {_tally(hunt)}", (), hunt.mutants)
@@ -49,24 +47,22 @@ class Prover:
     def appraise(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
         """Of someone else's change, whose tests have had no hearing yet. Mutants are tried only if asked for."""
         assert candidate.foreign
-        case_results, why_none = list[CaseResult](), ""
+        results, why_none = list[CaseResult](), ""
         try:
             if candidate.cases:
                 self._on_activity("Running the change's own tests on the old code")
-                case_results = CaseEvaluator(
+                results = CaseEvaluator(
                     tools, replace(self._settings, preserve=False), candidate, candidate.cases
                 ).case_results()
         except Unavailable as error:
             why_none = str(error)
-        witnesses = tuple(
-            test for case_result in case_results if case_result.status == "witness" for test in case_result.ids
-        )
-        detail = _named(case_results, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(case_results, verdict)
+        witnesses = tuple(test for result in results if result.status == "witness" for test in result.ids)
+        detail = _named(results, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(results, verdict)
         proof, hunt = Proof("proven" if witnesses else "unproven", detail, witnesses), None
         if candidate.foreign.wants_mutants and verdict.evidence != "untested":
-            hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(case_results), deadline)
-        if _rests_on_a_new_name(case_results) and not (hunt and hunt.killed_by_own):
-            proof = Proof("unproven", _named(case_results, *_FAIL_FOR_A_NAME))
+            hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(results), deadline)
+        if _rests_on_a_new_name(results) and not (hunt and hunt.killed_by_own):
+            proof = Proof("unproven", _named(results, *_FAIL_FOR_A_NAME))
         return replace(proof, detail=f"{proof.detail}; {_tally(hunt)}", mutants=hunt.mutants) if hunt else proof
 
     def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[CaseResult]:
@@ -85,34 +81,34 @@ class Prover:
         return self._compared[code]
 
 
-def _rests_on_a_new_name(case_results: Sequence[CaseResult]) -> bool:
+def _rests_on_a_new_name(results: Sequence[CaseResult]) -> bool:
     """Then the old code shows nothing, and only a mutant can show that the tests would notice a fault."""
-    witnesses = [case_result for case_result in case_results if case_result.status == "witness"]
-    return bool(witnesses) and all(case_result.needs_a_new_name for case_result in witnesses)
+    witnesses = [result for result in results if result.status == "witness"]
+    return bool(witnesses) and all(result.needs_a_new_name for result in witnesses)
 
 
-def _own(case_results: Sequence[CaseResult]) -> set[str]:
-    return {test for case_result in case_results if not case_result.is_against for test in case_result.ids}
+def _own(results: Sequence[CaseResult]) -> set[str]:
+    return {test for result in results if not result.is_against for test in result.ids}
 
 
 def _coverage(candidate: Candidate, verdict: Verdict) -> list[Coverage]:
     return [verdict.coverage(number) for number in range(len(candidate.regions))]
 
 
-def _why_none(case_results: Sequence[CaseResult], verdict: Verdict) -> str:
+def _why_none(results: Sequence[CaseResult], verdict: Verdict) -> str:
     obstacles = [
         report.detail for name, report in verdict.reports.items() if name == "cases" and not report.case_results
     ]
-    reasons = [case_result.reason.partition("\n")[0] for case_result in case_results]
+    reasons = [result.reason.partition("\n")[0] for result in results]
     return "; ".join([*obstacles, *reasons][:2]) or "no test came with the change"
 
 
-def _named(case_results: Sequence[CaseResult], of_one: str, of_several: str) -> str:
+def _named(results: Sequence[CaseResult], of_one: str, of_several: str) -> str:
     names = dict.fromkeys(
-        test.rpartition("::")[2].partition("[")[0] if case_result.case == NAMED else case_result.case.title
-        for case_result in case_results
-        if case_result.status == "witness"
-        for test in case_result.ids
+        test.rpartition("::")[2].partition("[")[0] if result.case == NAMED else result.case.title
+        for result in results
+        if result.status == "witness"
+        for test in result.ids
     )
     first, *others = names
     return f"{first} and {len(others)} more {of_several}" if others else f"{first} {of_one}"

@@ -43,7 +43,7 @@ class Batches:
     """Each batch is about twice as long as all before it, so a failure shows early and a runner starts seldom."""
 
     def __init__(self, judge: Judge, schedule: Schedule, on_activity: Callable[[str], None]) -> None:
-        self._judge, self._schedule, self._reach_cache = judge, schedule, judge.chart
+        self._judge, self._schedule, self._reach_cache = judge, schedule, judge.reach_cache
         self._started, self._on_activity = time.monotonic(), on_activity
         self._found = Trials()
 

@@ -28,8 +28,10 @@ class Audience:
 
 
 class Schedule:
-    def __init__(self, tools: Toolchain, workspace: Workspace, reach: Reach, chart: ReachCache, files: Files) -> None:
-        self._tools, self._workspace, self._reach, self._reach_cache = tools, workspace, reach, chart
+    def __init__(
+        self, tools: Toolchain, workspace: Workspace, reach: Reach, reach_cache: ReachCache, files: Files
+    ) -> None:
+        self._tools, self._workspace, self._reach, self._reach_cache = tools, workspace, reach, reach_cache
         self._files, self._gone = tools.test_files(files), {path for path in files if files[path] is ABSENT}
 
     @property

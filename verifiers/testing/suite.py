@@ -62,26 +62,26 @@ class Suite:
     def run_related(self, candidate: Candidate, surveys: Sequence[Survey]) -> Trials:
         """Raises Unavailable."""
         tools, budget = self._tools, self._settings.test_budget or math.inf
-        chart = ReachCache(tools, self._workspace, self._cache)
-        schedule = Schedule(tools, self._workspace, self._reach, chart, candidate.after)
-        chart.catch_up(candidate.before, schedule.importers)
+        reach_cache = ReachCache(tools, self._workspace, self._cache)
+        schedule = Schedule(tools, self._workspace, self._reach, reach_cache, candidate.after)
+        reach_cache.catch_up(candidate.before, schedule.importers)
         deadline = time.monotonic() + budget
-        judge = Judge(tools, chart, self._old_runs, candidate, surveys, self._settings.test_timeout, deadline)
+        judge = Judge(tools, reach_cache, self._old_runs, candidate, surveys, self._settings.test_timeout, deadline)
         found = Batches(judge, schedule, self._on_activity).run()
         if not found.failure:
-            chart.catch_up(candidate.after, schedule.importers)
+            reach_cache.catch_up(candidate.after, schedule.importers)
             for run in found.runs:
-                chart.learn(run, found.finished.intersection(_files_in(run, found)), candidate.after)
-        chart.save()
+                reach_cache.learn(run, found.finished.intersection(_files_in(run, found)), candidate.after)
+        reach_cache.save()
         if any(outcome != "passed" for run in found.runs for outcome in run.outcomes.values()):
             found.importers = schedule.importers(candidate.paths) if candidate.paths else schedule.files
-        found.tests_left = sum(self._tests_left_in(file, chart, found, candidate.after) for file in found.left)
+        found.tests_left = sum(self._tests_left_in(file, reach_cache, found, candidate.after) for file in found.left)
         return found
 
     def audiences(self, candidate: Candidate, surveys: Mapping[int, Survey], found: Trials) -> dict[int, Audience]:
         """Who could have judged these regions, by their numbers. A change with no region is number 0."""
-        chart = ReachCache(self._tools, self._workspace, self._cache)
-        schedule = Schedule(self._tools, self._workspace, self._reach, chart, candidate.after)
+        reach_cache = ReachCache(self._tools, self._workspace, self._cache)
+        schedule = Schedule(self._tools, self._workspace, self._reach, reach_cache, candidate.after)
         if not candidate.regions:
             return {0: schedule.audience(candidate, None, "", found.finished)}
         audiences = {}
@@ -108,10 +108,10 @@ class Suite:
     def _longest(self) -> float:
         return self._settings.test_timeout or LONGEST_SECONDS
 
-    def _tests_left_in(self, file: str, chart: ReachCache, found: Trials, files: Files) -> int:
+    def _tests_left_in(self, file: str, reach_cache: ReachCache, found: Trials, files: Files) -> int:
         """Of a file that was never collected, by the look of it."""
         listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
-        if tests := listed or chart.passed_in(file):
+        if tests := listed or reach_cache.passed_in(file):
             return len(set(tests).difference(*(run.outcomes for run in found.runs)))
         return len(A_TEST.findall(self._workspace.read(file, files)))
 

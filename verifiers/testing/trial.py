@@ -77,7 +77,7 @@ class OldRuns:
 @dataclass
 class Judge:
     tools: Toolchain
-    chart: ReachCache
+    reach_cache: ReachCache
     old_runs: OldRuns
     candidate: Candidate
     surveys: Sequence[Survey]
@@ -194,7 +194,7 @@ class Judge:
         empty = {test for test in run.having("passed") if "::" not in test and test != WHOLE_COMMAND}
         signs, doubted = {*map(file_of, skipped | unrun | empty)}, set()
         for file in {*map(file_of, run.outcomes), *map(file_of, unrun), *self._asked_for(selection)}:
-            if (expected := self.chart.passed_in(file)) is not None:
+            if (expected := self.reach_cache.passed_in(file)) is not None:
                 is_in_doubt = bool(lost(expected, expected, run, self.candidate.renames))
             else:
                 is_in_doubt = is_run_early or file in signs or file in self.candidate.written_paths
@@ -205,7 +205,7 @@ class Judge:
     def _asked_for(self, selection: Selection) -> Collection[str]:
         if selection.only is not None:
             return selection.only
-        return {*self.tools.test_files(self.candidate.after), *self.chart.files} - selection.skip
+        return {*self.tools.test_files(self.candidate.after), *self.reach_cache.files} - selection.skip
 
     def _standard(self, control: TestRun) -> Standard:
         # One who writes whole files may well write a test before the code that satisfies it.
@@ -213,7 +213,7 @@ class Judge:
         return Standard(control, writes_files and not self.candidate.renames, self.candidate.may_drop_tests_of)
 
     def _is_expected(self, test: str, run: TestRun) -> bool:
-        expected = self.chart.passed_in(file_of(test)) or ()
+        expected = self.reach_cache.passed_in(file_of(test)) or ()
         return is_known_to_pass(test, [renamed(old, self.candidate.renames) for old in expected], run)
 
     def _with_evidence(self, first: TestRun, selection: Selection) -> TestRun:

@@ -12,11 +12,7 @@ from verifiers.report import CaseResult, Place
 
 
 def results_for(parts: Sequence[Part], outcome: Verified) -> list[CaseResult]:
-    return [
-        case_result
-        for case_result in outcome.verdict.case_results
-        if any(holds(part, case_result.case) for part in parts)
-    ]
+    return [result for result in outcome.verdict.case_results if any(holds(part, result.case) for part in parts)]
 
 
 def lies_in(codebase: Codebase, parts: Sequence[Part], failed: Failed) -> bool:
@@ -28,7 +24,7 @@ def lies_in(codebase: Codebase, parts: Sequence[Part], failed: Failed) -> bool:
 
 def _writer_of(codebase: Codebase, edit: Edit, place: Place) -> Part | None:
     """An import or a helper counts for the last test of its file."""
-    in_file = [(p, s) for p, s in zip(edit.change.tests, edit.tests, strict=True) if p.target.path == place.path]
+    in_file = [(p, s) for p, s in zip(edit.proposal.tests, edit.tests, strict=True) if p.target.path == place.path]
     if not in_file:
         return None
     before, after = edit.files[place.path]

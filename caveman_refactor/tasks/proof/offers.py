@@ -77,7 +77,7 @@ def note_on(set_aside: CaseResult) -> str:
 
 
 def dissenting(set_aside: Sequence[CaseResult]) -> list[str]:
-    return [case_result.case.title for case_result in set_aside if case_result.status == "disputes"]
+    return [result.case.title for result in set_aside if result.status == "disputes"]
 
 
 def _tests(path: str, statement: Statement, known: Sequence[Target], owner: str | None, group: str) -> Iterator[Target]:

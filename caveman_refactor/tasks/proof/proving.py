@@ -47,12 +47,12 @@ class Proving(Task):
 
     def propose(self) -> Proposal:
         self._asking = self._asking or self._ask_meanwhile()
-        self._last = change = self._standing or self._code_on_offer()
-        updated = {part.target for part in change.tests}
+        self._last = proposal = self._standing or self._code_on_offer()
+        updated = {part.target for part in proposal.tests}
         own = [part for part in self._own if part.target not in updated]
         return replace(
-            change,
-            tests=[*change.tests, *own, *self._stronger.parts],
+            proposal,
+            tests=[*proposal.tests, *own, *self._stronger.parts],
             prove=True,
             may_get_stronger=bool(own) and not self._stronger.is_over,
             why_unproven=self._why_unproven(),
@@ -130,29 +130,29 @@ class Proving(Task):
 
     def _settles(self, failed: Failed) -> bool:
         """Whether the failure was about the new tests, and has been dealt with."""
-        author, case_results = self._author, results_for(self._own, failed)
-        against = [case_result for case_result in case_results if case_result.is_against]
+        author, results = self._author, results_for(self._own, failed)
+        against = [result for result in results if result.is_against]
         if not author or not (against or lies_in(self._codebase, self._own, failed)):
             return False
-        if disputes := [case_result for case_result in against if case_result.status == "disputes"]:
+        if disputes := [result for result in against if result.status == "disputes"]:
             if self._session.options.preserve:
                 return False  # the old code passes them, so it is the edit that is wrong
             if not self._has_challenged:
                 self._has_challenged, self._challenged = True, self._last
                 return self._code.tries_again(self._challenge(failed, disputes))
-        is_of_use = any(case_result.status in ("witness", "disputes") for case_result in case_results)
+        is_of_use = any(result.status in ("witness", "disputes") for result in results)
         if is_of_use or not author.ask_again(replace(failed, order="")):
             author.parts = author.parts if against else []
-            for case_result in against:
-                author.parts = without(self._codebase, self._session.destination.read, author.parts, case_result.case)
+            for result in against:
+                author.parts = without(self._codebase, self._session.destination.read, author.parts, result.case)
             self._set_aside += against
         return True
 
     def _challenge(self, failed: Failed, disputes: Sequence[CaseResult]) -> Failed:
-        case_result = disputes[0]
-        tests = self._codebase.targets(failed.edit.files[case_result.case.path][1])
-        source = "".join(test.text for test in tests if test.name == case_result.case.name)
-        return replace(failed, reason=f"{case_result.reason}\n\n{source}", order=_CHALLENGE)
+        result = disputes[0]
+        tests = self._codebase.targets(failed.edit.files[result.case.path][1])
+        source = "".join(test.text for test in tests if test.name == result.case.name)
+        return replace(failed, reason=f"{result.reason}\n\n{source}", order=_CHALLENGE)
 
     def _asks_for_a_witness(self, unproven: Withheld) -> bool:
         """Not after a dispute: to ask until a test agrees would be to fit it to the code."""

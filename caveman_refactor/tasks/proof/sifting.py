@@ -14,29 +14,25 @@ from verifiers.report import CaseResult
 class Sifting(Task):
     def __init__(self, session: Session, given: Task) -> None:
         self.id, self.job, self.is_to_prove = given.id, given.job, given.is_to_prove
-        self._session, self._given, self._change = session, given, given.propose()
+        self._session, self._given, self._proposal = session, given, given.propose()
         self._set_aside: list[CaseResult] = []
 
     def propose(self) -> Proposal:
-        return self._change
+        return self._proposal
 
     def tries_again(self, outcome: Outcome) -> bool:
-        tests = self._change.tests
-        case_results = results_for(tests, outcome) if isinstance(outcome, Failed) and self._change.prove else []
+        tests = self._proposal.tests
+        results = results_for(tests, outcome) if isinstance(outcome, Failed) and self._proposal.prove else []
         # With --preserve, a test that the old code passes and the new one fails condemns the edit.
-        standings = ("unfit",) if self._change.preserve else ("unfit", "disputes")
-        if not (
-            against := [
-                case_result
-                for case_result in case_results
-                if case_result.status in standings and case_result.case.is_new
-            ]
-        ):
+        standings = ("unfit",) if self._proposal.preserve else ("unfit", "disputes")
+        if not (against := [result for result in results if result.status in standings and result.case.is_new]):
             return self._given.tries_again(outcome)
-        for case_result in against:
-            tests = without(self._session.project.codebase, self._session.destination.read, tests, case_result.case)
+        for result in against:
+            tests = without(self._session.project.codebase, self._session.destination.read, tests, result.case)
         self._set_aside += against
-        self._change = replace(self._change, tests=tests, dissenting=[*self._change.dissenting, *dissenting(against)])
+        self._proposal = replace(
+            self._proposal, tests=tests, dissenting=[*self._proposal.dissenting, *dissenting(against)]
+        )
         return True
 
     def account(self) -> Account:

@@ -68,10 +68,10 @@ class Strengthening:
         self.parts, self.account = author.parts, author.account
 
     def _set_aside(self, failed: Failed) -> None:
-        against = [case_result for case_result in results_for(self.parts, failed) if case_result.is_against]
+        against = [result for result in results_for(self.parts, failed) if result.is_against]
         self.parts = self.parts if against else []
-        for case_result in against:
-            self.parts = without(self._session.project.codebase, self._read, self.parts, case_result.case)
+        for result in against:
+            self.parts = without(self._session.project.codebase, self._read, self.parts, result.case)
 
     def _read(self, path: str) -> Source:
         """With the change in it."""

@@ -56,7 +56,7 @@ class Updating(Task):
         self._author: Author | None = None  # of those, unless they came with the edit
 
     def _is_about_the_latest(self, failed: Failed) -> bool:
-        is_ruled_against = any(case_result.is_against for case_result in results_for(self._latest, failed))
+        is_ruled_against = any(result.is_against for result in results_for(self._latest, failed))
         codebase, updated = self._session.project.codebase, {part.target.address for part in self._latest}
         lost = (test_with_id(codebase, id, self._session.destination.read) for id in failed.lost)
         drops_cases = bool(failed.lost) and all(test and test.address in updated for test in lost)
@@ -76,7 +76,7 @@ class Updating(Task):
             self._note = f"Over {_MOST_IN_ALL} tests would have to change, which is the limit."
             return False
         with suppress(UnusableCode):
-            self._latest = self._brief(failed).parts(failed.edit.change.parts[0].blocks)
+            self._latest = self._brief(failed).parts(failed.edit.proposal.parts[0].blocks)
         return bool(self._latest) or self._ask(failed)
 
     def _about_doctests(self, failed: Failed) -> str:
@@ -114,7 +114,7 @@ class Updating(Task):
         session, edit = self._session, failed.edit
         if session.options.preserve or (session.failing and set(session.failing.lost) & set(failed.lost)):
             return []
-        written = {(part.target.path, part.target.name) for part in edit.change.tests}
+        written = {(part.target.path, part.target.name) for part in edit.proposal.tests}
         code_paths, tests = {spliced.old.path for spliced in edit.code}, dict[str, Target]()
         for id in failed.lost:
             test = test_with_id(session.project.codebase, id, session.destination.read)

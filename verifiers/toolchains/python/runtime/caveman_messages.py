@@ -114,7 +114,7 @@ class Conclusion:
 
 
 @dataclass
-class Trial:
+class CallArguments:
     """Argument lists as Python text: one to call with several times, and one for a last call."""
 
     arguments: str

@@ -26,7 +26,7 @@ def find(module: str, name: str) -> Any:
     return functools.reduce(getattr, filter(None, name.split(".")), importlib.import_module(module))
 
 
-class Subject:
+class FunctionUnderTest:
     """`callable` is what a caller reaches, and `function` the plain function inside its decorators."""
 
     def __init__(self, version: Version) -> None:

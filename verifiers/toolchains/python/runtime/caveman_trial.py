@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from caveman_callbacks import Callback
-from caveman_messages import CallbackCall, Ending, Halt, Node, Observation, Trial, Value
+from caveman_messages import CallArguments, CallbackCall, Ending, Halt, Node, Observation, Value
 from caveman_sharing import held_by_globals, is_mutable, refilled, spoil, storage_of
 from caveman_show import show, show_call, without_addresses
 from caveman_state import MOST_ITEMS, Raised, Sightings, Snapshot, drained, is_iterator
-from caveman_subject import Subject, find
+from caveman_subject import FunctionUnderTest, find
 
 
 class Halted(Exception):
@@ -47,12 +47,12 @@ class _Call:
 
 
 class Caller:
-    def __init__(self, subject: Subject, restart_clock: Callable[[], None]) -> None:
+    def __init__(self, subject: FunctionUnderTest, restart_clock: Callable[[], None]) -> None:
         self._subject, self._restart_clock = subject, restart_clock
         self._names = list(inspect.signature(subject.callable).parameters)
         self._heard: list[_Heard] = []
 
-    def observations(self, trial: Trial) -> Iterator[Observation]:
+    def observations(self, trial: CallArguments) -> Iterator[Observation]:
         """differences.py has words for each of these calls, in this order."""
         first = self._call(self._built(trial.arguments), {})
         self._note_globals(first.in_result)

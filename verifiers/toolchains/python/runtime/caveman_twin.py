@@ -14,15 +14,15 @@ import warnings
 from typing import NoReturn, TextIO
 
 import caveman_guard as guard
-from caveman_messages import AreEqual, Halt, Trial, decode, encode
-from caveman_subject import OutOfReach, Subject
+from caveman_messages import AreEqual, CallArguments, Halt, decode, encode
+from caveman_subject import FunctionUnderTest, OutOfReach
 from caveman_trial import Caller, Halted
 
 _CPU_SECONDS, _WALL_SECONDS = 0.2, 2
 _ALARMS = (signal.SIGPROF, signal.SIGALRM)
 
 
-def _answers(subject: Subject, request: Trial | AreEqual) -> list[str]:
+def _answers(subject: FunctionUnderTest, request: CallArguments | AreEqual) -> list[str]:
     """The child reports call by call, so what it saw before it hung or crashed still counts."""
     reading, writing = os.pipe()
     child = os.fork()
@@ -39,7 +39,7 @@ def _answers(subject: Subject, request: Trial | AreEqual) -> list[str]:
     return lines
 
 
-def _serve(subject: Subject, request: Trial | AreEqual, pipe: TextIO) -> NoReturn:
+def _serve(subject: FunctionUnderTest, request: CallArguments | AreEqual, pipe: TextIO) -> NoReturn:
     def stop(halt: Halt) -> NoReturn:
         pipe.write(encode(halt))
         os._exit(0)
@@ -79,7 +79,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # a warning names its line, which may have moved
     guard.install()
     try:
-        subject = Subject(decode(requests.readline()))
+        subject = FunctionUnderTest(decode(requests.readline()))
         answers.write(encode([subject.describe()]))
     except OutOfReach as error:
         answers.write(encode([Halt(str(error))]))
