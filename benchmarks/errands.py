@@ -44,7 +44,7 @@ class Errand:
         file = root / target.partition("::")[0]
         file.write_text(file.read_text().replace(*self.bug, 1))
         project = Project.open(root, {"python": sys.executable}, Unattended())
-        return project, Job(target, self.instruction, find_target(project.codebase, target, root)[1])
+        return project, Job(target, self.instruction, (find_target(project.codebase, target, root)[1],))
 
     def is_solved(self, root: Path, task: Job) -> bool:
         """The hidden test passes, and so does the project's own suite."""

@@ -20,7 +20,7 @@ from caveman_refactor.store.journal import Run
 from caveman_refactor.store.writer import Writer, open_writer
 from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.given import Given, carried_on
-from caveman_refactor.tasks.proof import with_tests
+from caveman_refactor.tasks.proof import steps_for_tests
 from caveman_refactor.tasks.proof.sifting import Sifting
 from caveman_refactor.tasks.rename import Rename, name_asked_for
 from caveman_refactor.tasks.targets import find_targets, require_one_function
@@ -75,26 +75,26 @@ def fix(
 
 
 def fix_in(project: Project, options: Options, typed: str, instruction: str) -> Result:
-    seen, (target, *also) = find_targets(project, typed, options)
+    seen, targets = find_targets(project, typed, options)
     require_instruction(instruction)
-    job = Job(typed, instruction, target)
-    new_name = "" if also else name_asked_for(job)
+    job = Job(typed, instruction, tuple(targets))
+    new_name = "" if targets[1:] else name_asked_for(job)
     if new_name:
         options = replace(options, preserve=False)  # the function's code stays as it is
     with ExitStack() as stack:
         writer = stack.enter_context(open_writer(project))
         session = stack.enter_context(open_session(project, writer, options, seen))
         if new_name:
-            return run(session, Rename(session, job, seen[target.path], new_name))
+            return run(session, Rename(session, job, seen[job.target.path], new_name))
         models = stack.enter_context(open_models(project))
         if options.callers:
             from caveman_refactor.tasks.callers import WithCallers
 
-            code: Task = WithCallers(session, job, seen[target.path], models)
+            code: Task = WithCallers(session, job, seen[job.target.path], models)
         else:
             session.prepare()
-            code = Fix(session, job, seen, models, also)
-        return run(session, with_tests(session, code, [target, *also], models))
+            code = Fix(session, job, seen, models)
+        return run(session, code, steps_for_tests(session, code, models))
 
 
 def apply(project: Project, writer: Writer, options: Options, past: Run) -> Result:
@@ -109,7 +109,7 @@ def apply(project: Project, writer: Writer, options: Options, past: Run) -> Resu
         proposal = replace(proposal, prove=False)  # the user has been told, and wants it all the same
     if options.preserve:
         require_one_function("--preserve", [part.target for part in proposal.parts])
-    job = Job(past.target, past.instruction, past.definition)
+    job = Job(past.target, past.instruction, (past.definition,))
     task = Given(job, proposal, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
     with open_session(project, writer, options, {part.target.path for part in proposal.parts}) as session:
-        return run(session, Sifting(session, task))
+        return run(session, task, [Sifting(session, proposal)])

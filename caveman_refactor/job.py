@@ -1,4 +1,4 @@
-"""The one model of a change. Every edit comes down to one of these."""
+"""What a run is asked to do, and what it proposes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from verifiers.settings import FinderCommand
 
 @dataclass(frozen=True)
 class Proposal:
-    """Its parts land together, or not at all."""
+    """Code on offer, part by part. Spliced into the files it becomes one Change, which lands whole or not at all."""
 
     parts: Sequence[Part]
     allow: Sequence[str] = ()
@@ -44,8 +44,13 @@ class Job:
 
     typed: str  # the target in the user's spelling
     instruction: str
-    target: Target
+    targets: tuple[Target, ...] = ()
     rules: Sequence[str] = ()  # one for each finding that it is to fix
+
+    @property
+    def target(self) -> Target:
+        """The first, which names the run."""
+        return self.targets[0]
 
 
 def require_instruction(instruction: str) -> None:

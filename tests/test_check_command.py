@@ -6,11 +6,13 @@ import sys
 import pytest
 
 from caveman_refactor.config.options import Options
+from caveman_refactor.edit.candidates import hunks_in
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.events import Unattended
 from caveman_refactor.project import Project
 from tests.endpoint import replacing
 from verifiers.candidate import Candidate, Region
+from verifiers.change import FileChange
 from verifiers.checks.check_command import CheckCommand
 from verifiers.checks.other_checks import checks_not_run
 from verifiers.report import Verdict
@@ -26,8 +28,9 @@ def opened(project, **settings):
 
 def report_of(project, command):
     project.write("m.py", OLD)
+    change = {"m.py": FileChange(OLD.encode(), NEW.encode())}
     region = Region("m.py", "double", "function", range(1, 4), range(1, 4))
-    candidate = Candidate({"m.py": OLD.encode()}, {"m.py": NEW.encode()}, (region,))
+    candidate = Candidate(change, "m.py", (region,), hunks_in(change, change))
     with opened(project, check_command=command) as verifier:
         verifier.look()
         return CheckCommand(verifier.context).check(verifier.context.tools_for("m.py"), candidate, Verdict({}))

@@ -4,7 +4,9 @@ import pytest
 import tree_sitter_go
 import tree_sitter_typescript
 
+from caveman_refactor.edit.candidates import hunks_in
 from verifiers.candidate import Candidate, Region
+from verifiers.change import FileChange
 from verifiers.toolchains.statements import survey
 
 TYPESCRIPT = """import type { A } from "./a";
@@ -24,7 +26,8 @@ GO = "type Parcel struct {\n\tWeight int\n}\n\ntype (\n\tSize int\n\tFee  interf
 
 def lines_to_run(text, kind, grammar, name=""):
     region = Region("m", name, kind, range(0), range(1, text.count("\n") + 1))
-    return sorted(survey(Candidate({"m": b""}, {"m": text.encode()}, (region,)), region, grammar).lines)
+    change = {"m": FileChange(None, text.encode())}
+    return sorted(survey(Candidate(change, "m", (region,), hunks_in(change, change)), region, grammar).lines)
 
 
 @pytest.mark.parametrize("kind", ["class", "rest", "file"])

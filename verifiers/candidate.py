@@ -2,21 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
-Files = Mapping[str, bytes]  # paths from the project's root, with contents that stand in for those on disk
+from verifiers.change import Change, FileChange, Files, new_files, old_files
 
-
-class _Absent(bytes):
-    pass
-
-
-ABSENT = _Absent()  # in Files, a file that is not there at all. It reads as empty.
-
-
-def is_same(one: bytes, other: bytes) -> bool:
-    return one == other and (one is ABSENT) == (other is ABSENT)
+Hunk = tuple[range, range]  # lines of the old version, and those that stand in their place, counted from 1
 
 
 @dataclass(frozen=True)
@@ -66,16 +58,14 @@ class FormerTest:
 
 
 @dataclass(frozen=True)
-class Foreign:
-    """What more there is to know of a change that someone else made."""
+class CheckPolicy:
+    """What is asked of a change. The defaults are for an edit that caveman makes."""
 
-    lead: str  # a file in its language, as it may have no regions
-    sources: tuple[str, ...]  # the changed files in that language that are still there, with tests
-    moved: Mapping[str, str]  # each new path with the old one
-    former_tests: tuple[FormerTest, ...]
-    weakened_helpers: Mapping[str, str]  # each function that asserts for tests and now claims less, with how
-    support: frozenset[str]  # the changed files that serve tests, and hold none
-    wants_mutants: bool
+    left_out: frozenset[str] = frozenset({"old-tests"})  # checks, by name
+    is_strict: bool = True  # beyond the project's own CI: every type error counts, and new tests must be steady
+    expects_formatting: bool = False  # whoever made it should have run the formatter
+    proof: Literal["none", "reported", "required"] = "none"
+    tries_mutants: bool = True
 
 
 @dataclass(frozen=True)
@@ -94,45 +84,71 @@ class NewName:
 
 @dataclass(frozen=True)
 class Candidate:
-    """The project with a change in it. All of its regions are in one language."""
+    """A change, with what the index knows of it. All of its regions are in one language."""
 
-    before: Files
-    after: Files
+    change: Change
+    lead: str  # a file that says which language's tools apply
     regions: tuple[Region, ...]
+    hunks: Mapping[str, Sequence[Hunk]]  # of each changed source file in that language that is still there
+    policy: CheckPolicy = field(default_factory=CheckPolicy)
+    overlay: Files = field(default_factory=dict)  # stands in for the disk in both versions, as in a dry run
     renames: tuple[NewName, ...] = ()
     cases: tuple[Case, ...] = ()  # they have no regions: they are evidence, and need none
-    test_paths: frozenset[str] = frozenset()  # the changed files that hold them, or serve them
-    wants_proof: bool = False
-    foreign: Foreign | None = None
+    test_paths: frozenset[str] = frozenset()  # the changed files that hold tests, or serve them
+    support: frozenset[str] = frozenset()  # those of them that hold none
+    former_tests: tuple[FormerTest, ...] = ()
+    weakened_helpers: Mapping[str, str] = field(default_factory=dict)  # that assert for tests, with how each is weaker
 
-    @property
-    def lead(self) -> str:
-        """The file that says which language's tools apply."""
-        return self.foreign.lead if self.foreign else self.paths[0]
+    @cached_property
+    def before(self) -> Files:
+        return {**self.overlay, **old_files(self.change)}
+
+    @cached_property
+    def after(self) -> Files:
+        return {**self.overlay, **new_files(self.change)}
+
+    def old(self, path: str) -> bytes:
+        """Read a changed file as it was. One that was not there is empty."""
+        return self.before[path] or b""
+
+    def new(self, path: str) -> bytes:
+        return self.after[path] or b""
 
     @property
     def paths(self) -> list[str]:
+        """The files that have regions."""
         return sorted({region.path for region in self.regions})
 
     @property
     def written_paths(self) -> list[str]:
-        """With the files of its tests."""
-        return sorted(
-            {*self.paths, *(case.path for case in self.cases), *(self.foreign.sources if self.foreign else ())}
-        )
+        """The changed source files, tests included."""
+        return sorted(self.hunks)
 
     @property
     def paths_aside(self) -> list[str]:
-        """The changed files that have no region: data, what is deleted, and someone else's tests."""
-        changed = (path for path, data in self.after.items() if not is_same(self.before[path], data))
-        return sorted(set(changed).difference(self.paths, () if self.foreign else self.written_paths))
+        """The changed files that have no region: data, tests and what is deleted."""
+        changed = {path for path, file in self.change.items() if file.before != file.after}
+        return sorted(changed.difference(self.paths))
 
     def former_path(self, path: str) -> str:
-        return self.foreign.moved.get(path, path) if self.foreign else path
+        return self.change[path].moved_from or path if path in self.change else path
+
+    def changed_lines(self, path: str) -> frozenset[int]:
+        """List the lines that the change wrote. One that moved to another depth counts, as it runs on other terms."""
+        return frozenset(line for _, new in self.hunks[path] for line in new)
+
+    def deleted_lines(self, path: str) -> set[int]:
+        """List the old lines of each hunk that has less code in their place."""
+        old_lines, new_lines = self.old(path).splitlines(), self.new(path).splitlines()
+        deleted = set[int]()
+        for old, new in self.hunks[path]:
+            if _count_code(old_lines, old) > _count_code(new_lines, new):
+                deleted.update(old)
+        return deleted
 
     def may_drop_tests_of(self, file: str) -> bool:
-        """Whether a test there that no longer runs is for the audit to judge, and not simply lost."""
-        return bool(self.foreign and (self.foreign.support or file in self.test_paths))
+        """Tell whether a test there that no longer runs is for the audit of old tests to judge, and not simply lost."""
+        return "old-tests" not in self.policy.left_out and (bool(self.support) or file in self.test_paths)
 
     @property
     def tests_alone(self) -> Files:
@@ -147,19 +163,27 @@ class Candidate:
     @property
     def additions_alone(self) -> Files:
         """The new tests and new definitions, with the old form of each that was there before."""
-        aside = (path for path in self.paths_aside if path not in self.test_paths and self.before[path] is not ABSENT)
-        files, ends = {**self.after, **{path: self.before[path] for path in aside}}, dict[str, int]()
-        for its in sorted(self.regions, key=lambda region: -region.new_lines.stop):
-            is_apart = its.new_lines.stop <= ends.get(its.path, its.new_lines.stop)
-            if its.kind != "rest" and its.old_lines and its.new_lines and is_apart:
-                old, new = (version.splitlines(keepends=True) for version in (self.before[its.path], files[its.path]))
-                new[its.new_lines.start - 1 : its.new_lines.stop - 1] = old[
-                    its.old_lines.start - 1 : its.old_lines.stop - 1
-                ]
-                files[its.path], ends[its.path] = b"".join(new), its.new_lines.start
+        files = dict(self.after)
+        for path in self.paths_aside:
+            if path not in self.test_paths and self.before[path] is not None:
+                files[path] = self.before[path]
+        reverted_from = dict[str, int]()
+        for region in sorted(self.regions, key=lambda region: -region.new_lines.stop):
+            path, old, new = region.path, region.old_lines, region.new_lines
+            if region.kind != "rest" and old and new and new.stop <= reverted_from.get(path, new.stop):
+                lines = (files[path] or b"").splitlines(keepends=True)
+                lines[new.start - 1 : new.stop - 1] = self.old(path).splitlines(True)[old.start - 1 : old.stop - 1]
+                files[path], reverted_from[path] = b"".join(lines), new.start
         return files
 
     def reversed(self, regions: Sequence[Region]) -> "Candidate":
-        """The change that would take these regions back, in which the lines that this one deletes are new."""
-        back = (replace(its, old_lines=its.new_lines, new_lines=its.old_lines, helpers=()) for its in regions)
-        return Candidate(self.after, self.before, tuple(back))
+        """Make the change that takes these regions back, in which the lines that this one deletes are new."""
+        change = {path: FileChange(file.after, file.before) for path, file in self.change.items()}
+        back = [replace(one, old_lines=one.new_lines, new_lines=one.old_lines, helpers=()) for one in regions]
+        hunks = {region.path: [(new, old) for old, new in self.hunks[region.path]] for region in regions}
+        return Candidate(change, self.lead, tuple(back), hunks, overlay=self.overlay)
+
+
+def _count_code(lines: Sequence[bytes], numbers: range) -> int:
+    stripped = (lines[number - 1].strip() for number in numbers)
+    return sum(bool(line) and not line.startswith((b"#", b"//")) for line in stripped)

@@ -1,9 +1,12 @@
 """What a verifier answers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from verifiers.candidate import Case
+from verifiers.change import Change
+from verifiers.settings import CheckSettings
 
 CheckStatus = Literal["passed", "failed", "skipped"]
 Evidence = Literal["untested", "partly-tested", "tested"]
@@ -149,9 +152,21 @@ class Report:
 
 
 @dataclass(frozen=True)
+class Inputs:
+    """All that a verdict rests on. It says nothing of any other."""
+
+    change: Change
+    lead: str  # a file that says which language's tools judged it
+    files: Mapping[str, str]  # a digest of each of the project's sources and settings
+    settings: CheckSettings
+    tools: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     reports: dict[str, Report]  # by checker
     proof: Proof | None = None
+    inputs: Inputs | None = None  # once all checks are in
 
     @property
     def case_results(self) -> tuple[CaseResult, ...]:

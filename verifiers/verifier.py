@@ -4,11 +4,13 @@ import errno
 import math
 import shutil
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Change, Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.behaviour import Behaviour
 from verifiers.checks.cases import Cases
@@ -26,29 +28,34 @@ from verifiers.lint.findings.finding import Finding
 from verifiers.lint.stylist import Stylist
 from verifiers.lint.tools import Style
 from verifiers.proof.prover import Prover
-from verifiers.report import Gap, NotApplicable, Report, Unavailable, Verdict
+from verifiers.report import Gap, Inputs, NotApplicable, Proof, Report, Unavailable, Verdict
 from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
+from verifiers.settings import TIERS
 from verifiers.testing.reach import Reach
 from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.javascript import JavaScriptTools
 from verifiers.toolchains.python import PythonTools
 
+# In the order in which they run: the quick before the slow, and those that need the tests' coverage after them.
 CHECKERS: Sequence[Callable[[CheckContext], Checker]] = (
     Syntax,
     Types,
+    Lint,
+    Cases,
+    Finder,
+    CheckCommand,
     Tests,
     Behaviour,
     Load,
-    Lint,
     Format,
-    Cases,
     OldTests,
-    Finder,
-    CheckCommand,
     OtherChecks,
 )
+_SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini", ".mod")
+_SETTINGS_NAMES = ("package.json", "tsconfig.json", ".pre-commit-config.yaml")
+_PASSES_KEPT = 4
 _NEARLY_FULL_BYTES = 200_000
 
 
@@ -75,17 +82,14 @@ class Verifier:
         )
         self._checkers = [make(self.context) for make in CHECKERS]
         self._prover = Prover(workspace.settings, on_activity)
-        self._passes: dict[object, Verdict] = {}
+        self._passes = deque[tuple[object, Verdict]](maxlen=_PASSES_KEPT)
         self.is_sandboxed = runner.sandbox.is_in_force
 
-    def look(self) -> Collection[str]:
-        """Take in the project as it is now. Returns the source files that changed since the last look."""
+    def look(self) -> None:
+        """Take in the project as it is now."""
         context = self.context
-        if not (context.settings.reaches("types") or context.settings.preserve or context.settings.finder):
-            return ()  # nothing runs in the copy
-        if changed := [path for path in context.workspace.look() if path.endswith(context.suffixes)]:
+        if self._uses_the_copy and any(path.endswith(context.suffixes) for path in context.workspace.look()):
             context.reach.forget()
-        return changed
 
     def prepare(self, files: Files) -> None:
         """What cannot be had now shows later, as `skipped`."""
@@ -106,38 +110,59 @@ class Verifier:
         return self.context.tools_for(path).test_framework
 
     def verify(self, candidate: Candidate) -> Verdict:
-        if candidate.foreign:
-            return self._appraise(candidate)
+        """Judge a change to the project as it was at the last look. Nothing of the user's is written."""
+        inputs = self._inputs(candidate.change, candidate.lead)
         # A change may come back as it was: after a yes, or when its tests could not be bettered.
-        trees = map(self.context.workspace.fingerprint, (candidate.before, candidate.after))
-        key = (*trees, candidate.regions, candidate.cases, candidate.wants_proof)
-        if key not in self._passes:
-            deadline = self._deadline()
-            if (verdict := self._check(candidate)).failure:
+        key = candidate, inputs, self.context.workspace.fingerprint({})
+        for known, verdict in self._passes:
+            if known == key:
                 return verdict
-            if candidate.wants_proof:
-                tools = self.context.tools_for(candidate.lead)
-                verdict = replace(verdict, proof=self._prover.prove(tools, candidate, verdict, deadline))
-            self._passes[key] = verdict
-        return self._passes[key]
+        deadline = time.monotonic() + (self.context.settings.test_budget or math.inf)
+        verdict = replace(self._check(candidate), inputs=inputs)
+        if not verdict.failure:
+            verdict = replace(verdict, proof=self._proof(candidate, verdict, deadline))
+            self._passes.append((key, verdict))
+        return verdict
 
-    def _appraise(self, candidate: Candidate) -> Verdict:
-        if (verdict := self._check(candidate)).failure or not self.context.settings.reaches("tests"):
-            return verdict
+    def is_current(self, verdict: Verdict) -> bool:
+        """Tell whether the project's files, the settings and the tools are still those that a verdict judged."""
+        self.look()
+        judged = verdict.inputs
+        return judged is not None and judged == self._inputs(judged.change, judged.lead)
+
+    @property
+    def _uses_the_copy(self) -> bool:
+        settings = self.context.settings
+        return settings.reaches("types") or settings.preserve or bool(settings.finder)
+
+    def _inputs(self, change: Change, lead: str) -> Inputs:
+        """Logs and data are left out, or a running server would make every verdict stale."""
+        context, tools = self.context, ""
+        if not self._uses_the_copy:
+            return Inputs(change, lead, {}, context.settings, tools)
+        with suppress(Unavailable):
+            tools = context.tools_for(lead).identity
+        endings = (*context.suffixes, *_SETTINGS_SUFFIXES, *_SETTINGS_NAMES)
+        files = {path: digest for path, digest in context.workspace.contents({}).items() if path.endswith(endings)}
+        return Inputs(change, lead, files, context.settings, tools)
+
+    def _proof(self, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof | None:
+        if candidate.policy.proof == "none" or not self.context.settings.reaches("tests"):
+            return None
         tools = self.context.tools_for(candidate.lead)
-        return replace(verdict, proof=self._prover.appraise(tools, candidate, verdict, self._deadline()))
-
-    def _deadline(self) -> float:
-        return time.monotonic() + (self.context.settings.test_budget or math.inf)
+        if candidate.policy.proof == "required":
+            return self._prover.prove(tools, candidate, verdict, deadline)
+        # Someone else's tests have a budget of their own.
+        deadline = time.monotonic() + (self.context.settings.test_budget or math.inf)
+        return self._prover.appraise(tools, candidate, verdict, deadline)
 
     def _check(self, candidate: Candidate) -> Verdict:
-        verdict, names = Verdict({}), [checker.name for checker in self._checkers]
-        for checker in sorted(
-            self._checkers, key=lambda its: (names.index(its.runs_before or its.name), not its.runs_before)
-        ):
-            if checker.applies(candidate, verdict):
-                reports = {**verdict.reports, checker.name: self._report(checker, candidate, verdict)}
-                verdict = Verdict({name: reports[name] for name in names if name in reports})
+        verdict = Verdict({})
+        for checker in self._checkers:
+            if checker.name not in candidate.policy.left_out and checker.applies(candidate, verdict):
+                verdict = Verdict({**verdict.reports, checker.name: self._report(checker, candidate, verdict)})
+        # Programs that read the result count on the three tiers coming first.
+        verdict = Verdict({name: verdict.reports[name] for name in (*TIERS, *verdict.reports)})
         if shutil.disk_usage(self.context.workspace.home).free < _NEARLY_FULL_BYTES:
             raise OSError(errno.ENOSPC, "No space left on device")  # the checks could not have been trusted
         return verdict

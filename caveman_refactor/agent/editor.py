@@ -97,7 +97,7 @@ class Editor:
         proposal = replace(proposal, is_by_small_model=toolbox.serves_small_model)
         paths = [part.target.path for part in proposal.all_parts]
         with open_session(toolbox.project, toolbox.writer, options, paths, toolbox.batch) as session:
-            job = Job(self._bundle.typed, self._instruction, code[0].target)
+            job = Job(self._bundle.typed, self._instruction, (code[0].target,))
             return run(session, Given(job, proposal, notes=list(self._bundle.weakenings(code))))
 
     def _write(self, source: Source, text: str) -> None:

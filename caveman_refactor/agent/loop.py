@@ -12,6 +12,7 @@ from caveman_refactor.agent.commands import failure_of
 from caveman_refactor.agent.conversation import Conversation
 from caveman_refactor.agent.performer import Observation, Performer
 from caveman_refactor.agent.toolbox import Toolbox
+from caveman_refactor.job import Job
 from caveman_refactor.llm import Model, Request
 from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.prompt.brief import size
@@ -39,7 +40,7 @@ class Agent:
     def begin(self, task: str) -> None:
         self.conversation.begin(task, self.toolbox.list_dir("."))
         journal, state = self.toolbox.writer.journal, self.conversation
-        journal.begin_agent_task(state.run, state.batch, task)
+        journal.begin(state.run, state.batch, Job("(agent)", task))
         if tests := self.toolbox.options.tests:
             state.observe(f"must pass: {' '.join(tests)}", self._failure_of_named_tests() or "That passes now.")
 

@@ -1,37 +1,58 @@
 """Edits in the terms of the checks."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from caveman_refactor.edit.destination import Destination
 from caveman_refactor.edit.edit import Edit
 from indexer.codebase import Codebase
 from indexer.index.testing import id_pattern, tests_in
 from indexer.languages import assertions
 from indexer.source import Source
+from indexer.source.lines import hunks
 from indexer.source.target import Target
 from indexer.splice.parts import Splice, ends
-from verifiers.candidate import ABSENT, Candidate, Case, Files, Region
+from verifiers.candidate import Candidate, Case, CheckPolicy, Hunk, Region
+from verifiers.change import Change, FileChange
 
 
-def candidate_of(codebase: Codebase, edits: Sequence[Edit], unwritten: Files) -> tuple[Candidate, list[range]]:
-    """Edits that build on each other as one candidate, and for each of them which regions are its own."""
+def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destination) -> tuple[Candidate, list[range]]:
+    """Make one candidate of edits that build on each other, and say for each which regions are its own."""
     files = ends(spliced for edit in edits for spliced in edit.splices)
+    change = {}
+    for path, (first, last) in files.items():
+        change[path] = FileChange(first.data if first.text or destination.exists(path) else None, last.data)
     regions, shares = list[Region](), []
     for edit in edits:
         shares.append(range(len(regions), len(regions) + len(edit.checked)))
-        regions += [_region(codebase, its, *files[its.old.path], edit.proposal.rules) for its in edit.checked]
+        for spliced in edit.checked:
+            regions.append(_region(codebase, spliced, *files[spliced.old.path], edit.proposal.rules))
     test_files = ends(spliced for edit in edits for spliced in edit.tests)
-    before = {path: first.data or (ABSENT if path in test_files else b"") for path, (first, _) in files.items()}
-    after = {path: last.data for path, (_, last) in files.items()}
+    cases = [case for versions in test_files.values() for case in cases_between(codebase, *versions)]
+    paths = {region.path for region in regions}
     candidate = Candidate(
-        before={**unwritten, **before},
-        after={**unwritten, **after},
+        change,
+        lead=min(paths),
         regions=tuple(regions),
+        hunks=hunks_in(change, paths.union(case.path for case in cases)),
+        policy=CheckPolicy(proof="required" if any(edit.proposal.prove for edit in edits) else "none"),
+        overlay=destination.unwritten,
         renames=tuple(rename for edit in edits for rename in edit.proposal.renames),
-        cases=tuple(case for versions in test_files.values() for case in cases_between(codebase, *versions)),
+        cases=tuple(cases),
         test_paths=frozenset(test_files),
-        wants_proof=any(edit.proposal.prove for edit in edits),
     )
     return candidate, shares
+
+
+def hunks_in(change: Change, paths: Iterable[str]) -> dict[str, list[Hunk]]:
+    found = {}
+    for path in paths:
+        old, new = change[path].before or b"", change[path].after or b""
+        found[path] = [(_from_one(hunk.old), _from_one(hunk.new)) for hunk in hunks(old.splitlines(), new.splitlines())]
+    return found
+
+
+def _from_one(lines: range) -> range:
+    return range(lines.start + 1, lines.stop + 1)
 
 
 def cases_between(codebase: Codebase, before: Source, after: Source) -> Iterator[Case]:

@@ -19,7 +19,7 @@ from caveman_refactor.edit.outcomes import (
     gaps_in,
     untested_lines,
 )
-from caveman_refactor.edit.task import Task
+from caveman_refactor.edit.task import Step, Task
 from caveman_refactor.errors import EndpointError, explain
 from caveman_refactor.result import PROVEN_WITH_DISSENT, Check, Edited, Result, Status, failing_syntax, status_after
 from indexer.errors import InvalidSyntax
@@ -29,8 +29,10 @@ from verifiers.report import Proof, Verdict, counted
 _NO_PROOF = Proof("unproven", "no edit has passed the checks")
 
 
-def conclude(task: Task, outcome: Outcome, is_sandboxed: bool) -> Result:
-    (status, message), account = _headline(task.id, outcome), task.account()
+def conclude(task: Task, steps: Sequence[Step], outcome: Outcome, is_sandboxed: bool) -> Result:
+    status, message = _headline(task.id, outcome)
+    account = sum((step.account() for step in steps), task.account())
+    is_to_prove = task.is_to_prove or any(step.is_to_prove for step in steps)
     last = outcome.last if isinstance(outcome, Abandoned) else outcome
     edit = None if isinstance(last, Unusable | Abandoned | None) else last.edit
     verdict = last.verdict if isinstance(last, Verified) else Verdict({})
@@ -61,7 +63,7 @@ def conclude(task: Task, outcome: Outcome, is_sandboxed: bool) -> Result:
         errors=tuple(account.errors),
         sandbox=is_sandboxed,
         proof=_with_dissent(verdict.proof or _NO_PROOF, edit.proposal.dissenting if edit else ())
-        if task.is_to_prove
+        if is_to_prove
         else None,
         _endpoint_failed=isinstance(outcome, Errored) and isinstance(outcome.error, EndpointError),
     )

@@ -1,15 +1,16 @@
-"""Where an edit goes once it has passed: to the disk or, in a dry run, to memory."""
+"""Where a change goes once it has passed: to the disk or, in a dry run, to memory."""
 
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from caveman_refactor.edit.edit import Edit
 from caveman_refactor.store.journal import Written
-from caveman_refactor.store.writer import Rewrite, SavedMeanwhile, Writer
+from caveman_refactor.store.writer import SavedMeanwhile, Writer, backup_of
 from indexer.codebase import Codebase
 from indexer.source import Source
 from indexer.splice.parts import ends
-from verifiers.candidate import Files
+from verifiers.change import Change, Files
+from verifiers.report import Verdict
 from verifiers.sandbox.runner import Stopped
 from verifiers.verifier import Verifier
 
@@ -21,11 +22,13 @@ class Destination(Protocol):
     def unwritten(self) -> Files:
         """What has passed, but is not on the disk."""
 
-    def read(self, path: str) -> Source:
-        """With all that has been put here. A file that is yet to be made reads as empty."""
+    def exists(self, path: str) -> bool: ...
 
-    def put(self, edits: Mapping[str, Edit]) -> None:
-        """By run, each on top of those before it. Raises SavedMeanwhile."""
+    def read(self, path: str) -> Source:
+        """Read a file with all that has landed here. A new one starts as an empty text to splice into."""
+
+    def land(self, change: Change, verdict: Verdict, edits: Mapping[str, Edit]) -> None:
+        """Take a change that has passed. `edits` are its parts by run, for undo. Raises SavedMeanwhile."""
 
 
 class Disk:
@@ -38,27 +41,26 @@ class Disk:
     def unwritten(self) -> Files:
         return {}
 
-    def read(self, path: str) -> Source:
-        return _on_disk(self._codebase, path)
+    def exists(self, path: str) -> bool:
+        return (self._codebase.root / path).exists()
 
-    def put(self, edits: Mapping[str, Edit]) -> None:
+    def read(self, path: str) -> Source:
+        return self._codebase.read_any(path) if self.exists(path) else Source(path, "", "utf-8")
+
+    def land(self, change: Change, verdict: Verdict, edits: Mapping[str, Edit]) -> None:
+        if verdict.failure or not verdict.inputs or verdict.inputs.change != change:
+            raise ValueError("only a change that has passed may land")
+        written = []
+        for run, edit in edits.items():
+            for spliced in edit.splices:
+                backup = backup_of(spliced.old.path, change[spliced.old.path].before)
+                written.append(Written(run, backup, spliced.old, spliced.new, spliced.additions))
         with self._writer.lock():
-            if saved := self._verifier.look():
-                raise SavedMeanwhile(*saved)
+            if not self._verifier.is_current(verdict):
+                raise SavedMeanwhile
             if self._is_called_off():
                 raise Stopped
-            files = ends(spliced for edit in edits.values() for spliced in edit.splices)
-            rewrites = {path: self._rewrite(before, after) for path, (before, after) in files.items()}
-            written = [
-                Written(run, rewrites[s.old.path].backup, s.old, s.new, s.additions)
-                for run, edit in edits.items()
-                for s in edit.splices
-            ]
-            self._writer.write(list(rewrites.values()), list(edits), "applied", written)
-
-    def _rewrite(self, before: Source, after: Source) -> Rewrite:
-        exists = bool(before.text) or (self._codebase.root / before.path).exists()
-        return Rewrite(before.path, before.data if exists else None, after.data)
+            self._writer.write(change, list(edits), "applied", written)
 
 
 class Preview:
@@ -66,22 +68,21 @@ class Preview:
 
     is_disk = False
 
-    def __init__(self, codebase: Codebase) -> None:
-        self._codebase = codebase
+    def __init__(self, disk: Disk) -> None:
+        self._disk = disk
         self.files: dict[str, tuple[Source, Source]] = {}  # as they are, and as they would be
 
     @property
     def unwritten(self) -> Files:
         return {path: after.data for path, (_, after) in self.files.items()}
 
-    def read(self, path: str) -> Source:
-        return self.files[path][1] if path in self.files else _on_disk(self._codebase, path)
+    def exists(self, path: str) -> bool:
+        return path in self.files or self._disk.exists(path)
 
-    def put(self, edits: Mapping[str, Edit]) -> None:
-        for path, (before, after) in ends(s for edit in edits.values() for s in edit.splices).items():
+    def read(self, path: str) -> Source:
+        return self.files[path][1] if path in self.files else self._disk.read(path)
+
+    def land(self, change: Change, verdict: Verdict, edits: Mapping[str, Edit]) -> None:
+        for path, (before, after) in ends(spliced for edit in edits.values() for spliced in edit.splices).items():
             as_it_is = self.files[path][0] if path in self.files else before
             self.files[path] = as_it_is, after
-
-
-def _on_disk(codebase: Codebase, path: str) -> Source:
-    return codebase.read_any(path) if (codebase.root / path).exists() else Source(path, "", "utf-8")

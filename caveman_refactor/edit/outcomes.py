@@ -52,6 +52,7 @@ class Failed:
     reason: str
     diagnostics: tuple[Diagnostic, ...] = ()
     is_final: bool = False  # no other reply would do better
+    is_contested: bool = False  # a new test disagrees, so the code is offered again if no other comes
     order: str = ""  # for the model, if "without that fault" would mislead
 
     @classmethod

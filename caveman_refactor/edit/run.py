@@ -25,7 +25,7 @@ from caveman_refactor.edit.outcomes import (
 )
 from caveman_refactor.edit.permissions import allowed_by, open_to_question
 from caveman_refactor.edit.session import Session
-from caveman_refactor.edit.task import GaveUp, Task
+from caveman_refactor.edit.task import GaveUp, Step, Task
 from caveman_refactor.errors import EXPECTED, Conflict
 from caveman_refactor.job import Proposal
 from caveman_refactor.result import Result
@@ -39,14 +39,18 @@ from verifiers.sandbox.runner import Stopped
 _TRIES_AMID_SAVES = 4
 
 
-def run(session: Session, task: Task) -> Result:
-    """Try the task's changes, one after another, until it has no further one."""
+def run(session: Session, task: Task, steps: Sequence[Step] = ()) -> Result:
+    """Try the task's proposals, each with what the steps add to it, until one lands or there is no other."""
     session.journal.begin(task.id, session.batch, task.job)
     proposal, outcome = None, None
     try:
-        while outcome is None or task.tries_again(outcome):
+        for step in steps:
+            step.start()
+        while outcome is None or _tries_again(task, steps, outcome):
             try:
                 proposal = task.propose()
+                for step in steps:
+                    proposal = step.extend(proposal)
                 outcome = _attempt(session, task, proposal)
             except UnusableCode as error:
                 outcome = Unusable(error)
@@ -58,14 +62,23 @@ def run(session: Session, task: Task) -> Result:
         outcome = Errored(Stopped("The run was cancelled, and its edit was not written."))
     except EXPECTED as error:
         outcome = Errored(error)
-    result = session.project.redactor.within(conclude(task, outcome, session.verifier.is_sandboxed))
+    result = session.project.redactor.within(conclude(task, steps, outcome, session.verifier.is_sandboxed))
     required = session.verifier.context.settings.required_tests
     session.journal.finish(result, proposal and replace(proposal, required_tests=required))
     return result
 
 
+def _tries_again(task: Task, steps: Sequence[Step], outcome: Outcome) -> bool:
+    """Tell the last step first. The task hears only what no step has dealt with."""
+    for step in reversed(steps):
+        if not (passed_on := step.hear(outcome)):
+            return True
+        outcome = passed_on
+    return task.tries_again(outcome)
+
+
 def _attempt(session: Session, task: Task, proposal: Proposal) -> Outcome:
-    """None of the new code runs before the gate."""
+    """Splice, format and gate a proposal, and queue it for the checks. None of it runs before the gate."""
     permits = open_to_question(proposal.allow, task.job.instruction)
 
     def as_seen(path: str) -> Source:
@@ -87,7 +100,7 @@ def _attempt(session: Session, task: Task, proposal: Proposal) -> Outcome:
     is_alone = proposal.preserve or proposal.prove or proposal.tests
     group = entry if is_alone else session.project.codebase.language_or_none(edit.checked[0].old.path)
     while True:
-        outcome = session.queue.submit(entry, group, partial(_land, session))  # which calls _land on the checks' thread
+        outcome = session.queue.submit(entry, group, partial(_settle, session))  # on the checks' thread
         match outcome:
             case Withheld(verified, _, "checks", objection) if session.person_approves(objection, verified.diff):
                 entry = replace(entry, consent=replace(entry.consent, to_gaps=True))
@@ -133,29 +146,29 @@ class _Entry:
     consent: Consent
 
 
-def _land(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
+def _settle(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
     """Start again if the user saves a file during the checks, so that only what was verified is ever written."""
     for tries in range(_TRIES_AMID_SAVES):
         # After a first miss, other runs are kept from landing in between once more.
         lock = session.writer.lock() if tries else nullcontext()
         try:
             with lock:
-                return _verify_and_write(session, entries)
+                return _verify_and_land(session, entries)
         except SavedMeanwhile:
             continue
     busy = "Files kept changing while the edit was checked. Try `caveman apply {}`."
     return {entry: Errored(Conflict(busy.format(entry.run)), entry.edit) for entry in entries}
 
 
-def _verify_and_write(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
-    """Entries that fail together are not in the answer. The queue then tries each half of them again."""
+def _verify_and_land(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome]:
+    """Judge the entries as one change. Several that fail get no answer, and the queue tries each half again."""
     session.verifier.look()
     edits, outcomes = _against_the_present(session, entries)
     if not edits:
         return outcomes
-    candidate, regions = candidate_of(session.project.codebase, list(edits.values()), session.destination.unwritten)
+    candidate, regions = candidate_of(session.project.codebase, list(edits.values()), session.destination)
     verdict, required = session.verifier.verify(candidate), session.project.settings.require
-    verdicts = {entry: verdict.narrowed(its) for entry, its in zip(edits, regions, strict=True)}
+    verdicts = {entry: verdict.narrowed(share) for entry, share in zip(edits, regions, strict=True)}
     failures = {
         entry: Failed.if_so(edit, verdicts[entry], required)
         or Withheld.if_so(edit, verdicts[entry], candidate.cases, entry.consent)
@@ -163,7 +176,7 @@ def _verify_and_write(session: Session, entries: Sequence[_Entry]) -> dict[_Entr
     }
     if any(failures.values()):
         return outcomes | {entry: failure for entry, failure in failures.items() if failure and len(edits) == 1}
-    session.destination.put({entry.run: edit for entry, edit in edits.items()})  # with a backup, unless it is a dry run
+    session.destination.land(candidate.change, verdict, {entry.run: edit for entry, edit in edits.items()})
     return outcomes | {entry: Passed(edits[entry], verdicts[entry], session.destination.is_disk) for entry in edits}
 
 

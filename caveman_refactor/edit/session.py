@@ -106,10 +106,8 @@ def open_session(
         verifier = stack.enter_context(open_verifier(project, options, paths, is_called_off))
         queue = stack.enter_context(closing(Queue()))
         stack.callback(is_over.set)
-        codebase = project.codebase
-        destination: Destination = (
-            Preview(codebase) if options.dry_run else Disk(codebase, writer, verifier, is_called_off)
-        )
+        disk = Disk(project.codebase, writer, verifier, is_called_off)
+        destination = Preview(disk) if options.dry_run else disk
         session = Session(project, options, writer, verifier, queue, destination, batch or new_id())
         if options.tests:
             session.failing = session.run_tests()

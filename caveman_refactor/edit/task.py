@@ -34,7 +34,7 @@ class Account:
 
 
 class Task(Protocol):
-    """It says what the change is, and knows nothing of how a change lands."""
+    """Proposes changes, and knows nothing of how one lands."""
 
     id: str
     job: Job
@@ -46,5 +46,22 @@ class Task(Protocol):
 
     def tries_again(self, outcome: Outcome) -> bool:
         """Hear what became of the last change. It may raise GaveUp too."""
+
+    def account(self) -> Account: ...
+
+
+class Step(Protocol):
+    """Adds to a task's proposals, such as tests, and deals with the outcomes that are about what it added."""
+
+    is_to_prove: bool = False
+
+    def start(self) -> None:
+        """Begin what need not wait for the task's first proposal."""
+        return
+
+    def extend(self, proposal: Proposal) -> Proposal: ...
+
+    def hear(self, outcome: Outcome) -> Outcome | None:
+        """Return the outcome as those before it should hear of it, or None if it is dealt with."""
 
     def account(self) -> Account: ...

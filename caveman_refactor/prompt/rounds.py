@@ -34,6 +34,7 @@ class Rounds:
         self._reply = ""
         self._blocks: Sequence[str] = ()
         self._parts: list[Part] = []
+        self._contested: list[Part] = []
         self._number_in_journal = 0
         self.count, self.usage, self.errors = 0, Usage(), list[str]()
 
@@ -52,7 +53,16 @@ class Rounds:
         return f"The model says: {head_and_tail(words, _MOST_REMARK_CHARACTERS)}".replace("\n", " ") if words else ""
 
     def parts(self) -> list[Part]:
-        """From the last reply if that still stands, or else from a new one. Raises UnusableCode or GaveUp."""
+        """Return the last reply's parts if they still stand, or else a new one's. Raises UnusableCode or GaveUp."""
+        try:
+            self._ask_for_parts()
+        except GaveUp:
+            if not self._contested:
+                raise
+            self._parts, self._contested = self._contested, []
+        return self._parts
+
+    def _ask_for_parts(self) -> None:
         while not self._parts:
             if self._turn.rounds == self._session.project.settings.rounds:
                 self._next_turn("no reply passed")
@@ -71,7 +81,6 @@ class Rounds:
             else:
                 self._turn.seen.add(self._blocks)
                 self._parts = self._prompt.parts(self._blocks)
-        return self._parts
 
     def reject(self, outcome: Rejected) -> None:
         """The next round will be told of this."""
@@ -85,6 +94,8 @@ class Rounds:
         self.record(outcome)
         if isinstance(outcome, Failed):
             self._prompt = replace(self._prompt, context=self._prompt.context.after(outcome.diagnostics))
+            if outcome.is_contested:
+                self._contested = self._parts
         self._parts = []
 
     def record(self, outcome: Outcome) -> None:

@@ -133,15 +133,9 @@ class Journal:
             return db.execute(query, values).fetchall()
 
     def begin(self, run: str, batch: str, job: Job) -> None:
-        """A run that is taken up again keeps its record."""
-        target = job.target
-        self._insert(run, batch, job.typed, job.instruction, target.path, target.name, to_json(target))
-
-    def begin_agent_task(self, run: str, batch: str, task: str) -> None:
-        self._insert(run, batch, "(agent)", task, "", "", None)
-
-    def _insert(self, run: str, batch: str, typed: str, instruction: str, *about_target: str | None) -> None:
-        row = run, batch, time.time(), typed, self._redact(instruction), *about_target
+        """Record the start of a run. One that is taken up again keeps its record."""
+        about = (job.target.path, job.target.name, to_json(job.target)) if job.targets else ("", "", None)
+        row = run, batch, time.time(), job.typed, self._redact(job.instruction), *about
         self.rows("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row)
 
     def add_round(self, run: str, model: str, messages: Sequence[Message], reply: Completion) -> int:

@@ -10,7 +10,7 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import astuple
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,23 +20,16 @@ from caveman_refactor.events import Event, Observer
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal, Written, to_json
 from caveman_refactor.store.unfinished import Plan, PlannedFile, digest, digest_of, is_in_git
+from verifiers.change import Change
 
 
 class SavedMeanwhile(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Rewrite:
-    path: str
-    before: bytes | None  # None for a file that is not there
-    after: bytes | None
-
-    @property
-    def backup(self) -> str:
-        """From the project's root. Named by its content, so that one version is stored once."""
-        name = f"{digest(self.before)}-{Path(self.path).name[-200:]}.bak"
-        return "" if self.before is None else f".caveman/backups/{name}"
+def backup_of(path: str, data: bytes | None) -> str:
+    """Name the backup of a file, from the project's root. It goes by content, so that one version is stored once."""
+    return "" if data is None else f".caveman/backups/{digest(data)}-{Path(path).name[-200:]}.bak"
 
 
 class Writer:
@@ -65,33 +58,34 @@ class Writer:
         ):
             raise UsageError(f"{path} is read-only. Make it writable, or use --dry-run.")
 
-    def write(self, files: Sequence[Rewrite], runs: Sequence[str], status: str, edits: Sequence[Written] = ()) -> None:
+    def write(self, change: Change, runs: Sequence[str], status: str, edits: Sequence[Written] = ()) -> None:
         """Rewrite the files and give the runs their new status, as one step. The caller holds the lock."""
-        for file in files:
-            self.require_writable(file.path)
-            self._back_up(file)
-        files = [file for file in files if file.before != file.after]  # or they would seem never to have been renamed
-        planned = [(file.path, file.backup, digest(file.before), digest(file.after)) for file in files]
-        linked = [file.path for file in files if _has_other_names(self.root / file.path)]
+        planned = []
+        for path, versions in change.items():
+            before, after = versions.before, versions.after
+            self.require_writable(path)
+            self._back_up(path, before)
+            if before != after:  # or it would seem never to have been renamed
+                planned.append(PlannedFile(path, backup_of(path, before), digest(before), digest(after)))
+        linked = [file.path for file in planned if _has_other_names(self.root / file.path)]
         with self.journal.transaction() as db:
-            db.execute(
-                "INSERT INTO unfinished_write VALUES ('drafting', ?, ?, ?)", (status, to_json(runs), to_json(planned))
-            )
+            plan = status, to_json(runs), to_json([astuple(file) for file in planned])
+            db.execute("INSERT INTO unfinished_write VALUES ('drafting', ?, ?, ?)", plan)
             db.executemany("DELETE FROM edits WHERE run = ?", [(edit.run,) for edit in edits])
             rows = [(e.run, e.old.path, e.backup, *map(to_json, (e.old, e.new, e.additions))) for e in edits]
             db.executemany("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)", rows)
         try:
-            for file in files:
-                self._draft(file.path, file.after)
+            for file in planned:
+                self._draft(file.path, change[file.path].after)
             self.journal.rows("UPDATE unfinished_write SET stage = 'renaming'")
-            for file in files:
-                if self._digest_of(file.path) != digest(file.before):
+            for file in planned:
+                if self._digest_of(file.path) != file.before:
                     raise SavedMeanwhile(file.path)
-                self._put(file.path, is_deleted=file.after is None)
+                self._put(file.path, is_deleted=not file.after)
         finally:
             is_complete = self._conclude()
         if not is_complete:  # an editor has saved its old buffer over one of them
-            raise SavedMeanwhile(" or ".join(file.path for file in files))
+            raise SavedMeanwhile(" or ".join(file.path for file in planned))
         for path in linked:
             self._warn(f"{path} had a hard link, which keeps the old text. Link it again if it is to follow.")
 
@@ -167,9 +161,9 @@ class Writer:
             if not file.after:
                 remarks.append("it was to be deleted")
             elif self._has_draft(file):
-                draft = Rewrite(file.path, self._draft_of(file.path).read_bytes(), None)
-                self._back_up(draft)
-                remarks.append(f"the new text is in {draft.backup}")
+                draft = self._draft_of(file.path).read_bytes()
+                self._back_up(file.path, draft)
+                remarks.append(f"the new text is in {backup_of(file.path, draft)}")
             lines.append(f"  {'; '.join(remarks)}")
         lines.append(
             "If you have not settled it yet, give them all the old text or all the new, keeping your own work."
@@ -221,11 +215,11 @@ class Writer:
     def _warn(self, text: str) -> None:
         self._observer.tell(Event("warning", text))
 
-    def _back_up(self, file: Rewrite) -> None:
-        if file.before is not None:
-            backup = self.root / file.backup
+    def _back_up(self, path: str, data: bytes | None) -> None:
+        if data is not None:
+            backup = self.root / backup_of(path, data)
             backup.parent.mkdir(exist_ok=True)
-            _write_through(backup.with_name("draft"), file.before).replace(backup)
+            _write_through(backup.with_name("draft"), data).replace(backup)
 
     def _put(self, path: str, is_deleted: bool) -> None:
         if is_deleted:

@@ -16,7 +16,7 @@ from caveman_refactor.result import Check, Result, Usage, failed_with
 from caveman_refactor.store.journal import Journal, Run
 from caveman_refactor.tasks.findings.examples import Examples
 from caveman_refactor.tasks.fix import Fix
-from caveman_refactor.tasks.proof import with_tests
+from caveman_refactor.tasks.proof import steps_for_tests
 from caveman_refactor.tasks.proof.briefs import SYSTEMS_FOR_TESTS
 from caveman_refactor.tasks.proof.updating import Updating
 from indexer.index.testing import is_test
@@ -85,15 +85,15 @@ def _fix(session: Session, item: Job, models: Sequence[Model], resume: bool, exa
         source = session.destination.read(item.target.path)
         if not (target := session.project.codebase.find_namesake(source, item.target)):
             raise Conflict(f"{item.target.name} is no longer in {source.path}.")
-        job = replace(item, target=target)
+        job = replace(item, targets=(target,))
         past = earlier_run(session.journal, job.target, job.instruction) if resume else None
         if past and not began_with(past, job.target):
             return _as_recorded(past, item)
         received = _replies_of(session.journal, past) if past else []
         code = Fix(session, job, {source.path: source}, models, received=received, examples=examples)
         if is_test(target.path):  # a test cannot be proven, and must not stop a commit for that
-            return run(session, Updating(session, code, models))
-        return run(session, with_tests(session, code, [target], models))
+            return run(session, code, [Updating(session, code, models)])
+        return run(session, code, steps_for_tests(session, code, models))
     except EXPECTED as error:
         return failed_with(error, item.typed)
 

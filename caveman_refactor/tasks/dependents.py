@@ -18,6 +18,7 @@ from indexer.index.files import source_files
 from indexer.languages.python.installed import Installed
 from indexer.source import Source, split_lines
 from verifiers.candidate import Candidate, Region
+from verifiers.change import FileChange
 
 _CLOCK_TICK_SECONDS = 0.05
 _WAY_ON = "Take that out first, or add --force."
@@ -114,7 +115,8 @@ class Dependents:
         return target.kind != "function" or signatures[0] != signatures[1]
 
     def _refuse_broken_calls(self, edits: Sequence[Written], now: Sources, undone: Sources) -> list[str]:
-        from caveman_refactor.edit.checking import open_verifier  # most undos need no checker
+        from caveman_refactor.edit.candidates import hunks_in  # most undos need no checker
+        from caveman_refactor.edit.checking import open_verifier
 
         regions = []
         for edit in edits:
@@ -122,11 +124,13 @@ class Dependents:
                 regions.append(Region(old.path, old.name, old.kind, range(0), old.lines))
         if not regions:
             return []
-        before, after = ({path: source.data for path, source in files.items()} for files in (now, undone))
+        change = {path: FileChange(now[path].data, undone[path].data) for path in undone}
+        paths = {region.path for region in regions}
+        candidate = Candidate(change, min(paths), tuple(regions), hunks_in(change, paths))
         project = replace(self._project, settings=replace(self._project.settings, verify="types"))
         with open_verifier(project, Options(), list(undone), lambda: project.observer.is_cancelled) as verifier:
             verifier.look()
-            types = verifier.verify(Candidate(before, after, tuple(regions))).reports["types"]
+            types = verifier.verify(candidate).reports["types"]
         for diagnostic in types.diagnostics:
             [place] = diagnostic.places
             is_its_own = any(place.path == region.path and place.line in region.new_lines for region in regions)

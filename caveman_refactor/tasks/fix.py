@@ -34,13 +34,12 @@ class Fix(Task):
         job: Job,
         seen: Mapping[str, Source],
         models: Sequence[Model],
-        also: Sequence[Target] = (),
         received: Sequence[Completion] = (),
         examples: Sequence[str] = (),
     ) -> None:
         """`seen` are the files that the targets were read from."""
         self.id, self.job, self._session, self._seen = new_id(), job, session, seen
-        prompt = first_prompt(session, seen, [job.target, *also], job.instruction)
+        prompt = first_prompt(session, seen, job.targets, job.instruction)
         self._rounds = Rounds(session, self.id, replace(prompt, examples=examples), models, received)
         self._advice: list[str] = []
 

@@ -52,7 +52,7 @@ def items_to_edit(project: Project, journal: Journal, instruction: str, files: S
         helpers = [plain(added.new) for edit in journal.output_of(instruction, path) for added in edit.additions]
         for function in (f for f in functions if not any(plain(f.text) in helper for helper in helpers)):
             if current := project.codebase.find_again(working, function):
-                touched.append(Job(label(current, neighbours), instruction, current))
+                touched.append(Job(label(current, neighbours), instruction, (current,)))
             else:
                 why = "is not as the range leaves it" if changes.tip else "has changes that are not staged"
                 warn(f"Passing over {path}::{function.name}, which {why}.")

@@ -16,7 +16,7 @@ from caveman_refactor.store.journal import Journal, Run
 from caveman_refactor.store.writer import Writer
 from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.given import carried_on
-from caveman_refactor.tasks.proof import with_tests
+from caveman_refactor.tasks.proof import steps_for_tests
 
 
 def runs_named(journal: Journal, ids: Sequence[str], undone_too: bool = False) -> list[Run]:
@@ -44,17 +44,18 @@ def ask_again(project: Project, writer: Writer, options: Options, past: Run, rem
     found = [project.codebase.find_again(seen[part.target.path], part.target) for part in past.proposal.parts]
     if None in found:
         raise Conflict(f"{past.target} has been changed since run {past.id}. Drop it, and start anew.")
-    target, *also = dict.fromkeys(filter(None, found))
+    targets = tuple(dict.fromkeys(filter(None, found)))
     changed = (line for line in past.result.get("diff", "").splitlines()[2:] if line.startswith(("+", "-")))
     earlier = quoted("\n".join(changed))
     instruction = f"{past.instruction}\nAn earlier try was turned down:\n{earlier}\nThis time: {remark}"
-    job = Job(past.target, instruction, target, past.proposal.rules)
+    job = Job(past.target, instruction, targets, past.proposal.rules)
     project = replace(project, settings=replace(project.settings, prove=past.proposal.prove or project.settings.prove))
     rewrote_tests = any(not part.target.is_new for part in past.proposal.tests)
     options = replace(carried_on(options, past.proposal), dry_run=True, update_tests=rewrote_tests)
     with open_models(project) as models, open_session(project, writer, options, seen, past.batch) as session:
         session.prepare()
-        result = run(session, with_tests(session, Fix(session, job, seen, models, also), [target, *also], models))
+        task = Fix(session, job, seen, models)
+        result = run(session, task, steps_for_tests(session, task, models))
     if result.status in ("held", "proposed"):
         writer.journal.drop(past.id)
     return result

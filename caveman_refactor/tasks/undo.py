@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from caveman_refactor.errors import Conflict, UsageError
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Run, Written
-from caveman_refactor.store.writer import Rewrite, SavedMeanwhile, Writer
+from caveman_refactor.store.writer import SavedMeanwhile, Writer
 from caveman_refactor.tasks.dependents import Dependents
 from indexer.errors import SourceError, UnusableCode
 from indexer.source import Source
 from indexer.splice.revert import Reverter
+from verifiers.change import Change, FileChange
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def undo(
                 undone.refusals.append(str(conflict))
         try:
             if done:
-                writer.write(undoing.rewrites(), done, "undone")
+                writer.write(undoing.change(), done, "undone")
         except SavedMeanwhile as path:
             raise Conflict(f"{path} was saved just now. Nothing was undone; try again.") from None
     return undone
@@ -85,11 +86,12 @@ class _Undoing:
         self._made.update(edit.old.path for edit in edits if not edit.backup)
         return notes
 
-    def rewrites(self) -> list[Rewrite]:
-        return [
-            Rewrite(path, self._on_disk[path].data, None if path in self._made and _is_bare(source) else source.data)
-            for path, source in self._reverted.items()
-        ]
+    def change(self) -> Change:
+        change = {}
+        for path, source in self._reverted.items():
+            is_deleted = path in self._made and _is_bare(source)
+            change[path] = FileChange(self._on_disk[path].data, None if is_deleted else source.data)
+        return change
 
     def _current(self, path: str) -> Source:
         if path not in self._on_disk:

@@ -72,7 +72,7 @@ def _work(
         targets = project.codebase.targets(project.codebase.read(path))
         for line in numbers:
             if home := home_of(targets, line):
-                items[Job(label(home, targets), instruction, home)] = None
+                items[Job(label(home, targets), instruction, (home,))] = None
             elif "import" not in project.codebase.read(path).between(line, line):
                 left.append(f"{path}:{line}: uses {name}")
     left += [

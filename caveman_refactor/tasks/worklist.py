@@ -70,7 +70,7 @@ def from_list(project: Project, name: str, data: bytes, instruction: str) -> lis
             _, function = find_target(project.codebase, target, project.cwd)
             if not (wanted := own or instruction).strip():
                 raise SourceError(f"{target} has no instruction. Give it one, or give all one with -m.")
-            items.setdefault((function, wanted), Job(target, wanted, function))
+            items.setdefault((function, wanted), Job(target, wanted, (function,)))
         except SourceError as error:
             remarks.problems.append((number, str(error)))
     for doubt, number in remarks.doubts.items():
@@ -97,7 +97,7 @@ def from_pattern(project: Project, pattern: str, instruction: str) -> list[Job]:
             targets = project.codebase.targets(project.codebase.read(path))
             functions = {symbol: target for target, symbol in targets.items()}
             for symbol in outermost(symbol for symbol in found if symbol in functions):
-                items.append(Job(label(functions[symbol], targets), instruction, functions[symbol]))
+                items.append(Job(label(functions[symbol], targets), instruction, (functions[symbol],)))
     if not items:
         raise UsageError(f"No function matches {pattern}. `caveman index` lists them.")
     return items

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.lint.stylist import Stylist
 from verifiers.report import NotApplicable, Report, Verdict
 from verifiers.sandbox.baselines import Cache
@@ -50,7 +51,6 @@ class Checker(Protocol):
     name: str
     activity: str  # shown while it runs
     tier: Tier  # a `verify` setting below this skips it
-    runs_before: str = ""  # a slower check, which the result lists first all the same
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         """If not, the result does not mention it."""

@@ -27,7 +27,7 @@ class Behaviour(Checker):
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         if not isinstance(tools, PythonTools):
             raise Unavailable("--preserve works only for Python")
-        if not candidate.foreign:
+        if candidate.policy.is_strict:
             return _compared(tools, candidate, 0, so_far)
         alike, obstacles = 0, list[str]()
         for number, region in enumerate(candidate.regions):

@@ -11,13 +11,12 @@ from verifiers.toolchains.base import Toolchain
 class Cases(Checker):
     name, activity = "cases", "Running the change's own tests on the old code and the new"
     tier: Tier = "tests"
-    runs_before = "tests"
 
     def __init__(self, context: CheckContext) -> None:
         self._settings = context.settings
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        return bool(candidate.cases) and not candidate.foreign
+        return bool(candidate.cases)
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         case_results = tuple(CaseEvaluator(tools, self._settings, candidate, candidate.cases).case_results())

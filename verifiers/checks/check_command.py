@@ -4,7 +4,8 @@ import os
 import shlex
 from contextlib import suppress
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.commands import SECONDS, CommandRun, from_the_root, run_in_copy
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
@@ -29,7 +30,6 @@ class _NoAnswer(Exception):
 class CheckCommand(Checker):
     name, activity = "check_command", "Running check_command"
     tier: Tier = "types"
-    runs_before = "tests"
 
     def __init__(self, context: CheckContext) -> None:
         self._context, self._argv = context, context.settings.check_command

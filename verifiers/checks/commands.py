@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from verifiers.candidate import Files
+from verifiers.change import Files
 from verifiers.checks.base import CheckContext
 from verifiers.lint.findings.finding import Finding
 from verifiers.sandbox.runner import Finished

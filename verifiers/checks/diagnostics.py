@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from verifiers.candidate import Candidate
-from verifiers.lines import changed_lines
 from verifiers.report import Diagnostic, Report
 
 _MOST_SHOWN = 10
@@ -14,7 +13,7 @@ _MOST_SHOWN = 10
 
 def newly_found(old: Sequence[Diagnostic], now: Sequence[Diagnostic], candidate: Candidate) -> list[Diagnostic]:
     """Of several with the same words, those on changed lines are the new ones."""
-    changed = {path: changed_lines(candidate.before[path], candidate.after[path]) for path in candidate.written_paths}
+    changed = {path: candidate.changed_lines(path) for path in candidate.written_paths}
 
     def is_on_a_changed_line(diagnostic: Diagnostic) -> bool:
         return diagnostic.places[0].line in changed.get(diagnostic.places[0].path, ())
@@ -39,7 +38,7 @@ def wording(diagnostic: Diagnostic, candidate: Candidate) -> str:
 def quoting(diagnostic: Diagnostic, candidate: Candidate) -> Diagnostic:
     """The model has seen no line numbers."""
     place = diagnostic.places[0]
-    lines = candidate.after.get(place.path, b"").splitlines()[place.line - 1 : place.line]
+    lines = (candidate.after.get(place.path) or b"").splitlines()[place.line - 1 : place.line]
     return replace(diagnostic, output="".join(f"    {line.strip().decode(errors='replace')}" for line in lines))
 
 

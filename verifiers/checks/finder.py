@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.commands import SECONDS, from_the_root, run_in_copy
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
@@ -25,7 +26,6 @@ _GREPS = {"grep", "egrep", "rg"}  # they end with 1 when they find nothing
 class Finder(Checker):
     name, activity = "finder", "Running the finder"
     tier: Tier = "syntax"
-    runs_before = "tests"
 
     def __init__(self, context: CheckContext) -> None:
         self._context, self._command = context, context.settings.finder

@@ -33,9 +33,9 @@ class Format(Checker):
 
         return [
             path
-            for path in (candidate.written_paths if candidate.foreign else ())
-            if not is_in_order(path, candidate.after[path])
-            and is_in_order(path, candidate.before[candidate.former_path(path)])
+            for path in (candidate.written_paths if candidate.policy.expects_formatting else ())
+            if not is_in_order(path, candidate.new(path))
+            and is_in_order(path, candidate.old(candidate.former_path(path)))
         ]
 
     def _troubles(self, candidate: Candidate) -> list[str]:

@@ -2,7 +2,8 @@
 
 import os
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
 from verifiers.lint.tools import Linter, ToolFailed
@@ -14,7 +15,6 @@ from verifiers.toolchains.base import Toolchain, diagnose
 class Lint(Checker):
     name, activity = "lint", "Linting"
     tier: Tier = "types"
-    runs_before = "tests"
 
     def __init__(self, context: CheckContext) -> None:
         self._context = context

@@ -17,8 +17,6 @@ class Load(Checker):
         self._context = context
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        if candidate.foreign:  # any script that lies about in the work tree would be run
-            return False
         return self._context.settings.reaches(self.tier) and not so_far.failure and bool(self._paths(candidate, so_far))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:

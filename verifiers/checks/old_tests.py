@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from verifiers.candidate import ABSENT, Candidate
+from verifiers.candidate import Candidate
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.proof.audit import Audit
 from verifiers.report import Report, Verdict, counted
@@ -20,16 +20,15 @@ class OldTests(Checker):
         self._settings = context.settings
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        alters_old_tests = any(candidate.before[path] is not ABSENT for path in candidate.test_paths)
-        return bool(candidate.foreign and (alters_old_tests or candidate.foreign.support))
+        alters_old_tests = any(candidate.before[path] is not None for path in candidate.test_paths)
+        return alters_old_tests or bool(candidate.support)
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         """A change to what serves the tests may bear on any of them. The changed ones go first, as they are few."""
-        assert candidate.foreign
-        audit = Audit(tools, self._settings, candidate, candidate.foreign, is_of_all_tests=not tools.can_select_tests)
-        if not candidate.foreign.support or audit.is_of_all_tests:
+        audit = Audit(tools, self._settings, candidate, is_of_all_tests=not tools.can_select_tests)
+        if not candidate.support or audit.is_of_all_tests:
             return _report(audit)
-        if candidate.foreign.former_tests and (first := _report(audit)).outcome == "failed":
+        if candidate.former_tests and (first := _report(audit)).outcome == "failed":
             return first
         return _report(replace(audit, is_of_all_tests=True))
 

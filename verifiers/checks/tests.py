@@ -45,7 +45,7 @@ class Tests(Checker):
         doubts = [*filter(None, [self._left(found), _cannot_pass(blind), self._lacking(found)])]
         on_new_tests = [*_of_written_tests(candidate, found), *_new_and_failing(found)]
         if all(its.evidence == "untested" for its in coverage) if coverage else not found.passed:
-            what = "the change" if candidate.foreign else "this function"
+            what = "this function" if candidate.policy.is_strict else "the change"
             remarks = [*_why_none_ran(what, found, doubts), *on_new_tests]
             gap = None if coverage else gaps.get(0)
             return Report("skipped", "; ".join(remarks), (), tuple(coverage), still_failing, gap=gap)
@@ -168,7 +168,7 @@ def _summary(found: Trials) -> list[str]:
 def _of_written_tests(candidate: Candidate, found: Trials) -> Iterator[str]:
     """Whoever writes a file of tests wants to know that they ran."""
     outcomes = {test: outcome for run in found.runs for test, outcome in run.outcomes.items()}
-    for path in candidate.paths if not candidate.foreign else ():
+    for path in candidate.paths:
         if path in found.finished or path in found.left:
             counts = Counter(outcome for test, outcome in outcomes.items() if file_of(test) == path)
             yield f"in {path}, " + (" and ".join(f"{n} {outcome}" for outcome, n in counts.items()) or "no test ran")

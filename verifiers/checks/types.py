@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from verifiers.candidate import ABSENT, Candidate, Files, is_same
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.diagnostics import newly_found, refusal
 from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
@@ -59,7 +60,7 @@ class Types(Checker):
         path = error.places[0].path
         if self._imports_its_neighbour(error, candidate):
             return False
-        is_in_full = not candidate.foreign and path not in candidate.test_paths
+        is_in_full = candidate.policy.is_strict and path not in candidate.test_paths
         return is_in_full or tools.checks_types_of(path) or bool(_FAILS_WHEN_RUN.search(error.message))
 
     def _imports_its_neighbour(self, new: Diagnostic, candidate: Candidate) -> bool:
@@ -80,11 +81,11 @@ class Types(Checker):
                 if region.kind == "assignment":  # a field is also a parameter of its class
                     users.update(self._context.reach.possible_users(region.path, region.name.rpartition(".")[0]))
         for path in candidate.paths_aside:
-            if candidate.after[path] is ABSENT and path.endswith(tools.suffixes):
+            if candidate.after[path] is None and path.endswith(tools.suffixes):
                 is_reshaped = True
                 users.update(self._context.reach.possible_users(path, ""), tools.silent_users(path, there))
         if is_reshaped:  # users are looked for on the disk, where these are in another state
-            users.update(path for path, data in candidate.after.items() if is_same(candidate.before[path], data))
+            users.update(candidate.overlay)
         return sorted(path for path in users.difference(candidate.paths) & there if path.endswith(tools.suffixes))
 
     def _typed_tests(self, tools: Toolchain, candidate: Candidate, users: Sequence[str]) -> list[str]:
@@ -92,7 +93,7 @@ class Types(Checker):
         return [path for path in tests if tools.checks_types_of(path)]
 
     def _old_errors(self, tools: Toolchain, files: Files, paths: Sequence[str]) -> Sequence[Diagnostic]:
-        if not (paths := [path for path in paths if files.get(path) is not ABSENT]):
+        if not (paths := [path for path in paths if files.get(path, b"") is not None]):
             return []
         known = self._context.cache.recall(self._key(tools, files))
         if known and set(paths) <= set(known["paths"]):

@@ -9,7 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.report import Diagnostic, Report, Unavailable, counted
 from verifiers.sandbox.runner import last_words
 from verifiers.toolchains.base import Selection
@@ -55,7 +56,7 @@ def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:
     assert region.old_lines, "only a function that was there before is compared"
     workspace.lay(candidate.after)
     old_source = env.runtime / "old_version"
-    old_source.write_bytes(candidate.before[region.path])
+    old_source.write_bytes(candidate.old(region.path))
     runners.write_plan(env, Selection(), [])
     file = str(workspace.root / region.path)
     new = Version(env.module_name(region.path), region.name, file, source_file=file, line=region.new_lines.start)

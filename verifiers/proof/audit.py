@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from verifiers.candidate import ABSENT, Candidate, Files, Foreign, FormerTest
+from verifiers.candidate import Candidate, FormerTest
+from verifiers.change import Files
 from verifiers.report import Diagnostic, Unavailable, Weakened
 from verifiers.settings import CheckSettings
 from verifiers.testing.losses import fails, function_of
@@ -18,7 +19,6 @@ class Audit:
     tools: Toolchain
     settings: CheckSettings
     candidate: Candidate
-    foreign: Foreign
     is_of_all_tests: bool  # or else of those in the changed files
 
     def weakened(self) -> list[Weakened]:
@@ -34,7 +34,7 @@ class Audit:
         return next(filter(None, map(self._old_on_new.failures.get, places)))
 
     def _loss(self, test: str) -> str:
-        former = next((its for its in self.foreign.former_tests if _is_of(test, its.path, its.pattern)), None)
+        former = next((its for its in self.candidate.former_tests if _is_of(test, its.path, its.pattern)), None)
         if former and not former.successor:
             return "was deleted"
         heirs, outcomes = self._heirs(test, former), self._new_on_new.outcomes
@@ -53,8 +53,8 @@ class Audit:
         # One that now demands the new behaviour has been updated. One that either would satisfy has given way.
         witnesses = [test] if test in outcomes else heirs
         how = (case.weakening if case else "") or ("was replaced" if is_replaced else "")
-        if not how and (helper := min(self.foreign.weakened_helpers, default="")):
-            how = f"may rest on {helper}, which {self.foreign.weakened_helpers[helper]}"
+        if not how and (helper := min(self.candidate.weakened_helpers, default="")):
+            how = f"may rest on {helper}, which {self.candidate.weakened_helpers[helper]}"
             if test not in self._old_on_new.outcomes:  # its file did not load, so the helper may be another test's
                 witnesses = [its for its in outcomes if file_of(its) == file_of(heirs[0])]
         if not how or any(map(self._demands_the_change, witnesses)):
@@ -92,14 +92,14 @@ class Audit:
         """For a command that tells only whether all passed."""
         objects = WHOLE_COMMAND in self._objecting
         is_updated = objects and fails(WHOLE_COMMAND, self._new_on_old)
-        for former in self.foreign.former_tests:
+        for former in self.candidate.former_tests:
             case, test = former.successor, f"{former.path}::{former.name}"
             if not case:
                 yield Weakened(test, "was deleted", objects)
             elif case.weakening and not (is_updated and case.assertions[1] >= case.assertions[0]):
                 yield Weakened(test, case.weakening, objects)
         if not is_updated:
-            yield from (Weakened(helper, how, objects) for helper, how in self.foreign.weakened_helpers.items())
+            yield from (Weakened(helper, how, objects) for helper, how in self.candidate.weakened_helpers.items())
 
     @cached_property
     def _old_tests(self) -> set[str]:
@@ -134,7 +134,7 @@ class Audit:
 
     def _run(self, files: Files, may_hang: bool = False, like: TestRun | None = None) -> TestRun:
         """A test that brings its process down keeps the later ones from running, so they run again without it."""
-        present = frozenset(path for path in self.candidate.test_paths if files[path] is not ABSENT)
+        present = frozenset(path for path in self.candidate.test_paths if files[path] is not None)
         selection = Selection() if self.is_of_all_tests else Selection(only=present)
         whole = last = self._run_once(files, selection, may_hang, like)
         while last.has_crashed and (failed := {its for its in last.failures if "::" in its} - selection.without):

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from verifiers.candidate import Candidate, Case, Files
-from verifiers.lines import deleted_lines
+from verifiers.candidate import Candidate, Case
+from verifiers.change import Files
 from verifiers.report import CaseResult, Diagnostic, Unavailable
 from verifiers.settings import CheckSettings
 from verifiers.testing.losses import fails
@@ -70,7 +70,7 @@ class CaseEvaluator:
             return CaseResult(
                 case, "unfit", reason=f"{case.title} fails on today's code: {self._old_failure(telling[0])}"
             )
-        if not self.candidate.foreign:  # someone else's tests are not ours to turn down
+        if self.candidate.policy.is_strict:
             if fault := self._weakening(case, telling):
                 return CaseResult(case, "unfit", reason=f"{case.title} {fault}")
             if unsteady := self._unsteadiness(ids, telling):
@@ -159,9 +159,7 @@ class CaseEvaluator:
 
     @property
     def _deletes_lines(self) -> bool:
-        return any(
-            deleted_lines(self.candidate.before[path], self.candidate.after[path]) for path in self.candidate.paths
-        )
+        return any(map(self.candidate.deleted_lines, self.candidate.paths))
 
     @cached_property
     def _first(self) -> TestRun:

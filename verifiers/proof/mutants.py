@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.proof.mutations import Mutable
 from verifiers.report import Coverage, Mutant, Mutants
 from verifiers.testing.losses import fails
@@ -65,7 +66,7 @@ class Hunter:
 
     def _killers_of(self, fault: _Fault, candidate: Candidate, packs: Sequence["_Pack"]) -> set[str]:
         files = {**candidate.after, fault.mutant.path: fault.data}
-        key = tuple(files[path] for path in candidate.paths)
+        key = tuple(files[path] or b"" for path in candidate.paths)
         for pack in packs:
             if killers := pack.passing.intersection(self._killers.get(key, ())) or pack.failing_on(files):
                 self._killers[key] = killers
@@ -120,7 +121,7 @@ def _faults(tools: Toolchain, candidate: Candidate, is_of_whole_regions: bool) -
     """The first of every line, then the second of every line."""
     by_line = []
     for region, survey in zip(candidate.regions, tools.survey(candidate), strict=True):
-        file = Mutable(region.path, candidate.after[region.path])
+        file = Mutable(region.path, candidate.new(region.path))
         for line in region.new_lines[1:] if is_of_whole_regions else sorted(survey.lines):
             by_line.append([_Fault(Mutant(line, code, region.path), data) for code, data in file.mutations(line)])
     return filter(None, chain.from_iterable(zip_longest(*by_line)))

@@ -45,8 +45,7 @@ class Prover:
         return Proof("unproven", f"{pins}, but no mutant fails a new test; {_tally(hunt)}", (), hunt.mutants)
 
     def appraise(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
-        """Of someone else's change, whose tests have had no hearing yet. Mutants are tried only if asked for."""
-        assert candidate.foreign
+        """Find what the tests of someone else's change show. Mutants are tried only if asked for."""
         results, why_none = list[CaseResult](), ""
         try:
             if candidate.cases:
@@ -59,7 +58,7 @@ class Prover:
         witnesses = tuple(test for result in results if result.status == "witness" for test in result.ids)
         detail = _named(results, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(results, verdict)
         proof, hunt = Proof("proven" if witnesses else "unproven", detail, witnesses), None
-        if candidate.foreign.wants_mutants and verdict.evidence != "untested":
+        if candidate.policy.tries_mutants and verdict.evidence != "untested":
             hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(results), deadline)
         if _rests_on_a_new_name(results) and not (hunt and hunt.killed_by_own):
             proof = Proof("unproven", _named(results, *_FAIL_FOR_A_NAME))
@@ -75,7 +74,7 @@ class Prover:
         region, *others = candidate.regions
         if others or not isinstance(tools, PythonTools) or region.kind != "function" or not region.old_lines:
             return ()
-        if (code := candidate.after[region.path]) not in self._compared:
+        if (code := candidate.new(region.path)) not in self._compared:
             self._on_activity("Looking for inputs on which old and new differ")
             self._compared[code] = differences(tools, candidate, tools.selection_of(witnesses))
         return self._compared[code]

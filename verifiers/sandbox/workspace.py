@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from verifiers.candidate import ABSENT, Files
+from verifiers.change import Files
 from verifiers.report import Unavailable
 from verifiers.sandbox import repository
 from verifiers.sandbox.copy_plan import CopyPlan, Entry, File, Link
@@ -82,14 +82,14 @@ class Workspace:
         return {path: content for path, content in own if content != _FOLDER and "/node_modules/" not in f"/{path}"}
 
     def paths_with(self, files: Files) -> set[str]:
-        return {path for path in (*self.paths, *files) if files.get(path) is not ABSENT}
+        return {path for path in (*self.paths, *files) if files.get(path, b"") is not None}
 
     def linked_folders(self) -> list[str]:
         links = (path for path, content in self.contents({}).items() if content.startswith(_LINK))
         return [path for path in links if (self.project / path).is_dir()]
 
     def read(self, path: str, files: Files) -> bytes:
-        return files[path] if path in files else (self.project / path).read_bytes()
+        return (files[path] or b"") if path in files else (self.project / path).read_bytes()
 
     def program(self, name: str) -> str:
         """The first word of a command in the settings. The copy has no environment, so the project's is used."""
@@ -161,8 +161,8 @@ class Workspace:
 
     def _contents(self, files: Files) -> dict[str, str]:
         """The folders of the given files are real ones, so that nothing is ever written through a link."""
-        given = {self.copy_plan.prefix + path: _digest(data) for path, data in files.items() if data is not ABSENT}
-        absent = {self.copy_plan.prefix + path for path, data in files.items() if data is ABSENT}
+        given = {self.copy_plan.prefix + path: _digest(data) for path, data in files.items() if data is not None}
+        absent = {self.copy_plan.prefix + path for path, data in files.items() if data is None}
         folders = {str(folder): _FOLDER for path in given for folder in Path(path).parents[:-1]}
         return {path: content for path, (_, content) in self._originals.items() if path not in absent} | folders | given
 

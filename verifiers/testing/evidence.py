@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from verifiers.candidate import Candidate
-from verifiers.lines import deleted_lines
 from verifiers.report import Coverage
 from verifiers.testing.batches import Trials
 from verifiers.testing.suite import Suite
@@ -34,7 +33,7 @@ def with_deletions(
     found: Sequence[Coverage], tools: Toolchain, suite: Suite, candidate: Candidate, trials: Trials
 ) -> list[Coverage]:
     """A deleted line leaves nothing to probe, so the old code must show that tests ran it."""
-    deleted = {path: deleted_lines(candidate.before[path], candidate.after[path]) for path in candidate.paths}
+    deleted = {path: candidate.deleted_lines(path) for path in candidate.paths}
     shrunk = {
         number: region
         for number, region in enumerate(candidate.regions)
@@ -47,7 +46,7 @@ def with_deletions(
     run = suite.run_probed(back, Selection(only=frozenset(files)), trials.seconds)
     for (number, region), survey in zip(shrunk.items(), tools.survey(back), strict=True):
         if missed := [line for line in _missed(survey, [run]) if line in deleted[region.path]]:
-            code = candidate.before[region.path].splitlines()[missed[0] - 1].strip().decode(errors="replace")
+            code = candidate.old(region.path).splitlines()[missed[0] - 1].strip().decode(errors="replace")
             judged[number] = replace(found[number], evidence="partly-tested", doubt=f"no test ran the deleted `{code}`")
     return judged
 

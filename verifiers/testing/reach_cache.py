@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from statistics import fmean
 
-from verifiers.candidate import Files
+from verifiers.change import Files
 from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import ANYTHING, TestRun, Toolchain, file_of

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from verifiers.candidate import ABSENT, Candidate, Files, Region
+from verifiers.candidate import Candidate, Region
+from verifiers.change import Files
 from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.reach import Reach
 from verifiers.testing.reach_cache import ReachCache
@@ -32,7 +33,7 @@ class Schedule:
         self, tools: Toolchain, workspace: Workspace, reach: Reach, reach_cache: ReachCache, files: Files
     ) -> None:
         self._tools, self._workspace, self._reach, self._reach_cache = tools, workspace, reach, reach_cache
-        self._files, self._gone = tools.test_files(files), {path for path in files if files[path] is ABSENT}
+        self._files, self._gone = tools.test_files(files), {path for path in files if files[path] is None}
 
     @property
     def files(self) -> set[str]:
@@ -105,7 +106,7 @@ class Schedule:
             return list(files)
         seen = self._reach_cache.entering([survey.entry for survey in surveys])
         naming = self._naming(candidate.regions)
-        edited = [PurePosixPath(path) for path in (candidate.written_paths if candidate.foreign else candidate.paths)]
+        edited = [PurePosixPath(path) for path in candidate.written_paths]
 
         def distance(file: str) -> tuple[object, ...]:
             path = PurePosixPath(file)

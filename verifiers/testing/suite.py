@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.report import Report
 from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.runner import last_words

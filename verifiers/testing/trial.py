@@ -10,7 +10,8 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.report import Diagnostic, NoTests, Report, Unavailable
 from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.losses import Standard, explain, is_known_to_pass, lost, renamed

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from verifiers.candidate import Candidate, Case, Files, Region
+from verifiers.candidate import Candidate, Case, Region
+from verifiers.change import Files
 from verifiers.lint.tools import Style
 from verifiers.report import CheckStatus, Diagnostic, Place
 from verifiers.settings import Tier

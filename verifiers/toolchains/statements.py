@@ -10,7 +10,6 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from verifiers.candidate import Candidate, Region
-from verifiers.lines import changed_lines
 from verifiers.toolchains.base import NO_TEST, Survey
 
 if TYPE_CHECKING:
@@ -39,16 +38,16 @@ Stretches = Mapping[str, Sequence[Stretch]]  # by path
 
 
 def survey(candidate: Candidate, region: Region, grammar: object) -> Survey:
-    before, after = (_Text.of(files[region.path], grammar) for files in (candidate.before, candidate.after))
+    before, after = (_Text.of(candidate.old(region.path), grammar), _Text.of(candidate.new(region.path), grammar))
     name, new_lines = region.name.rpartition(".")[2], region.new_lines
     if region.kind in ("class", "assignment", "rest"):
-        written = sorted(changed_lines(before.data, after.data).intersection(new_lines))
+        written = sorted(candidate.changed_lines(region.path).intersection(new_lines))
         marked = {line: [f"{region.path}:{place}" for place in after.marks(line)] for line in written}
         return Survey(f"{region.path}:{_ANYWHERE}", {line: markers for line, markers in marked.items() if markers})
     old = before.function(name, region.old_lines) if name and region.old_lines else None
     new = after.function(name, new_lines) if name else after.root
     helpers = [after.function(helper, range(1, new_lines.start), last=True) for helper in region.helpers]
-    changed, lines = changed_lines(before.data, after.data), dict[int, list[str]]()
+    changed, lines = candidate.changed_lines(region.path), dict[int, list[str]]()
     for function in filter(None, (new, *helpers)):
         for line in sorted(changed.intersection(after.lines_of(function))):
             if places := after.places(function, line):

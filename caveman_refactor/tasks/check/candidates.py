@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from caveman_refactor.edit.candidates import rewritten
+from caveman_refactor.edit.candidates import hunks_in, rewritten
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.likeness import origins
@@ -20,7 +20,7 @@ from indexer.index.testing import id_pattern, is_test, may_be_a_test, rewritten_
 from indexer.languages import assertions
 from indexer.source import Source
 from indexer.source.target import Target
-from verifiers.candidate import ABSENT, Candidate, Case, Foreign, FormerTest
+from verifiers.candidate import Candidate, Case, CheckPolicy, FormerTest
 
 _OF_PYTEST = re.compile(rb"^\[(?:tool[.:])?pytest\b.*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
 _DATA_FOLDERS = {"fixtures", "testdata", "templates"}
@@ -34,12 +34,12 @@ class Broken(Exception):
 class Reading:
     project: Project
     comparison: Comparison
-    wants_mutants: bool
+    policy: CheckPolicy
 
     def candidates(self) -> list[Candidate]:
         """Raises Broken."""
-        leads = {family_of(path): path for path in reversed(self.comparison.changed) if path in self._new}
-        touched = {family_of(path) for path in self.comparison.changed} - {""}
+        leads = {family_of(path): path for path in sorted(self.comparison.change, reverse=True) if path in self._new}
+        touched = {family_of(path) for path in self.comparison.change} - {""}
         if touched - leads.keys() or not leads:  # files were only deleted, or are no source
             paths = sorted(path for path, _ in source_files(self.project.codebase))
             wanted = touched or {family for family, _ in Counter(map(family_of, paths)).most_common(1)}
@@ -49,13 +49,13 @@ class Reading:
     @property
     def unread(self) -> list[str]:
         """Source files that count as data: they are too large, or are broken on purpose."""
-        present = (path for path in self.comparison.changed if self.comparison.after[path] is not ABSENT)
+        present = (path for path in self.comparison.change if self.comparison.change[path].after is not None)
         return [path for path in present if family_of(path) and path not in self._new]
 
     def _candidate(self, lead: str) -> Candidate:
         comparison, codebase, family = self.comparison, self.project.codebase, family_of(lead)
         sources = [path for path in self._new if family_of(path) == family]
-        test_paths = [path for path in comparison.changed if family_of(path) in (family, "") and self._is_test(path)]
+        test_paths = [path for path in comparison.change if family_of(path) in (family, "") and self._is_test(path)]
         regions = [
             region
             for path in sources
@@ -65,18 +65,28 @@ class Reading:
         old_tests, new_tests = (self._tests(versions, test_paths) for versions in (self._old, self._new))
         cases, former_tests = _fates(old_tests, new_tests, self._renamed)
         holders = {test.path for test in (*old_tests, *new_tests)}
-        inert = (path for path in test_paths if comparison.before[path] is ABSENT and "conftest" not in path)
-        settings = [path for path in comparison.changed if self._chooses_other_tests(path, family)]
+        inert = (path for path in test_paths if comparison.change[path].before is None and "conftest" not in path)
+        settings = [path for path in comparison.change if self._chooses_other_tests(path, family)]
         support = frozenset(test_paths).difference(holders, inert).union(settings)
-        helpers = dict(self._weakened_helpers(test_paths))
-        foreign = Foreign(lead, tuple(sources), self._moved, former_tests, helpers, support, self.wants_mutants)
+        change = {path: replace(file, moved_from=self._moved.get(path)) for path, file in comparison.change.items()}
         return Candidate(
-            comparison.before, comparison.after, tuple(regions), (), cases, support.union(test_paths), foreign=foreign
+            change,
+            lead,
+            tuple(regions),
+            hunks_in(change, sources),
+            self.policy,
+            comparison.overlay,
+            cases=cases,
+            test_paths=support.union(test_paths),
+            support=support,
+            former_tests=former_tests,
+            weakened_helpers=dict(self._weakened_helpers(test_paths)),
         )
 
     def _chooses_other_tests(self, path: str, family: str) -> bool:
         """Whether it changes the settings of a runner, which may leave a test out."""
-        name, versions = PurePosixPath(path).name, (self.comparison.before[path], self.comparison.after[path])
+        name, file = PurePosixPath(path).name, self.comparison.change[path]
+        versions = file.before or b"", file.after or b""
         if family == ".py" and name.endswith((".toml", ".ini", ".cfg")):
             old, new = ([section.strip() for section in _OF_PYTEST.findall(data)] for data in versions)
             return old != new
@@ -114,26 +124,26 @@ class Reading:
     @cached_property
     def _old(self) -> dict[str, Source]:
         sources = dict[str, Source]()
-        for path in self.comparison.changed:
+        for path in self.comparison.change:
             with suppress(SourceError):
-                sources |= self._parsed(path, self.comparison.before[path])
+                sources |= self._parsed(path, self.comparison.change[path].before)
         return sources
 
     @cached_property
     def _new(self) -> dict[str, Source]:
         sources = dict[str, Source]()
-        for path in self.comparison.changed:
+        for path in self.comparison.change:
             try:
-                sources |= self._parsed(path, self.comparison.after[path])
+                sources |= self._parsed(path, self.comparison.change[path].after)
             except SourceError as error:
-                is_new = self.comparison.before[path] is ABSENT
+                is_new = self.comparison.change[path].before is None
                 may_be_data = is_test(path) or not _DATA_FOLDERS.isdisjoint(path.split("/"))
                 if path in self._old or (is_new and not may_be_data):
                     raise Broken(str(error)) from None
         return sources
 
-    def _parsed(self, path: str, data: bytes) -> Mapping[str, Source]:
-        if data is ABSENT or not family_of(path) or len(data) > MAX_FILE_BYTES:
+    def _parsed(self, path: str, data: bytes | None) -> Mapping[str, Source]:
+        if data is None or not family_of(path) or len(data) > MAX_FILE_BYTES:
             return {}
         source = self.project.codebase.decode(path, data)
         self.project.codebase.targets(source)
@@ -141,9 +151,9 @@ class Reading:
 
     @cached_property
     def _moved(self) -> dict[str, str]:
-        new = {path: source.text for path, source in self._new.items() if self.comparison.before[path] is ABSENT}
+        new = {path: source.text for path, source in self._new.items() if self.comparison.change[path].before is None}
         return origins(
-            new, {path: its.text for path, its in self._old.items() if self.comparison.after[path] is ABSENT}
+            new, {path: its.text for path, its in self._old.items() if self.comparison.change[path].after is None}
         )
 
 

@@ -9,7 +9,7 @@ from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
 from caveman_refactor.tasks.git import Git
 from indexer.index.files import ENVIRONMENT_MARKS
-from verifiers.candidate import ABSENT, Files, is_same
+from verifiers.change import Change, FileChange, Files, new_files
 from verifiers.sandbox.copy_plan import LARGE_FILE_BYTES, NEVER_COPIED
 
 MAX_FILES = 2_000
@@ -23,21 +23,18 @@ class MergeInProgress(UsageError):
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each version is the work tree with these files in it. Both name the same paths."""
-
     base: str
-    before: Files
-    after: Files
+    change: Change
+    overlay: Files  # under --staged, what git's index has of the other files where the work tree differs
     not_compared: Sequence[str]
 
     @property
-    def changed(self) -> list[str]:
-        return sorted(path for path, data in self.after.items() if not is_same(self.before[path], data))
-
-    @property
     def digest(self) -> str:
-        versions = [(path, self.after[path] is ABSENT, self.after[path]) for path in self.changed]
-        return hashlib.sha256(repr((self.base, versions)).encode()).hexdigest()
+        return hashlib.sha256(repr((self.base, new_files(self.change))).encode()).hexdigest()
+
+
+class _NotComparable(Exception):
+    """A link, a submodule or a huge file."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +62,20 @@ def compare(project: Project, staged: bool, since: str) -> Comparison:
         raise UsageError(
             f"{len(paths):,} files differ; the limit is {MAX_FILES:,}. Is a folder missing from .gitignore?"
         )
-    before, after, not_compared = {}, {}, _outside(git, base, staged)
+    change, overlay, not_compared = {}, {}, _outside(git, base, staged)
     not_compared += sorted(filter(project.settings.excludes, committed))
     for path in sorted(paths):
-        new = _stored(git, path, indexed[path]) if staged and path in indexed else _on_disk(project.root / path)
-        old = _stored(git, path, committed[path]) if path in committed else new
-        if old is not None and new is not None:
-            before[path], after[path] = old, new
-        elif path in committed:
-            not_compared.append(path)
-    return Comparison(base, before, after, not_compared)
+        try:
+            new = _stored(git, path, indexed[path]) if staged and path in indexed else _on_disk(project.root / path)
+            old = _stored(git, path, committed[path]) if path in committed else new
+        except _NotComparable:
+            not_compared += [path] if path in committed else []
+            continue
+        if old == new:
+            overlay[path] = new
+        else:
+            change[path] = FileChange(old, new)
+    return Comparison(base, change, overlay, not_compared)
 
 
 def _repository(root: Path) -> Git:
@@ -127,14 +128,14 @@ def _outside(git: Git, base: str, staged: bool) -> list[str]:
 def _stored(git: Git, path: str, entry: _Entry) -> bytes | None:
     """With the line endings that a checkout would give it."""
     if entry.mode == _NO_FILE:
-        return ABSENT
-    if not entry.mode.startswith(_PLAIN_FILE) or int(git.line("cat-file", "-s", entry.id)) > LARGE_FILE_BYTES:
         return None
+    if not entry.mode.startswith(_PLAIN_FILE) or int(git.line("cat-file", "-s", entry.id)) > LARGE_FILE_BYTES:
+        raise _NotComparable
     from_top = (git.folder / path).relative_to(git.top)
     return Git(git.top).run("cat-file", "--filters", f"--path={from_top}", entry.id)
 
 
 def _on_disk(file: Path) -> bytes | None:
     if file.is_symlink() or (file.exists() and (not file.is_file() or file.stat().st_size > LARGE_FILE_BYTES)):
-        return None
-    return file.read_bytes() if file.exists() else ABSENT
+        raise _NotComparable
+    return file.read_bytes() if file.exists() else None

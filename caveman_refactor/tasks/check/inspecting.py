@@ -12,9 +12,11 @@ from caveman_refactor.result import Check, failing_syntax
 from caveman_refactor.tasks.check.candidates import Broken, Reading
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspection import Changed, Inspection
-from verifiers.candidate import Candidate
+from verifiers.candidate import Candidate, CheckPolicy
 from verifiers.report import LEVELS, Coverage, Mutants, Proof, Verdict, counted
 
+# Someone else's tests are not ours to turn down, and `load` would run any script that lies about in the work tree.
+_POLICY = CheckPolicy(frozenset({"cases", "load"}), is_strict=False, expects_formatting=True, proof="reported")
 _MOST_NAMED = 3
 _WORST_FIRST = ("failed", "skipped", "passed")
 
@@ -23,11 +25,11 @@ def inspect(project: Project, options: Options, comparison: Comparison, mutants:
     settings = project.settings
     if settings.verify != "tests" and (mutants or settings.require != "untested"):
         raise UsageError(f"--mutants and --require need the tests to run, but verify is {settings.verify}.")
-    reading = Reading(project, comparison, mutants)
+    reading = Reading(project, comparison, replace(_POLICY, tries_mutants=mutants))
     notes = list(
         _named("Not compared, as links, submodules, huge, excluded or outside the project", comparison.not_compared)
     )
-    if not comparison.changed:
+    if not comparison.change:
         return Inspection("passed", "Nothing has changed, so nothing was checked.", notes=tuple(notes))
     try:
         candidates = reading.candidates()
@@ -40,7 +42,7 @@ def inspect(project: Project, options: Options, comparison: Comparison, mutants:
     with open_verifier(project, options, watched, lambda: project.observer.is_cancelled) as verifier:
         verifier.look()
         verdicts = [verifier.verify(candidate) for candidate in candidates]
-        if verifier.look():
+        if not all(map(verifier.is_current, verdicts)):
             notes.append("Files were saved while the checks ran, so the verdict may be out of date.")
     found = Inspection(
         "passed",
@@ -55,7 +57,7 @@ def inspect(project: Project, options: Options, comparison: Comparison, mutants:
         # Of a whole change, some function can seldom be compared, so --preserve only names those.
         tuple(dict.fromkeys(gap for verdict in verdicts for gap in verdict.gaps if gap.check != "behaviour")),
     )
-    return project.redactor.within(_concluded(found, project, options, len(comparison.changed)))
+    return project.redactor.within(_concluded(found, project, options, len(comparison.change)))
 
 
 def _concluded(found: Inspection, project: Project, options: Options, files: int) -> Inspection:

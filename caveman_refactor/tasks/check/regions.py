@@ -5,9 +5,9 @@ from itertools import groupby
 
 from indexer.codebase import Codebase
 from indexer.source import Source, plain
+from indexer.source.lines import hunks
 from indexer.source.target import Target
 from verifiers.candidate import Region
-from verifiers.lines import changed_lines
 
 _NOWHERE = range(0)
 
@@ -20,7 +20,8 @@ def regions_between(codebase: Codebase, before: Source, after: Source) -> list[R
         was = old[key] if key in old and old[key].kind == target.kind else None
         if not was or plain(was.text) != plain(target.text):
             regions.append(Region(after.path, target.name, target.kind, was.lines if was else _NOWHERE, target.lines))
-    taken, changed = {line for its in new.values() for line in its.lines}, changed_lines(before.data, after.data)
+    taken = {line for target in new.values() for line in target.lines}
+    changed = {line + 1 for hunk in hunks(before.data.splitlines(), after.data.splitlines()) for line in hunk.new}
     for is_taken, numbers in groupby(range(1, len(after.lines) + 1), key=taken.__contains__):
         lines = list(numbers)
         if not is_taken and any(line in changed and after.lines[line - 1].strip() for line in lines):

@@ -27,9 +27,12 @@ _AFRESH = "Nothing was sent. Run the tool again, or let --finder run it."
 
 def work_on(project: Project, found: Found, instruction: str) -> Work:
     """A file's findings are placed once. After a first fix their lines have moved, but --resume still needs them."""
-    memory, key = Cache(project.state / "findings"), [found.digest, found.saved_ns, str(project.cwd), instruction]
+    memory, key = (
+        Cache(project.state / "findings"),
+        ["jobs", found.digest, found.saved_ns, str(project.cwd), instruction],
+    )
     if found.saved_ns and (known := memory.recall(key)):
-        items = [Job(**its | {"target": Target(**its["target"])}) for its in known["items"]]
+        items = [Job(**its | {"targets": (Target(**its["targets"][0]),)}) for its in known["items"]]
         return Work(items, known["left"])
     work = _Placer(project, found, instruction or _INSTRUCTION).work()
     if found.saved_ns:
@@ -106,7 +109,7 @@ class _Placer:
             remarks = dict.fromkeys(_remark(source, target, finding) for finding in findings)
             instruction = "\n".join([self.instruction, *map(quoted, remarks)])
             typed = label(target, self.project.codebase.targets(source))
-            yield Job(typed, instruction, target, tuple(finding.rule for finding in findings))
+            yield Job(typed, instruction, (target,), tuple(finding.rule for finding in findings))
 
 
 def _remark(source: Source, target: Target, finding: Finding) -> str:

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from caveman_refactor.edit.session import Session
-from caveman_refactor.edit.task import Task
+from caveman_refactor.edit.task import Step, Task
 from caveman_refactor.llm import Model
 from caveman_refactor.tasks.proof.proving import Proving
+from caveman_refactor.tasks.proof.strengthening import Strengthening
 from caveman_refactor.tasks.proof.updating import Updating
-from indexer.source.target import Target
 
 
-def with_tests(session: Session, task: Task, targets: Sequence[Target], models: Sequence[Model]) -> Task:
-    """`task` writes the code."""
-    task = Updating(session, task, models)
-    return Proving(session, task, targets, models) if session.project.settings.prove else task
+def steps_for_tests(session: Session, task: Task, models: Sequence[Model]) -> list[Step]:
+    """List the steps that add tests to the code which a task writes."""
+    steps: list[Step] = [Updating(session, task, models)]
+    if session.project.settings.prove:
+        steps += [Proving(session, task, models), Strengthening(session, task, models)]
+    return steps

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable, Withheld
 from caveman_refactor.edit.session import Session
-from caveman_refactor.edit.task import Account
+from caveman_refactor.edit.task import Account, Step, Task
 from caveman_refactor.errors import EndpointError
+from caveman_refactor.job import Proposal
 from caveman_refactor.llm import Model
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
@@ -20,32 +22,38 @@ from indexer.splice.parts import Part
 from verifiers.report import Mutants
 
 
-class Strengthening:
-    def __init__(self, session: Session, run: str, instruction: str, models: Sequence[Model]) -> None:
-        self._session, self._run, self._instruction, self._models = session, run, instruction, models
+class Strengthening(Step):
+    def __init__(self, session: Session, task: Task, models: Sequence[Model]) -> None:
+        self._session, self._task, self._models = session, task, models
         self._weak: Withheld | None = None
-        self.parts: list[Part] = []
-        self.is_over, self.account = False, Account()
+        self._parts: list[Part] = []
+        self._is_over, self._account = False, Account()
 
-    def hears(self, outcome: Outcome) -> bool:
-        """Whether the outcome was its own business, so that the change is to be proposed again."""
+    def extend(self, proposal: Proposal) -> Proposal:
+        may_get_stronger = proposal.may_get_stronger and not self._is_over
+        return replace(proposal, tests=[*proposal.tests, *self._parts], may_get_stronger=may_get_stronger)
+
+    def hear(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Withheld) and outcome.lack == "stronger tests":
             if not self._weak:
                 self._weak = outcome
                 self._ask(outcome)
             elif _mutants(outcome).killed > _mutants(self._weak).killed:
-                self.is_over = True
-                return True
+                self._is_over = True
+                return None
             else:
-                self.parts = []
-        elif self.parts and isinstance(outcome, Failed):
+                self._parts = []
+        elif self._parts and isinstance(outcome, Failed):
             self._set_aside(outcome)
-        elif self.parts and isinstance(outcome, Unusable):
-            self.parts = []
+        elif self._parts and isinstance(outcome, Unusable):
+            self._parts = []
         else:
-            return False
-        self.is_over = not self.parts
-        return True
+            return outcome
+        self._is_over = not self._parts
+        return None
+
+    def account(self) -> Account:
+        return self._account
 
     def _ask(self, weak: Withheld) -> None:
         codebase, edit = self._session.project.codebase, weak.edit
@@ -57,21 +65,21 @@ class Strengthening:
         )
         brief = StrongerTests(
             Context(self._session.project, sources, targets),
-            self._instruction,
+            self._task.job.instruction,
             home=Home(last.path, example),
             read=self._read,
             survivors=_mutants(weak).survivors,
         )
-        author = Author(self._session, self._run, brief, self._models)
+        author = Author(self._session, self._task.id, brief, self._models)
         with suppress(EndpointError):  # the proof stands without them
             author.ask(is_patient=False)
-        self.parts, self.account = author.parts, author.account
+        self._parts, self._account = author.parts, author.account
 
     def _set_aside(self, failed: Failed) -> None:
-        against = [result for result in results_for(self.parts, failed) if result.is_against]
-        self.parts = self.parts if against else []
+        against = [result for result in results_for(self._parts, failed) if result.is_against]
+        self._parts = self._parts if against else []
         for result in against:
-            self.parts = without(self._session.project.codebase, self._read, self.parts, result.case)
+            self._parts = without(self._session.project.codebase, self._read, self._parts, result.case)
 
     def _read(self, path: str) -> Source:
         """With the change in it."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from caveman_refactor.edit.edit import diff_of
 from caveman_refactor.edit.outcomes import Failed, Outcome, Passed, Rejected, Withheld
 from caveman_refactor.edit.session import Session
-from caveman_refactor.edit.task import Account, Task
+from caveman_refactor.edit.task import Account, Step, Task
 from caveman_refactor.job import Proposal
 from caveman_refactor.llm import Model
 from caveman_refactor.prompt.context import Context
@@ -22,33 +22,33 @@ from indexer.splice.parts import Part
 _MOST_IN_A_REQUEST, _MOST_IN_ALL = 8, 40
 
 
-class Updating(Task):
-    def __init__(self, session: Session, code: Task, models: Sequence[Model]) -> None:
-        self.id, self.job, self._session, self._code, self._models = code.id, code.job, session, code, models
+class Updating(Step):
+    def __init__(self, session: Session, task: Task, models: Sequence[Model]) -> None:
+        self._session, self._task, self._models = session, task, models
         self._authors: list[Author] = []
         self._note = ""
         self._start_over()
 
-    def propose(self) -> Proposal:
+    def extend(self, proposal: Proposal) -> Proposal:
         updates = [*self._settled, *self._latest]
-        return replace(self._code.propose(), tests=updates, fits_tests_to_code=bool(updates))
+        return replace(proposal, tests=updates, fits_tests_to_code=bool(updates))
 
-    def tries_again(self, outcome: Outcome) -> bool:
+    def hear(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Failed) and self._is_about_the_latest(outcome):
             if self._mend(outcome):
-                return True
+                return None
             outcome = self._objection or outcome  # the edit's author is to hear of the old test, not of its update
         elif isinstance(outcome, Failed) and self._update_for(outcome):
-            return True
+            return None
         if isinstance(outcome, Rejected):
             self._start_over()  # those updates were for this version of the code
         if isinstance(outcome, Passed | Withheld):
             self._note = ""
-        return self._code.tries_again(outcome)
+        return outcome
 
     def account(self) -> Account:
         own = Account(notes=[self._note] if self._note else [])
-        return sum((author.account for author in self._authors), self._code.account() + own)
+        return sum((author.account for author in self._authors), own)
 
     def _start_over(self) -> None:
         self._settled, self._latest = list[Part](), list[Part]()
@@ -97,7 +97,7 @@ class Updating(Task):
         return has_more
 
     def _ask(self, failed: Failed) -> bool:
-        self._author = Author(self._session, self.id, self._brief(failed), self._models)
+        self._author = Author(self._session, self._task.id, self._brief(failed), self._models)
         self._authors.append(self._author)
         has_some = self._author.ask()
         self._latest = self._author.parts
@@ -107,7 +107,7 @@ class Updating(Task):
         tests = self._outdated(failed)
         sources = {test.path: self._session.destination.read(test.path) for test in tests}
         context = Context(self._session.project, sources, tests)
-        return UpdatedTests(context, self.job.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
+        return UpdatedTests(context, self._task.job.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
 
     def _outdated(self, failed: Failed) -> list[Target]:
         """A reply could not tell two of one name apart, so the second waits. A test that is to come right stays."""

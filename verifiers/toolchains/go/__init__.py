@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from verifiers.candidate import Candidate, Case, Files, Region
+from verifiers.candidate import Candidate, Case, Region
+from verifiers.change import Files
 from verifiers.lint.tools import Command, Formatter, Style
 from verifiers.report import Diagnostic, Place, Unavailable
 from verifiers.sandbox.runner import Runner, last_words
@@ -56,7 +57,7 @@ class GoTools(Toolchain):
         if not shutil.which("gofmt"):
             return "parses; gofmt is not installed"
         for path in candidate.written_paths:
-            done = self.runner.run(["gofmt", "-e", "-l"], self.workspace.home, 60, stdin=candidate.after[path])
+            done = self.runner.run(["gofmt", "-e", "-l"], self.workspace.home, 60, stdin=candidate.new(path))
             if done.code:
                 raise DoesNotCompile(Diagnostic(done.output.replace("<standard input>", path).strip()))
         return "parses, also in gofmt -e"

@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
+from verifiers.change import Files
 from verifiers.report import NoTests
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements
@@ -146,7 +147,7 @@ def _reports(profile: str, candidate: Candidate, go: Go) -> Iterator[statements.
         [module] = go.packages([path])
         name, starts = (
             f"{_name_of(module)}/{(go.workspace.root / path).relative_to(module)}",
-            statements.line_starts(candidate.after[path]),
+            statements.line_starts(candidate.new(path)),
         )
         ran = defaultdict[tuple[int, int], bool](bool)  # each package's tests report each block
         for file, *numbers in _BLOCK.findall(profile):

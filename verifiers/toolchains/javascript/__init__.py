@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
-from verifiers.candidate import Candidate, Files, Region
+from verifiers.candidate import Candidate, Region
+from verifiers.change import Files
 from verifiers.lint.tools import Style
 from verifiers.report import Diagnostic, Unavailable
 from verifiers.sandbox.runner import Runner
@@ -35,7 +36,7 @@ class JavaScriptTools(Toolchain):
         """The tests of the packages that hold the `edited` files are run, and of those that depend on them."""
         self.workspace, self.runner, self.edited = workspace, runner, edited
 
-    @cached_property
+    @property
     def identity(self) -> str:
         project = self.workspace.project
         manifests = (project / path for path in self.workspace.paths if path.endswith("package.json"))
@@ -72,9 +73,9 @@ class JavaScriptTools(Toolchain):
         """The parser has read the file already, when the edit was spliced in. Node knows neither types nor JSX."""
         checked = False
         for path in candidate.written_paths if self._node_version else ():
-            if kinds := self._kinds_of(path, candidate.before[path], candidate.after[path]):
+            if kinds := self._kinds_of(path, candidate.old(path), candidate.new(path)):
                 checked = True
-                if all(error := self._node_error(candidate.after[path], kind) for kind in kinds):
+                if all(error := self._node_error(candidate.new(path), kind) for kind in kinds):
                     raise DoesNotCompile(Diagnostic(error.replace("[stdin]", path)))
         return "parses, also in node --check" if checked else "parses"
 

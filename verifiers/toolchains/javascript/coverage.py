@@ -8,11 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from verifiers.candidate import Files
 from verifiers.toolchains.statements import Stretch, Stretches, line_starts
 
 
-def istanbul(folder: Path, root: Path, files: Files) -> Iterator[Stretches]:
+def istanbul(folder: Path, root: Path, files: Mapping[str, bytes]) -> Iterator[Stretches]:
     for report in _loaded(folder, "coverage/coverage-final.json"):
         for path, data in files.items():
             if found := report.get(str(root / path)):
@@ -25,7 +24,7 @@ def istanbul(folder: Path, root: Path, files: Files) -> Iterator[Stretches]:
                 yield {path: [Stretch(text.at(p["start"]), text.at(p["end"]), count > 0) for p, count in parts]}
 
 
-def v8(folder: Path, root: Path, files: Files, is_of_any_runner: bool = False) -> Iterator[Stretches]:
+def v8(folder: Path, root: Path, files: Mapping[str, bytes], is_of_any_runner: bool = False) -> Iterator[Stretches]:
     """A file that a loader has rewritten is left out: its offsets count in other text."""
     paths = {(root / path).as_uri(): path for path in files}
     for report in _loaded(folder, "coverage/coverage-*.json"):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from verifiers.candidate import Candidate, Files
+from verifiers.candidate import Candidate
 from verifiers.lint.options import Arguments
 from verifiers.report import CheckStatus, Unavailable
 from verifiers.sandbox.runner import Finished, Runner
@@ -194,8 +194,8 @@ class Job:
         return [re.sub(r"[^\w./-]", "?", path) for path in paths]  # a route's file may be called [id].ts
 
     @property
-    def _edited(self) -> Files:
-        return {path: self.candidate.after[path] for path in self.candidate.paths} if self.candidate else {}
+    def _edited(self) -> dict[str, bytes]:
+        return {path: self.candidate.new(path) for path in self.candidate.paths} if self.candidate else {}
 
     @property
     def _out(self) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from verifiers.candidate import Files
+from verifiers.change import Files
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import Selection, file_of
 from verifiers.toolchains.javascript.package import Package, dependents_of, packages_in

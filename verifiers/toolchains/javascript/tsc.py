@@ -12,7 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from verifiers.candidate import Files, Region
+from verifiers.candidate import Region
+from verifiers.change import Files
 from verifiers.report import Diagnostic, NotApplicable, Place, Unavailable
 from verifiers.sandbox.runner import Runner, last_words
 from verifiers.sandbox.workspace import Workspace

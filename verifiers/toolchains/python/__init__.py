@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from verifiers.candidate import Candidate, Case, Files, Region
-from verifiers.lines import changed_lines
+from verifiers.candidate import Candidate, Case, Region
+from verifiers.change import Files
 from verifiers.lint.tools import Style
 from verifiers.report import Diagnostic, Place, Unavailable
 from verifiers.sandbox.runner import Runner
@@ -60,7 +60,7 @@ class PythonTools(Toolchain):
     def compile(self, candidate: Candidate) -> str:
         for path in candidate.written_paths:
             after = self._after(candidate, path)
-            if after.error and self.prober.probe(path, candidate.before[path]).error:
+            if after.error and self.prober.probe(path, candidate.old(path)).error:
                 raise Unavailable(f"Python {after.version} cannot compile {path} as it was; set CAVEMAN_PYTHON")
             if after.error:
                 raise DoesNotCompile(Diagnostic(after.error, (Place(path, after.error_line),)))
@@ -70,7 +70,7 @@ class PythonTools(Toolchain):
         self.compile(candidate)
         return [
             self._after(candidate, region.path).survey(
-                region, self.prober.any_version(region.path, candidate.before[region.path])
+                region, self.prober.any_version(region.path, candidate.old(region.path))
             )
             for region in candidate.regions
         ]
@@ -95,7 +95,7 @@ class PythonTools(Toolchain):
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         probed = {path: self._after(candidate, path) for path in candidate.paths} if candidate else {}
         if path := file_of(selection.record):
-            probed[path] = self.prober.any_version(path, files[path])
+            probed[path] = self.prober.any_version(path, self.workspace.read(path, files))
         self.workspace.lay({**files, **{path: file.source for path, file in probed.items()}})
         run = runners.run(self.environment, files, selection, timeout)
         return without_probes(run, {line: was for file in probed.values() for line, was in file.originals.items()})
@@ -104,6 +104,4 @@ class PythonTools(Toolchain):
         return shapes.shape(path, data)
 
     def _after(self, candidate: Candidate, path: str) -> Probed:
-        return self.prober.probe(
-            path, candidate.after[path], changed_lines(candidate.before[path], candidate.after[path])
-        )
+        return self.prober.probe(path, candidate.new(path), candidate.changed_lines(path))

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from verifiers.candidate import Files
+from verifiers.change import Files
 from verifiers.lint.configs import pytest_options
 from verifiers.toolchains.python.environment import TEST_FILE, Environment
 
@@ -24,7 +24,7 @@ _SCRIPTS = (
 def run_apart(env: Environment, files: Files) -> list[str]:
     """The modules of packages that have examples. A script is not imported to see whether it has any."""
     on_disk = _have_examples(env)
-    return sorted(path for path in on_disk if (_PROMPT in files[path] if path in files else on_disk[path]))
+    return sorted(path for path in on_disk if (_PROMPT in (files[path] or b"") if path in files else on_disk[path]))
 
 
 @lru_cache(maxsize=1)

@@ -50,7 +50,7 @@ class Environment:
             shutil.copy2(file, folder)
         return folder
 
-    @cached_property
+    @property
     def identity(self) -> str:
         search_path = self._facts.search_path
         installed = [Path(p).stat().st_mtime_ns for p in search_path if p.endswith("-packages") and Path(p).is_dir()]

@@ -2,7 +2,7 @@
 
 import json
 
-from verifiers.candidate import Files
+from verifiers.change import Files
 from verifiers.report import Diagnostic, Unavailable
 from verifiers.sandbox.runner import last_words
 from verifiers.toolchains.base import Selection, diagnose

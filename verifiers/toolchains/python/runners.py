@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from verifiers.candidate import Files
+from verifiers.change import Files
 from verifiers.lint.configs import configures_pytest
 from verifiers.report import NoTests
 from verifiers.sandbox.runner import Finished, cause_in

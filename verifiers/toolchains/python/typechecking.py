@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 
-from verifiers.candidate import Files, Region
+from verifiers.candidate import Region
+from verifiers.change import Files
 from verifiers.report import NotApplicable, Place, Unavailable
 from verifiers.toolchains.base import TypeRun, diagnose
 from verifiers.toolchains.python.environment import Environment
@@ -24,10 +25,14 @@ def checker_for(env: Environment, path: str) -> Mypy | Pyright:
 
 
 def check(env: Environment, files: Files, paths: Sequence[str], regions: Sequence[Region], prober: Prober) -> TypeRun:
-    laid, added_lines, canaries = dict(files), defaultdict[str, list[int]](list), dict[str, Region]()
+    laid = {path: data for path, data in files.items() if data is not None}
+    lengths = {path: data.count(b"\n") + 1 for path, data in laid.items()}
+    added_lines, canaries = defaultdict[str, list[int]](list), dict[str, Region]()
     for region in sorted(regions, key=lambda its: -its.new_lines.start):
         name = _CANARY.format(len(canaries))
-        facts = prober.any_version(region.path, files[region.path]).functions.get(region.new_lines.start)
+        facts = prober.any_version(region.path, env.workspace.read(region.path, files)).functions.get(
+            region.new_lines.start
+        )
         if region.kind != "function":
             canaries[name] = region
             laid[region.path] += f"\n\nlambda: {name}\n".encode()
@@ -36,7 +41,7 @@ def check(env: Environment, files: Files, paths: Sequence[str], regions: Sequenc
             laid[region.path], on_own_line = _with_statement(laid[region.path], f"lambda: {name}", *facts.canary)
             if on_own_line:
                 added_lines[region.path].insert(0, facts.canary[0])
-    env.workspace.lay(laid)
+    env.workspace.lay({**files, **laid})
 
     checkers = defaultdict(list)
     for path in paths:
@@ -47,7 +52,7 @@ def check(env: Environment, files: Files, paths: Sequence[str], regions: Sequenc
             shifted = [added + count for count, added in enumerate(added_lines[path])]
             if names := [name for name in canaries if name in message]:
                 unseen.pop(names[0], None)
-            elif line not in shifted and (path not in files or line <= len(shifted) + files[path].count(b"\n") + 1):
+            elif line not in shifted and (path not in lengths or line <= len(shifted) + lengths[path]):
                 faults.append(diagnose(message, Place(path, line - bisect_left(shifted, line))))
     checker, blind_spot, blocker = next(iter(checkers)), "", ""
     if missed := next(iter(unseen.values()), None):
