@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.project import REPOSITORY
-from tests.test_toolchains import needs_go, needs_node
+from tests.verifiers.test_toolchains import needs_go, needs_node
 
 MONEY = """
 LIMIT = 100

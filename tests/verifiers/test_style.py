@@ -8,8 +8,8 @@ import pytest
 
 from tests.endpoint import block, replacing
 from tests.project import Project
-from tests.test_toolchains import NODE_MODULES, needs_node
-from tests.test_verdicts import bare_environment
+from tests.verifiers.test_toolchains import NODE_MODULES, needs_node
+from tests.verifiers.test_verdicts import bare_environment
 from verifiers.lint.hooks import hooks_for
 
 SOURCE = """import os

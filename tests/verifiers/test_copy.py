@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.project import Project
-from tests.test_projects import ADD, DJANGO, program
-from tests.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
-from tests.test_verdicts import DOUBLE, TEST, bare_environment
+from tests.verifiers.test_projects import ADD, DJANGO, program
+from tests.verifiers.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
+from tests.verifiers.test_verdicts import DOUBLE, TEST, bare_environment
 
 
 @pytest.fixture

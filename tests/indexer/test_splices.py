@@ -15,7 +15,7 @@ from indexer.index.lookup import find_target
 from indexer.splice.parts import Part, notes_on, splice
 from indexer.splice.revert import Reverter
 
-CASES = Path(__file__).with_name("splices")
+CASES = Path(__file__).parents[1] / "splices"
 
 
 def sections_of(case):

@@ -7,8 +7,8 @@ import pytest
 
 from caveman_refactor.tasks.proof.briefs import UPDATES_TESTS, WRITES_TESTS
 from tests.endpoint import block
-from tests.test_toolchains import needs_go, needs_node
-from tests.test_verdicts import bare_environment
+from tests.verifiers.test_toolchains import needs_go, needs_node
+from tests.verifiers.test_verdicts import bare_environment
 
 FEE = "def fee(amount):\n    rate = 2\n    base = 1\n    return amount * rate + base\n"
 GUARDED = FEE.replace("    rate", "    if amount <= 0:\n        raise ValueError(amount)\n    rate", 1)

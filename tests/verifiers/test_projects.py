@@ -11,8 +11,8 @@ import pytest
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.project.interpreter import interpreter_of
 from tests.project import Project, outcomes
-from tests.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
-from tests.test_verdicts import DOUBLE, TEST, UNITTEST, bare_environment, refuses_then_accepts
+from tests.verifiers.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
+from tests.verifiers.test_verdicts import DOUBLE, TEST, UNITTEST, bare_environment, refuses_then_accepts
 
 
 def program(file, text):

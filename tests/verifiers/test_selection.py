@@ -3,7 +3,7 @@
 import pytest
 
 from tests.endpoint import replacing
-from tests.test_verdicts import BREAKS, DOUBLE, KEEPS
+from tests.verifiers.test_verdicts import BREAKS, DOUBLE, KEEPS
 
 OTHER = "def other(x):\n    return x\n"
 

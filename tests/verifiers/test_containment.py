@@ -14,7 +14,7 @@ from caveman_refactor.config.layers import load_settings
 from caveman_refactor.errors import UsageError
 from tests.endpoint import replacing
 from tests.project import KEY, Project, wait_until
-from tests.test_verdicts import DOUBLE, KEEPS, TEST
+from tests.verifiers.test_verdicts import DOUBLE, KEEPS, TEST
 
 
 def hanging(lock):
