@@ -25,19 +25,6 @@ class Gap:
         return f"{self.cause.rstrip('.')}. {self.remedy}"
 
 
-class Unavailable(Exception):
-    """A check cannot run. The message says why, and becomes the reason for `skipped`."""
-
-
-class NotApplicable(Unavailable):
-    """The project does not rely on this check, so to skip it leaves no gap."""
-
-
-class NoTests(NotApplicable):
-    def __init__(self) -> None:
-        super().__init__("the project has no tests")
-
-
 @dataclass(frozen=True)
 class Place:
     path: str

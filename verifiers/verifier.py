@@ -24,11 +24,12 @@ from verifiers.checks.other_checks import OtherChecks
 from verifiers.checks.syntax import Syntax
 from verifiers.checks.tests import Tests
 from verifiers.checks.types import Types
+from verifiers.errors import NotApplicable, Unavailable
 from verifiers.lint.findings.finding import Finding
-from verifiers.lint.stylist import Stylist
+from verifiers.lint.style import StyleTools
 from verifiers.lint.tools import Style
 from verifiers.proof.prover import Prover
-from verifiers.report import Gap, Inputs, NotApplicable, Proof, Report, Unavailable, Verdict
+from verifiers.report import Gap, Inputs, Proof, Report, Verdict
 from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
@@ -76,9 +77,9 @@ class Verifier:
             JavaScriptTools(workspace, runner, watched),
             GoTools(workspace, runner),
         )
-        stylist = Stylist(workspace, runner, self._chosen_style)
+        style_tools = StyleTools(workspace, runner, self._chosen_style)
         self.context = CheckContext(
-            workspace.settings, workspace, tools, stylist, runner, cache, reach, frozenset(watched), on_activity
+            workspace.settings, workspace, tools, style_tools, runner, cache, reach, frozenset(watched), on_activity
         )
         self._checkers = [make(self.context) for make in CHECKERS]
         self._prover = Prover(workspace.settings, on_activity)
@@ -101,10 +102,10 @@ class Verifier:
 
     def format(self, path: str, data: bytes, was: bytes) -> bytes:
         """Unlike the rest, any thread may call this, and `lints`."""
-        return self.context.stylist.format(path, data, was)
+        return self.context.style_tools.format(path, data, was)
 
     def lints(self, path: str) -> bool:
-        return bool(self.context.stylist.style(path).linters)
+        return bool(self.context.style_tools.style(path).linters)
 
     def test_framework(self, path: str) -> str:
         return self.context.tools_for(path).test_framework

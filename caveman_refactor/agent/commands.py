@@ -11,7 +11,7 @@ from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.config.options import Options
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import UsageError
-from verifiers.report import Unavailable
+from verifiers.errors import Unavailable
 from verifiers.sandbox.confinement import NoSandbox
 from verifiers.sandbox.runner import Runner
 

@@ -13,7 +13,8 @@ from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
-from verifiers.report import Report, Unavailable
+from verifiers.errors import Unavailable
+from verifiers.report import Report
 from verifiers.testing.suite import NoSuchTest
 from verifiers.verifier import Verifier
 

@@ -18,8 +18,9 @@ from caveman_refactor.result import failed_with
 from indexer.index.files import source_files
 from verifiers.checks.base import CheckContext
 from verifiers.checks.other_checks import REMEDY, checks_not_run
+from verifiers.errors import Unavailable
 from verifiers.lint.tools import Command
-from verifiers.report import Unavailable, counted
+from verifiers.report import counted
 
 _MOST_FOLDERS = 20
 
@@ -76,7 +77,7 @@ def _style_remarks(context: CheckContext, sources: Sequence[str]) -> Iterator[Re
     """Tells of one file in each top folder, since a tool may be kept from some."""
     by_folder = {path.partition("/")[0] if "/" in path else "": path for path in sources}
     samples = list(by_folder.values())[:_MOST_FOLDERS]
-    styles = [context.stylist.style(path) for path in samples]
+    styles = [context.style_tools.style(path) for path in samples]
     yield Remark("lint", _named(linter.command for style in styles for linter in style.linters))
     yield Remark("format", _named(formatter.command for style in styles for formatter in style.formatters))
     if left_out := checks_not_run(context, samples):

@@ -13,7 +13,7 @@ from caveman_refactor.config.layers import load_settings
 from tests.project import Project
 from tests.verifiers.test_toolchains import attempt, needs_go, needs_node
 from tests.verifiers.test_verdicts import DOUBLE, TEST
-from verifiers.report import Unavailable
+from verifiers.errors import Unavailable
 from verifiers.sandbox.confinement import Isolation, NoSandbox, SandboxUnavailable
 from verifiers.sandbox.processes import ProcessTree
 from verifiers.sandbox.runner import Runner

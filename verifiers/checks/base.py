@@ -6,8 +6,9 @@ from typing import Protocol
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
-from verifiers.lint.stylist import Stylist
-from verifiers.report import NotApplicable, Report, Verdict
+from verifiers.errors import NotApplicable
+from verifiers.lint.style import StyleTools
+from verifiers.report import Report, Verdict
 from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
@@ -23,7 +24,7 @@ class CheckContext:
     settings: CheckSettings
     workspace: Workspace
     toolchains: Collection[Toolchain]
-    stylist: Stylist
+    style_tools: StyleTools
     runner: Runner
     cache: Cache
     reach: Reach

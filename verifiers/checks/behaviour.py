@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import CheckContext, Checker
+from verifiers.errors import Unavailable
 from verifiers.preserve.behaviour import compare
-from verifiers.report import Report, Unavailable, Verdict, counted
+from verifiers.report import Report, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools

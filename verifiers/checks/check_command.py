@@ -9,10 +9,11 @@ from verifiers.change import Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.commands import SECONDS, CommandRun, from_the_root, run_in_copy
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
+from verifiers.errors import Unavailable
 from verifiers.lint.findings.finding import Unreadable
 from verifiers.lint.findings.reading import breakdown_in, findings_in
 from verifiers.lint.findings.text import in_text, without_colour
-from verifiers.report import Diagnostic, Gap, Place, Report, Unavailable, Verdict, counted
+from verifiers.report import Diagnostic, Gap, Place, Report, Verdict, counted
 from verifiers.sandbox.runner import cause_in
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain, diagnose

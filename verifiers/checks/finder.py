@@ -9,10 +9,11 @@ from verifiers.change import Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.commands import SECONDS, from_the_root, run_in_copy
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
+from verifiers.errors import Unavailable
 from verifiers.lint.findings.finding import Finding, Unreadable, rule_of
 from verifiers.lint.findings.reading import breakdown_in, findings_in
 from verifiers.lint.findings.text import in_text, without_colour
-from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict
+from verifiers.report import Diagnostic, Place, Report, Verdict
 from verifiers.sandbox.runner import Finished, cause_in
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain, diagnose

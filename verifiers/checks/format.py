@@ -12,7 +12,7 @@ class Format(Checker):
     tier: Tier = "syntax"
 
     def __init__(self, context: CheckContext) -> None:
-        self._stylist = context.stylist
+        self._style_tools = context.style_tools
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         return not so_far.failure and bool(self._unformatted(candidate) or self._troubles(candidate))
@@ -20,7 +20,7 @@ class Format(Checker):
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         if paths := self._unformatted(candidate):
             names = dict.fromkeys(
-                its.command.name for its in self._stylist.style(paths[0]).formatters if its.is_certain
+                its.command.name for its in self._style_tools.style(paths[0]).formatters if its.is_certain
             )
             return Report("failed", f"{' or '.join(names)} would reformat {', '.join(paths)}")
         return Report("skipped", "; ".join(self._troubles(candidate)))
@@ -29,7 +29,7 @@ class Format(Checker):
         """Of the files that were in order before, by the formatters that the project has surely chosen."""
 
         def is_in_order(path: str, data: bytes) -> bool:
-            return not data or self._stylist.format(path, data, was=b"") == data
+            return not data or self._style_tools.format(path, data, was=b"") == data
 
         return [
             path
@@ -39,4 +39,6 @@ class Format(Checker):
         ]
 
     def _troubles(self, candidate: Candidate) -> list[str]:
-        return sorted({trouble for path in candidate.written_paths if (trouble := self._stylist.troubles.get(path))})
+        return sorted(
+            {trouble for path in candidate.written_paths if (trouble := self._style_tools.troubles.get(path))}
+        )

@@ -6,8 +6,9 @@ from verifiers.candidate import Candidate
 from verifiers.change import Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.diagnostics import newly_found, quoting, refusal
+from verifiers.errors import Unavailable
 from verifiers.lint.tools import Linter, ToolFailed
-from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
+from verifiers.report import Diagnostic, Place, Report, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain, diagnose
 
@@ -43,7 +44,7 @@ class Lint(Checker):
         return Report("skipped" if obstacles else "passed", "; ".join([*obstacles, *remarks]))
 
     def _jobs(self, candidate: Candidate) -> list[tuple[Linter, str]]:
-        style = self._context.stylist.style
+        style = self._context.style_tools.style
         return [(linter, path) for path in candidate.written_paths for linter in style(path).linters]
 
     def _findings(self, linter: Linter, candidate: Candidate, path: str) -> list[Diagnostic]:

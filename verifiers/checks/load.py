@@ -2,7 +2,8 @@
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import CheckContext, Checker
-from verifiers.report import Report, Unavailable, Verdict
+from verifiers.errors import Unavailable
+from verifiers.report import Report, Verdict
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import CheckContext, Checker
+from verifiers.errors import Unavailable
 from verifiers.lint.calls import Call
 from verifiers.lint.configs import nearest_with, table_in
 from verifiers.lint.hooks import hooks_for
 from verifiers.lint.recipes import checking_calls, is_a_check
-from verifiers.report import Report, Unavailable, Verdict
+from verifiers.report import Report, Verdict
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.javascript import JavaScriptTools
@@ -111,7 +112,7 @@ def checks_not_run(context: CheckContext, paths: Iterable[str]) -> str:
 
 
 def _in_force(context: CheckContext, path: str) -> set[str]:
-    style, tools, settings = context.stylist.style(path), context.tools_for(path), context.settings
+    style, tools, settings = context.style_tools.style(path), context.tools_for(path), context.settings
     names = {*_RUN_BY_OTHER_TIERS, *style.linter_names, *style.formatter_names}
     for command in (settings.lint_command, settings.format_command, settings.test_command):
         names.update(Path(word).name for word in command or ())

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import CheckContext, Checker
-from verifiers.report import Coverage, Diagnostic, Gap, NotApplicable, NoTests, Report, Unavailable, Verdict, counted
+from verifiers.errors import NotApplicable, NoTests, Unavailable
+from verifiers.report import Coverage, Diagnostic, Gap, Report, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.testing import evidence
 from verifiers.testing.batches import Trials

@@ -8,7 +8,8 @@ from verifiers.candidate import Candidate
 from verifiers.change import Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.diagnostics import newly_found, refusal
-from verifiers.report import Diagnostic, Place, Report, Unavailable, Verdict, counted
+from verifiers.errors import Unavailable
+from verifiers.report import Diagnostic, Place, Report, Verdict, counted
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 

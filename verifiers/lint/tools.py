@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from verifiers.errors import Unavailable
 from verifiers.lint.findings.finding import Finding
 from verifiers.lint.findings.reading import breakdown_in
 from verifiers.lint.findings.text import in_text, without_colour
-from verifiers.report import Unavailable
 from verifiers.sandbox.runner import Runner, cause_in
 
 _SECONDS = 300

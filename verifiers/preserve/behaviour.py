@@ -11,7 +11,8 @@ from pathlib import Path
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
-from verifiers.report import Diagnostic, Report, Unavailable, counted
+from verifiers.errors import Unavailable
+from verifiers.report import Diagnostic, Report, counted
 from verifiers.sandbox.runner import last_words
 from verifiers.toolchains.base import Selection
 from verifiers.toolchains.python import PythonTools, runners

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from verifiers.candidate import Candidate, FormerTest
 from verifiers.change import Files
-from verifiers.report import Diagnostic, Unavailable, Weakened
+from verifiers.errors import Unavailable
+from verifiers.report import Diagnostic, Weakened
 from verifiers.settings import CheckSettings
 from verifiers.testing.losses import fails, function_of
 from verifiers.testing.trial import LONGEST_SECONDS, patience

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from verifiers.candidate import Candidate, Case
 from verifiers.change import Files
-from verifiers.report import CaseResult, Diagnostic, Unavailable
+from verifiers.errors import Unavailable
+from verifiers.report import CaseResult, Diagnostic
 from verifiers.settings import CheckSettings
 from verifiers.testing.losses import fails
 from verifiers.testing.trial import LONGEST_SECONDS, patience

@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from verifiers.candidate import Candidate
+from verifiers.errors import Unavailable
 from verifiers.preserve.behaviour import differences
 from verifiers.proof.cases import NAMED, CaseEvaluator
 from verifiers.proof.mutants import Hunt, Hunter
-from verifiers.report import CaseResult, Coverage, Proof, Unavailable, Verdict, counted
+from verifiers.report import CaseResult, Coverage, Proof, Verdict, counted
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools

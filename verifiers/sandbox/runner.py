@@ -13,7 +13,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import IO
 
-from verifiers.report import Unavailable
+from verifiers.errors import Unavailable
 from verifiers.sandbox.confinement import Sandbox
 from verifiers.sandbox.processes import ProcessTree
 

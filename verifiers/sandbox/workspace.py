@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from verifiers.change import Files
-from verifiers.report import Unavailable
+from verifiers.errors import Unavailable
 from verifiers.sandbox import repository
 from verifiers.sandbox.copy_plan import CopyPlan, Entry, File, Link
 from verifiers.sandbox.folders import user_cache

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from verifiers.candidate import NewName
-from verifiers.report import CheckStatus, Report, Unavailable
+from verifiers.errors import Unavailable
+from verifiers.report import CheckStatus, Report
 from verifiers.toolchains.base import UNFINISHED, WHOLE_RUN, TestRun, file_of
 
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
-from verifiers.report import Diagnostic, NoTests, Report, Unavailable
+from verifiers.errors import NoTests, Unavailable
+from verifiers.report import Diagnostic, Report
 from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.losses import Standard, explain, is_known_to_pass, lost, renamed
 from verifiers.testing.reach_cache import ReachCache

@@ -13,9 +13,9 @@ from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.project import Project
+from verifiers.errors import Unavailable
 from verifiers.lint.findings.finding import Finding, Unreadable
 from verifiers.lint.findings.reading import MAX_BYTES, findings_in, total_claimed
-from verifiers.report import Unavailable
 from verifiers.settings import FinderCommand
 
 _OF_A_SHELL = {"|", "||", "&&", ";", ">", "2>&1", "2>/dev/null"}

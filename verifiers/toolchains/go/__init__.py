@@ -10,8 +10,9 @@ from typing import Any
 
 from verifiers.candidate import Candidate, Case, Region
 from verifiers.change import Files
+from verifiers.errors import Unavailable
 from verifiers.lint.tools import Command, Formatter, Style
-from verifiers.report import Diagnostic, Place, Unavailable
+from verifiers.report import Diagnostic, Place
 from verifiers.sandbox.runner import Runner, last_words
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from verifiers.report import Unavailable
+from verifiers.errors import Unavailable
 from verifiers.sandbox.runner import Finished, Runner
 from verifiers.sandbox.workspace import Workspace
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
-from verifiers.report import NoTests
+from verifiers.errors import NoTests
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import Selection, Survey, TestRun, file_of

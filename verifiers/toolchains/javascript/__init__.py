@@ -8,8 +8,9 @@ from itertools import islice
 
 from verifiers.candidate import Candidate, Region
 from verifiers.change import Files
+from verifiers.errors import Unavailable
 from verifiers.lint.tools import Style
-from verifiers.report import Diagnostic, Unavailable
+from verifiers.report import Diagnostic
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier

@@ -13,8 +13,9 @@ from functools import cached_property
 from pathlib import Path
 
 from verifiers.candidate import Candidate
+from verifiers.errors import Unavailable
 from verifiers.lint.options import Arguments
-from verifiers.report import CheckStatus, Unavailable
+from verifiers.report import CheckStatus
 from verifiers.sandbox.runner import Finished, Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements

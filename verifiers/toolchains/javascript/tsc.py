@@ -14,7 +14,8 @@ from typing import Any
 
 from verifiers.candidate import Region
 from verifiers.change import Files
-from verifiers.report import Diagnostic, NotApplicable, Place, Unavailable
+from verifiers.errors import NotApplicable, Unavailable
+from verifiers.report import Diagnostic, Place
 from verifiers.sandbox.runner import Runner, last_words
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import TypeRun, diagnose

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from verifiers.candidate import Candidate, Case, Region
 from verifiers.change import Files
+from verifiers.errors import Unavailable
 from verifiers.lint.tools import Style
-from verifiers.report import Diagnostic, Place, Unavailable
+from verifiers.report import Diagnostic, Place
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from verifiers.errors import NoTests
 from verifiers.lint.configs import configures_pytest
-from verifiers.report import NoTests
 from verifiers.toolchains.base import Selection, file_of
 from verifiers.toolchains.python.environment import Environment
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from verifiers.errors import Unavailable
 from verifiers.lint.hooks import Hook
-from verifiers.report import Unavailable
 from verifiers.sandbox.runner import Runner, last_words
 from verifiers.sandbox.workspace import Workspace
 

@@ -3,7 +3,8 @@
 import json
 
 from verifiers.change import Files
-from verifiers.report import Diagnostic, Unavailable
+from verifiers.errors import Unavailable
+from verifiers.report import Diagnostic
 from verifiers.sandbox.runner import last_words
 from verifiers.toolchains.base import Selection, diagnose
 from verifiers.toolchains.python import runners

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from verifiers.candidate import Region
-from verifiers.report import Unavailable
+from verifiers.errors import Unavailable
 from verifiers.sandbox.runner import last_words
 from verifiers.toolchains.base import Survey, TestRun
 from verifiers.toolchains.python.environment import Environment

@@ -9,9 +9,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from verifiers.errors import Unavailable
 from verifiers.lint.configs import nearest_with, table_in
 from verifiers.lint.hooks import Hook, hooks_for
-from verifiers.report import Unavailable
 from verifiers.sandbox.runner import cause_in
 from verifiers.toolchains.python.environment import Environment
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from verifiers.change import Files
+from verifiers.errors import NoTests
 from verifiers.lint.configs import configures_pytest
-from verifiers.report import NoTests
 from verifiers.sandbox.runner import Finished, cause_in
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, diagnose, file_of
 from verifiers.toolchains.python import django, doctests, log

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from verifiers.candidate import Region
 from verifiers.change import Files
-from verifiers.report import NotApplicable, Place, Unavailable
+from verifiers.errors import NotApplicable, Unavailable
+from verifiers.report import Place
 from verifiers.toolchains.base import TypeRun, diagnose
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.mypy import Mypy

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+from verifiers.errors import Unavailable
 from verifiers.lint.tools import Command, Formatter, Linter, OwnFormatter, Style
-from verifiers.report import Unavailable
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 
 
-class Stylist:
+class StyleTools:
     """Any thread may use it."""
 
     def __init__(self, workspace: Workspace, runner: Runner, chosen_for: Callable[[str], Style]) -> None:
