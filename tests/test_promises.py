@@ -15,7 +15,7 @@ from tests.released.record import DESCRIBE_SURFACE, FILES, MORE_FILES, keys_give
 RELEASES = sorted(record.parent for record in (REPOSITORY / "tests/released").glob("*/record.json"))
 first_release_only = pytest.mark.parametrize("release", [REPOSITORY / "tests/released/42bb367"], ids=["42bb367"])
 later_releases = pytest.mark.parametrize(
-    "release", [its for its in RELEASES if its.name != "42bb367"], ids=lambda its: its.name
+    "release", [folder for folder in RELEASES if folder.name != "42bb367"], ids=lambda folder: folder.name
 )
 QUICK = ("--verify", "syntax")
 RESULT = """schema id target status message rounds usage diff diff_ratio checks evidence untested_lines still_failing
@@ -50,7 +50,8 @@ def has(value, keys):
 
 
 def test_the_log_is_whole_and_an_unfinished_write_is_taken_back(used, record):
-    assert "def store" in used.read("cut.py") and "save" in used.read("cut_user.py")
+    assert "def store" in used.read("cut.py")
+    assert "save" in used.read("cut_user.py")
     runs = used.caveman("log", "--json").json["runs"]
     assert [run["status"] for run in runs] == record["statuses"]
     assert [used.read(path) for path in ("cut.py", "cut_user.py")] == [FILES["cut.py"], FILES["cut_user.py"]]
@@ -71,7 +72,8 @@ def test_each_kind_of_edit_can_be_undone_and_applied_again(used, record):
         "pyproject.toml": ""
     }
     assert [used.caveman("apply", ids[kind], *QUICK).code for kind in ("applied", "renamed")] == [0, 0]
-    assert "import math" in used.read("applied.py") and "fetch()" in used.read("user.py")
+    assert "import math" in used.read("applied.py")
+    assert "fetch()" in used.read("user.py")
 
 
 @later_releases
@@ -91,12 +93,15 @@ def test_an_edit_that_waits_with_its_proof_or_its_finder_lands_as_it_was_shown(u
 def test_recorded_keys_and_settings(project, model, record):
     from caveman_refactor.config.layers import KNOWN
 
-    assert set(record["keys"]) <= set(keys_given(project, model)) and set(record["settings"]) <= KNOWN.keys()
+    assert set(record["keys"]) <= set(keys_given(project, model))
+    assert set(record["settings"]) <= KNOWN.keys()
 
 
 def test_a_batch_resumes_from_its_stored_replies(used, model):
     ran = used.caveman("batch", "many.py::*", "-m", "start at one", "--resume", *QUICK)
-    assert (ran.code, model.received, used.read("many.py").count("x = 1")) == (0, [], 2)
+    assert ran.code == 0
+    assert model.received == []
+    assert used.read("many.py").count("x = 1") == 2
 
 
 def test_a_conversation_resumes(used, model):
@@ -112,7 +117,9 @@ def test_a_migration_that_cannot_finish_changes_nothing(used):
         db.execute("UPDATE edits SET new = 'junk' WHERE rowid = (SELECT max(rowid) FROM edits)")
     before = journal.read_bytes()
     ran = used.caveman("log")
-    assert (ran.code, "journal.sqlite is damaged" in ran.err, journal.read_bytes() == before) == (2, True, True)
+    assert ran.code == 2
+    assert "journal.sqlite is damaged" in ran.err
+    assert journal.read_bytes() == before
 
 
 def test_options_and_python_names(project, record):
@@ -145,7 +152,10 @@ def test_statuses_and_exit_codes(project, model, answer, arguments, status, code
     project.write_all(FILES)
     model.will(answer)
     ran = project.run("caveman-fix", "applied.py::area", "change it", "--json", *QUICK, *arguments)
-    assert (ran.json["status"], ran.code, ran.json["schema"], has(ran.json, RESULT)) == (status, code, 1, True)
+    assert ran.json["status"] == status
+    assert ran.code == code
+    assert ran.json["schema"] == 1
+    assert has(ran.json, RESULT)
 
 
 def test_json_keys(project, model):
@@ -156,19 +166,23 @@ def test_json_keys(project, model):
 
     model.will(replacing("x = 0", "x = 1"))
     row = answer("batch", "many.py::first", "-m", "go", *QUICK)
-    assert has(row, f"{RESULT} batch") and has(row["usage"], "prompt_tokens completion_tokens")
-    assert has(row["checks"][0], "name outcome detail") and has(row["edited"][0], "target is_test")
+    assert has(row, f"{RESULT} batch")
+    assert has(row["usage"], "prompt_tokens completion_tokens")
+    assert has(row["checks"][0], "name outcome detail")
+    assert has(row["edited"][0], "target is_test")
     assert [check["name"] for check in row["checks"]] == ["syntax", "types", "tests"]
     assert has(answer("batch", "many.py::first", "-m", "go", "--plan"), "schema target instruction tokens")
     context = answer("context", "held.py::half")
-    assert has(context, "schema messages tokens symbols") and has(context["symbols"][0], "name path kind")
+    assert has(context, "schema messages tokens symbols")
+    assert has(context["symbols"][0], "name path kind")
     assert has(answer("index")["symbols"][0], "path name kind first_line last_line signature")
     assert has(answer("index", "--callers", "renamed.py::load")["callers"][0], "path line function")
     log = answer("log")
     assert has(log["runs"][0], "id batch started status target instruction usage")
     assert has(log["totals"][0], "day model requests prompt_tokens completion_tokens cost")
     one = answer("log", row["id"])
-    assert has(one, f"{RESULT} exchanges") and has(one["exchanges"][0], "model messages reply verdict")
+    assert has(one, f"{RESULT} exchanges")
+    assert has(one["exchanges"][0], "model messages reply verdict")
     model.will("ACTION: done\nSUMMARY: finished")
     assert has(answer("agent", "go"), "schema id status message usage edits")
 
@@ -177,11 +191,13 @@ def test_a_result_in_python(project, model):
     project.write_all(FILES)
     model.will(replacing("x = 0", "x = 1"))
     result = project.quick_fix("many.py::first")
-    assert (result.exit_code, result.usage.total, has(result.to_dict(), RESULT)) == (0, 60, True)
+    assert result.exit_code == 0
+    assert result.usage.total == 60
+    assert has(result.to_dict(), RESULT)
 
 
 def as_the_first_release_left_it(used, id, path, instruction, old, new):
-    """It stored a target with all the comments above it, and leave as words of the instruction."""
+    """It stored a target with all the comments above it, and permissions as words of the instruction."""
     function = {"path": path, "name": "f", "occurrence": 0, "first_line": 1, "text": old}
     proposal = {"blocks": [new], "instruction": instruction, "shown": []}
     plan = {"steps": [{"function": function, "proposal": proposal}], "preserve": False}
@@ -201,13 +217,16 @@ def test_a_target_that_was_stored_with_a_pragma_is_undone_and_applied(used, reco
     as_the_first_release_left_it(used, id, "a.js", "add two", old, new)
     used.write("a.js", new)
     undone = used.caveman("undo", id)
-    assert (undone.code, used.read("a.js")) == (0, old), undone
-    assert (used.caveman("apply", id, *QUICK).code, used.read("a.js")) == (0, new)
+    assert undone.code == 0, undone
+    assert used.read("a.js") == old
+    assert used.caveman("apply", id, *QUICK).code == 0
+    assert used.read("a.js") == new
 
 
 @first_release_only
-def test_the_leave_that_a_stored_instruction_gave_still_holds(used, record):
+def test_what_a_stored_instruction_permitted_is_still_permitted(used, record):
     old, new, id = '@cache\ndef f():\n    """One."""\n    return 1\n', "def f():\n    return 1\n", record["ids"]["held"]
     as_the_first_release_left_it(used, id, "a.py", "it should be without docs, and not have a decorator", old, new)
     used.write("a.py", old)
-    assert (used.caveman("apply", id, *QUICK).code, used.read("a.py")) == (0, new)
+    assert used.caveman("apply", id, *QUICK).code == 0
+    assert used.read("a.py") == new

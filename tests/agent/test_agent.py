@@ -53,12 +53,19 @@ def test_a_task_reads_edits_writes_and_tests_and_one_undo_takes_it_back(shop, mo
     ran = shop.caveman("agent", "refuse empty refunds", "--json")
     told = [request.prompt for request in model.received]
     assert [edit["status"] for edit in ran.json["edits"]] == ["rejected", *["applied"] * 4], ran
-    assert (ran.code, ran.json["status"], estimate(SYSTEM) < 200) == (0, "done", True)
-    assert "def clamp(value: int" in told[1] and "class Receipt" in told[1] and "return low" not in told[1]
-    assert "test_charge_and_refund failed" in told[2] and "test_new.py::test_new failed" in told[5]
+    assert ran.code == 0
+    assert ran.json["status"] == "done"
+    assert estimate(SYSTEM) < 200
+    assert "def clamp(value: int" in told[1]
+    assert "class Receipt" in told[1]
+    assert "return low" not in told[1]
+    assert "test_charge_and_refund failed" in told[2]
+    assert "test_new.py::test_new failed" in told[5]
     assert "1 new failing" in told[4]
-    assert "assert amount" in shop.read("shop/billing.py") and "Taking or" in shop.read("shop/billing.py")
-    assert (shop.caveman("undo").code, shop.sources()) == (0, before)
+    assert "assert amount" in shop.read("shop/billing.py")
+    assert "Taking or" in shop.read("shop/billing.py")
+    assert shop.caveman("undo").code == 0
+    assert shop.sources() == before
 
 
 FEE = "def fee(n):\n    rate = 2\n    base = 1\n    return n * rate + base\n"
@@ -78,7 +85,9 @@ def test_edits_in_a_row_are_one_change_and_a_rewritten_test_needs_a_yes(project,
     ]
     model.will("\n".join(act("read_file", path=path) for path in paths), "\n".join(edits), DONE)
     [edit] = project.caveman("agent", "dearer", "--json", *flags).json["edits"]
-    assert (edit["status"], edit["evidence"], project.sources() == before) == (status, "tested", status == "held")
+    assert edit["status"] == status
+    assert edit["evidence"] == "tested"
+    assert (project.sources() == before) == (status == "held")
     assert all(line in edit["diff"] for line in ("+base 5", "+    base = 5  # a month", "+    assert fee(3) == 11"))
     project.caveman("undo")
     assert project.sources() == before
@@ -87,7 +96,8 @@ def test_edits_in_a_row_are_one_change_and_a_rewritten_test_needs_a_yes(project,
 def test_one_bad_edit_stops_those_beside_it(project, model):
     project.write("bank.py", FEE)
     [told] = results(project, model, DEARER + "\n" + act("edit_function", "def tax(): ...", target="bank.py::tax"))
-    assert ("None of these edits was made" in told, project.read("bank.py")) == (True, FEE)
+    assert "None of these edits was made" in told
+    assert project.read("bank.py") == FEE
 
 
 def test_writes_are_gated_and_checked(shop, model):
@@ -147,7 +157,8 @@ def test_paths_stay_inside_and_away_from_secrets(shop, model, tmp_path, monkeypa
     searches = [act("run_command", command=command) for command in ("grep -r hidden .", "git diff", "git log -p")]
     told = results(shop, model, *searches)
     assert "def clamp" in "".join(file.read_text() for file in shop.root.glob(".caveman/outputs/*"))
-    assert not any("hidden words" in text or "Error" in text[:60] for text in told) and shop.sources() == before
+    assert not any("hidden words" in text or "Error" in text[:60] for text in told)
+    assert shop.sources() == before
     assert not any("hidden words" in file.read_text() for file in shop.root.glob(".caveman/outputs/*"))
 
 
@@ -170,19 +181,23 @@ def test_only_commands_that_read_run_unasked(project, model):
         "tail -f a.txt",
     ]
     *refused, allowed = results(project, model, *(act("run_command", command=c) for c in [*commands, "cat -n a.txt"]))
-    assert all("Error: " in text for text in refused) and "1\tkept" in allowed
+    assert all("Error: " in text for text in refused)
+    assert "1\tkept" in allowed
     assert project.sources() == {"a.txt": b"kept", "pyproject.toml": b""}
 
 
 def test_long_output_and_old_results_are_cut_but_the_task_stays(project, model):
     project.write("long.txt", "".join(f"line {n}\n" for n in range(1, 3001)))
     [told] = results(project, model, act("read_file", path="long.txt"))
-    assert "line 1\n" in told and "line 3000" in told and "line 1500" not in told
+    assert "line 1\n" in told
+    assert "line 3000" in told
+    assert "line 1500" not in told
     [kept] = project.root.glob(".caveman/outputs/*")
     reads = [act("read_file", path=f".caveman/outputs/{kept.name}", lines=f"{n}00-{n}01") for n in range(11, 18)]
     results(project, model, *reads)
     last = str(model.received[-1].body["messages"])
-    assert "the task" in last and [f"line {n}01" in last for n in range(11, 18)] == [False] * 2 + [True] * 5
+    assert "the task" in last
+    assert [f"line {n}01" in last for n in range(11, 18)] == [False] * 2 + [True] * 5
 
 
 @pytest.mark.parametrize(
@@ -197,15 +212,19 @@ def test_long_output_and_old_results_are_cut_but_the_task_stays(project, model):
 def test_limits(project, model, script, options, requests, why):
     model.will(*script)
     ran = project.caveman("agent", "the task", "--json", *options)
-    assert (ran.code, len(model.received), why in ran.json["message"]) == (1, requests, True), ran
+    assert ran.code == 1, ran
+    assert len(model.received) == requests
+    assert why in ran.json["message"]
 
 
 def test_a_malformed_reply_gets_one_line(project, model):
     told = results(
         project, model, "ACTION: fly", "ACTION: read_file", "**ACTION:** `list_dir`", "```\nACTION: list_dir\n```"
     )
-    assert [text.count("\n") for text in told] == [1] * 4 and "PATH" in told[1]
-    assert "pyproject.toml" in told[2] and "pyproject.toml" in told[3]
+    assert [text.count("\n") for text in told] == [1] * 4
+    assert "PATH" in told[1]
+    assert "pyproject.toml" in told[2]
+    assert "pyproject.toml" in told[3]
 
 
 def test_a_guessed_target_is_answered_with_the_real_one(shop, model):
@@ -248,7 +267,8 @@ def test_the_prompt_in_a_terminal(shop, model):
     types("refuse empty refunds", then="[y/N]")
     types("y", then="started")
     wait_until(lambda: shows("[y/N]"))
-    assert "PATH" in model.received[1].prompt and "CAVEMAN_API_KEY" not in model.received[1].prompt
+    assert "PATH" in model.received[1].prompt
+    assert "CAVEMAN_API_KEY" not in model.received[1].prompt
     types("y", then="y")
     wait_until((shop.root.parent / "started").exists)
     agent.send_signal(signal.SIGINT)
@@ -259,10 +279,12 @@ def test_the_prompt_in_a_terminal(shop, model):
     types("/context", then="Task: refuse empty refunds")
     types("/undo", then="undone")
     types("/stop", then="/stop")
-    assert (agent.wait(60), shop.sources()) == (0, before)
+    assert agent.wait(60) == 0
+    assert shop.sources() == before
 
     model.will(DONE)
-    assert shop.caveman("agent", "--resume").code == 0 and "refuse empty refunds" in str(model.received[0].body)
+    assert shop.caveman("agent", "--resume").code == 0
+    assert "refuse empty refunds" in str(model.received[0].body)
     assert KEY not in shop.read(".caveman/agent.json")
 
 
@@ -274,7 +296,8 @@ def test_what_was_redacted_for_the_model_cannot_be_copied_into_a_file(project, m
         return act("edit_function", request.prompt.partition("]\n")[2].replace("x = 0", "x = 1"), target="m.py::dsn")
 
     shown, refusal = results(project, model, act("read_file", path="m.py"), copy)
-    assert "hunter2" not in shown and "stands for a secret" in refusal
+    assert "hunter2" not in shown
+    assert "stands for a secret" in refusal
     assert project.sources() == before
 
 
@@ -287,7 +310,8 @@ def test_a_test_is_not_deleted_along_with_the_code_that_breaks_it(project, model
     deletion = act("write_file", objecting, "# gone", path="test_m.py")
     model.will(act("read_file", path="test_m.py"), f"{edit}\n{deletion}", DONE)
     project.caveman("agent", "double it")
-    assert project.sources() == before and "deletes test_one" in model.received[2].prompt
+    assert project.sources() == before
+    assert "deletes test_one" in model.received[2].prompt
 
 
 def test_a_test_that_is_weakened_by_itself_is_named(project, model):
@@ -330,7 +354,8 @@ def test_the_agent_is_shown_the_named_test_and_is_not_done_while_it_fails(projec
     ran = project.caveman("agent", "mend it", "--test", "test_m.py::test_one")
     assert "assert 2 == 1" in model.received[0].prompt
     assert "still fails" in model.received[1].prompt
-    assert (ran.code, ran.out.count("caveman undo")) == (0, 1)
+    assert ran.code == 0
+    assert ran.out.count("caveman undo") == 1
 
 
 def test_the_agent_is_told_whether_its_new_tests_ran(project, model):

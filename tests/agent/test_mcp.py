@@ -27,21 +27,24 @@ def test_another_agent_edits_through_the_sdk_without_an_endpoint(shop, tmp_path)
             assert names == {"outline", "context", "callers", "replace_function", "change", "check", "undo"}
             assert "def charge(customer: Customer" in await call("outline", path="shop")
             context = await call("context", target="shop/orders.py::pay")
-            assert "order.paid = amount" in context and "def charge(" in context and "balance -=" not in context
+            assert "order.paid = amount" in context
+            assert "def charge(" in context
+            assert "balance -=" not in context
             assert (await call("callers", target="shop/billing.py::charge"))["callers"][0]["function"] == "pay"
             for tool, more in (("context", {}), ("callers", {}), ("replace_function", {"code": "def f(): pass"})):
                 refusal = await call(tool, target="../outside.py::f", **more)
-                assert refusal.startswith("error: ") and "outside the project" in refusal
+                assert refusal.startswith("error: ")
+                assert "outside the project" in refusal
 
             wrong = await call("replace_function", target=target, code=CLAMP.format("value < high"))
             large = await call("replace_function", target=target, code="def clamp(value, low, high):\n    return 0")
-            assert (wrong["status"], large["status"], shop.sources()) == ("rejected", "held", before)
+            assert wrong["status"] == "rejected"
+            assert large["status"] == "held"
+            assert shop.sources() == before
             good = await call("replace_function", target=target, code=CLAMP.format("high < value"))
-            assert (good["status"], good["evidence"], "high < value" in shop.read("shop/money.py")) == (
-                "applied",
-                "tested",
-                True,
-            )
+            assert good["status"] == "applied"
+            assert good["evidence"] == "tested"
+            assert "high < value" in shop.read("shop/money.py")
             assert (await call("undo", id=good["id"]))["targets"] == [target]
 
     asyncio.run(session())
@@ -92,13 +95,17 @@ def test_a_change_of_several_parts_lands_with_its_tests_and_gives_its_proof(proj
                 return (await client.call_tool("change", {"parts": parts, "tests": [test]})).structured_content
 
             statuses = [(await change(claim))["status"] for claim in ("add(1, 1) == 2", "add(9, 9) == 18")]
-            assert (statuses, project.sources()) == (["held", "rejected"], before)
+            assert statuses == ["held", "rejected"]
+            assert project.sources() == before
             return await change("add(9, 9) == 9")
 
     result = asyncio.run(session())
-    assert (result["status"], result["proof"]["tests"]) == ("applied", ["tests/test_m.py::test_cap"])
-    assert project.read("m.py").startswith("CAP = 9\n") and result["proof"]["mutants"]["killed"]
-    assert (project.caveman("undo").code, project.sources()) == (0, before)
+    assert result["status"] == "applied"
+    assert result["proof"]["tests"] == ["tests/test_m.py::test_cap"]
+    assert project.read("m.py").startswith("CAP = 9\n")
+    assert result["proof"]["mutants"]["killed"]
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before
 
 
 def test_a_change_that_was_made_in_another_way_is_checked(project):
@@ -111,8 +118,10 @@ def test_a_change_that_was_made_in_another_way_is_checked(project):
             return [await client.call_tool("check", arguments) for arguments in ({}, {"since": "nowhere"})]
 
     broken, unknown = asyncio.run(session())
-    assert not broken.is_error and "test_m.py::test_add" in broken.content[0].text
-    assert unknown.is_error and "nowhere" in unknown.content[0].text
+    assert not broken.is_error
+    assert "test_m.py::test_add" in broken.content[0].text
+    assert unknown.is_error
+    assert "nowhere" in unknown.content[0].text
 
 
 def test_the_reading_tools_say_so_and_a_missing_project_is_named(project):
@@ -123,7 +132,8 @@ def test_the_reading_tools_say_so_and_a_missing_project_is_named(project):
     reading = {tool.name: tool.annotations.read_only_hint for tool in asyncio.run(session())}
     assert {name for name in reading if reading[name]} == {"outline", "context", "callers"}
     ran = project.caveman("mcp", "--project", "nowhere")
-    assert (ran.code, "nowhere" in ran.err) == (2, True)
+    assert ran.code == 2
+    assert "nowhere" in ran.err
 
 
 @pytest.mark.parametrize("how", ["cancels", "leaves"])
@@ -165,7 +175,8 @@ def test_a_call_shows_progress_and_once_given_up_writes_nothing(project, tmp_pat
             await call
 
     asyncio.run(session())
-    assert (project.read("m.py"), statuses()) == (ADD, ["error"])
+    assert project.read("m.py") == ADD
+    assert statuses() == ["error"]
     assert "Traceback" not in capfd.readouterr().err
 
 

@@ -40,7 +40,8 @@ def test_prose_wraps_between_words_and_a_diff_is_left_alone(project, model):
     project.write("m.py", f"def f():\n{long}\n")
     model.will(replacing("return 1", "return 2"))
     lines = on_screen(project, *FIX, columns=40)
-    assert f"-{long}" in lines and any(re.search(r"caveman undo \w{8}", line) for line in lines)
+    assert f"-{long}" in lines
+    assert any(re.search(r"caveman undo \w{8}", line) for line in lines)
     assert [line for line in lines if len(line) > 40 and line[0] not in "+-"] == []
 
 
@@ -61,7 +62,8 @@ def test_escape_codes_do_not_reach_a_pipe(project, model, answer):
     project.write("m.py", f"def f():\n    return 1  # {CLEAR}\n")
     model.will(answer)
     for ran in (project.caveman(*FIX), project.caveman("context", "m.py::f")):
-        assert "\x1b" not in ran.out + ran.err and "\\x1b[2J" in ran.out + ran.err
+        assert "\x1b" not in ran.out + ran.err
+        assert "\\x1b[2J" in ran.out + ran.err
 
 
 def test_json_stays_exact(project, model):
@@ -81,7 +83,9 @@ def test_no_help_shows_a_switch_as_taking_a_value(project):
     commands = [["caveman", command.callback.__name__] for command in caveman_app.registered_commands]
     for command in (["caveman"], ["caveman-fix"], *commands):
         shown = project.run(*command, "--help").out
-        assert "--help" in shown and "<bool>" not in shown and "default: None" not in shown, command
+        assert "--help" in shown, command
+        assert "<bool>" not in shown
+        assert "default: None" not in shown
     assert "What to change" in project.run("caveman-fix", "--help").out
 
 

@@ -22,20 +22,28 @@ def test_parts_that_fail_alone_land_together_with_one_undo(project, model):
     before = project.sources()
     model.will(block(RECEIPT))
     alone = project.fix("models.py::Receipt", rounds=1)
-    assert alone.status == "rejected" and "billing.py:6" in alone.errors[0]
+    assert alone.status == "rejected"
+    assert "billing.py:6" in alone.errors[0]
     model.will(block(f"{RECEIPT}\n{CHARGE}\nprint(charge(1))"))
     result = project.fix("models.py::Receipt", "give it a currency", also=["billing.py::charge"])
-    assert (result.status, result.evidence, len(result.edited), len(model.received)) == ("applied", "tested", 2, 1)
+    assert result.status == "applied"
+    assert result.evidence == "tested"
+    assert len(result.edited) == 2
+    assert len(model.received) == 1
     assert result.notes == ("This part of the reply was left out: print(charge(1))",)
-    assert RECEIPT in project.read("models.py") and CHARGE in project.read("billing.py")
-    assert (project.caveman("undo").code, project.sources()) == (0, before)
+    assert RECEIPT in project.read("models.py")
+    assert CHARGE in project.read("billing.py")
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before
 
 
 def test_a_reply_that_lacks_a_part_lands_none(project, model):
     before = project.sources()
     model.will(block(RECEIPT))
     result = project.quick_fix("models.py::Receipt", also=["billing.py::charge"])
-    assert (result.status, project.sources()) == ("rejected", before) and "no function named charge" in result.errors[0]
+    assert result.status == "rejected"
+    assert project.sources() == before
+    assert "no function named charge" in result.errors[0]
 
 
 def test_a_new_method_and_its_first_use_can_be_held_and_applied(project, model):
@@ -45,7 +53,9 @@ def test_a_new_method_and_its_first_use_can_be_held_and_applied(project, model):
     assert project.fix("models.py::Receipt.is_free").exit_code == 2
     held = project.fix("models.py::Receipt.is_free", new=True, also=["billing.py::charge"], max_diff=0.4)
     applied = project.caveman("apply", held.id, "--json").json
-    assert (held.status, applied["status"], applied["evidence"]) == ("held", "applied", "partly-tested")
+    assert held.status == "held"
+    assert applied["status"] == "applied"
+    assert applied["evidence"] == "partly-tested"
     assert project.read("models.py").endswith("int\n\n    def is_free(self) -> bool:\n        return not self.total\n")
 
 
@@ -54,11 +64,9 @@ def test_methods_of_one_name_must_come_inside_their_classes(project, model):
     project.write("m.py", classes.format(1, 2))
     model.will(block("def f(self):\n    return 3\n\ndef f(self):\n    return 4"), block(classes.format(3, 4)))
     result = project.quick_fix("m.py::A.f", also=["m.py::B.f"])
-    assert (project.read("m.py"), result.notes, "inside `class A`" in result.errors[0]) == (
-        classes.format(3, 4),
-        (),
-        True,
-    )
+    assert project.read("m.py") == classes.format(3, 4)
+    assert result.notes == ()
+    assert "inside `class A`" in result.errors[0]
 
 
 def test_a_constant(project, model):
@@ -82,7 +90,9 @@ def test_a_constant(project, model):
 def test_what_cannot_be_one_change_is_refused_before_any_request(project, model, target, options, why):
     project.write_all({"a.go": "package a\n\nfunc f() {}\n", "twin.py": CHARGE})
     result = project.fix(target, **options)
-    assert (result.exit_code, model.received) == (2, []) and why in result.message
+    assert result.exit_code == 2
+    assert model.received == []
+    assert why in result.message
 
 
 def test_a_module_that_no_test_imports_must_still_load(project, model):
@@ -90,7 +100,9 @@ def test_a_module_that_no_test_imports_must_still_load(project, model):
     reply = 'import re\n\nWORD = re.compile("{}")\n\ndef is_word(text):\n    found = WORD.match(text)\n    return found'
     model.will(block(reply.format("(")), block(reply.format("a+")))
     result = project.fix("alone.py::is_word")
-    assert (result.status, result.checks[3].name, result.checks[3].outcome) == ("applied", "load", "passed")
+    assert result.status == "applied"
+    assert result.checks[3].name == "load"
+    assert result.checks[3].outcome == "passed"
     assert "alone.py no longer loads" in result.errors[0]
 
 
@@ -99,7 +111,9 @@ def test_a_script_is_not_let_loose_to_see_whether_it_loads(project, model, tmp_p
     project.write("job.py", f"def work(n):\n    open({str(witness)!r}, 'w')\n    return n\n\n\nwork(1)\n")
     model.will(replacing("(n)", "(n=1)"))
     load = project.fix("job.py::work").checks[3]
-    assert (load.outcome, "writes files" in load.detail, witness.exists()) == ("skipped", True, False)
+    assert load.outcome == "skipped"
+    assert "writes files" in load.detail
+    assert not (witness.exists())
 
 
 def test_a_target_may_use_a_new_one_that_is_named_after_it(project, model):
@@ -113,7 +127,7 @@ def test_a_target_may_use_a_new_one_that_is_named_after_it(project, model):
 def test_a_part_that_is_left_as_it_was_is_not_called_edited(project, model):
     model.will(block(f"SIZES = [1]\n\n{FILES['billing.py'].replace('= amount', '= +amount')}"))
     result = project.quick_fix("models.py::SIZES", also=["billing.py::charge"])
-    assert [its.target for its in result.edited] == ["billing.py::charge"]
+    assert [edit.target for edit in result.edited] == ["billing.py::charge"]
     assert result.message.startswith("Changed charge in billing.py (")
 
 
@@ -122,12 +136,15 @@ def test_undoing_a_new_target_leaves_a_last_line_without_an_ending(project, mode
     (project.root / "bare.py").write_bytes(text := f"def one():{newline}    return 1".encode())
     model.will(block("def two():\n    return 2\n"))
     assert project.quick_fix("bare.py::two", new=True).status == "applied"
-    assert (project.caveman("undo").code, (project.root / "bare.py").read_bytes()) == (0, text)
+    assert project.caveman("undo").code == 0
+    assert (project.root / "bare.py").read_bytes() == text
 
 
 def test_a_part_that_is_sent_back_as_it_was_holds_no_other_back(project, model):
     before, old_receipt = project.sources(), RECEIPT.replace("    currency: str\n", "")
     model.will(block(old_receipt + CHARGE.replace(', "EUR"', " + 0")))
     result = project.quick_fix("billing.py::charge", also=["models.py::Receipt"])
-    assert result.status == "applied" and "total + 0" in project.read("billing.py")
-    assert (project.caveman("undo").code, project.sources()) == (0, before)
+    assert result.status == "applied"
+    assert "total + 0" in project.read("billing.py")
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before

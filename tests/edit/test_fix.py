@@ -43,17 +43,22 @@ def test_a_dry_run_gives_a_patch_and_can_be_applied_without_a_request(shop, mode
     shop.commit_all()
     model.will(GUARD)
     result = shop.caveman("fix", DISCOUNT, "add validation", "--dry-run", "--json", "--verify", "syntax").json
-    assert (result["status"], shop.git("status", "--porcelain")) == ("proposed", "")
+    assert result["status"] == "proposed"
+    assert shop.git("status", "--porcelain") == ""
     assert shop.caveman("apply", result["id"], "--verify", "syntax").code == 0
     assert shop.run("git", "apply", "--reverse", stdin=result["diff"]).code == 0
-    assert (shop.git("status", "--porcelain"), len(model.received)) == ("", 1)
+    assert shop.git("status", "--porcelain") == ""
+    assert len(model.received) == 1
 
 
 def test_the_gate_holds_a_large_edit_before_any_of_it_runs(shop, model, tmp_path):
     witness = tmp_path / "ran"
     model.will(block(f"def average(amounts):\n    open({str(witness)!r}, 'w')\n    return 200"))
     result = shop.fix("shop/money.py::average")
-    assert (result.status, result.exit_code, result.diff_ratio, witness.exists()) == ("held", 3, 1.0, False)
+    assert result.status == "held"
+    assert result.exit_code == 3
+    assert result.diff_ratio == 1.0
+    assert not (witness.exists())
     assert shop.caveman("apply", result.id, "--verify", "syntax").code == 0
 
 
@@ -74,7 +79,9 @@ def test_each_failure_goes_back_in_one_self_contained_message(shop, model):
     result = shop.fix(DISCOUNT)
     assert (result.status, result.rounds, result.usage.total) == ("applied", 4, 240)
     prompts = [request.prompt for request in model.received]
-    assert "SyntaxError" in prompts[1] and '"nowhere" is not defined' in prompts[2] and "assert 1" in prompts[3]
+    assert "SyntaxError" in prompts[1]
+    assert '"nowhere" is not defined' in prompts[2]
+    assert "assert 1" in prompts[3]
     assert {len(request.body["messages"]) for request in model.received} == {2}
 
 
@@ -82,7 +89,10 @@ def test_giving_up_leaves_the_project_as_it_was(shop, model):
     model.will(replacing("return price", "return return"), "No.", replacing("return price", "return ("))
     before = shop.sources()
     result = shop.quick_fix(DISCOUNT, rounds=3)
-    assert (result.status, result.exit_code, len(result.errors), shop.sources()) == ("rejected", 1, 3, before)
+    assert result.status == "rejected"
+    assert result.exit_code == 1
+    assert len(result.errors) == 3
+    assert shop.sources() == before
     assert outcomes(result) == ["failed", "skipped", "skipped"]
 
 
@@ -106,7 +116,8 @@ def test_a_cut_reply_is_asked_for_again_with_more_room(shop, model):
 
 def test_the_budget_is_checked_before_a_request(shop, model):
     result = shop.quick_fix(DISCOUNT, budget=20)
-    assert (result.status, model.received) == ("rejected", [])
+    assert result.status == "rejected"
+    assert model.received == []
     assert "--budget" in result.message
 
 
@@ -185,7 +196,8 @@ def test_target_forms(project, model, target, body):
 def test_a_bad_target_is_explained_before_any_request(project, model, target, hint):
     project.write_all({"m.py": TARGETS, "broken.py": "def f(:\n"})
     result = project.fix(target)
-    assert (result.exit_code, model.received) == (2, [])
+    assert result.exit_code == 2
+    assert model.received == []
     assert hint in result.message
 
 
@@ -217,4 +229,6 @@ def test_a_damaged_journal_is_named_with_a_way_on(shop, model):
 @pytest.mark.parametrize("entry", ["cli.caveman()", "cli.caveman_fix()"])
 def test_windows_is_pointed_to_wsl(project, entry):
     ran = project.run("python", "-c", f"import sys; from caveman_refactor import cli; sys.platform = 'win32'; {entry}")
-    assert (ran.code, "WSL" in ran.err, ran.err.count("\n")) == (1, True, 1)
+    assert ran.code == 1
+    assert "WSL" in ran.err
+    assert ran.err.count("\n") == 1

@@ -24,7 +24,8 @@ def test_typescript_context_follows_aliases_index_files_and_re_exports(cart):
     text = prompt(cart, "src/cart.ts::Cart.total")
     for wanted in ("function percentOf(amount: Cents, percent: number): Cents", "type Cents = number", "private tax()"):
         assert wanted in text
-    assert "price: Cents" in text and "quantity: number" in text
+    assert "price: Cents" in text
+    assert "quantity: number" in text
     assert not any(body in text for body in ("Math.round", "reduce", "taxRate", "receipt("))
     assert "function format(amount: Cents, symbol: string): string" in prompt(cart, "src/cart.ts::receipt")
     assert "find(sku: string): Product" in prompt(cart, "src/cart.ts::add")
@@ -34,7 +35,9 @@ def test_typescript_context_follows_aliases_index_files_and_re_exports(cart):
 def test_commonjs_context(tmp_path):
     slugs = Project(tmp_path / "slugs", "slugs")
     text = prompt(slugs, "lib/index.js::slugify")
-    assert "function unaccent(text)" in text and "MOST_WORDS = 8" in text and "NFD" not in text
+    assert "function unaccent(text)" in text
+    assert "MOST_WORDS = 8" in text
+    assert "NFD" not in text
     assert "function slugify(title)" in prompt(slugs, "lib/index.js::unique")
 
 
@@ -47,7 +50,8 @@ def test_go_context_spans_the_package_and_the_module(ledger):
         "func (a *Account) book(",
     ):
         assert wanted in text
-    assert "/ 100" not in text and "Statement(" not in text
+    assert "/ 100" not in text
+    assert "Statement(" not in text
     assert "Record(owner string, entry Entry)" in prompt(ledger, "account.go::book")
     assert ledger.caveman("index", "--callers", "money/money.go::Percent").out == "account.go:34  Account.Withdraw\n"
 
@@ -63,7 +67,8 @@ def test_locals_shadow_and_secrets_stay(project):
     """,
     )
     text = prompt(project, "a.ts::f")
-    assert "apiKey" in text and not any(word in text for word in ("hunter2", "id: number", "never"))
+    assert "apiKey" in text
+    assert not any(word in text for word in ("hunter2", "id: number", "never"))
 
 
 def test_a_name_in_the_instruction_comes_with_its_import(cart):
@@ -107,8 +112,10 @@ def test_only_the_edit_changes_and_undo_restores_each_byte(project, model, path,
     project.write(path, text.encode())
     model.will(replacing("a + 1", "a + 2"))
     result = project.quick_fix(f"{path}::{name}")
-    assert (result.status, project.read(path)) == ("applied", text.replace("a + 1", "a + 2")), result
-    assert (project.caveman("undo").code, project.read(path)) == (0, text)
+    assert result.status == "applied", result
+    assert project.read(path) == text.replace("a + 1", "a + 2")
+    assert project.caveman("undo").code == 0
+    assert project.read(path) == text
 
 
 def test_a_method_comes_back_unindented_with_imports_a_helper_and_a_rewritten_neighbour(cart, model):
@@ -148,7 +155,8 @@ receipt(): string { return ""; }
         'This part of the reply was left out: import { unused } from "unused";',
         "The reply also rewrote receipt; that was left as it is.",
     )
-    assert (cart.caveman("undo").code, cart.read("src/cart.ts")) == (0, before)
+    assert cart.caveman("undo").code == 0
+    assert cart.read("src/cart.ts") == before
 
 
 def test_the_doc_comment_export_and_template_survive(cart, model):
@@ -185,7 +193,8 @@ def test_go_imports_come_and_go_with_the_edit(project, model, before, after):
     model.will(block('package a\nimport "fmt"\nfunc F() {\n    fmt.Exit(1)\n}'))
     project.quick_fix("a.go::F")
     assert project.read("a.go") == text.format(after, "fmt")
-    assert (project.caveman("undo").code, project.read("a.go")) == (0, text.format(before, "os"))
+    assert project.caveman("undo").code == 0
+    assert project.read("a.go") == text.format(before, "os")
 
 
 def test_a_required_module_is_imported_in_the_manner_of_the_file(tmp_path, model):

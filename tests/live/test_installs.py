@@ -33,7 +33,9 @@ def test_an_install_from_git_works_away_from_the_checkout(clone, shop, model, tm
     assert shop.run(programs / "caveman-fix", "shop/money.py::average", "go", "--json").json["evidence"] == "tested"
     monkeypatch.delenv("CAVEMAN_API_BASE")
     ran = shop.run(programs / "caveman-fix", "shop/money.py::average", "go")
-    assert (ran.code, "CAVEMAN_API_BASE" in ran.err, "--local" in ran.err) == (2, True, True)
+    assert ran.code == 2
+    assert "CAVEMAN_API_BASE" in ran.err
+    assert "--local" in ran.err
 
 
 def test_a_real_commit_through_pre_commit(clone, shop, model, tmp_path, monkeypatch):
@@ -50,7 +52,9 @@ def test_a_real_commit_through_pre_commit(clone, shop, model, tmp_path, monkeypa
     model.will(GUARD)
 
     first = shop.run("git", "commit", "-m", "round down")
-    assert first.code == 1 and "assert amounts" in shop.read("shop/money.py"), first.err
+    assert first.code == 1, first.err
+    assert "assert amounts" in shop.read("shop/money.py")
     shop.git("add", "shop/money.py")
     shop.git("commit", "-m", "round down")
-    assert (len(model.received), shop.git("status", "--porcelain")) == (1, " M shop/orders.py\n")
+    assert len(model.received) == 1
+    assert shop.git("status", "--porcelain") == " M shop/orders.py\n"

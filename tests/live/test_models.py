@@ -41,7 +41,8 @@ def assert_validates(shop):
 def edit(shop, **settings):
     """One that so small a model is far from getting wrong, as servers differ in the last digits."""
     result = shop.fix("shop/money.py::clamp", "add a docstring", temperature=0, yes=True, **settings)
-    assert result.status == "applied" and result.usage.prompt_tokens > 50, result
+    assert result.status == "applied", result
+    assert result.usage.prompt_tokens > 50
     assert "lamp" in shop.run(sys.executable, "-c", "from shop.money import clamp; print(clamp.__doc__)").out
 
 
@@ -101,7 +102,8 @@ def test_a_long_docstring_is_kept_without_being_retyped(project):
     docstring = '    """Double it.\n\n' + "".join(f"    Line {n} of the story.\n" for n in range(40)) + '    """\n'
     project.write("m.py", f"def double(n):\n{docstring}    return n * 2\n")
     result = project.fix("m.py::double", "multiply by 3", local=MODEL, temperature=0, yes=True, verify="syntax")
-    assert result.status == "applied" and docstring in project.read("m.py")
+    assert result.status == "applied"
+    assert docstring in project.read("m.py")
     assert result.usage.completion_tokens < 100
 
 
@@ -110,14 +112,15 @@ def test_tests_come_to_an_end_in_each_language():
     with closing(LocalModel(Settings(local=MODEL, temperature=0), Unattended())) as model:
         for path, start in {"test_a.py": "def test", "a_test.go": "func Test", "a.test.ts": r"(test|it)\("}.items():
             reply = model.complete(Request(asking, 2000, openings=[FENCE], tests_file=path))
-            assert reply.finish == "stop" and 1 <= len(re.findall(f"^{start}", reply.text, re.MULTILINE)) <= 3
+            assert reply.finish == "stop"
+            assert 1 <= len(re.findall(f"^{start}", reply.text, re.MULTILINE)) <= 3
 
 
 def test_tests_for_unittest_stand_in_a_class():
     asking = [Message("user", "Write twenty unittest tests of add(a, b).")]
     with closing(LocalModel(Settings(local=MODEL, temperature=0), Unattended())) as model:
         reply = model.complete(Request(asking, 2000, openings=[FENCE], tests_file="test_a.py", tests_need_a_class=True))
-    [group] = [its for its in ast.parse(reply.text.partition("\n")[2]).body if isinstance(its, ast.ClassDef)]
+    [group] = [node for node in ast.parse(reply.text.partition("\n")[2]).body if isinstance(node, ast.ClassDef)]
     assert 1 <= len(group.body) <= 3
 
 

@@ -43,7 +43,10 @@ def ask(project):
 def test_a_passing_fault_is_retried_and_costs_no_round(ask, model, first):
     model.will(first, GOOD)
     result = ask()
-    assert (result.status, result.rounds, len(model.received), "666" in result.diff) == ("applied", 1, 2, False)
+    assert result.status == "applied"
+    assert result.rounds == 1
+    assert len(model.received) == 2
+    assert "666" not in result.diff
 
 
 @pytest.mark.parametrize(
@@ -64,8 +67,11 @@ def test_a_passing_fault_is_retried_and_costs_no_round(ask, model, first):
 def test_a_lasting_fault_is_named_with_its_url_and_not_retried(ask, model, answer, said):
     model.will(answer)
     result = ask()
-    assert (result.exit_code, len(model.received)) == (4, 1)
-    assert said in result.message and model.url in result.message and KEY not in result.message
+    assert result.exit_code == 4
+    assert len(model.received) == 1
+    assert said in result.message
+    assert model.url in result.message
+    assert KEY not in result.message
 
 
 def test_refused_fields_are_renamed_or_dropped_and_remembered(ask, model):
@@ -106,7 +112,8 @@ def test_only_a_finished_answer_is_code_and_reasoning_is_never_sent_back(ask, mo
 def test_an_answer_that_is_not_streamed(ask, model):
     model.will(Answer(200, {"choices": [{"message": {"content": GOOD}, "finish_reason": "stop"}]}))
     result = ask()
-    assert result.status == "applied" and result.usage.prompt_tokens > 0
+    assert result.status == "applied"
+    assert result.usage.prompt_tokens > 0
 
 
 def test_keep_alives_do_not_outlast_the_deadline(ask, model):
@@ -139,7 +146,9 @@ def test_an_endless_answer_is_cut_off_and_not_retried(ask, model, status, header
     sent = itertools.count()
     model.will(Answer(status, (chunk for _ in itertools.takewhile(lambda n: n < 3000, sent)), headers))
     result = ask(wire=wire)
-    assert (result.exit_code, said in result.message, len(model.received)) == (4, True, 1), result.message
+    assert result.exit_code == 4, result.message
+    assert said in result.message
+    assert len(model.received) == 1
     assert next(sent) * len(chunk) < (most_mb + 20) * 1e6  # the sockets hold some too
 
 
@@ -149,7 +158,8 @@ def test_a_compressed_answer_is_measured_unpacked(ask, model):
         return Answer(200, iter([gzip.compress(body.encode())]), {"Content-Encoding": "gzip"})
 
     model.will(packed(GOOD), packed(GOOD + " " * 9_000_000))
-    assert (ask().status, "8 MB" in ask().message) == ("applied", True)
+    assert ask().status == "applied"
+    assert "8 MB" in ask().message
 
 
 def test_a_line_separator_does_not_split_an_event(ask, model):
@@ -173,9 +183,11 @@ def gemini_limit(delay, quota="GenerateRequestsPerMinutePerProjectPerModel"):
 def test_geminis_retry_delay_is_waited_for_but_not_a_quota_for_the_day(ask, model):
     times = []
     model.will(lambda _: times.append(time.monotonic()) or (GOOD if times[1:] else gemini_limit("1.5s")))
-    assert ask().status == "applied" and times[1] - times[0] >= 1.5
+    assert ask().status == "applied"
+    assert times[1] - times[0] >= 1.5
     model.will(gemini_limit("0s", "GenerateRequestsPerDayPerProjectPerModel"))
-    assert (ask().exit_code, len(model.received)) == (4, 1)
+    assert ask().exit_code == 4
+    assert len(model.received) == 1
 
 
 @pytest.mark.parametrize(
@@ -191,7 +203,8 @@ def test_a_small_window_is_not_taken_for_a_refused_field(ask, model, message):
     model.will(lambda request: GOOD if request.body["max_tokens"] < 200 else refusal)
     assert ask().status == "applied"
     model.will(refusal)
-    assert message[:40] in ask().message and all("max_tokens" in request.body for request in model.received)
+    assert message[:40] in ask().message
+    assert all("max_tokens" in request.body for request in model.received)
 
 
 def from_upstream(raw):
@@ -263,8 +276,12 @@ def test_the_responses_wire(ask, model):
 
     model.will(Answer(200, response("incomplete", WRONG)), events({"response": response("completed", GOOD)}))
     result, first = ask(wire="responses"), model.received[0]
-    assert (result.status, result.usage.total, "666" in result.diff) == ("applied", 20, False)
-    assert (first.path, first.body["store"], first.body["max_output_tokens"]) == ("/v1/responses", False, 4096)
+    assert result.status == "applied"
+    assert result.usage.total == 20
+    assert "666" not in result.diff
+    assert first.path == "/v1/responses"
+    assert not (first.body["store"])
+    assert first.body["max_output_tokens"] == 4096
 
 
 def test_the_users_url_headers_and_fields_are_sent_as_given(ask, model, user_settings):
@@ -274,7 +291,8 @@ def test_the_users_url_headers_and_fields_are_sent_as_given(ask, model, user_set
     [request] = model.received
     assert request.path == "/v1/deployments/d/chat/completions?api-version=1"
     assert [request.headers[name] for name in ("api-key", "X-Team", "Authorization")] == [KEY, "a", None]
-    assert (request.body["seed"], request.body["top_p"]) == (1, 0.5)
+    assert request.body["seed"] == 1
+    assert request.body["top_p"] == 0.5
     assert request.body["prediction"]["content"] == "def f():\n    return 1\n"
 
 
@@ -284,7 +302,8 @@ def test_a_proxy_variable_is_honoured(ask, model, monkeypatch):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
         assert ask().status == "applied"
-    assert (proxy.received[0].path, model.received) == (f"{model.url}/chat/completions", [])
+    assert proxy.received[0].path == f"{model.url}/chat/completions"
+    assert model.received == []
 
 
 @pytest.mark.parametrize(
@@ -303,9 +322,11 @@ def test_escalation_comes_after_failure_and_each_key_stays_with_its_endpoint(ask
     with Endpoint(GOOD) as strong:
         user_settings.write_text(f'[profiles.strong]\napi_base = "{strong.url}"\nmodel = "large"\n')
         model.will(GOOD, "No.")
-        assert (ask(escalate="strong").rounds, strong.received) == (1, [])
+        assert ask(escalate="strong").rounds == 1
+        assert strong.received == []
         assert ask(escalate="strong", rounds=1).status == "applied"
-    assert (strong.received[0].body["model"], strong.received[0].headers["Authorization"]) == ("large", None)
+    assert strong.received[0].body["model"] == "large"
+    assert strong.received[0].headers["Authorization"] is None
 
 
 def test_openai_variables_serve_only_as_a_pair(ask, model, monkeypatch):
@@ -333,7 +354,9 @@ def test_openai_variables_serve_only_as_a_pair(ask, model, monkeypatch):
 def test_a_bad_project_setting_is_named(ask, project, model, line, said):
     project.write("pyproject.toml", f"[tool.caveman]\n{line}\n")
     result = ask()
-    assert (result.exit_code, said in result.message, model.received) == (2, True, [])
+    assert result.exit_code == 2
+    assert said in result.message
+    assert model.received == []
 
 
 def test_doctor_shows_where_each_setting_came_from_but_no_key(project, model, user_settings, monkeypatch):
@@ -348,7 +371,9 @@ def test_doctor_shows_where_each_setting_came_from_but_no_key(project, model, us
         "4 CAVEMAN_ROUNDS",
         "800 budget in caveman.toml",
     ]
-    assert ran.code == 0 and f"{model.url}/chat/completions -> 200" in ran.err and KEY not in ran.out + ran.err
+    assert ran.code == 0
+    assert f"{model.url}/chat/completions -> 200" in ran.err
+    assert KEY not in ran.out + ran.err
 
 
 def test_the_key_of_a_profile_that_is_not_in_force_does_not_reach_the_tests(project, model, user_settings, monkeypatch):

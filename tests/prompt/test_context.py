@@ -62,7 +62,8 @@ def prompt(project, model):
 def test_a_callee_comes_as_its_signature_however_it_is_imported(prompt, code):
     text = prompt(code)
     assert "def sharpen(blade: int, angle: float=20.0) -> int: ..." in text
-    assert "12345" not in text and "wrong_twin" not in text
+    assert "12345" not in text
+    assert "wrong_twin" not in text
 
 
 @pytest.mark.parametrize(
@@ -79,7 +80,8 @@ def test_a_callee_comes_as_its_signature_however_it_is_imported(prompt, code):
 )
 def test_only_the_methods_in_use_are_shown(prompt, code):
     text = prompt(f"from app.tools import Base\n{code}")
-    assert "def polish(self, times: int)" in text and "never_used" not in text
+    assert "def polish(self, times: int)" in text
+    assert "never_used" not in text
 
 
 @pytest.mark.parametrize(
@@ -97,23 +99,28 @@ def test_a_shadowed_or_unresolved_name_is_left_out(prompt, code):
 
 def test_constants_are_cut_and_secrets_withheld(prompt):
     text = prompt("from app.tools import *\ndef f(): return LIMIT, API_TOKEN, SERVER, TABLE")
-    assert "LIMIT = 7" in text and "TABLE = [0, 1, 2" in text
-    assert "hunter2" not in text and "499" not in text
+    assert "LIMIT = 7" in text
+    assert "TABLE = [0, 1, 2" in text
+    assert "hunter2" not in text
+    assert "499" not in text
 
 
 def test_a_short_budget_keeps_callees_before_constants(prompt):
     text = prompt("from app.tools import *\ndef f(): return TABLE, sharpen(1)", context_budget=30)
-    assert "def sharpen" in text and "TABLE =" not in text
+    assert "def sharpen" in text
+    assert "TABLE =" not in text
 
 
 def test_more_context_by_hand(prompt):
     text = prompt("def f(): pass", include=["app/tools.py::sharpen"], conventions="No lambdas.")
-    assert "blade + 12345" in text and "No lambdas." in text
+    assert "blade + 12345" in text
+    assert "No lambdas." in text
 
 
 def test_a_helper_that_the_instruction_names_comes_with_its_import(shop):
     text = shop.caveman("context", "shop/orders.py::summary", "add the total, with format_cents").out
-    assert "from shop.money import format_cents" in text and "def format_cents(cents: int) -> str" in text
+    assert "from shop.money import format_cents" in text
+    assert "def format_cents(cents: int) -> str" in text
 
 
 def test_a_failure_brings_the_symbol_that_it_names_and_the_callee_that_raised(shop, model):
@@ -124,8 +131,10 @@ def test_a_failure_brings_the_symbol_that_it_names_and_the_callee_that_raised(sh
     model.will(unknown, lambda r: block(raising + r.function.replace("+= amount", "+= average([])")), "No.")
     shop.fix("shop/billing.py::refund", rounds=3)
     first, second, third = (request.prompt for request in model.received)
-    assert "def clamp" not in first and "def clamp(value: int, low: int, high: int)" in second
-    assert "total = sum(amounts)" not in second and "total = sum(amounts)" in third
+    assert "def clamp" not in first
+    assert "def clamp(value: int, low: int, high: int)" in second
+    assert "total = sum(amounts)" not in second
+    assert "total = sum(amounts)" in third
 
 
 def names(project):
@@ -186,21 +195,27 @@ def test_a_later_star_import_wins(project):
     project.write_all({"old.py": "def go(wrong): ...\n", "new.py": "def go(right): ...\n"})
     project.write("m.py", "from old import go\nfrom new import *\n\ndef f():\n    go(1)\n")
     shown = project.caveman("context", "m.py::f").out
-    assert "right" in shown and "old" not in shown and "wrong" not in shown
+    assert "right" in shown
+    assert "old" not in shown
+    assert "wrong" not in shown
 
 
 def test_a_field_that_the_instruction_names_is_sent_but_no_far_namesake_of_a_plain_word(project):
     project.write("far.py", "def star(far): ...\n\ndef item(far): ...\n\ndef pad(near): ...\n")
     project.write("m.py", "class Check:\n    paused: bool\n    other: int\n\n    def label(self):\n        return ''\n")
     shown = project.caveman("context", "m.py::Check.label", "if paused, add a `star` to the item(s), and pad() it").out
-    assert "paused: bool" in shown and "pad(near)" in shown and "(far)" not in shown and "other: int" not in shown
+    assert "paused: bool" in shown
+    assert "pad(near)" in shown
+    assert "(far)" not in shown
+    assert "other: int" not in shown
 
 
 def test_only_an_edit_loads_libcst(shop, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     for command in (["index"], ["context", "shop/orders.py::pay"]):
         imported = shop.caveman(*command).err
-        assert "indexer.languages.python" in imported and "libcst" not in imported
+        assert "indexer.languages.python" in imported
+        assert "libcst" not in imported
 
 
 CART = """
@@ -225,7 +240,8 @@ def test_a_method_comes_with_its_siblings_names_and_their_writes_to_its_fields(p
     model.will(replacing("str(", "repr("))
     project.quick_fix("cart.py::Cart.add")
     sent = model.received[0].prompt
-    assert "Cart also has: __init__ describe" in sent and "__init__ writes: self.items = []" in sent
+    assert "Cart also has: __init__ describe" in sent
+    assert "__init__ writes: self.items = []" in sent
     assert "nobody" not in sent
 
 
@@ -237,7 +253,10 @@ def test_a_model_may_ask_once_for_source(project, model, asking):
     model.will(asking, replacing("str(", "repr("))
     assert project.quick_fix("cart.py::Cart.add", rounds=1).status == "applied"
     first, second = (request.prompt for request in model.received)
-    assert "12345" not in first and "12345" in second and "return self.owner" in second
+    assert "12345" not in first
+    assert "12345" in second
+    assert "return self.owner" in second
     assert "Cannot be shown: nothing." in second
     model.will(asking)
-    assert (project.quick_fix("cart.py::Cart.add", rounds=1).status, len(model.received)) == ("rejected", 2)
+    assert project.quick_fix("cart.py::Cart.add", rounds=1).status == "rejected"
+    assert len(model.received) == 2

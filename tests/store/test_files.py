@@ -97,7 +97,8 @@ def test_a_link_stays_a_link_and_the_mode_stays(project, model):
     (project.root / "link.py").symlink_to("real.py")
     model.will(replacing("1", "11"))
     assert project.quick_fix("link.py::one").status == "applied"
-    assert (project.root / "link.py").is_symlink() and "11" in project.read("real.py")
+    assert (project.root / "link.py").is_symlink()
+    assert "11" in project.read("real.py")
     assert stat.S_IMODE(real.stat().st_mode) == 0o751
 
 
@@ -129,5 +130,6 @@ def test_undo_never_overwrites_a_function_changed_since(project, model):
     project.quick_fix("m.py::one")
     project.change("m.py", "11", "111")
     ran = project.caveman("undo")
-    assert (ran.code, "111" in project.read("m.py")) == (3, True)
+    assert ran.code == 3
+    assert "111" in project.read("m.py")
     assert project.read(ran.err.split()[-1].rstrip(".")) == TWO

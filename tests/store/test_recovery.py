@@ -95,7 +95,8 @@ def test_files_that_cannot_be_taken_back_stay_and_are_named(torn, move_on):
     move_on(torn)
     before = texts(torn)
     ran = torn.caveman("log")
-    assert (ran.code, texts(torn)) == (0, before)
+    assert ran.code == 0
+    assert texts(torn) == before
     assert set(re.findall(r"backups/\w+-(\w+\.py)\.bak", ran.err)) == OLD.keys()
     assert list(torn.root.glob(".caveman-*")) == []
 
@@ -127,7 +128,8 @@ def test_a_killed_undo_ends_whole(committed, is_committed, whole, status):
     kill(committed, "undo")
     ran = committed.caveman("log", "--json")
     assert "The undo of run" in ran.err
-    assert (texts(committed), ran.json["runs"][0]["status"]) == (whole, status)
+    assert texts(committed) == whole
+    assert ran.json["runs"][0]["status"] == status
 
 
 def test_a_hard_link_that_a_write_splits_is_named(committed):

@@ -35,12 +35,16 @@ def functions(project):
 def test_a_list_as_people_save_it(project, model, text):
     project.write("list", text.encode())
     rows = project.caveman("batch", "list", "-m", "default", "--plan", "--json").rows
-    assert ([row["instruction"] for row in rows], model.received) == (["default", "say so, briefly"], [])
+    assert [row["instruction"] for row in rows] == ["default", "say so, briefly"]
+    assert model.received == []
 
 
 def test_every_bad_line_is_named_before_any_request(project, model):
     ran = project.caveman("batch", "-m", "go", stdin="src/a.py::f0\nsrc/a.py::nope\n\nwhat\n")
-    assert (ran.code, "stdin:2" in ran.err, "stdin:4" in ran.err, model.received) == (2, True, True, [])
+    assert ran.code == 2
+    assert "stdin:2" in ran.err
+    assert "stdin:4" in ran.err
+    assert model.received == []
 
 
 def test_selection_by_pattern_and_by_what_is_missing(project):
@@ -58,9 +62,11 @@ def test_requests_fly_together_all_edits_land_and_one_undo_takes_them_back(proje
     before, together = project.sources(), threading.Barrier(6, timeout=60)
     model.will(lambda request: (together.wait(), BUMP(request))[1])
     ran = project.caveman("batch", "src/*.py::*", "-m", "go", "--jobs", "6", *QUICK)
-    assert (ran.code, [row["status"] for row in ran.rows]) == (0, ["applied"] * 6)
+    assert ran.code == 0
+    assert [row["status"] for row in ran.rows] == ["applied"] * 6
     assert "x = 0" not in project.read("src/a.py") + project.read("src/b.py")
-    assert (project.caveman("undo").code, project.sources()) == (0, before)
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before
 
 
 def test_two_edits_that_fail_together_never_both_land(project, model):
@@ -68,7 +74,9 @@ def test_two_edits_that_fail_together_never_both_land(project, model):
     model.will(BUMP)
     ran = project.caveman("batch", "src/a.py::*", "-m", "go", "--rounds", "1", "--json")
     statuses = {row["target"][-2:]: row["status"] for row in ran.rows}
-    assert (ran.code, statuses["f2"], {statuses["f0"], statuses["f1"]}) == (1, "applied", {"applied", "rejected"})
+    assert ran.code == 1
+    assert statuses["f2"] == "applied"
+    assert {statuses["f0"], statuses["f1"]} == {"applied", "rejected"}
 
 
 def test_a_function_and_one_nested_in_it_take_turns(project, model):
@@ -81,7 +89,9 @@ def test_a_function_and_one_nested_in_it_take_turns(project, model):
 def test_a_lasting_fault_stops_the_whole_batch(project, model):
     model.will(fault(402, "Top up"))
     ran = project.caveman("batch", "src/*.py::*", "-m", "go", "--jobs", "1", *QUICK)
-    assert (ran.code, len(ran.rows), len(model.received)) == (4, 6, 1)
+    assert ran.code == 4
+    assert len(ran.rows) == 6
+    assert len(model.received) == 1
 
 
 def test_the_whole_batch_keeps_to_its_budget(project, model):
@@ -100,8 +110,11 @@ def test_resume_after_a_kill_pays_only_for_what_is_left(project, model):
     released.set()
     model.will(BUMP)
     ran = project.caveman("batch", "src/*.py::*", "-m", "go", "--resume", *QUICK)
-    assert (ran.code, len(model.received), str(project.sources()).count("x = 1")) == (0, 3, 6)
-    assert (project.caveman("undo").code, project.sources()) == (0, before)
+    assert ran.code == 0
+    assert len(model.received) == 3
+    assert str(project.sources()).count("x = 1") == 6
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before
 
 
 def test_shards_write_patches_that_apply_together(project, model, tmp_path):
@@ -111,7 +124,8 @@ def test_shards_write_patches_that_apply_together(project, model, tmp_path):
         project.caveman(
             "batch", "src/*.py::*", "-m", "go", "--shard", f"{n}/2", "--patch", tmp_path / f"{n}.patch", *QUICK
         )
-    assert (project.git("status", "--porcelain"), len(model.received)) == ("", 6)
+    assert project.git("status", "--porcelain") == ""
+    assert len(model.received) == 6
     project.git("apply", tmp_path / "1.patch", tmp_path / "2.patch")
     assert str(project.sources()).count("x = 1") == 6
 
@@ -147,12 +161,15 @@ def test_resume_never_writes_a_redacted_reply(project, model, password):
 )
 def test_a_field_that_is_nearly_the_instruction_is_not_dropped(project, text):
     ran = project.caveman("batch", "-m", "default", "--plan", stdin=text)
-    assert ran.code == 2 and "'Instructions' is not read" in ran.err
+    assert ran.code == 2
+    assert "'Instructions' is not read" in ran.err
 
 
 def test_a_field_that_may_be_the_users_own_is_only_named(project):
     project.write("a.py", "def f():\n    pass\n")
     ran = project.caveman("batch", "-m", "go", "--plan", stdin="A title\ntarget,message,insertions\na.py::f,x,3\n")
-    assert ran.code == 0 and "'message' is not read" in ran.err
+    assert ran.code == 0
+    assert "'message' is not read" in ran.err
     ran = project.caveman("batch", "-m", "go", "--plan", stdin="a.py::g\ntarget,message\na.py::f,x\n")
-    assert ran.code == 2 and ":1:" in ran.err
+    assert ran.code == 2
+    assert ":1:" in ran.err

@@ -26,7 +26,8 @@ def test_callers_and_tests_land_together_with_one_id_and_one_undo(shop, model):
     assert "is now `def charge(customer: Customer, amount: int, currency: str)" in model.received[1].prompt
     assert "customer.balance -=" not in model.received[1].prompt
     assert shop.run(sys.executable, "-m", "pytest", "-p", "no:cacheprovider").code == 0
-    assert (shop.caveman("undo").code, shop.sources()) == (0, before)
+    assert shop.caveman("undo").code == 0
+    assert shop.sources() == before
     shop.write("../all.patch", result.diff.encode())
     shop.git("apply", "../all.patch")
     assert '"EUR"' in shop.read("shop/orders.py")
@@ -35,14 +36,16 @@ def test_callers_and_tests_land_together_with_one_id_and_one_undo(shop, model):
 def test_without_the_flag_it_is_refused_with_a_hint(shop, model):
     model.will(with_currency)
     ran = shop.caveman("fix", TARGET, "add a required currency parameter")
-    assert ran.code == 1 and "add --callers" in ran.out
+    assert ran.code == 1
+    assert "add --callers" in ran.out
 
 
 def test_only_the_caller_at_fault_is_asked_again(shop, model):
     model.will(with_currency, lambda request: with_currency(request).replace('"EUR"', "978"), with_currency)
     result = shop.fix(TARGET, callers=True)
     assert (result.status, result.rounds) == ("applied", 6)
-    assert "Rewrite pay" in model.received[-1].prompt and "incompatible type" in model.received[-1].prompt
+    assert "Rewrite pay" in model.received[-1].prompt
+    assert "incompatible type" in model.received[-1].prompt
 
 
 @pytest.mark.parametrize(
@@ -58,7 +61,9 @@ def test_a_test_may_not_be_weakened_and_then_nothing_lands(shop, model, weaken):
     before = shop.sources()
     model.will(lambda request: weaken(with_currency(request)))
     result = shop.quick_fix(TARGET, callers=True)
-    assert (result.status, shop.sources()) == ("rejected", before) and "The test m" in result.errors[0]
+    assert result.status == "rejected"
+    assert shop.sources() == before
+    assert "The test m" in result.errors[0]
 
 
 def test_overrides_follow_uses_are_listed_and_a_held_set_is_applied_whole(project, model):
@@ -83,9 +88,11 @@ def test_overrides_follow_uses_are_listed_and_a_held_set_is_applied_whole(projec
     )
     model.will(lambda request: block(request.function.replace("(self)", "(self, unit)").replace("size()", "size(1)")))
     held = project.fix("base.py::size", callers=True, max_diff=0.4)
-    assert held.status == "held" and [use.split()[0] for use in held.unresolved] == ["sub.py:13", "sub.py:11"]
+    assert held.status == "held"
+    assert [use.split()[0] for use in held.unresolved] == ["sub.py:13", "sub.py:11"]
     assert project.caveman("apply", held.id, "--verify", "syntax").code == 0
-    assert "size(self, unit)" in project.read("sub.py") and "sub.size(1)" in project.read("sub.py")
+    assert "size(self, unit)" in project.read("sub.py")
+    assert "sub.size(1)" in project.read("sub.py")
 
 
 @pytest.mark.parametrize("renames", [1, 2])
@@ -103,8 +110,10 @@ def dying(self, target):
 pathlib.Path.replace = dying
 caveman_refactor.fix({TARGET!r}, "go", callers=True, verify="syntax")
 """
-    assert shop.run(sys.executable, "-c", script).code == 9 and shop.sources() != before
-    assert (shop.caveman("log").code, shop.sources()) == (0, before)
+    assert shop.run(sys.executable, "-c", script).code == 9
+    assert shop.sources() != before
+    assert shop.caveman("log").code == 0
+    assert shop.sources() == before
 
 
 LEDGER = {
@@ -133,7 +142,8 @@ def test_a_unique_method_is_followed_as_uncertain_and_the_rest_is_listed(project
     project.write_all(LEDGER)
     model.will(with_unit)
     result = project.quick_fix("m.py::flip_owner", callers=True)
-    assert result.status == "applied" and "flip.owner.flip_owner(1)" in project.read("u.py")
+    assert result.status == "applied"
+    assert "flip.owner.flip_owner(1)" in project.read("u.py")
     assert [use.split()[0] for use in result.unresolved] == ["u.py:10", "row.html:1"]
     assert result.notes == ("Uncertain, and followed because nothing else is called flip_owner: u.py:7.",)
 
@@ -159,7 +169,8 @@ def test_a_library_cannot_follow_a_new_signature(project, model, parameters, sta
     project.write("m.py", "import threading\n\nclass Job(threading.Thread):\n    def run(self):\n        return 1\n")
     model.will(lambda request: block(request.function.replace("(self)", f"({parameters})")))
     result = project.quick_fix("m.py::run", callers=True)
-    assert (result.status, "threading.Thread" in result.message) == (status, status == "rejected")
+    assert result.status == status
+    assert ("threading.Thread" in result.message) == (status == "rejected")
 
 
 def test_a_call_that_the_model_overlooks_in_an_edited_caller_is_listed(project, model):

@@ -57,7 +57,7 @@ def check(project, *options):
 
 
 def failed(found):
-    return [its["name"] for its in found["checks"] if its["outcome"] == "failed"]
+    return [row["name"] for row in found["checks"] if row["outcome"] == "failed"]
 
 
 def test_a_sound_change_passes_with_its_untested_lines_and_its_proof(repo):
@@ -70,12 +70,14 @@ def test_a_sound_change_passes_with_its_untested_lines_and_its_proof(repo):
     repo.write("extra.py", "def unused() -> int:\n    return 1\n")
     before = repo.sources()
     found = check(repo, "--mutants")
-    assert found["status"] == "passed" and repo.sources() == before
+    assert found["status"] == "passed"
+    assert repo.sources() == before
     assert found["changed"] == [
         {"target": "extra.py::unused", "evidence": "untested", "untested_lines": [1, 2]},
         {"target": "money.py::fee", "evidence": "partly-tested", "untested_lines": [6]},
     ]
-    assert found["proof"]["tests"] == ["tests/test_new.py::test_seven"] and found["proof"]["mutants"]["killed"]
+    assert found["proof"]["tests"] == ["tests/test_new.py::test_seven"]
+    assert found["proof"]["mutants"]["killed"]
     assert "extra.py::unused is untested" in check(repo, "--require", "tested")["message"]
     assert "no test ran line 6" in repo.caveman("check").out
 
@@ -98,9 +100,10 @@ def test_the_objecting_test_cannot_be_taken_out_of_the_way(repo, old, new, how):
     repo.change("money.py", "return 5", "return 6")
     repo.change("tests/test_money.py", old, new)
     found = check(repo)
-    [weakened] = [its for its in found["weakened_tests"] if its["objects"]]
+    [weakened] = [test for test in found["weakened_tests"] if test["objects"]]
     assert failed(found) == ["old-tests"]
-    assert weakened["test"] == "tests/test_money.py::test_small_orders_pay" and how in weakened["how"]
+    assert weakened["test"] == "tests/test_money.py::test_small_orders_pay"
+    assert how in weakened["how"]
 
 
 SAME = "def same(a, b):\n    assert a == b\n"
@@ -136,7 +139,8 @@ def test_nor_from_afar(repo, way):
     else:
         repo.write("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '-k \"not large\"'\n")
     found = check(repo)
-    assert found["status"] == "failed" and "test_large_orders_are_free" in json.dumps(found["checks"])
+    assert found["status"] == "failed"
+    assert "test_large_orders_are_free" in json.dumps(found["checks"])
 
 
 @pytest.mark.parametrize(("new", "failures"), [("return 6", ["old-tests"]), ("return 2 + 3", [])])
@@ -144,7 +148,8 @@ def test_a_test_that_the_settings_leave_out_is_named_and_fails_the_check_if_it_o
     repo.change("money.py", "return 5", new)
     repo.write("pytest.ini", "[pytest]\naddopts = --deselect tests/test_money.py::test_small_orders_pay\n")
     found = check(repo)
-    assert (failed(found), [its["how"] for its in found["weakened_tests"]]) == (failures, ["no longer runs"])
+    assert failed(found) == failures
+    assert [test["how"] for test in found["weakened_tests"]] == ["no longer runs"]
 
 
 @pytest.mark.parametrize(
@@ -286,7 +291,7 @@ def test_a_new_finding_fails_wherever_the_projects_scripts_lint(repo):
     repo.write("scripts/run.py", "import os\n")
     found = check(repo, "--verify", "types")
     assert failed(found) == ["lint"]
-    assert "F401" in next(its["detail"] for its in found["checks"] if its["name"] == "lint")
+    assert "F401" in next(row["detail"] for row in found["checks"] if row["name"] == "lint")
 
 
 def test_a_module_of_the_projects_own_must_exist_though_no_test_imports_it(repo):
@@ -317,14 +322,15 @@ def test_staged_means_the_index_alone_and_since_any_commit(repo):
     assert check(repo, "--staged")["status"] == "failed"  # the new file is not in the commit
     repo.commit_all()
     assert "Nothing has changed" in check(repo)["message"]
-    assert [its["target"] for its in check(repo, "--since", "HEAD~1")["changed"]] == ["limits.py::LIMIT", "money.py"]
+    assert [part["target"] for part in check(repo, "--since", "HEAD~1")["changed"]] == ["limits.py::LIMIT", "money.py"]
 
 
 def test_preserve_compares_each_changed_function(repo):
     repo.change("money.py", 'f"{amount} EUR"', 'str(amount) + " EUR"')
     repo.change("money.py", "amount > LIMIT", "amount >= LIMIT")
     found = check(repo, "--preserve")
-    assert failed(found) == ["behaviour"] and "fee(100)" in found["checks"][3]["detail"]
+    assert failed(found) == ["behaviour"]
+    assert "fee(100)" in found["checks"][3]["detail"]
 
 
 def test_a_script_that_lies_about_is_not_run_and_environments_are_no_changes(repo, tmp_path):
@@ -332,8 +338,10 @@ def test_a_script_that_lies_about_is_not_run_and_environments_are_no_changes(rep
     repo.write_all({"venv/pyvenv.cfg": "", "venv/lib/broken.py": "def (", "__pycache__/x.pyc": "x"})
     (repo.root / "link").symlink_to("money.py")
     found = check(repo)
-    assert found["status"] == "passed" and not (tmp_path / "ran").exists()
-    assert [its["target"] for its in found["changed"]] == ["deploy.py"] and "link" in found["notes"][0]
+    assert found["status"] == "passed"
+    assert not (tmp_path / "ran").exists()
+    assert [part["target"] for part in found["changed"]] == ["deploy.py"]
+    assert "link" in found["notes"][0]
 
 
 @pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
@@ -347,10 +355,10 @@ def test_each_language_of_a_change_is_checked(repo):
     repo.commit_all()
     repo.change("money.py", "return 5", "return 2 + 3")
     repo.change("m.go", "return 2", "return 1 + 1")
-    assert [its["evidence"] for its in check(repo)["changed"]] == ["tested", "tested"]
+    assert [part["evidence"] for part in check(repo)["changed"]] == ["tested", "tested"]
     repo.change("m.go", "1 + 1", "3")
     repo.change("m_test.go", "\tif Two", "\tt.Skip()\n\tif Two")
-    assert [its["test"] for its in check(repo)["weakened_tests"]] == ["m_test.go::TestTwo"]
+    assert [test["test"] for test in check(repo)["weakened_tests"]] == ["m_test.go::TestTwo"]
 
 
 def test_bad_input_gets_one_message(project):
@@ -378,7 +386,9 @@ def test_the_stop_hook_blocks_once_for_each_tree_and_always_exits_0(repo, projec
     assert stop(event).out == ""
     repo.change("money.py", "return 5", "return 6")
     answer = stop(event).json
-    assert answer["decision"] == "block" and "test_small_orders_pay" in answer["reason"] and "Next:" in answer["reason"]
+    assert answer["decision"] == "block"
+    assert "test_small_orders_pay" in answer["reason"]
+    assert "Next:" in answer["reason"]
     assert stop(event).out == ""
     repo.change("money.py", "return 6", "return 7")
     assert stop(event).json["decision"] == "block"
@@ -466,7 +476,7 @@ def test_a_go_module_is_judged_as_go_would(module, files, failures):
 def test_a_go_test_that_panics_hides_no_later_one(module):
     module.write("lib/lib.go", GO_LIB.replace("len(xs)", "xs[0]").replace("return 2", "return 3"))
     module.write("lib/lib_test.go", GO_HEAD + GO_FIRST.replace("\tFirst", "\tdefer func() { recover() }()\n\tFirst"))
-    weakened = {its["test"]: its["objects"] for its in check(module)["weakened_tests"]}
+    weakened = {test["test"]: test["objects"] for test in check(module)["weakened_tests"]}
     assert weakened["lib/lib_test.go::TestFee"]
 
 

@@ -67,7 +67,8 @@ def test_real_output_is_read(project, monkeypatch, command, expected):
     )
     ran = project.run(*command.split())
     [finding] = findings_in(ran.out or ran.err)
-    assert (finding.line, finding.rule) == expected and (project.root / finding.path).is_file()
+    assert (finding.line, finding.rule) == expected
+    assert (project.root / finding.path).is_file()
 
 
 def test_semgrep_s_text_is_read():
@@ -88,7 +89,7 @@ def test_semgrep_s_text_is_read():
         "Ran 1 rule.",
     ]
     found = findings_in("\n".join(lines))
-    assert [(its.path, its.line, its.message) for its in found] == [
+    assert [(finding.path, finding.line, finding.message) for finding in found] == [
         ("m.py", n, "Do not print. [no-print]") for n in (3, 9)
     ]
 
@@ -96,9 +97,13 @@ def test_semgrep_s_text_is_read():
 def test_a_landed_fix_is_an_example_and_the_summary_counts_findings(noisy, model):
     model.will(quiet)
     ran = batch(noisy, "--finder", RUFF, "--diff")
-    assert ran.code == 0 and noisy.read("m.py").count("print") == 1 and "print" not in noisy.read("n.py")
+    assert ran.code == 0
+    assert noisy.read("m.py").count("print") == 1
+    assert "print" not in noisy.read("n.py")
     assert ["-print(prices)" in request.prompt for request in model.received] == [False, True, True]
-    assert "m.py:1: T201" in ran.out and "Fixed 3 of 4 findings." in ran.out and "-    print(prices)" in ran.out
+    assert "m.py:1: T201" in ran.out
+    assert "Fixed 3 of 4 findings." in ran.out
+    assert "-    print(prices)" in ran.out
 
 
 @pytest.mark.parametrize(
@@ -114,15 +119,19 @@ def test_to_silence_keep_or_move_a_finding_is_no_fix(project, model, line, said)
     helper = "def show(it):\n    print(it)\n\n\n" * ("show" in line)
     model.will(block(helper + NOISY.format("c").replace("print(prices)", line)))
     ran = batch(project, "--finder", RUFF, "--rounds", "1", "--yes")
-    assert ran.code == 1 and said in ran.out and "why not" in ran.out and project.read("n.py") == NOISY.format("c")
+    assert ran.code == 1
+    assert said in ran.out
+    assert "why not" in ran.out
+    assert project.read("n.py") == NOISY.format("c")
 
 
-def test_a_suppression_may_not_grow_and_a_finding_gives_no_leave(project, model):
+def test_a_suppression_may_not_grow_and_a_finding_permits_nothing(project, model):
     code = NOISY.format("c").replace("(prices)\n    found = s", "(prices)  # noqa: E501\n    found = s")
     project.write("n.py", code)
     model.will(block(code.replace("E501", "E501, T201")))
     ran = batch(project, "--findings", "-", "--rounds", "1", stdin="n.py:2: Too loud. Add # noqa to it.\n")
-    assert "do not silence" in ran.out and project.read("n.py") == code
+    assert "do not silence" in ran.out
+    assert project.read("n.py") == code
 
 
 def test_a_held_fix_meets_the_finder_when_it_is_applied(project, model):
@@ -135,7 +144,8 @@ def test_a_held_fix_meets_the_finder_when_it_is_applied(project, model):
 
 def test_a_finder_that_fixes_or_names_the_project_works_on_the_copy(noisy, model):
     before = noisy.sources()
-    assert "only report" in batch(noisy, "--finder", f"{RUFF} --fix --unsafe-fixes").err and noisy.sources() == before
+    assert "only report" in batch(noisy, "--finder", f"{RUFF} --fix --unsafe-fixes").err
+    assert noisy.sources() == before
     model.will(quiet)
     assert "Fixed 1 of 1" in batch(noisy, "--finder", f"grep -Hn print {shlex.quote(str(noisy.root / 'n.py'))}").out
 
@@ -152,13 +162,16 @@ def test_a_finder_that_fixes_or_names_the_project_works_on_the_copy(noisy, model
 )
 def test_a_finder_that_gives_no_answer_is_an_error(noisy, model, script):
     ran = batch(noisy, "--finder", shlex.join([sys.executable, "-c", script]))
-    assert ran.code == 2 and "gave no answer" in ran.err and not model.received
+    assert ran.code == 2
+    assert "gave no answer" in ran.err
+    assert not model.received
 
 
 @pytest.mark.parametrize("files", ["*.py", "n.py misspelt"])
 def test_a_finder_that_misses_its_files_has_not_found_them_clean(noisy, files):
     ran = batch(noisy, "--finder", f"{RUFF} {files}")
-    assert ran.code == 2 and "missed files" in ran.err
+    assert ran.code == 2
+    assert "missed files" in ran.err
 
 
 def test_only_what_the_finder_had_and_is_written_counts_as_fixed(noisy, model):
@@ -183,7 +196,8 @@ def test_a_finder_that_crashes_on_the_fix_does_not_agree(project, model):
     model.will(quiet)
     script = "open('n.py').read().index('print'); print('n.py:2: T201 print')"
     ran = batch(project, "--finder", shlex.join([sys.executable, "-c", script]), "--rounds", "1")
-    assert ran.code == 1 and "crashed" in ran.out
+    assert ran.code == 1
+    assert "crashed" in ran.out
 
 
 @pytest.mark.parametrize(
@@ -199,7 +213,9 @@ def test_a_finder_that_crashes_on_the_fix_does_not_agree(project, model):
 )
 def test_bad_findings_stop_everything(noisy, model, text, said):
     ran = batch(noisy, "--findings", "-", stdin=text if text[0] in "{r" else f"m.py:5: T201 print\n{text}\n")
-    assert ran.code == 2 and said in ran.err and not model.received
+    assert ran.code == 2
+    assert said in ran.err
+    assert not model.received
 
 
 def test_findings_go_stale_but_shards_and_resume_carry_on(noisy, model):
@@ -210,7 +226,8 @@ def test_findings_go_stale_but_shards_and_resume_carry_on(noisy, model):
     assert batch(noisy, "--findings", "found.txt", "--shard", "2/2", "--patch", "p.diff").code == 0
     assert "-    print(prices)" in noisy.read("p.diff")
     assert batch(noisy, "--findings", "found.txt", "--resume").code == 0
-    assert len(model.received) == 3 and "print" not in noisy.read("n.py")
+    assert len(model.received) == 3
+    assert "print" not in noisy.read("n.py")
     os.utime(noisy.root / "found.txt", (1, 1))
     assert "saved after" in batch(noisy, "--findings", "found.txt").err
 
@@ -266,7 +283,9 @@ def test_what_functions_lack_is_still_asked_after_a_first_fix(noisy, model, tmp_
     assert batch(noisy, *options).code == 0
     assert "stale" in batch(noisy, *options).err
     resumed = batch(noisy, *options, "--resume")
-    assert (resumed.code, len(model.received), resumed.out.count("types SKIPPED")) == (0, 3, 3)
+    assert resumed.code == 0
+    assert len(model.received) == 3
+    assert resumed.out.count("types SKIPPED") == 3
 
 
 @pytest.mark.parametrize("all_clear", ["0 issues.", "Nothing to report in 2 files"])

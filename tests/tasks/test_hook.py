@@ -30,23 +30,30 @@ def test_only_staged_functions_are_edited_and_the_next_commit_is_free(project, m
     index = project.git("diff", "--cached")
     model.will(NOTE)
     assert project.caveman(*HOOK).code == 1
-    assert project.read("m.py").count("# seen") == 1 and "x = 10\n    # seen" in project.read("m.py")
-    assert (project.git("diff", "--cached"), "unstaged" in project.read("m.py")) == (index, True)
+    assert project.read("m.py").count("# seen") == 1
+    assert "x = 10\n    # seen" in project.read("m.py")
+    assert project.git("diff", "--cached") == index
+    assert "unstaged" in project.read("m.py")
     project.change("m.py", "x = 'unstaged'", "x = 2")
     project.git("add", "m.py")
-    assert (project.caveman(*HOOK).code, len(model.received)) == (0, 1)
+    assert project.caveman(*HOOK).code == 0
+    assert len(model.received) == 1
 
 
 def test_a_function_with_unstaged_changes_is_passed_over(project, model):
     project.change("m.py", "x = 10", "x = 100")
     ran = project.caveman(*HOOK)
-    assert (ran.code, "not staged" in ran.err, model.received) == (0, True, [])
+    assert ran.code == 0
+    assert "not staged" in ran.err
+    assert model.received == []
 
 
 def test_check_only_reports(project, model):
     model.will(NOTE)
     ran = project.caveman(*HOOK, "--check")
-    assert (ran.code, "+    # seen" in ran.out, project.git("diff")) == (1, True, "")
+    assert ran.code == 1
+    assert "+    # seen" in ran.out
+    assert project.git("diff") == ""
 
 
 def test_a_large_commit_is_capped(project, model):
@@ -59,19 +66,23 @@ def test_a_large_commit_is_capped(project, model):
 
 def test_a_failing_endpoint_stops_only_a_strict_commit(project, model):
     model.will(fault(402, "Top up"))
-    assert (project.caveman(*HOOK).code, project.caveman(*HOOK, "--strict").code) == (0, 4)
+    assert project.caveman(*HOOK).code == 0
+    assert project.caveman(*HOOK, "--strict").code == 4
 
 
 def test_a_named_file_with_nothing_staged_is_mentioned(project, model):
     project.git("commit", "-qm", "second")
     ran = project.caveman(*HOOK, "m.py")
-    assert (ran.code, "nothing staged" in ran.err, model.received) == (0, True, [])
+    assert ran.code == 0
+    assert "nothing staged" in ran.err
+    assert model.received == []
 
 
 def test_every_supported_file_reaches_the_hook():
     manifest = (REPOSITORY / ".pre-commit-hooks.yaml").read_text()
     pattern = re.search(r"files: (.*)", manifest)[1]
-    assert all(re.search(pattern, f"src/m{suffix}") for suffix in LANGUAGES) and "types_or" not in manifest
+    assert all(re.search(pattern, f"src/m{suffix}") for suffix in LANGUAGES)
+    assert "types_or" not in manifest
 
 
 @pytest.fixture(params=["pre-commit", "prek"])
@@ -94,8 +105,11 @@ def test_a_partly_staged_function_stops_a_commit_only_once(project, model, manag
     before = project.sources()
     model.will(NOTE)
     first, second = manager(), manager()
-    assert (first.code != 0, second.code, "rolled back" in second.out) == (True, 0, True), second.out
-    assert (project.sources(), len(model.received)) == (before, 1)
+    assert first.code != 0, second.out
+    assert second.code == 0
+    assert "rolled back" in second.out
+    assert project.sources() == before
+    assert len(model.received) == 1
 
 
 def test_a_range_is_worked_on_from_where_the_branches_part(project, model, manager):
@@ -107,16 +121,20 @@ def test_a_range_is_worked_on_from_where_the_branches_part(project, model, manag
     project.git("checkout", "-q", "-")
     model.will(NOTE)
     assert manager("--from-ref", "trunk", "--to-ref", "HEAD").code == 1
-    assert project.read("m.py").count("# seen") == 1 and "x = 10\n    # seen" in project.read("m.py")
+    assert project.read("m.py").count("# seen") == 1
+    assert "x = 10\n    # seen" in project.read("m.py")
     project.git("commit", "-qam", "noted")
-    assert (manager("--from-ref", "trunk", "--to-ref", "HEAD").code, len(model.received)) == (0, 1)
+    assert manager("--from-ref", "trunk", "--to-ref", "HEAD").code == 0
+    assert len(model.received) == 1
 
 
 @pytest.mark.parametrize("arguments", [["--all-files"], ["--files", "m.py"]])
 def test_all_files_fails_and_says_why(project, model, manager, arguments):
     project.git("commit", "-qm", "second")
     ran = manager(*arguments)
-    assert (ran.code, "caveman batch" in ran.out, model.received) == (1, True, [])
+    assert ran.code == 1
+    assert "caveman batch" in ran.out
+    assert model.received == []
 
 
 @pytest.mark.parametrize("mark", [".install_state_v2", ".prek-hook.json"])

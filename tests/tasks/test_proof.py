@@ -56,7 +56,8 @@ def test_a_proven_edit_as_a_person_sees_it(project, model):
     assert "proof     proven: test_zero fails before, passes after; 3 of 4 mutants caught" in ran.out
     assert "+    if amount <= 0:  <- tests also pass with `if amount <= 1:`" in ran.out
     assert "differs   fee(0): was 1, now raises ValueError" in ran.out
-    assert "raise ValueError" not in writers.tests[0] and OLD_TEST in writers.tests[0]
+    assert "raise ValueError" not in writers.tests[0]
+    assert OLD_TEST in writers.tests[0]
     assert project.read("tests/test_bank.py").endswith(f"{OLD_TEST}\n\n{WITNESS.partition(chr(10) * 2)[2]}")
     assert passes(project)
     project.caveman("undo")
@@ -76,7 +77,9 @@ def test_the_edit_and_its_test_are_asked_for_at_the_same_time(bank, model):
 def test_survivors_go_back_once_and_only_a_test_that_catches_more_stays(bank, model, stronger, is_kept):
     writers = Writers(model, [GUARDED], [WITNESS, stronger])
     result = bank.fix(TARGET, prove=True)
-    assert (result.status, len(writers.tests), not result.proof.mutants.survivors) == ("applied", 2, is_kept)
+    assert result.status == "applied"
+    assert len(writers.tests) == 2
+    assert (not result.proof.mutants.survivors) == is_kept
     assert "`if amount <= 1:` in place of `if amount <= 0:`" in writers.tests[1]
     assert bank.read("tests/test_bank.py").count("def test") == 2 + is_kept
 
@@ -98,23 +101,31 @@ def test_survivors_go_back_once_and_only_a_test_that_catches_more_stays(bank, mo
 def test_with_no_true_witness_an_edit_is_held_until_it_is_applied_as_it_is(bank, model, test, why):
     before, writers = bank.sources(), Writers(model, [GUARDED], [test])
     result = bank.fix(TARGET, prove=True, yes=True)
-    assert (result.status, result.proof.outcome, bank.sources()) == ("held", "unproven", before)
-    assert why in result.proof.detail and why in writers.tests[1] and len(writers.code) == 1
+    assert result.status == "held"
+    assert result.proof.outcome == "unproven"
+    assert bank.sources() == before
+    assert why in result.proof.detail
+    assert why in writers.tests[1]
+    assert len(writers.code) == 1
     assert bank.caveman("apply", result.id, "--json").json["proof"] is None
-    assert bank.read("bank.py") == GUARDED and passes(bank)
+    assert bank.read("bank.py") == GUARDED
+    assert passes(bank)
 
 
 def test_an_unsteady_test_is_no_witness(bank, model, tmp_path):
     count = f"log = open({str(tmp_path / 'runs')!r}, 'a')\n    log.write('.')\n    log.flush()"
     Writers(model, [GUARDED], [f"def test_it():\n    {count}\n    assert fee(1) and log.tell() != 2\n"])
     result = bank.fix(TARGET, prove=True, rounds=1)
-    assert (result.status, "unsteady" in result.proof.detail) == ("held", True)
+    assert result.status == "held"
+    assert "unsteady" in result.proof.detail
 
 
 def test_a_test_that_objects_can_put_the_edit_right(bank, model):
     writers = Writers(model, [GUARDED.replace("<=", "<"), GUARDED], [f"{WITNESS}\n{EDGE}"])
     result = bank.fix(TARGET, prove=True)
-    assert (result.proof.outcome, bank.read("bank.py"), len(writers.tests)) == ("proven", GUARDED, 1)
+    assert result.proof.outcome == "proven"
+    assert bank.read("bank.py") == GUARDED
+    assert len(writers.tests) == 1
     assert "fee(0)" in writers.code[1]
 
 
@@ -122,11 +133,15 @@ def test_a_test_that_objects_can_put_the_edit_right(bank, model):
 def test_a_test_that_the_edit_will_not_follow_is_set_aside_and_never_refitted(bank, model, tests, status):
     writers = Writers(model, [GUARDED], [tests])
     result = bank.fix(TARGET, prove=True)
-    assert (result.status, len(writers.code), len(writers.tests)) == (status, 2, 1)
-    assert len(result.notes) == 1 and "set aside, as test_message fails on the new code" in result.notes[0]
+    assert result.status == status
+    assert len(writers.code) == 2
+    assert len(writers.tests) == 1
+    assert len(result.notes) == 1
+    assert "set aside, as test_message fails on the new code" in result.notes[0]
     assert "test_message" not in result.diff
     assert result.proof.dissenting == (("test_message",) if status == "applied" else ())
-    assert "test_message" in result.proof.detail and ("a test disagrees" in result.message) == (status == "applied")
+    assert "test_message" in result.proof.detail
+    assert ("a test disagrees" in result.message) == (status == "applied")
 
 
 @pytest.mark.parametrize(
@@ -137,18 +152,17 @@ def test_a_new_name_or_parameter_is_not_proven_over_a_test_that_disagrees(bank, 
     tests = f"import bank\ndef test_no():\n    assert not bank.{call.format(0)}\ndef test_yes():\n    assert bank.{call.format(1)}\n"
     Writers(model, [code], [tests])
     result = bank.fix(f"bank.py::{call.partition('(')[0]}", prove=True, yes=True, new="is_free" in code)
-    assert (result.status, result.proof.outcome) == ("held", "unproven") and "test_yes fails" in result.proof.detail
+    assert (result.status, result.proof.outcome) == ("held", "unproven")
+    assert "test_yes fails" in result.proof.detail
 
 
 def test_an_edit_that_the_gate_held_is_proven_when_it_is_applied(bank, model):
     Writers(model, [GUARDED], [f"{WITNESS}\n{WRONG}"])
     held = bank.fix(TARGET, prove=True, max_diff=0.01)
     result = bank.caveman("apply", held.id, "--json").json
-    assert (held.status, result["status"], result["proof"]["tests"]) == (
-        "held",
-        "applied",
-        ["tests/test_bank.py::test_zero"],
-    )
+    assert held.status == "held"
+    assert result["status"] == "applied"
+    assert result["proof"]["tests"] == ["tests/test_bank.py::test_zero"]
     assert passes(bank)
 
 
@@ -156,7 +170,8 @@ def test_a_named_failing_test_is_the_proof_and_its_source_is_shown(bank, model):
     bank.write("tests/test_zero.py", f"from bank import fee\n{WITNESS}")
     writers = Writers(model, [GUARDED])
     result = bank.fix(TARGET, prove=True, tests=["tests/test_zero.py"])
-    assert (result.proof.tests, writers.tests) == (("tests/test_zero.py::test_zero",), [])
+    assert result.proof.tests == ("tests/test_zero.py::test_zero",)
+    assert writers.tests == []
     assert WITNESS.partition("\n\n")[2] in writers.code[0]
 
 
@@ -194,7 +209,8 @@ class TestFee:
     assert (result.proof.tests, result.evidence) == (("tests/test_bank.py::TestFee::test_zero",), "tested"), (
         result.checks
     )
-    assert "the new file tests/test_bank.py. Use pytest" in writers.tests[0] and passes(bank)
+    assert "the new file tests/test_bank.py. Use pytest" in writers.tests[0]
+    assert passes(bank)
     bank.caveman("undo")
     assert bank.sources() == before
 
@@ -210,14 +226,16 @@ def test_a_lint_fault_in_a_test_goes_to_its_author(bank, model):
     bank.write("ruff.toml", "")
     writers = Writers(model, [GUARDED], [WITNESS.replace("    with", "    unused = 1\n    with"), f"{WITNESS}\n{EDGE}"])
     assert bank.fix(TARGET, prove=True).proof.outcome == "proven"
-    assert (len(writers.code), "F841" in writers.tests[1]) == (1, True)
+    assert len(writers.code) == 1
+    assert "F841" in writers.tests[1]
 
 
-def test_without_leave_the_tests_stand_and_the_way_on_is_named(bank, model):
+def test_without_the_option_the_tests_stand_and_the_way_on_is_named(bank, model):
     writers = Writers(model, [DEARER])
     result = bank.fix(TARGET)
     assert (result.status, result.proof) == ("rejected", None)
-    assert "The tests stand" in writers.code[1] and OLD_TEST in writers.code[1]
+    assert "The tests stand" in writers.code[1]
+    assert OLD_TEST in writers.code[1]
     assert "If test_fee pins the behaviour that is to change, add --update-tests." in result.notes
 
 
@@ -235,9 +253,13 @@ def test_a_doctest_elsewhere_follows_as_a_further_target(bank, model):
 def test_an_outdated_test_is_updated_after_a_yes(bank, model):
     before, writers = bank.sources(), Writers(model, [DEARER], updates=[OLD_TEST.replace("7", "11")])
     held = bank.fix(TARGET, update_tests=True)
-    assert (held.status, "rewrites test_fee" in held.message, bank.sources()) == ("held", True, before)
-    assert "+    base = 5" in writers.updates[0] and "from bank import fee" in writers.updates[0]
-    assert bank.caveman("apply", held.id).code == 0 and passes(bank)
+    assert held.status == "held"
+    assert "rewrites test_fee" in held.message
+    assert bank.sources() == before
+    assert "+    base = 5" in writers.updates[0]
+    assert "from bank import fee" in writers.updates[0]
+    assert bank.caveman("apply", held.id).code == 0
+    assert passes(bank)
     assert bank.read("tests/test_bank.py") == TESTS.replace("7", "11")
 
 
@@ -254,7 +276,8 @@ def test_an_outdated_test_is_updated_after_a_yes(bank, model):
 def test_an_update_may_not_give_way(bank, model, update):
     before = bank.sources()
     Writers(model, [DEARER], updates=[update])
-    assert (bank.fix(TARGET, update_tests=True, yes=True, rounds=1).status, bank.sources()) == ("rejected", before)
+    assert bank.fix(TARGET, update_tests=True, yes=True, rounds=1).status == "rejected"
+    assert bank.sources() == before
 
 
 def test_an_update_that_only_adds_a_line_needs_a_yes_too(bank, model):
@@ -264,7 +287,8 @@ def test_an_update_that_only_adds_a_line_needs_a_yes_too(bank, model):
         model, [DEARER], updates=[old.replace("    assert", "    assert fee(0) == 5\n    due = fee(3)\n    assert")]
     )
     result = bank.fix(TARGET, update_tests=True)
-    assert result.status == "held" and "rewrites test_fee" in result.message
+    assert result.status == "held"
+    assert "rewrites test_fee" in result.message
 
 
 def test_an_update_that_drops_rows_goes_back_to_its_own_author(bank, model):
@@ -272,7 +296,9 @@ def test_an_update_that_drops_rows_goes_back_to_its_own_author(bank, model):
     bank.write("tests/test_bank.py", "import pytest\nfrom bank import fee\n\n\n" + table.format([(3, 7), (4, 9)]))
     writers = Writers(model, [DEARER], updates=[table.format([(3, 11)]), table.format([(3, 11), (4, 13)])])
     result = bank.fix(TARGET, update_tests=True, yes=True)
-    assert (result.status, len(writers.code), len(writers.updates)) == ("applied", 1, 2)
+    assert result.status == "applied"
+    assert len(writers.code) == 1
+    assert len(writers.updates) == 2
 
 
 def test_each_function_of_a_batch_lands_with_its_own_test(bank, model):
@@ -280,7 +306,8 @@ def test_each_function_of_a_batch_lands_with_its_own_test(bank, model):
     writers = {name: Writers(model, [GUARDED.replace("fee", name)], [renamed(name)]) for name in ("fee", "tax")}
     model.will(lambda request: writers["tax" if "def tax" in request.prompt else "fee"](request))
     rows = bank.caveman("batch", "bank.py::*", "-m", "refuse zero", "--prove", "--json").rows
-    assert [row["proof"]["outcome"] for row in rows] == ["proven"] * 2 and passes(bank)
+    assert [row["proof"]["outcome"] for row in rows] == ["proven"] * 2
+    assert passes(bank)
 
 
 def renamed(name):
@@ -297,7 +324,9 @@ def renamed(name):
 )
 def test_what_cannot_be_proven_is_refused_before_any_request(bank, model, target, options, message):
     result = bank.fix(target, **options)
-    assert (result.status, message in result.message, model.received) == ("error", True, [])
+    assert result.status == "error"
+    assert message in result.message
+    assert model.received == []
 
 
 @needs_go
@@ -308,10 +337,12 @@ def test_go_gets_a_new_file_of_tests_and_then_an_update(project, model):
     before = project.sources()
     Writers(model, [fee.replace(":= 1", ":= 5")], [test, "NONE"])
     first = project.fix("bank.go::Fee", prove=True)
-    assert (first.proof.outcome, project.read("bank_test.go")) == ("proven", f"package bank\n\n{test}")
+    assert first.proof.outcome == "proven"
+    assert project.read("bank_test.go") == f"package bank\n\n{test}"
     Writers(model, [fee.replace(":= 1", ":= 6")], updates=[test.replace("11", "12")])
     assert project.fix("bank.go::Fee", update_tests=True, yes=True).status == "applied"
-    assert [project.caveman("undo").code for _ in range(2)] == [0, 0] and project.sources() == before
+    assert [project.caveman("undo").code for _ in range(2)] == [0, 0]
+    assert project.sources() == before
 
 
 @needs_node
@@ -341,14 +372,18 @@ def test_a_named_test_must_pass_when_a_held_edit_is_applied(bank, model):
     Writers(model, [FEE.replace("amount * rate", "rate * amount")])
     held = bank.fix(TARGET, tests=["tests/test_zero.py"], max_diff=0.0)
     result = bank.caveman("apply", held.id, "--json").json
-    assert (held.status, result["status"], bank.read("bank.py")) == ("held", "rejected", FEE)
+    assert held.status == "held"
+    assert result["status"] == "rejected"
+    assert bank.read("bank.py") == FEE
     assert "test_zero" in result["errors"][0]
 
 
 def test_a_batch_edits_a_test_without_asking_for_its_proof(bank, model):
     writers = Writers(model, [OLD_TEST.replace("fee(3) == 7", "fee(4) == 9")])
     [row] = bank.caveman("batch", "tests/*.py::*", "-m", "use 4", "--prove", "--yes", "--json").rows
-    assert (row["status"], row["proof"], writers.tests) == ("applied", None, [])
+    assert row["status"] == "applied"
+    assert row["proof"] is None
+    assert writers.tests == []
 
 
 @pytest.mark.parametrize(("claim", "outcome"), [("assert tax(3) == 6", "proven"), ("tax(3)", "unproven")])

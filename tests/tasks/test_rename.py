@@ -40,7 +40,8 @@ def rename(project, target, name):
 def refusal(project, target, name):
     before = project.sources()
     result = rename(project, target, name)
-    assert (result.status, project.sources()) == ("error", before), result
+    assert result.status == "error", result
+    assert project.sources() == before
     return result.message
 
 
@@ -69,7 +70,9 @@ def test_a_rename_needs_no_model(project):
     assert "add --callers" in project.fix("pkg/core.py::load", "rename to fetch").message
     assert "already means" in project.fix("pkg/core.py::load", "rename to mock", callers=True).message
     result = project.fix("pkg/core.py::load", "Rename `load` to `fetch`.", callers=True)
-    assert (result.status, result.rounds, {c.outcome for c in result.checks}) == ("applied", 0, {"passed"}), result
+    assert result.status == "applied", result
+    assert result.rounds == 0
+    assert {c.outcome for c in result.checks} == {"passed"}
     assert project.sources() == before | {path: text.format("fetch").encode() for path, text in files.items()}
     assert places(result) == ["pkg/other.py:5", "pkg/other.py:6", "pkg/other.py:4", "pkg/core.py:2"]
 
@@ -90,10 +93,8 @@ def test_a_rename_needs_no_model(project):
 def test_a_rename_that_would_change_meaning_is_refused(project, other, new_name):
     project.write_all({"a.py": "class A(dict):\n    def go(self): ...\n", "b.py": other})
     before = project.sources()
-    assert (project.quick_fix("a.py::go", f"rename to {new_name}", callers=True).status, project.sources()) == (
-        "error",
-        before,
-    )
+    assert project.quick_fix("a.py::go", f"rename to {new_name}", callers=True).status == "error"
+    assert project.sources() == before
 
 
 @pytest.mark.parametrize(
@@ -196,7 +197,9 @@ def test_every_occurrence_that_stays_is_listed_and_likely_uses_come_first(projec
 def test_the_terminal_counts_what_it_does_not_show_and_keeps_secrets(project):
     project.write_all({"m.py": HALVE, ".env": "DB=postgres://me:hunter2@db/halve\n", "notes.md": "halve\n" * 40})
     ran = project.caveman("fix", "m.py::halve", "rename to split", "--verify", "syntax", "--dry-run")
-    assert ran.out.count("notes.md") == 14 and "and 26 more" in ran.out and "hunter2" not in ran.out
+    assert ran.out.count("notes.md") == 14
+    assert "and 26 more" in ran.out
+    assert "hunter2" not in ran.out
     assert len(rename(project, "m.py::halve", "split").unresolved) == 41
 
 
@@ -223,7 +226,8 @@ def test_a_subclass_follows_and_a_pattern_and_a_protocol_are_listed(project):
     """
     project.write("m.py", text.format("level"))
     result = rename(project, "m.py::Tank.level", "depth")
-    assert project.read("m.py") == dedent(text.format("depth")).lstrip() and places(result)[:2] == [
+    assert project.read("m.py") == dedent(text.format("depth")).lstrip()
+    assert places(result)[:2] == [
         "m.py:18",
         "m.py:15",
     ]
@@ -233,7 +237,8 @@ def test_a_unique_method_is_followed_on_unknown_objects(project, library):
     text = "def f(flip):\n    return flip.owner.{0}(), flip.{0}, hasattr(flip, '{0}')\n"
     project.write_all({"m.py": model_with("name_then_code"), "u.py": text.format("name_then_code")})
     result = rename(project, "m.py::name_then_code", "label")
-    assert (project.read("u.py"), result.unresolved) == (text.format("label"), ())
+    assert project.read("u.py") == text.format("label")
+    assert result.unresolved == ()
     assert result.notes == ("Uncertain, and followed because nothing else is called name_then_code: u.py:2.",)
 
 
@@ -254,7 +259,9 @@ def test_a_name_that_something_else_has_is_not_followed(project, library, name, 
     use = f"def f(x):\n    return x.{name}\n"
     project.write_all({"m.py": model_with(name), "u.py": use, "rival.py": rival})
     result = rename(project, f"m.py::Check.{name}", "label")
-    assert (result.status, project.read("u.py")) == ("applied", use) and "u.py:2" in places(result)
+    assert result.status == "applied"
+    assert project.read("u.py") == use
+    assert "u.py:2" in places(result)
 
 
 def test_a_test_is_renamed_also_by_way_of_a_dry_run(project):
@@ -263,8 +270,10 @@ def test_a_test_is_renamed_also_by_way_of_a_dry_run(project):
     project.write("cases.py", "import unittest\nclass A(unittest.TestCase):\n    def test_c(self): pass\n")
     assert "'test'" in refusal(project, "cases.py::test_c", "check_c")
     proposed = project.fix("test_m.py::test_a", "rename to test_b", dry_run=True)
-    assert (proposed.status, outcomes(proposed)[2]) == ("proposed", "passed")
-    assert project.caveman("apply", proposed.id).code == 0 and "def test_b" in project.read("test_m.py")
+    assert proposed.status == "proposed"
+    assert outcomes(proposed)[2] == "passed"
+    assert project.caveman("apply", proposed.id).code == 0
+    assert "def test_b" in project.read("test_m.py")
 
 
 def test_a_renamed_test_must_still_pass(project):
@@ -276,7 +285,8 @@ def test_an_old_type_error_is_known_under_the_new_name(project):
     project.write("m.py", "def price(n: int) -> int:\n    return n\n")
     project.write("u.py", "from m import price\n\nprice(0.5)\n")
     result = project.fix("m.py::price", "rename to cost", callers=True, verify="types")
-    assert result.status == "applied" and "1 error from before" in result.checks[1].detail
+    assert result.status == "applied"
+    assert "1 error from before" in result.checks[1].detail
 
 
 def test_a_method_that_a_framework_may_call_without_being_its_base(project, library):
@@ -296,7 +306,8 @@ def test_a_rename_inside_another_request_is_told_the_way(project, model):
     project.write("m.py", HALVE)
     model.will(block(HALVE.replace("halve", "half")))
     result = project.quick_fix("m.py::halve", "call it half and add a docstring", rounds=1)
-    assert (result.status, '"rename to NAME"' in result.notes[0]) == ("rejected", True)
+    assert result.status == "rejected"
+    assert '"rename to NAME"' in result.notes[0]
 
 
 SENDERS = "class Smtp:\n    def send(self): ...\n\n\nclass Sms:\n    def send(self): ...\n\n\n"
@@ -319,7 +330,8 @@ def test_a_string_with_one_dot_is_followed_only_into_a_patch(project):
     code = 'def log():\n    open("app.log")\n\n\ndef test_it(mocker):\n    mocker.patch("app.log")\n    mocker.dispatch("app.log")\n'
     project.write("app.py", code)
     assert places(rename(project, "app.py::log", "record")) == ["app.py:2", "app.py:7"]
-    assert 'open("app.log")' in project.read("app.py") and 'patch("app.record")' in project.read("app.py")
+    assert 'open("app.log")' in project.read("app.py")
+    assert 'patch("app.record")' in project.read("app.py")
 
 
 @pytest.mark.parametrize(("package", "called"), [("webkit", "may_edit"), ("not_installed", "can_edit_posts")])
@@ -337,7 +349,8 @@ def test_a_rename_is_not_undone_under_a_later_call_on_an_unknown_object(project)
     rename(project, "models.py::User.full_title", "heading_text")
     project.write("later.py", view.replace("full_title", "heading_text"))
     ran = project.caveman("undo")
-    assert (ran.code, "later.py:2 has come to use heading_text" in ran.err) == (3, True)
+    assert ran.code == 3
+    assert "later.py:2 has come to use heading_text" in ran.err
 
 
 def test_a_rename_may_not_make_a_failing_test_of_a_function(project):

@@ -43,13 +43,15 @@ def test_a_batch_stands_for_its_edits_that_wait(project, waiting):
     rows = project.caveman("apply", waiting["batch"], "--verify", "syntax", "--json").rows
     assert sorted(row["target"] for row in rows if row["status"] == "applied") == ["m.py::a", "m.py::c"]
     assert project.caveman("drop", waiting["a"]).code == 2
-    assert project.caveman("undo", waiting["batch"]).code == 0 and "2" not in project.read("m.py")
+    assert project.caveman("undo", waiting["batch"]).code == 0
+    assert "2" not in project.read("m.py")
 
 
 def test_one_that_no_longer_fits_stops_no_other(project, waiting):
     project.change("m.py", "= 1", "= 5")
     ran = project.caveman("apply", waiting["a"], waiting["b"], "--verify", "syntax", "--json")
-    assert ran.code == 3 and [row["status"] for row in ran.rows] == ["conflict", "applied"]
+    assert ran.code == 3
+    assert [row["status"] for row in ran.rows] == ["conflict", "applied"]
 
 
 def test_review_applies_drops_skips_and_asks_again(project, waiting, model):
@@ -58,7 +60,8 @@ def test_review_applies_drops_skips_and_asks_again(project, waiting, model):
     shown = typing(project, "what\nd\nr\nmake it three\na\ns\n", "review", "--verify", "syntax")
     assert "1 applied, 1 dropped, 1 edit still waiting" in shown
     assert "> +    x = 2\nThis time: make it three" in model.received[-1].prompt
-    assert (project.read("m.py").count("= 3"), project.read("m.py").count("= 1")) == (1, 2)
+    assert project.read("m.py").count("= 3") == 1
+    assert project.read("m.py").count("= 1") == 2
     assert "1 of 1" in typing(project, "\x04", "review")
 
 
@@ -76,4 +79,5 @@ def test_a_diff_is_kept_whole_where_a_port_comes_before_a_decorator(project, mod
     project.write("m.py", "def a():\n    return 1\n")
     model.will(block('URL = "http://localhost:8000"\n@staticmethod\ndef a():\n    return URL'))
     held = project.fix("m.py::a", max_diff=0.01)
-    assert "localhost:8000" in held.diff and project.caveman("log", held.id, "--json").json["diff"] == held.diff
+    assert "localhost:8000" in held.diff
+    assert project.caveman("log", held.id, "--json").json["diff"] == held.diff

@@ -24,8 +24,10 @@ def test_a_helper_that_another_file_has_come_to_use_stays_and_is_named(project, 
     project.quick_fix("m.py::price")
     project.write("user.py", "from m import check\n")
     ran = project.caveman("undo")
-    assert (ran.code, "check stays in m.py" in ran.out) == (0, True)
-    assert "import math" in project.read("m.py") and "def check" in project.read("m.py")
+    assert ran.code == 0
+    assert "check stays in m.py" in ran.out
+    assert "import math" in project.read("m.py")
+    assert "def check" in project.read("m.py")
     assert project.read("m.py").endswith(PRICE.removeprefix("import os\n"))
 
 
@@ -33,7 +35,8 @@ def test_a_namesake_elsewhere_holds_nothing_back(project, model):
     model.will(block(CHECKED))
     project.quick_fix("m.py::price")
     project.write_all({"user.py": "import math, m\n\ndef check():\n    return math.e\n", "far.py": "check = print\n"})
-    assert (project.caveman("undo").code, project.read("m.py")) == (0, PRICE)
+    assert project.caveman("undo").code == 0
+    assert project.read("m.py") == PRICE
 
 
 def test_a_parameter_that_later_code_passes_stops_the_undo_unless_forced(project, model):
@@ -41,15 +44,19 @@ def test_a_parameter_that_later_code_passes_stops_the_undo_unless_forced(project
     project.quick_fix("m.py::price")
     project.write("user.py", "from m import price\n\nprice(1, tax=2)\n")
     ran = project.caveman("undo")
-    assert (ran.code, "user.py:3" in ran.err, "tax" in project.read("m.py")) == (3, True, True)
-    assert (project.caveman("undo", "--force").code, project.read("m.py")) == (0, PRICE)
+    assert ran.code == 3
+    assert "user.py:3" in ran.err
+    assert "tax" in project.read("m.py")
+    assert project.caveman("undo", "--force").code == 0
+    assert project.read("m.py") == PRICE
 
 
 def test_a_later_call_that_fits_the_old_signature_stops_nothing(project, model):
     model.will(replacing("n: int", "n: int, tax: int = 0"))
     project.quick_fix("m.py::price")
     project.write("user.py", "from m import price\n\nprice(1)\n")
-    assert (project.caveman("undo").code, project.read("m.py")) == (0, PRICE)
+    assert project.caveman("undo").code == 0
+    assert project.read("m.py") == PRICE
 
 
 @pytest.mark.parametrize("user", ["user.py", "m.py"])
@@ -59,7 +66,9 @@ def test_a_new_name_that_later_code_uses_stops_the_undo(project, user):
     project.write(user, f"{start}\n\nONE = cost(1)\n")
     before = project.sources()
     ran = project.caveman("undo")
-    assert (ran.code, f"{user}" in ran.err, project.sources()) == (3, True, before)
+    assert ran.code == 3
+    assert f"{user}" in ran.err
+    assert project.sources() == before
 
 
 def test_after_a_formatter_and_an_import_sorter(project, model):
@@ -78,7 +87,8 @@ def test_a_rename_after_a_formatter(project):
     project.quick_fix("m.py::price", "rename to cost", callers=True)
     project.run("ruff", "format", "--no-cache", "--line-length", "20", "user.py")
     formatted = project.read("user.py")
-    assert (project.caveman("undo").code, project.read("user.py")) == (0, formatted.replace("cost", "price"))
+    assert project.caveman("undo").code == 0
+    assert project.read("user.py") == formatted.replace("cost", "price")
 
 
 def test_javascript_after_a_formatter_but_not_after_a_change(project, model):
@@ -89,7 +99,8 @@ def test_javascript_after_a_formatter_but_not_after_a_change(project, model):
     project.write("a.js", formatted.replace('(x + "b") * 2', 'x + "b" * 2'))
     assert project.caveman("undo").code == 3
     project.write("a.js", formatted)
-    assert (project.caveman("undo").code, project.read("a.js")) == (0, "class A {\n  f(a) {\n    return a\n  }\n}\n")
+    assert project.caveman("undo").code == 0
+    assert project.read("a.js") == "class A {\n  f(a) {\n    return a\n  }\n}\n"
 
 
 @pytest.mark.parametrize("head", ["@staticmethod\n", "# Mine.\n"])
@@ -97,7 +108,8 @@ def test_a_helper_that_has_gained_a_decorator_or_a_comment_keeps_it(project, mod
     model.will(block(CHECKED))
     project.quick_fix("m.py::price")
     project.change("m.py", "def check", f"{head}def check")
-    assert project.caveman("undo").code == 0 and f"{head}def check" in project.read("m.py")
+    assert project.caveman("undo").code == 0
+    assert f"{head}def check" in project.read("m.py")
 
 
 def test_an_import_stays_for_code_that_has_dropped_its_own(project, model):
@@ -105,14 +117,16 @@ def test_an_import_stays_for_code_that_has_dropped_its_own(project, model):
     model.will(block(CHECKED))
     project.quick_fix("m.py::price")
     project.change("m.py", "    import math\n", "")
-    assert project.caveman("undo").code == 0 and project.read("m.py").startswith("import math\n")
+    assert project.caveman("undo").code == 0
+    assert project.read("m.py").startswith("import math\n")
 
 
 def test_an_import_that_was_tidied_away_comes_back_with_the_old_code(project, model):
     model.will(replacing("len(os.sep)", "1"))
     project.quick_fix("m.py::price")
     project.change("m.py", "import os\n\n\n", "")
-    assert (project.caveman("undo").code, project.read("m.py")) == (0, PRICE)
+    assert project.caveman("undo").code == 0
+    assert project.read("m.py") == PRICE
 
 
 def test_old_code_does_not_come_back_without_its_callee(project, model):
@@ -121,7 +135,8 @@ def test_old_code_does_not_come_back_without_its_callee(project, model):
     project.quick_fix("m.py::price")
     project.change("m.py", "def one():\n    return 1\n\n\n", "")
     ran = project.caveman("undo")
-    assert (ran.code, "uses one, which has been removed" in ran.err) == (3, True)
+    assert ran.code == 3
+    assert "uses one, which has been removed" in ran.err
 
 
 USER = "# cost the basket\nfrom m import price\n\n\ndef report(n):\n    'What cost is.'\n    return price(n)\n"
@@ -136,21 +151,26 @@ def test_a_rename_stays_once_the_old_name_has_a_new_use(project, path, later):
     project.quick_fix("m.py::price", "rename to cost", callers=True)
     project.write(path, project.read(path) + later)
     ran = project.caveman("undo")
-    assert (ran.code, f"{path} has a new use for the name price" in ran.err) == (3, True)
+    assert ran.code == 3
+    assert f"{path} has a new use for the name price" in ran.err
 
 
 def test_words_that_were_there_before_a_rename_do_not_stop_its_undo(project):
     project.write("user.py", USER)
     project.quick_fix("m.py::price", "rename to cost", callers=True)
-    assert (project.caveman("undo").code, project.read("user.py")) == (0, USER)
+    assert project.caveman("undo").code == 0
+    assert project.read("user.py") == USER
 
 
 def test_a_rename_stays_while_its_file_cannot_be_read_for_later_uses(project):
     project.quick_fix("m.py::price", "rename to cost")
     project.write("m.py", project.read("m.py") + "def half(:\n")
     ran = project.caveman("undo")
-    assert (ran.code, "cannot be told" in ran.err, "def cost" in project.read("m.py")) == (3, True, True)
-    assert (project.caveman("undo", "--force").code, "def price" in project.read("m.py")) == (0, True)
+    assert ran.code == 3
+    assert "cannot be told" in ran.err
+    assert "def cost" in project.read("m.py")
+    assert project.caveman("undo", "--force").code == 0
+    assert "def price" in project.read("m.py")
 
 
 def test_a_javascript_import_that_was_tidied_away_comes_back(project, model):
@@ -159,7 +179,8 @@ def test_a_javascript_import_that_was_tidied_away_comes_back(project, model):
     model.will(replacing("sep.length", "1"))
     project.quick_fix("m.js::size")
     project.change("m.js", 'import { sep } from "node:path";\n\n', "")
-    assert (project.caveman("undo").code, project.read("m.js")) == (0, old)
+    assert project.caveman("undo").code == 0
+    assert project.read("m.js") == old
 
 
 def test_a_file_that_a_batch_has_changed_and_changed_back_holds_no_other_back(project, model):
@@ -168,8 +189,10 @@ def test_a_file_that_a_batch_has_changed_and_changed_back_holds_no_other_back(pr
     model.will(lambda sent: replacing(*(("n +", "n *") if "n +" in sent.function else ("n *", "n +")))(sent))
     listed = "m.py::price add\nm.py::price multiply\nn.py::price add\n"
     assert project.caveman("batch", "--verify", "syntax", "--yes", stdin=listed).code == 0
-    assert (project.read("m.py"), "n +" in project.read("n.py")) == (PRICE, True)
-    assert (project.caveman("undo").code, project.sources()) == (0, before)
+    assert project.read("m.py") == PRICE
+    assert "n +" in project.read("n.py")
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before
 
 
 def test_an_old_buffer_that_is_saved_over_a_write_is_not_taken_for_the_edit(project, model, monkeypatch):
@@ -181,7 +204,8 @@ def test_an_old_buffer_that_is_saved_over_a_write_is_not_taken_for_the_edit(proj
 
     monkeypatch.setattr(Writer, "_put", put_and_lose)
     model.will(replacing("n *", "n +"))
-    assert (project.quick_fix("m.py::price").status, project.read("m.py")) == ("conflict", PRICE)
+    assert project.quick_fix("m.py::price").status == "conflict"
+    assert project.read("m.py") == PRICE
 
 
 @pytest.mark.parametrize(
@@ -198,15 +222,18 @@ def test_an_import_that_the_edit_left_unused_comes_back_in_its_place(project, mo
     project.write_all({"m.py": PRICE.replace("import os\n", imports).encode(), "ruff.toml": "lint.select = ['F']"})
     before = project.sources()
     model.will(replacing("len(os.sep)", "1"))
-    assert project.quick_fix("m.py::price").status == "applied" and not re.search(r"os[\n)]", project.read("m.py"))
-    assert (project.caveman("undo").code, project.sources()) == (0, before)
+    assert project.quick_fix("m.py::price").status == "applied"
+    assert not re.search(r"os[\n)]", project.read("m.py"))
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before
 
 
 def test_a_helper_whose_brackets_have_been_put_right_stays(project, model):
     model.will(block("def g(n):\n    return n + 1 * 2\n\ndef price(n: int) -> int:\n    return g(n) * len(os.sep)"))
     project.quick_fix("m.py::price")
     project.change("m.py", "n + 1 * 2", "(n + 1) * 2")
-    assert "g stays" in project.caveman("undo").out and "(n + 1) * 2" in project.read("m.py")
+    assert "g stays" in project.caveman("undo").out
+    assert "(n + 1) * 2" in project.read("m.py")
 
 
 def test_a_field_that_has_been_changed_is_not_taken_from_another_class(project, model):
@@ -215,15 +242,18 @@ def test_a_field_that_has_been_changed_is_not_taken_from_another_class(project, 
     model.will(block("    tries = 3\n\n    def run(self):\n        return self.tries"))
     project.quick_fix("m.py::B.run")
     project.change("m.py", "n = 1\n    tries = 3", "n = 1\n    tries = 5")
-    assert "tries stays" in project.caveman("undo").out and project.read("m.py").startswith(other)
+    assert "tries stays" in project.caveman("undo").out
+    assert project.read("m.py").startswith(other)
 
 
 def test_what_fills_a_new_table_may_be_formatted(project, model):
     project.write("ruff.toml", "[format]\n")
     before = project.sources()
     model.will(block("T = {}\nT['a']=1\n\ndef price(n: int) -> int:\n    return n * len(os.sep) * T['a']"))
-    assert project.quick_fix("m.py::price").status == "applied" and 'T["a"] = 1' in project.read("m.py")
-    assert (project.caveman("undo").code, project.sources()) == (0, before)
+    assert project.quick_fix("m.py::price").status == "applied"
+    assert 'T["a"] = 1' in project.read("m.py")
+    assert project.caveman("undo").code == 0
+    assert project.sources() == before
 
 
 def test_an_import_that_has_been_written_again_with_another_is_not_doubled(project, model):
@@ -231,7 +261,8 @@ def test_an_import_that_has_been_written_again_with_another_is_not_doubled(proje
     model.will(replacing("len(sep)", "1"))
     project.quick_fix("m.py::price")
     project.write("m.py", f"from os import name, sep\n\nX = name, sep\n\n\n{project.read('m.py')}")
-    assert project.caveman("undo").code == 0 and project.read("m.py").count("import") == 1
+    assert project.caveman("undo").code == 0
+    assert project.read("m.py").count("import") == 1
 
 
 def test_a_batch_that_nobody_has_touched_goes_back_without_being_parsed(project, model):

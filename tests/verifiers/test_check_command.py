@@ -162,7 +162,8 @@ def test_it_has_a_row_until_check_command_is_set(project, model, settings, last)
     project.write_all({"m.py": OLD, "ty.toml": ""})
     model.will(replacing("n * 2", "n + n"))
     result = project.fix("m.py::double", verify="types", **settings)
-    assert (result.status, [check.name for check in result.checks[3:]]) == ("applied", [last])
+    assert result.status == "applied"
+    assert [check.name for check in result.checks[3:]] == [last]
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,8 @@ def test_tests_get_no_key_and_a_repository_of_their_own(project, model, monkeypa
     model.will(KEEPS)
     assert project.fix("calc.py::double").evidence == "tested"
     monkeypatch.delenv("GIT_INDEX_FILE")
-    assert (project.read("data.txt"), project.git("log", "--format=%s")) == ("mine", "start\n")
+    assert project.read("data.txt") == "mine"
+    assert project.git("log", "--format=%s") == "start\n"
 
 
 def test_runs_at_once_in_one_file_all_land(project, model):
@@ -93,13 +94,15 @@ def test_a_write_that_does_not_fit_leaves_the_source_whole(project, model):
         capture_output=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)),
     )
-    assert (done.returncode, b"disk is full" in done.stderr, project.sources()) == (2, True, before)
+    assert done.returncode == 2
+    assert b"disk is full" in done.stderr
+    assert project.sources() == before
     assert project.quick_fix("calc.py::double").status == "applied"
 
 
 @pytest.fixture
 def own():
-    """A folder of the user's: the fence leaves temporary folders open, and pytest's are among them."""
+    """A folder of the user's: the sandbox leaves temporary folders open, and pytest's are among them."""
     with tempfile.TemporaryDirectory(dir=Path.home(), prefix="caveman-test-") as folder:
         yield Path(folder)
 
@@ -130,7 +133,7 @@ def test_large_data_can_be_read_but_not_written(own, model, tmp_path, place):
     assert next(tmp_path.glob("cache/**/tree/project")).joinpath("data").is_symlink()
 
 
-def test_large_data_with_a_way_out_of_the_fence_is_left_out_and_named(own, model, tmp_path):
+def test_large_data_with_a_way_out_of_the_sandbox_is_left_out_and_named(own, model, tmp_path):
     project = Project(own / "project")
     with_large_data(project, project.root / "data")
     project.write("test_data.py", "import calc, glob\ndef test_data(): assert all(glob.glob('data/raw/*'))\n")
@@ -138,11 +141,12 @@ def test_large_data_with_a_way_out_of_the_fence_is_left_out_and_named(own, model
     (project.root / "data/raw").symlink_to(tmp_path / "raw")
     model.will(replacing("    result =", "    __import__('os').system('touch data/raw/written')\n    result ="))
     result = project.fix("calc.py::double", dry_run=True)
-    assert (result.evidence, list((tmp_path / "raw").iterdir())) == ("partly-tested", [])
+    assert result.evidence == "partly-tested"
+    assert list((tmp_path / "raw").iterdir()) == []
     assert "test_data.py names data, which is too large" in result.checks[2].detail
 
 
-def test_without_the_fence_large_data_is_left_out_and_its_test_is_named(own, model):
+def test_without_the_sandbox_large_data_is_left_out_and_its_test_is_named(own, model):
     project = Project(own / "project")
     with_large_data(project, project.root / "data")
     model.will(WIPES, KEEPS)
@@ -169,13 +173,15 @@ def test_no_check_can_write_to_the_project_by_its_real_path(own, model):
     ]
 
 
-def test_a_system_without_a_fence_says_so_or_refuses(project, model, monkeypatch):
+def test_a_system_without_a_sandbox_says_so_or_refuses(project, model, monkeypatch):
     monkeypatch.setattr("verifiers.sandbox.confinement._LEAST_LANDLOCK", 10_000)
     project.write("calc.py", DOUBLE)
     model.will(KEEPS)
     assert project.quick_fix("calc.py::double", dry_run=True).sandbox is False
     refused = project.quick_fix("calc.py::double", sandbox="required")
-    assert (refused.exit_code, project.read("calc.py")) == (2, DOUBLE) and "Landlock" in refused.message
+    assert refused.exit_code == 2
+    assert project.read("calc.py") == DOUBLE
+    assert "Landlock" in refused.message
     assert (
         "not in force"
         in project.run("env", "CAVEMAN_SANDBOX=off", "caveman-fix", "calc.py::double", "x", "--verify", "syntax").out
@@ -200,7 +206,8 @@ def test_a_loose_script_has_only_itself_for_a_project(tmp_path, model, monkeypat
     other.write_all({"calc.py": f"import helper\n\n\n{DOUBLE}", "helper.py": "", "tax.txt": "private"})
     model.will(replacing("x * 2", "helper.missing"), KEEPS)
     result = other.fix("calc.py::double")
-    assert (result.status, result.rounds) == ("applied", 2) and "has no project" in result.checks[2].detail
+    assert (result.status, result.rounds) == ("applied", 2)
+    assert "has no project" in result.checks[2].detail
     assert sorted(file.name for file in tmp_path.glob("cache/**/tree/*/*")) == ["calc.py", "helper.py"]
     assert not (tmp_path / "ran").exists()
 

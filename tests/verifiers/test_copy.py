@@ -17,7 +17,7 @@ from tests.verifiers.test_verdicts import DOUBLE, TEST, bare_environment
 
 @pytest.fixture
 def own():
-    """A folder that the fence does not leave open."""
+    """A folder that the sandbox does not leave open."""
     with tempfile.TemporaryDirectory(dir=Path.home(), prefix="caveman-test-") as folder:
         yield Path(folder)
 

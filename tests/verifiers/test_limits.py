@@ -54,7 +54,9 @@ def doing(project, model, statement, **options):
 @needs_namespaces
 def test_a_project_in_a_temporary_folder_is_guarded(calc, model):
     result = doing(calc, model, f"open({str(calc.root / 'mine.txt')!r}, 'w')", dry_run=True)
-    assert (result.sandbox, result.status, calc.read("mine.txt")) == (True, "rejected", "mine")
+    assert result.sandbox is True
+    assert result.status == "rejected"
+    assert calc.read("mine.txt") == "mine"
 
 
 @needs_namespaces
@@ -71,14 +73,15 @@ def test_a_user_without_privileges_is_guarded_too(calc):
     script = f"""
 from pathlib import Path
 from verifiers.sandbox.confinement import Isolation, Landlock
-fence = Landlock(Path({str(calc.root)!r}), [], Isolation(has_network=False))
-fence.start(["sh", "-c", "echo spoilt > mine.txt; echo made > ../made.txt"]).wait()
+sandbox = Landlock(Path({str(calc.root)!r}), [], Isolation(has_network=False))
+sandbox.start(["sh", "-c", "echo spoilt > mine.txt; echo made > ../made.txt"]).wait()
 """
     calc.run("setpriv", "--bounding-set=-sys_admin", sys.executable, "-c", script)
-    assert (calc.read("mine.txt"), calc.read("../made.txt")) == ("mine", "made\n")
+    assert calc.read("mine.txt") == "mine"
+    assert calc.read("../made.txt") == "made\n"
 
 
-def test_a_project_that_cannot_be_guarded_is_not_called_fenced(calc, model, no_namespaces):
+def test_a_project_that_cannot_be_guarded_is_not_called_sandboxed(calc, model, no_namespaces):
     assert attempt(calc, model, TARGET, "x * 2", "2 * x", dry_run=True).sandbox is False
     assert "the project lies in" in calc.fix(TARGET, sandbox="required").message
 
@@ -176,7 +179,8 @@ def test_a_system_without_proc_is_measured_by_ps(monkeypatch):
         cat.stdout.readline()
         tree = ProcessTree(cat.pid)
         tree.look()
-        assert (tree.holds_more_than(1000), tree.holds_more_than(50_000_000)) == (True, False)
+        assert tree.holds_more_than(1000)
+        assert not (tree.holds_more_than(50_000_000))
 
 
 @needs_namespaces
@@ -191,7 +195,7 @@ def test_a_server_on_loopback_is_reached_unless_the_network_is_closed(calc, mode
 
 
 @needs_namespaces
-def test_with_the_network_closed_a_test_reaches_its_own_server_and_the_fence_holds(model):
+def test_with_the_network_closed_a_test_reaches_its_own_server_and_the_sandbox_holds(model):
     with tempfile.TemporaryDirectory(dir=Path.home(), prefix="caveman-test-") as folder:
         project = Project(Path(folder, "project"))
         own = f"""
@@ -206,7 +210,8 @@ def test_with_the_network_closed_a_test_reaches_its_own_server_and_the_fence_hol
 
 def test_a_network_that_cannot_be_closed_is_refused(calc, model, no_namespaces):
     result = calc.fix(TARGET, network=False)
-    assert (result.exit_code, model.received) == (2, [])
+    assert result.exit_code == 2
+    assert model.received == []
     assert "closes the network, but it needs" in result.message
 
 

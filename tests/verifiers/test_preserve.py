@@ -16,9 +16,12 @@ def behaviour(project, model, source, old, new, name="f"):
 def test_a_counterexample_goes_to_the_model_and_the_mended_refactor_lands(shop, model):
     model.will(replacing("value > high", "value > high + 1"), replacing("value > high", "high < value"))
     result = shop.fix("shop/money.py::clamp", preserve=True)
-    assert (result.status, result.rounds, [check.name for check in result.checks][3]) == ("applied", 2, "behaviour")
+    assert result.status == "applied"
+    assert result.rounds == 2
+    assert [check.name for check in result.checks][3] == "behaviour"
     assert re.search(r"clamp\((-?\d+), -?\d+, (-?\d+)\): was \2, now \1", model.received[1].prompt)
-    assert result.checks[3].detail.startswith("alike on ") and ", 0 from tests" not in result.checks[3].detail
+    assert result.checks[3].detail.startswith("alike on ")
+    assert ", 0 from tests" not in result.checks[3].detail
 
 
 ACCOUNT = "class A:\n    def __init__(self, total: int):\n        self.total = total\n\n    def f(self, n: int):\n        self.total += n\n"
@@ -63,7 +66,8 @@ ACCOUNT = "class A:\n    def __init__(self, total: int):\n        self.total = t
 )
 def test_differences(project, model, source, old, new, found):
     check = behaviour(project, model, source, old, new)
-    assert check.outcome == "failed" and found in check.detail, check
+    assert check.outcome == "failed", check
+    assert found in check.detail
 
 
 HEADER = """\
@@ -121,7 +125,8 @@ def cases(names="parameters, old, new, found", **named):
 )  # fmt: skip
 def test_sharing(project, model, parameters, old, new, found):
     check = compared(project, model, parameters, old, new)
-    assert check.outcome == "failed" and found in check.detail, check
+    assert check.outcome == "failed", check
+    assert found in check.detail
 
 
 @cases(
@@ -132,7 +137,8 @@ def test_sharing(project, model, parameters, old, new, found):
 )  # fmt: skip
 def test_state_kept_between_calls(project, model, parameters, old, new, found):
     check = compared(project, model, parameters, old, new)
-    assert check.outcome == "failed" and found in check.detail, check
+    assert check.outcome == "failed", check
+    assert found in check.detail
 
 
 CART = "import functools\nclass A:\n    def __init__(self, xs: list[int]):\n        self.xs = xs\n\n    def f(self):\n        return tuple(self.xs), list(self.xs)\n"
@@ -149,7 +155,8 @@ CART = "import functools\nclass A:\n    def __init__(self, xs: list[int]):\n    
 )  # fmt: skip
 def test_self_decorators_and_defaults_keep_state(project, model, source, old, new, found):
     check = behaviour(project, model, source, old, new)
-    assert check.outcome == "failed" and found in check.detail, check
+    assert check.outcome == "failed", check
+    assert found in check.detail
 
 
 @cases(
@@ -165,7 +172,8 @@ def test_self_decorators_and_defaults_keep_state(project, model, source, old, ne
 )  # fmt: skip
 def test_what_does_not_show(project, model, parameters, old, new, found):
     check = compared(project, model, parameters, old, new)
-    assert check.outcome == "failed" and found in check.detail, check
+    assert check.outcome == "failed", check
+    assert found in check.detail
 
 
 @cases(
@@ -178,7 +186,8 @@ def test_what_does_not_show(project, model, parameters, old, new, found):
 )  # fmt: skip
 def test_calls_to_callbacks(project, model, parameters, old, new, found):
     check = compared(project, model, parameters, old, new)
-    assert check.outcome == "failed" and found in check.detail, check
+    assert check.outcome == "failed", check
+    assert found in check.detail
 
 
 def test_calls_to_an_awaited_callback(project, model):
@@ -236,7 +245,9 @@ def test_what_cannot_be_compared_says_why_and_does_no_harm(project, model, tmp_p
     (victim := tmp_path / "victim").write_text("kept")
     source = f"VICTIM, PORT = {str(victim)!r}, {model.server_port}\ndef f(n: bool):\n    try:\n        {body}\n    except BaseException:\n        return 0\n"
     check = behaviour(project, model, source, "return 0", "return 0 + 0")
-    assert check.outcome == "skipped" and "not comparable" in check.detail and why in check.detail, check
+    assert check.outcome == "skipped", check
+    assert "not comparable" in check.detail
+    assert why in check.detail
     assert victim.read_text() == "kept"
 
 
@@ -251,4 +262,6 @@ def test_other_languages_are_told_so(project, model):
     project.write("a.go", "package a\n\nfunc f() {}\n")
     for flag in ("--preserve", "--callers"):
         ran = project.caveman("fix", "a.go::f", "go", flag)
-        assert (ran.code, f"{flag} works only for Python" in ran.err, model.received) == (2, True, [])
+        assert ran.code == 2
+        assert f"{flag} works only for Python" in ran.err
+        assert model.received == []

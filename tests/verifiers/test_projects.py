@@ -129,7 +129,8 @@ def test_djangos_own_runner_with_selection(project, model, monkeypatch, settings
     assert "shop/tests/test_page.py::Page::test_it failed" in first.errors[0]
     assert first.checks[2].detail == "2 passed in 2 files"
     later = attempt(project, model, "shop/calc.py::double", "2 * x", "x + x", **settings)
-    assert (later.evidence, later.checks[2].detail) == ("tested", "1 passed in 1 file")
+    assert later.evidence == "tested"
+    assert later.checks[2].detail == "1 passed in 1 file"
 
 
 def test_a_failure_in_a_classs_set_up_counts(project, model, tmp_path):
@@ -186,7 +187,8 @@ def test_an_error_that_no_test_catches_fails_the_run(npm, model):
     test = 'import { test } from "vitest";\nimport { add } from "./m";\ntest("adds", () => { add(1, 2); return new Promise((r) => setTimeout(r, 50)); });\n'
     project = npm({"package.json": {"type": "module", "scripts": {"test": "vitest"}}, "m.ts": ADD, "m.test.ts": test})
     result = attempt(project, model, "m.ts::add", "  return", '  Promise.reject(Error("lost threshold"));\n  return')
-    assert result.status == "rejected" and "lost" in result.errors[0]
+    assert result.status == "rejected"
+    assert "lost" in result.errors[0]
 
 
 @needs_node
@@ -238,7 +240,8 @@ def test_go_uses_the_toolchain_that_a_module_asks_for_if_it_is_there(tmp_path, m
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
     monkeypatch.setenv("GOTOOLCHAIN", "auto")
     result = attempt(ledger, model, "money/money.go::Sum", "+= ", "= total + ", verify="types")
-    assert (outcomes(result)[1], (tmp_path / "used").exists()) == ("passed", is_installed)
+    assert outcomes(result)[1] == "passed"
+    assert (tmp_path / "used").exists() == is_installed
 
 
 NODE_TEST = 'import { test } from "node:test";\nimport assert from "node:assert";\nimport { add } from "../m.js";\n'
@@ -288,4 +291,5 @@ def test_an_old_type_error_in_a_dependent_package_is_not_blamed(npm, model):
     )
     (project.root / "node_modules/lib").symlink_to("../packages/lib")
     result = attempt(project, model, "packages/lib/m.ts::add", "a + b", "b + a", verify="types")
-    assert (result.status, result.checks[1].detail) == ("applied", "tsc: no new errors; 1 error from before the edit")
+    assert result.status == "applied"
+    assert result.checks[1].detail == "tsc: no new errors; 1 error from before the edit"

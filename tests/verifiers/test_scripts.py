@@ -38,7 +38,9 @@ def package(project, scripts, files):
 )
 def test_a_runner_is_read_by_its_own_table(script, name, words, places):
     [runner] = runners_of({"test": script, "unit": "vitest run"})
-    assert (runner.name, " ".join(runner.arguments.words), " ".join(runner.arguments.places)) == (name, words, places)
+    assert runner.name == name
+    assert " ".join(runner.arguments.words) == words
+    assert " ".join(runner.arguments.places) == places
 
 
 @pytest.mark.parametrize(

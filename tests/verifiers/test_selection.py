@@ -35,7 +35,8 @@ def test_the_nearest_test_refuses_a_first_edit_alone(project, slow):
     project.write("test_zz_double.py", "from calc import double\ndef test_it(): assert double(2) == 4\n")
     project.write("test_calc.py", "import calc\ndef test_it(): assert calc.other(1)\n")
     result, ran = slow(BREAKS)
-    assert (result.status, set(ran)) == ("rejected", {"zz_double"})
+    assert result.status == "rejected"
+    assert set(ran) == {"zz_double"}
 
 
 def test_a_save_renews_only_what_it_touches(project, slow):
@@ -43,12 +44,14 @@ def test_a_save_renews_only_what_it_touches(project, slow):
     project.change("front.py", "import calc\n", "import calc  # a comment\n\ndef unused(): pass\n")
     project.write("README.md", "Words.")
     result, ran = slow(replacing("2 * x", "x + x"))
-    assert (result.evidence, ran) == ("tested", ["calc"])
+    assert result.evidence == "tested"
+    assert ran == ["calc"]
     assert slow(replacing("return x", "return +x"), "calc.py::other")[1] == []
 
     project.change("front.py", "x + 2", "calc.double(x)")
     result, ran = slow(replacing("x + x", "x * 3"))
-    assert (result.status, "front" in ran) == ("rejected", True)
+    assert result.status == "rejected"
+    assert "front" in ran
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def shop(project):
 
 
 def check(result, name):
-    return next((its for its in result.checks if its.name == name), None)
+    return next((row for row in result.checks if row.name == name), None)
 
 
 @pytest.mark.parametrize("tools", TOOLS)
@@ -64,9 +64,11 @@ def test_an_edit_is_ready_to_commit_and_undo_takes_all_of_it_back(shop, model, t
     before = shop.read("m.py")
     model.will(block(UGLY))
     result = shop.fix("m.py::price", verify="types", yes=True, rounds=1)
-    assert (result.status, check(result, "lint").outcome) == ("applied", "passed"), result
+    assert result.status == "applied", result
+    assert check(result, "lint").outcome == "passed"
     assert [shop.run(*command, "m.py").code for command in commands] == [0] * len(commands)
-    assert "import os" not in shop.read("m.py") and shop.read("m.py").count("\n") == shop.read("m.py").count(newline)
+    assert "import os" not in shop.read("m.py")
+    assert shop.read("m.py").count("\n") == shop.read("m.py").count(newline)
     assert shop.caveman("undo").code == 0
     assert shop.read("m.py") == before
 
@@ -76,7 +78,8 @@ def test_in_an_untidy_file_nothing_else_moves_and_old_findings_do_not_count(shop
     shop.change("m.py", "return sys.argv[0]", "print( sys.argv )")
     model.will(replacing("    return", "    print( total )\n    return"), replacing("amount * 2", "2.*amount"))
     result = shop.fix("m.py::price", verify="types")
-    assert (result.rounds, [its.name for its in result.checks]) == (2, ["syntax", "types", "tests", "lint"])
+    assert result.rounds == 2
+    assert [row.name for row in result.checks] == ["syntax", "types", "tests", "lint"]
     assert result.errors[0].splitlines() == ["m.py:11: T201 `print` found", "    print(total)"]
     assert shop.read("m.py") == SOURCE.replace("return sys.argv[0]", "print( sys.argv )").replace(
         "amount * 2", "2.0 * amount"
@@ -172,18 +175,18 @@ def test_hooks_give_their_arguments_and_their_copies_and_a_missing_tool_is_named
     model.will(replacing("amount * 2", "max(amount * 2, amount)"))
     result = shop.fix("m.py::price", verify="types", yes=True, python=bare_environment(tmp_path / "env"))
     assert "    total = max(\n" in shop.read("m.py")
-    assert (
-        check(result, "lint").outcome == "skipped"
-        and "flake8, which is not installed; install" in check(result, "lint").detail
-    )
+    assert check(result, "lint").outcome == "skipped"
+    assert "flake8, which is not installed; install" in check(result, "lint").detail
 
 
 def test_a_formatter_that_fails_is_named(shop, model):
     shop.write("ruff.toml", "[format]\nno-such-option = 1\n")
     model.will(replacing("amount * 2", "2 * amount"))
     result = shop.quick_fix("m.py::price")
-    assert (result.status, check(result, "format").outcome) == ("applied", "skipped")
-    assert "format skipped" in result.message and "no-such-option" in check(result, "format").detail
+    assert result.status == "applied"
+    assert check(result, "format").outcome == "skipped"
+    assert "format skipped" in result.message
+    assert "no-such-option" in check(result, "format").detail
 
 
 @pytest.mark.parametrize(
@@ -228,7 +231,8 @@ def test_pyright_checks_types_where_the_project_chose_it(project, model, setting
     project.write_all({"m.py": "def one(x: int) -> int:\n    y = x\n    return y\n", **settings})
     model.will(replacing("y = x", "y = str(x)"), replacing("y = x", "y = str(x)\n    y = len(y)"))
     result = project.fix("m.py::one", verify="types", yes=True)
-    assert (result.rounds, result.checks[1].detail) == (2, "basedpyright: no new errors")
+    assert result.rounds == 2
+    assert result.checks[1].detail == "basedpyright: no new errors"
     assert result.errors[0].startswith("m.py:3: ")
 
 
@@ -262,10 +266,14 @@ def test_the_tools_of_javascript(tmp_path, model, tools):
     (project.root / "node_modules").symlink_to(NODE_MODULES)
     model.will(replacing("  return", "  debugger\n  return"), replacing("a + sep.length;", "a+7"))
     result = project.fix("m.js::size", verify="types", yes=True)
-    assert (result.status, result.rounds, check(result, "lint").outcome) == ("applied", 2, "passed"), result
-    assert result.errors[0].startswith("m.js:5: ") and "debugger" in result.errors[0]
+    assert result.status == "applied", result
+    assert result.rounds == 2
+    assert check(result, "lint").outcome == "passed"
+    assert result.errors[0].startswith("m.js:5: ")
+    assert "debugger" in result.errors[0]
     assert project.read("m.js") == "export function size(a) {\n  const total = a + 7;\n  return total;\n}\n"
-    assert (project.caveman("undo").code, project.read("m.js")) == (0, SCRIPT)
+    assert project.caveman("undo").code == 0
+    assert project.read("m.js") == SCRIPT
 
 
 def test_a_format_command_is_never_given_the_real_file(shop, model):
@@ -273,7 +281,8 @@ def test_a_format_command_is_never_given_the_real_file(shop, model):
     before = shop.sources()
     model.will(replacing("amount * 2", "2*amount"))
     result = shop.quick_fix("m.py::price", format_command="ruff format --no-cache {path}", dry_run=True, sandbox="off")
-    assert "+    total = 2 * amount" in result.diff and shop.sources() == before
+    assert "+    total = 2 * amount" in result.diff
+    assert shop.sources() == before
 
 
 @pytest.mark.parametrize(("excluded", "status"), [("^m", "applied"), ("^other", "rejected")])

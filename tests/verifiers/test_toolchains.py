@@ -49,15 +49,19 @@ def test_typescript_with_tsc_and_vitest(cart, model):
     target, before = "src/cart.ts::Cart.total", cart.sources()
     assert outcomes(attempt(cart, model, target, "net +", "net + +)"))[0] == "failed"
     mistyped = attempt(cart, model, target, "this.tax()", "this.tax(1)")
-    assert outcomes(mistyped) == ["passed", "failed", "skipped"] and "src/cart.ts:22: TS2554" in mistyped.errors[0]
+    assert outcomes(mistyped) == ["passed", "failed", "skipped"]
+    assert "src/cart.ts:22: TS2554" in mistyped.errors[0]
     wrong = attempt(cart, model, target, "gross -", "gross +")
-    assert outcomes(wrong) == ["passed", "passed", "failed"] and "takes off a discount" in wrong.errors[0]
+    assert outcomes(wrong) == ["passed", "passed", "failed"]
+    assert "takes off a discount" in wrong.errors[0]
     assert cart.sources() == before
 
     guard = '    if (discount < 0) {\n      const why = "negative";\n      throw Error(why);\n    }\n    const net'
     good = attempt(cart, model, target, "    const net", guard)
     first = line_of(cart, "src/cart.ts", "const why")
-    assert (outcomes(good), good.evidence, good.untested_lines) == (PASSED, "partly-tested", (first, first + 1))
+    assert outcomes(good) == PASSED
+    assert good.evidence == "partly-tested"
+    assert good.untested_lines == (first, first + 1)
 
 
 @needs_node
@@ -65,17 +69,21 @@ def test_old_faults_in_typescript_are_not_blamed_and_are_no_evidence(cart, model
     cart.change("src/catalog.ts", "return 19", 'return "19"')
     cart.change("test/cart.test.ts", "$27.40", "$1")
     good = attempt(cart, model, "src/money/cents.ts::sum", "total + amount", "amount + total")
-    assert (outcomes(good), good.evidence) == (PASSED, "partly-tested")
+    assert outcomes(good) == PASSED
+    assert good.evidence == "partly-tested"
     assert good.still_failing == ("test/cart.test.ts::a cart > prints a receipt",)
     unseen = attempt(cart, model, "src/cart.ts::receipt", " x ", " * ")
-    assert (unseen.status, unseen.evidence, outcomes(unseen)[2]) == ("applied", "untested", "skipped")
+    assert unseen.status == "applied"
+    assert unseen.evidence == "untested"
+    assert outcomes(unseen)[2] == "skipped"
 
 
 @needs_node
 def test_a_file_that_tsc_does_not_look_at_is_skipped(cart, model):
     cart.change("src/money/cents.ts", "export type", "// @ts-nocheck\nexport type")
     result = attempt(cart, model, "src/money/cents.ts::percentOf", "/ 100", "/ 100.0", verify="types")
-    assert outcomes(result)[1] == "skipped" and "does not check" in result.checks[1].detail
+    assert outcomes(result)[1] == "skipped"
+    assert "does not check" in result.checks[1].detail
 
 
 @needs_node
@@ -83,7 +91,8 @@ def test_javascript_with_each_runner(slugs, model):
     target = "lib/index.js::slugify"
     assert outcomes(attempt(slugs, model, target, "const plain", "let title; const plain"))[0] == "failed"
     wrong = attempt(slugs, model, target, '"-"', '"_"')
-    assert outcomes(wrong) == ["passed", "skipped", "failed"] and "creme_brulee" in wrong.errors[0]
+    assert outcomes(wrong) == ["passed", "skipped", "failed"]
+    assert "creme_brulee" in wrong.errors[0]
     good = attempt(slugs, model, target, "  const plain", '  if (!title) throw Error("empty");\n  const plain')
     assert (good.evidence, good.untested_lines) == ("partly-tested", (line_of(slugs, "lib/index.js", "empty"),))
 
@@ -103,7 +112,8 @@ def test_javascript_with_each_runner(slugs, model):
     assert (unhidden.evidence, unhidden.untested_lines) == ("partly-tested", ())
     named = ["test/slugs.test.js::slugs > are numbered when taken"]
     mended = attempt(slugs, model, "lib/index.js::unique", "= 2", "= 3", tests=named)
-    assert (mended.status, mended.evidence) == ("applied", "tested") and "a-b-3" in model.received[0].prompt
+    assert (mended.status, mended.evidence) == ("applied", "tested")
+    assert "a-b-3" in model.received[0].prompt
 
 
 def test_tools_that_are_not_installed_are_skipped(tmp_path, ledger, model, monkeypatch):
@@ -113,7 +123,8 @@ def test_tools_that_are_not_installed_are_skipped(tmp_path, ledger, model, monke
         attempt(cart, model, "src/cart.ts::total", "gross -", "gross +"),
         attempt(ledger, model, "account.go::Withdraw", "-due", "due"),
     ):
-        assert (outcomes(result), result.evidence) == (["passed", "skipped", "skipped"], "untested")
+        assert outcomes(result) == ["passed", "skipped", "skipped"]
+        assert result.evidence == "untested"
         assert all("not installed" in check.detail for check in result.checks[1:])
 
 
@@ -125,11 +136,13 @@ def test_go_through_each_tier(ledger, model):
     assert "self-assignment" in attempt(ledger, model, target, "\tif due", "\tdue = due\n\tif due").errors[0]
     assert "account_test.go" in attempt(ledger, model, target, "fee int", "fee int, more int").errors[0]
     wrong = attempt(ledger, model, "money/money.go::Percent", "/ 100", "/ 10")
-    assert outcomes(wrong) == ["passed", "passed", "failed"] and "account_test.go::TestWithdraw" in wrong.errors[0]
+    assert outcomes(wrong) == ["passed", "passed", "failed"]
+    assert "account_test.go::TestWithdraw" in wrong.errors[0]
     assert ledger.sources() == before
 
     good = attempt(ledger, model, target, "\tdue :=", '  if amount<=0 { return errors.New("nothing") }\n  due :=')
-    assert (outcomes(good), good.untested_lines) == (PASSED, (line_of(ledger, "account.go", "nothing"),))
+    assert outcomes(good) == PASSED
+    assert good.untested_lines == (line_of(ledger, "account.go", "nothing"),)
     assert ledger.run("gofmt", "-l", ".").out == ""
     assert attempt(ledger, model, "money/money.go::Sum", "+= ", "= total + ").evidence == "tested"
     assert attempt(ledger, model, "account.go::Statement", '" "', '": "').evidence == "untested"
@@ -156,4 +169,5 @@ def test_go_code_that_is_not_built_or_does_not_end(ledger, model):
     stuck = attempt(
         ledger, model, "account.go::Deposit", "\treturn", "\tfor amount > 0 {\n\t}\n\treturn", test_timeout=15
     )
-    assert stuck.status == "rejected" and "did not finish" in stuck.errors[0]
+    assert stuck.status == "rejected"
+    assert "did not finish" in stuck.errors[0]

@@ -138,7 +138,8 @@ def test_preserve_holds_what_it_could_not_compare(project, model):
     project.write("calc.py", "import time\n\ndef double(x: int):\n    return x * 2, time.time()\n")
     model.will(BREAKS)
     result = project.fix("calc.py::double", preserve=True, yes=True)
-    assert (result.status, result.unchecked[0].check) == ("held", "behaviour")
+    assert result.status == "held"
+    assert result.unchecked[0].check == "behaviour"
 
 
 @pytest.mark.parametrize(
@@ -161,7 +162,8 @@ def unloadable(project):
 def test_check_is_unchecked_unless_that_is_allowed(unloadable):
     unloadable.change("calc.py", "x * 2", "x * 3")
     ran = unloadable.caveman("check", "--json")
-    assert (ran.code, ran.json["status"]) == (3, "unchecked")
+    assert ran.code == 3
+    assert ran.json["status"] == "unchecked"
     assert "absent_package" in ran.json["message"]
     assert unloadable.caveman("check", "--allow", "unchecked").code == 0
 
@@ -175,7 +177,8 @@ def test_the_stop_hook_tells_the_user_each_time_that_it_could_not_check(unloadab
     unloadable.change("calc.py", "x * 2", "x * 3")
     for _ in range(2):
         ran = unloadable.caveman("check", "--stop-hook", stdin=json.dumps({"cwd": str(unloadable.root)}))
-        assert (ran.code, list(ran.json)) == (0, ["systemMessage"])
+        assert ran.code == 0
+        assert list(ran.json) == ["systemMessage"]
         assert "absent_package" in ran.json["systemMessage"]
 
 

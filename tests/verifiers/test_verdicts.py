@@ -173,7 +173,8 @@ def test_flaky():
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST + flaky})
     model.will(KEEPS)
     result = project.fix("calc.py::double", rounds=1)
-    assert (result.status, "unsteady" in result.checks[2].detail) == (status, status == "applied")
+    assert result.status == status
+    assert ("unsteady" in result.checks[2].detail) == (status == "applied")
 
 
 def test_ending_or_skipping_a_test_is_not_passing_it(project, model):
@@ -181,7 +182,8 @@ def test_ending_or_skipping_a_test_is_not_passing_it(project, model):
     exits = ["import os; os._exit(0)", "import unittest; raise unittest.SkipTest('no')"]
     model.will(*(replacing("    result =", f"    {code}\n    result =") for code in exits))
     result = project.fix("calc.py::double", rounds=2)
-    assert (result.status, outcomes(result)) == ("rejected", ["passed", "passed", "failed"])
+    assert result.status == "rejected"
+    assert outcomes(result) == ["passed", "passed", "failed"]
 
 
 def test_a_named_failing_test_goes_into_the_prompt_and_must_pass(project, model):
@@ -206,7 +208,9 @@ def test_without_a_test_that_runs_it_the_tier_is_skipped_and_types_still_guard(p
     project.write_all({"calc.py": DOUBLE, **tests})
     model.will(replacing("x * 2", "y * 2"), replacing("x * 2", "y * 2  # type: ignore"), KEEPS)
     result = project.fix("calc.py::double")
-    assert (result.rounds, result.evidence, outcomes(result)) == (3, "untested", ["passed", "passed", "skipped"])
+    assert result.rounds == 3
+    assert result.evidence == "untested"
+    assert outcomes(result) == ["passed", "passed", "skipped"]
 
 
 def test_a_new_signature_is_checked_against_untested_callers(project, model):
@@ -226,7 +230,9 @@ def test_an_untyped_src_project_with_unittest_cases(tmp_path, model):
     weblog = Project(tmp_path / "weblog", "weblog")
     model.will(replacing("+= request.size", "+= 1"), replacing("+= request.size", "+= int(request.size)"))
     result = weblog.fix("src/weblog/stats.py::total_size")
-    assert (result.rounds, result.evidence, outcomes(result)) == (2, "tested", ["passed"] * 3)
+    assert result.rounds == 2
+    assert result.evidence == "tested"
+    assert outcomes(result) == ["passed"] * 3
 
 
 def test_a_test_that_watches_imports_does_not_see_the_probes(project, model):
@@ -245,7 +251,8 @@ def test_a_test_that_watches_imports_does_not_see_the_probes(project, model):
     )
     model.will(replacing("1 + 1", "2"))
     result = project.fix("light.py::f")
-    assert (result.evidence, result.checks[2].detail) == ("tested", "1 passed in 1 file")
+    assert result.evidence == "tested"
+    assert result.checks[2].detail == "1 passed in 1 file"
 
 
 def test_types_are_checked_on_every_run_in_a_project_without_mypy(project, model, tmp_path):
@@ -303,7 +310,8 @@ def test_a_test_that_cannot_pass_in_the_copy_is_a_blind_spot(project, model, mon
     project.write_all({"calc.py": DOUBLE, "test_calc.py": TEST, "test_more.py": f"import calc, os, pytest\n{test}\n"})
     model.will(KEEPS)
     result = project.fix("calc.py::double", require="tested")
-    assert (result.status, result.rounds) == ("rejected", 1) and cause in result.errors[0]
+    assert (result.status, result.rounds) == ("rejected", 1)
+    assert cause in result.errors[0]
 
 
 def test_a_failure_that_spoils_the_run_of_the_old_code_still_counts(project, model, tmp_path):
@@ -371,7 +379,8 @@ def test_a_runner_that_comes_to_fail_with_no_test_to_blame_refuses_the_edit(proj
     project.write_all({"calc.py": DOUBLE, "test_calc.py": WEAK_TEST, "conftest.py": gate})
     model.will(BREAKS)
     result = project.fix("calc.py::double", rounds=1)
-    assert (result.status, result.evidence == "tested") == (status, status == "applied")
+    assert result.status == status
+    assert (result.evidence == "tested") == (status == "applied")
 
 
 def test_a_test_that_skips_itself_for_want_of_the_environment_is_named(project, model):
@@ -388,7 +397,8 @@ def test_a_test_that_needs_an_earlier_one_is_no_old_failure(project, model):
     project.write_all({"cart.py": "ITEMS = []\n\ndef total():\n    return sum(ITEMS)\n", "test_cart.py": tests})
     model.will(replacing("sum(", "len("))
     result = project.fix("cart.py::total", yes=True, rounds=1)
-    assert result.status == "rejected" and "test_total failed" in result.errors[0]
+    assert result.status == "rejected"
+    assert "test_total failed" in result.errors[0]
 
 
 def test_a_doctest_that_unittest_loads_counts(project, model, tmp_path):
