@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
 
+from caveman_refactor.command.command import Command
+
 from benchmarks.common import FIXTURES
-from caveman_refactor.events import Unattended
 from caveman_refactor.job import Job
-from caveman_refactor.project import Project
 from indexer.index.lookup import find_target
 
 _JUDGE = """
@@ -38,13 +38,13 @@ class Errand:
     solution: Sequence[str]
     bug: Sequence[str] = ("", "")
 
-    def set_up(self, folder: Path) -> tuple[Project, Job]:
+    def set_up(self, folder: Path) -> tuple[Command, Job]:
         fixture, _, target = self.target.partition("/")
         root = shutil.copytree(FIXTURES / fixture, folder / fixture)
         file = root / target.partition("::")[0]
         file.write_text(file.read_text().replace(*self.bug, 1))
-        project = Project.open(root, {"python": sys.executable}, Unattended())
-        return project, Job(target, self.instruction, (find_target(project.codebase, target, root)[1],))
+        command = Command.open(root, {"python": sys.executable})
+        return command, Job(target, self.instruction, (find_target(command.codebase, target, root)[1],))
 
     def is_solved(self, root: Path, task: Job) -> bool:
         """The hidden test passes, and so does the project's own suite."""

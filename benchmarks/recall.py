@@ -10,9 +10,8 @@ from collections.abc import Iterator
 import jedi
 
 from benchmarks.common import release, table
-from caveman_refactor.events import Unattended
 from caveman_refactor.llm.tokens import estimate
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.prompt.context import Context
 from indexer.source import Source
 from indexer.source.target import Target
@@ -20,7 +19,7 @@ from indexer.source.target import Target
 SAMPLES = {"click": ("src/click", 67), "rich": ("rich", 67), "django": ("django", 66)}
 
 
-def callees(project: Project, source: Source, function: Target) -> Iterator[set[tuple[str, str]]]:
+def callees(project: Command, source: Source, function: Target) -> Iterator[set[tuple[str, str]]]:
     """For each call, the path and name of each definition in the project that jedi says it may mean."""
     folders = [str(project.root / "src"), str(project.root)]
     script = jedi.Script(
@@ -43,7 +42,7 @@ def callees(project: Project, source: Source, function: Target) -> Iterator[set[
             }
 
 
-def count(project: Project, source: Source, function: Target) -> Counter[str]:
+def count(project: Command, source: Source, function: Target) -> Counter[str]:
     symbols = [
         s for s in Context.gather(project, {source.path: source}, [function], "change it").symbols if s.kind != "import"
     ]
@@ -66,7 +65,7 @@ def count(project: Project, source: Source, function: Target) -> Counter[str]:
 def main() -> None:
     totals = {}
     for name, (package, size) in SAMPLES.items():
-        project = Project.open(release(name), {}, Unattended())
+        project = Command.open(release(name), {})
         paths = sorted(file.relative_to(project.root).as_posix() for file in (project.root / package).rglob("*.py"))
         sources = map(project.codebase.read, paths)
         functions = [(source, function) for source in sources for function in project.codebase.functions(source)]

@@ -14,7 +14,7 @@ from caveman_refactor.errors import EXPECTED, UsageError
 from caveman_refactor.events import Unattended
 from caveman_refactor.job import Job, require_instruction
 from caveman_refactor.llm.choose import open_models
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.result import Result, failed_with
 from caveman_refactor.store.journal import Run
 from caveman_refactor.store.writer import Writer, open_writer
@@ -64,30 +64,30 @@ def fix(
             tests=tests,
             include=include,
         )
-        project = Project.open(Path(cwd), settings, observer)
+        command = Command.open(Path(cwd), settings, observer, options)
     except EXPECTED as error:
         return failed_with(error, target)
     try:
-        result = fix_in(project, options, target, instruction)
+        result = fix_in(command, target, instruction)
     except EXPECTED as error:
         result = failed_with(error, target)
-    return project.redactor.within(replace(result, notes=(*result.notes, *observer.warnings)))
+    return command.redactor.within(replace(result, notes=(*result.notes, *observer.warnings)))
 
 
-def fix_in(project: Project, options: Options, typed: str, instruction: str) -> Result:
-    seen, targets = find_targets(project, typed, options)
+def fix_in(command: Command, typed: str, instruction: str) -> Result:
+    seen, targets = find_targets(command, typed)
     require_instruction(instruction)
     job = Job(typed, instruction, tuple(targets))
     new_name = "" if targets[1:] else name_asked_for(job)
     if new_name:
-        options = replace(options, preserve=False)  # the function's code stays as it is
+        command = command.with_options(preserve=False)  # the function's code stays as it is
     with ExitStack() as stack:
-        writer = stack.enter_context(open_writer(project))
-        session = stack.enter_context(open_session(project, writer, options, seen))
+        writer = stack.enter_context(open_writer(command))
+        session = stack.enter_context(open_session(command, writer, seen))
         if new_name:
             return run(session, Rename(session, job, seen[job.target.path], new_name))
-        models = stack.enter_context(open_models(project))
-        if options.callers:
+        models = stack.enter_context(open_models(command))
+        if command.options.callers:
             from caveman_refactor.tasks.callers import WithCallers
 
             code: Task = WithCallers(session, job, seen[job.target.path], models)
@@ -97,13 +97,14 @@ def fix_in(project: Project, options: Options, typed: str, instruction: str) -> 
         return run(session, code, steps_for_tests(session, code, models))
 
 
-def apply(project: Project, writer: Writer, options: Options, past: Run) -> Result:
+def apply(command: Command, writer: Writer, past: Run) -> Result:
     """Verify and write the change that a run left behind. Naming it is a yes to what it was held for."""
     if not (past.proposal and past.definition):
         raise UsageError(f"Run {past.id} has no edit of its own to apply.")
-    options = replace(carried_on(options, past.proposal), yes=True, is_reviewed=True)
+    command = carried_on(command, past.proposal).with_options(yes=True, is_reviewed=True)
     if past.result.get("unchecked"):  # one who was only told of the gate is still owed the checks
-        options = replace(options, allow=[*options.allow, UNCHECKED])
+        command = command.with_options(allow=[*command.options.allow, UNCHECKED])
+    options = command.options
     proposal = replace(past.proposal, allow=options.allow, preserve=options.preserve)
     if past.result.get("checks") and (past.result.get("proof") or {}).get("outcome") == "unproven":
         proposal = replace(proposal, prove=False)  # the user has been told, and wants it all the same
@@ -111,5 +112,5 @@ def apply(project: Project, writer: Writer, options: Options, past: Run) -> Resu
         require_one_function("--preserve", [part.target for part in proposal.parts])
     job = Job(past.target, past.instruction, (past.definition,))
     task = Given(job, proposal, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
-    with open_session(project, writer, options, {part.target.path for part in proposal.parts}) as session:
+    with open_session(command, writer, {part.target.path for part in proposal.parts}) as session:
         return run(session, task, [Sifting(session, proposal)])

@@ -40,12 +40,12 @@ _IDLE_OPTION = re.compile("-[qvxs]+|--tb=.*")  # of a test runner; the report is
 _SHELL = re.compile(r"&&?|\|\|?|;|\d?>>?(&\d)?|<")
 
 
-def run(toolbox: Toolbox, command: str, permits: Callable[[str], bool]) -> str:
+def run(toolbox: Toolbox, typed: str, permits: Callable[[str], bool]) -> str:
     try:
-        words = shlex.split(command)
+        words = shlex.split(typed)
     except ValueError as error:
         raise UsageError(f"Cannot read the command: {error}.") from None
-    if not words or "\0" in command or any(_SHELL.fullmatch(word) for word in words):
+    if not words or "\0" in typed or any(_SHELL.fullmatch(word) for word in words):
         raise UsageError("There is no shell: give one command, without pipes or redirection.")
     if (report := _as_tests(toolbox, words)) is not None:
         return report
@@ -53,10 +53,10 @@ def run(toolbox: Toolbox, command: str, permits: Callable[[str], bool]) -> str:
     if not argv and not permits(shlex.join(words)):
         raise UsageError(f"Refused. {_why_refused(words)}")
     try:
-        project = toolbox.project
+        command = toolbox.command
         # These are not checks: the user has listed or allowed each, to work in the project itself.
-        runner = Runner(project.settings.secrets, lambda: project.observer.is_cancelled, NoSandbox())
-        done = runner.run(argv or words, project.root, SECONDS)
+        runner = Runner(command.settings.secrets, lambda: command.observer.is_cancelled, NoSandbox())
+        done = runner.run(argv or words, command.root, SECONDS)
     except Unavailable as error:
         raise UsageError(str(error)) from None
     if done.timed_out:
@@ -113,22 +113,23 @@ def _any_case(pattern: str) -> str:
 
 def _as_tests(toolbox: Toolbox, words: Sequence[str]) -> str | None:
     """Through the verifier, which runs them in the copy and reports only what failed."""
-    project, command = toolbox.project, shlex.join(word for word in words if not _IDLE_OPTION.fullmatch(word))
+    command, typed = toolbox.command, shlex.join(word for word in words if not _IDLE_OPTION.fullmatch(word))
     runners = list(_TEST_RUNNERS.items())
-    if project.settings.test_command:
-        runners.append((".py", re.escape(shlex.join(project.settings.test_command))))
+    if command.settings.test_command:
+        runners.append((".py", re.escape(shlex.join(command.settings.test_command))))
     for suffix, runner in runners:
-        if match := re.fullmatch(rf"(?:{runner})(?P<tests>( [^- ]\S*)*)", command):
+        if match := re.fullmatch(rf"(?:{runner})(?P<tests>( [^- ]\S*)*)", typed):
             tests = [
                 test for test in shlex.split(match["tests"]) if toolbox.paths.readable(test.partition("::")[0]) != "."
             ]
-            return failure_of(toolbox, tests, suffix, project.settings.test_timeout or SECONDS) or "No test fails."
+            return failure_of(toolbox, tests, suffix, command.settings.test_timeout or SECONDS) or "No test fails."
     return None
 
 
 def failure_of(toolbox: Toolbox, tests: Sequence[str], suffix: str, timeout: float | None) -> str:
     """Run these tests, or else all of the language with this suffix. Empty if none fails."""
-    project = replace(toolbox.project, settings=replace(toolbox.project.settings, verify="tests", test_timeout=timeout))
-    with open_session(project, toolbox.writer, Options(dry_run=True, tests=tests), [f"_{suffix}"]) as session:
+    command = replace(toolbox.command, options=Options(dry_run=True, tests=tests))
+    command = command.with_settings(verify="tests", test_timeout=timeout)
+    with open_session(command, toolbox.writer, [f"_{suffix}"]) as session:
         failure = session.failing if tests else session.run_tests()
         return failure.detail if failure else ""

@@ -9,7 +9,7 @@ from typing import Literal
 from caveman_refactor.agent.actions import MOST_ACTIONS, SYSTEM
 from caveman_refactor.errors import UsageError
 from caveman_refactor.llm import Completion, Message
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.result import Usage
 from caveman_refactor.store.journal import new_id
 
@@ -26,7 +26,7 @@ class Entry:
 
 @dataclass
 class Conversation:
-    project: Project
+    command: Command
     entries: list[Entry] = field(default_factory=list)
     read: list[str] = field(default_factory=list)  # files that the model has seen
     usage: Usage = Usage()
@@ -35,9 +35,9 @@ class Conversation:
     batch: str = ""
 
     @classmethod
-    def resumed(cls, project: Project) -> "Conversation":
+    def resumed(cls, command: Command) -> "Conversation":
         try:
-            saved = json.loads((project.state / "agent.json").read_bytes())
+            saved = json.loads((command.state / "agent.json").read_bytes())
         except FileNotFoundError:
             raise UsageError("There is no conversation to resume in this project.") from None
         except ValueError:
@@ -45,7 +45,7 @@ class Conversation:
         if saved.pop("format") > FORMAT:
             raise UsageError(".caveman/agent.json is from a newer caveman. Upgrade.")
         entries = [Entry(**entry) for entry in saved.pop("entries")]
-        return cls(project, entries, usage=Usage(**saved.pop("usage")), **saved)
+        return cls(command, entries, usage=Usage(**saved.pop("usage")), **saved)
 
     def begin(self, task: str, files: str) -> None:
         self.task, self.run, self.batch = task, new_id(), new_id()
@@ -67,21 +67,21 @@ class Conversation:
         results = [number for number, entry in enumerate(self.entries) if entry.kind == "result"]
         recent = results[-MOST_ACTIONS - 1] if len(results) > MOST_ACTIONS else -1
         parts = [(entry.kind == "reply", _text(entry, number > recent)) for number, entry in enumerate(self.entries)]
-        rules = f"\nHouse rules: {conventions}" if (conventions := self.project.settings.conventions) else ""
+        rules = f"\nHouse rules: {conventions}" if (conventions := self.command.settings.conventions) else ""
         return [Message("system", SYSTEM + rules)] + [
             Message("assistant" if is_reply else "user", "\n\n".join(text for _, text in group))
             for is_reply, group in groupby(parts, key=lambda part: part[0])
         ]
 
     def _add(self, entry: Entry) -> None:
-        self.entries.append(self.project.redactor.within(entry))
+        self.entries.append(self.command.redactor.within(entry))
         self._save()
 
     def _save(self) -> None:
-        saved = {name: value for name, value in vars(self).items() if name != "project"} | {"format": FORMAT}
-        draft = self.project.state / f"agent-{new_id()}.tmp"
-        draft.write_text(json.dumps(self.project.redactor.within(saved), default=asdict))
-        draft.replace(self.project.state / "agent.json")
+        saved = {name: value for name, value in vars(self).items() if name != "command"} | {"format": FORMAT}
+        draft = self.command.state / f"agent-{new_id()}.tmp"
+        draft.write_text(json.dumps(self.command.redactor.within(saved), default=asdict))
+        draft.replace(self.command.state / "agent.json")
 
 
 def _text(entry: Entry, is_recent: bool) -> str:

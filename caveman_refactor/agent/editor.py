@@ -36,8 +36,8 @@ class Editor:
     """Each edit builds on those before it. Any method may raise one of errors.EXPECTED, and then nothing is written."""
 
     def __init__(self, toolbox: Toolbox, instruction: str) -> None:
-        self._toolbox, self._instruction, self._codebase = toolbox, instruction, toolbox.project.codebase
-        self._bundle = Bundle(self._codebase, allowed_by(toolbox.options.allow))
+        self._toolbox, self._instruction, self._codebase = toolbox, instruction, toolbox.command.codebase
+        self._bundle = Bundle(self._codebase, allowed_by(toolbox.command.options.allow))
 
     def replace_definition(self, typed: str, code: str, is_new: bool = False) -> None:
         toolbox = self._toolbox
@@ -86,17 +86,17 @@ class Editor:
 
     def submit(self, prove: bool | None = None) -> Result:
         """Without a word on `prove`, the setting holds."""
-        toolbox, options, (code, tests) = self._toolbox, self._toolbox.options, self._bundle.code_and_tests()
+        toolbox, options, (code, tests) = self._toolbox, self._toolbox.command.options, self._bundle.code_and_tests()
         if not code:
             raise UsageError("The change has no parts.")
         if options.preserve:
             require_one_function("preserve", [part.target for part in code])
         can_be_proven = is_source(code[0].target.path) and not all(is_test(part.target.path) for part in code)
-        prove = can_be_proven and (toolbox.project.settings.prove if prove is None else prove)
+        prove = can_be_proven and (toolbox.command.settings.prove if prove is None else prove)
         proposal = Proposal(code, options.allow, options.preserve, self._bundle.seen, tests=tests, prove=prove)
         proposal = replace(proposal, is_by_small_model=toolbox.serves_small_model)
         paths = [part.target.path for part in proposal.all_parts]
-        with open_session(toolbox.project, toolbox.writer, options, paths, toolbox.batch) as session:
+        with open_session(toolbox.command, toolbox.writer, paths, toolbox.batch) as session:
             job = Job(self._bundle.typed, self._instruction, (code[0].target,))
             return run(session, Given(job, proposal, notes=list(self._bundle.weakenings(code))))
 

@@ -41,12 +41,12 @@ class Agent:
         self.conversation.begin(task, self.toolbox.list_dir("."))
         journal, state = self.toolbox.writer.journal, self.conversation
         journal.begin(state.run, state.batch, Job("(agent)", task))
-        if tests := self.toolbox.options.tests:
+        if tests := self.toolbox.command.options.tests:
             state.observe(f"must pass: {' '.join(tests)}", self._failure_of_named_tests() or "That passes now.")
 
     def work(self) -> Iterator[Observation | Ending]:
         """Each step as it happens, and last the ending. Raises EndpointError."""
-        settings, state = self.toolbox.project.settings, self.conversation
+        settings, state = self.toolbox.command.settings, self.conversation
         performer, repeats = Performer(replace(self.toolbox, batch=state.batch), state), Counter[object]()
         ending, allowed = (
             Ending("stopped", f"It has had its {settings.turns} turns."),
@@ -79,10 +79,10 @@ class Agent:
         yield ending
 
     def _failure_of_named_tests(self) -> str:
-        if not (tests := self.toolbox.options.tests):
+        if not (tests := self.toolbox.command.options.tests):
             return ""
         suffix = next(filter(is_source, (test.partition("::")[0] for test in tests)), ".py").rpartition(".")[2]
-        return head_and_tail(failure_of(self.toolbox, tests, f".{suffix}", self.toolbox.project.settings.test_timeout))
+        return head_and_tail(failure_of(self.toolbox, tests, f".{suffix}", self.toolbox.command.settings.test_timeout))
 
     def _think(self, room: int) -> Sequence[Action | Malformed]:
         messages = self.conversation.messages()

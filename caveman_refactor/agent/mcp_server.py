@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
@@ -14,8 +14,9 @@ from caveman_refactor.agent.editor import Editor
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.config.options import UNCHECKED, Options, allow_list
 from caveman_refactor.errors import EXPECTED, UsageError, explain
-from caveman_refactor.events import Event, Observer, Unattended
+from caveman_refactor.events import Event, Unattended
 from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks import undo as undoing
 from caveman_refactor.tasks.check.advice import advice
@@ -84,23 +85,24 @@ def _with_warnings(answer: Answer, warnings: tuple[str, ...]) -> Answer:
     return answer | {"notes": (*answer.get("notes", ()), *warnings)} if warnings else answer
 
 
-def serve(open_project: Callable[[Observer], Project], options: Options) -> None:
+def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
     server = MCPServer("caveman", instructions=_ADVICE, log_level="WARNING")
 
     async def call(ctx: Context, use: Callable[[Toolbox], Answer]) -> Answer:
-        """Each call opens the project anew, as files and settings change while the server runs."""
+        """Run one call as a command of its own. Files and settings may have changed since the last."""
         caller = _Caller()
 
         def work() -> Answer:
-            project = open_project(caller)
-            if "test_budget" not in project.settings.origins:
-                project.settings = replace(project.settings, test_budget=_TEST_SECONDS)
+            project.refresh()
+            command = Command.open(project.root, flags, caller, options, project)
+            if "test_budget" not in command.settings.origins:
+                command = command.with_settings(test_budget=_TEST_SECONDS)
             try:
-                with open_writer(project) as writer:
-                    answer = use(Toolbox(replace(project, cwd=project.root), writer, options))
+                with open_writer(command) as writer:
+                    answer = use(Toolbox(command, writer))
             except EXPECTED as error:
-                raise ToolError(project.redactor(_with_warnings(explain(error), caller.warnings))) from None
-            return _with_warnings(answer, project.redactor.within(caller.warnings))
+                raise ToolError(command.redactor(_with_warnings(explain(error), caller.warnings))) from None
+            return _with_warnings(answer, command.redactor.within(caller.warnings))
 
         try:
             return await caller.wait_for(work, ctx)
@@ -110,8 +112,8 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
     def editor_for(toolbox: Toolbox, task: str, dry_run: bool, preserve: bool, allow: list[str] | None) -> Editor:
         if UNCHECKED in (allowed := allow_list(allow or ())):
             raise UsageError("Only the user can allow an unchecked edit: by `caveman apply`, or the server's --allow.")
-        chosen = replace(options, dry_run=dry_run, preserve=preserve, allow=[*options.allow, *allowed])
-        return Editor(replace(toolbox, options=chosen), task)
+        chosen = toolbox.command.with_options(dry_run=dry_run, preserve=preserve, allow=[*options.allow, *allowed])
+        return Editor(replace(toolbox, command=chosen), task)
 
     @server.tool(annotations=_READS, structured_output=False)
     async def outline(ctx: Context, path: str = ".") -> str:
@@ -129,7 +131,7 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
 
         def use(toolbox: Toolbox) -> dict[str, Any]:
             toolbox.find(target)
-            return {"callers": [*map(asdict, callers_of(toolbox.project, target))]}
+            return {"callers": [*map(asdict, callers_of(toolbox.command, target))]}
 
         return await call(ctx, use)
 
@@ -196,7 +198,7 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
         """
 
         def use(toolbox: Toolbox) -> str:
-            return advice(inspect(toolbox.project, options, compare(toolbox.project, False, since), mutants))
+            return advice(inspect(toolbox.command, compare(toolbox.command, False, since), mutants))
 
         return await call(ctx, use)
 
@@ -209,10 +211,10 @@ def serve(open_project: Callable[[Observer], Project], options: Options) -> None
 
         def use(toolbox: Toolbox) -> dict[str, Any]:
             with toolbox.writer.lock():  # the wait for it may be long
-                if toolbox.project.observer.is_cancelled:
+                if toolbox.command.observer.is_cancelled:
                     raise Stopped
                 return asdict(
-                    undoing.undo(toolbox.project, toolbox.writer, id, force, check_path=toolbox.paths.writable)
+                    undoing.undo(toolbox.command, toolbox.writer, id, force, check_path=toolbox.paths.writable)
                 )
 
         return await call(ctx, use)

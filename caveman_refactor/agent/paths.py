@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from caveman_refactor.errors import UsageError
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from indexer.index.files import ENVIRONMENT_MARKS
 
 SECRET_FOLDERS = (".git", ".hg", ".caveman", ".ssh", ".aws", ".gnupg", ".kube", ".docker")
@@ -20,11 +20,11 @@ _NOT_THEIRS = ("node_modules", "site-packages", "caveman.toml")
 
 @dataclass(frozen=True)
 class Paths:
-    project: Project
+    command: Command
 
     def readable(self, typed: str) -> str:
         """The path from the project's root, which is "." for the root itself."""
-        root = self.project.root
+        root = self.command.root
         try:
             file = (root / typed.replace("\\", "/")).resolve()
         except (ValueError, RuntimeError):  # a null byte, or links in a circle
@@ -38,10 +38,10 @@ class Paths:
 
     def writable(self, typed: str) -> str:
         """Hidden files are left out because so many of them make other programs run something."""
-        path, allowed = self.readable(typed), self.project.settings.writable
+        path, allowed = self.readable(typed), self.command.settings.writable
         places = [Path(path), *Path(path).parents[:-1]]
         if any(place.name.startswith(".") or place.name.lower() in _NOT_THEIRS for place in places) or any(
-            (self.project.root / place / mark).exists() for place in places for mark in ENVIRONMENT_MARKS
+            (self.command.root / place / mark).exists() for place in places for mark in ENVIRONMENT_MARKS
         ):
             raise UsageError(f"{typed} may not be written: it is hidden, installed, or caveman's own settings.")
         if allowed and not any(fnmatch(str(place), pattern) for place in places for pattern in allowed):

@@ -62,14 +62,14 @@ class Performer:
         return Observation(title, self.clipped("\n".join(words)), result)
 
     def clipped(self, text: str, most: int = _MOST_CHARACTERS) -> str:
-        project = self.toolbox.project
+        command = self.toolbox.command
         if len(text) <= most:
             return text
-        (folder := project.state / "outputs").mkdir(exist_ok=True)
+        (folder := command.state / "outputs").mkdir(exist_ok=True)
         for old in sorted(folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-_OUTPUTS_KEPT]:
             old.unlink(missing_ok=True)
         name = f"{new_id()}.txt"
-        (folder / name).write_text(project.redactor(text[:1_000_000]), "utf-8", "replace")
+        (folder / name).write_text(command.redactor(text[:1_000_000]), "utf-8", "replace")
         rest = f"(All {text.count(chr(10)) + 1} lines are in {OUTPUTS}/{name}; read it with LINES.)"
         return f"{head_and_tail(text, most).rstrip()}\n{rest}"
 
@@ -89,7 +89,7 @@ class Performer:
                     text = toolbox.read_lines(path, action.get("LINES"))
                 self.conversation.read.append(toolbox.paths.readable(path))
                 return text
-        return commands.run(toolbox, action.get("COMMAND"), toolbox.project.observer.permits)
+        return commands.run(toolbox, action.get("COMMAND"), toolbox.command.observer.permits)
 
     def _gather(self, editor: Editor, action: Action) -> None:
         path, paths = action.get("PATH"), self.toolbox.paths
@@ -104,7 +104,7 @@ class Performer:
             raise UsageError(f"Read {path} before you change it.")
 
     def _complaint(self, error: Exception) -> str:
-        return self.clipped(f"Error: {explain(error)}".replace(f"{self.toolbox.project.root}/", ""))
+        return self.clipped(f"Error: {explain(error)}".replace(f"{self.toolbox.command.root}/", ""))
 
 
 def _why_held(result: Result) -> str:

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 
 from caveman_refactor.agent.paths import Paths, is_secret
-from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.prompt.code import Prompt
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.store.writer import Writer
@@ -23,28 +22,27 @@ MOST_READ_CHARACTERS = 12_000
 class Toolbox:
     """Paths count from the project's root. Each method raises one of errors.EXPECTED for bad input."""
 
-    project: Project
+    command: Command
     writer: Writer
-    options: Options
     batch: str = ""  # edits that share one are undone together
     serves_small_model: bool = False
 
     @property
     def paths(self) -> Paths:
-        return Paths(self.project)
+        return Paths(self.command)
 
     def list_dir(self, path: str) -> str:
-        folder = self.project.root / self.paths.readable(path)
+        folder = self.command.root / self.paths.readable(path)
         entries = (e for e in sorted(folder.iterdir()) if not is_secret(e.name) and not e.name.endswith("cache__"))
         return " ".join(f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries) or "(empty)"
 
     def outline(self, path: str) -> str:
-        codebase, path = self.project.codebase, self.paths.readable(path)
-        if not (self.project.root / path).exists():
+        codebase, path = self.command.codebase, self.paths.readable(path)
+        if not (self.command.root / path).exists():
             raise UsageError(f"There is no file or folder {path}.")
-        if (self.project.root / path).is_dir():
-            self.project.index.refresh()
-            symbols = self.project.index.symbols("" if path == "." else path)
+        if (self.command.root / path).is_dir():
+            self.command.index.refresh()
+            symbols = self.command.index.symbols("" if path == "." else path)
         else:
             symbols = list(codebase.symbols(codebase.read(path)))
         lines, last_path = [], ""
@@ -56,7 +54,7 @@ class Toolbox:
         return "\n".join(lines) or "(no functions or classes)"
 
     def read_lines(self, path: str, lines: str = "") -> str:
-        source = self.project.codebase.read_any(self.paths.readable(path))
+        source = self.command.codebase.read_any(self.paths.readable(path))
         if not (span := re.fullmatch(r"(?:(\d{1,9})(?:\s*[-:,]\s*(\d{1,9}))?)?", lines)):
             raise UsageError("Write the lines as 10-40.")
         first = max(int(span[1] or 1), 1)
@@ -72,8 +70,8 @@ class Toolbox:
 
     def read_symbol(self, path: str, name: str) -> str:
         """A function comes with the signatures and types that it uses."""
-        source = self.project.codebase.read(self.paths.readable(path))
-        others = [s for s in self.project.codebase.symbols(source) if s.name == name and not s.is_function]
+        source = self.command.codebase.read(self.paths.readable(path))
+        others = [s for s in self.command.codebase.symbols(source) if s.name == name and not s.is_function]
         if others and others[-1].kind != "overload":
             return plain(source.between(others[-1].first_line, others[-1].last_line))
         return self.context(f"{source.path}::{name}")
@@ -86,13 +84,13 @@ class Toolbox:
     def find(self, target: str, may_be_new: bool = False) -> tuple[Source, Target]:
         try:
             self.paths.readable(path_in(target))
-            return find_target(self.project.codebase, target, self.project.root, may_be_new)
+            return find_target(self.command.codebase, target, self.command.root, may_be_new)
         except SourceError as error:  # a model knows a function's name sooner than its file, and guesses the rest
-            self.project.index.refresh()
-            namesakes = self.project.index.named(re.split(r"[:/]", target)[-1].strip("() "))
+            self.command.index.refresh()
+            namesakes = self.command.index.named(re.split(r"[:/]", target)[-1].strip("() "))
             named_file = target.partition("::")[0]
             others = [f"{s.path}::{s.name}" for s in namesakes if s.is_function and s.path != named_file]
             raise SourceError(f"{error} Try {' or '.join(others[:5])}" if others else str(error)) from None
 
     def shown(self, source: Source, target: Target, instruction: str) -> Shown:
-        return Prompt(Context.gather(self.project, {source.path: source}, [target], instruction), instruction).shown
+        return Prompt(Context.gather(self.command, {source.path: source}, [target], instruction), instruction).shown

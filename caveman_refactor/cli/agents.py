@@ -10,6 +10,7 @@ import typer
 from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
 from caveman_refactor.errors import UsageError
+from caveman_refactor.project import Project
 
 
 @command(flags.JSON, flags.GATE, flags.LIMITS, flags.PROOF, flags.CHECKS, flags.MODEL)
@@ -29,14 +30,13 @@ def agent(
     from caveman_refactor.llm.choose import open_models
     from caveman_refactor.store.writer import open_writer
 
-    project = call.project
     if task is not None and not task.strip():
         raise UsageError('The task is empty. Say what to do, such as "make refunds refuse negative amounts".')
-    conversation = Conversation.resumed(project) if resume else Conversation(project)
-    with open_models(project) as models, open_writer(project) as writer:
-        if project.settings.prove and models[0].is_small:
+    conversation = Conversation.resumed(call.command) if resume else Conversation(call.command)
+    with open_models(call.command) as models, open_writer(call.command) as writer:
+        if call.command.settings.prove and models[0].is_small:
             raise UsageError("The embedded model cannot send an edit and its test in one reply. Add --no-prove.")
-        toolbox = Toolbox(project, writer, call.options, serves_small_model=models[0].is_small)
+        toolbox = Toolbox(call.command, writer, serves_small_model=models[0].is_small)
         return Chat(call, Agent(toolbox, models[0], conversation)).run(task)
 
 
@@ -54,5 +54,5 @@ def mcp(
     if not folder.is_dir():
         raise UsageError(f"--project {project}: there is no such folder.")
     os.chdir(folder)
-    serve(call.open_project, call.options)
+    serve(Project(Path.cwd()), call.flags, call.options)
     return 0

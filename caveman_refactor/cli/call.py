@@ -18,7 +18,7 @@ from caveman_refactor.config.layers import KNOWN
 from caveman_refactor.config.options import Options, allow_list
 from caveman_refactor.errors import EXPECTED
 from caveman_refactor.events import Observer
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
 
 
@@ -34,14 +34,17 @@ class Call:
         return bool(self.given.get("json"))
 
     @cached_property
-    def project(self) -> Project:
-        return self.open_project(self.terminal)
+    def command(self) -> Command:
+        return self.open_command(self.terminal)
 
-    def open_project(self, observer: Observer) -> Project:
-        flags = {name: value for name, value in self.given.items() if name in KNOWN}
-        project = Project.open(Path.cwd(), flags, observer)
-        self.terminal.redact = project.redactor
-        return project
+    def open_command(self, observer: Observer) -> Command:
+        opened = Command.open(Path.cwd(), self.flags, observer, self.options)
+        self.terminal.redact = opened.redactor
+        return opened
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {name: value for name, value in self.given.items() if name in KNOWN}
 
     @property
     def options(self) -> Options:

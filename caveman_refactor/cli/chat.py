@@ -72,7 +72,7 @@ class Chat:
                 state.observe("the user", "Go on.")
                 self._work()
             case ["/undo"]:
-                undone = undo(toolbox.project, toolbox.writer, state.batch)
+                undone = undo(toolbox.command, toolbox.writer, state.batch)
                 state.observe("the user took back the edits to", ", ".join(undone.targets))
                 show_undone(terminal, undone)
             case ["/context"]:

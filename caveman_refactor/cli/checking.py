@@ -41,13 +41,13 @@ def check(
         _answer_an_agent(call, staged, since, mutants)
         return 0
     try:
-        comparison = compare(call.project, staged, since)
+        comparison = compare(call.command, staged, since)
     except MergeInProgress:
         if not os.environ.get("PRE_COMMIT"):
             raise
         call.terminal.tell(Event("warning", "A merge is not checked."))  # or none could be committed
         return 0
-    found = inspect(call.project, call.options, comparison, mutants)
+    found = inspect(call.command, comparison, mutants)
     if call.json:
         call.terminal.json(found.to_dict())
     else:
@@ -63,8 +63,8 @@ def _answer_an_agent(call: Call, staged: bool, since: str, mutants: bool) -> Non
 
     try:
         with chdir(folder_of(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())):
-            project = call.open_project(Unattended())
-            found = inspect_once(project, call.options, compare(project, staged, since), mutants)
+            opened = call.open_command(Unattended())
+            found = inspect_once(opened, compare(opened, staged, since), mutants)
     except Exception as error:
         cause = explain(error) if isinstance(error, EXPECTED) else f"This is a bug in caveman: {error!r}"
         call.terminal.error(f"Nothing was checked. {cause}")

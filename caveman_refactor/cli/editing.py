@@ -43,9 +43,9 @@ def fix(
     from caveman_refactor.prompt.code import whole_file_tokens
     from indexer.index.lookup import find_target
 
-    project, options = call.project, call.options
-    source, _ = find_target(project.codebase, target, project.cwd, options.new)
-    result = api.fix_in(project, options, target, instruction)
+    options = call.options
+    source, _ = find_target(call.command.codebase, target, call.command.cwd, options.new)
+    result = api.fix_in(call.command, target, instruction)
     is_plain = not (options.callers or options.also or options.update_tests or result.proof)
     return finish(call, result, whole_file_tokens(source, instruction) if is_plain else 0)
 
@@ -60,8 +60,8 @@ def undo(
     from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.undo import undo
 
-    with open_writer(call.project) as writer:
-        undone = undo(call.project, writer, id, force)
+    with open_writer(call.command) as writer:
+        undone = undo(call.command, writer, id, force)
     show_undone(call.terminal, undone)
     return EXIT_CONFLICT if undone.refusals else 0
 

@@ -11,7 +11,6 @@ from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
 from caveman_refactor.cli.editing import TargetArgument
 from caveman_refactor.cli.report import COLOURS, table
-from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.result import SCHEMA
@@ -35,10 +34,10 @@ def context(
     from caveman_refactor.prompt.context import Context
     from caveman_refactor.tasks.targets import find_targets
 
-    sources, targets = find_targets(call.project, target, call.options)
+    sources, targets = find_targets(call.command, target)
     source = sources[targets[0].path]
     failing = _failing_test(call, source.path)
-    gathered = Context.gather(call.project, sources, targets, instruction, call.options.include, failing)
+    gathered = Context.gather(call.command, sources, targets, instruction, call.options.include, failing)
     messages = Prompt(gathered, instruction, failing).messages()
     if call.json:
         symbols = [{"name": s.name, "path": s.path, "kind": s.kind} for s in gathered.symbols if s.kind != "import"]
@@ -59,8 +58,8 @@ def _failing_test(call: Call, path: str) -> Report | None:
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.store.writer import open_writer
 
-    options = Options(dry_run=True, tests=call.given["test"])
-    with open_writer(call.project) as writer, open_session(call.project, writer, options, [path]) as session:
+    dry = call.command.with_options(dry_run=True)
+    with open_writer(dry) as writer, open_session(dry, writer, [path]) as session:
         return session.failing
 
 
@@ -73,13 +72,13 @@ def index(
     """Build or refresh the index, and list functions, signatures and types."""
     if callers:
         return _callers(call, callers)
-    project, place = call.project, (call.project.cwd / path).resolve()
-    if not place.exists() or not place.is_relative_to(project.root):
-        raise UsageError(f"There is no {path} in the project at {project.root}. Run this from its own project.")
-    under = "/".join(place.relative_to(project.root).parts)
-    found = project.codebase.symbols(project.codebase.read(under)) if place.is_file() else project.index.symbols(under)
+    opened, place = call.command, (call.command.cwd / path).resolve()
+    if not place.exists() or not place.is_relative_to(opened.root):
+        raise UsageError(f"There is no {path} in the project at {opened.root}. Run this from its own project.")
+    under = "/".join(place.relative_to(opened.root).parts)
+    found = opened.codebase.symbols(opened.codebase.read(under)) if place.is_file() else opened.index.symbols(under)
     symbols = [symbol for symbol in found if symbol.is_listed]
-    for problem in () if place.is_file() else project.index.problems(under):
+    for problem in () if place.is_file() else opened.index.problems(under):
         call.terminal.tell(Event("warning", f"Not indexed: {problem}"))
     if call.json:
         call.terminal.json({"schema": SCHEMA, "symbols": [*map(asdict, symbols)]})
@@ -91,7 +90,7 @@ def index(
 def _callers(call: Call, target: str) -> int:
     from caveman_refactor.tasks.uses import callers_of
 
-    found = callers_of(call.project, target)
+    found = callers_of(call.command, target)
     if call.json:
         call.terminal.json({"schema": SCHEMA, "callers": [*map(asdict, found)]})
         return 0
@@ -108,7 +107,7 @@ def log(call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help=
     """List past runs and their tokens; for one run, show each prompt, reply and check, and the diff."""
     from caveman_refactor.store.writer import open_writer
 
-    with open_writer(call.project) as writer:
+    with open_writer(call.command) as writer:
         journal = writer.journal
         runs = journal.find(id) if id else journal.latest(_RUNS_LISTED)
         if len(runs) == 1 and id:
@@ -178,10 +177,10 @@ def doctor(call: Call) -> int:
     from caveman_refactor.tasks.doctor import examine, settings_in_force
 
     call.terminal.line(
-        "\n".join(table([("setting", "value", "from"), *settings_in_force(call.project.settings)])), "\n"
+        "\n".join(table([("setting", "value", "from"), *settings_in_force(call.command.settings)])), "\n"
     )
     code = 0
-    for remark in examine(call.project):
+    for remark in examine(call.command):
         call.terminal.line((f"{remark.job:<9}", "red" if remark.exit_code else "green"), remark.text)
         code = max(code, remark.exit_code)
     return code

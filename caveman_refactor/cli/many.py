@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -79,21 +78,21 @@ def batch(
 
     if patch and (patch.suffix in LANGUAGES or not patch.parent.is_dir() or patch.is_dir()):
         raise UsageError(f"--patch {patch}: name a file such as changes.patch, in a folder that exists.")
-    project, options = call.project, replace(call.options, dry_run=call.options.dry_run or bool(patch))
-    options = options if finder is None else replace(options, finder=finder_of(project, finder))
-    work = choose_work(project, options, instruction, functions, findings, uses)
+    opened = call.command.with_options(dry_run=call.options.dry_run or bool(patch))
+    opened = opened if finder is None else opened.with_options(finder=finder_of(opened, finder))
+    work = choose_work(opened, instruction, functions, findings, uses)
     items = worklist.shard(work.items, shard) if shard else work.items
-    items = list(worklist.lacking(project, items, missing)) if missing else items
+    items = list(worklist.lacking(opened, items, missing)) if missing else items
     if findings and not resume:
-        refuse_outdated(project, items)
+        refuse_outdated(opened, items)
     _show_left(call, work.left)
     if plan:
         return _plan(call, items)
     results, changes = list[Result](), b""
     if items:
-        with open_models(project) as models, open_writer(project) as writer:
+        with open_models(opened) as models, open_writer(opened) as writer:
             batch_id = earlier_batch(writer.journal, items) if resume else ""
-            with open_session(project, writer, options, {item.target.path for item in items}, batch_id) as session:
+            with open_session(opened, writer, {item.target.path for item in items}, batch_id) as session:
                 coming = run_batch(session, items, models, resume, total_budget)
                 results = report_each(call, coming, len(items), session.batch, writer.journal, diffs=diff)
         if isinstance(session.destination, Preview):
@@ -133,12 +132,12 @@ def hook(
     from caveman_refactor.tasks.batch import run_batch
     from caveman_refactor.tasks.hook import items_to_edit
 
-    project, options = call.project, replace(call.options, dry_run=check)
-    with open_writer(project) as writer:
-        if not (items := items_to_edit(project, writer.journal, instruction, files or ())):
+    opened = call.command.with_options(dry_run=check)
+    with open_writer(opened) as writer:
+        if not (items := items_to_edit(opened, writer.journal, instruction, files or ())):
             return 0
         paths = {item.target.path for item in items}
-        with open_models(project) as models, open_session(project, writer, options, paths) as session:
+        with open_models(opened) as models, open_session(opened, writer, paths) as session:
             coming = run_batch(session, items, models, resume=True)
             results = report_each(call, coming, len(items), session.batch, writer.journal, diffs=True)
     codes = {(result.status, result.exit_code) for result in results}
@@ -189,9 +188,9 @@ def _plan(call: Call, items: "Sequence[Job]") -> int:
 
     rows, total = [("target", "tokens")], 0
     for item in items:
-        source = call.project.codebase.read(item.target.path)
+        source = call.command.codebase.read(item.target.path)
         context = Context.gather(
-            call.project, {source.path: source}, [item.target], item.instruction, call.options.include
+            call.command, {source.path: source}, [item.target], item.instruction, call.options.include
         )
         tokens = size(Prompt(context, item.instruction).messages()) + estimate(item.target.text)
         rows.append((item.typed, f"{tokens:,}"))

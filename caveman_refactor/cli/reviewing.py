@@ -34,10 +34,10 @@ def apply(call: Call, ids: _Ids) -> int:
     from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.review import runs_named
 
-    with open_writer(call.project) as writer:
+    with open_writer(call.command) as writer:
         runs = runs_named(writer.journal, ids, undone_too=True)
         if [runs[0].id] == ids:
-            return finish(call, api.apply(call.project, writer, call.options, runs[0]))
+            return finish(call, api.apply(call.command, writer, runs[0]))
         batch = runs[0].batch if len({run.batch for run in runs}) == 1 else ""
         return exit_code(report_each(call, _applied(call, writer, runs), len(runs), batch, writer.journal, spent=False))
 
@@ -48,7 +48,7 @@ def drop(call: Call, ids: _Ids) -> int:
     from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.review import runs_named
 
-    with open_writer(call.project) as writer:
+    with open_writer(call.command) as writer:
         for run in runs_named(writer.journal, ids):
             writer.journal.drop(run.id)
             call.terminal.line(("dropped   ", "yellow"), (f"{run.id:<10}", "dim"), run.target)
@@ -65,7 +65,7 @@ def review(
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("review needs a terminal. Without one, use `caveman log ID`, `apply ID` and `drop ID`.")
-    with open_writer(call.project) as writer:
+    with open_writer(call.command) as writer:
         _Review(call, writer).walk(runs_named(writer.journal, [id]) if id else writer.journal.waiting())
     return 0
 
@@ -75,7 +75,7 @@ def _applied(call: Call, writer: "Writer", runs: "Sequence[Run]") -> Iterator[Re
 
     for run in runs:
         try:
-            yield api.apply(call.project, writer, call.options, run)
+            yield api.apply(call.command, writer, run)
         except EXPECTED as error:
             yield failed_with(error, run.target)
 
@@ -129,7 +129,7 @@ class _Review:
     def _apply(self, run: "Run") -> "Run | None":
         from caveman_refactor import api
 
-        result = api.apply(self.call.project, self.writer, self.call.options, run)
+        result = api.apply(self.call.command, self.writer, run)
         show_result(self.call.terminal, result, with_diff=result.diff != run.result.get("diff"))
         self.applied += result.status == "applied"
         return None if result.status == "applied" else self.writer.journal.find(run.id)[0]
@@ -140,7 +140,7 @@ class _Review:
         terminal = self.call.terminal
         if not (remark := terminal.ask("What should be different? ").strip()):
             return run
-        result = ask_again(self.call.open_project(_Onlooker(terminal)), self.writer, self.call.options, run, remark)
+        result = ask_again(self.call.open_command(_Onlooker(terminal)), self.writer, run, remark)
         if result.status in ("held", "proposed"):
             return self.writer.journal.find(result.id)[0]
         show_result(terminal, result)

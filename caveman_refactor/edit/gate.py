@@ -40,11 +40,11 @@ class _Size:
 
 def objection(session: Session, edit: Edit) -> str:
     """Says why the edit may not go on. Empty if it may."""
-    limit = session.project.settings.max_diff
+    limit = session.settings.max_diff
     lets_small_ones_by = limit >= Settings().max_diff  # whoever lowers the gate wants to see small edits too
     too_large = []
     for spliced, ratio in zip(edit.code, edit.ratios, strict=True):
-        if ratio > limit and not (lets_small_ones_by and _size(session.project.codebase, spliced).is_small):
+        if ratio > limit and not (lets_small_ones_by and _size(session.codebase, spliced).is_small):
             too_large.append((ratio, spliced.old.title))
     if not too_large:
         return ""

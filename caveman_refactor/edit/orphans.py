@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from caveman_refactor.edit.format import addition_between
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from indexer.languages.draft import Addition
 from indexer.source import Source
 from indexer.splice.parts import Splice
@@ -13,15 +13,15 @@ from indexer.splice.parts import Splice
 _COMMENT = re.compile(r"#.*|//.*")
 
 
-def without_orphans(project: Project, spliced: Splice) -> Splice:
+def without_orphans(command: Command, spliced: Splice) -> Splice:
     path = spliced.after.path
     if spliced.new.kind == "file" or path.endswith("__init__.py"):
         return spliced
-    codebase, after, removals = project.codebase, spliced.after, list[Addition]()
+    codebase, after, removals = command.codebase, spliced.after, list[Addition]()
     language = codebase.language(path)
     for name in sorted(language.names_in_code(spliced.before) - language.names_in_code(after)):
         smaller = language.without_import(after, name)
-        if smaller.text != after.text and not _is_wanted(project, after, name):
+        if smaller.text != after.text and not _is_wanted(command, after, name):
             removal = addition_between(after, smaller)
             # A comment there may say why it is imported all the same.
             if _COMMENT.findall(removal.old) == _COMMENT.findall(removal.new):
@@ -33,15 +33,15 @@ def without_orphans(project: Project, spliced: Splice) -> Splice:
     return replace(spliced, after=after, new=new, tidying=(*spliced.tidying, *removals))
 
 
-def _is_wanted(project: Project, source: Source, name: str) -> bool:
+def _is_wanted(command: Command, source: Source, name: str) -> bool:
     """In Python, another file may import it from this one, or patch it here."""
     if not source.path.endswith(".py"):
         return False
     if re.search(rf"\b{name} as {name}\b", source.text):  # the way to say that it is for others
         return True
-    project.index.refresh()
+    command.index.refresh()
     module = re.escape(PurePosixPath(source.path).stem)
-    for text in (project.codebase.read(user).text for user in project.index.mentioning(name) - {source.path}):
+    for text in (command.codebase.read(user).text for user in command.index.mentioning(name) - {source.path}):
         spellings = "|".join([module, *re.findall(rf"\b{module} as (\w+)", text)])
         if re.search(rf"\b({spellings})(\.|, ['\"]| import (\([^)]*|.*)\b){name}\b|\b{module} import \*", text):
             return True

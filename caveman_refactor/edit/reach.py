@@ -2,35 +2,35 @@
 
 from collections.abc import Collection
 
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from indexer.codebase import family_of
 from indexer.index.testing import is_test
 
 
 class IndexReach:
-    def __init__(self, project: Project, is_loose: bool) -> None:
-        self._project, self._is_loose = project, is_loose
+    def __init__(self, command: Command, is_loose: bool) -> None:
+        self._command, self._is_loose = command, is_loose
         self._answers: dict[frozenset[str], frozenset[str]] = {}
 
     def out_of_reach(self, paths: Collection[str]) -> frozenset[str]:
         key = frozenset(paths)
         if key not in self._answers:
-            self._project.index.refresh()
-            self._answers[key] = self._project.index.out_of_reach(paths)
+            self._command.index.refresh()
+            self._answers[key] = self._command.index.out_of_reach(paths)
         return self._answers[key]
 
     def possible_users(self, path: str, name: str) -> list[str]:
         if self._is_loose:
             return []
-        self._project.index.refresh()
-        return self._project.index.possible_users(path, name)
+        self._command.index.refresh()
+        return self._command.index.possible_users(path, name)
 
     def tests_reaching(self, paths: Collection[str]) -> set[str]:
         out, families = self.out_of_reach(paths), set(map(family_of, paths))
-        return {path for path in self._project.index.paths() - out if is_test(path) and family_of(path) in families}
+        return {path for path in self._command.index.paths() - out if is_test(path) and family_of(path) in families}
 
     def unindexed(self, paths: Collection[str]) -> set[str]:
-        return set(paths) - self._project.index.paths()
+        return set(paths) - self._command.index.paths()
 
     def forget(self) -> None:
         self._answers.clear()

@@ -57,12 +57,12 @@ def run(session: Session, task: Task, steps: Sequence[Step] = ()) -> Result:
     except GaveUp as reason:
         outcome = Abandoned(str(reason), outcome)
     except Stopped:
-        if not session.project.observer.is_cancelled:
+        if not session.command.observer.is_cancelled:
             raise  # the whole command is ending, and its journal with it
         outcome = Errored(Stopped("The run was cancelled, and its edit was not written."))
     except EXPECTED as error:
         outcome = Errored(error)
-    result = session.project.redactor.within(conclude(task, steps, outcome, session.verifier.is_sandboxed))
+    result = session.command.redactor.within(conclude(task, steps, outcome, session.verifier.is_sandboxed))
     required = session.verifier.context.settings.required_tests
     session.journal.finish(result, proposal and replace(proposal, required_tests=required))
     return result
@@ -98,7 +98,7 @@ def _attempt(session: Session, task: Task, proposal: Proposal) -> Outcome:
     entry = _Entry(task.id, permits, edit, Consent.given(session.options.yes, proposal.allow))
     # Changes in one language that wait together share their checks. Behaviour and proof are for one at a time.
     is_alone = proposal.preserve or proposal.prove or proposal.tests
-    group = entry if is_alone else session.project.codebase.language_or_none(edit.checked[0].old.path)
+    group = entry if is_alone else session.codebase.language_or_none(edit.checked[0].old.path)
     while True:
         outcome = session.queue.submit(entry, group, partial(_settle, session))  # on the checks' thread
         match outcome:
@@ -125,12 +125,12 @@ def _losses_not_allowed(session: Session, edit: Edit, read: Callable[[str], Sour
 
 def _splice_and_format(session: Session, proposal: Proposal, permits: Permits, read: Callable[[str], Source]) -> Edit:
     """Each part goes on top of those before it."""
-    codebase, sources, splices = session.project.codebase, dict[str, Source](), list[Splice]()
+    codebase, sources, splices = session.codebase, dict[str, Source](), list[Splice]()
     for part in proposal.all_parts:
         path = part.target.path
         spliced = splice(codebase, sources.get(path) or read(path), part, permits)
         if proposal.finder or session.verifier.lints(path):
-            spliced = without_orphans(session.project, spliced)
+            spliced = without_orphans(session.command, spliced)
         splices.append(formatted(codebase, spliced, session.verifier.format))
         sources[path] = splices[-1].after
     return Edit(proposal, splices, gate.ratios(codebase, splices[: len(proposal.parts)]))
@@ -166,8 +166,8 @@ def _verify_and_land(session: Session, entries: Sequence[_Entry]) -> dict[_Entry
     edits, outcomes = _against_the_present(session, entries)
     if not edits:
         return outcomes
-    candidate, regions = candidate_of(session.project.codebase, list(edits.values()), session.destination)
-    verdict, required = session.verifier.verify(candidate), session.project.settings.require
+    candidate, regions = candidate_of(session.codebase, list(edits.values()), session.destination)
+    verdict, required = session.verifier.verify(candidate), session.settings.require
     verdicts = {entry: verdict.narrowed(share) for entry, share in zip(edits, regions, strict=True)}
     failures = {
         entry: Failed.if_so(edit, verdicts[entry], required)

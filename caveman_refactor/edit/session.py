@@ -6,13 +6,15 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from caveman_refactor.config.options import Options
+from caveman_refactor.config.settings import Settings
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.edit.destination import Destination, Disk, Preview
 from caveman_refactor.edit.queue import Queue
 from caveman_refactor.errors import UsageError
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
+from indexer.codebase import Codebase
 from verifiers.errors import Unavailable
 from verifiers.report import Report
 from verifiers.testing.suite import NoSuchTest
@@ -21,8 +23,7 @@ from verifiers.verifier import Verifier
 
 @dataclass
 class Session:
-    project: Project
-    options: Options
+    command: Command
     writer: Writer
     verifier: Verifier
     queue: Queue
@@ -31,6 +32,18 @@ class Session:
     failing: Report | None = None  # how the tests named by --test fail before any edit
     approved: set[str] = field(default_factory=set)  # the diffs that the user has said yes to
     answered: set[tuple[str, str]] = field(default_factory=set)  # each with the objection that was overruled
+
+    @property
+    def options(self) -> Options:
+        return self.command.options
+
+    @property
+    def settings(self) -> Settings:
+        return self.command.settings
+
+    @property
+    def codebase(self) -> Codebase:
+        return self.command.codebase
 
     @property
     def journal(self) -> Journal:
@@ -42,7 +55,7 @@ class Session:
 
     def person_approves(self, objection: str, diff: str) -> bool:
         """Ask what --yes does not answer. Nobody is asked the same thing twice."""
-        if (objection, diff) in self.answered or self.project.observer.approves(objection, diff):
+        if (objection, diff) in self.answered or self.command.observer.approves(objection, diff):
             self.answered.add((objection, diff))
             self.approved.add(diff)
             return True
@@ -53,7 +66,7 @@ class Session:
 
         def work() -> None:
             for path in self.verifier.context.watched:
-                self.project.codebase.language(path).get_ready_to_draft()
+                self.codebase.language(path).get_ready_to_draft()
             self.verifier.look()
             self.verifier.prepare(self.destination.unwritten)
 
@@ -90,26 +103,25 @@ class Session:
 
 
 @contextmanager
-def open_session(
-    project: Project, writer: Writer, options: Options, paths: Collection[str], batch: str = ""
-) -> Iterator[Session]:
+def open_session(command: Command, writer: Writer, paths: Collection[str], batch: str = "") -> Iterator[Session]:
     """For changes to these files. On the way out checks are cut short, but a write that has begun is seen through."""
-    _refuse_contradictions(project, options, paths)
+    options = command.options
+    _refuse_contradictions(command.settings, options, paths)
     if not options.dry_run:
         for path in paths:
             writer.require_writable(path)
     is_over = threading.Event()
 
     def is_called_off() -> bool:
-        return is_over.is_set() or project.observer.is_cancelled
+        return is_over.is_set() or command.observer.is_cancelled
 
     with ExitStack() as stack:
-        verifier = stack.enter_context(open_verifier(project, options, paths, is_called_off))
+        verifier = stack.enter_context(open_verifier(command, paths, is_over.is_set))
         queue = stack.enter_context(closing(Queue()))
         stack.callback(is_over.set)
-        disk = Disk(project.codebase, writer, verifier, is_called_off)
+        disk = Disk(command.codebase, writer, verifier, is_called_off)
         destination = Preview(disk) if options.dry_run else disk
-        session = Session(project, options, writer, verifier, queue, destination, batch or new_id())
+        session = Session(command, writer, verifier, queue, destination, batch or new_id())
         if options.tests:
             session.failing = session.run_tests()
         yield session
@@ -117,13 +129,13 @@ def open_session(
         writer.tidy()
 
 
-def _refuse_contradictions(project: Project, options: Options, paths: Collection[str]) -> None:
-    if project.settings.verify != "tests" and (options.tests or project.settings.require != "untested"):
-        raise UsageError(f"--test and --require need the tests to run, but verify is {project.settings.verify}.")
-    if project.settings.verify != "tests" and options.update_tests:
-        raise UsageError(f"--update-tests needs the tests to run, but verify is {project.settings.verify}.")
-    if project.settings.verify != "tests" and project.settings.prove:
-        raise UsageError(f"Proof needs the tests to run, but verify is {project.settings.verify}. Add --no-prove.")
+def _refuse_contradictions(settings: Settings, options: Options, paths: Collection[str]) -> None:
+    if settings.verify != "tests" and (options.tests or settings.require != "untested"):
+        raise UsageError(f"--test and --require need the tests to run, but verify is {settings.verify}.")
+    if settings.verify != "tests" and options.update_tests:
+        raise UsageError(f"--update-tests needs the tests to run, but verify is {settings.verify}.")
+    if settings.verify != "tests" and settings.prove:
+        raise UsageError(f"Proof needs the tests to run, but verify is {settings.verify}. Add --no-prove.")
     if options.preserve and options.update_tests:
         raise UsageError("--preserve keeps the behaviour that tests pin, and --update-tests changes it. Choose one.")
     if options.preserve and options.callers:

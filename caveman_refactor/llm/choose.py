@@ -3,32 +3,32 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from caveman_refactor.config.layers import load_settings, user_file
+from caveman_refactor.config.layers import user_file
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
 from caveman_refactor.llm import Model, local
 from caveman_refactor.llm.client import Client
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 
 _ENDPOINT_FLAGS = ("api_base", "api_key", "local", "model")
 
 
 @contextmanager
-def open_models(project: Project) -> Iterator[list[Model]]:
+def open_models(command: Command) -> Iterator[list[Model]]:
     """The model in force, then the one to escalate to. Neither is started before its first request."""
-    chain = [project.settings]
-    if stronger := project.settings.escalate:
-        flags = {name: value for name, value in project.flags.items() if name not in _ENDPOINT_FLAGS}
-        chain.append(load_settings(project.root, flags | {"profile": stronger}))
+    chain = [command.settings]
+    if stronger := command.settings.escalate:
+        flags = {name: value for name, value in command.flags.items() if name not in _ENDPOINT_FLAGS}
+        chain.append(command.project.settings(flags | {"profile": stronger}))
     with ExitStack() as stack:
-        yield [stack.enter_context(closing(_model(project, settings))) for settings in chain]
+        yield [stack.enter_context(closing(_model(command, settings))) for settings in chain]
 
 
-def _model(project: Project, settings: Settings) -> "Client | local.LocalModel":
+def _model(command: Command, settings: Settings) -> "Client | local.LocalModel":
     if settings.api_base and not settings.local:
-        return Client(settings, project.observer, project.state)
+        return Client(settings, command.observer, command.state)
     if local.is_installed():
-        return local.LocalModel(settings, project.observer)
+        return local.LocalModel(settings, command.observer)
     install = 'install the `local` extra: pip install ".[local]" in a clone of caveman-refactor'
     if settings.local:
         raise UsageError(f"The embedded model is not installed. To use it, {install}.")

@@ -1,17 +1,13 @@
-"""The project that a command runs in: its root, settings, interpreter and state folder."""
+"""A project, which outlives the commands that run in it. What belongs to one of those is in command.py."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from caveman_refactor.config.layers import load_settings, misspelt_variables
+from caveman_refactor.config.layers import load_settings
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
-from caveman_refactor.events import Event, Observer
-from caveman_refactor.project.interpreter import interpreter_of, oldest_version
-from caveman_refactor.project.redaction import Redactor
+from caveman_refactor.project.interpreter import interpreter_of
 from caveman_refactor.project.roots import root_above
 from indexer.codebase import Codebase
 
@@ -19,61 +15,55 @@ if TYPE_CHECKING:
     from indexer.index.database import Index
 
 
-@dataclass
 class Project:
-    root: Path
-    cwd: Path
-    flags: Mapping[str, Any]
-    settings: Settings
-    observer: Observer
+    """A root folder, and what has been read from it since the last refresh. Any thread may use it."""
 
-    @classmethod
-    def open(cls, cwd: Path, flags: Mapping[str, Any], observer: Observer) -> "Project":
-        if not cwd.is_dir():
-            raise UsageError(f"There is no folder {cwd}.")
-        for warning in misspelt_variables():
-            observer.tell(Event("warning", warning))
-        root = root_above(cwd.resolve())
-        return cls(root, cwd.resolve(), flags, load_settings(root, flags), observer)
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise UsageError(f"There is no folder {folder}.")
+        self.root = root_above(folder.resolve())
+        self.refresh()
 
-    @cached_property
-    def redactor(self) -> Redactor:
-        return Redactor.for_project(self.root, self.settings.secrets)
+    def refresh(self) -> None:
+        """Take in changed settings and files. A command that is under way keeps what it has read."""
+        self._settings: dict[str, Settings] = {}
+        self._codebases: dict[object, Codebase] = {}
+        self._indexed: set[Codebase] = set()
 
-    @cached_property
-    def python(self) -> str:
-        return interpreter_of(self.root, self.cwd, self.settings)
+    def settings(self, flags: Mapping[str, Any]) -> Settings:
+        """Return the settings in force under these flags."""
+        known, key = self._settings, repr(flags)
+        if key not in known:
+            known[key] = load_settings(self.root, flags)
+        return known[key]
 
-    @cached_property
-    def python_version(self) -> str:
-        return oldest_version(self.root, self.python)
+    def codebase(self, settings: Settings, cwd: Path) -> Codebase:
+        """Return the source files, as read with these settings. A relative `python` counts from `cwd`."""
+        known, key = self._codebases, (settings.python, settings.exclude, cwd)
+        if key not in known:
+            known.setdefault(key, Codebase(self.root, interpreter_of(self.root, cwd, settings), settings.exclude))
+        return known[key]
 
-    @cached_property
-    def codebase(self) -> Codebase:
-        return Codebase(self.root, self.python, self.settings.exclude)
+    def index(self, codebase: Codebase, on_progress: Callable[[int, int], None]) -> "Index":
+        """Return the index, brought up to date if this is its first use since the last refresh."""
+        from indexer.index.database import Index
 
-    @cached_property
+        index, indexed = Index(codebase, self.state / "index.sqlite", on_progress), self._indexed
+        if codebase not in indexed:
+            index.refresh()
+            indexed.add(codebase)
+        return index
+
+    @property
+    def has_index(self) -> bool:
+        return (self.root / ".caveman" / "index.sqlite").exists()
+
+    @property
     def state(self) -> Path:
+        """The folder for our own files. It is made if it is missing."""
         folder = self.root / ".caveman"
         folder.mkdir(mode=0o700, exist_ok=True)
         ignore = folder / ".gitignore"
         if not ignore.exists() or not ignore.stat().st_size:
             ignore.write_text("*\n")
         return folder
-
-    @property
-    def has_index(self) -> bool:
-        return (self.root / ".caveman" / "index.sqlite").exists()
-
-    @cached_property
-    def index(self) -> "Index":
-        """Up to date as of its first use."""
-        from indexer.index.database import Index
-
-        def report(done: int, total: int) -> None:
-            if total >= 300 and (done == 1 or done % 50 == 0):
-                self.observer.tell(Event("step" if done == 1 else "count", f"Indexing {done:,} of {total:,} files"))
-
-        index = Index(self.codebase, self.state / "index.sqlite", report)
-        index.refresh()
-        return index

@@ -71,7 +71,7 @@ class Brief(ABC):
     @property
     def shown(self) -> Shown:
         names = [symbol.name for symbol in self.context.symbols if symbol.kind != "import"]
-        text = self.context.project.redactor(listing(self.context.snippets), verbatim=self.code)
+        text = self.context.command.redactor(listing(self.context.snippets), verbatim=self.code)
         return Shown(names, text, [target.name for target in self.targets])
 
     def attempt_in(self, blocks: Sequence[str]) -> str:
@@ -80,7 +80,7 @@ class Brief(ABC):
 
     def messages(self, mistakes: Sequence[Mistake] = ()) -> tuple[Message, ...]:
         paragraphs = [*self._setting(), *self._request(), *self._hindsight(mistakes)]
-        text = self.context.project.redactor("\n\n".join(paragraphs), verbatim=f"{self.code}\n{self.instruction}")
+        text = self.context.command.redactor("\n\n".join(paragraphs), verbatim=f"{self.code}\n{self.instruction}")
         return Message("system", self.system), Message("user", text)
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
@@ -95,9 +95,9 @@ class Brief(ABC):
 
     def _setting(self) -> Iterator[str]:
         context = self.context
-        if self.targets[0].path.endswith(".py") and (version := context.project.python_version):
+        if self.targets[0].path.endswith(".py") and (version := context.command.python_version):
             yield f"Python {version}."
-        if conventions := context.project.settings.conventions:
+        if conventions := context.command.settings.conventions:
             yield f"House rules: {conventions}"
         if context.snippets:
             yield f"These exist already; do not repeat them:\n{self._block(listing(context.snippets))}"

@@ -9,7 +9,7 @@ from textwrap import dedent
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.llm.tokens import estimate
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from indexer.errors import SourceError
 from indexer.index.lookup import project_path
 from indexer.index.testing import test_with_id
@@ -28,7 +28,7 @@ _CODE_WORD = re.compile(r"`([\w.]+)(?:\(.*?\))?`|\b([A-Za-z_][\w.]*)\((?!e?s\))|
 
 @dataclass(frozen=True)
 class Context:
-    project: Project
+    command: Command
     sources: Mapping[str, Source]
     targets: Sequence[Target]
     snippets: tuple[Snippet, ...] = ()
@@ -37,14 +37,14 @@ class Context:
     @classmethod
     def gather(
         cls,
-        project: Project,
+        command: Command,
         sources: Mapping[str, Source],
         targets: Sequence[Target],
         instruction: str,
         include: Sequence[str] = (),
         failing: Report | None = None,
     ) -> "Context":
-        context = cls(project, sources, targets)
+        context = cls(command, sources, targets)
         context = context._with(map(context._included, include), is_limited=False)
         named = list(context._named_in(instruction))
         for target in targets:
@@ -53,7 +53,7 @@ class Context:
 
     @property
     def language(self) -> Language:
-        return self.project.codebase.language(self.targets[0].path)
+        return self.command.codebase.language(self.targets[0].path)
 
     @property
     def symbols(self) -> list[Snippet]:
@@ -72,7 +72,7 @@ class Context:
             before = context
             with suppress(SourceError):
                 symbols = self._find(name.rpartition(":")[2].removeprefix("self."), wait_for_index=True)[:_MOST_LEADS]
-                context = context._with(_whole(self.project.codebase.read(its.path), its) for its in symbols)
+                context = context._with(_whole(self.command.codebase.read(its.path), its) for its in symbols)
                 context = context._with(self._described([symbols])) if context == before else context
             not_shown += [name] if context == before else []
         return replace(context, not_shown=(*not_shown, *names[_MOST_NEEDS:]))
@@ -87,7 +87,7 @@ class Context:
 
     def _with(self, more: Iterable[Snippet], is_limited: bool = True) -> "Context":
         """Each addition has the context budget to itself. What does not fit is passed over."""
-        snippets, room = list(self.snippets), self.project.settings.context_budget
+        snippets, room = list(self.snippets), self.command.settings.context_budget
         for snippet in more:
             if snippet in snippets or self._is_shown_whole(snippet, snippets):
                 continue
@@ -111,7 +111,7 @@ class Context:
         code = "".join(target.text for target in self.targets)
         words = set(re.findall(r"\w+", instruction)) - set(re.findall(r"\w+", code))
         owner = self.targets[0].owner
-        symbols = self.project.codebase.symbols(self._source) if owner and words else ()
+        symbols = self.command.codebase.symbols(self._source) if owner and words else ()
         fields = [[s] for s in symbols if s.kind == "attribute" and s.name in {f"{owner}.{word}" for word in words}]
         yield from self._described(fields)
         mentions = {"".join(match.groups("")): match[0] for match in _CODE_WORD.finditer(instruction)}
@@ -130,21 +130,21 @@ class Context:
                 yield from self.language.describe(symbol, self._source)
 
     def _find(self, name: str, wait_for_index: bool, may_be_far: bool = True) -> list[Symbol]:
-        codebase = self.project.codebase
+        codebase = self.command.codebase
         here = [symbol for symbol in codebase.symbols(self._source) if f".{symbol.name}".endswith(f".{name}")]
         found = self.language.nearby(self._source, name) or here
-        if not found and may_be_far and (wait_for_index or self.project.has_index or self._is_small()):
-            found = [s for s in self.project.index.named(name) if codebase.language(s.path) is self.language]
+        if not found and may_be_far and (wait_for_index or self.command.project.has_index or self._is_small()):
+            found = [s for s in self.command.index.named(name) if codebase.language(s.path) is self.language]
         return [symbol for symbol in found if symbol.kind != "attribute"] or found
 
     def _is_small(self) -> bool:
         from indexer.index.files import source_files
 
-        return not any(islice(source_files(self.project.codebase), _FILES_INDEXED_IN_A_MOMENT, None))
+        return not any(islice(source_files(self.command.codebase), _FILES_INDEXED_IN_A_MOMENT, None))
 
     def _pointed_into(self, diagnostics: Sequence[Diagnostic]) -> Iterator[Snippet]:
         """A traceback's frames below a target. Those above it are tests and callers."""
-        codebase, own = self.project.codebase, {(target.path, target.short_name) for target in self.targets}
+        codebase, own = self.command.codebase, {(target.path, target.short_name) for target in self.targets}
         for diagnostic in diagnostics:
             for place in dropwhile(lambda place: (place.path, place.function) not in own, diagnostic.places):
                 with suppress(SourceError):
@@ -156,7 +156,7 @@ class Context:
 
     def _tests_of(self, diagnostics: Sequence[Diagnostic]) -> Iterator[Snippet]:
         """The first, as one is enough to go by."""
-        codebase = self.project.codebase
+        codebase = self.command.codebase
         found = (test_with_id(codebase, diagnostic.test, codebase.read) for diagnostic in diagnostics)
         if (test := next(filter(None, found), None)) and test not in self.targets:
             yield Snippet(
@@ -164,11 +164,11 @@ class Context:
             )
 
     def _included(self, wanted: str) -> Snippet:
-        codebase = self.project.codebase
+        codebase = self.command.codebase
         path, _, name = wanted.partition("::") if re.match(r".*\.\w+::", wanted) else ("", "", wanted)
         name = name.replace("::", ".")
         if path:
-            source = codebase.read(project_path(self.project.root, path, self.project.cwd))
+            source = codebase.read(project_path(self.command.root, path, self.command.cwd))
             symbols = [s for s in codebase.symbols(source) if f".{s.name}".endswith(f".{name}")]
         else:
             symbols = self._find(name, wait_for_index=True)

@@ -64,7 +64,7 @@ class Rounds:
 
     def _ask_for_parts(self) -> None:
         while not self._parts:
-            if self._turn.rounds == self._session.project.settings.rounds:
+            if self._turn.rounds == self._session.settings.rounds:
                 self._next_turn("no reply passed")
             elif self._turn.declines == _MOST_DECLINES:
                 self._next_turn("the model sends no code")
@@ -132,12 +132,12 @@ class Rounds:
 
     def _complete(self, request: Request) -> Completion:
         if self._mistakes:
-            self._session.project.observer.tell(Event("retry", f"Round {self.count}: {self._mistakes[-1].reason}"))
+            self._session.command.observer.tell(Event("retry", f"Round {self.count}: {self._mistakes[-1].reason}"))
         reply = self._turn.model.complete(request)
         return replace(reply, text=without_reasoning(reply.text, self._prompt.code))
 
     def _room(self, request_tokens: int) -> int:
-        budget = self._session.project.settings.budget
+        budget = self._session.settings.budget
         left = budget - self.usage.total - request_tokens
         if left <= estimate(self._prompt.code):
             raise OutOfBudget(f"round {self.count + 1} would go over the budget of {budget:,} tokens (--budget)")

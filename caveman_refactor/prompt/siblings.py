@@ -15,7 +15,7 @@ _WRITING = r"(?:\[.*?\])?(?:(?::[^=]+)? *[-+*|]?=(?!=)|\+\+|--|\.(?:append|exten
 def about_siblings(context: Context) -> Iterator[str]:
     known = {its.name for its in context.symbols} | {target.name for target in context.targets}
     for path, owner in dict.fromkeys((target.path, target.owner) for target in context.targets if target.owner):
-        everything = context.project.codebase.targets(context.sources[path])
+        everything = context.command.codebase.targets(context.sources[path])
         if any(its.name == owner and its.kind == "function" for its in everything):
             continue
         members = [its for its in everything if its.owner == owner]
@@ -23,7 +23,7 @@ def about_siblings(context: Context) -> Iterator[str]:
         lines = _writes_like(own, [its for its in members if its not in own and its.kind == "function"])
         if names := _nearest_names([its for its in members if its.name not in known], own[0]):
             lines.insert(0, f"{owner} also has: {names}")
-        if lines and context.project.settings.context_budget:
+        if lines and context.command.settings.context_budget:
             yield without_secrets("\n".join(lines))
 
 

@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event, Observer
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Journal, Written, to_json
 from caveman_refactor.store.unfinished import Plan, PlannedFile, digest, digest_of, is_in_git
 from verifiers.change import Change
@@ -252,9 +252,9 @@ class Writer:
 
 
 @contextmanager
-def open_writer(project: Project) -> Iterator[Writer]:
-    with closing(Journal(project.state, project.redactor)) as journal:
-        writer = Writer(project.root, journal, project.observer)
+def open_writer(command: Command) -> Iterator[Writer]:
+    with closing(Journal(command.state, command.redactor)) as journal:
+        writer = Writer(command.root, journal, command.observer)
         writer.recover()
         yield writer
 

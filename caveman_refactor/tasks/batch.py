@@ -32,7 +32,7 @@ def run_batch(
     session: Session, items: Sequence[Job], models: Sequence[Model], resume: bool, budget: int | None = None
 ) -> Iterator[Result]:
     """One result for each item, as they finish."""
-    jobs = session.project.settings.jobs
+    jobs = session.settings.jobs
     tokens, examples = Budget(budget), Examples()
     shared = [Rationed(model, threading.Semaphore(jobs), tokens) for model in models]
     waiting, finished = SimpleQueue[list[Job]](), SimpleQueue[Result | BaseException]()
@@ -83,7 +83,7 @@ def earlier_batch(journal: Journal, items: Sequence[Job]) -> str:
 def _fix(session: Session, item: Job, models: Sequence[Model], resume: bool, examples: Sequence[str]) -> Result:
     try:
         source = session.destination.read(item.target.path)
-        if not (target := session.project.codebase.find_namesake(source, item.target)):
+        if not (target := session.codebase.find_namesake(source, item.target)):
             raise Conflict(f"{item.target.name} is no longer in {source.path}.")
         job = replace(item, targets=(target,))
         past = earlier_run(session.journal, job.target, job.instruction) if resume else None

@@ -48,7 +48,7 @@ class _Cause:
 class WithCallers(Task):
     def __init__(self, session: Session, job: Job, source: Source, models: Sequence[Model]) -> None:
         self.id, self.job, self._session, self._models = new_id(), job, session, models
-        self._codebase, self._seen = session.project.codebase, {source.path: source}
+        self._codebase, self._seen = session.codebase, {source.path: source}
         self._permits = open_to_question(session.options.allow, job.instruction)
         self._asked: dict[tuple[Target, tuple[_Cause, ...]], Rounds] = {}  # a good reply is kept while its causes stay
         self._members: dict[Target, Rounds] = {}
@@ -133,7 +133,7 @@ class WithCallers(Task):
         if not causes:
             return first_prompt(session, seen, [function], reason)
         new_types = {word for cause in causes for word in re.findall(r"\b[A-Z]\w+", cause.new) if word not in cause.old}
-        context = Context.gather(session.project, seen, [function], " ".join(f"`{name}`" for name in sorted(new_types)))
+        context = Context.gather(session.command, seen, [function], " ".join(f"`{name}`" for name in sorted(new_types)))
         instruction = f"{'; and '.join(map(str, causes))}. The reason for the change: {reason}"
         return Prompt(context.without([cause.function for cause in causes]), instruction)
 
@@ -144,7 +144,7 @@ class WithCallers(Task):
         if old == new:
             return
         if function not in self._uses:
-            self._uses[function] = Uses(self._session.project, spliced.before, function)
+            self._uses[function] = Uses(self._session.command, spliced.before, function)
         uses, settled = self._uses[function], list[Reference]()
         self._refuse_if_called_from_outside(uses, spliced)
         for reference in uses.references:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from caveman_refactor.config.options import Options
 from caveman_refactor.errors import Conflict
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Written
 from indexer.codebase import family_of, is_source
 from indexer.errors import SourceError
@@ -27,8 +27,8 @@ Sources = Mapping[str, Source]  # those that stand in for the files on disk
 
 
 class Dependents:
-    def __init__(self, project: Project, since: float) -> None:
-        self._project, self._codebase, self._since = project, project.codebase, since - _CLOCK_TICK_SECONDS
+    def __init__(self, command: Command, since: float) -> None:
+        self._command, self._codebase, self._since = command, command.codebase, since - _CLOCK_TICK_SECONDS
 
     def user_of(self, name: str, home: Source, files: Sources, old_lines: Collection[str] = ()) -> str:
         """The place in another file that may use this name of `home`, if there is one beyond the `old_lines`."""
@@ -127,8 +127,8 @@ class Dependents:
         change = {path: FileChange(now[path].data, undone[path].data) for path in undone}
         paths = {region.path for region in regions}
         candidate = Candidate(change, min(paths), tuple(regions), hunks_in(change, paths))
-        project = replace(self._project, settings=replace(self._project.settings, verify="types"))
-        with open_verifier(project, Options(), list(undone), lambda: project.observer.is_cancelled) as verifier:
+        command = replace(self._command.with_settings(verify="types"), options=Options())
+        with open_verifier(command, list(undone)) as verifier:
             verifier.look()
             types = verifier.verify(candidate).reports["types"]
         for diagnostic in types.diagnostics:
@@ -152,12 +152,14 @@ class Dependents:
 
     def _is_unique(self, name: str, home: Source) -> bool:
         """Then a use can only be of this member, even in a file that was handed the object and does not import it."""
-        index = self._project.index
+        index = self._command.index
         has_rival = any(symbol.short_name == name and symbol.path != home.path for symbol in index.symbols())
-        return not has_rival and not Installed(self._project.python).has_member(name, index.imported_packages())
+        return not has_rival and not Installed(self._command.codebase.python).has_member(
+            name, index.imported_packages()
+        )
 
     def _can_import(self, path: str, home: str) -> bool:
-        return path not in self._project.index.out_of_reach([home])
+        return path not in self._command.index.out_of_reach([home])
 
     @cached_property
     def _saved_since(self) -> list[str]:

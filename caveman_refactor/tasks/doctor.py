@@ -6,20 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.config.layers import KNOWN
-from caveman_refactor.config.options import Options
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.llm import Message, Request
 from caveman_refactor.llm.choose import open_models
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.project.redaction import Redactor
 from caveman_refactor.result import failed_with
 from indexer.index.files import source_files
 from verifiers.checks.base import CheckContext
 from verifiers.checks.other_checks import REMEDY, checks_not_run
 from verifiers.errors import Unavailable
-from verifiers.lint.tools import Command
+from verifiers.lint.tools import Formatter, Linter
 from verifiers.report import counted
 
 _MOST_FOLDERS = 20
@@ -45,10 +44,10 @@ def settings_in_force(settings: Settings) -> Iterator[tuple[str, str, str]]:
             )
 
 
-def examine(project: Project) -> Iterator[Remark]:
-    yield Remark("project", str(project.root))
-    paths = [path for path, _ in source_files(project.codebase)]
-    with open_verifier(project, Options(), (), lambda: False) as verifier:
+def examine(command: Command) -> Iterator[Remark]:
+    yield Remark("project", str(command.root))
+    paths = [path for path, _ in source_files(command.codebase)]
+    with open_verifier(command, ()) as verifier:
         yield Remark("sandbox", "in force" if verifier.is_sandboxed else "not in force: checks may write anywhere")
         verifier.context.workspace.look()
         for tools in verifier.context.toolchains:
@@ -61,10 +60,10 @@ def examine(project: Project) -> Iterator[Remark]:
                 yield from _style_remarks(verifier.context, sources)
             except Unavailable as error:
                 yield Remark("checks", f"will be skipped: {error}")
-        if command := project.settings.check_command:
-            yield Remark("check", f"check_command: {project.redactor(shlex.join(command))}")
+        if argv := command.settings.check_command:
+            yield Remark("check", f"check_command: {command.redactor(shlex.join(argv))}")
     try:
-        with open_models(project) as models:
+        with open_models(command) as models:
             for model in models:
                 started = time.monotonic()
                 model.complete(Request([Message("user", "Reply with the word ok.")], 16))
@@ -78,12 +77,13 @@ def _style_remarks(context: CheckContext, sources: Sequence[str]) -> Iterator[Re
     by_folder = {path.partition("/")[0] if "/" in path else "": path for path in sources}
     samples = list(by_folder.values())[:_MOST_FOLDERS]
     styles = [context.style_tools.style(path) for path in samples]
-    yield Remark("lint", _named(linter.command for style in styles for linter in style.linters))
-    yield Remark("format", _named(formatter.command for style in styles for formatter in style.formatters))
+    yield Remark("lint", _named(linter for style in styles for linter in style.linters))
+    yield Remark("format", _named(formatter for style in styles for formatter in style.formatters))
     if left_out := checks_not_run(context, samples):
         yield Remark("not run", f"{left_out}; {REMEDY}")
 
 
-def _named(commands: Iterable[Command]) -> str:
+def _named(tools: Iterable[Linter | Formatter]) -> str:
+    commands = (tool.command for tool in tools)
     names = (command.name if command.program else f"{command.name}, which is not installed" for command in commands)
     return "; ".join(dict.fromkeys(names)) or "none chosen"

@@ -23,7 +23,7 @@ _RENAMING = re.compile(r"\b(rename|(call|name) it)\b", re.IGNORECASE)
 
 
 def first_prompt(session: Session, seen: Mapping[str, Source], targets: Sequence[Target], instruction: str) -> Prompt:
-    context = Context.gather(session.project, seen, targets, instruction, session.options.include, session.failing)
+    context = Context.gather(session.command, seen, targets, instruction, session.options.include, session.failing)
     return Prompt(context, instruction, session.failing, has_leave=allowed_by(session.options.allow) != Permits())
 
 
@@ -64,7 +64,7 @@ class Fix(Task):
         return Account(self._rounds.count, self._rounds.usage, self._rounds.errors, notes=notes)
 
     def _advice_on(self, outcome: Outcome) -> list[str]:
-        target, signature = self.job.target, self._session.project.codebase.signature
+        target, signature = self.job.target, self._session.codebase.signature
         if target.kind != "function" or not target.path.endswith(".py"):
             return []
         if isinstance(outcome, Unusable | Unchanged) and _RENAMING.search(self.job.instruction):

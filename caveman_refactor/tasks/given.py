@@ -1,19 +1,18 @@
 """A change whose code is in hand already: from the journal, from the agent, or from another agent through MCP."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from caveman_refactor.config.options import Options
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.job import Job, Proposal
+from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import new_id
 
 
-def carried_on(options: Options, proposal: Proposal) -> Options:
-    """With what an earlier command asked of this change."""
-    return replace(
-        options,
+def carried_on(command: Command, proposal: Proposal) -> Command:
+    """Add the options that an earlier command gave for this proposal."""
+    options = command.options
+    return command.with_options(
         preserve=options.preserve or proposal.preserve,
         allow=[*proposal.allow, *options.allow],
         tests=list(dict.fromkeys([*proposal.required_tests, *options.tests])),

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from caveman_refactor.errors import UsageError
-from caveman_refactor.events import Event
 from caveman_refactor.job import Job
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Journal
 from caveman_refactor.tasks.batch import began_with, earlier_run
 from caveman_refactor.tasks.git import Git
@@ -34,35 +33,34 @@ class _Changes:
         return [self.base, self.tip, "--"] if self.tip else ["--cached"]
 
 
-def items_to_edit(project: Project, journal: Journal, instruction: str, files: Sequence[str]) -> list[Job]:
-    def warn(text: str) -> None:
-        project.observer.tell(Event("warning", text))
-
-    changes = _Changes(*Git(project.cwd).range_of_pre_commit() or ())
+def items_to_edit(command: Command, journal: Journal, instruction: str, files: Sequence[str]) -> list[Job]:
+    changes = _Changes(*Git(command.cwd).range_of_pre_commit() or ())
     touched: list[Job] = []
-    for path, new_name, old_name in _changed_files(project, changes, files):
+    for path, new_name, old_name in _changed_files(command, changes, files):
         try:
-            new = _version(project, path, f"{changes.tip}:{new_name}")
-            functions = _touched(project, new, old_name and f"{changes.base}:{old_name}")
-            working = project.codebase.read(path)
-            neighbours = project.codebase.functions(working)
+            new = _version(command, path, f"{changes.tip}:{new_name}")
+            functions = _touched(command, new, old_name and f"{changes.base}:{old_name}")
+            working = command.codebase.read(path)
+            neighbours = command.codebase.functions(working)
         except SourceError as error:
-            warn(f"Passing over {path}: {error}")
+            command.warn(f"Passing over {path}: {error}")
             continue
         helpers = [plain(added.new) for edit in journal.output_of(instruction, path) for added in edit.additions]
         for function in (f for f in functions if not any(plain(f.text) in helper for helper in helpers)):
-            if current := project.codebase.find_again(working, function):
+            if current := command.codebase.find_again(working, function):
                 touched.append(Job(label(current, neighbours), instruction, (current,)))
             else:
                 why = "is not as the range leaves it" if changes.tip else "has changes that are not staged"
-                warn(f"Passing over {path}::{function.name}, which {why}.")
+                command.warn(f"Passing over {path}::{function.name}, which {why}.")
     # The cap comes before the memory, or each new try at one commit would buy another helping.
-    if len(touched) > (cap := project.settings.max_functions):
-        warn(f"The change touches {len(touched)} functions; only the first {cap} are looked at (--max-functions).")
-    return [item for item in touched[:cap] if not _is_settled(project, journal, item, changes)]
+    if len(touched) > (cap := command.settings.max_functions):
+        command.warn(
+            f"The change touches {len(touched)} functions; only the first {cap} are looked at (--max-functions)."
+        )
+    return [item for item in touched[:cap] if not _is_settled(command, journal, item, changes)]
 
 
-def _is_settled(project: Project, journal: Journal, item: Job, changes: _Changes) -> bool:
+def _is_settled(command: Command, journal: Journal, item: Job, changes: _Changes) -> bool:
     """It is our own output, or asking about it has already led nowhere."""
     run = earlier_run(journal, item.target, item.instruction)
     if run is None:
@@ -75,26 +73,26 @@ def _is_settled(project: Project, journal: Journal, item: Job, changes: _Changes
             f"Passing over {item.typed}: its edit was rolled back or left unstaged, so the commit goes on without it. "
             f"`caveman log {run.id}` shows the edit."
         )
-        project.observer.tell(Event("warning", warning))
+        command.warn(warning)
         return True
     return False
 
 
-def _touched(project: Project, new: Source, old_revision: str | None) -> list[Target]:
+def _touched(command: Command, new: Source, old_revision: str | None) -> list[Target]:
     """The outermost functions that are not, word for word, in the old version."""
     committed = set()
     with suppress(SourceError):
         if old_revision:
-            old = _version(project, new.path, old_revision)
-            committed = {plain(function.text) for function in project.codebase.functions(old)}
-    functions = {symbol: target for target, symbol in project.codebase.targets(new).items() if symbol.is_function}
+            old = _version(command, new.path, old_revision)
+            committed = {plain(function.text) for function in command.codebase.functions(old)}
+    functions = {symbol: target for target, symbol in command.codebase.targets(new).items() if symbol.is_function}
     changed = (symbol for symbol, function in functions.items() if plain(function.text) not in committed)
     return [functions[symbol] for symbol in outermost(changed)]
 
 
-def _changed_files(project: Project, changes: _Changes, files: Sequence[str]) -> Iterator[tuple[str, str, str | None]]:
+def _changed_files(command: Command, changes: _Changes, files: Sequence[str]) -> Iterator[tuple[str, str, str | None]]:
     """Each with its path in the project, and git's names for it after the changes and before."""
-    git = Git(project.cwd)
+    git = Git(command.cwd)
     if git.is_merging and not changes.tip:
         return  # what a merge stages is other people's work
     status = git.words("diff", "--name-status", "--no-relative", "-z", "-M", *changes.diff_arguments)
@@ -103,19 +101,19 @@ def _changed_files(project: Project, changes: _Changes, files: Sequence[str]) ->
         old = next(words)
         new = next(words) if change.startswith("R") else old
         changed.append((change, git.top / new, new, old))
-    wanted = {(project.cwd / file).resolve() for file in files}
+    wanted = {(command.cwd / file).resolve() for file in files}
     if not changes.tip:
-        named = {(project.cwd / file).parent.resolve() / Path(file).name for file in files}
-        _object_to_unstaged(project, named - {file for _, file, _, _ in changed})
+        named = {(command.cwd / file).parent.resolve() / Path(file).name for file in files}
+        _object_to_unstaged(command, named - {file for _, file, _, _ in changed})
     for change, file, new, old in changed:
-        ours = file.is_relative_to(project.root) and file.suffix in LANGUAGES and not file.is_symlink()
+        ours = file.is_relative_to(command.root) and file.suffix in LANGUAGES and not file.is_symlink()
         if change[0] in "AMR" and ours and (not wanted or wanted & {file, *file.parents}):
-            path = file.relative_to(project.root).as_posix()
-            if not project.settings.excludes(path):
+            path = file.relative_to(command.root).as_posix()
+            if not command.settings.excludes(path):
                 yield path, new, None if change == "A" else old
 
 
-def _object_to_unstaged(project: Project, named: set[Path]) -> None:
+def _object_to_unstaged(command: Command, named: set[Path]) -> None:
     """Only --all-files and --files make pre-commit name such files. To pass would say that they were looked at."""
     if not (count := sum(file.suffix in LANGUAGES and not file.is_dir() for file in named)):
         return
@@ -126,8 +124,8 @@ def _object_to_unstaged(project: Project, named: set[Path]) -> None:
             f"{objection} So it does not run with --all-files or --files. {advice} "
             "For a branch give pre-commit --from-ref and --to-ref. To leave this hook out, set SKIP=caveman."
         )
-    project.observer.tell(Event("warning", f"{objection} {advice}"))
+    command.warn(f"{objection} {advice}")
 
 
-def _version(project: Project, path: str, revision: str) -> Source:
-    return project.codebase.language(path).decode(path, Git(project.cwd).run("cat-file", "blob", revision))
+def _version(command: Command, path: str, revision: str) -> Source:
+    return command.codebase.language(path).decode(path, Git(command.cwd).run("cat-file", "blob", revision))

@@ -69,7 +69,7 @@ def listed(leftovers: Iterable[Leftover]) -> list[str]:
 
 def leftovers_of(uses: Uses, new_texts: Mapping[str, str], settled: Collection[Reference] = ()) -> Iterator[Leftover]:
     """What stays once files have their `new_texts`, apart from the `settled` references."""
-    search, unparsed = uses.text_search, uses.project.index.unparsed()
+    search, unparsed = uses.text_search, uses.command.index.unparsed()
     name = re.escape(uses.written_name)
     use = re.compile(rf"""[.:"'|]{name}\b|{name}\(|import\b.*{name}\b|(\{{\{{|\{{%).*{name}\b""")
     unresolved = {(reference.path, reference.line) for reference in uses.references if not reference.is_followed}

@@ -56,7 +56,7 @@ class Rename(Task):
         source, function, new = self._source, self.job.target, self._new_name
         if new == function.short_name:
             return Proposal([Part.whole_file(source, source.text)])
-        uses = Uses(self._session.project, source, function)
+        uses = Uses(self._session.command, source, function)
         _refuse_if_unsafe(uses, new)
         texts = renamed(uses.references, function.short_name, new)
         leftovers = list(leftovers_of(uses, {before.path: text for before, text in texts}))

@@ -1,16 +1,14 @@
 """The edits that wait for a person: choosing them, dropping them, and asking for one again."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from caveman_refactor.config.options import Options
 from caveman_refactor.edit.permissions import quoted
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.errors import Conflict, UsageError
 from caveman_refactor.job import Job
 from caveman_refactor.llm.choose import open_models
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.result import Result
 from caveman_refactor.store.journal import Journal, Run
 from caveman_refactor.store.writer import Writer
@@ -35,13 +33,13 @@ def runs_named(journal: Journal, ids: Sequence[str], undone_too: bool = False) -
     return list(found.values())
 
 
-def ask_again(project: Project, writer: Writer, options: Options, past: Run, remark: str) -> Result:
+def ask_again(command: Command, writer: Writer, past: Run, remark: str) -> Result:
     """As a dry run. If that leaves a new edit to look at, the old one is dropped."""
     assert past.proposal
     if past.proposal.renames or any(part.target.kind == "file" for part in past.proposal.parts):
         raise UsageError("A rename or a whole file cannot be asked for again. Drop it, and start anew.")
-    seen = {part.target.path: project.codebase.read(part.target.path) for part in past.proposal.parts}
-    found = [project.codebase.find_again(seen[part.target.path], part.target) for part in past.proposal.parts]
+    seen = {part.target.path: command.codebase.read(part.target.path) for part in past.proposal.parts}
+    found = [command.codebase.find_again(seen[part.target.path], part.target) for part in past.proposal.parts]
     if None in found:
         raise Conflict(f"{past.target} has been changed since run {past.id}. Drop it, and start anew.")
     targets = tuple(dict.fromkeys(filter(None, found)))
@@ -49,10 +47,10 @@ def ask_again(project: Project, writer: Writer, options: Options, past: Run, rem
     earlier = quoted("\n".join(changed))
     instruction = f"{past.instruction}\nAn earlier try was turned down:\n{earlier}\nThis time: {remark}"
     job = Job(past.target, instruction, targets, past.proposal.rules)
-    project = replace(project, settings=replace(project.settings, prove=past.proposal.prove or project.settings.prove))
+    command = command.with_settings(prove=past.proposal.prove or command.settings.prove)
     rewrote_tests = any(not part.target.is_new for part in past.proposal.tests)
-    options = replace(carried_on(options, past.proposal), dry_run=True, update_tests=rewrote_tests)
-    with open_models(project) as models, open_session(project, writer, options, seen, past.batch) as session:
+    command = carried_on(command, past.proposal).with_options(dry_run=True, update_tests=rewrote_tests)
+    with open_models(command) as models, open_session(command, writer, seen, past.batch) as session:
         session.prepare()
         task = Fix(session, job, seen, models)
         result = run(session, task, steps_for_tests(session, task, models))

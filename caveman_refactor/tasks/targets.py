@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from indexer.index.lookup import find_target
 from indexer.source import Source
 from indexer.source.target import Target
 
 
-def find_targets(project: Project, typed: str, options: Options) -> tuple[dict[str, Source], list[Target]]:
-    """With the files that they were read from."""
-    found = [find_target(project.codebase, one, project.cwd, options.new) for one in (typed, *options.also)]
+def find_targets(command: Command, typed: str) -> tuple[dict[str, Source], list[Target]]:
+    """Return the files that were read, and the targets in them."""
+    options = command.options
+    found = [find_target(command.codebase, one, command.cwd, options.new) for one in (typed, *options.also)]
     sources, targets = {source.path: source for source, _ in found}, list(dict.fromkeys(t for _, t in found))
     if options.new and not any(target.is_new for target in targets):
         raise UsageError(f"{targets[0].address} exists already. To change it, leave out --new.")
-    if len({project.codebase.language(path) for path in sources}) > 1:
+    if len({command.codebase.language(path) for path in sources}) > 1:
         raise UsageError(f"The targets of one change must be in one language, which {', '.join(sources)} are not.")
     for one, other in combinations(targets, 2):
         if one.name.split(".")[-2:] == other.name.split(".")[-2:]:

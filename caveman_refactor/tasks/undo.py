@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from caveman_refactor.errors import Conflict, UsageError
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Run, Written
 from caveman_refactor.store.writer import SavedMeanwhile, Writer
 from caveman_refactor.tasks.dependents import Dependents
@@ -23,7 +23,7 @@ class Undone:
 
 
 def undo(
-    project: Project, writer: Writer, id: str | None, force: bool = False, check_path: Callable[[str], object] = str
+    command: Command, writer: Writer, id: str | None, force: bool = False, check_path: Callable[[str], object] = str
 ) -> Undone:
     """One run or batch, or without an id the last command that wrote. Each run goes back whole or not at all."""
     with writer.lock():
@@ -33,7 +33,7 @@ def undo(
             check_path(edit.old.path)
             by_run.setdefault(edit.run, []).append(edit)
         since, undone, done = min(run.started for run in runs.values()), Undone(), []
-        undoing = _Undoing(project, since, force, [edit for edits in by_run.values() for edit in edits])
+        undoing = _Undoing(command, since, force, [edit for edits in by_run.values() for edit in edits])
         for run, edits in by_run.items():
             try:
                 undone.notes.extend(undoing.take_back(edits))
@@ -59,9 +59,9 @@ def _applied(writer: Writer, id: str | None) -> list[Run]:
 class _Undoing:
     """The files as they are, and as they will be once the runs so far are taken back."""
 
-    def __init__(self, project: Project, since: float, force: bool, edits: Sequence[Written]) -> None:
+    def __init__(self, command: Command, since: float, force: bool, edits: Sequence[Written]) -> None:
         """`edits` are all that will be taken back, the last first."""
-        self._codebase, self._force, self._dependents = project.codebase, force, Dependents(project, since)
+        self._codebase, self._force, self._dependents = command.codebase, force, Dependents(command, since)
         self._on_disk: dict[str, Source] = {}
         self._reverted: dict[str, Source] = {}
         self._made: set[str] = set()

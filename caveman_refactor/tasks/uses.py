@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from indexer.index.lookup import find_target
 from indexer.index.text_search import TextSearch, search_text
 from indexer.languages.python import Python
@@ -30,12 +30,12 @@ class Use:
     certain: bool = True  # if not, it counts because nothing else has the name
 
 
-def callers_of(project: Project, target: str) -> list[Use]:
-    codebase = project.codebase
-    source, function = find_target(codebase, target, project.cwd)
-    places = dict.fromkeys(project.index.callers(codebase.targets(source)[function]), True)
+def callers_of(command: Command, target: str) -> list[Use]:
+    codebase = command.codebase
+    source, function = find_target(codebase, target, command.cwd)
+    places = dict.fromkeys(command.index.callers(codebase.targets(source)[function]), True)
     if function.kind == "function" and function.path.endswith(".py"):
-        for reference in Uses(project, source, function).by_name_alone:
+        for reference in Uses(command, source, function).by_name_alone:
             places.setdefault((reference.path, reference.line), False)
     return [
         Use(path, line, inside.name if (inside := codebase.enclosing(codebase.read(path), line)) else None, certain)
@@ -46,11 +46,11 @@ def callers_of(project: Project, target: str) -> list[Use]:
 class Uses:
     """The search for one Python function. Each part of it is done when it is first needed."""
 
-    def __init__(self, project: Project, source: Source, function: Target) -> None:
-        python = project.codebase.language(source.path)
+    def __init__(self, command: Command, source: Source, function: Target) -> None:
+        python = command.codebase.language(source.path)
         assert isinstance(python, Python), "other languages are turned away before this"
-        self.project, self.function, self.finder = project, function, python.finder(source, function)
-        self._installed = Installed(project.python)
+        self.command, self.function, self.finder = command, function, python.finder(source, function)
+        self._installed = Installed(command.codebase.python)
         name = function.short_name
         self.is_special = self.finder.home.is_class and name.startswith("__") and name.endswith("__")
         # Nobody writes __init__ to use one.
@@ -62,7 +62,7 @@ class Uses:
     @cached_property
     def modules(self) -> dict[str, Scope]:
         """Those that may use it, its own first."""
-        index, function = self.project.index, self.function
+        index, function = self.command.index, self.function
         paths = index.mentioning(function.name) | index.mentioning(function.short_name)
         if function.short_name == "__init__":  # a subclass may inherit it, and be built anywhere
             paths |= {symbol.path for symbol in index.symbols()} - index.out_of_reach([function.path])
@@ -70,7 +70,7 @@ class Uses:
 
     @cached_property
     def text_search(self) -> TextSearch:
-        return search_text(self.project.root, self.written_name, self.pattern)
+        return search_text(self.command.root, self.written_name, self.pattern)
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -92,7 +92,7 @@ class Uses:
         heirs = [self.finder.home] if self.finder.home.is_class else []
         searched = set[str]()
         for heir in heirs:
-            paths = self.project.index.mentioning(defined_name(heir.node)) - searched
+            paths = self.command.index.mentioning(defined_name(heir.node)) - searched
             searched |= paths
             for module in self._load(paths):
                 heirs += [cls for cls in self.finder.heirs(module) if cls not in heirs]
@@ -105,7 +105,7 @@ class Uses:
     @cached_property
     def is_known_outside(self) -> bool:
         """Whether Python or a package that the project imports has a member of this name."""
-        return self._installed.has_member(self.function.short_name, self.project.index.imported_packages())
+        return self._installed.has_member(self.function.short_name, self.command.index.imported_packages())
 
     def settings_naming_the_class(self) -> list[str]:
         """The files with a string such as "app.auth.Backend", by which a class is handed to a framework."""
@@ -113,12 +113,12 @@ class Uses:
         for heir in self.heirs:
             name, module = defined_name(heir.node), self.finder.resolver.modules.dotted_name(heir.source.path)
             dotted = re.compile(rf"""["']{re.escape(module)}[.:]{name}["']""")
-            files.update(search_text(self.project.root, name, dotted, suffix=".py").texts)
+            files.update(search_text(self.command.root, name, dotted, suffix=".py").texts)
         return sorted(files)
 
     def star_importers(self) -> list[Scope]:
         """Every module that has a star import, from wherever."""
-        found = search_text(self.project.root, "*", re.compile(r"import[\s\\]*\*"), suffix=".py")
+        found = search_text(self.command.root, "*", re.compile(r"import[\s\\]*\*"), suffix=".py")
         return [module for module in self._load(found.texts) if "*" in module.bindings]
 
     def doubts(self, followed: Iterable[Reference]) -> list[str]:
@@ -151,7 +151,7 @@ class Uses:
     def _may_be_a_field(self) -> bool:
         """An option spells it with hyphens."""
         name = self.function.short_name
-        options = search_text(self.project.root, "--", re.compile(f"--{name.replace('_', '-')}"), suffix=".py")
+        options = search_text(self.command.root, "--", re.compile(f"--{name.replace('_', '-')}"), suffix=".py")
         return any(may_name_a_field(module, name) for module in [*self.modules.values(), *self._load(options.texts)])
 
     def _load(self, paths: Iterable[str]) -> list[Scope]:

@@ -14,9 +14,8 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from caveman_refactor.errors import UsageError
-from caveman_refactor.events import Event
 from caveman_refactor.job import Job
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from indexer.errors import SourceError
 from indexer.index.lookup import find_target, label
 from indexer.source import split_lines
@@ -57,7 +56,7 @@ class _Remarks:
                 self.doubts.setdefault(_NOT_READ.format(names[name]), line)
 
 
-def from_list(project: Project, name: str, data: bytes, instruction: str) -> list[Job]:
+def from_list(command: Command, name: str, data: bytes, instruction: str) -> list[Job]:
     if len(data) > MAX_LIST_BYTES:
         raise UsageError(f"{name} is over the limit of {MAX_LIST_BYTES:,} bytes. Split it.")
     try:
@@ -67,14 +66,14 @@ def from_list(project: Project, name: str, data: bytes, instruction: str) -> lis
     items, remarks = dict[tuple[Target, str], Job](), _Remarks()
     for number, target, own in _rows(lines, remarks):
         try:
-            _, function = find_target(project.codebase, target, project.cwd)
+            _, function = find_target(command.codebase, target, command.cwd)
             if not (wanted := own or instruction).strip():
                 raise SourceError(f"{target} has no instruction. Give it one, or give all one with -m.")
             items.setdefault((function, wanted), Job(target, wanted, (function,)))
         except SourceError as error:
             remarks.problems.append((number, str(error)))
     for doubt, number in remarks.doubts.items():
-        project.observer.tell(Event("warning", f"{name}:{number}: {doubt}"))
+        command.warn(f"{name}:{number}: {doubt}")
     if remarks.problems:
         listing = "".join(f"\n{name}:{number}: {problem}" for number, problem in sorted(remarks.problems))
         raise UsageError(f"Nothing was sent. Fix these lines:{listing}")
@@ -83,18 +82,18 @@ def from_list(project: Project, name: str, data: bytes, instruction: str) -> lis
     return list(items.values())
 
 
-def from_pattern(project: Project, pattern: str, instruction: str) -> list[Job]:
+def from_pattern(command: Command, pattern: str, instruction: str) -> list[Job]:
     """Of a function and those nested in it, only the outermost that matches is taken."""
     files, _, names = pattern.replace("\\", "/").partition("::")
-    here = "/".join(project.cwd.relative_to(project.root).parts)
+    here = "/".join(command.cwd.relative_to(command.root).parts)
     spec = GitIgnoreSpec.from_lines([f"/{here}/{files.removeprefix('./')}".replace("//", "/")])
     names = names.replace("::", ".")
-    symbols = (s for s in project.index.symbols() if s.is_function)
+    symbols = (s for s in command.index.symbols() if s.is_function)
     matching = (s for s in symbols if fnmatchcase(s.name, names) or fnmatchcase(s.short_name, names))
     items = []
     for path, found in groupby(matching, key=lambda symbol: symbol.path):
         if spec.match_file(path):
-            targets = project.codebase.targets(project.codebase.read(path))
+            targets = command.codebase.targets(command.codebase.read(path))
             functions = {symbol: target for target, symbol in targets.items()}
             for symbol in outermost(symbol for symbol in found if symbol in functions):
                 items.append(Job(label(functions[symbol], targets), instruction, (functions[symbol],)))
@@ -112,14 +111,14 @@ def home_of(targets: Iterable[Target], line: int) -> Target | None:
     return next(iter(members or [its for its in around[-1:] if len(its.lines) <= _LARGEST_CLASS_LINES]), None)
 
 
-def lacking(project: Project, items: Sequence[Job], missing: Sequence[str]) -> Iterator[Job]:
+def lacking(command: Command, items: Sequence[Job], missing: Sequence[str]) -> Iterator[Job]:
     """Those that go without at least one of these things."""
     for path, group in groupby(items, key=lambda item: item.target.path):
-        language, source = project.codebase.language(path), project.codebase.read(path)
-        symbols = project.codebase.targets(source)
+        language, source = command.codebase.language(path), command.codebase.read(path)
+        symbols = command.codebase.targets(source)
         for item in (item for item in group if item.target.kind == "function"):
             # A finding's target may have been edited since. It stays, for a resumed batch to account for.
-            now = item.target if item.target in symbols else project.codebase.find_again(source, item.target)
+            now = item.target if item.target in symbols else command.codebase.find_again(source, item.target)
             if not now or {*missing} & {*language.lacks(source, symbols[now])}:
                 yield item
 

@@ -200,3 +200,23 @@ def test_allow_and_force_do_what_their_options_do(project):
 
     asyncio.run(session())
     assert project.read("m.py") == before
+
+
+def test_a_file_and_a_setting_that_change_between_two_calls_are_seen(project):
+    project.write("m.py", ADD)
+    edit = {"target": "m.py::add", "code": ADD.replace("a + b", "b + a"), "dry_run": True}
+
+    async def session():
+        async with served(project, "--verify", "syntax") as client:
+
+            async def callers_and_status():
+                found = await client.call_tool("callers", {"target": "m.py::add"})
+                tried = await client.call_tool("replace_function", edit)
+                paths = [use["path"] for use in found.structured_content["callers"]]
+                return paths, tried.structured_content["status"]
+
+            assert await callers_and_status() == ([], "proposed")
+            project.write_all({"user.py": "from m import add\n\nadd(1, 2)\n", "caveman.toml": "max_diff = 0\n"})
+            assert await callers_and_status() == (["user.py"], "held")
+
+    asyncio.run(session())

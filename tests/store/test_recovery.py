@@ -7,9 +7,7 @@ import sys
 import pytest
 
 from caveman_refactor.api import apply
-from caveman_refactor.config.options import Options
-from caveman_refactor.events import Unattended
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.store.writer import open_writer
 from tests.endpoint import block, replacing
 
@@ -151,8 +149,8 @@ def test_a_waiting_edit_outlives_later_commands_and_can_then_be_undone(project, 
     waiting = project.quick_fix("m.py::alpha", dry_run=True)
     for _ in range(3):
         project.quick_fix("m.py::alpha")
-    opened = Project.open(project.root, {"verify": "syntax"}, Unattended())
+    opened = Command.open(project.root, {"verify": "syntax"})
     with open_writer(opened) as writer:
-        assert apply(opened, writer, Options(), writer.journal.find(waiting.id)[0]).status == "applied"
+        assert apply(opened, writer, writer.journal.find(waiting.id)[0]).status == "applied"
     assert len(project.caveman("log", "--json").json["runs"]) == 3
     assert project.caveman("undo", waiting.id).code == 0

@@ -5,11 +5,9 @@ import sys
 
 import pytest
 
-from caveman_refactor.config.options import Options
 from caveman_refactor.edit.candidates import hunks_in
 from caveman_refactor.edit.checking import open_verifier
-from caveman_refactor.events import Unattended
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from tests.endpoint import replacing
 from verifiers.candidate import Candidate, Region
 from verifiers.change import FileChange
@@ -23,7 +21,7 @@ IS_NEW = "text = open('m.py').read(); new = 'n + n' in text\n"
 
 
 def opened(project, **settings):
-    return open_verifier(Project.open(project.root, settings, Unattended()), Options(), ["m.py"], lambda: False)
+    return open_verifier(Command.open(project.root, settings), ["m.py"])
 
 
 def report_of(project, command):

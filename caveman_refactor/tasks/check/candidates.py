@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from caveman_refactor.edit.candidates import hunks_in, rewritten
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.likeness import origins
 from caveman_refactor.tasks.check.regions import regions_between
@@ -32,7 +32,7 @@ class Broken(Exception):
 
 @dataclass(frozen=True)
 class Reading:
-    project: Project
+    command: Command
     comparison: Comparison
     policy: CheckPolicy
 
@@ -41,7 +41,7 @@ class Reading:
         leads = {family_of(path): path for path in sorted(self.comparison.change, reverse=True) if path in self._new}
         touched = {family_of(path) for path in self.comparison.change} - {""}
         if touched - leads.keys() or not leads:  # files were only deleted, or are no source
-            paths = sorted(path for path, _ in source_files(self.project.codebase))
+            paths = sorted(path for path, _ in source_files(self.command.codebase))
             wanted = touched or {family for family, _ in Counter(map(family_of, paths)).most_common(1)}
             leads = {family_of(path): path for path in reversed(paths) if family_of(path) in wanted} | leads
         return [self._candidate(lead) for _, lead in sorted(leads.items())]
@@ -53,7 +53,7 @@ class Reading:
         return [path for path in present if family_of(path) and path not in self._new]
 
     def _candidate(self, lead: str) -> Candidate:
-        comparison, codebase, family = self.comparison, self.project.codebase, family_of(lead)
+        comparison, codebase, family = self.comparison, self.command.codebase, family_of(lead)
         sources = [path for path in self._new if family_of(path) == family]
         test_paths = [path for path in comparison.change if family_of(path) in (family, "") and self._is_test(path)]
         regions = [
@@ -99,7 +99,7 @@ class Reading:
         return any(assertions.count_of(test.text) and not re.match("test[a-z]", test.name) for test in tests)
 
     def _weakened_helpers(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
-        codebase = self.project.codebase
+        codebase = self.command.codebase
         for path in (path for path in paths if path in self._old and path in self._new):
             tests = tests_in(codebase, self._old[path])
             for old, new in rewritten_asserters(codebase, self._old[path], self._new[path]):
@@ -113,13 +113,13 @@ class Reading:
 
         def names(sources: Mapping[str, Source]) -> set[str]:
             code = [source for path, source in sources.items() if not self._is_test(path)]
-            defined = {symbol.short_name for source in code for symbol in self.project.codebase.symbols(source)}
+            defined = {symbol.short_name for source in code for symbol in self.command.codebase.symbols(source)}
             return defined | {PurePosixPath(source.path).stem for source in code}
 
         return names(self._old) ^ names(self._new)
 
     def _tests(self, versions: Mapping[str, Source], paths: Sequence[str]) -> list[Target]:
-        return [test for path in paths if path in versions for test in tests_in(self.project.codebase, versions[path])]
+        return [test for path in paths if path in versions for test in tests_in(self.command.codebase, versions[path])]
 
     @cached_property
     def _old(self) -> dict[str, Source]:
@@ -145,8 +145,8 @@ class Reading:
     def _parsed(self, path: str, data: bytes | None) -> Mapping[str, Source]:
         if data is None or not family_of(path) or len(data) > MAX_FILE_BYTES:
             return {}
-        source = self.project.codebase.decode(path, data)
-        self.project.codebase.targets(source)
+        source = self.command.codebase.decode(path, data)
+        self.command.codebase.targets(source)
         return {path: source}
 
     @cached_property

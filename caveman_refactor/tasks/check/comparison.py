@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from caveman_refactor.errors import UsageError
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.git import Git
 from indexer.index.files import ENVIRONMENT_MARKS
 from verifiers.change import Change, FileChange, Files, new_files
@@ -45,8 +45,8 @@ class _Entry:
     id: str
 
 
-def compare(project: Project, staged: bool, since: str) -> Comparison:
-    git = _repository(project.root)
+def compare(command: Command, staged: bool, since: str) -> Comparison:
+    git = _repository(command.root)
     if staged and since:
         raise UsageError("--staged compares the index with HEAD, and --since the work tree with a commit. Choose one.")
     base = _commit(git, since or (git.range_of_pre_commit() or ["HEAD"])[0])
@@ -57,16 +57,16 @@ def compare(project: Project, staged: bool, since: str) -> Comparison:
     indexed = untracked | _differences(git)
     committed = _differences(git, "--cached", base) if staged else untracked | _differences(git, base)
     paths = {*committed, *(indexed if staged else ())}
-    paths = {path for path in paths if not project.settings.excludes(path)}
+    paths = {path for path in paths if not command.settings.excludes(path)}
     if len(paths) > MAX_FILES:
         raise UsageError(
             f"{len(paths):,} files differ; the limit is {MAX_FILES:,}. Is a folder missing from .gitignore?"
         )
     change, overlay, not_compared = {}, {}, _outside(git, base, staged)
-    not_compared += sorted(filter(project.settings.excludes, committed))
+    not_compared += sorted(filter(command.settings.excludes, committed))
     for path in sorted(paths):
         try:
-            new = _stored(git, path, indexed[path]) if staged and path in indexed else _on_disk(project.root / path)
+            new = _stored(git, path, indexed[path]) if staged and path in indexed else _on_disk(command.root / path)
             old = _stored(git, path, committed[path]) if path in committed else new
         except _NotComparable:
             not_compared += [path] if path in committed else []

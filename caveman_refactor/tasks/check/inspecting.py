@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from caveman_refactor.config.options import UNCHECKED, Options
+from caveman_refactor.config.options import UNCHECKED
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.result import Check, failing_syntax
 from caveman_refactor.tasks.check.candidates import Broken, Reading
 from caveman_refactor.tasks.check.comparison import Comparison
@@ -21,11 +21,11 @@ _MOST_NAMED = 3
 _WORST_FIRST = ("failed", "skipped", "passed")
 
 
-def inspect(project: Project, options: Options, comparison: Comparison, mutants: bool = False) -> Inspection:
-    settings = project.settings
+def inspect(command: Command, comparison: Comparison, mutants: bool = False) -> Inspection:
+    settings = command.settings
     if settings.verify != "tests" and (mutants or settings.require != "untested"):
         raise UsageError(f"--mutants and --require need the tests to run, but verify is {settings.verify}.")
-    reading = Reading(project, comparison, replace(_POLICY, tries_mutants=mutants))
+    reading = Reading(command, comparison, replace(_POLICY, tries_mutants=mutants))
     notes = list(
         _named("Not compared, as links, submodules, huge, excluded or outside the project", comparison.not_compared)
     )
@@ -39,7 +39,7 @@ def inspect(project: Project, options: Options, comparison: Comparison, mutants:
         return Inspection("passed", "The project has no code that caveman reads, so nothing was checked.")
     notes += _named("Taken for data, as they cannot be read as code", reading.unread)
     watched = {path for candidate in candidates for path in (candidate.lead, *candidate.written_paths)}
-    with open_verifier(project, options, watched, lambda: project.observer.is_cancelled) as verifier:
+    with open_verifier(command, watched) as verifier:
         verifier.look()
         verdicts = [verifier.verify(candidate) for candidate in candidates]
         if not all(map(verifier.is_current, verdicts)):
@@ -57,19 +57,19 @@ def inspect(project: Project, options: Options, comparison: Comparison, mutants:
         # Of a whole change, some function can seldom be compared, so --preserve only names those.
         tuple(dict.fromkeys(gap for verdict in verdicts for gap in verdict.gaps if gap.check != "behaviour")),
     )
-    return project.redactor.within(_concluded(found, project, options, len(comparison.change)))
+    return command.redactor.within(_concluded(found, command, len(comparison.change)))
 
 
-def _concluded(found: Inspection, project: Project, options: Options, files: int) -> Inspection:
+def _concluded(found: Inspection, command: Command, files: int) -> Inspection:
     if failed := [check.name for check in found.checks if check.outcome == "failed"]:
         return replace(found, status="failed", message=f"The change fails {' and '.join(failed)}.")
-    required = project.settings.require
+    required = command.settings.require
     if short := [its for its in found.changed if LEVELS.index(its.evidence) < LEVELS.index(required)]:
         more = f", and {len(short) - 1:,} more fall short" if short[1:] else ""
         return replace(
             found, status="failed", message=f"{short[0].target} is {short[0].evidence}, not {required}{more}."
         )
-    if found.unchecked and UNCHECKED not in options.allow:
+    if found.unchecked and UNCHECKED not in command.options.allow:
         return replace(found, status="unchecked", message=" ".join(map(str, found.unchecked[:_MOST_NAMED])))
     levels = {its.evidence for its in found.changed}
     standing: list[str] = ["partly-tested"] if len(levels) > 1 else [*levels]

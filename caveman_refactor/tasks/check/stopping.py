@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from caveman_refactor.config.options import Options
 from caveman_refactor.errors import UsageError
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspecting import inspect
 from caveman_refactor.tasks.check.inspection import Inspection
@@ -19,12 +18,12 @@ def folder_of(event: bytes) -> Path:
         raise UsageError('--stop-hook reads an event such as {"cwd": "..."} on standard input.') from None
 
 
-def inspect_once(project: Project, options: Options, comparison: Comparison, mutants: bool) -> Inspection | None:
+def inspect_once(command: Command, comparison: Comparison, mutants: bool) -> Inspection | None:
     """Judge each tree once. So an agent that cannot mend it may stop, and one that only talked does not wait."""
-    memory, key = Cache(project.state / "stops"), [comparison.digest, project.flags, mutants, options.preserve]
+    memory, key = Cache(command.state / "stops"), [comparison.digest, command.flags, mutants, command.options.preserve]
     if memory.recall(key):
         return None
-    found = inspect(project, options, comparison, mutants)
+    found = inspect(command, comparison, mutants)
     if found.status != "unchecked":  # its cause lies outside the tree, and may be mended
         memory.remember(key, True)
     return found

@@ -8,7 +8,7 @@ from pathlib import Path
 from caveman_refactor.edit.permissions import quoted
 from caveman_refactor.errors import UsageError
 from caveman_refactor.job import Job
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.findings.sources import Found
 from caveman_refactor.tasks.worklist import Work, home_of
 from indexer.codebase import is_source
@@ -25,31 +25,31 @@ _MOST_HINTS, _LONGEST_REMARK = 3, 400
 _AFRESH = "Nothing was sent. Run the tool again, or let --finder run it."
 
 
-def work_on(project: Project, found: Found, instruction: str) -> Work:
+def work_on(command: Command, found: Found, instruction: str) -> Work:
     """A file's findings are placed once. After a first fix their lines have moved, but --resume still needs them."""
     memory, key = (
-        Cache(project.state / "findings"),
-        ["jobs", found.digest, found.saved_ns, str(project.cwd), instruction],
+        Cache(command.state / "findings"),
+        ["jobs", found.digest, found.saved_ns, str(command.cwd), instruction],
     )
     if found.saved_ns and (known := memory.recall(key)):
         items = [Job(**its | {"targets": (Target(**its["targets"][0]),)}) for its in known["items"]]
         return Work(items, known["left"])
-    work = _Placer(project, found, instruction or _INSTRUCTION).work()
+    work = _Placer(command, found, instruction or _INSTRUCTION).work()
     if found.saved_ns:
         memory.remember(key, asdict(work))
     return work
 
 
-def refuse_outdated(project: Project, items: Sequence[Job]) -> None:
+def refuse_outdated(command: Command, items: Sequence[Job]) -> None:
     for item in items:
-        if not project.codebase.find_again(project.codebase.read(item.target.path), item.target):
+        if not command.codebase.find_again(command.codebase.read(item.target.path), item.target):
             changed = f"The findings are stale: {item.typed} has changed since they were made."
             raise UsageError(f"{changed} {_AFRESH} To carry a batch on, add --resume.")
 
 
 @dataclass(frozen=True)
 class _Placer:
-    project: Project
+    command: Command
     found: Found
     instruction: str
 
@@ -61,7 +61,7 @@ class _Placer:
         for path, findings in sorted(by_file.items()):
             findings.sort(key=lambda finding: finding.line)
             try:
-                source = self.project.codebase.read(path) if self._is_editable(path) else None
+                source = self.command.codebase.read(path) if self._is_editable(path) else None
                 homes = self._homes(source, findings) if source else {}
             except SourceError as error:
                 source, homes = None, {}
@@ -71,10 +71,10 @@ class _Placer:
         return Work(items, [f"{its.path}:{its.line}: {its.message}".removeprefix(":0: ") for its in left])
 
     def _path(self, written: str) -> str:
-        root, path = self.project.root, Path(written.replace("\\", "/"))
+        root, path = self.command.root, Path(written.replace("\\", "/"))
         if written in ("", "."):
             return ""
-        bases = (root,) if self.found.is_from_the_root else (self.project.cwd, root, top_of(root))
+        bases = (root,) if self.found.is_from_the_root else (self.command.cwd, root, top_of(root))
         file = next((base / path for base in bases if (base / path).exists()), bases[0] / path).resolve()
         if not file.is_relative_to(root):
             raise UsageError(f"A finding is in {written}, which is outside the project at {root}. Nothing was sent.")
@@ -87,7 +87,7 @@ class _Placer:
         return file.relative_to(root).as_posix()
 
     def _is_editable(self, path: str) -> bool:
-        return is_source(path) and not self.project.settings.excludes(path)
+        return is_source(path) and not self.command.settings.excludes(path)
 
     def _homes(self, source: Source, findings: Sequence[Finding]) -> dict[Target, list[Finding]]:
         """No two overlap: a class that has findings of its own takes those of its methods too."""
@@ -97,7 +97,7 @@ class _Placer:
                 raise UsageError(
                     f"The findings are stale: {source.path}:{finding.line} is not what they say. {_AFRESH}"
                 )
-        targets, homes, end = self.project.codebase.targets(source), {}, 0
+        targets, homes, end = self.command.codebase.targets(source), {}, 0
         chosen = {home_of(targets, finding.line) for finding in findings}
         for target in targets:
             if target in chosen and target.first_line > end:
@@ -108,7 +108,7 @@ class _Placer:
         for target, findings in homes.items():
             remarks = dict.fromkeys(_remark(source, target, finding) for finding in findings)
             instruction = "\n".join([self.instruction, *map(quoted, remarks)])
-            typed = label(target, self.project.codebase.targets(source))
+            typed = label(target, self.command.codebase.targets(source))
             yield Job(typed, instruction, (target,), tuple(finding.rule for finding in findings))
 
 

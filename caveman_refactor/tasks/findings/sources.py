@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from caveman_refactor.config.options import Options
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from verifiers.errors import Unavailable
 from verifiers.lint.findings.finding import Finding, Unreadable
 from verifiers.lint.findings.reading import MAX_BYTES, findings_in, total_claimed
@@ -29,7 +28,7 @@ class Found:
     is_from_the_root: bool = False  # their paths count from there, and from nowhere else
 
 
-def from_stream(project: Project, name: str, stream: BinaryIO) -> Found:
+def from_stream(command: Command, name: str, stream: BinaryIO) -> Found:
     if len(data := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
         raise UsageError(f"{name} is over the limit of {MAX_BYTES:,} bytes. Select fewer rules or folders.")
     try:
@@ -41,29 +40,29 @@ def from_stream(project: Project, name: str, stream: BinaryIO) -> Found:
         raise UsageError(f"{name} cannot be read as findings: {fault}") from None
     if not text.strip():  # it may be all that a crash has left
         doubt = f"{name} is empty. Either the tool found nothing, or it failed or wrote to standard error."
-        project.observer.tell(Event("warning", doubt))
+        command.warn(doubt)
     if (claimed := total_claimed(text)) > len(findings):
-        project.observer.tell(Event("warning", f"{name} speaks of {claimed:,} findings; {len(findings):,} were read."))
+        command.warn(f"{name} speaks of {claimed:,} findings; {len(findings):,} were read.")
     status = os.fstat(stream.fileno())
     return Found(
         findings, status.st_mtime_ns if stat.S_ISREG(status.st_mode) else None, hashlib.sha256(data).hexdigest()
     )
 
 
-def finder_of(project: Project, typed: str) -> FinderCommand:
+def finder_of(command: Command, typed: str) -> FinderCommand:
     try:
         argv = shlex.split(typed)
     except ValueError as error:
         raise UsageError(f"--finder cannot be split into words: {error}.") from None
     if not argv or _OF_A_SHELL.intersection(argv):
         raise UsageError("--finder takes one program with its arguments, and no shell runs it. Put a pipe in a script.")
-    return FinderCommand(argv, project.cwd.relative_to(project.root).as_posix())
+    return FinderCommand(argv, command.cwd.relative_to(command.root).as_posix())
 
 
-def from_finder(project: Project, options: Options) -> Found:
+def from_finder(command: Command) -> Found:
     """It runs in the copy, so one that also fixes what it finds harms nothing."""
-    project.observer.tell(Event("step", "Running the finder"))
-    with open_verifier(project, options, (), lambda: project.observer.is_cancelled) as verifier:
+    command.observer.tell(Event("step", "Running the finder"))
+    with open_verifier(command, ()) as verifier:
         verifier.look()
         try:
             return Found(verifier.findings_now(), is_from_the_root=True)

@@ -13,6 +13,6 @@ from caveman_refactor.tasks.proof.updating import Updating
 def steps_for_tests(session: Session, task: Task, models: Sequence[Model]) -> list[Step]:
     """List the steps that add tests to the code which a task writes."""
     steps: list[Step] = [Updating(session, task, models)]
-    if session.project.settings.prove:
+    if session.settings.prove:
         steps += [Proving(session, task, models), Strengthening(session, task, models)]
     return steps

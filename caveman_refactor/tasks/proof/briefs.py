@@ -54,7 +54,7 @@ class NewTests(Brief):
         return replace(request, openings=(FENCE,), tests_file=self.home.path, tests_need_a_class=in_a_class)
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
-        codebase, parts, taken = self.context.project.codebase, list[Part](), list[Target]()
+        codebase, parts, taken = self.context.command.codebase, list[Part](), list[Target]()
         for path in dict.fromkeys(map(self._file_for, blocks)):
             source, own = self.read(path), [block for block in blocks if self._file_for(block) == path]
             own = [_NAMES_A_FILE.sub("", block, count=1) if _NAMES_A_FILE.match(block) else block for block in own]
@@ -96,7 +96,7 @@ class NewTests(Brief):
     def _code_under_test(self) -> Iterator[str]:
         for target in self.targets:
             yield f"{target.address} is new." if target.is_new else f"{target.address}\n{self._block(target.text)}"
-        target, codebase = self.targets[0], self.context.project.codebase
+        target, codebase = self.targets[0], self.context.command.codebase
         source, example = self.context.sources[target.path], self.home.example
         if (
             callers := []
@@ -118,7 +118,7 @@ class NewTests(Brief):
 
     def _style(self, example: Target) -> str:
         """The file's imports, what the test stands in and how that is set up, and the test."""
-        codebase, source = self.context.project.codebase, self.read(example.path)
+        codebase, source = self.context.command.codebase, self.read(example.path)
         lines = [_imports(codebase, source), ""]
         for its, symbol in codebase.targets(source).items():
             if f"{example.name}.".startswith(f"{its.name}.") and its.kind == "class":
@@ -131,7 +131,7 @@ class NewTests(Brief):
         """A block that opens with the path of another file of tests goes there."""
         path = named[1] if (named := _NAMES_A_FILE.match(block)) else ""
         is_of_tests = is_test(path) and family_of(path) == family_of(self.home.path)
-        return path if is_of_tests and path in self.context.project.index.paths() else self.home.path
+        return path if is_of_tests and path in self.context.command.index.paths() else self.home.path
 
     def _refuse_reading(self, test: Target) -> None:
         files = "|".join(re.escape(PurePosixPath(target.path).name) for target in self.targets)
@@ -172,7 +172,7 @@ class UpdatedTests(Brief):
         return replace(super().request(mistakes, max_tokens), openings=(FENCE, "NONE"))
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
-        codebase, parts = self.context.project.codebase, list[Part]()
+        codebase, parts = self.context.command.codebase, list[Part]()
         for path, source in self.context.sources.items():
             names = {target.short_name for target in offered(codebase, source, blocks)}
             wanted = [target for target in self.targets if target.path == path and target.short_name in names]
@@ -184,7 +184,7 @@ class UpdatedTests(Brief):
     def _request(self) -> Iterator[str]:
         yield f"The code was changed to: {self.instruction}\n{self._block(self.diff, 'diff')}"
         for path, source in self.context.sources.items():
-            if imports := without_secrets(_imports(self.context.project.codebase, source)):
+            if imports := without_secrets(_imports(self.context.command.codebase, source)):
                 yield f"{path} has these; put any new import above the tests:\n{self._block(imports + chr(10))}"
         for target in self.targets:
             yield f"{target.address}\n{self._block(without_secrets(target.text))}"

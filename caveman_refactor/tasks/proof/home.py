@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from caveman_refactor.project import Project
+from caveman_refactor.project.command import Command
 from caveman_refactor.project.roots import is_loose
 from indexer.codebase import Codebase, family_of
 from indexer.errors import SourceError
@@ -38,40 +38,40 @@ class Home:
 
 
 def home_for(
-    project: Project, source: Source, target: Target, instruction: str, can_load: Callable[[str], bool]
+    command: Command, source: Source, target: Target, instruction: str, can_load: Callable[[str], bool]
 ) -> Home:
     """Choose the likeliest place, passing over files whose tests the runner cannot load."""
-    files = _test_files(project, target.path)
-    first = home = _home_among(files, project, source, target, instruction)
+    files = _test_files(command, target.path)
+    first = home = _home_among(files, command, source, target, instruction)
     for _ in range(_MOST_FILES_TRIED):
         has_no_rival = files == [first.path] or target.path.endswith(".go")  # a package loads as one
         if not home.example or has_no_rival or can_load(home.example.path):
             return home
         files = [file for file in files if file != home.example.path]
-        home = _home_among(files, project, source, target, instruction)
+        home = _home_among(files, command, source, target, instruction)
     return first
 
 
-def _home_among(files: Sequence[str], project: Project, source: Source, target: Target, instruction: str) -> Home:
+def _home_among(files: Sequence[str], command: Command, source: Source, target: Target, instruction: str) -> Home:
     """The module's namesake, or the tests that name the target, or those that are about the same things."""
     namesakes = [path for path in files if _stem(path) == _stem(target.path)][:1]
-    likeness = _Likeness(project.codebase, source, target, instruction)
+    likeness = _Likeness(command.codebase, source, target, instruction)
 
     def choices() -> Iterator[Sequence[str]]:
-        naming = [path for path in project.index.possible_users(target.path, target.name) if path in files]
+        naming = [path for path in command.index.possible_users(target.path, target.name) if path in files]
         yield [path for path in naming if path in namesakes]
         # A method's name alone may be anybody's.
-        yield [path for path in naming if not target.owner or path in project.index.mentioning(target.owner)]
+        yield [path for path in naming if not target.owner or path in command.index.mentioning(target.owner)]
         yield namesakes
         yield naming
-        if not _has_a_file_for_each_module(project, files):
-            out_of_reach = project.index.out_of_reach([target.path])
+        if not _has_a_file_for_each_module(command, files):
+            out_of_reach = command.index.out_of_reach([target.path])
             yield [path for path in files if path not in out_of_reach]
 
     if example := next(filter(None, map(likeness.best_in, choices() if files else ())), None):
         return Home(example.path, example)
     example = next(filter(None, (likeness.best_in([path]) for path in files[:_MOST_FILES_READ])), None)
-    return Home(_new_path(project.root, PurePosixPath(target.path), example), example)
+    return Home(_new_path(command.root, PurePosixPath(target.path), example), example)
 
 
 class _Likeness:
@@ -108,12 +108,12 @@ def callers_in_file(codebase: Codebase, source: Source, target: Target) -> list[
     return found[1:]
 
 
-def _test_files(project: Project, path: str) -> list[str]:
+def _test_files(command: Command, path: str) -> list[str]:
     """The nearest first. In Go, only those of its own folder can see all of a package."""
-    if is_loose(project.root):
+    if is_loose(command.root):
         return []
     folders = PurePosixPath(path).parents
-    files = [its for its in project.index.paths() if is_test(its) and family_of(its) == family_of(path)]
+    files = [its for its in command.index.paths() if is_test(its) and family_of(its) == family_of(path)]
     if path.endswith(".go"):
         files = [its for its in files if PurePosixPath(its).parent == folders[0]]
     named = [its for its in files if _MARKS_OF_A_TEST.search(PurePosixPath(its).stem) or its.endswith("/tests.py")]
@@ -122,9 +122,9 @@ def _test_files(project: Project, path: str) -> list[str]:
     )
 
 
-def _has_a_file_for_each_module(project: Project, files: Sequence[str]) -> bool:
+def _has_a_file_for_each_module(command: Command, files: Sequence[str]) -> bool:
     """Or else the tests are sorted by subject, and a new file would be out of place."""
-    modules = {_stem(path) for path in project.index.paths() if not is_test(path)}
+    modules = {_stem(path) for path in command.index.paths() if not is_test(path)}
     return sum(_stem(path) in modules for path in files) > 0.8 * len(files)
 
 

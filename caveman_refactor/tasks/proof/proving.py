@@ -33,7 +33,7 @@ class Proving(Step):
     def __init__(self, session: Session, task: Task, models: Sequence[Model]) -> None:
         if tests := [target for target in task.job.targets if is_test(target.path)]:
             raise UsageError(f"{tests[0].address} is in a file of tests, and cannot be proven. Add --no-prove.")
-        self._session, self._task, self._models, self._codebase = session, task, models, session.project.codebase
+        self._session, self._task, self._models, self._codebase = session, task, models, session.codebase
         self._asking = Future[Author | None]()
         self._set_aside: list[CaseResult] = []
         self._has_challenged = False
@@ -86,11 +86,11 @@ class Proving(Step):
         if session.failing and not session.options.preserve:
             return None  # the named test is the proof
         sources = {one.path: session.destination.read(one.path) for one in targets}
-        home = home_for(session.project, sources[target.path], target, instruction, session.can_load)
+        home = home_for(session.command, sources[target.path], target, instruction, session.can_load)
         if not session.options.dry_run:
             session.writer.require_writable(home.path)
         brief = NewTests(
-            Context.gather(session.project, sources, targets, instruction, session.options.include),
+            Context.gather(session.command, sources, targets, instruction, session.options.include),
             instruction,
             home=home,
             read=session.destination.read,

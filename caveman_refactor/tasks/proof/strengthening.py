@@ -56,7 +56,7 @@ class Strengthening(Step):
         return self._account
 
     def _ask(self, weak: Withheld) -> None:
-        codebase, edit = self._session.project.codebase, weak.edit
+        codebase, edit = self._session.codebase, weak.edit
         sources = {spliced.new.path: self._read(spliced.new.path) for spliced in edit.code}
         targets = [codebase.find_again(sources[spliced.new.path], spliced.new) or spliced.new for spliced in edit.code]
         last = edit.tests[-1].new
@@ -64,7 +64,7 @@ class Strengthening(Step):
             its for its in tests_in(codebase, self._read(last.path)) if f"{its.name}.".startswith(f"{last.name}.")
         )
         brief = StrongerTests(
-            Context(self._session.project, sources, targets),
+            Context(self._session.command, sources, targets),
             self._task.job.instruction,
             home=Home(last.path, example),
             read=self._read,
@@ -79,7 +79,7 @@ class Strengthening(Step):
         against = [result for result in results_for(self._parts, failed) if result.is_against]
         self._parts = self._parts if against else []
         for result in against:
-            self._parts = without(self._session.project.codebase, self._read, self._parts, result.case)
+            self._parts = without(self._session.codebase, self._read, self._parts, result.case)
 
     def _read(self, path: str) -> Source:
         """With the change in it."""

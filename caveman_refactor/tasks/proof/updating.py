@@ -57,7 +57,7 @@ class Updating(Step):
 
     def _is_about_the_latest(self, failed: Failed) -> bool:
         is_ruled_against = any(result.is_against for result in results_for(self._latest, failed))
-        codebase, updated = self._session.project.codebase, {part.target.address for part in self._latest}
+        codebase, updated = self._session.codebase, {part.target.address for part in self._latest}
         lost = (test_with_id(codebase, id, self._session.destination.read) for id in failed.lost)
         drops_cases = bool(failed.lost) and all(test and test.address in updated for test in lost)
         return is_ruled_against or drops_cases or lies_in(codebase, self._latest, failed)
@@ -81,7 +81,7 @@ class Updating(Step):
 
     def _about_doctests(self, failed: Failed) -> str:
         session, edited = self._session, {spliced.old.address for spliced in failed.edit.code}
-        owners = (owner_of_doctest(session.project.codebase, id, session.destination.read) for id in failed.lost)
+        owners = (owner_of_doctest(session.codebase, id, session.destination.read) for id in failed.lost)
         flags = [f"--also {owner.address}" for owner in owners if owner and owner.address not in edited]
         if not flags or session.options.preserve:
             return ""
@@ -106,7 +106,7 @@ class Updating(Step):
     def _brief(self, failed: Failed) -> UpdatedTests:
         tests = self._outdated(failed)
         sources = {test.path: self._session.destination.read(test.path) for test in tests}
-        context = Context(self._session.project, sources, tests)
+        context = Context(self._session.command, sources, tests)
         return UpdatedTests(context, self._task.job.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
 
     def _outdated(self, failed: Failed) -> list[Target]:
@@ -117,7 +117,7 @@ class Updating(Step):
         written = {(part.target.path, part.target.name) for part in edit.proposal.tests}
         code_paths, tests = {spliced.old.path for spliced in edit.code}, dict[str, Target]()
         for id in failed.lost:
-            test = test_with_id(session.project.codebase, id, session.destination.read)
+            test = test_with_id(session.codebase, id, session.destination.read)
             if test and test.path not in code_paths and (test.path, test.name) not in written:
                 tests.setdefault(test.short_name, test)
             if len(tests) == _MOST_IN_A_REQUEST:
