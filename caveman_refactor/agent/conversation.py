@@ -1,4 +1,4 @@
-"""What has been said, what of it is sent again, and its place on disk. docs/state.md describes the format."""
+"""What has been said, what of it is sent again, and its place on disk. docs/reference.md describes the format."""
 
 import json
 import re

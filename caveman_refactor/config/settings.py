@@ -1,4 +1,4 @@
-"""Every setting, with its default and what it may be. docs/settings.md says what each is for."""
+"""Every setting, with its default and what it may be. docs/reference.md says what each is for."""
 
 import math
 import re

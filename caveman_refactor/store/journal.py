@@ -1,4 +1,4 @@
-"""The record of every run, in .caveman/journal.sqlite. docs/state.md describes the format."""
+"""The record of every run, in .caveman/journal.sqlite. docs/reference.md describes the format."""
 
 import json
 import secrets
