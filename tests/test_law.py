@@ -40,6 +40,11 @@ class Language:
     wrapper: str = ""
 
 
+def alone(text):
+    """Give what does not parse a block of its own, as any block that holds it is unusable."""
+    return f"```\n```\n{text}\n```\n```"
+
+
 PYTHON = Language(
     "m.py",
     "import os\n\n\ndef early():\n    return late()\n\n\nclass Box:\n    def size(self):\n        return 0\n\n\n"
@@ -61,8 +66,8 @@ PYTHON = Language(
         Form("def NAME(self):\n    return 1", "self.NAME()", is_member=True),
         Form("@property\ndef NAME(self):\n    return 1", "self.NAME", is_member=True),
         Form("print('NAME')"),
-        Form("NAME goes here, as you asked"),
-        Form("def NAME(:\n    return 1"),
+        Form(alone("NAME goes here, as you asked")),
+        Form(alone("def NAME(:\n    return 1")),
     ),
     ("import os", "LATE = 1", "def late(): ...", "def early():\n    return late()"),
     "class Box:\nBODY",
@@ -83,7 +88,7 @@ JAVASCRIPT = Language(
         Form("let NAME;\nif (LATE) {\n  NAME = 1;\n} else {\n  NAME = 2;\n}", "NAME"),
         Form("NAME() {\n  return 1;\n}", "this.NAME()", is_member=True),
         Form('console.log("NAME");'),
-        Form("NAME goes here, as you asked"),
+        Form(alone("NAME goes here, as you asked")),
     ),
     ('import os from "node:os";', "const LATE = 1;"),
     "class Box {\nBODY\n}",
@@ -100,7 +105,7 @@ GO = Language(
         Form("// Why.\nfunc NAME() int {\n\treturn 1\n}", "NAME()"),
         Form("type NAME int", "int(NAME(1))"),
         Form("func (b Box) NAME() int {\n\treturn 1\n}", "b.NAME()"),
-        Form("NAME goes here, as you asked"),
+        Form(alone("NAME goes here, as you asked")),
     ),
     ("package m", "const Late = 1"),
 )

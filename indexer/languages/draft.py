@@ -1,7 +1,8 @@
 """A file while a reply is written into it. The policy in splice/ sees every language through these types."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 from indexer.languages.permits import Permits
@@ -19,15 +20,6 @@ Role = Literal[
     "main",  # what runs only in a script, and must come last
     "broken",
 ]
-
-
-@dataclass(frozen=True)
-class Unparsed:
-    """A piece of a reply: broken code, prose, or the head of what the target was written in."""
-
-    text: str
-    name: str = ""  # what it seems to define
-    error: str = ""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,6 +44,23 @@ class Statement:
     alters: frozenset[str] = frozenset()  # names whose values it may change in place
     lines: range = range(0)  # in a file, with the comments above it
     error: str = ""  # why a broken one does not parse
+
+
+def broken(text: str, error: str = "", names: Iterable[str] = ()) -> list[Statement]:
+    """Describe text that cannot be written, once for each name that it seems to define."""
+    statement = Statement(role="broken", text=text, headline=headline_of(text), error=error)
+    return [replace(statement, names=(name,)) for name in dict.fromkeys(names)] or [statement]
+
+
+def headline_of(text: str) -> str:
+    """Return the first line below any decorators."""
+    lines = (line.strip() for line in text.strip().splitlines())
+    return next((line for line in lines if not line.startswith("@")), text.strip())
+
+
+def names_a_file(comment: str) -> bool:
+    """Tell whether a comment is only the file name with which a model labels its code."""
+    return bool(re.fullmatch(r"(#|//)\s*(\w+:\s*)?\S+\.\w{2,3}\s*", comment))
 
 
 def reached(names: Iterable[str], statements: Sequence[Statement]) -> set[str]:

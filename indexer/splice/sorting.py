@@ -173,7 +173,7 @@ def _distinct(blocks: Sequence[Sequence[Statement]]) -> list[Statement]:
         for statement in block:
             form = statement.form or statement.text
             times[form] += statement.role == "action"
-            found[statement.owner, statement.is_member, form, times[form]] = statement
+            found[statement.owner, statement.is_member, statement.names, form, times[form]] = statement
     return list(found.values())
 
 

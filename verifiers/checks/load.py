@@ -1,4 +1,4 @@
-"""A Python module must still load, if a change alters what runs on import and no test has imported it."""
+"""Python modules must still load: those whose import-time code changed untested, and those of a new import cycle."""
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import CheckContext, Checker
@@ -7,7 +7,7 @@ from verifiers.report import Report, Verdict
 from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.python import PythonTools
-from verifiers.toolchains.python.loading import failure_to_load
+from verifiers.toolchains.python.loading import failure_to_load, new_cycle
 
 
 class Load(Checker):
@@ -18,24 +18,37 @@ class Load(Checker):
         self._context = context
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        return self._context.settings.reaches(self.tier) and not so_far.failure and bool(self._paths(candidate, so_far))
+        if so_far.failure or not self._context.settings.reaches(self.tier):
+            return False
+        try:
+            return bool(self._paths(candidate, so_far))
+        except Unavailable:
+            return True  # so that `check` says why
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         assert isinstance(tools, PythonTools)
         paths, unknown = self._paths(candidate, so_far), ""
         for path in paths:
-            if failure := failure_to_load(tools.environment, candidate.after, path):
-                if not (old := failure_to_load(tools.environment, candidate.before, path)):
-                    return Report("failed", f"{path} no longer loads: {failure.message}", (failure,))
-                unknown = f"{path} cannot be loaded here even before the edit: {old.message}"
+            try:
+                if failure := failure_to_load(tools.environment, candidate.after, path):
+                    if not (old := failure_to_load(tools.environment, candidate.before, path)):
+                        return Report("failed", f"{path} no longer loads: {failure.message}", (failure,))
+                    unknown = f"{path} cannot be loaded here even before the edit: {old.message}"
+            except Unavailable as error:
+                unknown = str(error)  # another module may still show a failure
         if unknown:
             raise Unavailable(unknown)
         return Report("passed", f"{', '.join(paths)} can be imported")
 
     def _paths(self, candidate: Candidate, so_far: Verdict) -> list[str]:
-        if not candidate.lead.endswith(".py") or so_far.reports["syntax"].outcome != "passed":
+        if so_far.reports["syntax"].outcome != "passed":
             return []
-        regions, surveys = candidate.regions, self._context.tools_for(candidate.lead).survey(candidate)
-        seen = {region.path for n, region in enumerate(regions) if so_far.coverage(n).evidence != "untested"}
+        tools, regions = self._context.tools_for(candidate.lead), candidate.regions
+        if not isinstance(tools, PythonTools):
+            return []
+        surveys = tools.survey(candidate)
         altered = {region.path for region, survey in zip(regions, surveys, strict=True) if survey.changes_loading}
-        return sorted(altered - seen)
+        tested = {region.path for n, region in enumerate(regions) if so_far.coverage(n).evidence != "untested"}
+        # A cycle may load from the end at which the tests enter it, and fail from another.
+        in_a_cycle = {module for path in altered for module in new_cycle(tools.environment, candidate, path)}
+        return sorted((altered - tested) | in_a_cycle)

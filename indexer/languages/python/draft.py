@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from indexer.errors import InvalidSyntax, UnusableCode
-from indexer.languages.draft import Addition, Decorator, Statement, Traits, Unparsed
+from indexer.languages.draft import Addition, Decorator, Statement, Traits, names_a_file
 from indexer.languages.permits import Permits
-from indexer.languages.python import cycles, imports
+from indexer.languages.python import imports
 from indexer.languages.python.layout import Code, Indentation
 from indexer.languages.python.reply import Parsed, Piece, Reader
 from indexer.languages.python.resolve import Instance, Resolver
@@ -30,8 +30,8 @@ from indexer.languages.python.syntax import (
     comments,
     defined_name,
     docstring,
+    explain,
     form_of,
-    is_standard,
     last_name,
     long_strings,
     package_of,
@@ -50,13 +50,12 @@ _VARIABLE = Statement(role="assignment", text="", headline="a variable")  # a pa
 class PythonDraft:
     def __init__(self, source: Source, target: Target, python: str, resolver: Callable[[Scope], Resolver]) -> None:
         self.source = source
-        self._as_read, self._python, self._resolver_for = target, python, resolver
+        self._as_read, self._python = target, python
         self._before = self._now = Scope(source, parse(source.text, python))
         self._resolver = resolver(self._before)
         self._parsed: dict[Statement, Parsed] = {}
         self._described: dict[ast.stmt, Statement] = {}
         self._written: list[ast.stmt] = []
-        self._imported: list[ImportNode] = []
         self._doubts: set[str] = set()
         self._lazy_annotations = has_lazy_annotations(self._before)
 
@@ -137,7 +136,7 @@ class PythonDraft:
         self._written.append(piece.node)
         scope = self._container(self._module) if beside_target else self._module
         margin = indent_of(self.source.lines[scope.body[0].lineno - 1]) if scope.parent else ""
-        above = [f"{margin}{comment}\n" for comment in piece.code.comments_above if not _names_a_file(comment)]
+        above = [f"{margin}{comment}\n" for comment in piece.code.comments_above if not names_a_file(comment)]
         return "".join(above) + piece.code.moved(Indentation(margin, self._step)).text
 
     def blank_lines(self, beside_target: bool) -> int:
@@ -153,7 +152,7 @@ class PythonDraft:
                 "The docstring was kept as it was: check that it still holds. To drop it, add --allow docstring."
             )
         for comment in new.code.comments_above:
-            if comment not in self.source.text and not _names_a_file(comment):
+            if comment not in self.source.text and not names_a_file(comment):
                 notes.append(f"This comment above {old.short_name} was left out: {comment}")
         text = code.text
         text = keep_form(old.text, text, ending_of(split_lines(old.text)[0]) or self.source.newline, long_strings(text))
@@ -169,14 +168,11 @@ class PythonDraft:
         if _TYPE_ONLY in statement.modifiers:
             self.source, addition = imports.add_type_only_import(self._module, node)
         else:
-            self._imported.append(node)
             self.source, addition = imports.add_import(self._module, node, self.target.first_line)
         return addition
 
     def finish(self) -> list[Addition]:
         self._refuse_type_only_names()
-        if any(not is_standard(node) for node in self._imported):
-            cycles.refuse_new_cycle(self._resolver, self._before, self._resolver_for(self._module), self._module)
         return []
 
     @property
@@ -185,7 +181,7 @@ class PythonDraft:
             try:
                 self._now = Scope(self.source, parse(self.source.text, self._python))
             except SyntaxError as error:
-                raise InvalidSyntax(f"SyntaxError: {error.msg}\n    {(error.text or '').strip()}") from error
+                raise InvalidSyntax(explain(error)) from error
         return self._now
 
     def _may_be_a_guess(self, node: ImportNode, existing: Binding) -> bool:
@@ -236,11 +232,8 @@ class PythonDraft:
         return step_in(self._before, own[0] if own else None)
 
     def _of_reply(self, piece: Piece, pieces: Sequence[Piece]) -> Iterator[Statement]:
-        if isinstance(piece, Unparsed):
-            lines = [line.strip() for line in piece.text.splitlines()]
-            headline = next((line for line in lines if not line.startswith("@")), lines[0])
-            names = (piece.name,) if piece.name else ()
-            yield Statement(role="broken", text=piece.text, headline=headline, names=names, error=piece.error)
+        if isinstance(piece, Statement):
+            yield piece
         elif isinstance(piece.node, ImportNode):
             yield from self._of_import(piece, piece.node, frozenset())
         elif imports.type_only_block(self._before.body) and (block := imports.type_only_block([piece.node])):
@@ -317,10 +310,6 @@ def _has_docstring(node: ast.stmt) -> bool:
 
 def _is_filler(node: ast.stmt) -> bool:
     return isinstance(node, ast.Pass) or ast.dump(node) == "Expr(value=Constant(value=Ellipsis))"
-
-
-def _names_a_file(comment: str) -> bool:
-    return bool(re.fullmatch(r"#\s*(\w+:\s*)?\S+\.py\s*", comment))
 
 
 def _shape(node: ast.stmt) -> str:

@@ -44,10 +44,6 @@ class Modules:
     def at(self, path: str) -> Scope | None:
         return self._at(self._location(path))
 
-    def package_of(self, module: Scope) -> Scope | None:
-        folder = self._location(module.source.path).parent
-        return self._at(folder) if (folder / "__init__.py").is_file() else None
-
     def dotted_name(self, path: str) -> str:
         location = (self.root / path.removesuffix(".py").removesuffix("__init__")).resolve()
         bases = [base for base in self._search_path((self.root / path).parent) if base in location.parents]

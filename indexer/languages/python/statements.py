@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, takewhile
 
-from indexer.languages.draft import Role, Statement
+from indexer.languages.draft import Role, Statement, headline_of
 from indexer.languages.python.imports import above_comments
 from indexer.languages.python.scopes import Scope
 from indexer.languages.python.syntax import (
@@ -39,7 +39,7 @@ def describe(node: ast.stmt, text: str, lazy_annotations: bool) -> Statement:
     return Statement(
         role=_role(node, top),
         text=text,
-        headline=next((line.strip() for line in text.splitlines() if not line.lstrip().startswith("@")), ""),
+        headline=headline_of(text),
         form=form_of(node),
         names=tuple(name for name in top.bindings if name != "*"),
         is_stub=_is_stub(node),

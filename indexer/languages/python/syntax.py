@@ -58,6 +58,11 @@ def parse(text: str, python: str) -> ast.Module:
         return answer
 
 
+def explain(error: SyntaxError) -> str:
+    """Word a syntax error for the model."""
+    return f"SyntaxError: {error.msg}\n    {(error.text or '').strip()}".rstrip()
+
+
 def parse_alone(text: str, python: str) -> ast.stmt:
     """One statement, at any indentation."""
     if not indent_of(text):

@@ -9,7 +9,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
-from indexer.languages.draft import Addition, Statement, Traits, Unparsed
+from indexer.languages.draft import Addition, Statement, Traits, names_a_file
 from indexer.languages.permits import Permits
 from indexer.languages.treesitter import cycles, reply, trimmings
 from indexer.languages.treesitter.file import (
@@ -138,7 +138,7 @@ class TreeDraft:
         if not block.named_children and block.parent:
             raise UnusableCode(f"{self._as_read.owner} is empty. Name it as the target, and it can be written whole.")
         margin = indent_of(self._file.margin(block.named_children[0].start_byte)) if block.parent else ""
-        has_own_comment = not trimmings.names_a_file(code.file.text(code.top, code.start))
+        has_own_comment = not names_a_file(code.file.text(code.top, code.start))
         text = laid_out(code, code.top if has_own_comment else code.start, self._model_of_layout(code), margin)
         if block.type == "object":
             text += ","
@@ -265,9 +265,8 @@ class TreeDraft:
         return describe(declaration, self._resolver)
 
     def _of_reply(self, piece: reply.Piece) -> Statement:
-        if isinstance(piece, Unparsed):
-            names, headline = (piece.name,) if piece.name else (), piece.text.strip().partition("\n")[0]
-            return Statement(role="broken", text=piece.text, headline=headline, names=names, error=piece.error)
+        if isinstance(piece, Statement):
+            return piece
         if isinstance(piece, Import):
             statement = self._of_import(piece)
             self._imports[statement] = piece

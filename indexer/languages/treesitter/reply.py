@@ -1,11 +1,12 @@
-"""Take a model's text apart into statements. It may mix methods, functions, prose and broken code."""
+"""Split one block of a reply into statements. It must parse, though it may mix bare methods with other code."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile, pairwise
 
 from tree_sitter import Node
 
-from indexer.languages.draft import Unparsed
+from indexer.languages.draft import Statement, broken
 from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, Import, text_of
 from indexer.languages.treesitter.statements import statements_in
 from indexer.source import Source, indent_of, split_lines
@@ -14,16 +15,20 @@ from indexer.source.target import KINDS
 
 UNWRITTEN: Kind = "import"  # the kind of a target that is yet to be written: no declaration has it
 _CONTINUES = tuple(")]{}.?:|&>,")
-_DECLARES = re.compile(r"\b(?:function\*?|class|const|let|var|type|func(?: \([^)]*\))?)\s+([\w$]+)|^\W*(\w+)\(.*\{$")
+_DECLARES = re.compile(
+    r"\b(?:function\*?|class|const|let|var|type|func(?: \([^)]*\))?)\s+([\w$]+)"
+    r"|(?<![\w$#])([\w$#]+) *[(<=:](?=.*(?:[{(]|=>) *$)",  # a method, or a function that is assigned
+    re.MULTILINE,
+)
+_IMPORTS = re.compile(r"^\s*import\b.*", re.MULTILINE)
 _BARE_HEAD = re.compile(r"(export\s+)?(class|interface|type)\s+\w+\s*(=|struct|interface)?\s*\{")
 _MOST_TRIES = 30
 
+Piece = Declaration | Import | Statement  # the last is broken, or is the head of what the target was written in
 
-Piece = Declaration | Import | Unparsed
 
-
-def read(block: str, target: Declaration) -> list[Piece]:
-    pieces = list(_pieces(block, target))
+def read(block: str, target: Declaration) -> Sequence[Piece]:
+    pieces = _pieces(block, target)
     if _has_attempt(pieces, target):
         return pieces
     # The model was shown whole lines, and may have repeated what else stood on them.
@@ -33,35 +38,34 @@ def read(block: str, target: Declaration) -> list[Piece]:
     if not before and after in ("", ";", ","):
         return pieces
     trimmed = block.replace(before, "", 1)
-    retried = list(_pieces("".join(trimmed.rsplit(after, 1)) if after else trimmed, target))
+    retried = _pieces("".join(trimmed.rsplit(after, 1)) if after else trimmed, target)
     return retried if _has_attempt(retried, target) else pieces
 
 
 def _has_attempt(pieces: Sequence[Piece], target: Declaration) -> bool:
-    is_broken = any(isinstance(piece, Unparsed) and piece.name == target.short_name for piece in pieces)
-    return not is_broken and any(isinstance(piece, Declaration) and _is_attempt(piece, target) for piece in pieces)
+    return any(isinstance(piece, Declaration) and _is_attempt(piece, target) for piece in pieces)
 
 
-def _pieces(block: str, target: Declaration) -> Iterator[Piece]:
-    lines, start = split_lines(block.rstrip() + "\n"), 0
-    while start < len(lines):
-        if not lines[start].strip():
-            start += 1
-        elif run := _longest_run(lines, start, target):
-            file, end = run
-            yield from _taken_apart(file, target)
-            if any(_is_attempt(found, target) for found in file.declarations) and _is_cut_short(file, lines, end):
-                yield Unparsed(lines[start], target.short_name, "Syntax error: the braces do not match.")
-            start = end
-        else:
-            broken, start = _broken(lines, start, target)
-            yield broken
+def _pieces(block: str, target: Declaration) -> Sequence[Piece]:
+    """Read the block run by run. If any run does not parse, all of the block is broken."""
+    lines = split_lines(block.rstrip() + "\n")
+    pieces: list[Piece] = []
+    while lines := list(dropwhile(str.isspace, lines)):
+        if not (run := _longest_run(lines, target)):
+            return _broken(block, _explain(lines, target.file))
+        file, length = run
+        if any(node.type == "return_statement" for node in file.root.children):
+            return _broken(block, "Syntax error: the braces do not match.")
+        attempts = [found for found in file.declarations if _is_attempt(found, target)]
+        pieces += [*file.dialect.imports(file), *_opened(file, _inside_frame(file), attempts)]
+        lines = lines[length:]
+    return pieces
 
 
-def _taken_apart(file: File, target: Declaration) -> Iterator[Piece]:
-    yield from file.dialect.imports(file)
-    attempts = [found for found in file.declarations if _is_attempt(found, target)]
-    yield from _opened(file, _inside_frame(file), attempts)
+def _broken(block: str, error: str) -> list[Statement]:
+    declared = ["".join(groups) for groups in _DECLARES.findall(block)]
+    imported = re.findall(r"[\w$]+", " ".join(_IMPORTS.findall(block)))
+    return broken(block, error, [*declared, *imported])
 
 
 def _opened(file: File, block: Node, attempts: Sequence[Declaration]) -> Iterator[Piece]:
@@ -73,7 +77,7 @@ def _opened(file: File, block: Node, attempts: Sequence[Declaration]) -> Iterato
         elif inner := _block_around(held[0], statement):
             head = file.text(statement.start, inner.start_byte + 1)
             if not (_BARE_HEAD.fullmatch(head) or statement.is_test):
-                yield Unparsed(head)
+                yield from broken(head)
             yield from _opened(file, inner, held)
         else:
             yield from held
@@ -117,27 +121,19 @@ def _inside_frame(file: File) -> Node:
     return next(lists, file.root) if is_framed else file.root
 
 
-def _longest_run(lines: list[str], start: int, target: Declaration) -> tuple[File, int] | None:
-    """The most lines from `start` on that parse as they are, or else as the inside of a class or an object."""
-    ends = _possible_ends(lines, start)
+def _longest_run(lines: Sequence[str], target: Declaration) -> tuple[File, int] | None:
+    """Parse as many of the first lines as will, as they are or else as the inside of a class or an object."""
+
+    def fit(file: File) -> tuple[bool, bool]:
+        # `f: () => x` is a function in an object but a type in a class, and `limit = 3` is a field or a statement.
+        has_target = any(_is_attempt(found, target) for found in file.declarations)
+        return has_target, any(found.is_function for found in file.declarations)
+
+    ends = _possible_ends(lines)
     for end in dict.fromkeys([*ends[::-1][:_MOST_TRIES], ends[0]]):
-        as_it_is, *framed = _framed("".join(lines[start:end]), target.file)
-        parsed = [file for file in (as_it_is, *framed) if not file.error]
-        # Prose can pass for the fields of a class, and `f: () => x` is a function in an object but a type in a class.
-        with_functions = [file for file in parsed if any(found.is_function for found in file.declarations)]
-        with_members = [file for file in parsed if len(file.declarations) > 1]
-        # And `limit = 3` is a field as well as a statement.
-        is_field = target.kind == "attribute" or (target.kind == UNWRITTEN and "." in target.name)
-        with_it = [file for file in parsed if is_field and any(_is_attempt(d, target) for d in file.declarations)]
-        with_it = with_it or [file for file in parsed if _defines_constant(file, target)]
-        if best := with_it or with_functions or ([as_it_is] if as_it_is in parsed else with_members):
-            return best[0], end
+        if parsed := [file for file in _framed("".join(lines[:end]), target.file) if not file.error]:
+            return max(parsed, key=fit), end
     return None
-
-
-def _defines_constant(file: File, target: Declaration) -> bool:
-    """In Go, one of a group is shown without its keyword."""
-    return target.kind == "constant" and any(d.kind == "constant" and _is_attempt(d, target) for d in file.declarations)
 
 
 def _framed(code: str, home: File) -> Iterator[File]:
@@ -145,49 +141,23 @@ def _framed(code: str, home: File) -> Iterator[File]:
         yield File(Source(home.path, before + code + after, "utf-8"), home.dialect)
 
 
-def _possible_ends(lines: list[str], start: int) -> list[int]:
-    margin = indent_of(lines[start])
-
-    def ends_before(number: int) -> bool:
-        line, depth, above = lines[number].strip(), len(indent_of(lines[number])), lines[number - 1]
-        is_shallow = depth < len(margin) or (depth == len(margin) and not line.startswith(_CONTINUES))
+def _possible_ends(lines: Sequence[str]) -> list[int]:
+    """List the numbers of lines after which a run of statements may end, going by their layout."""
+    margin, ends = indent_of(lines[0]), []
+    for number, (above, line) in enumerate(pairwise(lines), 1):
+        code, depth = line.strip(), len(indent_of(line))
+        is_shallow = depth < len(margin) or (depth == len(margin) and not code.startswith(_CONTINUES))
         follows_a_close = above.startswith(f"{margin}}}") and not above.rstrip().endswith("{")
-        # An import above an indented method.
-        follows_a_line = number - 1 > start and not above.strip() and not any(map(indent_of, lines[start:number]))
+        follows_imports = above.isspace() and not any(map(indent_of, lines[:number]))  # as an indented method does
         is_lead_in = above.lstrip().startswith(("/", "*", "@"))
-        return follows_a_close or (bool(line) and (is_shallow or follows_a_line) and not is_lead_in)
-
-    return [*filter(ends_before, range(start + 1, len(lines))), len(lines)]
-
-
-def _is_cut_short(file: File, lines: Sequence[str], end: int) -> bool:
-    rest = [line for line in lines[end:] if line.strip()]
-    goes_on = bool(rest) and len(indent_of(rest[0])) > len(indent_of(lines[end - 1]))
-    return goes_on or any(node.type == "return_statement" for node in file.root.children)
+        if follows_a_close or (code and (is_shallow or follows_imports) and not is_lead_in):
+            ends.append(number)
+    return [*ends, len(lines)]
 
 
-def _broken(lines: list[str], start: int, target: Declaration) -> tuple[Unparsed, int]:
-    """Pass over a broken statement whole, lest its insides be taken for helpers, unless the target is in it."""
-    names_it = re.compile(rf"(?:^|[\s*.]){re.escape(target.short_name)}\s*[(<\[=:]").search
-
-    def opens(line: str) -> bool:
-        return bool(names_it(line)) and line.rstrip().endswith(("{", "(", "}", "=>"))
-
-    end = _possible_ends(lines, start)[0]
-    if opens(lines[start]):
-        return Unparsed("".join(lines[start:end]), target.short_name, _explain(lines[start:], target.file)), end
-    if any(map(opens, lines[start:end])):
-        return Unparsed(lines[start]), start + 1
-    declared = _DECLARES.search(lines[start].rstrip())
-    name = "".join(declared.groups("")) if declared else ""
-    return Unparsed("".join(lines[start:end]), name, _explain(lines[start:end], target.file)), end
-
-
-def _explain(lines: list[str], home: File) -> str:
+def _explain(lines: Sequence[str], home: File) -> str:
     """The frame that got furthest is the one that the model had in mind."""
     errors = [(file.error, file) for file in _framed("".join(lines), home) if file.error]
-    if not errors:
-        return f"Syntax error: this is no whole function.\n    {lines[0].strip()}"
     error, file = max(errors, key=lambda pair: pair[0].start_byte)
     what = f"`{error.type}` is missing" if error.is_missing else f"cannot read `{text_of(error)[:60].strip()}`"
     return f"Syntax error: {what}\n    {file.source.lines[file.line_at(error.start_byte) - 1].strip()}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from indexer.languages.draft import Role, Statement
+from indexer.languages.draft import Role, Statement, headline_of
 from indexer.languages.treesitter.file import MEMBER_LISTS, Declaration, File, field, text_of, walk
 from indexer.languages.treesitter.resolve import Resolver
 
@@ -45,7 +45,7 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
     return Statement(
         role=role,
         text=text,
-        headline=next((line.strip() for line in text.splitlines() if not line.lstrip().startswith("@")), text),
+        headline=headline_of(text),
         form=" ".join(part for part in form if part not in ("export", "export_statement")),
         names=() if is_set_up else names,
         is_member=is_member,

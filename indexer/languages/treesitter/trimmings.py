@@ -3,7 +3,7 @@
 import re
 
 from indexer.errors import UnusableCode
-from indexer.languages.draft import Decorator, Traits
+from indexer.languages.draft import Decorator, Traits, names_a_file
 from indexer.languages.permits import Permits
 from indexer.languages.treesitter.file import Declaration, text_of
 from indexer.languages.treesitter.layout import laid_out
@@ -14,7 +14,6 @@ _QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|
 _VARIABLE = re.compile(r"(const|let|var)\b")
 _ASSIGNED = re.compile(r"([\w$]+(?:\.[\w$]+)+)\s*=")
 _TRAILING_REMARK = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
-_NAMES_A_FILE = re.compile(r"//\s*(\w+:\s*)?\S+\.\w{2,3}\s*")
 
 
 def traits_of(found: Declaration) -> Traits:
@@ -81,10 +80,6 @@ def remark_after(code: Declaration) -> str:
     """The comment that ends its last line, with the space before it."""
     found = _TRAILING_REMARK.match(code.file.text(code.end))
     return found[1] if found else ""
-
-
-def names_a_file(comment: str) -> bool:
-    return bool(_NAMES_A_FILE.fullmatch(comment))
 
 
 def is_a_variable(code: str) -> bool:
