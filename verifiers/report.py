@@ -42,11 +42,19 @@ class Diagnostic:
     test: str = ""
     output: str = ""  # all that the tool printed about it, if that is more than the message
 
+    @property
+    def path(self) -> str:
+        return self.places[0].path
+
+    @property
+    def line(self) -> int:
+        return self.places[0].line
+
     def __str__(self) -> str:
-        """Its first line can stand alone."""
+        """Describe it, with a first line that can stand alone."""
         if self.test:
             return f"{self.test} failed: {self.message}\n{self.output}".strip()
-        where = f"{self.places[0].path}:{self.places[0].line}: " if self.places else ""
+        where = f"{self.path}:{self.line}: " if self.places else ""
         return f"{where}{self.message}\n{self.output}".strip()
 
 

@@ -1,4 +1,18 @@
-"""Run the checks in order, stopping at the first failure. The lists of checks and of toolchains are here."""
+"""Judge a change: run the checks in order on a copy of the project, and stop at the first failure.
+
+A new check is a `Checker` (checks/base.py), listed in `CHECKERS` below.
+A new language is a `Toolchain` (toolchains/base.py), listed in `TOOLCHAINS` below.
+
+From the top down, each folder uses only those after it:
+
+    checks/      one file for each check
+    proof/       a change's own tests on the old code and the new, mutation testing, and the audit of old tests
+    testing/     test selection, and comparison with the baseline
+    preserve/    the old Python function beside the new, on generated inputs
+    toolchains/  each language's compiler, type checker and test runner
+    lint/        running formatters and linters, and reading what they print
+    sandbox/     the copy, and the processes that run in it
+"""
 
 import errno
 import math
@@ -8,6 +22,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from verifiers.candidate import Candidate
 from verifiers.change import Change, Files
@@ -28,6 +43,7 @@ from verifiers.errors import NotApplicable, Unavailable
 from verifiers.lint.findings.finding import Finding
 from verifiers.lint.style import StyleTools
 from verifiers.lint.tools import Style
+from verifiers.preserve.behaviour import compare, differences
 from verifiers.proof.prover import Prover
 from verifiers.report import Gap, Inputs, Proof, Report, Verdict
 from verifiers.sandbox.baselines import Cache
@@ -35,12 +51,28 @@ from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import TIERS
 from verifiers.testing.reach import Reach
+from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.javascript import JavaScriptTools
 from verifiers.toolchains.python import PythonTools
 
+
+class _ComparingPythonTools(PythonTools):
+    """Python's tools with preserve/, which is built on them."""
+
+    can_compare = True
+
+    def compare(self, candidate: Candidate, test_files: frozenset[str]) -> Report:
+        [survey] = self.survey(candidate)
+        return compare(self, candidate, survey.entry, test_files)
+
+    def differences(self, candidate: Candidate, tests: Collection[str]) -> tuple[str, ...]:
+        return differences(self, candidate, self.selection_of(tests))
+
+
+TOOLCHAINS: Sequence[type[Toolchain]] = (_ComparingPythonTools, JavaScriptTools, GoTools)
 # In the order in which they run: the quick before the slow, and those that need the tests' coverage after them.
-CHECKERS: Sequence[Callable[[CheckContext], Checker]] = (
+CHECKERS: Sequence[type[Checker]] = (
     Syntax,
     Types,
     Lint,
@@ -54,10 +86,14 @@ CHECKERS: Sequence[Callable[[CheckContext], Checker]] = (
     OldTests,
     OtherChecks,
 )
-_SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini", ".mod")
-_SETTINGS_NAMES = ("package.json", "tsconfig.json", ".pre-commit-config.yaml")
+_SETTINGS_FILES = (".toml", ".pre-commit-config.yaml")  # besides each language's own
 _PASSES_KEPT = 4
 _NEARLY_FULL_BYTES = 200_000
+
+
+def cache_folders(project: Path, paths: Collection[str]) -> list[Path]:
+    """List the folders outside the copy that the toolchains write to, when these files change."""
+    return [folder for toolchain in TOOLCHAINS for folder in toolchain.cache_folders(project, paths)]
 
 
 class Verifier:
@@ -72,11 +108,7 @@ class Verifier:
         watched: Collection[str],
         on_activity: Callable[[str], None],
     ) -> None:
-        tools = (
-            PythonTools(workspace, runner),
-            JavaScriptTools(workspace, runner, watched),
-            GoTools(workspace, runner),
-        )
+        tools = [toolchain(workspace, runner, watched) for toolchain in TOOLCHAINS]
         style_tools = StyleTools(workspace, runner, self._chosen_style)
         self.context = CheckContext(
             workspace.settings, workspace, tools, style_tools, runner, cache, reach, frozenset(watched), on_activity
@@ -94,10 +126,10 @@ class Verifier:
 
     def prepare(self, files: Files) -> None:
         """What cannot be had now shows later, as `skipped`."""
-        for tools in filter(self.context.watched_by, self.context.toolchains):
+        for tools in self.context.toolchains:
             for checker in self._checkers:
                 with suppress(Unavailable):
-                    if self.context.settings.reaches(checker.tier):
+                    if tools.watched and self.context.settings.reaches(checker.tier):
                         checker.prepare(tools, files)
 
     def format(self, path: str, data: bytes, was: bytes) -> bytes:
@@ -143,7 +175,8 @@ class Verifier:
             return Inputs(change, lead, {}, context.settings, tools)
         with suppress(Unavailable):
             tools = context.tools_for(lead).identity
-        endings = (*context.suffixes, *_SETTINGS_SUFFIXES, *_SETTINGS_NAMES)
+        settings_files = [ending for toolchain in TOOLCHAINS for ending in toolchain.settings_files]
+        endings = (*context.suffixes, *_SETTINGS_FILES, *settings_files)
         files = {path: digest for path, digest in context.workspace.contents({}).items() if path.endswith(endings)}
         return Inputs(change, lead, files, context.settings, tools)
 

@@ -12,13 +12,13 @@ from caveman_refactor.project.interpreter import interpreter_beside
 from caveman_refactor.project.roots import is_loose
 from indexer.index.files import Ignored
 from verifiers.sandbox.baselines import Cache
-from verifiers.sandbox.confinement import Isolation, Landlock, NoSandbox, Sandbox, SandboxUnavailable, go_folders
+from verifiers.sandbox.confinement import Isolation, Landlock, NoSandbox, Sandbox, SandboxUnavailable
 from verifiers.sandbox.copy_plan import CopyPlan
 from verifiers.sandbox.repository import top_of
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace, claim_home
 from verifiers.settings import CheckSettings
-from verifiers.verifier import Verifier
+from verifiers.verifier import Verifier, cache_folders
 
 
 @contextmanager
@@ -48,9 +48,8 @@ def _sandbox(command: Command, home: Path, paths: Collection[str]) -> Sandbox:
     isolation, root = _isolation(command), command.root
     if command.settings.sandbox == "off":
         return NoSandbox(isolation)
-    has_go = (root / "go.mod").exists() or any(path.endswith(".go") for path in paths)
     try:
-        sandbox = Landlock(top_of(root), [home, *(go_folders(root) if has_go else ())], isolation)
+        sandbox = Landlock(top_of(root), [home, *cache_folders(root, paths)], isolation)
     except SandboxUnavailable as lack:
         _refuse_if_required(command, str(lack))
         return NoSandbox(isolation)

@@ -40,7 +40,7 @@ class Writers:
 
 @pytest.fixture
 def bank(project, monkeypatch):
-    monkeypatch.setattr("verifiers.proof.prover.differences", lambda *_: ())  # seconds each; one test has them
+    monkeypatch.setattr("verifiers.verifier.differences", lambda *_: ())  # seconds each; one test has them
     project.write_all({"bank.py": FEE, "tests/test_bank.py": TESTS})
     return project
 

@@ -42,26 +42,34 @@ class CheckContext:
                 return tools
         raise NotApplicable(f"{path} is not source code")
 
-    def watched_by(self, tools: Toolchain) -> list[str]:
-        return sorted(path for path in self.watched if path.endswith(tools.suffixes))
-
 
 class Checker(Protocol):
-    """It is made from a Bench. `prepare` and `check` raise Unavailable if they cannot run."""
+    """One kind of check.
+
+    To add one, subclass this in a file beside syntax.py, the shortest model, and list the class in `CHECKERS` in
+    verifier.py. Its report reaches the model, the terminal and the JSON with no further code. It works in the copy,
+    and asks `tools` for whatever depends on the language.
+    """
 
     name: str
     activity: str  # shown while it runs
     tier: Tier  # a `verify` setting below this skips it
+    context: CheckContext
+
+    def __init__(self, context: CheckContext) -> None:
+        self.context = context
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        """If not, the result does not mention it."""
+        """Tell whether the result is to mention this check at all."""
         return True
 
     def prepare(self, tools: Toolchain, files: Files) -> None:
         """Look at the old code, while the model writes."""
+        return
 
-    def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report: ...
+    def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
+        """Judge a candidate that has failed no earlier check. Raises Unavailable, which makes it `skipped`."""
 
     def remedy(self, tools: Toolchain) -> str:
-        """Say what to do if it is Unavailable. With a remedy that is a gap; without, it is only named."""
+        """Say what to do if the check is unavailable. With a remedy the change is held; without, it may land."""
         return ""

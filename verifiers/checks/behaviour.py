@@ -3,30 +3,24 @@
 from dataclasses import replace
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import CheckContext, Checker
+from verifiers.checks.base import Checker
 from verifiers.errors import Unavailable
-from verifiers.preserve.behaviour import compare
 from verifiers.report import Report, Verdict, counted
-from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
-from verifiers.toolchains.python import PythonTools
 
 
 class Behaviour(Checker):
     name, activity = "behaviour", "Comparing the old function with the new"
-    tier: Tier = "syntax"
-
-    def __init__(self, context: CheckContext) -> None:
-        self._is_asked_for = context.settings.preserve
+    tier = "syntax"
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
-        return self._is_asked_for
+        return self.context.settings.preserve
 
     def remedy(self, tools: Toolchain) -> str:
         return "Compare the two by eye, or leave out --preserve."
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
-        if not isinstance(tools, PythonTools):
+        if not tools.can_compare:
             raise Unavailable("--preserve works only for Python")
         if candidate.policy.is_strict:
             return _compared(tools, candidate, 0, so_far)
@@ -45,7 +39,6 @@ class Behaviour(Checker):
         return Report("passed" if alike and not obstacles else "skipped", "; ".join(remarks))
 
 
-def _compared(tools: PythonTools, candidate: Candidate, region: int, so_far: Verdict) -> Report:
+def _compared(tools: Toolchain, candidate: Candidate, region: int, so_far: Verdict) -> Report:
     narrowed = replace(candidate, regions=(candidate.regions[region],))
-    [survey] = tools.survey(narrowed)
-    return compare(tools, narrowed, survey.entry, so_far.coverage(region).test_files)
+    return tools.compare(narrowed, so_far.coverage(region).test_files)

@@ -1,25 +1,21 @@
 """Each test that a change brings or rewrites must pass steadily, and a rewritten one may not give way."""
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import CheckContext, Checker
+from verifiers.checks.base import Checker
 from verifiers.proof.cases import CaseEvaluator
 from verifiers.report import Report, Verdict, counted
-from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 
 
 class Cases(Checker):
     name, activity = "cases", "Running the change's own tests on the old code and the new"
-    tier: Tier = "tests"
-
-    def __init__(self, context: CheckContext) -> None:
-        self._settings = context.settings
+    tier = "tests"
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         return bool(candidate.cases)
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
-        case_results = tuple(CaseEvaluator(tools, self._settings, candidate, candidate.cases).case_results())
+        case_results = tuple(CaseEvaluator(tools, self.context.settings, candidate, candidate.cases).case_results())
         if reasons := dict.fromkeys(result.reason for result in case_results if result.is_against):
             return Report("failed", "\n".join(reasons), case_results=case_results)
         new = sum(case.is_new for case in candidate.cases)

@@ -1,52 +1,86 @@
 """Run a command that the user has stated in the copy, with the project's environment and no shell."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from verifiers.change import Files
 from verifiers.checks.base import CheckContext
-from verifiers.lint.findings.finding import Finding
-from verifiers.sandbox.runner import Finished
+from verifiers.errors import Unavailable
 from verifiers.sandbox.workspace import Workspace
 
 SECONDS = 900
+_RUNS_KEPT = 4
 _OUR_HOOKS = ("caveman", "caveman-check")
+
+
+class NoAnswer(Exception):
+    """A command gave no result. The cause is worded to follow its name."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        self.cause, self.remedy = cause, remedy
 
 
 @dataclass(frozen=True)
 class CommandRun:
-    answer: str  # its standard output
-    done: Finished
+    code: int
+    stdout: str
+    stderr: str
     rewritten: Sequence[str]  # the source files that it changed in the copy
 
 
-def run_in_copy(
-    context: CheckContext,
-    argv: Sequence[str],
-    files: Files,
-    folder: str = "",
-    variables: Mapping[str, str] | None = None,
-) -> CommandRun:
-    """Raises Unavailable if it does not start."""
-    workspace, (program, *arguments) = context.workspace, argv
-    workspace.lay(files)
-    words = [_in_the_copy(workspace, word) for word in arguments]
-    env = {**_variables(workspace), **(variables or {})}
-    answer, done = context.runner.answer(
-        [workspace.program(program), *words], workspace.root / folder, SECONDS, env=env
-    )
-    return CommandRun(answer.decode(errors="replace"), done, _changed_sources(context, files))
+@dataclass
+class StatedCommand:
+    """A command that remembers its last few runs, as the old code is the same in every round."""
 
+    context: CheckContext
+    argv: Sequence[str]
+    folder: str = ""
+    imports_the_project: bool = False
+    _runs: dict[str, CommandRun] = field(default_factory=dict)
 
-def from_the_root(workspace: Workspace, findings: Iterable[Finding], folder: str = "") -> list[Finding]:
-    """Gives the findings of a run in that folder the paths that the user knows."""
-    placed = []
-    for finding in findings:
-        path = os.path.relpath(workspace.root / folder / finding.path, workspace.root)
-        placed.append(replace(finding, path=path, message=workspace.relative(finding.message)))
-    return placed
+    def run(self, files: Files) -> CommandRun:
+        """Run it on the project with these files in it. Raises NoAnswer."""
+        tree = self.context.workspace.fingerprint(files)
+        run = self._runs.pop(tree, None) or self._run_afresh(files)
+        self._runs[tree] = run
+        if len(self._runs) > _RUNS_KEPT:
+            del self._runs[next(iter(self._runs))]
+        return run
+
+    def _run_afresh(self, files: Files) -> CommandRun:
+        workspace = self.context.workspace
+        try:
+            variables = self._variables(files)
+            workspace.lay(files)
+            argv = [workspace.program(self.argv[0]), *(_in_the_copy(workspace, word) for word in self.argv[1:])]
+            stdout, done = self.context.runner.answer(argv, workspace.root / self.folder, SECONDS, env=variables)
+        except Unavailable as error:
+            raise NoAnswer(f"does not start: {error}", "Install it, or correct the command.") from None
+        if done.timed_out:
+            raise NoAnswer(f"did not finish in {SECONDS} s", "Give it less to do.")
+        if done.code < 0:
+            raise NoAnswer(f"was ended by signal {-done.code}", "See that it runs to its end.")
+        return CommandRun(
+            done.code, stdout.decode(errors="replace"), done.output, _changed_sources(self.context, files)
+        )
+
+    def _variables(self, files: Files) -> dict[str, str]:
+        """Lead it to the project's environment, which the copy lacks, and to caches that outlast a run."""
+        workspace = self.context.workspace
+        folders = [*map(str, workspace.program_folders(workspace.root)), os.environ.get("PATH", os.defpath)]
+        variables = {
+            "PATH": os.pathsep.join(folders),
+            "SKIP": ",".join([*_OUR_HOOKS, os.environ.get("SKIP", "")]),  # or `pre-commit run` would start us again
+            "SEMGREP_SETTINGS_FILE": str(workspace.home / "semgrep.yml"),
+            "SEMGREP_LOG_FILE": str(workspace.home / "semgrep.log"),
+        }
+        for tools in self.context.toolchains:
+            variables |= tools.command_variables()
+            if self.imports_the_project:
+                variables |= tools.import_variables(files)
+        return variables
 
 
 def _changed_sources(context: CheckContext, files: Files) -> list[str]:
@@ -66,19 +100,3 @@ def _in_the_copy(workspace: Workspace, word: str) -> str:
         copied = workspace.root / path.resolve().relative_to(workspace.project)
         return str(copied) if copied.exists() else word
     return word
-
-
-def _variables(workspace: Workspace) -> dict[str, str]:
-    """The copy has no environment of its own, and loses whatever a tool leaves in it."""
-    home, programs = workspace.home, Path(workspace.settings.python).parent
-    is_virtual = (programs.parent / "pyvenv.cfg").exists()
-    folders = [str(programs), str(workspace.root / "node_modules/.bin"), os.environ.get("PATH", os.defpath)]
-    return {
-        "PATH": os.pathsep.join(folders),
-        **dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT") if is_virtual else (), str(programs.parent)),
-        "UV_NO_SYNC": "1",
-        "SKIP": ",".join([*_OUR_HOOKS, os.environ.get("SKIP", "")]),  # or `pre-commit run` would start us again
-        "MYPY_CACHE_DIR": str(home / "finder-mypy"),
-        "SEMGREP_SETTINGS_FILE": str(home / "semgrep.yml"),
-        "SEMGREP_LOG_FILE": str(home / "semgrep.log"),
-    }

@@ -1,18 +1,14 @@
 """Our own edits are formatted before any check, so only someone else's change can fail this one."""
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import CheckContext, Checker
+from verifiers.checks.base import Checker
 from verifiers.report import Report, Verdict
-from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 
 
 class Format(Checker):
     name, activity = "format", "Formatting"
-    tier: Tier = "syntax"
-
-    def __init__(self, context: CheckContext) -> None:
-        self._style_tools = context.style_tools
+    tier = "syntax"
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         return not so_far.failure and bool(self._unformatted(candidate) or self._troubles(candidate))
@@ -20,7 +16,7 @@ class Format(Checker):
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         if paths := self._unformatted(candidate):
             names = dict.fromkeys(
-                its.command.name for its in self._style_tools.style(paths[0]).formatters if its.is_certain
+                its.command.name for its in self.context.style_tools.style(paths[0]).formatters if its.is_certain
             )
             return Report("failed", f"{' or '.join(names)} would reformat {', '.join(paths)}")
         return Report("skipped", "; ".join(self._troubles(candidate)))
@@ -29,7 +25,7 @@ class Format(Checker):
         """Of the files that were in order before, by the formatters that the project has surely chosen."""
 
         def is_in_order(path: str, data: bytes) -> bool:
-            return not data or self._style_tools.format(path, data, was=b"") == data
+            return not data or self.context.style_tools.format(path, data, was=b"") == data
 
         return [
             path
@@ -40,5 +36,5 @@ class Format(Checker):
 
     def _troubles(self, candidate: Candidate) -> list[str]:
         return sorted(
-            {trouble for path in candidate.written_paths if (trouble := self._style_tools.troubles.get(path))}
+            {trouble for path in candidate.written_paths if (trouble := self.context.style_tools.troubles.get(path))}
         )

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import CheckContext, Checker
+from verifiers.checks.base import Checker
 from verifiers.proof.audit import Audit
 from verifiers.report import Report, Verdict, counted
-from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
 
 _MOST_SHOWN = 3
@@ -14,10 +13,7 @@ _MOST_SHOWN = 3
 
 class OldTests(Checker):
     name, activity = "old-tests", "Running the old tests on the new code"
-    tier: Tier = "tests"
-
-    def __init__(self, context: CheckContext) -> None:
-        self._settings = context.settings
+    tier = "tests"
 
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         alters_old_tests = any(candidate.before[path] is not None for path in candidate.test_paths)
@@ -25,7 +21,7 @@ class OldTests(Checker):
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         """A change to what serves the tests may bear on any of them. The changed ones go first, as they are few."""
-        audit = Audit(tools, self._settings, candidate, is_of_all_tests=not tools.can_select_tests)
+        audit = Audit(tools, self.context.settings, candidate, is_of_all_tests=not tools.can_select_tests)
         if not candidate.support or audit.is_of_all_tests:
             return _report(audit)
         if candidate.former_tests and (first := _report(audit)).outcome == "failed":

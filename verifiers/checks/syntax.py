@@ -1,18 +1,14 @@
 """The project's own compiler must take each changed file."""
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import CheckContext, Checker
+from verifiers.checks.base import Checker
 from verifiers.report import Coverage, Report, Verdict
-from verifiers.settings import Tier
 from verifiers.toolchains.base import DoesNotCompile, Toolchain
 
 
 class Syntax(Checker):
     name, activity = "syntax", "Compiling"
-    tier: Tier = "syntax"
-
-    def __init__(self, context: CheckContext) -> None:
-        pass
+    tier = "syntax"
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         try:

@@ -9,7 +9,6 @@ from verifiers.candidate import Candidate
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.errors import NotApplicable, NoTests, Unavailable
 from verifiers.report import Coverage, Diagnostic, Gap, Report, Verdict, counted
-from verifiers.settings import Tier
 from verifiers.testing import evidence
 from verifiers.testing.batches import Trials
 from verifiers.testing.gaps import Remedies, gap_in_tests
@@ -20,10 +19,10 @@ from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN
 
 class Tests(Checker):
     name, activity = "tests", "Running the related tests"
-    tier: Tier = "tests"
+    tier = "tests"
 
     def __init__(self, context: CheckContext) -> None:
-        self._context = context
+        super().__init__(context)
         self._suites: dict[tuple[str, ...], Suite] = {}
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
@@ -57,7 +56,7 @@ class Tests(Checker):
         return Report("passed", "; ".join(remarks), (), doubted, still_failing, rests_on_coverage=True)
 
     def suite(self, tools: Toolchain) -> Suite:
-        context = self._context
+        context = self.context
         if context.settings.is_loose:
             raise NotApplicable(
                 f"a script in {context.workspace.project} has no project; run caveman in a project's folder"
@@ -70,7 +69,7 @@ class Tests(Checker):
 
     def _run(self, tools: Toolchain, candidate: Candidate, surveys: Sequence[Survey], so_far: Verdict) -> Trials:
         suite = self.suite(tools)
-        required = Trials([suite.run_required(candidate)] if self._context.settings.required_tests else [])
+        required = Trials([suite.run_required(candidate)] if self.context.settings.required_tests else [])
         if required.failure:
             return required
         try:
@@ -88,9 +87,9 @@ class Tests(Checker):
         """No test could be run. That is a gap if there are any that could reach the change."""
         changed = {*candidate.paths, *candidate.paths_aside}
         sources = [path for path in changed if path.endswith(tools.suffixes)]
-        if self._context.settings.test_command:
+        if self.context.settings.test_command:
             remedy = "See that `test_command` works in a fresh copy of the project."
-        elif sources and self._context.reach.tests_reaching(sources):
+        elif sources and self.context.reach.tests_reaching(sources):
             remedy = f"{tools.remedy} If the tests need another command, set `test_command`."
         else:
             return None
@@ -104,7 +103,7 @@ class Tests(Checker):
         surveys = {n: survey for n, survey in enumerate(tools.survey(candidate)) if found.left or n not in was_run}
         if not surveys and (coverage or found.passed):
             return {}
-        budget, withheld = self._context.settings.test_budget, self._context.runner.withheld()
+        budget, withheld = self.context.settings.test_budget, self.context.runner.withheld()
         remedies = Remedies(tools.remedy, tools.test_framework, budget, withheld)
         audiences = self.suite(tools).audiences(candidate, surveys, found)
         return {n: gap_in_tests(audience, n in was_run, found, remedies) for n, audience in audiences.items()}
@@ -114,13 +113,13 @@ class Tests(Checker):
             return ""
         stuck = next((f", with {trial.stuck} still running" for trial in found.trials if trial.stuck), "")
         left = f"{counted(found.tests_left, 'test')} in {counted(len(found.left), 'file')}" if found.left else "tests"
-        return f"the test_budget of {self._context.settings.test_budget:g} s left {left} unrun{stuck}"
+        return f"the test_budget of {self.context.settings.test_budget:g} s left {left} unrun{stuck}"
 
     def _lacking(self, found: Trials) -> str:
         """For want of what only the copy lacks, a test may skip itself, or loop over nothing."""
-        workspace = self._context.workspace
+        workspace = self.context.workspace
         data = sorted(workspace.copy_plan.left_out)
-        rest = [*self._context.runner.withheld(), *workspace.copy_plan.environments, *workspace.settings.exclude]
+        rest = [*self.context.runner.withheld(), *workspace.copy_plan.environments, *workspace.settings.exclude]
         skipped = {file_of(test): test for run in found.runs for test in sorted(run.having("skipped"), reverse=True)}
         for file in sorted(skipped.keys() & found.importers):
             if wanted := self._named_in(file, [*data, *rest]):
@@ -131,7 +130,7 @@ class Tests(Checker):
         return ""
 
     def _named_in(self, file: str, names: Sequence[str]) -> str:
-        workspace = self._context.workspace
+        workspace = self.context.workspace
         text = workspace.read(file, {}).decode(errors="replace") if file in workspace.paths else ""
         return next((it for it in names if re.search(rf"(?<!\w){re.escape(it.rpartition('/')[2])}(?!\w)", text)), "")
 

@@ -1,46 +1,34 @@
 """Only an error that the old code did not have counts against a change."""
 
-import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
-from verifiers.checks.base import CheckContext, Checker
-from verifiers.checks.diagnostics import newly_found, refusal
+from verifiers.checks.base import Checker
+from verifiers.checks.diagnostics import failure, newly_found
 from verifiers.errors import Unavailable
 from verifiers.report import Diagnostic, Place, Report, Verdict, counted
-from verifiers.settings import Tier
 from verifiers.toolchains.base import Toolchain
-
-# Where the project has not asked for a type checker, only the errors that Python itself would raise are looked for.
-_FAILS_WHEN_RUN = re.compile(
-    r'\[(name-defined|used-before-def|call-arg|import-not-found)\]|^Module (".*" )?has no attr'
-)
-_NO_MODULE = re.compile(r'Cannot find implementation or library stub for module named "([\w.]+)')
 
 
 class Types(Checker):
     name, activity = "types", "Checking types"
-    tier: Tier = "types"
-
-    def __init__(self, context: CheckContext) -> None:
-        self._context = context
+    tier = "types"
 
     def prepare(self, tools: Toolchain, files: Files) -> None:
         """The old code's errors matter only if the new code has some, which in a clean project is seldom."""
-        if not self._context.cache.recall(("was clean", tools.identity)):
-            self._old_errors(tools, files, self._context.watched_by(tools))
+        if not self.context.cache.recall(("was clean", tools.identity)):
+            self._old_errors(tools, files, tools.watched)
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         users = self._users(tools, candidate)
         if not (paths := [*candidate.paths, *users, *self._typed_tests(tools, candidate, users)]):
             return Report("skipped", "no changed file is one that the checker looks at")
         run = tools.check_types(candidate.after, paths, candidate.regions)
-        found = [error for error in run.diagnostics if self._is_looked_for(error, tools, candidate)]
+        found = [error for error in run.diagnostics if _counts(error, tools, candidate)]
         old = self._old_errors(tools, candidate.before, [*map(candidate.former_path, paths)]) if found else []
         if new := newly_found(old, found, candidate):
-            return refusal(new)
+            return failure(new)
         if run.blind_spot and run.has_stopped:
             raise Unavailable(run.blind_spot)
         if run.blind_spot:
@@ -56,35 +44,19 @@ class Types(Checker):
     def remedy(self, tools: Toolchain) -> str:
         return tools.remedy
 
-    def _is_looked_for(self, error: Diagnostic, tools: Toolchain, candidate: Candidate) -> bool:
-        """A model's code is checked in full. Tests and other people's code are, where the project's settings say so."""
-        path = error.places[0].path
-        if self._imports_its_neighbour(error, candidate):
-            return False
-        is_in_full = candidate.policy.is_strict and path not in candidate.test_paths
-        return is_in_full or tools.checks_types_of(path) or bool(_FAILS_WHEN_RUN.search(error.message))
-
-    def _imports_its_neighbour(self, new: Diagnostic, candidate: Candidate) -> bool:
-        """A script's folder is on its import path, though not on the checker's."""
-        if not (missing := _NO_MODULE.match(new.message)):
-            return False
-        there, folder = self._context.workspace.paths_with(candidate.after), PurePosixPath(new.places[0].path).parent
-        module = folder.joinpath(*missing[1].split("."))
-        return str(folder / "__init__.py") not in there and bool({f"{module}.py", f"{module}/__init__.py"} & there)
-
     def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:
         """The other files that a changed interface may break."""
-        users, there, is_reshaped = set[str](), self._context.workspace.paths_with(candidate.after), False
+        users, there, is_reshaped = set[str](), self.context.workspace.paths_with(candidate.after), False
         for region, survey in zip(candidate.regions, tools.survey(candidate), strict=True):
             if survey.changes_interface:
                 is_reshaped = True
-                users.update(self._context.reach.possible_users(region.path, region.name))
+                users.update(self.context.reach.possible_users(region.path, region.name))
                 if region.kind == "assignment":  # a field is also a parameter of its class
-                    users.update(self._context.reach.possible_users(region.path, region.name.rpartition(".")[0]))
+                    users.update(self.context.reach.possible_users(region.path, region.name.rpartition(".")[0]))
         for path in candidate.paths_aside:
             if candidate.after[path] is None and path.endswith(tools.suffixes):
                 is_reshaped = True
-                users.update(self._context.reach.possible_users(path, ""), tools.silent_users(path, there))
+                users.update(self.context.reach.possible_users(path, ""), tools.silent_users(path, there))
         if is_reshaped:  # users are looked for on the disk, where these are in another state
             users.update(candidate.overlay)
         return sorted(path for path in users.difference(candidate.paths) & there if path.endswith(tools.suffixes))
@@ -96,7 +68,7 @@ class Types(Checker):
     def _old_errors(self, tools: Toolchain, files: Files, paths: Sequence[str]) -> Sequence[Diagnostic]:
         if not (paths := [path for path in paths if files.get(path, b"") is not None]):
             return []
-        known = self._context.cache.recall(self._key(tools, files))
+        known = self.context.cache.recall(self._key(tools, files))
         if known and set(paths) <= set(known["paths"]):
             return [Diagnostic(message, (Place(path, line),)) for path, line, message in known["errors"]]
         diagnostics = tools.check_types(files, paths, ()).diagnostics
@@ -104,9 +76,15 @@ class Types(Checker):
         return diagnostics
 
     def _remember(self, tools: Toolchain, files: Files, paths: Sequence[str], found: Sequence[Diagnostic]) -> None:
-        errors = [(its.places[0].path, its.places[0].line, its.message) for its in found]
-        self._context.cache.remember(self._key(tools, files), {"paths": paths, "errors": errors})
-        self._context.cache.remember(("was clean", tools.identity), not errors)
+        errors = [(error.path, error.line, error.message) for error in found]
+        self.context.cache.remember(self._key(tools, files), {"paths": paths, "errors": errors})
+        self.context.cache.remember(("was clean", tools.identity), not errors)
 
     def _key(self, tools: Toolchain, files: Files) -> object:
-        return "type diagnostics", tools.identity, self._context.workspace.fingerprint(files)
+        return "type diagnostics", tools.identity, self.context.workspace.fingerprint(files)
+
+
+def _counts(error: Diagnostic, tools: Toolchain, candidate: Candidate) -> bool:
+    """Tell whether an error counts. All do in a model's code; elsewhere the project's settings decide."""
+    is_strict = candidate.policy.is_strict and error.path not in candidate.test_paths
+    return is_strict or tools.checks_types_of(error.path) or tools.fails_when_run(error)

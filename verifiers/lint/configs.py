@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
-_PYTEST_SECTIONS = {"pyproject.toml": "tool.pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
+SettingsFiles = Mapping[str, str]  # each file with the section that it must have, if any
 
 
 def has_section(file: Path, section: str) -> bool:
@@ -27,23 +26,18 @@ def has_section(file: Path, section: str) -> bool:
     return last in table
 
 
-def configures_pytest(folder: Path) -> bool:
-    has_its_own_file = any((folder / name).is_file() for name in _PYTEST_FILES)
-    return has_its_own_file or any(has_section(folder / name, section) for name, section in _PYTEST_SECTIONS.items())
+def folders_above(file: Path, top: Path) -> list[Path]:
+    """List the folders from a file's own up to `top`."""
+    return [folder for folder in file.parents if folder.is_relative_to(top)]
 
 
-def pytest_options(folder: Path) -> str:
-    sections = {**_PYTEST_SECTIONS, **dict.fromkeys(_PYTEST_FILES, "pytest")}
-    tables = [table_in(folder / name, section) for name, section in sections.items() if (folder / name).is_file()]
-    return " ".join(str(table.get("ini_options", table).get("addopts", "")) for table in tables)
-
-
-def nearest_with(file: Path, top: Path, sections: Mapping[str, str]) -> Path | None:
-    """The first of these files, in the folders from `file` up to `top`, that has its section or needs none."""
-    folders = (folder for folder in file.parents if folder.is_relative_to(top))
-    return next(
-        (f / name for f in folders for name, section in sections.items() if has_section(f / name, section)), None
-    )
+def nearest_with(file: Path, top: Path, settings: SettingsFiles) -> Path | None:
+    """Find the nearest of these settings files above a file."""
+    for folder in folders_above(file, top):
+        for name, section in settings.items():
+            if has_section(folder / name, section):
+                return folder / name
+    return None
 
 
 def table_in(file: Path, section: str) -> dict[str, Any]:

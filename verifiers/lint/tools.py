@@ -109,14 +109,6 @@ class Style:
     formatters: Sequence[Formatter] = ()  # in the order in which they run
     linters: Sequence[Linter] = ()
 
-    @property
-    def formatter_names(self) -> list[str]:
-        return [formatter.command.name for formatter in self.formatters]
-
-    @property
-    def linter_names(self) -> list[str]:
-        return [linter.command.name for linter in self.linters]
-
 
 def _words(data: bytes) -> set[bytes]:
     return set(re.findall(rb"\w+", data.lower()))

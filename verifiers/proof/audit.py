@@ -12,7 +12,7 @@ from verifiers.report import Diagnostic, Weakened
 from verifiers.settings import CheckSettings
 from verifiers.testing.losses import fails, function_of
 from verifiers.testing.trial import LONGEST_SECONDS, patience
-from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, Toolchain, file_of
+from verifiers.toolchains.base import WHOLE_COMMAND, Selection, TestRun, Toolchain, file_of
 
 
 @dataclass
@@ -31,8 +31,7 @@ class Audit:
         return [its for its in found if its.how]
 
     def objection(self, test: str) -> Diagnostic:
-        places = (test, file_of(test), WHOLE_RUN, WHOLE_COMMAND)
-        return next(filter(None, map(self._old_on_new.failures.get, places)))
+        return self._old_on_new.failure_of(test)
 
     def _loss(self, test: str) -> str:
         former = next((its for its in self.candidate.former_tests if _is_of(test, its.path, its.pattern)), None)

@@ -8,7 +8,7 @@ from functools import cached_property
 from verifiers.candidate import Candidate, Case
 from verifiers.change import Files
 from verifiers.errors import Unavailable
-from verifiers.report import CaseResult, Diagnostic
+from verifiers.report import CaseResult
 from verifiers.settings import CheckSettings
 from verifiers.testing.losses import fails
 from verifiers.testing.trial import LONGEST_SECONDS, patience
@@ -69,7 +69,7 @@ class CaseEvaluator:
         telling = [test for test in ids if fails(test, self._old)]
         if self.settings.preserve and telling and case.is_new:
             return CaseResult(
-                case, "unfit", reason=f"{case.title} fails on today's code: {self._old_failure(telling[0])}"
+                case, "unfit", reason=f"{case.title} fails on today's code: {self._old.failure_of(telling[0])}"
             )
         if self.candidate.policy.is_strict:
             if fault := self._weakening(case, telling):
@@ -135,9 +135,6 @@ class CaseEvaluator:
         patterns = case.pattern, case.inherited_pattern
         matching = ([test for test in tests if re.fullmatch(pattern, names[test], re.DOTALL)] for pattern in patterns)
         return next(filter(None, matching), [])
-
-    def _old_failure(self, test: str) -> Diagnostic:
-        return next(filter(None, map(self._old.failures.get, (test, file_of(test), WHOLE_RUN))))
 
     @cached_property
     def _entries(self) -> list[str]:

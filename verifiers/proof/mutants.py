@@ -121,7 +121,7 @@ def _faults(tools: Toolchain, candidate: Candidate, is_of_whole_regions: bool) -
     """The first of every line, then the second of every line."""
     by_line = []
     for region, survey in zip(candidate.regions, tools.survey(candidate), strict=True):
-        file = Mutable(region.path, candidate.new(region.path))
+        file = Mutable(candidate.new(region.path), tools.mutation_syntax)
         for line in region.new_lines[1:] if is_of_whole_regions else sorted(survey.lines):
             by_line.append([_Fault(Mutant(line, code, region.path), data) for code, data in file.mutations(line)])
     return filter(None, chain.from_iterable(zip_longest(*by_line)))

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from verifiers.toolchains.base import MutationSyntax
+
 MOST_FOR_A_LINE = 3
 
-_STRINGS = r"""\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_NO_CODE_IN_PYTHON = re.compile(rf"{_STRINGS}|(?P<comment>#[^\n]*)", re.DOTALL)
-_NO_CODE_ELSEWHERE = re.compile(rf"{_STRINGS}|`[^`]*`|(?P<comment>//[^\n]*|/\*.*?\*/)", re.DOTALL)
+_STRINGS = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _NOBODY_TESTS = re.compile(r"\s*((self\.)?_?log(ger|ging)?\.|console\.|(from \S+ )?import )")
 
 _SWAPS = {
@@ -45,17 +45,19 @@ _NUMBER = re.compile(r"(?<![\w.])\d+(?![\w.])")
 _CONDITION = re.compile(r"(\s*(?:\} else |el)?if )(.+?)(:| \{)\s*$")
 _STEP = re.compile(r"\s*(?:raise|throw|panic\(|del |await |[\w$.]+(?:\(|(?:\[.*\]|\.\w+) [-+|]?= ))")
 _RESULT = re.compile(r"(\s*return )(?!None\b|undefined\b).*[^;\s]")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class Mutable:
     """A file, ready to have one line at a time made wrong."""
 
-    def __init__(self, path: str, data: bytes) -> None:
-        self._path, self._is_python = path, path.endswith(".py")
+    def __init__(self, data: bytes, syntax: MutationSyntax) -> None:
+        def blanked(found: re.Match[str]) -> str:
+            return re.sub(r"[^\r\n]", " " if found["comment"] else "$", found[0])
+
         text = data.decode("latin-1")  # it carries any bytes unharmed
-        no_code = _NO_CODE_IN_PYTHON if self._is_python else _NO_CODE_ELSEWHERE
-        masked = no_code.sub(lambda found: re.sub(r"[^\r\n]", " " if found["comment"] else "$", found[0]), text)
-        self._lines, self._masked = (re.findall(r"[^\n]*\n|[^\n]+", its) for its in (text, masked))
+        masked = re.sub(f"(?s){syntax.other_strings}|{_STRINGS}|(?P<comment>{syntax.comments})", blanked, text)
+        self._syntax, self._lines, self._masked = syntax, _LINE.findall(text), _LINE.findall(masked)
 
     def mutations(self, number: int) -> Sequence[tuple[str, bytes]]:
         """Each as its line reads, and as the whole file."""
@@ -80,12 +82,11 @@ class Mutable:
         yield from (swapped(found, str(int(found[0]) + 1)) for found in _NUMBER.finditer(masked))
         stands_alone = not above.rstrip().endswith(("(", "[", ",", "\\")) and _is_closed(masked)
         if condition := _CONDITION.match(masked):
-            never = "False" if self._is_python else "false" if self._path.endswith(".go") else "(false)"
-            yield code[: condition.end(1)] + never + code[condition.start(3) :]
+            yield code[: condition.end(1)] + self._syntax.false_condition + code[condition.start(3) :]
         elif stands_alone and _STEP.match(masked):
-            yield code[: len(code) - len(code.lstrip())] + ("pass" if self._is_python else "{}")
-        elif stands_alone and (result := _RESULT.match(masked)) and not self._path.endswith(".go"):
-            yield swapped(result, result[1] + ("None" if self._is_python else "undefined"))
+            yield code[: len(code) - len(code.lstrip())] + self._syntax.empty_statement
+        elif stands_alone and (result := _RESULT.match(masked)) and self._syntax.empty_result:
+            yield swapped(result, result[1] + self._syntax.empty_result)
 
 
 def _is_closed(code: str) -> bool:

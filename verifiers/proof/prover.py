@@ -6,13 +6,11 @@ from dataclasses import replace
 
 from verifiers.candidate import Candidate
 from verifiers.errors import Unavailable
-from verifiers.preserve.behaviour import differences
 from verifiers.proof.cases import NAMED, CaseEvaluator
 from verifiers.proof.mutants import Hunt, Hunter
 from verifiers.report import CaseResult, Coverage, Proof, Verdict, counted
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import Toolchain
-from verifiers.toolchains.python import PythonTools
 
 _FAIL_AND_PASS = "fails before, passes after", "fail before, pass after"
 _FAIL_FOR_A_NAME = "fails before only for want of a new name", "fail before only for want of a new name"
@@ -73,11 +71,11 @@ class Prover:
 
     def _differences(self, tools: Toolchain, candidate: Candidate, witnesses: Sequence[str]) -> tuple[str, ...]:
         region, *others = candidate.regions
-        if others or not isinstance(tools, PythonTools) or region.kind != "function" or not region.old_lines:
+        if others or not tools.can_compare or region.kind != "function" or not region.old_lines:
             return ()
         if (code := candidate.new(region.path)) not in self._compared:
             self._on_activity("Looking for inputs on which old and new differ")
-            self._compared[code] = differences(tools, candidate, tools.selection_of(witnesses))
+            self._compared[code] = tools.differences(candidate, witnesses)
         return self._compared[code]
 
 

@@ -6,19 +6,17 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from verifiers.sandbox.folders import user_cache
+from verifiers.sandbox.folders import make_folders, user_cache
 
 _LEAST_LANDLOCK = 3  # of Linux 6.2; the earlier ones let any file be truncated
 _SCRATCH = ("/tmp", "/var/tmp", "/dev/shm", "/dev/pts")
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx")
 _OWN_PROCESS = "/proc"  # a thread is named there, and no rule can name a process that has yet to start
-_GO_VARIABLES = ("GOCACHE", "GOMODCACHE", "GOTMPDIR")
-_CACHE_VARIABLES = ("XDG_RUNTIME_DIR", "UV_CACHE_DIR", "RUFF_CACHE_DIR", *_GO_VARIABLES)
+_CACHE_VARIABLES = ("XDG_RUNTIME_DIR", "UV_CACHE_DIR", "RUFF_CACHE_DIR")
 _ISOLATE = Path(__file__).with_name("isolate.py")
 
 
@@ -109,7 +107,7 @@ class Landlock:
         if sys.platform != "linux":
             raise SandboxUnavailable("it needs Linux")
         self._writable = [folder.resolve() for folder in (*folders, *_shared_folders()) if folder.is_dir()]
-        self._isolation, self._inside = isolation, ThreadPoolExecutor(1, "fence")
+        self._isolation, self._inside = isolation, ThreadPoolExecutor(1, "sandbox")
         try:
             self._rules = self._inside.submit(_bind_this_thread, self._writable).result()
         except (OSError, ValueError) as error:
@@ -154,30 +152,9 @@ class Landlock:
         return ""
 
 
-def go_folders(project: Path) -> list[Path]:
-    """Ask Go where it writes, since `go env -w` sets that without a variable."""
-    variables = {**os.environ, "GOTOOLCHAIN": "local", "GOWORK": "off"}
-    argv = ["go", "env", *_GO_VARIABLES]
-    try:
-        done = subprocess.run(argv, cwd=project, env=variables, input=b"", capture_output=True, timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
-        return []
-    return _made(os.fsdecode(done.stdout).splitlines())
-
-
 def _shared_folders() -> list[Path]:
-    go_modules = Path(os.environ.get("GOPATH", "").partition(os.pathsep)[0] or Path.home() / "go", "pkg/mod")
-    caches = _made([str(user_cache().parent), *(os.environ.get(name, "") for name in _CACHE_VARIABLES)])
-    return [*caches, go_modules, *map(Path, (tempfile.gettempdir(), *_SCRATCH))]
-
-
-def _made(names: Sequence[str]) -> list[Path]:
-    """Make those that are absolute paths, as a tool could not from inside."""
-    folders = [Path(name) for name in names if Path(name).is_absolute()]
-    for folder in folders:
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-    return folders
+    caches = make_folders([str(user_cache().parent), *(os.environ.get(name, "") for name in _CACHE_VARIABLES)])
+    return [*caches, *map(Path, (tempfile.gettempdir(), *_SCRATCH))]
 
 
 def _bind_this_thread(writable: Sequence[Path]) -> int:

@@ -12,6 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from verifiers.sandbox.confinement import Sandbox
+from verifiers.sandbox.folders import Walk
 from verifiers.settings import CheckSettings
 
 LARGE_FILE_BYTES = 100_000_000
@@ -82,25 +83,26 @@ class CopyPlan:
         self._for_neighbours = Allowance()  # one for all of them, as a repository may have hundreds
 
     def walk(self) -> Iterator[tuple[str, Entry]]:
-        """Each folder comes before what is in it."""
-        folders = [("", frozenset([self.top]))]  # each with the linked folders that it lies in
-        for folder, around in folders:
-            for entry in _entries(self.top / folder):
-                with suppress(FileNotFoundError, PermissionError):
-                    path, entered = folder + entry.name, around
-                    planned = self._entry_for(path, entry)
-                    if isinstance(planned, Folder) and entry.is_symlink() and entry.name != "node_modules":
-                        real = Path(entry.path).resolve()
-                        if any(its.is_relative_to(real) for its in around):
+        """List what the copy takes, each folder before what is in it."""
+        walk = Walk(self.top)
+        links_to = {"": [self.top]}  # each folder, with the targets of the links that lead to it
+        for path, entry in walk:
+            with suppress(FileNotFoundError, PermissionError):
+                planned = self._entry_for(path, entry)
+                if isinstance(planned, Folder):
+                    followed = links_to[path.rpartition("/")[0]]
+                    if entry.is_symlink() and entry.name != "node_modules":
+                        target = Path(entry.path).resolve()
+                        if any(folder.is_relative_to(target) for folder in followed):
                             continue  # a circle
-                        entered |= {real}
-                    if planned:
-                        yield path, planned
-                    if isinstance(planned, Folder):
-                        folders.append((f"{path}/", entered))
+                        followed = [*followed, target]
+                    links_to[path] = followed
+                    walk.enter(path)
+                if planned:
+                    yield path, planned
 
     def _entry_for(self, path: str, entry: os.DirEntry[str]) -> Entry | None:
-        if entry.name in _LEFT_OUT or entry.name in _CACHES or self._is_excluded(path):
+        if entry.name in NEVER_COPIED or self._is_excluded(path):
             return None
         if "/node_modules/" in f"/{path}/":
             return self._of_packages(path, entry)
@@ -124,7 +126,7 @@ class CopyPlan:
         original = self.top / path
         if Path(path) in self._on_the_way:
             return Folder()
-        if any((original / mark).exists() for mark in _ENVIRONMENT_MARKS):
+        if _is_environment(original):
             self.environments.add(os.path.relpath(original, self.project))
             return None
         if path.startswith(self.prefix):
@@ -141,7 +143,7 @@ class CopyPlan:
         real = Path(os.path.realpath(original))
         if real.is_relative_to(self.top):
             return Link(os.path.relpath(real, original.parent))
-        if not real.exists() or any((real / mark).exists() for mark in _ENVIRONMENT_MARKS):
+        if not real.exists() or _is_environment(real):
             return None
         if not self._fits(real):
             return self._linked(path)
@@ -191,18 +193,15 @@ def _sizes(original: Path) -> Iterator[int]:
 
 
 def _beneath(original: Path) -> Iterator[os.DirEntry[str]]:
-    """The nearest first, and without what would be left out anyway."""
-    folders = [original]
-    for folder in folders:
-        entries = _entries(folder)
-        for entry in () if any(entry.name in _ENVIRONMENT_MARKS for entry in entries) else entries:
-            if entry.name not in _LEFT_OUT and entry.name != "node_modules":
-                yield entry
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(Path(entry.path))
+    """List what is in a folder, the nearest first, without what would be left out anyway."""
+    walk = Walk(original)
+    for path, entry in walk:
+        if entry.name not in _LEFT_OUT and entry.name != "node_modules":
+            yield entry
+            with suppress(PermissionError):
+                if entry.is_dir(follow_symlinks=False) and not _is_environment(original / path):
+                    walk.enter(path)
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    with suppress(PermissionError, FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
-        return sorted(entries, key=lambda entry: entry.name)
-    return []
+def _is_environment(folder: Path) -> bool:
+    return any((folder / mark).exists() for mark in _ENVIRONMENT_MARKS)

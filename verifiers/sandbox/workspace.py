@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
@@ -17,7 +17,7 @@ from verifiers.change import Files
 from verifiers.errors import Unavailable
 from verifiers.sandbox import repository
 from verifiers.sandbox.copy_plan import CopyPlan, Entry, File, Link
-from verifiers.sandbox.folders import user_cache
+from verifiers.sandbox.folders import Walk, user_cache
 from verifiers.settings import CheckSettings
 
 MAX_FILES = 300_000
@@ -93,13 +93,14 @@ class Workspace:
 
     def program(self, name: str) -> str:
         """The first word of a command in the settings. The copy has no environment, so the project's is used."""
-        python = self.settings.python
         if name in ("python", "python3"):
-            return python
+            return self.settings.python
         if os.sep in name:
             return name if name.removeprefix("./") in self.paths else str(self.project / name)
-        folders = (Path(python).parent, self.project / "node_modules/.bin")
-        return shutil.which(name, path=os.pathsep.join(map(str, folders))) or name
+        return shutil.which(name, path=os.pathsep.join(map(str, self.program_folders(self.project)))) or name
+
+    def program_folders(self, root: Path) -> list[Path]:
+        return [Path(self.settings.python).parent, root / "node_modules/.bin"]
 
     def nearest(self, path: str, name: str) -> Path | None:
         """The closest folder of the copy, above this file, that holds `name`."""
@@ -131,20 +132,8 @@ class Workspace:
         """Make the copy equal the project with these files in it. Whatever tests left behind goes."""
         if len(self._originals) > MAX_FILES:
             raise Unavailable(f"the project has over {MAX_FILES:,} files; list its data under `exclude`")
-        wanted, intact = self._contents(files), set()
-
-        def keep(path: str, status: os.stat_result) -> bool:
-            if stat.S_ISDIR(status.st_mode) and (path.endswith("__pycache__") or path == ".git"):
-                return False
-            if path in wanted and (wanted[path] == _FOLDER) == stat.S_ISDIR(status.st_mode):
-                return True
-            _remove(self.top / path)
-            return False
-
-        for path, status in _walk(self.top, keep):
-            if stat.S_ISDIR(status.st_mode) or self._copies.get(path) == (_stamp(status), wanted[path]):
-                intact.add(path)
-        for path in sorted(wanted.keys() - intact):
+        wanted = self._contents(files)
+        for path in sorted(wanted.keys() - self._prune(wanted)):
             with suppress(FileNotFoundError):  # deleted since the last look
                 self._write(path, wanted[path], files.get(os.path.relpath(self.top / path, self.root)))
                 self._copies[path] = _stamp((self.top / path).lstat()), wanted[path]
@@ -158,6 +147,23 @@ class Workspace:
             (path, self.top / path, stamp) for path, (stamp, content) in self._copies.items() if content != _FOLDER
         )
         return [path for path, file, stamp in copies if not os.path.lexists(file) or _stamp(file.lstat()) != stamp]
+
+    def _prune(self, wanted: Mapping[str, str]) -> set[str]:
+        """Remove from the copy what is not wanted, and return the paths that are as wanted already."""
+        walk, intact = Walk(self.top), set()
+        for path, entry in walk:
+            with suppress(FileNotFoundError, PermissionError):
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if is_folder and (path.endswith("__pycache__") or path == ".git"):
+                    continue
+                if path not in wanted or (wanted[path] == _FOLDER) != is_folder:
+                    _remove(self.top / path)
+                elif is_folder:
+                    intact.add(path)
+                    walk.enter(path)
+                elif self._copies.get(path) == (_stamp(entry.stat(follow_symlinks=False)), wanted[path]):
+                    intact.add(path)
+        return intact
 
     def _contents(self, files: Files) -> dict[str, str]:
         """The folders of the given files are real ones, so that nothing is ever written through a link."""
@@ -204,19 +210,6 @@ def _copy_version_files(project: Path, home: Path) -> None:
             with suppress(OSError):
                 shutil.copyfile(folder / name, home / name)
                 break
-
-
-def _walk(top: Path, admit: Callable[[str, os.stat_result], bool]) -> Iterator[tuple[str, os.stat_result]]:
-    folders = [""]
-    for folder in folders:
-        with suppress(PermissionError, FileNotFoundError), os.scandir(f"{top}/{folder}") as entries:
-            for entry in list(entries):
-                with suppress(FileNotFoundError):
-                    path, status = folder + entry.name, entry.stat(follow_symlinks=False)
-                    if admit(path, status):
-                        yield path, status
-                        if stat.S_ISDIR(status.st_mode):
-                            folders.append(f"{path}/")
 
 
 def _in_cache(project: Path) -> Path:

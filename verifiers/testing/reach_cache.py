@@ -18,7 +18,6 @@ from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import ANYTHING, TestRun, Toolchain, file_of
 
 _PROSE = (".md", ".rst", ".txt", ".adoc")
-_REFLECTION = r"\b(dir|vars|globals|getattr|getmembers)\(|__dict__"
 _VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
 
 Importers = Callable[[Collection[str]], Collection[str]]  # the test files that can import any of these paths
@@ -161,9 +160,11 @@ class ReachCache:
 
     def _is_looked_into(self, path: str, files: Files) -> bool:
         """Whether the module or a test of it may come upon a new function without naming it."""
-        if re.search(_REFLECTION.encode(), self._workspace.read(path, files)):
+        if re.search(self._tools.reflection.encode(), self._workspace.read(path, files)):
             return True
-        return bool(self._matching(_REFLECTION, files) & self._matching(re.escape(PurePosixPath(path).stem), files))
+        return bool(
+            self._matching(self._tools.reflection, files) & self._matching(re.escape(PurePosixPath(path).stem), files)
+        )
 
     def _matching(self, pattern: str, files: Files) -> set[str]:
         """Of the test files whose reach is known."""

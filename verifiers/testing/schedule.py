@@ -1,6 +1,5 @@
 """Which test files a change needs, and in what order."""
 
-import re
 from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -11,9 +10,6 @@ from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.reach import Reach
 from verifiers.testing.reach_cache import ReachCache
 from verifiers.toolchains.base import ANYTHING, Survey, Toolchain
-
-A_TEST = re.compile(rb"^\s*(?:(?:async )?def test|func Test|(?:it|test)(?:\.\w+)*\()", re.MULTILINE)
-_MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod")
 
 
 @dataclass(frozen=True)
@@ -44,16 +40,13 @@ class Schedule:
         """The test files that can load any of these, as far as imports show."""
         if ANYTHING in self._reach_cache.preloaded:
             return self.files
-        workspace = self._workspace
-        sources = [path for path in workspace.paths if path.endswith(self._tools.suffixes)]
-        if ".py" in self._tools.suffixes:  # a linked package gives modules other names
-            sources += [f"{folder}/__init__.py" for folder in workspace.linked_folders()]
+        tools = self._tools
+        sources = [path for path in self._workspace.paths if path.endswith(tools.suffixes)] + tools.linked_sources()
         out = self._reach.out_of_reach({*paths, *self._reach.unindexed(sources)})
-        if any(path not in out and not path.endswith("conftest.py") for path in self._reach_cache.preloaded):
+        if any(path not in out and tools.fixture_scope(path) is None for path in self._reach_cache.preloaded):
             return self.files
-        # pytest loads a conftest.py for every test beneath it.
-        conftests = [path for path in (*sources, *paths) if path.endswith("conftest.py") and path not in out]
-        folders = tuple(path.removesuffix("conftest.py") for path in conftests)
+        scopes = [tools.fixture_scope(path) for path in (*sources, *paths) if path not in out]
+        folders = tuple(scope for scope in scopes if scope is not None)
         return {file for file in self.files if file not in out or file.startswith(folders)}
 
     def needed(self, candidate: Candidate, surveys: Sequence[Survey]) -> set[str]:
@@ -78,12 +71,14 @@ class Schedule:
             importing, related = self._bearing_on(candidate.paths_aside, candidate.after), set()
         there = self._workspace.paths_with(candidate.after)
         importing &= there
-        package = _package_of(region.path, there) if region else None
+        package = self._package_of(region.path, there) if region else None
         return Audience(
             importing,
             related,
-            with_tests={file for file in importing if A_TEST.search(self._workspace.read(file, candidate.after))},
-            in_its_package={file for file in importing if _package_of(file, there) == package},
+            with_tests={
+                file for file in importing if self._tools.count_tests(self._workspace.read(file, candidate.after))
+            },
+            in_its_package={file for file in importing if self._package_of(file, there) == package},
             passed_before={file for file in importing - finished if self._reach_cache.passed_in(file)},
             is_one_command=not self._tools.can_select_tests,
         )
@@ -117,10 +112,9 @@ class Schedule:
 
         return sorted(files, key=distance)
 
-
-def _package_of(path: str, paths: Set[str]) -> PurePosixPath:
-    """The nearest folder with packaging of its own."""
-    for folder in PurePosixPath(path).parents:
-        if any(str(folder / name) in paths for name in _MANIFESTS):
-            return folder
-    return PurePosixPath()
+    def _package_of(self, path: str, paths: Set[str]) -> PurePosixPath:
+        """Find the nearest folder with packaging of its own."""
+        for folder in PurePosixPath(path).parents:
+            if any(str(folder / name) in paths for name in self._tools.manifests):
+                return folder
+        return PurePosixPath()

@@ -15,7 +15,7 @@ from verifiers.testing.batches import Batches, Trials
 from verifiers.testing.losses import explain, lost
 from verifiers.testing.reach import Reach
 from verifiers.testing.reach_cache import ReachCache
-from verifiers.testing.schedule import A_TEST, Audience, Schedule
+from verifiers.testing.schedule import Audience, Schedule
 from verifiers.testing.trial import LONGEST_SECONDS, Judge, OldRuns, Trial, patience, run_if_any
 from verifiers.toolchains.base import WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
 
@@ -114,7 +114,7 @@ class Suite:
         listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
         if tests := listed or reach_cache.passed_in(file):
             return len(set(tests).difference(*(run.outcomes for run in found.runs)))
-        return len(A_TEST.findall(self._workspace.read(file, files)))
+        return self._tools.count_tests(self._workspace.read(file, files))
 
 
 def _files_in(run: TestRun, found: Trials) -> set[str]:

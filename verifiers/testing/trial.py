@@ -56,9 +56,7 @@ def run_if_any(
     try:
         return tools.run_tests(files, selection, timeout, probed)
     except NoTests:
-        return TestRun(
-            outcomes={}, failures={}, hits={}, is_attributed=True, durations={}, seconds=0, timed_out=False, output=""
-        )
+        return TestRun()
 
 
 class OldRuns:

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Protocol
 
 from verifiers.candidate import Candidate, Case, Region
 from verifiers.change import Files
+from verifiers.lint.configs import SettingsFiles
+from verifiers.lint.recipes import Recipe
 from verifiers.lint.tools import Style
-from verifiers.report import CheckStatus, Diagnostic, Place
+from verifiers.report import CheckStatus, Diagnostic, Place, Report
+from verifiers.sandbox.runner import Runner
+from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier
 
 _ABOUT_A_NAME = re.compile(
@@ -82,14 +87,14 @@ class Trace:
 class TestRun:
     """Test ids start with their file and `::`. A file that did not load has its path for an id."""
 
-    outcomes: Mapping[str, CheckStatus]
-    failures: Mapping[str, Diagnostic]
-    hits: Mapping[str, Collection[str]]  # each marker with the tests that passed it
-    is_attributed: bool  # or else all hits are NO_TEST's
-    durations: Mapping[str, float]  # by file, without the runner's start
-    seconds: float
-    timed_out: bool
-    output: str
+    outcomes: Mapping[str, CheckStatus] = field(default_factory=dict)
+    failures: Mapping[str, Diagnostic] = field(default_factory=dict)
+    hits: Mapping[str, Collection[str]] = field(default_factory=dict)  # each marker with the tests that passed it
+    is_attributed: bool = True  # or else all hits are NO_TEST's
+    durations: Mapping[str, float] = field(default_factory=dict)  # by file, without the runner's start
+    seconds: float = 0
+    timed_out: bool = False
+    output: str = ""
     listed: Collection[str] = ()  # from a runner that tells what it is going to run
     preloaded: Collection[str] = ()  # modules that any test may use without importing them
     trace: Trace | None = None
@@ -98,72 +103,160 @@ class TestRun:
     excess: str = ""  # the limit of memory or output that the run was stopped for
 
     def having(self, outcome: CheckStatus) -> set[str]:
-        return {test for test, its in self.outcomes.items() if its == outcome}
+        return {test for test, status in self.outcomes.items() if status == outcome}
+
+    def failure_of(self, test: str) -> Diagnostic:
+        """Find why a test failed: by itself, with its file, or with the whole run."""
+        return next(filter(None, map(self.failures.get, (test, file_of(test), WHOLE_RUN, WHOLE_COMMAND))))
 
 
 def file_of(test: str) -> str:
     return test.partition("::")[0]
 
 
-class Toolchain(Protocol):
-    """One language's tools. Each method lays the files that it is given into the copy itself."""
+@dataclass(frozen=True)
+class MutationSyntax:
+    """The little that mutation testing must know of a language."""
 
-    @property
-    def suffixes(self) -> tuple[str, ...]: ...
+    comments: str  # a regular expression, as is the next
+    other_strings: str  # besides those in single or double quotes
+    false_condition: str
+    empty_statement: str
+    empty_result: str  # empty if no value fits every function
+
+
+class Toolchain(Protocol):
+    """One language's tools: all that the checks know of that language.
+
+    To add a language, subclass this in a package beside `go/`, the shortest model, and list the class in `TOOLCHAINS`
+    in verifier.py. Members with no body or value are required. A method that takes `files` lays them into the copy
+    itself, starts its processes through `runner`, and raises Unavailable if a tool is missing.
+    """
+
+    suffixes: ClassVar[tuple[str, ...]]
+    manifests: ClassVar[tuple[str, ...]]  # the files that mark the folder of a package
+    settings_files: ClassVar[tuple[str, ...]]  # how their names end; a change to one outdates a verdict
+    mutation_syntax: ClassVar[MutationSyntax]
+    other_tools: ClassVar[Mapping[str, SettingsFiles]] = {}  # that a project may use; they are named if not run
+    reflection: ClassVar[str] = "(?!)"  # matches code that can find a function without naming it; see `shape`
+
+    workspace: Workspace
+    runner: Runner
+    watched: list[str]  # this language's files that the command may change
+
+    def __init__(self, workspace: Workspace, runner: Runner, watched: Collection[str]) -> None:
+        self.workspace, self.runner = workspace, runner
+        self.watched = sorted(path for path in watched if path.endswith(self.suffixes))
+
+    # The environment
 
     @property
     def identity(self) -> str:
-        """Changes when the installed tools or packages do, which outdates any baseline."""
-
-    @property
-    def can_select_tests(self) -> bool: ...
+        """A text that changes when the installed tools or packages do, which outdates any baseline."""
 
     @property
     def remedy(self) -> str:
         """A sentence on what to do if the project's tests or type checker lack something."""
 
+    def describe(self) -> Iterable[tuple[Tier, str]]:
+        """Say what each tier would use, for `caveman doctor`."""
+
+    @staticmethod
+    def cache_folders(project: Path, paths: Collection[str]) -> list[Path]:
+        """List the folders outside the copy that the sandbox must let the tools write to."""
+        return []
+
+    def command_variables(self) -> dict[str, str]:
+        """Return what a command of the user's needs in order to find the project's environment from the copy."""
+        return {}
+
+    def import_variables(self, files: Files) -> dict[str, str]:
+        """Return what makes a command of the user's import the copy, and not an installed original."""
+        return {}
+
+    # Syntax, types and style
+
+    def compile(self, candidate: Candidate) -> str:
+        """Compile the changed files, and say what did. Raises DoesNotCompile."""
+
+    def survey(self, candidate: Candidate) -> list[Survey]:
+        """Find what the change touched in each of its regions."""
+
+    def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun:
+        """Run the type checker on `paths`, and make sure that it looked at `regions`."""
+
+    def silent_users(self, path: str, paths: Collection[str]) -> Collection[str]:
+        """Pick which of `paths` to check when a file is deleted, if they can use it without naming it."""
+        return ()
+
+    def checks_types_of(self, path: str) -> bool:
+        """Tell whether the project's own settings have the type checker look at a file."""
+        return True
+
+    def fails_when_run(self, error: Diagnostic) -> bool:
+        """Tell whether a type error counts even in a file that the project does not check."""
+        return True
+
+    def style(self, path: str) -> Style:
+        """Find the formatters and linters that the project has chosen for a file. Any thread may ask."""
+
+    def programs_run(self, path: str) -> set[str]:
+        """Name the programs that the three tiers run for a file."""
+
+    def checking_scripts(self, path: str) -> Iterable[Recipe]:
+        """List the scripts in this language's manifests that check a file."""
+        return ()
+
+    # Tests
+
     @property
     def test_framework(self) -> str:
         """What a new test is to be written for."""
 
-    def describe(self) -> Iterable[tuple[Tier, str]]:
-        """What each tier would use, for `caveman doctor`."""
-
-    def style(self, path: str) -> Style:
-        """The formatters and linters that the project has chosen for a file. Any thread may ask."""
-
-    def compile(self, candidate: Candidate) -> str:
-        """Says what compiled it. Raises DoesNotCompile or Unavailable."""
-
-    def survey(self, candidate: Candidate) -> list[Survey]: ...
-
-    def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun: ...
-
-    def silent_users(self, path: str, paths: Collection[str]) -> Collection[str]:
-        """Which of `paths` to check when a file is deleted, if they can use it without naming it."""
-        return ()
-
-    def checks_types_of(self, test_file: str) -> bool:
-        """Whether the project's own settings have the checker look at it."""
-        return True
+    @property
+    def can_select_tests(self) -> bool:
+        return not self.workspace.settings.test_command
 
     def test_files(self, files: Files) -> list[str]:
-        """Those that look like tests; the runner has the last word. Raises Unavailable if there can be none."""
+        """List the files that are named like tests; the runner has the last word. Raises NoTests."""
+
+    def count_tests(self, source: bytes) -> int:
+        """Count the tests that a file seems to define."""
+
+    def fixture_scope(self, path: str) -> str | None:
+        """Return how the paths of the tests begin for which the runner loads this file unasked, if it does."""
+        return None
+
+    def linked_sources(self) -> list[str]:
+        """List the modules behind links to folders, through which a test can import code under another name."""
+        return []
 
     def selection_of(self, tests: Collection[str]) -> Selection:
-        """These tests and no others."""
+        """Select these tests and no others."""
         return Selection(named=tuple(sorted(tests)))
 
     def selection_for(self, cases: Sequence[Case]) -> Selection:
-        """Tests that have yet to run, so that their ids are not known. With as few others as the runner allows."""
+        """Select tests whose ids are not known yet, with as few others as the runner allows."""
         return Selection(only=frozenset(case.path for case in cases))
 
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
-        """With a candidate, it reports the markers of its surveys."""
+        """Run tests. With a candidate, report which markers of its surveys they pass."""
 
     def shape(self, path: str, data: bytes) -> Mapping[str, str]:
-        """For a traced file: a digest of each function, by its entry marker, and of each other part, by any key."""
+        """Digest each function of a traced file, by its entry marker, and each other part, by any key."""
         return {}
+
+    # The old function beside the new. The candidate has one region.
+
+    can_compare: ClassVar[bool] = False
+
+    def compare(self, candidate: Candidate, test_files: frozenset[str]) -> Report:
+        """Require the same behaviour on the same inputs, starting from the calls that these tests make."""
+        raise NotImplementedError
+
+    def differences(self, candidate: Candidate, tests: Collection[str]) -> tuple[str, ...]:
+        """Describe a few inputs on which the two differ, starting from the calls that these tests make."""
+        return ()
 
 
 def is_about_a_name(failure: Diagnostic) -> bool:

@@ -3,46 +3,68 @@
 import json
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from verifiers.candidate import Candidate, Case, Region
 from verifiers.change import Files
 from verifiers.errors import Unavailable
+from verifiers.lint.configs import SettingsFiles
 from verifiers.lint.tools import Command, Formatter, Style
 from verifiers.report import Diagnostic, Place
-from verifiers.sandbox.runner import Runner, last_words
-from verifiers.sandbox.workspace import Workspace
+from verifiers.sandbox.runner import last_words
 from verifiers.settings import Tier
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun, diagnose
+from verifiers.toolchains.base import (
+    DoesNotCompile,
+    MutationSyntax,
+    Selection,
+    Survey,
+    TestRun,
+    Toolchain,
+    TypeRun,
+    diagnose,
+)
 from verifiers.toolchains.go import testing
-from verifiers.toolchains.go.command import IGNORED_FOLDER, Go
+from verifiers.toolchains.go.command import IGNORED_FOLDER, Go, cache_folders
 
 _FAULT = re.compile(r"^(?:vet: )?(.+?\.go):(\d+):(?:\d+:)? (.*(?:\n\t.*)*)", re.MULTILINE)
 _CYCLE = re.compile(r"imports .*: import cycle not allowed")
 _BUILD = ("build", "-gcflags=-e", "-buildvcs=false", "-o", "/dev/null", "./...")
 _SECONDS = 900
+_OTHER_TOOLS: Mapping[str, SettingsFiles] = {
+    "golangci-lint": {f".golangci.{suffix}": "" for suffix in ("yml", "yaml", "toml", "json")},
+    "staticcheck": {"staticcheck.conf": ""},
+    "revive": {"revive.toml": "", ".revive.toml": ""},
+    **{name: {} for name in ("gofumpt", "goimports", "govulncheck", "gosec")},
+}
 
 
 class GoTools(Toolchain):
     suffixes = (".go",)
+    manifests = ("go.mod",)
+    settings_files = (".mod",)
+    mutation_syntax = MutationSyntax(r"//[^\n]*|/\*.*?\*/", "`[^`]*`", "false", "{}", "")
+    other_tools = _OTHER_TOOLS
     test_framework = "the testing package"
     remedy = "Install Go and run `go mod download`, as checks download nothing."
 
-    def __init__(self, workspace: Workspace, runner: Runner) -> None:
-        self.workspace, self.runner = workspace, runner
-        self.go = Go(workspace, runner)
+    @cached_property
+    def go(self) -> Go:
+        return Go(self.workspace, self.runner)
 
     @property
     def identity(self) -> str:
         return self.go.identity
 
-    @property
-    def can_select_tests(self) -> bool:
-        return not self.workspace.settings.test_command
+    @staticmethod
+    def cache_folders(project: Path, paths: Collection[str]) -> list[Path]:
+        return cache_folders(
+            project, is_used=(project / "go.mod").exists() or any(path.endswith(".go") for path in paths)
+        )
 
     def describe(self) -> Iterator[tuple[Tier, str]]:
         yield "syntax", f"the parser and gofmt of {self.go.identity.split()[0]}"
@@ -52,6 +74,9 @@ class GoTools(Toolchain):
     def style(self, path: str) -> Style:
         gofmt = Command("gofmt", ["gofmt"], (), self.workspace.project)
         return Style([Formatter(gofmt)] if shutil.which("gofmt") else [])
+
+    def programs_run(self, path: str) -> set[str]:
+        return {"go", "gofmt"}
 
     def compile(self, candidate: Candidate) -> str:
         """The parser has read the file already, when the edit was spliced in."""
@@ -90,6 +115,10 @@ class GoTools(Toolchain):
 
     def test_files(self, files: Files) -> list[str]:
         return testing.test_files(self.workspace, files)
+
+    def count_tests(self, source: bytes) -> int:
+        names = testing.TEST_DEFINITION.findall(source.decode(errors="replace"))
+        return sum(name.startswith("Test") for name in names)  # an example with no output never runs
 
     def selection_for(self, cases: Sequence[Case]) -> Selection:
         if any("." in case.name for case in cases):  # a method of a suite runs within some other test

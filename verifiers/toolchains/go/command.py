@@ -3,15 +3,31 @@
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from verifiers.errors import Unavailable
+from verifiers.sandbox.folders import make_folders
 from verifiers.sandbox.runner import Finished, Runner
 from verifiers.sandbox.workspace import Workspace
 
 IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
+_CACHE_VARIABLES = ("GOCACHE", "GOMODCACHE", "GOTMPDIR")
+
+
+def cache_folders(project: Path, is_used: bool) -> list[Path]:
+    """List where Go writes. If the project uses it, Go is asked too, since `go env -w` sets no variable."""
+    names = [os.environ.get(name, "") for name in _CACHE_VARIABLES]
+    if is_used:
+        argv, variables = ["go", "env", *_CACHE_VARIABLES], {**os.environ, "GOTOOLCHAIN": "local", "GOWORK": "off"}
+        with suppress(OSError, subprocess.TimeoutExpired):
+            done = subprocess.run(argv, cwd=project, env=variables, input=b"", capture_output=True, timeout=30)
+            names += os.fsdecode(done.stdout).splitlines()
+    modules = Path(os.environ.get("GOPATH", "").partition(os.pathsep)[0] or Path.home() / "go", "pkg/mod")
+    return [*make_folders(names), modules]
 
 
 class Go:

@@ -21,7 +21,7 @@ from verifiers.toolchains.statements import Stretch
 from verifiers.toolchains.tally import Tally
 
 _BLOCK = re.compile(r"^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$", re.MULTILINE)
-_TEST = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
+TEST_DEFINITION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 
 
 def test_files(workspace: Workspace, files: Files) -> list[str]:
@@ -137,7 +137,7 @@ class _Events:
             self._homes[package] = {
                 name: str(file.relative_to(self.tally.workspace.root))
                 for file in files
-                for name in _TEST.findall(file.read_text("utf-8", "replace"))
+                for name in TEST_DEFINITION.findall(file.read_text("utf-8", "replace"))
             }
         return self._homes[package]
 

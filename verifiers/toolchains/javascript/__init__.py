@@ -2,24 +2,23 @@
 
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
 from verifiers.candidate import Candidate, Region
 from verifiers.change import Files
 from verifiers.errors import Unavailable
+from verifiers.lint.recipes import CHECK_NAME, Recipe
 from verifiers.lint.tools import Style
 from verifiers.report import Diagnostic
-from verifiers.sandbox.runner import Runner
-from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun
+from verifiers.toolchains.base import DoesNotCompile, MutationSyntax, Selection, Survey, TestRun, Toolchain, TypeRun
 from verifiers.toolchains.javascript import runners, style, tsc
-from verifiers.toolchains.javascript.package import Package
-from verifiers.toolchains.javascript.scripts import AS_STATED
-from verifiers.toolchains.javascript.suites import Suites
+from verifiers.toolchains.javascript.package import Package, packages_above
+from verifiers.toolchains.javascript.scripts import AS_STATED, OTHER_CHECKS, steps_of
+from verifiers.toolchains.javascript.suites import TEST_DEFINITION, Suites
 
 _KINDS = {"js": ("commonjs", "module"), "cjs": ("commonjs",), "mjs": ("module",)}
 _COMMONJS = re.compile(rb"\brequire\(|\bmodule\.exports\b|\bexports\.")
@@ -31,11 +30,11 @@ _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".
 
 class JavaScriptTools(Toolchain):
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+    manifests = ("package.json",)
+    settings_files = ("package.json", "tsconfig.json")
+    mutation_syntax = MutationSyntax(r"//[^\n]*|/\*.*?\*/", "`[^`]*`", "(false)", "{}", "undefined")
+    other_tools = style.OTHER_TOOLS
     remedy = "Install the project's dependencies."
-
-    def __init__(self, workspace: Workspace, runner: Runner, edited: Collection[str]) -> None:
-        """The tests of the packages that hold the `edited` files are run, and of those that depend on them."""
-        self.workspace, self.runner, self.edited = workspace, runner, edited
 
     @property
     def identity(self) -> str:
@@ -70,6 +69,22 @@ class JavaScriptTools(Toolchain):
     def style(self, path: str) -> Style:
         return style.style_of(self.workspace, path)
 
+    def programs_run(self, path: str) -> set[str]:
+        programs = {"tsc", "vitest", "jest"}
+        for package in packages_above(self.workspace.project / path, self.workspace.copy_plan.top):
+            if package.own_tests == [AS_STATED]:
+                programs.update(call.program for call in steps_of(package.scripts, "test"))
+        return programs
+
+    def checking_scripts(self, path: str) -> Iterator[Recipe]:
+        for package in packages_above(self.workspace.project / path, self.workspace.copy_plan.top):
+            for name in filter(CHECK_NAME.fullmatch, package.scripts):
+                yield Recipe(f"npm run {name}", steps_of(package.scripts, name))
+            # Of this script, only the test runners are called.
+            yield Recipe(
+                "npm test", [call for call in steps_of(package.scripts, "test") if call.program in OTHER_CHECKS]
+            )
+
     def compile(self, candidate: Candidate) -> str:
         """The parser has read the file already, when the edit was spliced in. Node knows neither types nor JSX."""
         checked = False
@@ -93,6 +108,9 @@ class JavaScriptTools(Toolchain):
             return []
         return self._suites.test_files(files)
 
+    def count_tests(self, source: bytes) -> int:
+        return len(TEST_DEFINITION.findall(source))
+
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         self.test_files(files)
         self.workspace.lay(files)
@@ -101,7 +119,7 @@ class JavaScriptTools(Toolchain):
 
     @property
     def _suites(self) -> Suites:
-        return Suites(self.workspace, [path for path in self.edited if path.endswith(self.suffixes)])
+        return Suites(self.workspace, self.watched)
 
     @cached_property
     def _node_version(self) -> str:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from verifiers.lint.calls import Call
+from verifiers.lint.configs import folders_above
 from verifiers.lint.options import Arguments
 from verifiers.sandbox.workspace import Workspace
-from verifiers.toolchains.javascript.scripts import AS_STATED, TestScript, runners_of, steps_of
+from verifiers.toolchains.javascript.scripts import TestScript, runners_of, steps_of
 
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies")
 
@@ -23,7 +24,7 @@ class Package:
     top: Path  # the project's root, above which nothing is looked for
 
     def installed(self, name: str) -> Path | None:
-        folders = [folder for folder in (self.folder, *self.folder.parents) if folder.is_relative_to(self.top)]
+        folders = folders_above(self.folder / "package.json", self.top)
         return next(filter(Path.exists, (folder / "node_modules" / name for folder in folders)), None)
 
     def program(self, name: str) -> str | None:
@@ -43,11 +44,6 @@ class Package:
             yield from (call for call in steps_of(self.scripts, name) if call.program == tool and call.is_plain)
 
     @cached_property
-    def called_runners(self) -> list[TestScript]:
-        """The runners that we know, if the `test` script comes down to those."""
-        return [runner for runner in runners_of(self.scripts) if runner != AS_STATED]
-
-    @cached_property
     def own_tests(self) -> list[TestScript]:
         """What its `test` script runs, or else the runner that it depends on."""
         if runners := runners_of(self.scripts):
@@ -65,6 +61,11 @@ class Package:
         with suppress(OSError, ValueError, TypeError):
             return dict(json.loads((self.folder / "package.json").read_bytes()))
         return {}
+
+
+def packages_above(file: Path, top: Path) -> list[Package]:
+    """List each folder above a file as a package, the nearest first."""
+    return [Package(folder, top) for folder in folders_above(file, top)]
 
 
 def packages_in(workspace: Workspace) -> dict[Path, Package]:

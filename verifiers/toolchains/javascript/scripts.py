@@ -49,23 +49,12 @@ _OPTIONS: Mapping[RunnerName, Options] = {
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
 _DELEGATORS = (*_PACKAGE_MANAGERS, "turbo", "lerna", "nx")
 _COVERAGE_WRAPPERS = ("c8", "nyc")
-# Beside a runner, these are left out. They neither build what the tests load, nor are tests that the copy can run.
-_BYSTANDERS = (
-    "echo",
-    "exit",
-    "true",
-    "eslint",
-    "prettier",
-    "biome",
-    "oxlint",
-    "oxfmt",
-    "xo",
-    "standard",
-    "tsd",
-    "knip",
-)
+_LINTERS = ("eslint", "prettier", "biome", "oxlint", "oxfmt", "xo", "standard", "tsd", "knip")
 _COMPILERS = ("tsc", "vue-tsc")
 _IN_A_BROWSER = ("playwright", "cypress")
+OTHER_CHECKS = (*_LINTERS, *_COMPILERS, *_IN_A_BROWSER)
+# Beside a runner, these are left out. They neither build what the tests load, nor are tests that the copy can run.
+_SKIPPABLE = ("echo", "exit", "true", *_LINTERS)
 _WILDCARD = re.compile(r"[*{]")
 
 
@@ -106,7 +95,7 @@ def runners_of(scripts: Mapping[str, str]) -> list[TestScript]:
             has_built |= "--noEmit" not in step.arguments
         elif step.program in _IN_A_BROWSER:
             has_other_tests = True
-        elif step.program not in _BYSTANDERS or (step.program == "echo" and not step.is_plain):  # it may write a file
+        elif step.program not in _SKIPPABLE or (step.program == "echo" and not step.is_plain):  # it may write a file
             return [AS_STATED]
     return [AS_STATED] if has_other_tests and not runners else list(dict.fromkeys(runners))
 
@@ -114,7 +103,7 @@ def runners_of(scripts: Mapping[str, str]) -> list[TestScript]:
 def does_more_than_delegate(scripts: Mapping[str, str]) -> bool:
     """Tells whether a workspace's `test` script builds or tests, and does not only start its members' scripts."""
     programs = {step.program for step in steps_of(scripts, "test")}
-    return bool(runners_of(scripts) and programs.difference(_DELEGATORS, _BYSTANDERS))
+    return bool(runners_of(scripts) and programs.difference(_DELEGATORS, _SKIPPABLE))
 
 
 def _followed(call: Call, scripts: Mapping[str, str], callers: Sequence[str]) -> list[Call]:
@@ -123,7 +112,7 @@ def _followed(call: Call, scripts: Mapping[str, str], callers: Sequence[str]) ->
     words = [word for word in call.arguments if word not in ("-s", "--silent")]
     name, *extra = (words[1:] if words[:1] in (["run"], ["run-script"]) else words) or [""]
     if name not in scripts:
-        is_a_program = call.program != "npm" and name in (*_OPTIONS, *_BYSTANDERS, *_IN_A_BROWSER, *_COMPILERS)
+        is_a_program = call.program != "npm" and name in (*_OPTIONS, *_SKIPPABLE, *_IN_A_BROWSER, *_COMPILERS)
         return [replace(call, program=name, arguments=tuple(extra))] if is_a_program else [call]
     has_own_options = call.program == "npm" and extra[:1] not in ([], ["--"])  # such as --workspaces
     if name in callers or has_own_options or (extra and f"post{name}" in scripts):

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,13 +12,14 @@ from typing import Literal
 from urllib.parse import unquote
 
 from verifiers.lint.calls import Call
+from verifiers.lint.configs import SettingsFiles
 from verifiers.lint.findings.finding import Finding
 from verifiers.lint.hooks import Hook, hooks_for, tools_kept_from
 from verifiers.lint.options import Options
 from verifiers.lint.tools import Command, Formatter, Linter, Style
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
-from verifiers.toolchains.javascript.package import Package
+from verifiers.toolchains.javascript.package import Package, packages_above
 
 Job = Literal["format", "lint"]
 
@@ -27,6 +28,13 @@ _SETTINGS = {
     "biome": ("biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"),
     "eslint": ("eslint.config.*", ".eslintrc*"),
     "oxlint": (".oxlintrc.json", ".oxlintrc.jsonc"),
+}
+OTHER_TOOLS: Mapping[str, SettingsFiles] = {
+    "oxfmt": {".oxfmtrc.json": "", ".oxfmtrc.jsonc": ""},
+    "dprint": {"dprint.json": "", "dprint.jsonc": "", ".dprint.json": ""},
+    "knip": {"knip.json": "", "knip.jsonc": "", "knip.ts": ""},
+    "xo": {"xo.config.js": ""},
+    **{name: {} for name in (*_SETTINGS, "standard")},
 }
 _REMEDY = "install the project's dependencies"
 _KEYS = {"prettier": "prettier", "eslint": "eslintConfig"}  # of package.json
@@ -79,14 +87,9 @@ class _Biome(Formatter):
 @dataclass(frozen=True)
 class _Choices:
     file: Path
-    top: Path
+    packages: Sequence[Package]  # each folder above the file, the nearest first
     hooks: Sequence[Hook]
     kept_off: set[str]  # hooks that exclude the file
-
-    @property
-    def packages(self) -> list[Package]:
-        """Each folder above the file, the nearest first."""
-        return [Package(folder, self.top) for folder in self.file.parents if folder.is_relative_to(self.top)]
 
     def command(self, tool: str, job: Job, first: Sequence[str], last: Sequence[str]) -> Command | None:
         """The arguments that a script or a hook states go between ours."""
@@ -137,7 +140,7 @@ class _Choices:
 
 def style_of(workspace: Workspace, path: str) -> Style:
     file, top = workspace.project / path, workspace.copy_plan.top
-    choices = _Choices(file, top, hooks_for(top, file), tools_kept_from(top, file))
+    choices = _Choices(file, packages_above(file, top), hooks_for(top, file), tools_kept_from(top, file))
     biome = choices.command("biome", "format", ["check"], [*_BIOME_FORMATS, f"--stdin-file-path={file}"])
     prettier = choices.command("prettier", "format", [], ["--stdin-filepath", str(file)])
     formatters = list[Formatter]()

@@ -12,6 +12,7 @@ from verifiers.toolchains.javascript.package import Package, dependents_of, pack
 from verifiers.toolchains.javascript.scripts import does_more_than_delegate
 
 _TEST_FILE = re.compile(r"([._-](test|spec)|(^|/)__tests__/.*)\.[cm]?[jt]sx?$")
+TEST_DEFINITION = re.compile(rb"(?m)^\s*(?:it|test)(?:\.\w+)*\(")
 
 
 class Suites:

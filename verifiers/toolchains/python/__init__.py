@@ -2,28 +2,50 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
 
 from verifiers.candidate import Candidate, Case, Region
 from verifiers.change import Files
 from verifiers.errors import Unavailable
 from verifiers.lint.tools import Style
 from verifiers.report import Diagnostic, Place
-from verifiers.sandbox.runner import Runner
-from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier
-from verifiers.toolchains.base import DoesNotCompile, Selection, Survey, TestRun, Toolchain, TypeRun, file_of
-from verifiers.toolchains.python import django, runners, shapes, style, typechecking
+from verifiers.toolchains.base import (
+    DoesNotCompile,
+    MutationSyntax,
+    Selection,
+    Survey,
+    TestRun,
+    Toolchain,
+    TypeRun,
+    file_of,
+)
+from verifiers.toolchains.python import discovery, django, runners, shapes, style, typechecking
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.probes import Probed, Prober, without_probes
+
+# Of mypy's errors, those that Python itself would raise.
+_FAILS_WHEN_RUN = re.compile(
+    r'\[(name-defined|used-before-def|call-arg|import-not-found)\]|^Module (".*" )?has no attr'
+)
 
 
 class PythonTools(Toolchain):
     suffixes = (".py",)
+    manifests = ("pyproject.toml", "setup.py")
+    settings_files = (".toml", ".cfg", ".ini")
+    mutation_syntax = MutationSyntax(r"#[^\n]*", r"""\"{3}.*?\"{3}|'{3}.*?'{3}""", "False", "pass", "None")
+    other_tools = style.OTHER_TOOLS
+    reflection = r"\b(dir|vars|globals|getattr|getmembers)\(|__dict__"
 
-    def __init__(self, workspace: Workspace, runner: Runner) -> None:
-        self.workspace = workspace
-        self.environment = Environment(workspace, runner)
-        self.prober = Prober(self.environment)
+    @cached_property
+    def environment(self) -> Environment:
+        return Environment(self.workspace, self.runner)
+
+    @cached_property
+    def prober(self) -> Prober:
+        return Prober(self.environment)
 
     @property
     def identity(self) -> str:
@@ -55,8 +77,25 @@ class PythonTools(Toolchain):
             command = runner.argv
         yield "tests", " ".join(command) or ("pytest" if env.has("pytest") else "unittest, as pytest is not installed")
 
+    def command_variables(self) -> dict[str, str]:
+        variables = {"UV_NO_SYNC": "1", "MYPY_CACHE_DIR": str(self.workspace.home / "finder-mypy")}
+        prefix = Path(self.environment.python).parent.parent
+        if (prefix / "pyvenv.cfg").exists():
+            variables["VIRTUAL_ENV"] = variables["UV_PROJECT_ENVIRONMENT"] = str(prefix)
+        return variables
+
+    def import_variables(self, files: Files) -> dict[str, str]:
+        if not any(path.endswith(self.suffixes) for path in self.workspace.paths):
+            return {}
+        self.workspace.lay(files)
+        return {"PYTHONPATH": self.environment.import_path(self.workspace.root)}
+
     def style(self, path: str) -> Style:
         return style.style_of(self.environment, path)
+
+    def programs_run(self, path: str) -> set[str]:
+        checker = typechecking.checker_for(self.environment, path).name
+        return {"pytest", checker, checker.removeprefix("based")}
 
     def compile(self, candidate: Candidate) -> str:
         for path in candidate.written_paths:
@@ -69,22 +108,33 @@ class PythonTools(Toolchain):
 
     def survey(self, candidate: Candidate) -> list[Survey]:
         self.compile(candidate)
-        return [
-            self._after(candidate, region.path).survey(
-                region, self.prober.any_version(region.path, candidate.old(region.path))
-            )
-            for region in candidate.regions
-        ]
+        surveys = []
+        for region in candidate.regions:
+            before = self.prober.any_version(region.path, candidate.old(region.path))
+            surveys.append(self._after(candidate, region.path).survey(region, before))
+        return surveys
 
     def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun:
         return typechecking.check(self.environment, files, paths, regions, self.prober)
 
-    def checks_types_of(self, test_file: str) -> bool:
-        checker = typechecking.checker_for(self.environment, test_file)
-        return checker.is_chosen and checker.looks_at(test_file)
+    def checks_types_of(self, path: str) -> bool:
+        checker = typechecking.checker_for(self.environment, path)
+        return checker.is_chosen and checker.looks_at(path)
+
+    def fails_when_run(self, error: Diagnostic) -> bool:
+        return bool(_FAILS_WHEN_RUN.search(error.message))
 
     def test_files(self, files: Files) -> list[str]:
         return runners.test_files(self.environment, files)
+
+    def count_tests(self, source: bytes) -> int:
+        return len(discovery.TEST_DEFINITION.findall(source))
+
+    def fixture_scope(self, path: str) -> str | None:
+        return path.removesuffix("conftest.py") if path.endswith("conftest.py") else None
+
+    def linked_sources(self) -> list[str]:
+        return [f"{folder}/__init__.py" for folder in self.workspace.linked_folders()]
 
     def selection_of(self, tests: Collection[str]) -> Selection:
         return Selection(only=frozenset(map(file_of, tests)), just=frozenset(tests))

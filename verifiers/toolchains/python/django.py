@@ -7,8 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from verifiers.errors import NoTests
-from verifiers.lint.configs import configures_pytest
+from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import Selection, file_of
+from verifiers.toolchains.python.discovery import configures_pytest, is_found_by_unittest
 from verifiers.toolchains.python.environment import Environment
 
 
@@ -22,11 +23,11 @@ class DjangoRunner:
         """As discovery finds them: in packages only."""
         packages = {Path(path).parent for path in paths if path.endswith("/__init__.py")}
         tests = []
-        for path in map(Path, paths):
-            name = path.parent.name if path.name == "__init__.py" else path.name
-            if name.startswith("test") and path.suffix == ".py" and path.is_relative_to(self.base):
-                folders = (self.base / folder for folder in path.relative_to(self.base).parents[:-1])
-                tests += [str(path)] if packages.issuperset(folders) else []
+        for path in map(Path, filter(is_found_by_unittest, paths)):
+            if path.is_relative_to(self.base):
+                folders = [self.base / folder for folder in path.relative_to(self.base).parents[:-1]]
+                if packages.issuperset(folders):
+                    tests.append(str(path))
         # A package's label would run all that is in it; it is needed only if no file there looks like a test.
         holders = {str(Path(test).parent / "__init__.py") for test in tests if not test.endswith("/__init__.py")}
         if not tests:
@@ -61,10 +62,7 @@ def runner_of(env: Environment) -> DjangoRunner | None:
         if command[at + 1 : at + 2] == ("test",) and not _names_tests(command[at + 1 :]):
             return DjangoRunner(command, Path(), Path(command[at]).parent)
         return None
-    scripts = [Path(path) for path in workspace.paths if path.rpartition("/")[2] == "manage.py" and path.count("/") < 2]
-    # Deeper in a library, or in a folder of examples, it is not the project's own.
-    scripts = [script for script in scripts if not script.parent.name.startswith(("example", "demo", "sample"))]
-    if not scripts or b"django" not in workspace.read(str(script := min(scripts, key=_depth)), {}).lower():
+    if not (script := _manage_script(workspace)):
         return None
     folders = (workspace.project, workspace.project / script.parent)
     has_conftest = any(path.rpartition("/")[2] == "conftest.py" for path in workspace.paths)
@@ -78,5 +76,10 @@ def _names_tests(words: Sequence[str]) -> bool:
     return any(not word.startswith("-") and before != "--parallel" for before, word in pairwise(words))
 
 
-def _depth(path: Path) -> int:
-    return len(path.parts)
+def _manage_script(workspace: Workspace) -> Path | None:
+    """Find the project's own manage.py. One deeper in a library, or in a folder of examples, is not."""
+    scripts = [path for path in workspace.paths if path.rpartition("/")[2] == "manage.py" and path.count("/") < 2]
+    for script in sorted(scripts, key=lambda path: path.count("/")):
+        if not script.startswith(("example", "demo", "sample")):
+            return Path(script) if b"django" in workspace.read(script, {}).lower() else None
+    return None

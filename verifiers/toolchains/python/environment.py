@@ -15,7 +15,6 @@ from verifiers.lint.hooks import Hook
 from verifiers.sandbox.runner import Runner, last_words
 from verifiers.sandbox.workspace import Workspace
 
-TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg")
 _DESCRIBE = """
 import importlib.util, json, sys
@@ -99,8 +98,13 @@ class Environment:
             roots.append(root.parent)
         return list(dict.fromkeys(path for path in roots if path.is_dir()))
 
+    def import_path(self, first: Path) -> str:
+        """Return a PYTHONPATH under which the copy is imported."""
+        return os.pathsep.join(map(str, [*self.source_roots(first), *self.outside_path()]))
+
     def python_path(self, first: Path) -> str:
-        return os.pathsep.join(map(str, [self.runtime, *self.source_roots(first), *self.outside_path()]))
+        """Return the `import_path`, with our runtime before it."""
+        return os.pathsep.join(filter(None, [str(self.runtime), self.import_path(first)]))
 
     def module_name(self, path: str) -> str:
         file = self.workspace.root / path

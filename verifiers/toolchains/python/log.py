@@ -41,7 +41,6 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
         outcomes=outcomes,
         failures=failures,
         hits=dict(hits),
-        is_attributed=True,
         durations=dict(durations),
         seconds=seconds,
         timed_out=timed_out,

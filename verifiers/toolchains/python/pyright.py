@@ -52,7 +52,7 @@ class Pyright:
         if not (program := env.program(self.name, self.hook)):
             raise Unavailable(f"the project uses {self.name}, which is not installed; install it for {env.python}")
         variables = {
-            "PYTHONPATH": os.pathsep.join(map(str, [*env.source_roots(self.folder), *env.outside_path()])),
+            "PYTHONPATH": env.import_path(self.folder),
             "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",  # or else its launcher asks the network for a newer version
         }
         argv = [*program, "--outputjson", "--pythonpath", env.python, *(str(root / path) for path in paths)]

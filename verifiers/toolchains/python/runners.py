@@ -2,24 +2,21 @@
 
 import json
 import os
-import re
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from verifiers.change import Files
 from verifiers.errors import NoTests
-from verifiers.lint.configs import configures_pytest
 from verifiers.sandbox.runner import Finished, cause_in
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, diagnose, file_of
-from verifiers.toolchains.python import django, doctests, log
-from verifiers.toolchains.python.environment import TEST_FILE, Environment
+from verifiers.toolchains.python import discovery, django, log
+from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.tally import with_excess
 
-_UNITTEST_FILE = re.compile(r"(?:^|/)test[^/]*(?:/__init__)?\.py$")
 _PYTEST = ("-m", "pytest", "-q", "--tb=short", "--color=no", "--maxfail=0", "--continue-on-collection-errors")
 _NO_TESTS = 5  # the exit code of pytest and of unittest
 
@@ -36,11 +33,11 @@ def test_files(env: Environment, files: Files) -> list[str]:
     paths = env.workspace.paths_with(files)
     if runner := django.runner_of(env):
         return runner.test_files(paths)
-    tests = [path for path in paths if TEST_FILE.search(path)]
-    if not env.has("pytest") and any(map(_UNITTEST_FILE.search, paths)):
-        tests += _packages_in_discovery(paths)
-    tests += [path for path in doctests.run_apart(env, files) if path not in tests]
-    if not (tests or env.workspace.settings.test_command or configures_pytest(env.workspace.project)):
+    tests = [path for path in paths if discovery.TEST_FILE.search(path)]
+    if not env.has("pytest") and any(map(discovery.is_found_by_unittest, paths)):
+        tests += discovery.packages_for_unittest(paths)
+    tests += [path for path in discovery.doctest_modules(env, files) if path not in tests]
+    if not (tests or env.workspace.settings.test_command or discovery.configures_pytest(env.workspace.project)):
         raise NoTests
     return tests
 
@@ -102,7 +99,7 @@ def _commands(env: Environment, files: Files, selection: Selection) -> Iterator[
         return
     tests = [*map(file_of, selection.named)] or test_files(env, files)
     wanted = selection.named or (selection.only if selection.only is not None else {*tests} - selection.skip)
-    suites, with_examples = defaultdict(list), doctests.run_apart(env, files)
+    suites, with_examples = defaultdict(list), discovery.doctest_modules(env, files)
     for test in sorted(wanted):
         if test not in with_examples:
             suites[_suite_of(env, file_of(test))].append(test)
@@ -117,23 +114,16 @@ def _commands(env: Environment, files: Files, selection: Selection) -> Iterator[
         else:
             yield _Command(suite, [env.python, "-m", "caveman_unittest", *its_tests], others)
     if modules := [path for path in with_examples if path in wanted]:
-        yield _Command(root, [env.python, *_PYTEST, f"--confcutdir={env.workspace.top}", doctests.OPTION, *modules])
-
-
-def _packages_in_discovery(paths: Collection[str]) -> Iterator[str]:
-    """unittest's discovery also takes tests from the `__init__.py` of each package that it enters."""
-    packages = {Path(path).parent for path in paths if Path(path).name == "__init__.py"}
-    for package in packages - {Path()}:
-        is_entered = packages.issuperset(package.parents[:-1])
-        if is_entered or any(part.startswith("test") for part in package.parts):
-            yield f"{package}/__init__.py"
+        yield _Command(
+            root, [env.python, *_PYTEST, f"--confcutdir={env.workspace.top}", discovery.DOCTEST_OPTION, *modules]
+        )
 
 
 def _suite_of(env: Environment, path: str) -> Path:
     """A monorepo's packages are tested one by one, unless settings at the top gather them."""
     root = env.workspace.root
     folders = (root / folder for folder in (Path(path), *Path(path).parents))
-    return next(filter(configures_pytest, folders), None) or env.project_of(f"{path}/_")
+    return next(filter(discovery.configures_pytest, folders), None) or env.project_of(f"{path}/_")
 
 
 def _variables(env: Environment, command: _Command, seed: int) -> dict[str, str]:

@@ -7,17 +7,27 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from verifiers.lint.configs import nearest_with, table_in
+from verifiers.lint.configs import SettingsFiles, nearest_with, table_in
 from verifiers.lint.hooks import Hook, hooks_for, tools_kept_from
 from verifiers.lint.options import Options
 from verifiers.lint.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.python.environment import Environment
 
-_SETTINGS: Mapping[str, Mapping[str, str]] = {  # each file with the section that it must have
+_SETTINGS: Mapping[str, SettingsFiles] = {
     "ruff": {".ruff.toml": "", "ruff.toml": "", "pyproject.toml": "tool.ruff"},
     "black": {"pyproject.toml": "tool.black"},
     "isort": {".isort.cfg": "", "pyproject.toml": "tool.isort", "setup.cfg": "isort", "tox.ini": "isort"},
     "flake8": {".flake8": "", "setup.cfg": "flake8", "tox.ini": "flake8", "pyproject.toml": "tool.flake8"},
+}
+OTHER_TOOLS: Mapping[str, SettingsFiles] = {
+    "ty": {"ty.toml": "", "pyproject.toml": "tool.ty"},
+    "pyrefly": {"pyrefly.toml": "", "pyproject.toml": "tool.pyrefly"},
+    "pylint": {".pylintrc": "", "pylintrc": "", "pylintrc.toml": "", "pyproject.toml": "tool.pylint"},
+    "bandit": {".bandit": "", "pyproject.toml": "tool.bandit"},
+    "yapf": {".style.yapf": "", "pyproject.toml": "tool.yapf"},
+    "lint-imports": {".importlinter": "", "pyproject.toml": "tool.importlinter"},
+    **{name: {"pyproject.toml": f"tool.{name}"} for name in ("zuban", "deptry", "vulture")},
+    **{name: {} for name in (*_SETTINGS, "pyright", "basedpyright", "pyupgrade", "autoflake", "pydocstyle")},
 }
 _OF_RUFFS_LINTER = {"lint", "select", "extend-select", "ignore", "extend-ignore", "per-file-ignores", "extend"}
 _OPTIONS = {
