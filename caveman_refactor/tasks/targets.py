@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from pathlib import PurePosixPath
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
@@ -36,3 +37,15 @@ def require_one_function(option: str, targets: Sequence[Target]) -> None:
         raise UsageError(f"{option} works on functions only, and {targets[0].name} is not one.")
     if len(targets) > 1 or targets[0].is_new:
         raise UsageError(f"{option} works on one function that exists already.")
+
+
+def name_in_calls(target: Target) -> str:
+    """Return the name that its users write. For a constructor or a special method, that is its class's."""
+    is_implied = target.owner and (target.short_name.endswith("__") or target.short_name == "constructor")
+    return target.owner.rpartition(".")[2] if is_implied else target.short_name
+
+
+def module_name(path: str) -> str:
+    """Return the last part of the name by which a file is imported."""
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in ("__init__", "index") else file.stem

@@ -358,10 +358,11 @@ def test_a_rename_may_not_make_a_failing_test_of_a_function(project):
     assert project.fix("m.py::halve", "rename to test_half", callers=True).status == "rejected"
 
 
-def test_a_common_name_in_a_file_that_was_saved_holds_no_undo_back(project):
+def test_a_later_call_that_may_be_of_a_namesake_needs_force(project):
     style = "class Style:\n    def clone(self) -> 'Style': ...\n\n\nclass Pen:\n    def __init__(self):\n"
     project.write("m.py", f"{style}        self.style = Style()\n        self.style = self.style.clone()\n")
     project.write("other.py", "class Sheep:\n    def clone(self): ...\n")
     assert rename(project, "m.py::Style.clone", "find").status == "applied"
     project.write("cells.py", "def first(text):\n    return text.find('x')\n")
-    assert project.caveman("undo").code == 0
+    assert "cells.py:2" in project.caveman("undo").err
+    assert project.caveman("undo", "--force").code == 0

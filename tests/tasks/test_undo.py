@@ -51,6 +51,41 @@ def test_a_parameter_that_later_code_passes_stops_the_undo_unless_forced(project
     assert project.read("m.py") == PRICE
 
 
+PRICE_TEST = "from m import price\n\n\ndef test_price():\n    assert price(1) == 2\n"
+
+
+def test_a_later_test_of_the_new_behaviour_stops_the_undo(project, model):
+    model.will(replacing("n *", "n +"))
+    project.quick_fix("m.py::price")
+    project.write("test_m.py", PRICE_TEST)
+    ran = project.caveman("undo")
+    assert ran.code == 3
+    assert "test_m.py::test_price failed" in ran.err
+    assert "--force" in ran.err
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_the_test_that_an_edit_made_pass_does_not_stop_its_undo(project, model, is_named):
+    project.write("test_m.py", PRICE_TEST)
+    model.will(replacing("n *", "n +"))
+    project.fix("m.py::price", tests=["test_m.py::test_price"] if is_named else [])
+    project.write("user.py", "from m import price\n\nONE = price(1)\n")
+    if is_named:
+        project.write("test_m.py", PRICE_TEST)
+    assert project.caveman("undo").code == 0
+    assert project.read("m.py") == PRICE
+
+
+def test_a_later_call_that_no_type_checker_can_judge_stops_the_undo(project, model):
+    project.write("m.js", "export function size(a) {\n  return a;\n}\n")
+    model.will(replacing("size(a)", "size(a, b)"))
+    project.quick_fix("m.js::size")
+    project.write("user.js", 'import { size } from "./m.js";\n\nsize(1, 2);\n')
+    ran = project.caveman("undo")
+    assert ran.code == 3
+    assert "user.js:1 may need the new signature" in ran.err
+
+
 def test_a_later_call_that_fits_the_old_signature_stops_nothing(project, model):
     model.will(replacing("n: int", "n: int, tax: int = 0"))
     project.quick_fix("m.py::price")

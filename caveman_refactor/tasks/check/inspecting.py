@@ -13,10 +13,12 @@ from caveman_refactor.tasks.check.candidates import Broken, Reading
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspection import Changed, Inspection
 from verifiers.candidate import Candidate, CheckPolicy
+from verifiers.change import Change
 from verifiers.report import LEVELS, Coverage, Mutants, Proof, Verdict, counted
 
 # Someone else's tests are not ours to turn down, and `load` would run any script that lies about in the work tree.
 _POLICY = CheckPolicy(frozenset({"cases", "load"}), is_strict=False, expects_formatting=True, proof="reported")
+_UNDO_POLICY = CheckPolicy(frozenset({"cases", "lint", "format", "check_command", "other-checks"}))
 _MOST_NAMED = 3
 _WORST_FIRST = ("failed", "skipped", "passed")
 
@@ -38,8 +40,7 @@ def inspect(command: Command, comparison: Comparison, mutants: bool = False) -> 
     if not candidates:
         return Inspection("passed", "The project has no code that caveman reads, so nothing was checked.")
     notes += _named("Taken for data, as they cannot be read as code", reading.unread)
-    watched = {path for candidate in candidates for path in (candidate.lead, *candidate.written_paths)}
-    with open_verifier(command, watched) as verifier:
+    with open_verifier(command, _paths_of(candidates)) as verifier:
         verifier.look()
         verdicts = [verifier.verify(candidate) for candidate in candidates]
         if not all(map(verifier.is_current, verdicts)):
@@ -58,6 +59,20 @@ def inspect(command: Command, comparison: Comparison, mutants: bool = False) -> 
         tuple(dict.fromkeys(gap for verdict in verdicts for gap in verdict.gaps if gap.check != "behaviour")),
     )
     return command.redactor.within(_concluded(found, command, len(comparison.change)))
+
+
+def verify_undo(command: Command, change: Change) -> list[Verdict]:
+    """Run the type checker and the tests on an undo, with one verdict for each language."""
+    tier = "tests" if command.settings.verify == "tests" else "types"
+    command = command.with_settings(verify=tier).with_options(tests=(), preserve=False)
+    candidates = Reading(command, Comparison("", change, {}, ()), _UNDO_POLICY).candidates()
+    with open_verifier(command, _paths_of(candidates)) as verifier:
+        verifier.look()
+        return [verifier.verify(candidate) for candidate in candidates]
+
+
+def _paths_of(candidates: Sequence[Candidate]) -> set[str]:
+    return {path for candidate in candidates for path in (candidate.lead, *candidate.written_paths)}
 
 
 def _concluded(found: Inspection, command: Command, files: int) -> Inspection:

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from caveman_refactor.project.command import Command
 from caveman_refactor.project.roots import is_loose
+from caveman_refactor.tasks.targets import name_in_calls
 from indexer.codebase import Codebase, family_of
 from indexer.errors import SourceError
 from indexer.index.testing import is_test, tests_in
@@ -76,8 +77,8 @@ def _home_among(files: Sequence[str], command: Command, source: Source, target: 
 
 class _Likeness:
     def __init__(self, codebase: Codebase, source: Source, target: Target, instruction: str) -> None:
-        self._codebase, self._spelling = codebase, _spelling(target)
-        self._leads = {*map(_spelling, callers_in_file(codebase, source, target)[:3]), *target.name.split(".")[:-1]}
+        self._codebase, self._spelling = codebase, name_in_calls(target)
+        self._leads = {*map(name_in_calls, callers_in_file(codebase, source, target)[:3]), *target.name.split(".")[:-1]}
         self._own_words, self._asked_words = _words(target.name), _words(instruction.partition("\n")[0])
 
     def best_in(self, paths: Sequence[str]) -> Target | None:
@@ -153,12 +154,6 @@ def _stem(path: str) -> str:
         if file.stem in ("__init__", "index", "tests")
         else _MARKS_OF_A_TEST.sub("", file.stem).strip("_")
     )
-
-
-def _spelling(target: Target) -> str:
-    """Nobody writes `__init__` or `constructor` to use one."""
-    is_implied = target.owner and (target.short_name.startswith("__") or target.short_name == "constructor")
-    return target.owner.rpartition(".")[2] if is_implied else target.short_name
 
 
 def _words(text: str) -> set[str]:
