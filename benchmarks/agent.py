@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from caveman_refactor.command.command import Command
-
 from benchmarks.common import table
 from benchmarks.errands import Errand, errands
 from caveman_refactor.agent.conversation import Conversation
@@ -21,6 +19,7 @@ from caveman_refactor.job import Job
 from caveman_refactor.llm import Completion, Model, Request
 from caveman_refactor.llm.choose import open_models
 from caveman_refactor.llm.tokens import estimate
+from caveman_refactor.project.command import Command
 from caveman_refactor.prompt.brief import size
 from caveman_refactor.result import Usage
 from caveman_refactor.store.writer import open_writer

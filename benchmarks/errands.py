@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
 
-from caveman_refactor.command.command import Command
-
 from benchmarks.common import FIXTURES
 from caveman_refactor.job import Job
+from caveman_refactor.project.command import Command
 from indexer.index.lookup import find_target
 
 _JUDGE = """

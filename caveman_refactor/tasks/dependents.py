@@ -57,26 +57,26 @@ class LaterCode:
         is_affected, reshaped = any(is_test(line.source.path) for line in self._lines), ""
         for file in self._files.values():
             now, undone = self._definitions(file.now), self._definitions(file.undone)
-            self._refuse_reused_names(undone.keys() - now.keys())
-            for name, (target, symbol) in now.items():
-                if name in undone and undone[name][0].text == target.text:
+            for key in sorted(undone.keys() - now.keys()):
+                self._refuse_reused_name(undone[key][0].short_name)
+            for key, (target, symbol) in now.items():
+                if key in undone and undone[key][0].text == target.text:
                     continue
                 if uses := self._uses(name_in_calls(target), file.now):
                     is_affected = True
-                    if name not in undone:  # checks that pass cannot show that nobody needs it
+                    if key not in undone:  # checks that pass cannot show that nobody needs it
                         raise Conflict(f"{uses[0]} has come to use {target.short_name}, so the edit stays. {_WAY_ON}")
-                    if symbol.is_function and symbol.signature != undone[name][1].signature:
-                        reshaped = f"{uses[0]} may need the new signature of {name}"
+                    if symbol.is_function and symbol.signature != undone[key][1].signature:
+                        reshaped = f"{uses[0]} may need the new signature of {target.name}"
         if is_affected:
             self._verify(change, own_tests, reshaped)
 
-    def _refuse_reused_names(self, returning: Collection[str]) -> None:
+    def _refuse_reused_name(self, name: str) -> None:
         """Refuse if a name that the edit set free, as a rename does, has been given to something else."""
-        for name in sorted(name.rpartition(".")[2] for name in returning):
-            for line in self._matching(rf"\b{re.escape(name)}\b"):
-                path = line.source.path
-                if path in self._files and line.text in self._files[path].now.lines:
-                    raise Conflict(f"{path} has a new use for the name {name}, so the edit stays. {_WAY_ON}")
+        for line in self._matching(rf"\b{re.escape(name)}\b"):
+            path = line.source.path
+            if path in self._files and line.text in self._files[path].now.lines:
+                raise Conflict(f"{path} has a new use for the name {name}, so the edit stays. {_WAY_ON}")
 
     def _verify(self, change: Change, own_tests: Collection[str], reshaped: str) -> None:
         """Run the checks on the undo. Only a fault in later code counts: the old code may have had its own."""
@@ -91,13 +91,15 @@ class LaterCode:
             if reshaped and (types := verdict.reports["types"]).outcome == "skipped":
                 raise Conflict(f"{reshaped}, which cannot be checked ({types.detail}). So the edit stays. {_WAY_ON}")
 
-    def _definitions(self, source: Source) -> dict[str, tuple[Target, Symbol]]:
+    def _definitions(self, source: Source) -> dict[tuple[str, int], tuple[Target, Symbol]]:
+        """Map the name and occurrence of each definition, but for those local to a function."""
         try:
             targets = self._codebase.targets(source)
         except SourceError as error:
             raise Conflict(f"What depends on the edit cannot be told, so it stays. {error} Or add --force.") from None
         functions = {target.name for target in targets if target.kind == "function"}
-        return {target.name: (target, symbol) for target, symbol in targets.items() if target.owner not in functions}
+        outer = (target for target in targets if target.owner not in functions)
+        return {(target.name, target.occurrence): (target, targets[target]) for target in outer}
 
     def _uses(self, name: str, home: Source) -> list[_Line]:
         """List the later lines that may mean this name of `home`."""
