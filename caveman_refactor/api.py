@@ -78,7 +78,7 @@ def fix_in(command: Command, typed: str, instruction: str) -> Result:
     seen, targets = find_targets(command, typed)
     require_instruction(instruction)
     job = Job(typed, instruction, tuple(targets))
-    new_name = "" if targets[1:] else name_asked_for(job)
+    new_name = "" if targets[1:] else name_asked_for(command.codebase, job)
     if new_name:
         command = command.with_options(preserve=False)  # the function's code stays as it is
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
 from indexer.errors import SourceError
-from indexer.languages.base import Language
+from indexer.languages.base import Language, Traits
 from indexer.source import Source, from_utf8, plain
 from indexer.source.symbols import Symbol
 from indexer.source.target import KINDS, Target
@@ -28,6 +28,9 @@ class Codebase:
         if load not in self._languages:
             self._languages[load] = load(self)
         return self._languages[load]
+
+    def traits(self, path: str) -> Traits:
+        return self.language(path).traits
 
     def language_or_none(self, path: str) -> Language | None:
         return self.language(path) if is_source(path) else None

@@ -14,11 +14,10 @@ _COMMENT = re.compile(r"#.*|//.*")
 
 
 def without_orphans(command: Command, spliced: Splice) -> Splice:
-    path = spliced.after.path
-    if spliced.new.kind == "file" or path.endswith("__init__.py"):
+    if spliced.new.kind == "file":
         return spliced
     codebase, after, removals = command.codebase, spliced.after, list[Addition]()
-    language = codebase.language(path)
+    language = codebase.language(after.path)
     for name in sorted(language.names_in_code(spliced.before) - language.names_in_code(after)):
         smaller = language.without_import(after, name)
         if smaller.text != after.text and not _is_wanted(command, after, name):
@@ -34,13 +33,14 @@ def without_orphans(command: Command, spliced: Splice) -> Splice:
 
 
 def _is_wanted(command: Command, source: Source, name: str) -> bool:
-    """In Python, another file may import it from this one, or patch it here."""
-    if not source.path.endswith(".py"):
+    """Tell whether another file may import the name from this one, or patch it here."""
+    if not command.codebase.traits(source.path).exports_imports:
         return False
-    if re.search(rf"\b{name} as {name}\b", source.text):  # the way to say that it is for others
+    stem = PurePosixPath(source.path).stem
+    if stem == "__init__" or re.search(rf"\b{name} as {name}\b", source.text):  # the ways to say that it is for others
         return True
     command.index.refresh()
-    module = re.escape(PurePosixPath(source.path).stem)
+    module = re.escape(stem)
     for text in (command.codebase.read(user).text for user in command.index.mentioning(name) - {source.path}):
         spellings = "|".join([module, *re.findall(rf"\b{module} as (\w+)", text)])
         if re.search(rf"\b({spellings})(\.|, ['\"]| import (\([^)]*|.*)\b){name}\b|\b{module} import \*", text):

@@ -14,7 +14,7 @@ from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
-from indexer.codebase import Codebase
+from indexer.codebase import Codebase, is_source
 from verifiers.errors import Unavailable
 from verifiers.report import Report
 from verifiers.testing.suite import NoSuchTest
@@ -106,7 +106,7 @@ class Session:
 def open_session(command: Command, writer: Writer, paths: Collection[str], batch: str = "") -> Iterator[Session]:
     """For changes to these files. On the way out checks are cut short, but a write that has begun is seen through."""
     options = command.options
-    _refuse_contradictions(command.settings, options, paths)
+    _refuse_contradictions(command, paths)
     if not options.dry_run:
         for path in paths:
             writer.require_writable(path)
@@ -129,7 +129,8 @@ def open_session(command: Command, writer: Writer, paths: Collection[str], batch
         writer.tidy()
 
 
-def _refuse_contradictions(settings: Settings, options: Options, paths: Collection[str]) -> None:
+def _refuse_contradictions(command: Command, paths: Collection[str]) -> None:
+    settings, options = command.settings, command.options
     if settings.verify != "tests" and (options.tests or settings.require != "untested"):
         raise UsageError(f"--test and --require need the tests to run, but verify is {settings.verify}.")
     if settings.verify != "tests" and options.update_tests:
@@ -140,5 +141,6 @@ def _refuse_contradictions(settings: Settings, options: Options, paths: Collecti
         raise UsageError("--preserve keeps the behaviour that tests pin, and --update-tests changes it. Choose one.")
     if options.preserve and options.callers:
         raise UsageError("--preserve keeps what callers see, and --callers changes it. Choose one.")
-    if (options.preserve or options.callers) and (others := [path for path in paths if not path.endswith(".py")]):
-        raise UsageError(f"--{'preserve' if options.preserve else 'callers'} works only for Python, not {others[0]}.")
+    for path in paths if options.preserve or options.callers else ():
+        if not (is_source(path) and command.codebase.traits(path).can_refactor):
+            raise UsageError(f"--{'preserve' if options.preserve else 'callers'} works only for Python, not {path}.")

@@ -86,16 +86,16 @@ class Brief(ABC):
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
         said = "\n".join([self.instruction, *(mistake.reason for mistake in mistakes)])
         docs_can_stay = not (self.has_leave or _SPEAKS_OF_DOCS.search(said))
-        docs_are_in_head = not self.targets[0].path.endswith(".py")
+        docs_are_in_body = self.context.language.traits.has_docs_in_body
         decorators = " ".join(re.findall(r"(?m)^\s*@.*", self.code))
         is_about_head = self.has_leave or _SPEAKS_OF_HEAD.search(said) or _words(self.instruction) & _words(decorators)
-        head_can_stay = not is_about_head and (docs_can_stay or not docs_are_in_head)
+        head_can_stay = not is_about_head and (docs_can_stay or docs_are_in_body)
         openings = (_fence_for(self.code),)
         return Request(self.messages(mistakes), max_tokens, self.rewriting, openings, head_can_stay, docs_can_stay)
 
     def _setting(self) -> Iterator[str]:
         context = self.context
-        if self.targets[0].path.endswith(".py") and (version := context.command.python_version):
+        if context.language.fence == "python" and (version := context.command.python_version):
             yield f"Python {version}."
         if conventions := context.command.settings.conventions:
             yield f"House rules: {conventions}"

@@ -65,7 +65,7 @@ class Fix(Task):
 
     def _advice_on(self, outcome: Outcome) -> list[str]:
         target, signature = self.job.target, self._session.codebase.signature
-        if target.kind != "function" or not target.path.endswith(".py"):
+        if target.kind != "function" or not self._session.codebase.traits(target.path).can_refactor:
             return []
         if isinstance(outcome, Unusable | Unchanged) and _RENAMING.search(self.job.instruction):
             return [f'An edit keeps the name {target.short_name}. To change that, ask for "rename to NAME" alone.']

@@ -9,6 +9,7 @@ from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.job import Job, Proposal
 from caveman_refactor.store.journal import new_id
+from indexer.codebase import Codebase
 from indexer.errors import SourceError
 from indexer.index.testing import is_test
 from indexer.source import Source
@@ -25,10 +26,10 @@ _PLAIN_DECORATORS = {
 }
 
 
-def name_asked_for(job: Job) -> str:
+def name_asked_for(codebase: Codebase, job: Job) -> str:
     """Empty unless the whole instruction is to rename this Python function."""
     target = job.target
-    if target.kind != "function" or target.is_new or not target.path.endswith(".py"):
+    if target.kind != "function" or target.is_new or not codebase.traits(target.path).can_refactor:
         return ""
     names = "|".join(map(re.escape, (target.name, target.short_name)))
     what = rf"(?:(?:it|this|(?:the |this )?(?:function|method)) )?(?:(?:from )?(?:{names}) )?"

@@ -47,7 +47,7 @@ def _own_target(command: Command, name: str) -> str:
     found = set()
     for symbol in command.index.named(name.rpartition(".")[2]):
         module = re.sub(r"(/__init__|/index)?\.\w+$", "", symbol.path)
-        holder = module.rpartition("/")[0] if symbol.path.endswith(".go") else module
+        holder = module.rpartition("/")[0] if command.codebase.traits(symbol.path).has_folder_packages else module
         if f"/{holder}/{symbol.name}".replace(".", "/").endswith("/" + name.replace(".", "/")):
             found.add(f"{symbol.path}::{symbol.name}")
     if len(found) > 1:

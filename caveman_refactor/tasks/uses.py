@@ -34,7 +34,7 @@ def callers_of(command: Command, target: str) -> list[Use]:
     codebase = command.codebase
     source, function = find_target(codebase, target, command.cwd)
     places = dict.fromkeys(command.index.callers(codebase.targets(source)[function]), True)
-    if function.kind == "function" and function.path.endswith(".py"):
+    if function.kind == "function" and codebase.traits(function.path).can_refactor:
         for reference in Uses(command, source, function).by_name_alone:
             places.setdefault((reference.path, reference.line), False)
     return [

@@ -1,6 +1,8 @@
 """What every language gives the rest of the program."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Protocol
 
 from indexer.languages.draft import Draft, Statement
@@ -10,7 +12,23 @@ from indexer.source.symbols import Mention, Outline, Snippet, Symbol
 from indexer.source.target import Target
 
 
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """The facts about a language that shared code goes by."""
+
+    # Of a source file, a file of tests to follow, and whether the project has a tests/ folder.
+    new_test_file: Callable[[PurePosixPath, PurePosixPath | None, bool], PurePosixPath]
+    has_docs_in_body: bool = False  # and not above the signature
+    has_test_classes: bool = False
+    has_folder_packages: bool = False  # the files of a folder load as one, and share their names
+    exports_imports: bool = False  # another file can use whatever a file imports
+    can_refactor: bool = False  # renames, --callers and --preserve work for it
+
+
 class Language(Hashable, Protocol):
+    @property
+    def traits(self) -> Traits: ...
+
     @property
     def fence(self) -> str:
         """The word that marks a Markdown block of this language."""

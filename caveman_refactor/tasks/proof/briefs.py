@@ -50,7 +50,8 @@ class NewTests(Brief):
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
         example, request = self.home.example, super().request(mistakes, max_tokens)
-        in_a_class = self.home.path.endswith(".py") and (bool(example.owner) if example else self.framework != "pytest")
+        follows_a_class = bool(example.owner) if example else self.framework != "pytest"
+        in_a_class = self.context.language.traits.has_test_classes and follows_a_class
         return replace(request, openings=(FENCE,), tests_file=self.home.path, tests_need_a_class=in_a_class)
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
@@ -122,7 +123,9 @@ class NewTests(Brief):
         lines = [_imports(codebase, source), ""]
         for its, symbol in codebase.targets(source).items():
             if f"{example.name}.".startswith(f"{its.name}.") and its.kind == "class":
-                lines.append(symbol.signature if source.path.endswith(".py") else its.text.partition("\n")[0])
+                lines.append(
+                    symbol.signature if codebase.traits(source.path).has_test_classes else its.text.partition("\n")[0]
+                )
             elif its == example or (its.owner == example.owner and its.short_name in _SETS_UP):
                 lines.append(head_and_tail(plain(its.text), _MOST_EXAMPLE_CHARACTERS))
         return self._block(without_secrets("\n".join(lines).strip("\n")) + "\n")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from caveman_refactor.project.command import Command
 from caveman_refactor.project.roots import is_loose
@@ -45,7 +45,7 @@ def home_for(
     files = _test_files(command, target.path)
     first = home = _home_among(files, command, source, target, instruction)
     for _ in range(_MOST_FILES_TRIED):
-        has_no_rival = files == [first.path] or target.path.endswith(".go")  # a package loads as one
+        has_no_rival = files == [first.path] or command.codebase.traits(target.path).has_folder_packages
         if not home.example or has_no_rival or can_load(home.example.path):
             return home
         files = [file for file in files if file != home.example.path]
@@ -72,7 +72,9 @@ def _home_among(files: Sequence[str], command: Command, source: Source, target: 
     if example := next(filter(None, map(likeness.best_in, choices() if files else ())), None):
         return Home(example.path, example)
     example = next(filter(None, (likeness.best_in([path]) for path in files[:_MOST_FILES_READ])), None)
-    return Home(_new_path(command.root, PurePosixPath(target.path), example), example)
+    like, has_tests_folder = PurePosixPath(example.path) if example else None, (command.root / "tests").is_dir()
+    new_file = command.codebase.traits(target.path).new_test_file(PurePosixPath(target.path), like, has_tests_folder)
+    return Home(str(new_file), example)
 
 
 class _Likeness:
@@ -115,7 +117,7 @@ def _test_files(command: Command, path: str) -> list[str]:
         return []
     folders = PurePosixPath(path).parents
     files = [its for its in command.index.paths() if is_test(its) and family_of(its) == family_of(path)]
-    if path.endswith(".go"):
+    if command.codebase.traits(path).has_folder_packages:
         files = [its for its in files if PurePosixPath(its).parent == folders[0]]
     named = [its for its in files if _MARKS_OF_A_TEST.search(PurePosixPath(its).stem) or its.endswith("/tests.py")]
     return sorted(
@@ -127,23 +129,6 @@ def _has_a_file_for_each_module(command: Command, files: Sequence[str]) -> bool:
     """Or else the tests are sorted by subject, and a new file would be out of place."""
     modules = {_stem(path) for path in command.index.paths() if not is_test(path)}
     return sum(_stem(path) in modules for path in files) > 0.8 * len(files)
-
-
-def _new_path(root: Path, source: PurePosixPath, example: Target | None) -> str:
-    stem, like = _stem(str(source)), PurePosixPath(example.path) if example else None
-    if source.suffix == ".go":
-        return str(source.with_name(f"{source.stem}_test.go"))
-    if source.suffix == ".py":
-        # A bare `pytest` or `unittest` finds a module at the top only for a test beside it.
-        usual_folder = PurePosixPath("tests" if source.parent.name or (root / "tests").is_dir() else "")
-        name = f"{stem}_test.py" if like and like.stem.endswith("_test") else f"test_{stem}.py"
-        return str((like.parent if like else usual_folder) / name)
-    if not like:
-        return str(source.with_name(f"{source.stem}.test{source.suffix}"))
-    name = source.stem + "".join(like.suffixes)
-    if like.parent.name == "__tests__":
-        return str(source.parent / "__tests__" / name)
-    return str((like.parent if is_test(f"{like.parent}/") else source.parent) / name)
 
 
 def _stem(path: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from indexer.codebase import Codebase
 from indexer.errors import InvalidSyntax, UnusableCode
@@ -26,8 +26,9 @@ def offered(codebase: Codebase, source: Source, blocks: Sequence[str], group: st
     """
     draft = codebase.language(source.path).draft(source, Target.new(source.path, "nothing"))
     statements = [statement for block in blocks for statement in draft.read(block)]
-    known = list(codebase.targets(source))
-    targets = [target for statement in statements for target in _tests(source.path, statement, known, None, group)]
+    known, traits = list(codebase.targets(source)), codebase.traits(source.path)
+    finder = _TestFinder(source.path, known, group, traits.has_test_classes)
+    targets = [target for statement in statements for target in finder.tests_in(statement)]
     if not targets and (broken := [its for its in statements if its.role == "broken" and its.names and its.error]):
         raise InvalidSyntax(broken[0].error)
     return list(dict.fromkeys(targets))
@@ -80,23 +81,33 @@ def dissenting(set_aside: Sequence[CaseResult]) -> list[str]:
     return [result.case.title for result in set_aside if result.status == "disputes"]
 
 
-def _tests(path: str, statement: Statement, known: Sequence[Target], owner: str | None, group: str) -> Iterator[Target]:
-    """`owner` is what the reply has put it in, if anything."""
-    if not statement.names:
-        return
-    name = statement.names[0]
-    namesakes = [its for its in known if its.short_name == name and owner in (None, its.owner)]
-    if statement.role == "class":
-        if namesakes:
+@dataclass(frozen=True)
+class _TestFinder:
+    path: str
+    known: Sequence[Target]
+    group: str
+    has_test_classes: bool
+
+    def tests_in(self, statement: Statement, owner: str | None = None) -> Iterator[Target]:
+        """Yield the tests in a statement of a reply. `owner` is what the reply has put it in, if anything."""
+        if not statement.names:
+            return
+        name = statement.names[0]
+        namesakes = [target for target in self.known if target.short_name == name and owner in (None, target.owner)]
+        if statement.role == "class" and namesakes:
             for member in statement.members:
-                yield from _tests(path, member, known, namesakes[0].name, group)
-        elif _holds_a_test(path, statement):
-            yield Target.new(path, f"{owner}.{name}" if owner else name)
-    elif statement.role in ("function", "broken") and names_a_test(path, name):
-        if owner is None:
-            owner = group if _TAKES_SELF.search(statement.text) or not path.endswith(".py") else ""
-        its_own = [its for its in namesakes if its.owner == owner] or [its for its in namesakes if its.owner and owner]
-        yield its_own[-1] if its_own else Target.new(path, f"{owner}.{name}" if owner else name)
+                yield from self.tests_in(member, namesakes[0].name)
+        elif statement.role == "class" and _holds_a_test(self.path, statement):
+            yield self._new(owner, name)
+        elif statement.role in ("function", "broken") and names_a_test(self.path, name):
+            if owner is None:
+                owner = self.group if _TAKES_SELF.search(statement.text) or not self.has_test_classes else ""
+            same_owner = [target for target in namesakes if target.owner == owner]
+            old = same_owner or [target for target in namesakes if target.owner and owner]
+            yield old[-1] if old else self._new(owner, name)
+
+    def _new(self, owner: str | None, name: str) -> Target:
+        return Target.new(self.path, f"{owner}.{name}" if owner else name)
 
 
 def _holds_a_test(path: str, group: Statement) -> bool:

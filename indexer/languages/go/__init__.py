@@ -8,15 +8,21 @@ from pathlib import Path, PurePosixPath
 import tree_sitter_go
 from tree_sitter import Node
 
+from indexer.languages.base import Traits
 from indexer.languages.go import declarations, imports
 from indexer.languages.treesitter.file import WHOLE_MODULE, Declaration, File, Import, Nodes
 from indexer.source.symbols import ANYTHING
+
+
+def _new_test_file(source: PurePosixPath, like: PurePosixPath | None, has_tests_folder: bool) -> PurePosixPath:
+    return source.with_name(f"{source.stem}_test.go")
 
 
 @dataclass(frozen=True, eq=False)
 class Go:
     root: Path
     nodes: Nodes = declarations.NODES
+    traits = Traits(new_test_file=_new_test_file, has_folder_packages=True)
     frames: Sequence[tuple[str, str]] = (("", ""), ("type _ struct {\n", "}"), ("const (\n", ")"))
 
     def grammar(self, path: str) -> object:

@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
+from indexer.languages.base import Traits
 from indexer.languages.javascript import compiler, declarations, imports
 from indexer.languages.javascript.modules import find_module
 from indexer.languages.treesitter.file import Declaration, File, Import, Nodes, field
@@ -21,10 +22,21 @@ _TYPES_OF_A_TAG = re.compile(rb"(?<=[\w$)])<(?:=>|[^<>`]|<(?:[^<>`]|<[^<>`]*>)*>
 _IMPORTED_TYPE = re.compile(rb"""(?<![\w$.])import\((?:"[^"\\\n]*"|'[^'\\\n]*')\)""")  # import("./x").Size[]
 
 
+def _new_test_file(source: PurePosixPath, like: PurePosixPath | None, has_tests_folder: bool) -> PurePosixPath:
+    if not like:
+        return source.with_name(f"{source.stem}.test{source.suffix}")
+    name = source.stem + "".join(like.suffixes)
+    if like.parent.name == "__tests__":
+        return source.parent / "__tests__" / name
+    is_kept_apart = not {"test", "tests", "__tests__"}.isdisjoint(like.parent.parts)
+    return (like.parent if is_kept_apart else source.parent) / name
+
+
 @dataclass(frozen=True, eq=False)
 class JavaScript:
     root: Path
     nodes: Nodes = declarations.NODES
+    traits = Traits(new_test_file=_new_test_file)
     frames: Sequence[tuple[str, str]] = (("", ""), ("class _ {\n", "}"), ("_ = {\n", "}"))
 
     def grammar(self, path: str) -> object:

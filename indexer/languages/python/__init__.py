@@ -5,9 +5,10 @@ import importlib
 import io
 import tokenize
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from indexer.errors import SourceError
+from indexer.languages.base import Traits
 from indexer.languages.draft import Draft, Statement
 from indexer.languages.meaning import Meaning
 from indexer.languages.python import outline, syntax
@@ -21,9 +22,25 @@ from indexer.source.symbols import Mention, Outline, Snippet, Symbol
 from indexer.source.target import Target
 
 
+def _new_test_file(source: PurePosixPath, like: PurePosixPath | None, has_tests_folder: bool) -> PurePosixPath:
+    stem = source.parent.name if source.stem == "__init__" else source.stem.strip("_")
+    name = f"{stem}_test.py" if like and like.stem.endswith("_test") else f"test_{stem}.py"
+    if like:
+        return like.parent / name
+    # A bare `pytest` or `unittest` finds a module at the top only for a test beside it.
+    return PurePosixPath("tests" if source.parent.name or has_tests_folder else "", name)
+
+
 class Python:
     fence = "python"
     comment_marks = ("#",)
+    traits = Traits(
+        new_test_file=_new_test_file,
+        has_docs_in_body=True,
+        has_test_classes=True,
+        exports_imports=True,
+        can_refactor=True,
+    )
 
     def __init__(self, root: Path, interpreter: str, read: Callable[[str], Source]) -> None:
         self.root, self.interpreter, self.read = root, interpreter, read

@@ -24,6 +24,7 @@ class TreeLanguage:
 
     def __init__(self, dialect: Dialect, read: Callable[[str], Source], fence: str) -> None:
         self.dialect, self.read, self.fence = dialect, read, fence
+        self.traits = dialect.traits
 
     def decode(self, path: str, data: bytes) -> Source:
         return from_utf8(path, data)

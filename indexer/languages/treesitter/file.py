@@ -10,6 +10,7 @@ from typing import Protocol
 
 from tree_sitter import Language, Node, Parser
 
+from indexer.languages.base import Traits
 from indexer.languages.treesitter.reading import Reading, first_error, read
 from indexer.source import Source
 from indexer.source.symbols import Kind, Symbol
@@ -111,6 +112,9 @@ class Nodes:
 
 
 class Dialect(Hashable, Protocol):
+    @property
+    def traits(self) -> Traits: ...
+
     @property
     def nodes(self) -> Nodes: ...
 
