@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
 from indexer.errors import SourceError
+from indexer.languages import naming
 from indexer.languages.base import Language, Traits
 from indexer.source import Source, from_utf8, plain
 from indexer.source.symbols import Symbol
@@ -124,9 +125,8 @@ def is_source(path: str) -> bool:
 
 
 def family_of(path: str) -> str:
-    """Equal for files that the same tools check, as JavaScript's and TypeScript's do. Empty if it is no source."""
-    suffix = PurePosixPath(path).suffix
-    return "" if suffix not in LANGUAGES else suffix if suffix in (".py", ".go") else ".js"
+    """Name the group of files that the same tools check, as with JavaScript and TypeScript. Empty for no source."""
+    return naming.naming_of(path).family
 
 
 # Each language is imported when a file first needs it.
@@ -151,8 +151,8 @@ def _go(codebase: Codebase) -> Language:
 
 
 LANGUAGES: dict[str, Callable[[Codebase], Language]] = {
-    ".py": _python,
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), partial(_javascript, "javascript")),
-    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), partial(_javascript, "typescript")),
-    ".go": _go,
+    **dict.fromkeys(naming.PYTHON.suffixes, _python),
+    **dict.fromkeys(naming.JAVASCRIPT.suffixes, partial(_javascript, "javascript")),
+    **dict.fromkeys(naming.TYPESCRIPT_SUFFIXES, partial(_javascript, "typescript")),
+    **dict.fromkeys(naming.GO.suffixes, _go),
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
-from indexer.index.files import ENVIRONMENT_MARKS
+from indexer.source.folders import ENVIRONMENT_MARKS
 
 SECRET_FOLDERS = (".git", ".hg", ".caveman", ".ssh", ".aws", ".gnupg", ".kube", ".docker")
 SECRET_FILES = (

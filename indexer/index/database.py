@@ -18,6 +18,7 @@ from indexer.codebase import Codebase
 from indexer.errors import SourceError
 from indexer.index.files import source_files
 from indexer.index.workers import parallel_map
+from indexer.languages.naming import naming_of
 from indexer.source.symbols import ANYTHING, Symbol
 
 _VERSION = 4
@@ -85,7 +86,8 @@ class Index:
 
     def possible_users(self, path: str, name: str) -> list[str]:
         """The files that can import a function, or with no name its module, and that mention it."""
-        return sorted(self.mentioning(name or Path(path.removesuffix("__init__.py")).stem) - self.out_of_reach([path]))
+        module = Path(path.removesuffix(naming_of(path).package_file)).stem
+        return sorted(self.mentioning(name or module) - self.out_of_reach([path]))
 
     def mentioning(self, name: str) -> set[str]:
         """Under any of its aliases."""

@@ -8,10 +8,11 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from indexer.codebase import LANGUAGES, Codebase
+from indexer.languages.naming import GENERATED
+from indexer.source.folders import walk
 
 _SUFFIXES = tuple(LANGUAGES)
 NEVER = {"__pycache__", "node_modules", "site-packages"}
-ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 
 class Ignored:
@@ -41,28 +42,16 @@ class Ignored:
 
 
 def source_files(codebase: Codebase) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Files in a supported language, without hidden folders, environments, links and what git ignores."""
-    is_ignored, pending = Ignored(codebase.root, codebase.exclude), [""]
-    while pending:
-        folder = pending.pop()
-        try:
-            entries = {entry.name: entry for entry in os.scandir(f"{codebase.root}/{folder}")}
-        except OSError:
-            continue
-        if folder and not ENVIRONMENT_MARKS.isdisjoint(entries):
-            continue
-        for name, entry in entries.items():
-            path = folder + name
-            if entry.is_dir(follow_symlinks=False):
-                if not name.startswith(".") and name not in NEVER and not is_ignored(f"{path}/"):
-                    pending.append(f"{path}/")
-            elif _is_source(entry) and not is_ignored(path):
-                yield path, entry
+    """Yield the files in a supported language, without hidden folders, environments, links and what git ignores."""
+    is_ignored = Ignored(codebase.root, codebase.exclude)
 
+    def enters(name: str, path: str) -> bool:
+        return not (name.startswith(".") or name in NEVER or is_ignored(path))
 
-def _is_source(entry: os.DirEntry[str]) -> bool:
-    name = entry.name
-    return name.endswith(_SUFFIXES) and not name.endswith(".min.js") and entry.is_file(follow_symlinks=False)
+    for path, entry in walk(codebase.root, enters):
+        is_source = path.endswith(_SUFFIXES) and not path.endswith(GENERATED)
+        if is_source and entry.is_file(follow_symlinks=False) and not is_ignored(path):
+            yield path, entry
 
 
 def _lines(file: Path) -> list[str]:

@@ -6,27 +6,27 @@ from collections.abc import Callable, Iterator
 from indexer.codebase import Codebase
 from indexer.errors import SourceError
 from indexer.languages.assertions import count_of
+from indexer.languages.naming import naming_of
 from indexer.source import Source
 from indexer.source.target import Target
 
-_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)(tests?_[^/]*|tests?\.py|conftest\.py)$|[._](test|spec)\.\w+$")
-_TAKEN_BY_SOME_RUNNERS = re.compile(r"((^|/)test[^/]*|_tests)\.py$|-(test|spec)\.\w+$")
-_NAMES = {".py": re.compile(r"test"), ".go": re.compile(r"(Test(?!Main$)|Example|Fuzz)(?![a-z])")}
-_TITLED = re.compile(r'"')
+_TEST_FOLDERS = {"test", "tests", "__tests__"}
 _PLACEHOLDER = re.compile(r"\$\{.*?\}|\$\w+|%[a-z#]")
 
 
 def is_test(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
+    """Tell whether a file holds tests or serves them. A folder's path ends in a slash."""
+    *folders, name = path.split("/")
+    return not _TEST_FOLDERS.isdisjoint(folders) or bool(naming_of(name).test_file.search(name))
 
 
 def may_be_a_test(path: str) -> bool:
-    """Its name does not tell: `testcalc.py` holds tests, and `testing.py` seldom does."""
-    return bool(_TAKEN_BY_SOME_RUNNERS.search(path))
+    """Tell whether a file's name leaves it open: `testcalc.py` holds tests, and `testing.py` seldom does."""
+    return bool(naming_of(path).possible_test_file.search(path.rpartition("/")[2]))
 
 
 def names_a_test(path: str, short_name: str) -> bool:
-    return bool(_NAMES.get(path[-3:], _TITLED).match(short_name))
+    return bool(naming_of(path).test_name.match(short_name))
 
 
 def tests_in(codebase: Codebase, source: Source) -> list[Target]:
@@ -60,7 +60,7 @@ def owner_of_doctest(codebase: Codebase, id: str, read: Callable[[str], Source])
     """pytest calls a doctest by the dotted name of what it documents."""
     path, _, name = id.partition("::")
     try:
-        targets = codebase.targets(read(path)) if path.endswith(".py") and not is_test(path) else {}
+        targets = codebase.targets(read(path)) if naming_of(path).has_doctests and not is_test(path) else {}
     except SourceError:
         return None
     owners = (target for target in targets if name.endswith(f".{target.name}") and ">>>" in target.text)

@@ -3,11 +3,11 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.index.files import ENVIRONMENT_MARKS, NEVER
+from indexer.index.files import NEVER
+from indexer.source.folders import ENVIRONMENT_MARKS, walk
 
 _MOST_BYTES = 50_000_000
 _NOT_THE_PROJECT = {*NEVER, ".git", ".hg", ".svn", ".caveman", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
@@ -20,37 +20,29 @@ class TextSearch:
 
 
 def search_text(root: Path, word: str, pattern: re.Pattern[str], suffix: str = "") -> TextSearch:
-    """Every match of `pattern` holds `word`, which is quicker to look for."""
+    """Find the files that match. Every match of `pattern` holds `word`, which is quicker to look for."""
     search = TextSearch()
-    for file in _files(root, root, search.unread):
-        try:
-            text = _text(file) if file.name.endswith(suffix) else ""
-        except OSError as error:
-            search.unread[_shown(file, root)] = error.strerror or str(error)
-        else:
-            if word in text and pattern.search(text):
-                search.texts[_shown(file, root)] = text
+
+    def note(path: str, error: OSError) -> None:
+        search.unread[_printable(path)] = error.strerror or str(error)
+
+    for path, entry in walk(root, lambda name, _: name not in _NOT_THE_PROJECT, note):
+        if entry.name in _NOT_THE_PROJECT:
+            continue
+        if entry.is_symlink() and _leads_to_unseen_files(root / path, root):
+            search.unread[_printable(path)] = "it is a link that leads out of the project"
+        elif entry.is_file(follow_symlinks=False) and path.endswith(suffix):
+            try:
+                if word in (text := _text(root / path)) and pattern.search(text):
+                    search.texts[_printable(path)] = text
+            except OSError as error:
+                note(path, error)
     return search
 
 
-def _files(root: Path, folder: Path, unread: dict[str, str]) -> Iterator[Path]:
-    try:
-        entries = {entry.name: entry for entry in os.scandir(folder)}
-    except OSError as error:
-        unread[_shown(folder, root)] = error.strerror or str(error)
-        return
-    if folder != root and not ENVIRONMENT_MARKS.isdisjoint(entries):
-        return
-    for name in sorted(entries.keys() - _NOT_THE_PROJECT):
-        entry, path = entries[name], folder / name
-        if entry.is_dir(follow_symlinks=False):
-            yield from _files(root, path, unread)
-        elif entry.is_file(follow_symlinks=False):
-            yield path
-        elif entry.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
-            is_environment = any(os.path.lexists(path / mark) for mark in ENVIRONMENT_MARKS)
-            if not is_environment:
-                unread[_shown(path, root)] = "it is a link that leads out of the project"
+def _leads_to_unseen_files(link: Path, root: Path) -> bool:
+    is_environment = any(os.path.lexists(link / mark) for mark in ENVIRONMENT_MARKS)
+    return not (is_environment or Path(os.path.realpath(link)).is_relative_to(root))
 
 
 def _text(file: Path) -> str:
@@ -69,5 +61,5 @@ def _text(file: Path) -> str:
         return data.decode("latin-1")
 
 
-def _shown(path: Path, root: Path) -> str:
-    return os.fsencode(path.relative_to(root).as_posix()).decode(errors="replace")
+def _printable(path: str) -> str:
+    return os.fsencode(path.rstrip("/") or ".").decode(errors="replace")

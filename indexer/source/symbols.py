@@ -8,18 +8,29 @@ Kind = Literal["function", "method", "overload", "class", "type", "attribute", "
 ANYTHING = "*"  # imported by a file that loads code or starts programs by means we cannot follow
 
 
-@dataclass(frozen=True)
-class Symbol:
-    path: str
-    name: str  # qualified within the file: Cart.total
-    kind: Kind
-    first_line: int
-    last_line: int
-    signature: str
+class Named:
+    """A thing whose name is qualified within its file, as `Cart.total` is."""
+
+    name: str
 
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
+
+    @property
+    def owner(self) -> str:
+        """The qualified name of the class or function that it is in."""
+        return self.name.rpartition(".")[0]
+
+
+@dataclass(frozen=True)
+class Symbol(Named):
+    path: str
+    name: str
+    kind: Kind
+    first_line: int
+    last_line: int
+    signature: str
 
     @property
     def is_function(self) -> bool:

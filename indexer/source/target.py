@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from indexer.source import Source, split_lines
-from indexer.source.symbols import Kind
+from indexer.source.symbols import Kind, Named
 
 TargetKind = Literal["function", "class", "assignment", "file"]
 
@@ -20,7 +20,7 @@ KINDS: dict[Kind, TargetKind] = {
 
 
 @dataclass(frozen=True)
-class Target:
+class Target(Named):
     """As it stood when it was read, in a form that can be found again after lines have moved."""
 
     path: str
@@ -46,15 +46,6 @@ class Target:
     @property
     def lines(self) -> range:
         return range(self.first_line, self.first_line + len(split_lines(self.text)))
-
-    @property
-    def short_name(self) -> str:
-        return self.name.rpartition(".")[2]
-
-    @property
-    def owner(self) -> str:
-        """The qualified name of the class or function that it is in."""
-        return self.name.rpartition(".")[0]
 
     @property
     def title(self) -> str:

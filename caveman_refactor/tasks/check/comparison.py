@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.git import Git
-from indexer.index.files import ENVIRONMENT_MARKS
+from indexer.source.folders import ENVIRONMENT_MARKS
 from verifiers.change import Change, FileChange, Files, new_files
 from verifiers.sandbox.copy_plan import LARGE_FILE_BYTES, NEVER_COPIED
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import tree_sitter_go
-from tree_sitter import Node
 
 from indexer.languages.base import Traits
 from indexer.languages.go import declarations, imports
@@ -25,6 +24,12 @@ class Go:
     traits = Traits(new_test_file=_new_test_file, has_folder_packages=True)
     frames: Sequence[tuple[str, str]] = (("", ""), ("type _ struct {\n", "}"), ("const (\n", ")"))
 
+    bindings = staticmethod(declarations.bindings)
+    declarations = staticmethod(declarations.declarations)
+    with_import = staticmethod(imports.with_import)
+    without_import = staticmethod(imports.without_import)
+    imports = staticmethod(imports.imports)
+
     def grammar(self, path: str) -> object:
         return tree_sitter_go.language()
 
@@ -33,15 +38,6 @@ class Go:
 
     def is_valid(self, path: str, data: bytes) -> bool:
         return False  # the grammar keeps up with Go
-
-    def declarations(self, file: File) -> Iterable[Declaration]:
-        return declarations.declarations(file)
-
-    def bindings(self, node: Node) -> Iterable[tuple[Node, Sequence[Node | None]]]:
-        return declarations.bindings(node)
-
-    def imports(self, file: File) -> Iterable[Import]:
-        return imports.imports(file)
 
     def exports(self, file: File) -> Iterable[Import]:
         return ()
@@ -70,12 +66,6 @@ class Go:
 
     def spell(self, file: File, wanted: Import) -> str:
         return f"import {imports.spell(wanted)}"
-
-    def with_import(self, file: File, wanted: Import) -> str:
-        return imports.with_import(file, wanted)
-
-    def without_import(self, file: File, unwanted: Import) -> str:
-        return imports.without_import(file, unwanted)
 
     def is_annotated(self, declaration: Declaration) -> bool:
         return True

@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 
 import tree_sitter_javascript
 import tree_sitter_typescript
-from tree_sitter import Node
 
 from indexer.languages.base import Traits
 from indexer.languages.javascript import compiler, declarations, imports
@@ -39,6 +38,14 @@ class JavaScript:
     traits = Traits(new_test_file=_new_test_file)
     frames: Sequence[tuple[str, str]] = (("", ""), ("class _ {\n", "}"), ("_ = {\n", "}"))
 
+    bindings = staticmethod(declarations.bindings)
+    declarations = staticmethod(declarations.declarations)
+    exports = staticmethod(imports.exports)
+    spell = staticmethod(imports.spell)
+    with_import = staticmethod(imports.with_import)
+    without_import = staticmethod(imports.without_import)
+    imports = staticmethod(imports.imports)
+
     def grammar(self, path: str) -> object:
         if path.endswith(".tsx"):
             return tree_sitter_typescript.language_tsx()
@@ -55,18 +62,6 @@ class JavaScript:
 
     def is_valid(self, path: str, data: bytes) -> bool:
         return _is_typed(path) and compiler.parses(self.root / path, data)
-
-    def declarations(self, file: File) -> Iterable[Declaration]:
-        return declarations.declarations(file)
-
-    def bindings(self, node: Node) -> Iterable[tuple[Node, Sequence[Node | None]]]:
-        return declarations.bindings(node)
-
-    def imports(self, file: File) -> Iterable[Import]:
-        return imports.imports(file)
-
-    def exports(self, file: File) -> Iterable[Import]:
-        return imports.exports(file)
 
     def module(self, importer: str, module: str) -> Sequence[str]:
         return find_module(self.root, importer, module)
@@ -89,25 +84,15 @@ class JavaScript:
         is_default = Import("default", "", declaration.name) in imports.exports(declaration.file)
         return Import(declaration.name, module, "default" if is_default else declaration.name)
 
-    def spell(self, file: File, wanted: Import) -> str:
-        return imports.spell(file, wanted)
-
-    def with_import(self, file: File, wanted: Import) -> str:
-        return imports.with_import(file, wanted)
-
-    def without_import(self, file: File, unwanted: Import) -> str:
-        return imports.without_import(file, unwanted)
-
     def is_annotated(self, declaration: Declaration) -> bool:
+        if not _is_typed(declaration.file.path) or field(declaration.node, "type"):
+            return True
         function = declarations.function_in(declaration.node)
-        parameters = (
-            found.named_children if (found := field(function, "parameters")) else [field(function, "parameter")]
-        )
-        typed = all(
-            field(parameter, "type", "value") for parameter in parameters if parameter and parameter.type != "comment"
-        )
-        has_result = field(function, "return_type") or declaration.short_name == "constructor"
-        return not _is_typed(declaration.file.path) or bool(field(declaration.node, "type") or (typed and has_result))
+        listed = field(function, "parameters")
+        for parameter in listed.named_children if listed else [field(function, "parameter")]:
+            if parameter and parameter.type != "comment" and not field(parameter, "type", "value"):
+                return False
+        return bool(field(function, "return_type")) or declaration.short_name == "constructor"
 
     def opening(self, path: str) -> str:
         return ""

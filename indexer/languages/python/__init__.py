@@ -109,7 +109,7 @@ class Python:
         return ReferenceFinder(resolver, function, module.at(function.first_line).parent or module)
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
-        scope = Scope(source, self._tree(source)).at(symbol.first_line)
+        scope = self._module(source).at(symbol.first_line)
         node = scope.node
         assert isinstance(node, syntax.FunctionNode)
         typed = all(arg.annotation or arg is scope.receiver for arg in syntax.parameters(node))
@@ -122,7 +122,7 @@ class Python:
     def statements(self, source: Source) -> Sequence[Statement]:
         from indexer.languages.python.statements import describe_in_file
 
-        module = Scope(source, self._tree(source))
+        module = self._module(source)
         return [describe_in_file(node, module) for node in module.body]
 
     def form(self, source: Source, place: Target, text: str) -> Hashable:
@@ -143,8 +143,7 @@ class Python:
     def draft(self, source: Source, target: Target) -> Draft:
         from indexer.languages.python.draft import PythonDraft  # it loads libcst, which only an edit should pay for
 
-        self._tree(source)  # says so if the file does not parse
-        return PythonDraft(source, target, self.interpreter, self._resolver_from)
+        return PythonDraft(*self._resolver(source), target, self.interpreter)
 
     def names_in_code(self, source: Source) -> set[str]:
         from indexer.languages.python.imports import names_in_code
@@ -154,19 +153,16 @@ class Python:
     def without_import(self, source: Source, name: str) -> Source:
         from indexer.languages.python.imports import without_import
 
-        return without_import(Scope(source, self._tree(source)), name)
+        return without_import(self._module(source), name)
 
     def _resolver(self, source: Source) -> tuple[Resolver, Scope]:
-        module = Scope(source, self._tree(source))
-        return self._resolver_from(module), module
-
-    def _resolver_from(self, module: Scope) -> Resolver:
         modules = Modules(self.root, self._load)
-        modules.add(module)
-        return Resolver(modules)
+        return Resolver(modules), modules.add(self._module(source))
 
     def _load(self, path: str) -> Scope:
-        source = self.read(path)
+        return self._module(self.read(path))
+
+    def _module(self, source: Source) -> Scope:
         return Scope(source, self._tree(source))
 
     def _tree(self, source: Source) -> ast.Module:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -39,7 +39,7 @@ from indexer.languages.python.syntax import (
     span,
     type_only,
 )
-from indexer.source import Source, ending_of, indent_of, plain, split_lines
+from indexer.source import ending_of, indent_of, plain, split_lines
 from indexer.source.form import keep_form
 from indexer.source.target import Target, TargetKind
 
@@ -48,11 +48,10 @@ _VARIABLE = Statement(role="assignment", text="", headline="a variable")  # a pa
 
 
 class PythonDraft:
-    def __init__(self, source: Source, target: Target, python: str, resolver: Callable[[Scope], Resolver]) -> None:
-        self.source = source
-        self._as_read, self._python = target, python
-        self._before = self._now = Scope(source, parse(source.text, python))
-        self._resolver = resolver(self._before)
+    def __init__(self, resolver: Resolver, module: Scope, target: Target, python: str) -> None:
+        self.source = module.source
+        self._as_read, self._python, self._resolver = target, python, resolver
+        self._before = self._now = module
         self._parsed: dict[Statement, Parsed] = {}
         self._described: dict[ast.stmt, Statement] = {}
         self._written: list[ast.stmt] = []

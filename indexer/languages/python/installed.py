@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from indexer.errors import SourceError
+from indexer.source.folders import walk
 
 _DESCRIBE = """
 import json, os, site, sys
@@ -134,9 +135,9 @@ def first_match(places: Iterable[Path], word: str, pattern: str) -> Path | None:
 def _code_files(place: Path) -> Iterator[Path]:
     if place.name.endswith(_CODE) and place.is_file():
         yield place
-    for folder, folders, names in os.walk(place):
-        folders[:] = sorted(set(folders) - _NO_API)
-        yield from (Path(folder, name) for name in sorted(names) if name.endswith(_CODE))
+    for path, _ in walk(place, lambda name, _: name not in _NO_API):
+        if path.endswith(_CODE):
+            yield place / path
 
 
 def _canonical(requirement: str) -> str:

@@ -9,7 +9,7 @@ from indexer.languages.draft import Draft, Statement
 from indexer.languages.meaning import Meaning
 from indexer.languages.treesitter.context import context, shown
 from indexer.languages.treesitter.draft import TreeDraft
-from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of, walk
+from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of
 from indexer.languages.treesitter.meaning import meaning_of
 from indexer.languages.treesitter.mentions import mentions
 from indexer.languages.treesitter.resolve import Resolver
@@ -113,7 +113,7 @@ class TreeLanguage:
     def names_in_code(self, source: Source) -> set[str]:
         file = self._file(source)
         names = set(file.hidden)
-        for node in walk(file.root, lambda node: not node.type.startswith("import_")):
+        for node in file.code():
             if node.type.endswith("identifier") and node.type != "property_identifier":
                 names.add(text_of(node))
             elif node.type.startswith("jsx_"):  # it compiles to calls of one of these

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from indexer.languages.treesitter.file import Declaration, File, text_of
+from indexer.languages.treesitter.file import Declaration, text_of
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.source import indent_of, plain
 from indexer.source.secrets import names_a_secret, without_secrets
@@ -36,14 +36,10 @@ def shown(declaration: Declaration, is_built: bool = True) -> Iterator[Snippet]:
     yield from (_snippet(d) for d in file.declarations if d.name == declaration.name and d.kind == "overload")
     yield _snippet(declaration)
     if declaration.kind == "class":
-        members = _members(file, declaration)
+        members = [member for member in file.members(declaration) if file.owner(member)]
         public = [m for m in members if m.kind == "attribute" and not re.match("private |protected |#", m.signature)]
         yield from map(_snippet, public if len(public) <= _MOST_FIELDS else ())
         yield from (_snippet(m) for m in members if is_built and m.short_name == "constructor")
-
-
-def _members(file: File, owner: Declaration) -> list[Declaration]:
-    return [d for d in file.declarations if d.name == f"{owner.name}.{d.short_name}" and file.owner(d)]
 
 
 def _is_inside(declaration: Declaration, target: Declaration) -> bool:

@@ -151,12 +151,9 @@ class TreeDraft:
 
     def replace(self, statement: Statement, permits: Permits) -> list[str]:
         old, new = self._declaration, self._declarations[statement]
-        if (
-            not old.is_function
-            and (old.outer == old.node) != (new.outer == new.node)
-            and old.node.type.endswith("_spec")
-        ):
-            old, new = (replace(its, outer=its.node) for its in (old, new))  # one of them stands in a group
+        only_one_is_in_a_group = (old.outer == old.node) != (new.outer == new.node)
+        if only_one_is_in_a_group and old.node.type.endswith("_spec") and not old.is_function:
+            old, new = replace(old, outer=old.node), replace(new, outer=new.node)
         file, margin = old.file, indent_of(old.file.margin(old.top))
         loses_hoisting = old.node.type.endswith("function_declaration") and new.node.type == "variable_declarator"
         if loses_hoisting and re.search(rf"\b{re.escape(old.short_name)}\b", file.text(0, old.top)):
@@ -194,13 +191,14 @@ class TreeDraft:
 
     def finish(self) -> list[Addition]:
         """Where an unused import is an error, one that the edit left unused goes."""
+        if self._dialect.nodes.allows_unused_imports or self._as_read.is_new:
+            return []
+        used = {text_of(node) for node in self._file.code() if node.type.endswith("identifier")}
         removals = []
-        if not (self._dialect.nodes.allows_unused_imports or self._as_read.is_new):
-            for name in sorted(self._describe(self._old).uses & self._before.imports.keys()):
-                code = walk(self._file.root, lambda node: not node.type.startswith("import_"))
-                if not any(node.type.endswith("identifier") and text_of(node) == name for node in code):
-                    text = self._dialect.without_import(self._file, self._before.imports[name])
-                    removals += [self._change_imports(text, [])] if text != self.source.text else []
+        for name in sorted((self._describe(self._old).uses & self._before.imports.keys()) - used):
+            text = self._dialect.without_import(self._file, self._before.imports[name])
+            if text != self.source.text:
+                removals.append(self._change_imports(text, []))
         return removals
 
     @property
@@ -272,7 +270,7 @@ class TreeDraft:
             self._imports[statement] = piece
             return statement
         statement = self._describe(piece)
-        owner = piece.name.rpartition(".")[0].rpartition(".")[2]
+        owner = piece.owner.rpartition(".")[2]
         # A class that the file does not have is only a frame, of ours or of the model's.
         is_frame = is_in_member_list(piece) and owner not in {d.short_name for d in self._before.declarations}
         statement = replace(

@@ -13,7 +13,7 @@ from tree_sitter import Language, Node, Parser
 from indexer.languages.base import Traits
 from indexer.languages.treesitter.reading import Reading, first_error, read
 from indexer.source import Source
-from indexer.source.symbols import Kind, Symbol
+from indexer.source.symbols import Kind, Named, Symbol
 
 WHOLE_MODULE = "*"
 _FOR_THE_FILE = re.compile(
@@ -23,7 +23,7 @@ MEMBER_LISTS = ("class_body", "object", "interface_body", "object_type", "field_
 
 
 @dataclass(eq=False)
-class Declaration:
+class Declaration(Named):
     """It runs from the start of `outer`, which may be an `export` or a decorator, to the end of `node`."""
 
     file: "File"
@@ -33,10 +33,6 @@ class Declaration:
     node: Node
     body: Node | None = None
     hints: Sequence[Node | None] = ()  # where its members may come from: its type, value, result or bases
-
-    @property
-    def short_name(self) -> str:
-        return self.name.rpartition(".")[2]
 
     @property
     def is_function(self) -> bool:
@@ -232,6 +228,14 @@ class File:
         """What it is written inside of."""
         around = (d for d in reversed(self.declarations) if d.start <= declaration.start < d.end)
         return next((d for d in around if declaration.name.startswith(f"{d.name}.")), None)
+
+    def members(self, owner: Declaration) -> list[Declaration]:
+        """List what is declared directly under its name, inside it or apart from it."""
+        return [declaration for declaration in self.declarations if declaration.owner == owner.name]
+
+    def code(self) -> Iterator[Node]:
+        """Yield each node outside the imports."""
+        return walk(self.root, lambda node: not node.type.startswith("import_"))
 
     def text(self, start: int, end: int | None = None) -> str:
         return self.data[start:end].decode()

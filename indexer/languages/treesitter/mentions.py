@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from indexer.languages.treesitter.file import WHOLE_MODULE, File, field, text_of, walk
+from indexer.languages.treesitter.file import WHOLE_MODULE, File, field, text_of
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.source.symbols import Mention
 
 
 def mentions(resolver: Resolver, file: File, word: str) -> Iterator[Mention]:
     nodes = file.dialect.nodes
-    for node in walk(file.root, lambda node: not node.type.startswith("import_")):
+    for node in file.code():
         if node.type in nodes.members or (node.type in nodes.names and not resolver.is_member_name(node)):
             origin, line = _origin(resolver, file, node), file.line_at(node.start_byte)
             if origin.replace("/", ".").rpartition(".")[2] == word:

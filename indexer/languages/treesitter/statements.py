@@ -39,7 +39,7 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
     nodes, members = list(file.within(found.start, found.end)), file.dialect.nodes.members
     free = [node for node in nodes if _is_free_name(node, found, resolver)]
     is_member = is_in_member_list(found) or ("." in found.name and not file.owner(found) and not found.is_test)
-    inside = [d for d in file.declarations if role == "class" and d.name.rpartition(".")[0] == found.name]
+    inside = file.members(found) if role == "class" else []
     form = form_of(file, found.start, max(found.end, found.outer.end_byte))
     is_set_up = found.name == file.dialect.nodes.set_up_function and role == "function"
     return Statement(

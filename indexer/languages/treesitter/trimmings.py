@@ -24,19 +24,19 @@ def traits_of(found: Declaration) -> Traits:
     directives = [text for text in texts("comment") if text.startswith(("//go:", "//export "))]
     marks = [Decorator(re.split(r"[( ]", text)[0].lstrip("@/"), text) for text in texts("decorator") + directives]
     head = found.file.text(found.start, found.body.start_byte if found.body else found.end)
-    inside = (its for its in found.file.declarations if its.name.rpartition(".")[0] == found.name)
-    members = [its for its in inside if is_in_member_list(its) and not found.is_function]
+    documented, member_modifiers = set[str](), set[tuple[str, str]]()
+    for member in filter(is_in_member_list, () if found.is_function else found.file.members(found)):
+        if found.file.text(member.top, member.start).startswith("/**"):
+            documented.add(member.short_name)
+        member_modifiers.update((word, member.short_name) for word in modifiers_of(member) - {"overload"} or [""])
+    trailing = " ".join(remark_after(found).split())
     return Traits(
         marks,
         modifiers_of(found),
-        [*texts("comment"), *filter(None, [" ".join(remark_after(found).split())])],
+        [*texts("comment"), trailing] if trailing else texts("comment"),
         docstring_lines=int(found.top != found.start),  # what it loses shows among the comments
-        documented_members=frozenset(
-            its.short_name for its in members if found.file.text(its.top, its.start).startswith("/**")
-        ),
-        member_modifiers=frozenset(
-            (word, its.short_name) for its in members for word in modifiers_of(its) - {"overload"} or [""]
-        ),
+        documented_members=frozenset(documented),
+        member_modifiers=frozenset(member_modifiers),
         qualifiers=frozenset(_QUALIFIER.findall(head)),
     )
 
