@@ -65,9 +65,7 @@ class Codebase:
 
     def enclosing(self, source: Source, line: int) -> Target | None:
         """The innermost function that holds this line."""
-        around = [
-            t for t, at in self.targets(source).items() if at.is_function and at.first_line <= line <= at.last_line
-        ]
+        around = [function for function in self.functions(source) if line in function.lines]
         return around[-1] if around else None
 
     def signature(self, source: Source, target: Target) -> str:
@@ -96,7 +94,7 @@ class Codebase:
     def find_namesake(self, source: Source, target: Target) -> Target | None:
         """The target of this name and occurrence, whatever has become of its text."""
         wanted = target.name, target.occurrence
-        return next((its for its in self.targets(source) if (its.name, its.occurrence) == wanted), None)
+        return next((found for found in self.targets(source) if (found.name, found.occurrence) == wanted), None)
 
     def find_reformatted(self, source: Source, target: Target) -> Target | None:
         """The same target, even if a formatter has been over it."""
@@ -115,8 +113,8 @@ class Codebase:
         for symbol in self.symbols(source):
             occurrence = seen[symbol.name] = seen.get(symbol.name, -1) + 1
             if kind := KINDS.get(symbol.kind):
-                its_text = source.between(symbol.first_line, symbol.last_line)
-                targets[Target(path, symbol.name, kind, occurrence, symbol.first_line, its_text)] = symbol
+                own_text = source.between(symbol.first_line, symbol.last_line)
+                targets[Target(path, symbol.name, kind, occurrence, symbol.first_line, own_text)] = symbol
         return targets
 
 

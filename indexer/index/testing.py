@@ -33,7 +33,7 @@ def tests_in(codebase: Codebase, source: Source) -> list[Target]:
     """A function inside another is a helper, whatever its name."""
     functions = codebase.functions(source)
     names = {function.name for function in functions}
-    return [its for its in functions if names_a_test(its.path, its.short_name) and its.owner not in names]
+    return [found for found in functions if names_a_test(found.path, found.short_name) and found.owner not in names]
 
 
 def rewritten_asserters(codebase: Codebase, old: Source, new: Source) -> Iterator[tuple[Target, Target]]:

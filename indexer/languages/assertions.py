@@ -34,9 +34,9 @@ def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:
     """How the new form of a test claims less than the old, or nothing. Any `renamed` name stands for any other."""
     has = list(_lines(new))
     for line in filter(_is_claim, _lines(old)):
-        if not (heir := next((its for its in has if _says_the_same(line, its, renamed)), None)):
+        if not (match := next((other for other in has if _says_the_same(line, other, renamed)), None)):
             return f"loses `{_as_written(line[-1], old)}`"
-        has.remove(heir)
+        has.remove(match)
     ways_out = [Counter(WAY_OUT.findall(_STRING_OR_COMMENT.sub("", text))) for text in (old, new)]
     for word in ways_out[1] - ways_out[0]:
         return f"gains `{word}`"
@@ -105,4 +105,4 @@ def _without_strings(words: str) -> str:
 
 
 def _as_written(words: str, test: str) -> str:
-    return next(" ".join(its.split()) for its in _statements(test) if " ".join(_words(its)) == words)[:120]
+    return next(" ".join(line.split()) for line in _statements(test) if " ".join(_words(line)) == words)[:120]

@@ -10,7 +10,7 @@ from indexer.source.symbols import Shown
 _ROLES_OF_A_TARGET = ("function", "class", "assignment")
 
 
-class _Merit(NamedTuple):
+class _Rank(NamedTuple):
     """The weightiest first. Broken code has every merit, so that an earlier draft does not win over it."""
 
     has_a_body: bool = True
@@ -24,31 +24,30 @@ def choose(draft: Draft, statements: Sequence[Statement], shown: Shown) -> State
     target = draft.target
     owner = target.owner.rpartition(".")[2]
     has_a_namesake = any(name != target.name and name.rpartition(".")[2] == target.short_name for name in shown.targets)
-    attempts = [
-        statement
-        for statement in statements
-        if target.short_name in statement.names
-        and statement.role in (*(_ROLES_OF_A_TARGET if target.is_new else [target.kind]), "broken")
-        and (statement.owner == owner or not (statement.owner or has_a_namesake))
-        and "overload" not in statement.modifiers
-    ]
+    roles = (*(_ROLES_OF_A_TARGET if target.is_new else [target.kind]), "broken")
+    owners = [owner] if has_a_namesake else [owner, ""]
+    attempts = []
+    for statement in statements:
+        is_of_the_kind = statement.role in roles and "overload" not in statement.modifiers
+        if is_of_the_kind and target.short_name in statement.names and statement.owner in owners:
+            attempts.append(statement)
     if not attempts:
         what = "definition" if target.is_new else target.kind
         where = f" inside `class {owner}`" if has_a_namesake and owner else ""
         raise UnusableCode(f"The reply has no {what} named {target.short_name}{where}. Reply with the whole {what}.")
-    best = attempts[0] if len(attempts) == 1 else max(reversed(attempts), key=lambda attempt: _merit(draft, attempt))
+    best = attempts[0] if len(attempts) == 1 else max(reversed(attempts), key=lambda attempt: _rank(draft, attempt))
     if best.role == "broken":
         raise InvalidSyntax(best.error)
     return best
 
 
-def _merit(draft: Draft, attempt: Statement) -> _Merit:
+def _rank(draft: Draft, attempt: Statement) -> _Rank:
     if attempt.role == "broken":
-        return _Merit()
+        return _Rank()
     if draft.target.is_new:
-        return _Merit(has_a_body=not attempt.is_stub)
+        return _Rank(has_a_body=not attempt.is_stub)
     originals = [draft.current, *draft.existing(attempt)]
-    return _Merit(
+    return _Rank(
         has_a_body=not attempt.is_stub,
         is_in_the_same_place=attempt.is_member == draft.current.is_member,
         has_the_same_modifiers=attempt.modifiers == draft.current.modifiers,

@@ -40,11 +40,10 @@ class Echoes:
             return False
 
     def _repeats(self, statement: Statement, existing: Sequence[Statement]) -> bool:
+        if statement.is_stub and (statement.role != "function" or self._has_a_known_head(statement, existing)):
+            return True
         forms = [definition.form for definition in existing]
-        is_known_stub = statement.is_stub and (
-            statement.role != "function" or self._has_a_known_head(statement, existing)
-        )
-        return is_known_stub or statement.form in forms or self._has_only_shown_lines(statement)
+        return statement.form in forms or self._has_only_shown_lines(statement)
 
     def _has_a_known_head(self, statement: Statement, existing: Sequence[Statement]) -> bool:
         """A definition may be repeated in part, under its own head or a shorter one."""

@@ -1,13 +1,12 @@
 """What a rewrite may not do in any language, or only with leave. Whatever it loses is refused or named."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from indexer.errors import UnusableCode
-from indexer.languages.draft import Draft, Statement, Traits
+from indexer.languages.draft import Statement, Traits
 from indexer.languages.permits import AllowKind, Permits
 from indexer.source import Source, indent_of, split_lines
 from indexer.source.lines import hunks
@@ -22,7 +21,7 @@ _STANDS_FOR_CODE = re.compile(
     re.IGNORECASE,
 )
 _MAY_STAND_FOR_CODE = re.compile(rf"\b(?:{_STAYS}|and so on|rest of|remainder of|existing|original)\b", re.IGNORECASE)
-_REMARK_IN_BRACES = re.compile(r"\{\s*/\*(.*)\*/\s*\}[;,]?$")
+_COMMENT_IN_BRACES = re.compile(r"\{\s*/\*(.*)\*/\s*\}[;,]?$")
 _SUPPRESSION = re.compile(
     r"#\s*(?:(?:type|pyright|ty|pyrefly|ruff):\s*ignore(?:\[[^\]\n]*\])?|(?:ruff:\s*|flake8:\s*)?noqa(?::[ \w,]*\d)?"
     r"|mypy:|ruff:\s*disable|pylint:\s*disable(?:-next)?(?:=[ \w,-]*\w)?|nosec\b|pragma:\s*no cover)"
@@ -32,7 +31,6 @@ _SUPPRESSION = re.compile(
     re.IGNORECASE,
 )
 _RULES_START = re.compile(r"(?<=noqa):|(?<=nolint):|[\[=]|(?<=-disable) |(?<=-line) ", re.IGNORECASE)
-_QUOTES_AND_DASHES = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 
 
 def refuse_unwritable(before: Source, after: Source) -> None:
@@ -62,7 +60,7 @@ def refuse_elision_in_helpers(old_file: str, helpers: Iterable[str], comment_mar
     """Code that moves into a helper may be left out there, as "the existing checks"."""
     for helper in helpers:
         for line, following in pairwise([*filter(str.strip, split_lines(helper)), ""]):
-            code, remark = _code_and_remark(line.strip(), comment_marks)
+            code, remark = _code_and_comment(line.strip(), comment_marks)
             # Above real code, "call the original function" is only a comment on that code.
             is_alone = line.lstrip()[0] not in "#/" or following.strip() in ("", "pass", "...", "}")
             is_gap = is_alone or len(indent_of(following)) < len(indent_of(line)) or remark.startswith(("...", "…"))
@@ -70,16 +68,16 @@ def refuse_elision_in_helpers(old_file: str, helpers: Iterable[str], comment_mar
                 raise UnusableCode(f"The reply leaves out code, at `{line.strip()}`. Write every line.")
 
 
-def _code_and_remark(line: str, comment_marks: tuple[str, ...]) -> tuple[str, str]:
+def _code_and_comment(line: str, comment_marks: tuple[str, ...]) -> tuple[str, str]:
     """`pass` is no code, and neither are braces that hold only the remark."""
-    if braced := _REMARK_IN_BRACES.search(line):
+    if braced := _COMMENT_IN_BRACES.search(line):
         return "", braced[1].strip()
     code, *comment = re.split("|".join(map(re.escape, comment_marks)), line, maxsplit=1)
     return "" if code.strip() == "pass" else code.strip(), "".join(comment).strip()
 
 
 def _is_elision(line: str, comment_marks: tuple[str, ...], is_last: bool) -> bool:
-    code, remark = _code_and_remark(line, comment_marks)
+    code, remark = _code_and_comment(line, comment_marks)
     if code:
         return code in ("...", "...,", "…") or code.endswith(": ...")
     is_last = is_last and "catch" not in line  # an empty one says why it is
@@ -110,13 +108,7 @@ def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
         if not permits.allow("members", member):
             _require(permits, "docstring", "", f"The reply lost the docstring of {member}. Keep it.")
         yield f"The edit removes the docstring of {member}."
-    staying = {member for _, member in new.member_modifiers}
-    for word, member in sorted(its for its in old.member_modifiers - new.member_modifiers if its[1] in staying):
-        words = [its for its, name in old.member_modifiers ^ new.member_modifiers if name == member and its]
-        what = f"takes `{word}` from {member}" if word else f"adds `{min(words, default='')}` to {member}"
-        if not permits.allow("members", member):
-            _require(permits, "modifiers", min(words, default=""), f"The reply {what}. Keep its form.")
-        yield f"The edit {what}."
+    yield from _check_member_modifiers(old, new, permits)
     for word in sorted(old.qualifiers - new.qualifiers):
         yield f"The edit removes `{word}`."
     for word in sorted(old.modifiers ^ new.modifiers):
@@ -131,56 +123,27 @@ def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
         yield f"The edit removes or rewords comments: {'; '.join(lost)}"
 
 
+def _check_member_modifiers(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
+    staying = {member for _, member in new.member_modifiers}
+    changed = old.member_modifiers ^ new.member_modifiers
+    for lost, member in sorted(old.member_modifiers - new.member_modifiers):
+        if member in staying:
+            first_changed = min((word for word, name in changed if name == member and word), default="")
+            what = f"takes `{lost}` from {member}" if lost else f"adds `{first_changed}` to {member}"
+            if not permits.allow("members", member):
+                _require(permits, "modifiers", first_changed, f"The reply {what}. Keep its form.")
+            yield f"The edit {what}."
+
+
 def check_members(old: Statement, new: Statement, permits: Permits) -> Iterator[str]:
     """A model may answer with only those members of a class that it changed."""
     was_empty = {name for member in old.members if member.is_empty for name in member.names}
     kept = {name for member in new.members for name in member.names if not member.is_empty or name in was_empty}
     present = {name for member in new.members for name in member.names}
     for name in dict.fromkeys(name for member in old.members for name in member.names if name not in kept):
-        fault, deed = ("emptied", "empties") if name in present else ("lost", "removes")
+        fault, verb = ("emptied", "empties") if name in present else ("lost", "removes")
         _require(permits, "members", name, f"The reply {fault} the member {name}. Write the whole class.")
-        yield f"The edit {deed} the member {name}."
-
-
-def restore_lookalikes(draft: Draft, old: str) -> list[str]:
-    """Models turn a no-break space or a curly quote into a plain one without meaning to, and a diff hides it."""
-    target = draft.target
-    if old.isascii() and target.text.isascii():
-        return []
-    old_lines, lines = split_lines(old), split_lines(target.text)
-    # If nothing else has changed, that was the edit.
-    if _as_it_looks(old) != _as_it_looks(target.text):
-        originals = {_as_it_looks(line): line.strip(" \t\r\n") for line in old_lines}
-        had = {line.strip(" \t\r\n") for line in old_lines}
-        for number, line in enumerate(lines):
-            code = line.strip(" \t\r\n")
-            if code not in had:
-                lines[number] = line.replace(code, originals.get(_as_it_looks(line), code))
-    text, notes = "".join(lines), []
-    if text != target.text:
-        draft.source = draft.source.with_lines(target.first_line, target.lines[-1], text)
-        notes.append(f"The reply swapped {_odd_characters(text, target.text)} for a look-alike; the old one was kept.")
-    if changed := _odd_characters(old, text):
-        notes.append(f"The edit adds or removes characters that are hard to see: {changed}.")
-    return notes
-
-
-def _as_it_looks(text: str) -> str:
-    visible = (character for character in text if unicodedata.category(character) != "Cf")
-    return unicodedata.normalize("NFKC", "".join(visible)).translate(_QUOTES_AND_DASHES).strip()
-
-
-def _odd_characters(one: str, other: str) -> str:
-    """Those that look like something else, or like nothing, and that the two do not have equally often."""
-
-    def is_odd(character: str) -> bool:
-        return not character.isascii() and (
-            _as_it_looks(character) != character or unicodedata.combining(character) > 0
-        )
-
-    counts = [Counter(filter(is_odd, text)) for text in (one, other)]
-    differing = sorted((counts[0] - counts[1]) + (counts[1] - counts[0]))
-    return ", ".join(f"U+{ord(character):04X}" for character in differing)
+        yield f"The edit {verb} the member {name}."
 
 
 def _require(permits: Permits, kind: AllowKind, name: str, refusal: str) -> None:
@@ -192,7 +155,7 @@ def _require(permits: Permits, kind: AllowKind, name: str, refusal: str) -> None
 def _is_within(suppression: str, other: str) -> bool:
     """Whether it silences nothing more. One that names no rule silences all."""
     (head, *rules), (other_head, *others) = (_RULES_START.split(text, maxsplit=1) for text in (suppression, other))
-    named, allowed = (set(re.findall(r"[\w@/-]+", "".join(its))) for its in (rules, others))
+    named, allowed = (set(re.findall(r"[\w@/-]+", "".join(listed))) for listed in (rules, others))
     return _tight(head) == _tight(other_head) and (not allowed or (bool(named) and named <= allowed))
 
 

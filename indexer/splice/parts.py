@@ -12,6 +12,7 @@ from indexer.source.lines import span_of_changes
 from indexer.source.symbols import Shown
 from indexer.source.target import Target
 from indexer.splice import guards
+from indexer.splice.lookalikes import restore_lookalikes
 from indexer.splice.placing import place_helpers, place_new_target, refuse_early_use
 from indexer.splice.sorting import sort_reply
 
@@ -91,7 +92,7 @@ def _splice_definition(codebase: Codebase, source: Source, part: Part, permits: 
     else:
         old, old_traits = draft.current, draft.traits
         notes += draft.replace(reply.chosen, permits)
-        notes += guards.restore_lookalikes(draft, part.target.text)
+        notes += restore_lookalikes(draft, part.target.text)
         notes += guards.check_members(old, draft.current, permits)
         notes += guards.check_losses(old_traits, draft.traits, permits)
         used_before = old.uses_on_load
@@ -108,7 +109,7 @@ def notes_on(parts: Sequence[Part], splices: Sequence[Splice]) -> list[str]:
     """A statement is left out only if none of the parts that share its reply took it."""
     notes = [note for spliced in splices for note in spliced.notes]
     for part, spliced in zip(parts, splices, strict=True):
-        sharing = [other for its, other in zip(parts, splices, strict=True) if its.blocks == part.blocks]
+        sharing = [other for peer, other in zip(parts, splices, strict=True) if peer.blocks == part.blocks]
         notes += [note for text, note in spliced.left_out.items() if all(text in s.left_out for s in sharing)]
     return list(dict.fromkeys(notes))
 

@@ -155,8 +155,8 @@ def _spaced(
     above = neighbours[index - 1] if index else None
     below = neighbours[index] if index < len(neighbours) else None
     if above and statement.role not in _DEFINITIONS and above.role not in _DEFINITIONS:
-        joins_its_like = all(s.role == "assignment" or _is_short_action(s) for s in (above, statement))
-        return above.lines.stop, code if joins_its_like else "\n" + code
+        are_alike = all(s.role == "assignment" or _is_short_action(s) for s in (above, statement))
+        return above.lines.stop, code if are_alike else "\n" + code
     if not below:
         return (above.lines.stop, gap + code) if above else (len(draft.source.lines) + 1, code)
     both_are_short = statement.role not in _DEFINITIONS and below.role not in _DEFINITIONS

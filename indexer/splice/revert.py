@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import get_args
 
 from indexer.codebase import Codebase
@@ -48,7 +49,9 @@ class Reverter:
         # All go together, as they may mention each other. One that has to stay may hold others back in turn.
         staying: list[Addition] = []
         while True:
-            smaller, stuck = self._without([its for its in additions if its not in staying], source, found.first_line)
+            smaller, stuck = self._without(
+                [added for added in additions if added not in staying], source, found.first_line
+            )
             in_use = [added for added in additions if added not in staying and self._is_in_use(added, smaller)]
             if not in_use:
                 break
@@ -56,7 +59,7 @@ class Reverter:
         names = [name for added in (*staying, *stuck) for name in added.names if _mentions(name, smaller)]
         if old.is_new:
             return None if new.short_name in names else Reverted(smaller, names)
-        return Reverted(self._with_what_it_needs(smaller, old), names)
+        return Reverted(self._with_needed_imports(smaller, old), names)
 
     def _with_old_text(self, current: Source, found: Target, old: Target, new: Target) -> Source:
         if indent_of(found.text) != indent_of(new.text):  # a formatter has indented the file anew
@@ -77,7 +80,7 @@ class Reverter:
                 stuck.append(added)
         return source, stuck
 
-    def _with_what_it_needs(self, source: Source, old: Target) -> Source:
+    def _with_needed_imports(self, source: Source, old: Target) -> Source:
         """What only the old code used may have been tidied away since. Only an import can be brought back."""
         if source.text == self.before.text:
             return source
@@ -126,7 +129,7 @@ class Reverter:
         is_one_more = len(matches) > len(_matches(self.before, added))
         if not (added.old or is_one_more or self._distance(versions[line]) < self._distance(source)):
             return None  # it is the user's own
-        following = next((its for its in split_lines(source.text[by_line[line].end() :]) if its.strip()), "")
+        following = next((text for text in split_lines(source.text[by_line[line].end() :]) if text.strip()), "")
         has_grown = added.names and len(indent_of(following)) > len(indent_of(added.new.lstrip("\r\n")))
         return None if has_grown else versions[line]
 
@@ -142,13 +145,13 @@ class Reverter:
     def _is_back_already(self, source: Source, added: Addition) -> bool:
         """Whether it may be an import that the edit removed, and someone has written again in any form.
 
-        If that is mistaken, `_with_what_it_needs` brings it back.
+        If that is mistaken, `_with_needed_imports` brings it back.
         """
         if added.names or not (taken_out := _names(added.old) - _names(added.new) - _OF_ANY_IMPORT):
             return False
         statements = self.codebase.language(source.path).statements
-        others = {its.text for its in statements(self.before) if not _names(its.text) <= _names(added.old)}
-        imports = (its.text for its in statements(source) if its.role == "import" and its.text not in others)
+        others = {found.text for found in statements(self.before) if not _names(found.text) <= _names(added.old)}
+        imports = (found.text for found in statements(source) if found.role == "import" and found.text not in others)
         return any(taken_out <= _names(text) for text in imports)
 
     def _places_of(self, source: Source, added: Addition) -> list[range]:
@@ -157,9 +160,8 @@ class Reverter:
         for statement in (inner for top in language.statements(source) for inner in (top, *top.members)):
             text = source.between(statement.lines[0], statement.lines[-1])
             place = replace(Target.whole_file(source), first_line=statement.lines[0], text=text)
-            if _words(text) == written and language.form(source, place, text) == language.form(
-                source, place, added.new
-            ):
+            form_there = partial(language.form, source, place)
+            if _words(text) == written and form_there(text) == form_there(added.new):
                 found.append(statement.lines)
         return found
 

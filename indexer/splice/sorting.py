@@ -40,7 +40,7 @@ class _Sorter:
         self._draft, self._chosen, self._name = draft, chosen, draft.target.short_name
         self._echoes, self._other_parts = Echoes(draft, shown), set(shown.targets)
         self._block_of = {statement: block for block in blocks for statement in block}
-        self._others = _distinct([[its for its in block if its is not chosen] for block in blocks])
+        self._others = _distinct([[other for other in block if other is not chosen] for block in blocks])
 
     def sort(self) -> SortedReply:
         offered = [other for other in self._others if not self._is_superseded(other)]
@@ -53,12 +53,14 @@ class _Sorter:
         provided = {name for statement in (*written, *wanted) for name in statement.names}
         left_out = {}
         for statement in self._others:
-            if statement not in helpers:
-                self._refuse_if_it_prepares(statement, helpers)
-            if statement not in helpers and statement not in wanted and not self._echoes.is_echo(statement):
-                if statement in offered and statement.role != "import" and not provided.issuperset(statement.names):
-                    self._refuse_if_needed(statement, written)
-                left_out[statement.text] = self._note(statement)
+            if statement in helpers:
+                continue
+            self._refuse_set_up_call(statement, helpers)
+            if statement in wanted or self._echoes.is_echo(statement):
+                continue
+            if statement in offered and statement.role != "import" and not provided.issuperset(statement.names):
+                self._refuse_if_needed(statement, written)
+            left_out[statement.text] = self._note(statement)
         return SortedReply(self._chosen, imports, helpers, left_out)
 
     def _is_superseded(self, statement: Statement) -> bool:
@@ -68,8 +70,8 @@ class _Sorter:
             return version in self._block_of[self._chosen], self._others.index(version)
 
         rivals = [other for other in self._others if _are_versions(statement, other) and rank(other) > rank(statement)]
-        builds_on_it = any(rival.uses_on_load.intersection(rival.names) for rival in rivals)
-        return _are_versions(statement, self._chosen) or (bool(rivals) and not builds_on_it)
+        is_built_on = any(rival.uses_on_load.intersection(rival.names) for rival in rivals)
+        return _are_versions(statement, self._chosen) or (bool(rivals) and not is_built_on)
 
     def _is_new_code(self, statement: Statement) -> bool:
         if statement.role in ("import", "broken", "main", "preamble") or statement.is_stub:
@@ -83,14 +85,12 @@ class _Sorter:
     def _needed(self, candidates: Sequence[Statement]) -> list[Statement]:
         """What the target uses, what that uses, and what completes any of it."""
         helpers: list[Statement] = []
-        while more := [
-            candidate
-            for candidate in candidates
-            if candidate not in helpers
-            and (_is_used(candidate, [self._chosen, *helpers]) or self._completes(candidate, helpers, candidates))
-        ]:
+        while True:
+            users, unused = [self._chosen, *helpers], [other for other in candidates if other not in helpers]
+            more = [other for other in unused if _is_used(other, users) or self._completes(other, helpers, candidates)]
+            if not more:
+                return [candidate for candidate in candidates if candidate in helpers]
             helpers += more
-        return [candidate for candidate in candidates if candidate in helpers]
 
     def _completes(self, statement: Statement, helpers: Sequence[Statement], candidates: Sequence[Statement]) -> bool:
         """Whether it is a method of a new type, fills a new variable, or sets something on the target."""
@@ -105,13 +105,13 @@ class _Sorter:
         filled = [h for h in helpers if h.role != "function" and h in block and changed.intersection(h.names)]
         if not filled or statement.role == "assignment" or self._name in statement.uses_on_load:
             return False
-        is_parted_from_it = self._chosen in block[block.index(filled[0]) : block.index(statement)]
-        if is_parted_from_it and statement.role not in ("function", "class"):
+        is_below_target = self._chosen in block[block.index(filled[0]) : block.index(statement)]
+        if is_below_target and statement.role not in ("function", "class"):
             doubt = f"`{statement.headline}` may be an example, or may be needed."
             raise UnusableCode(f"{doubt} Put it above {self._name}, or leave it out.")
         return True
 
-    def _refuse_if_it_prepares(self, statement: Statement, helpers: Sequence[Statement]) -> None:
+    def _refuse_set_up_call(self, statement: Statement, helpers: Sequence[Statement]) -> None:
         """A call such as `heapify(table)` may change a new variable, and there is no telling where it has to go."""
         block = self._block_of[statement]
         is_above = self._chosen in block and block.index(statement) < block.index(self._chosen)
@@ -135,9 +135,8 @@ class _Sorter:
         if statement.role == "broken" and not existing and (is_used or attributes.intersection(statement.names)):
             raise InvalidSyntax(statement.error)
         if existing and (lacking := attributes & _new_members(statement, existing)):
-            needed = (
-                f"{statement.names[0]}.{min(lacking)}" if statement.members else f"a change to {statement.names[0]}"
-            )
+            other = statement.names[0]
+            needed = f"{other}.{min(lacking)}" if statement.members else f"a change to {other}"
             raise UnusableCode(f"{name} needs {needed}, but only {name} may change. Do without it.", _ALSO)
         if existing and is_used and statement.role in ("assignment", "block"):
             names = ", ".join(statement.names)
@@ -195,9 +194,8 @@ def _is_used(statement: Statement, users: Sequence[Statement]) -> bool:
 def _new_members(rewritten: Statement, existing: Sequence[Statement]) -> set[str]:
     """The methods that a class gains, or the attributes that a constructor does."""
     if _CONSTRUCTORS.intersection(rewritten.names):
-        return set(re.findall(r"\b(?:self|this)\.(#?\w+)", rewritten.text)).difference(
-            *(definition.attributes for definition in existing)
-        )
+        attributes = set(re.findall(r"\b(?:self|this)\.(#?\w+)", rewritten.text))
+        return attributes.difference(*(definition.attributes for definition in existing))
     had = {name for definition in existing for member in definition.members for name in member.names}
     methods = (member for member in rewritten.members if member.role == "function" and not member.is_stub)
     return {name for method in methods for name in method.names} - had

@@ -91,12 +91,10 @@ def _values(file: File, outer: Node, spec: Node) -> Iterator[Declaration]:
     for name, hints in bindings(spec):
         value = hints[-1] if hints else None
         is_function = value is not None and value.type == "func_literal" and len(_listed(field(spec, "value"))) == 1
+        kind: Kind = "constant"
         if is_function and outer != spec:
-            yield Declaration(
-                file, text_of(name), "function", outer, spec, field(value, "body"), [field(value, "result")]
-            )
-        else:
-            yield Declaration(file, text_of(name), "constant", outer, spec, field(value, "body"), hints)
+            kind, hints = "function", [field(value, "result")]
+        yield Declaration(file, text_of(name), kind, outer, spec, field(value, "body"), hints)
 
 
 def _paired(

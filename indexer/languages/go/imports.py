@@ -33,10 +33,10 @@ def with_import(file: File, wanted: Import) -> str:
         above = [node for node in file.root.children if node.type in ("package_clause", "import_declaration")]
         line = file.line_at(above[-1].end_byte - 1) if above else 0
         return put(line + 1, line, f"\nimport {spell(wanted)}\n")
-    akin = [spec for spec in specs if _is_standard(_import(spec)) == _is_standard(wanted)]
-    earlier = [spec for spec in akin if _import(spec).module < wanted.module]
-    if akin:
-        beside, goes_after, gap = (earlier[-1], True, "") if earlier else (akin[0], False, "")
+    same_group = [spec for spec in specs if _is_standard(_import(spec)) == _is_standard(wanted)]
+    earlier = [spec for spec in same_group if _import(spec).module < wanted.module]
+    if same_group:
+        beside, goes_after, gap = (earlier[-1], True, "") if earlier else (same_group[0], False, "")
     else:
         beside, goes_after, gap = (specs[0], False, "\n") if _is_standard(wanted) else (specs[-1], True, "\n")
     line, entry = file.line_at(beside.start_byte), f"\t{spell(wanted)}\n"

@@ -12,6 +12,7 @@ import tree_sitter_typescript
 from indexer.languages.base import Traits
 from indexer.languages.javascript import compiler, declarations, imports
 from indexer.languages.javascript.modules import find_module
+from indexer.languages.naming import TYPESCRIPT_SUFFIXES
 from indexer.languages.treesitter.file import Declaration, File, Import, Nodes, field
 from indexer.source.symbols import ANYTHING
 
@@ -49,7 +50,9 @@ class JavaScript:
     def grammar(self, path: str) -> object:
         if path.endswith(".tsx"):
             return tree_sitter_typescript.language_tsx()
-        return tree_sitter_typescript.language_typescript() if _is_typed(path) else tree_sitter_javascript.language()
+        if path.endswith(TYPESCRIPT_SUFFIXES):
+            return tree_sitter_typescript.language_typescript()
+        return tree_sitter_javascript.language()
 
     def masked(self, data: bytes) -> Iterable[bytes]:
         data = _TOO_NEW.sub(lambda match: b" " * len(match[0]), data)
@@ -61,7 +64,7 @@ class JavaScript:
         yield data.replace(b"&", b"|")
 
     def is_valid(self, path: str, data: bytes) -> bool:
-        return _is_typed(path) and compiler.parses(self.root / path, data)
+        return path.endswith(TYPESCRIPT_SUFFIXES) and compiler.parses(self.root / path, data)
 
     def module(self, importer: str, module: str) -> Sequence[str]:
         return find_module(self.root, importer, module)
@@ -79,13 +82,13 @@ class JavaScript:
     def import_of(self, declaration: Declaration, importer: str) -> Import:
         stem, suffix = posixpath.splitext(posixpath.relpath(declaration.file.path, posixpath.dirname(importer) or "."))
         module = stem if stem.startswith("../") else f"./{stem}"
-        if not _is_typed(suffix):
+        if not suffix.endswith(TYPESCRIPT_SUFFIXES):
             module += suffix
         is_default = Import("default", "", declaration.name) in imports.exports(declaration.file)
         return Import(declaration.name, module, "default" if is_default else declaration.name)
 
     def is_annotated(self, declaration: Declaration) -> bool:
-        if not _is_typed(declaration.file.path) or field(declaration.node, "type"):
+        if not declaration.file.path.endswith(TYPESCRIPT_SUFFIXES) or field(declaration.node, "type"):
             return True
         function = declarations.function_in(declaration.node)
         listed = field(function, "parameters")
@@ -96,7 +99,3 @@ class JavaScript:
 
     def opening(self, path: str) -> str:
         return ""
-
-
-def _is_typed(path: str) -> bool:
-    return path.endswith(("ts", "tsx"))

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from tree_sitter import Node
 
+from indexer.languages.naming import TYPESCRIPT_SUFFIXES
 from indexer.languages.treesitter.file import Declaration, File, Nodes, field, text_of, walk
 from indexer.source.symbols import Kind
 
@@ -95,29 +97,25 @@ def function_in(node: Node | None) -> Node | None:
 def _declaration(file: File, node: Node, owner: str) -> Declaration | None:
     if not (name := _name_of(node)):
         return None
-    qualified, outer = f"{owner}.{name}".lstrip("."), _outer(node)
+    declared = partial(Declaration, file, f"{owner}.{name}".lstrip("."), outer=_outer(node), node=node)
     is_member = "." in name or node.type in _FIELDS or "method" in node.type
     value = field(node, "value", "right")
     if function := function_in(node):
         kind: Kind = "overload" if node.type in _SIGNATURES else "method" if is_member else "function"
         if node.parent and node.parent.type in ("interface_body", "object_type"):
             kind = "attribute"
-        return Declaration(
-            file, qualified, kind, outer, node, field(function, "body"), [field(function, "return_type")]
-        )
+        return declared(kind, body=field(function, "body"), hints=[field(function, "return_type")])
     if (shape := value or node).type in _CLASSES or shape.type == "class":
         bases = [child for child in shape.children if child.type in ("class_heritage", "extends_type_clause")]
-        return Declaration(file, qualified, "class", outer, node, field(shape, "body"), bases)
+        return declared("class", body=field(shape, "body"), hints=bases)
     if node.type in ("type_alias_declaration", "enum_declaration"):
         is_record = shape.type == "object_type"
-        return Declaration(
-            file, qualified, "class" if is_record else "type", outer, node, shape if is_record else None, [value]
-        )
+        return declared("class", body=shape, hints=[value]) if is_record else declared("type", hints=[value])
     if node.type in ("assignment_expression", "pair") or node.type in _FUNCTION_VALUES:
         return None
     holds_code = value and any(part.type in _FUNCTION_VALUES | _FUNCTIONS for part in walk(value))
     kind = "attribute" if is_member else "constant"
-    return Declaration(file, qualified, kind, outer, node, value if holds_code else None, [field(node, "type"), value])
+    return declared(kind, body=value if holds_code else None, hints=[field(node, "type"), value])
 
 
 def _test(file: File, node: Node, group: str) -> Declaration | None:
@@ -126,7 +124,7 @@ def _test(file: File, node: Node, group: str) -> Declaration | None:
     arguments = field(call, "arguments") if call and call.type == "call_expression" else None
     if not arguments or not (word := _TEST_CALL.match(text_of(field(call, "function")))):
         return None
-    callback = next((its for its in arguments.named_children[1:] if its.type in _FUNCTION_VALUES), None)
+    callback = next((part for part in arguments.named_children[1:] if part.type in _FUNCTION_VALUES), None)
     if not callback:
         return None
     title = arguments.named_children[0]
@@ -169,13 +167,13 @@ def _holds_functions(found: Declaration) -> bool:
 def _set_by_constructor(file: File, constructor: Node, owner: str) -> Iterator[Declaration]:
     parameters, body = field(constructor, "parameters"), field(constructor, "body")
     for parameter in parameters.named_children if parameters else ():
-        if parameter.type in _PARAMETERS and {"accessibility_modifier", "readonly"} & {
-            c.type for c in parameter.children
-        }:
+        is_a_field = any(child.type in ("accessibility_modifier", "readonly") for child in parameter.children)
+        if parameter.type in _PARAMETERS and is_a_field:
             name = f"{owner}.{text_of(field(parameter, 'pattern'))}"
             yield Declaration(file, name, "attribute", parameter, parameter, hints=[field(parameter, "type")])
-    declares_its_fields = "ts" in file.path.rpartition(".")[2]
-    for node in walk(body, lambda node: node.type not in _FUNCTION_VALUES) if body and not declares_its_fields else ():
+    if not body or file.path.endswith(TYPESCRIPT_SUFFIXES):  # TypeScript declares its fields
+        return
+    for node in walk(body, lambda node: node.type not in _FUNCTION_VALUES):
         label, value = text_of(field(node, "left")), field(node, "right")
         if node.type == "assignment_expression" and re.fullmatch(r"this\.\w+", label) and not function_in(value):
             yield Declaration(file, owner + label.removeprefix("this"), "attribute", node, node, hints=[value])

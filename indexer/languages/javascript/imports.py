@@ -117,19 +117,21 @@ def _imports(statement: Node) -> Iterator[Import]:
             elif part.type == "namespace_import":
                 yield Import(text_of(part.named_children[0]), module, WHOLE_MODULE, is_type, attributes)
             elif part.type == "named_imports":
-                yield from (replace(its, attributes=attributes) for its in _specifiers(part, module, is_type))
+                yield from (replace(found, attributes=attributes) for found in _specifiers(part, module, is_type))
     elif statement.type in ("lexical_declaration", "variable_declaration"):
         for declarator in statement.named_children:
-            name, value = field(declarator, "name"), field(declarator, "value")
-            if name and (module := _required(field(value, "object") or value)):
-                if name.type == "identifier":
-                    taken = text_of(field(value, "property"))
-                    yield Import(
-                        text_of(name), module, taken or "default", attributes=".default" if taken == "default" else ""
-                    )
-                # What is taken from `require("fs").promises` is a constant like any other.
-                for part in () if field(value, "object") else name.named_children:
-                    yield Import(text_of(field(part, "value") or part), module, text_of(field(part, "key") or part))
+            yield from _requires(field(declarator, "name"), field(declarator, "value"))
+
+
+def _requires(name: Node | None, value: Node | None) -> Iterator[Import]:
+    if not (name and (module := _required(field(value, "object") or value))):
+        return
+    if name.type == "identifier":
+        taken = text_of(field(value, "property"))
+        yield Import(text_of(name), module, taken or "default", attributes=".default" if taken == "default" else "")
+    elif not field(value, "object"):  # what is taken from `require("fs").promises` is a constant like any other
+        for part in name.named_children:
+            yield Import(text_of(field(part, "value") or part), module, text_of(field(part, "key") or part))
 
 
 def _specifiers(clause: Node, module: str, is_type: bool = False) -> Iterator[Import]:

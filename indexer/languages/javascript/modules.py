@@ -10,6 +10,7 @@ from typing import Any
 import json5
 
 _SUFFIXES = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts")
+_CONFIGS = ("tsconfig.json", "jsconfig.json")
 _LONGEST_EXTENDS = 8
 
 
@@ -25,13 +26,10 @@ def find_module(root: Path, importer: str, specifier: str) -> list[str]:
 
 
 def _aliased(root: Path, importer: str, specifier: str) -> Iterator[str]:
-    places = (
-        str(folder / name) for folder in PurePosixPath(importer).parents for name in ("tsconfig.json", "jsconfig.json")
-    )
+    places = (str(folder / name) for folder in PurePosixPath(importer).parents for name in _CONFIGS)
     configs = list(_configs(root, next((place for place in places if (root / place).is_file()), "")))
-    base = next(
-        (posixpath.join(folder, options["baseUrl"]) for folder, options in configs if "baseUrl" in options), None
-    )
+    bases = (posixpath.join(folder, options["baseUrl"]) for folder, options in configs if "baseUrl" in options)
+    base = next(bases, None)
     for folder, options in configs:
         for pattern, targets in sorted(options.get("paths", {}).items(), key=lambda item: -len(item[0])):
             if match := re.fullmatch(re.escape(pattern).replace(r"\*", "(.*)"), specifier):

@@ -92,12 +92,12 @@ class Python:
         return snippets
 
     def callers(self, source: Source, callee: Symbol) -> list[int]:
-        def is_callee(binding: Binding) -> bool:
-            return (binding.scope.source.path, binding.scope.qualify(binding.name)) == (callee.path, callee.name)
-
-        found = uses(*self._resolver(source))
-        hits = (node for node, _, meanings in found for m in meanings if isinstance(m, Binding) and is_callee(m))
-        return sorted({node.lineno for node in hits if hasattr(node, "lineno")})
+        lines = set[int]()
+        for node, _, meanings in uses(*self._resolver(source)):
+            places = [(m.scope.source.path, m.scope.qualify(m.name)) for m in meanings if isinstance(m, Binding)]
+            if (callee.path, callee.name) in places and hasattr(node, "lineno"):
+                lines.add(node.lineno)
+        return sorted(lines)
 
     def mentions(self, source: Source, word: str) -> Iterable[Mention]:
         from indexer.languages.python.mentions import mentions

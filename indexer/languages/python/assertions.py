@@ -51,7 +51,7 @@ class _WithoutArguments(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> Any:
         if last_name(node.func) in self._callees:
             return ast.Call(self.visit(node.func), [ast.Constant(...)], [])
-        passed = [last_name(its) in self._callees and not isinstance(its, ast.Call) for its in node.args]
+        passed = [last_name(arg) in self._callees and not isinstance(arg, ast.Call) for arg in node.args]
         if any(passed) and _CALLS_ITS_ARGUMENT.search(last_name(node.func)):
             return ast.Call(node.func, node.args[: passed.index(True) + 1], [])
         is_run = ast.unparse(node.func) == "asyncio.run" and node.args and last_name(node.args[0]) in self._callees

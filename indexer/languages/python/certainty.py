@@ -22,13 +22,15 @@ def _has_an_unknown_source(resolver: Resolver, node: ast.AST | None, scope: Scop
         case ast.IfExp(_, one, other):
             return any(_has_an_unknown_source(resolver, option, scope, seen) for option in (one, other))
         case ast.Name() | ast.Attribute() if meanings := resolver.meanings(node, scope):
-            bindings = [its for its in meanings if isinstance(its, Binding) and not isinstance(its.node, Definition)]
-            fresh = [its for its in bindings if its not in seen and its.node is not its.scope.receiver]
+            variables = [m for m in meanings if isinstance(m, Binding) and not isinstance(m.node, Definition)]
+            fresh = [b for b in variables if b not in seen and b.node is not b.scope.receiver]
             seen.update(fresh)
-            return not any(its.annotation for its in bindings) and any(
-                isinstance(its.node, ast.arg) or _has_an_unknown_source(resolver, its.value, its.scope, seen)
-                for its in fresh
-            )
+            if any(variable.annotation for variable in variables):
+                return False
+            for variable in fresh:
+                is_parameter = isinstance(variable.node, ast.arg)
+                if is_parameter or _has_an_unknown_source(resolver, variable.value, variable.scope, seen):
+                    return True
         case ast.Name(name):
             return any(binding.alias for binding in scope.lookup(name))
         case ast.Call(inner) | ast.Attribute(inner) | ast.Subscript(inner) | ast.Await(inner):

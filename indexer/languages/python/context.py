@@ -74,8 +74,8 @@ class ContextPicker:
             bindings = [m for m in meanings if isinstance(m, Binding) and not stubs.is_overload(m.node)]
             variables = [b for b in bindings if not isinstance(b.node, Definition) and not self._is_inside(b)]
             # Of the many assignments to one attribute, the declaration or else the first will do.
-            telling = sorted(variables, key=lambda binding: not binding.annotation)[:1]
-            for binding in [b for b in bindings if isinstance(b.node, Definition)] + telling:
+            significant = sorted(variables, key=lambda binding: not binding.annotation)[:1]
+            for binding in [b for b in bindings if isinstance(b.node, Definition)] + significant:
                 if not self._is_inside(binding):
                     self._add_binding(binding, node)
         for statement, aliases in self._imports.items():
@@ -131,7 +131,7 @@ class ContextPicker:
     def _add_type(self, cls: Scope) -> None:
         self._add(_class_header(cls), Need.TYPE)
         fields: dict[str, Snippet] = {}
-        for owner in self.resolver.lineage(cls):
+        for owner in self.resolver.mro(cls):
             declared = [found[0] for found in owner.bindings.values()]
             variables = [b for b in declared if not isinstance(b.node, Definition) and not b.alias]
             for binding in variables + [found[0] for found in owner.attributes.values()]:

@@ -55,7 +55,7 @@ class PythonDraft:
         self._parsed: dict[Statement, Parsed] = {}
         self._described: dict[ast.stmt, Statement] = {}
         self._written: list[ast.stmt] = []
-        self._doubts: set[str] = set()
+        self._import_notes: set[str] = set()
         self._lazy_annotations = has_lazy_annotations(self._before)
 
     @property
@@ -117,10 +117,10 @@ class PythonDraft:
             return False
         for node, scope in home.walk():
             if as_member:
-                means_it = isinstance(node, ast.Attribute) and ast.unparse(node) in (f"self.{name}", f"cls.{name}")
+                is_a_use = isinstance(node, ast.Attribute) and ast.unparse(node) in (f"self.{name}", f"cls.{name}")
             else:
-                means_it = isinstance(node, ast.Name) and node.id == name and not scope.home_of(name)
-            if means_it and getattr(node, "lineno", 0) not in self._as_read.lines:
+                is_a_use = isinstance(node, ast.Name) and node.id == name and not scope.home_of(name)
+            if is_a_use and getattr(node, "lineno", 0) not in self._as_read.lines:
                 return True
         return False
 
@@ -159,7 +159,7 @@ class PythonDraft:
         if self.target.text != text or (not notes and _shape(self._located[0]) != _shape(new.node)):
             raise UnusableCode("The code would run into what is around it. Indent it as the original is.")
         self._written.append(new.node)
-        return [*notes, *sorted(self._doubts)]
+        return [*notes, *sorted(self._import_notes)]
 
     def add_import(self, statement: Statement) -> Addition:
         node = self._parsed[statement].node
@@ -188,7 +188,7 @@ class PythonDraft:
         package, is_relative = package_of(node), getattr(existing.node, "level", 0)
         if existing.alias:
             origin = self._resolver.origin(existing)
-            if origin and any(imports.is_same(its, node) for its in origin.bindings.get(existing.alias.name, ())):
+            if origin and any(imports.is_same(other, node) for other in origin.bindings.get(existing.alias.name, ())):
                 return True  # the project passes it on
             if not (is_relative or origin):
                 return False
@@ -198,7 +198,7 @@ class PythonDraft:
 
         if Installed(self._python).has_module(package):
             return False
-        self._doubts.add(f"{package} is not installed, so the file's own {existing.name} is used in place of its.")
+        self._import_notes.add(f"{package} is not installed, so the file's own {existing.name} is used instead.")
         return True
 
     def _find(self, module: Scope) -> tuple[ast.stmt, Scope] | None:

@@ -43,14 +43,14 @@ class Hooks:
                 if re.fullmatch(pattern.replace(_HOLE, r"\w+"), name):
                     yield f"{cls.name} has its methods looked up by names like '{pattern}'"
             if not is_installed(cls):
-                yield from self._claims_of_fields(cls, name)
+                yield from self._uses_by_fields(cls, name)
         libraries = dict.fromkeys(installed.library_of(Path(cls.source.path)) for cls in theirs)
         if file := first_match(libraries, name, rf"""(?:get|has)attr\([^()]*,\s*["']{name}["']"""):
             yield f"the library of a base class looks for '{name}', in {file}"
         for base in ancestry.unseen:
             yield f"the base class {base} cannot be looked at with {installed.python}, and may use '{name}'"
 
-    def _claims_of_fields(self, cls: Scope, name: str) -> Iterator[str]:
+    def _uses_by_fields(self, cls: Scope, name: str) -> Iterator[str]:
         """A field `status` may look for `get_status` or `get_status_display` in the class that holds it."""
         for field, bindings in cls.bindings.items():
             if field != name and field in name and isinstance(value := bindings[-1].value, ast.Call):

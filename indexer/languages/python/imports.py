@@ -72,7 +72,7 @@ def is_same(existing: Binding, node: ImportNode) -> bool:
     if not (existing.alias and isinstance(existing.node, ImportNode)):
         return False
     has, wanted = _dotted(existing.node, existing.alias), _dotted(node, node.names[0])
-    is_passed_on = any(its.startswith(("typing.", "typing_extensions.")) for its in (has, wanted))
+    is_passed_on = any(name.startswith(("typing.", "typing_extensions.")) for name in (has, wanted))
     return has == wanted or (is_passed_on and has.rpartition(".")[2] == wanted.rpartition(".")[2])
 
 
@@ -83,7 +83,7 @@ def _dotted(node: ImportNode, alias: ast.alias) -> str:
 def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source, Addition]:
     """`node` imports one name, for the sake of the code at `user_line`."""
     source, [alias] = module.source, node.names
-    names, line_of_its_own = [bound_name(alias)], import_line(node, [alias]) + source.newline
+    names, own_line = [bound_name(alias)], import_line(node, [alias]) + source.newline
     above_user = [statement for statement in module.body if statement.lineno <= user_line]
     set_up = None if is_standard(node) else _last_set_up(above_user)
     block = _first_imports(above_user[above_user.index(set_up) + 1 :] if set_up else above_user)
@@ -94,11 +94,11 @@ def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source,
             if joined := _joined(old, other, alias):
                 return source.with_lines(*span(other, source.lines), joined), Addition(names, old, joined)
     if block:
-        line, text = _among(module, block, node, line_of_its_own)
+        line, text = _among(module, block, node, own_line)
     elif set_up:
-        line, text = (set_up.end_lineno or 0) + 1, source.newline + line_of_its_own
+        line, text = (set_up.end_lineno or 0) + 1, source.newline + own_line
     else:
-        line, text = _at_top(module, line_of_its_own)
+        line, text = _at_top(module, own_line)
     return source.with_lines(line, line - 1, text), Addition(names, "", text)
 
 
@@ -131,10 +131,8 @@ def names_in_code(tree: ast.Module, text: str) -> set[str]:
             places.append(node)
         elif isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr):
             places += [node] if re.match(r"__all__|\w+: [\w.]*TypeAlias", ast.unparse(node)) else []
-        constants = (inner for place in filter(None, places) for inner in ast.walk(place))
-        quoted += [
-            inner.value for inner in constants if isinstance(inner, ast.Constant) and isinstance(inner.value, str)
-        ]
+        for place in filter(None, places):
+            quoted += [value for inner in ast.walk(place) if isinstance(value := getattr(inner, "value", None), str)]
     return names.union(re.findall(r"\w+", " ".join(quoted)))
 
 
@@ -148,11 +146,9 @@ def without_import(module: Scope, name: str) -> Source:
         assert binding.alias
         if len(node.names) == 1:
             return source.without_lines(first, last)
-        if (
-            sum(alias.lineno == binding.alias.lineno for alias in node.names) == 1
-            and first < binding.alias.lineno < last
-        ):
-            return source.with_lines(binding.alias.lineno, binding.alias.lineno, "")
+        line = binding.alias.lineno
+        if first < line < last and sum(alias.lineno == line for alias in node.names) == 1:
+            return source.with_lines(line, line, "")
         if "#" not in source.between(first, last):
             others = [alias for alias in node.names if alias is not binding.alias]
             return source.with_lines(first, last, import_line(node, others) + source.newline)
@@ -203,11 +199,9 @@ def above_comments(module: Scope, line: int) -> int:
 
 
 def _among(module: Scope, block: list[ImportNode], node: ImportNode, text: str) -> tuple[int, str]:
-    source, package = module.source, module.source.path
-    blank = source.newline
-    group = _group(node, package)
-    earlier = [other for other in block if _order(other, package) <= _order(node, package)]
-    peers = [other for other in block if _group(other, package) == group]
+    path, blank = module.source.path, module.source.newline
+    earlier = [other for other in block if _order(other, path) <= _order(node, path)]
+    peers = [other for other in block if _group(other, path) == _group(node, path)]
     if peers and not set(peers) & set(earlier):
         return above_comments(module, peers[0].lineno), text
     if not earlier:

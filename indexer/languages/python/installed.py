@@ -101,7 +101,7 @@ class Installed:
             name = _canonical("".join(found.metadata.get_all("Name") or ()))
             packages[name] = set(re.findall(r"(?m)^(\w+)(?:/|\.py)", found.read_text("RECORD") or "")) - _NO_API
             requirements[name] = [_canonical(line) for line in found.requires or () if "extra ==" not in line]
-        needed = [name for name, its in packages.items() if not its.isdisjoint(imported)]
+        needed = [name for name, provided in packages.items() if not provided.isdisjoint(imported)]
         for name in needed:
             needed += [other for other in requirements[name] if other in packages and other not in needed]
         return {*imported, *(package for name in needed for package in packages[name])} - sys.stdlib_module_names

@@ -205,8 +205,8 @@ class _Mover(cst.CSTTransformer):
         return extra.replace(step, self._wanted.step) if extra in (step, step * 2, step * 3) else extra
 
     def _step_for(self, block: cst.IndentedBlock | cst.Match) -> str:
-        keeps_its_steps = self._given.step == self._wanted.step
-        return (block.indent or self._usual_step) if keeps_its_steps else self._wanted.step
+        is_same_step = self._given.step == self._wanted.step
+        return (block.indent or self._usual_step) if is_same_step else self._wanted.step
 
 
 def _later_lines(string: str) -> str:

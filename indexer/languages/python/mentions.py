@@ -15,8 +15,10 @@ _MOST_HOPS = 8  # imports may go round in a circle
 def mentions(resolver: Resolver, module: Scope, word: str) -> Iterator[Mention]:
     for node, scope in module.walk():
         if isinstance(node, ast.Name | ast.Attribute):
-            found = [its for its in _origins(resolver, node, scope) if its.origin.rpartition(".")[2] == word]
-            yield from (replace(its, line=node.lineno) for its in found)
+            found = [
+                mention for mention in _origins(resolver, node, scope) if mention.origin.rpartition(".")[2] == word
+            ]
+            yield from (replace(mention, line=node.lineno) for mention in found)
             if not found and isinstance(node, ast.Attribute) and node.attr == word:
                 yield Mention(node.lineno, "")
 
@@ -25,13 +27,13 @@ def _origins(resolver: Resolver, node: ast.expr, scope: Scope) -> list[Mention]:
     match node:
         case ast.Name(name):
             if bindings := scope.lookup(name, node.lineno):
-                return [its for binding in bindings for its in _imported(resolver, binding, _MOST_HOPS)]
+                return [mention for binding in bindings for mention in _imported(resolver, binding, _MOST_HOPS)]
             if hasattr(builtins, name):
                 return [Mention(0, name)]
             stars = (getattr(binding.node, "module", "") for binding in scope.module.bindings.get("*", ()))
             return [Mention(0, f"{star}.{name}") for star in stars]
         case ast.Attribute(owner, name):
-            return [replace(its, origin=f"{its.origin}.{name}") for its in _origins(resolver, owner, scope)]
+            return [replace(mention, origin=f"{mention.origin}.{name}") for mention in _origins(resolver, owner, scope)]
     return []
 
 

@@ -35,11 +35,8 @@ class Modules:
         return siblings[0] if len(siblings) == 1 else None
 
     def submodule(self, package: Scope, name: str) -> Scope | None:
-        return (
-            self._at(self._location(package.source.path) / name)
-            if package.source.path.endswith("__init__.py")
-            else None
-        )
+        path = package.source.path
+        return self._at(self._location(path) / name) if path.endswith("__init__.py") else None
 
     def at(self, path: str) -> Scope | None:
         return self._at(self._location(path))

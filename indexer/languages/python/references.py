@@ -53,11 +53,11 @@ class Reference:
 
     def is_still_in(self, new_text: str, python: str) -> bool:
         """Whether a new version of the function around it has the same call, or the same line if it is no call."""
-        its_calls = [call for call in self._calls(self.scope.node) if self.line in (call.lineno, call.func.end_lineno)]
-        if not its_calls:
+        old_calls = [call for call in self._calls(self.scope.node) if self.line in (call.lineno, call.func.end_lineno)]
+        if not old_calls:
             return self.scope.source.lines[self.line - 1].strip() in map(str.strip, new_text.splitlines())
         new_calls = {ast.dump(call) for call in self._calls(parse_alone(new_text, python))}
-        return any(ast.dump(call) in new_calls for call in its_calls)
+        return any(ast.dump(call) in new_calls for call in old_calls)
 
     def _calls(self, top: ast.AST) -> list[ast.Call]:
         return [node for node in ast.walk(top) if isinstance(node, ast.Call) and last_name(node) == self.spelling]
@@ -75,7 +75,9 @@ class ReferenceFinder:
             if isinstance(node, ast.Call):
                 callees.add(node.func)
                 if _TAKES_AN_IMPORT_PATH.fullmatch(last_name(node)):
-                    import_paths.update(node.args[:1], (its.value for its in node.keywords if its.arg == "target"))
+                    import_paths.update(
+                        node.args[:1], (named.value for named in node.keywords if named.arg == "target")
+                    )
             for role, line, column in self._roles(node, scope):
                 if role == "label" and _may_be_any_name(node) and node not in import_paths:
                     role = "unresolved"
@@ -90,7 +92,7 @@ class ReferenceFinder:
     def heirs(self, module: Scope) -> Iterator[Scope]:
         """The classes here that have the method's class in their lineage."""
         for node, scope in module.walk():
-            if isinstance(node, ast.ClassDef) and any(map(self._is_home, self.resolver.lineage(scope.child(node)))):
+            if isinstance(node, ast.ClassDef) and any(map(self._is_home, self.resolver.mro(scope.child(node)))):
                 yield scope.child(node)
 
     def libraries(self, module: Scope) -> Iterator[str]:
@@ -121,7 +123,7 @@ class ReferenceFinder:
             case ast.MatchClass(kwd_attrs=words, kwd_patterns=patterns) if name in words:
                 yield "unresolved", patterns[words.index(name)].lineno, None
             case ast.Name(word) | ast.Attribute(attr=word):
-                may_be_ours = word == name and not self._is_foreign(node, scope)
+                may_be_ours = word == name and not self._is_external(node, scope)
                 if role := self._role(self.resolver.meanings(node, scope), "use", may_be_ours):
                     role = "ambiguous" if role == "use" and may_be_another(self.resolver, node, scope) else role
                     yield role, node.end_lineno or 0, (node.end_col_offset or 0) - size if word == name else None
@@ -142,7 +144,7 @@ class ReferenceFinder:
             case ast.Call(callee, [owner, ast.Constant(str(word)) as label, *_]) if last_name(callee) in BY_NAME:
                 if word == name:
                     meanings = [m for o in self.resolver.values(owner, scope) for m in self.resolver.member(o, name)]
-                    if meanings or not self._is_foreign(ast.Attribute(owner, name), scope):
+                    if meanings or not self._is_external(ast.Attribute(owner, name), scope):
                         yield from self._in_strings([label], meanings)
             case ast.Constant(str(text)) if re.fullmatch(rf"\w[\w.]*[.:]{name}", text):
                 yield from self._in_strings([node], self._dotted(re.split("[.:]", text), scope))
@@ -186,7 +188,7 @@ class ReferenceFinder:
             return self.is_kin(cls)  # a subclass assigns to it
         return self.is_kin(meaning.scope)
 
-    def _is_foreign(self, node: ast.expr, scope: Scope) -> bool:
+    def _is_external(self, node: ast.expr, scope: Scope) -> bool:
         """An unknown `x.loads` may be ours, but `json.loads`, a built-in and a string's method are not."""
         if self._library_holding(node, scope):
             return False
@@ -213,11 +215,11 @@ class ReferenceFinder:
         return (scope.source.path, scope.qualify(self._name)) == (self.function.path, self.function.name)
 
     def _is_base(self, scope: Scope) -> bool:
-        return any((b.source.path, b.name) == (scope.source.path, scope.name) for b in self.resolver.lineage(self.home))
+        return any((b.source.path, b.name) == (scope.source.path, scope.name) for b in self.resolver.mro(self.home))
 
     def is_kin(self, scope: Scope) -> bool:
         may_override = scope.is_class and self._name != "__init__"  # a subclass is built in its own way
-        return self._is_home(scope) or (may_override and any(map(self._is_home, self.resolver.lineage(scope))))
+        return self._is_home(scope) or (may_override and any(map(self._is_home, self.resolver.mro(scope))))
 
     @property
     def _name(self) -> str:

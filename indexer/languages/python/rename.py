@@ -19,7 +19,7 @@ _MANGLED = re.compile(r"_[^\W_]\w*__\w+")  # what `__name` turns into inside a c
 
 def renamed(references: Sequence[Reference], old: str, new: str) -> list[tuple[Source, str]]:
     """Each file that changes, with its new text."""
-    for use in (use for use in references if use.role == "ambiguous"):
+    if use := next((reference for reference in references if reference.role == "ambiguous"), None):
         raise SourceError(f"At {use.path}:{use.line}, '{old}' may also mean something else. Rename it by hand.")
     sources = {reference.path: reference.scope.source for reference in references}
     places: dict[str, set[tuple[int, int]]] = {}
@@ -27,7 +27,7 @@ def renamed(references: Sequence[Reference], old: str, new: str) -> list[tuple[S
         if reference.is_followed and reference.column is not None:
             _refuse_clash(reference, reference.column, new)
             places.setdefault(reference.path, set()).add((reference.line, reference.column))
-    return [(sources[path], _with_name(sources[path], its_places, old, new)) for path, its_places in places.items()]
+    return [(sources[path], _with_name(sources[path], columns, old, new)) for path, columns in places.items()]
 
 
 def refuse_special_names(references: Sequence[Reference], old: str, new: str) -> None:
@@ -44,7 +44,7 @@ def refuse_special_names(references: Sequence[Reference], old: str, new: str) ->
 def refuse_clash_in_classes(finder: ReferenceFinder, heirs: Iterable[Scope], new: str) -> None:
     """Each class that shares objects with the method: its bases, its subclasses and their mixins."""
     old = finder.function.short_name
-    for cls in dict.fromkeys(cls for heir in heirs for cls in finder.resolver.lineage(heir)):
+    for cls in dict.fromkeys(cls for match in heirs for cls in finder.resolver.mro(match)):
         for binding in (*cls.own(new), *cls.attributes.get(new, ())):
             _taken(new, cls.source.path, binding.line)
         if not finder.is_kin(cls):
@@ -73,16 +73,21 @@ def refuse_clash_in_modules(
             _taken(new, holder.source.path, holder.bindings["*"][0].line)
     is_listed = all("__all__" in holder.bindings for holder in holders)
     for module in star_importers:
-        star_line, has_it = module.bindings["*"][0].line, bool(resolver.starred(module, old))
-        if holders.isdisjoint(_star_origins(resolver, module)) or (is_listed and not has_it):
+        star_line, has_old = module.bindings["*"][0].line, bool(resolver.starred(module, old))
+        if holders.isdisjoint(_star_origins(resolver, module)) or (is_listed and not has_old):
             continue
         if resolver.member(module, new):
             _taken(new, module.source.path, star_line)
         for node, scope in module.walk():
             if isinstance(node, ast.Name) and node.id == new and not scope.lookup(new):
                 _taken(new, module.source.path, node.lineno)
-        lists_it = is_listed and all("__all__" in origin.bindings for origin in _star_origins(resolver, module))
-        if has_it and new.startswith("_") and not lists_it and any(r.scope.module not in holders for r in references):
+        is_exported = is_listed and all("__all__" in origin.bindings for origin in _star_origins(resolver, module))
+        if (
+            has_old
+            and new.startswith("_")
+            and not is_exported
+            and any(r.scope.module not in holders for r in references)
+        ):
             raise SourceError(f"The star import at {module.source.path}:{star_line} would not bring '{new}'.")
 
 

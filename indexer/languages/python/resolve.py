@@ -90,10 +90,10 @@ class Resolver:
             return found or [*filter(None, [self.modules.submodule(owner, name)])]
         if isinstance(owner, Container):
             return []
-        lineage = self.lineage(owner.cls if isinstance(owner, Instance) else owner)
+        mro = self.mro(owner.cls if isinstance(owner, Instance) else owner)
         if isinstance(owner, Instance) and owner.through_super:
-            lineage = lineage[1:]
-        for cls in lineage:
+            mro = mro[1:]
+        for cls in mro:
             declared = cls.own(name)
             is_code = any(isinstance(binding.node, Definition) for binding in declared)
             assigned = cls.attributes.get(name, []) if isinstance(owner, Instance) and not is_code else []
@@ -126,17 +126,17 @@ class Resolver:
             return self.modules.find(binding.node.module or "", binding.node.level, binding.scope)
         return self.modules.find(binding.alias.name if binding.alias.asname else binding.name, 0, binding.scope)
 
-    def lineage(self, cls: Scope) -> list[Scope]:
+    def mro(self, cls: Scope) -> list[Scope]:
         """A class and its bases within the project, each before its own bases."""
 
         def linearise() -> list[Scope]:
             if not (isinstance(cls.node, ast.ClassDef) and cls.parent):
                 return []
             bases = _unique(self.values(base, cls.parent) for base in cls.node.bases)
-            chain = [cls, *(up for base in bases if isinstance(base, Scope) for up in self.lineage(base))]
+            chain = [cls, *(up for base in bases if isinstance(base, Scope) for up in self.mro(base))]
             return list(dict.fromkeys(reversed(chain)))[::-1]
 
-        return self._once(("lineage", cls), linearise)
+        return self._once(("mro", cls), linearise)
 
     def values(self, node: ast.AST | None, scope: Scope) -> list[Value]:
         return self._once(("values", node, scope), lambda: self._evaluate(node, scope))
@@ -264,14 +264,13 @@ class Resolver:
                 # A method's annotations are read outside the method, where its locals do not shadow.
                 outer = scope.parent if isinstance(scope.node, FunctionNode) and scope.parent else scope
                 meanings = self.meanings(annotation, outer) or self.meanings(annotation, scope)
-                return _unique(
-                    [Instance(m.scope.child(m.node))]
-                    if isinstance(m.node, ast.ClassDef)
-                    else self.instances(m.value, m.scope)
-                    for m in meanings
-                    if isinstance(m, Binding)
-                )
+                return _unique(self._instances_of(meaning) for meaning in meanings if isinstance(meaning, Binding))
         return []
+
+    def _instances_of(self, binding: Binding) -> list[Value]:
+        if isinstance(binding.node, ast.ClassDef):
+            return [Instance(binding.scope.child(binding.node))]
+        return self.instances(binding.value, binding.scope)  # an alias
 
     def _generic(self, name: str, arguments: list[ast.expr], scope: Scope) -> list[Value]:
         allowed = [self.instances(argument, scope) for argument in arguments] or [[]]

@@ -226,10 +226,14 @@ class Scope:
             node, scope = pending.pop()
             yield node, scope
             for child in reversed(list(ast.iter_child_nodes(node))):
-                opens = isinstance(node, Comprehension) or (
-                    isinstance(node, Definition | ast.Lambda) and (isinstance(child, ast.stmt) or child is node.body)
-                )
-                pending.append((child, scope.child(node) if opens else scope))
+                pending.append((child, scope.child(node) if _is_in_scope_of(node, child) else scope))
+
+
+def _is_in_scope_of(node: ast.AST, child: ast.AST) -> bool:
+    """Tell whether the node opens a scope for this child. Decorators and defaults are evaluated outside."""
+    if isinstance(node, Definition | ast.Lambda):
+        return isinstance(child, ast.stmt) or child is node.body
+    return isinstance(node, Comprehension)
 
 
 _Assignment = tuple[ast.expr, ast.expr | None, ast.expr | None]  # target, value, annotation

@@ -10,11 +10,11 @@ from indexer.source.secrets import looks_secret, names_a_secret
 _LONGEST_VALUE = 120
 _LONGEST_DEFAULT = 30
 # These change how a thing is called; any other decorator is noise to a caller.
-_TELLING = ("property", "staticmethod", "classmethod", "contextmanager", "setter", "dataclass", "define")
+_SIGNIFICANT = ("property", "staticmethod", "classmethod", "contextmanager", "setter", "dataclass", "define")
 
 
 def header(node: Definition) -> str:
-    lines = [f"@{value_text(d)}" for d in node.decorator_list if last_name(d).endswith(_TELLING)]
+    lines = [f"@{value_text(d)}" for d in node.decorator_list if last_name(d).endswith(_SIGNIFICANT)]
     if isinstance(node, ast.ClassDef):
         bases = ", ".join(value_text(base) for base in node.bases)
         return "\n".join([*lines, f"class {node.name}({bases}):" if bases else f"class {node.name}:"])

@@ -163,10 +163,11 @@ def is_main_guard(node: ast.AST) -> bool:
 
 def type_only(block: Sequence[ast.AST]) -> set[ast.AST]:
     """The statements under `if TYPE_CHECKING`."""
-    guards = [
-        node for node in statements(block) if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING"
-    ]
-    return {inner for guard in guards for inner in statements(guard.body)}
+    guarded = set[ast.AST]()
+    for node in statements(block):
+        if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
+            guarded.update(statements(node.body))
+    return guarded
 
 
 def form_of(top: ast.AST) -> str:

@@ -40,7 +40,7 @@ class TreeLanguage:
         return self.dialect.import_names(path)
 
     def context(self, source: Source, target: Target) -> list[Snippet]:
-        file = self._file_round(source, target)
+        file = self._file_for(source, target)
         if found := file.declared(target.name, target.occurrence):
             return context(self._resolver(), found)
         owner = file.named.get(target.owner)
@@ -60,15 +60,13 @@ class TreeLanguage:
         return snippets
 
     def callers(self, source: Source, callee: Symbol) -> list[int]:
-        file = self._file(source)
-        return sorted(
-            {
-                file.line_at(node.start_byte)
-                for node, meaning in self._resolver().uses(file, file.root)
-                if isinstance(meaning, Declaration) and (meaning.file.path, meaning.name) == (callee.path, callee.name)
-                if node.parent != meaning.node and node.parent and "import" not in node.parent.type
-            }
-        )
+        file, lines = self._file(source), set[int]()
+        for node, meaning in self._resolver().uses(file, file.root):
+            if isinstance(meaning, Declaration) and (meaning.file.path, meaning.name) == (callee.path, callee.name):
+                is_a_use = node.parent and node.parent != meaning.node and "import" not in node.parent.type
+                if is_a_use:
+                    lines.add(file.line_at(node.start_byte))
+        return sorted(lines)
 
     def mentions(self, source: Source, word: str) -> Iterable[Mention]:
         return mentions(self._resolver(), self._file(source), word)
@@ -90,7 +88,7 @@ class TreeLanguage:
     def statements(self, source: Source) -> Sequence[Statement]:
         file, resolver = self._file(source), self._resolver()
         described = (describe(found, resolver) for found in statements_in(file, file.root))
-        return [_with_imported_names(its, file) if its.role == "import" else its for its in described]
+        return [_with_imported_names(found, file) if found.role == "import" else found for found in described]
 
     def form(self, source: Source, place: Target, text: str) -> Hashable:
         file = parse(source.with_lines(place.first_line, place.lines[-1], plain(text)), self.dialect)
@@ -108,7 +106,7 @@ class TreeLanguage:
         """The parser that reads a file also reads a reply."""
 
     def draft(self, source: Source, target: Target) -> Draft:
-        return TreeDraft(self._file_round(source, target), target, self._resolver())
+        return TreeDraft(self._file_for(source, target), target, self._resolver())
 
     def names_in_code(self, source: Source) -> set[str]:
         file = self._file(source)
@@ -138,7 +136,7 @@ class TreeLanguage:
             raise SourceError(f"{where} has a syntax error, or syntax that our parser does not know. Fix that first.")
         return file
 
-    def _file_round(self, source: Source, target: Target) -> File:
+    def _file_for(self, source: Source, target: Target) -> File:
         """Parses the file, of which the target must be read in full."""
         file = self._file(source)
         for lines in file.unread:

@@ -12,9 +12,9 @@ from indexer.languages.treesitter.statements import describe, statements_in
 def refuse_new_cycle(resolver: Resolver, home: File, wanted: Import) -> None:
     if wanted.is_type or not home.dialect.nodes.loads_in_order:
         return
-    circle = _circle(resolver, home, wanted)
-    for file in circle.values():
-        names = {found.name for found, path in _links(file) if path in circle}
+    cycle = _cycle(resolver, home, wanted)
+    for file in cycle.values():
+        names = {found.name for found, path in _links(file) if path in cycle}
         statements = (describe(found, resolver) for found in statements_in(file, file.root))
         # `require` hands over what a half-loaded module has exported so far, and nothing later.
         is_required = "require(" in file.source.text and bool(names)
@@ -25,7 +25,7 @@ def refuse_new_cycle(resolver: Resolver, home: File, wanted: Import) -> None:
             )
 
 
-def _circle(resolver: Resolver, home: File, wanted: Import) -> dict[str, File]:
+def _cycle(resolver: Resolver, home: File, wanted: Import) -> dict[str, File]:
     """The files that the new import leads to, and from which an import leads back."""
     files, pending = {}, list(home.dialect.module(home.path, wanted.module))
     for path in pending:
@@ -34,10 +34,10 @@ def _circle(resolver: Resolver, home: File, wanted: Import) -> dict[str, File]:
                 files[path] = parse(resolver.read(path), home.dialect)
                 pending += [other for _, other in _links(files[path])]
     targets = {path: {other for _, other in _links(file)} for path, file in files.items()}
-    circle = {home.path: home}
-    while more := {path: files[path] for path in files.keys() - circle.keys() if targets[path] & circle.keys()}:
-        circle |= more
-    return circle if len(circle) > 1 else {}
+    cycle = {home.path: home}
+    while more := {path: files[path] for path in files.keys() - cycle.keys() if targets[path] & cycle.keys()}:
+        cycle |= more
+    return cycle if len(cycle) > 1 else {}
 
 
 def _links(file: File) -> Iterator[tuple[Import, str]]:

@@ -11,7 +11,7 @@ from tree_sitter import Node
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
 from indexer.languages.draft import Addition, Statement, Traits, names_a_file
 from indexer.languages.permits import Permits
-from indexer.languages.treesitter import cycles, reply, trimmings
+from indexer.languages.treesitter import cycles, reply, traits
 from indexer.languages.treesitter.file import (
     MEMBER_LISTS,
     WHOLE_MODULE,
@@ -63,7 +63,7 @@ class TreeDraft:
 
     @property
     def traits(self) -> Traits:
-        return trimmings.traits_of(self._declaration)
+        return traits.traits_of(self._declaration)
 
     @property
     def local_names(self) -> frozenset[str]:
@@ -89,7 +89,7 @@ class TreeDraft:
         if statement.is_member:
             return [*map(self._describe, found)]
         # A name that is taken out of an object is no declaration of its own.
-        binding = (its for its in self._destructurings if {*its.names} & {*statement.names})
+        binding = (found for found in self._destructurings if {*found.names} & {*statement.names})
         return [*map(self._describe, found), *imported] or list(binding)
 
     def has_import(self, statement: Statement) -> bool:
@@ -104,11 +104,8 @@ class TreeDraft:
                 raise UnusableCode(f"This file has its own {wanted.name}. Import the new one under another name.")
             return bool(own)
         same_module = wanted.module.removeprefix("node:") == present.module.removeprefix("node:")
-        is_same = (
-            (same_module and _taken(wanted) == _taken(present))
-            or is_made_up
-            or (meant and meant == self._resolver.imported(file, present))
-        )
+        means_the_same = meant and meant == self._resolver.imported(file, present)
+        is_same = is_made_up or means_the_same or (same_module and _taken(wanted) == _taken(present))
         if not is_same or (present.is_type and self._is_used_as_value(wanted.name)):
             spelled = self._dialect.spell(file, present)
             raise UnusableCode(f"This file already has `{spelled}`. Import the new one under another name.")
@@ -144,7 +141,7 @@ class TreeDraft:
             text += ","
         elif code.file.text(code.end).startswith(";"):
             text += ";"
-        return f"{margin}{text}{trimmings.remark_after(code)}\n"
+        return f"{margin}{text}{traits.trailing_comment(code)}\n"
 
     def blank_lines(self, beside_target: bool) -> int:
         return 1
@@ -159,11 +156,11 @@ class TreeDraft:
         if loses_hoisting and re.search(rf"\b{re.escape(old.short_name)}\b", file.text(0, old.top)):
             raise UnusableCode(f"{old.short_name} is used above its definition, so it must stay a `function`.")
         if not permits.allow("modifiers", "export"):
-            trimmings.refuse_another_binding(old, new)
-        code, export_notes = trimmings.with_export(old, laid_out(new, new.start, old, margin), permits)
+            traits.refuse_another_binding(old, new)
+        code, export_notes = traits.with_export(old, laid_out(new, new.start, old, margin), permits)
         if new.file.text(new.end).startswith(";") and old.node.type.endswith("function_declaration"):
-            code += ";" if trimmings.is_a_variable(code) else ""
-        doc, doc_notes = trimmings.doc_comment(old, new, margin, permits)
+            code += ";" if traits.is_a_variable(code) else ""
+        doc, doc_notes = traits.doc_comment(old, new, margin, permits)
         before, code = file.text(old.top, old.end), plain(doc + code).rstrip("\n")
         self._write(file.text(0, old.top) + code + file.text(old.end))
         strings = list(long_strings(self._file, old.top, old.top + len(code.encode())))
@@ -171,12 +168,12 @@ class TreeDraft:
         self._write(file.text(0, old.top) + code + file.text(old.end))
         if self._declaration.end - old.top not in (len(code.encode()), len(code.removesuffix(";").encode())):
             raise UnusableCode("The code would run into what is around it. Write it in the form that it has.")
-        return export_notes + doc_notes + self._take_remark(trimmings.remark_after(new))
+        return export_notes + doc_notes + self._take_trailing_comment(traits.trailing_comment(new))
 
-    def _take_remark(self, remark: str) -> list[str]:
+    def _take_trailing_comment(self, remark: str) -> list[str]:
         """For the end of the target's last line. Returns notes."""
         file, end = self._file, self._declaration.end
-        rest, had = split_lines(file.text(end) or "\n")[0].rstrip("\r\n"), trimmings.remark_after(self._declaration)
+        rest, had = split_lines(file.text(end) or "\n")[0].rstrip("\r\n"), traits.trailing_comment(self._declaration)
         if not remark or remark.split() == had.split():
             return []
         if (separator := rest.removesuffix(had)).strip(";, \t"):  # other code shares the line
@@ -214,7 +211,9 @@ class TreeDraft:
     @cached_property
     def _destructurings(self) -> list[Statement]:
         file = self._before
-        apart = (its for its in statements_in(file, file.root) if _TAKES_APART.match(file.text(its.start, its.end)))
+        apart = (
+            found for found in statements_in(file, file.root) if _TAKES_APART.match(file.text(found.start, found.end))
+        )
         return [*map(self._describe, apart)]
 
     @property

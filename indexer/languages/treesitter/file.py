@@ -11,7 +11,7 @@ from typing import Protocol
 from tree_sitter import Language, Node, Parser
 
 from indexer.languages.base import Traits
-from indexer.languages.treesitter.reading import Reading, first_error, read
+from indexer.languages.treesitter.parsing import ParseResult, first_error, read
 from indexer.source import Source
 from indexer.source.symbols import Kind, Named, Symbol
 
@@ -179,16 +179,16 @@ class File:
 
     @property
     def root(self) -> Node:
-        return self._reading.root
+        return self._result.root
 
     @property
     def unread(self) -> Sequence[range]:
-        return self._reading.unread
+        return self._result.unread
 
     @cached_property
     def hidden(self) -> list[str]:
         """The words and the lines that the parser was not shown."""
-        shown = self._reading.shown
+        shown = self._result.shown
         if shown == self.data:
             return []
         words = re.finditer(rb"[\w$\x80-\xff]+", self.data)
@@ -200,7 +200,7 @@ class File:
         return first_error(self.root)
 
     @cached_property
-    def _reading(self) -> Reading:
+    def _result(self) -> ParseResult:
         parser = Parser(Language(self.dialect.grammar(self.path)))
         return read(parser, self.data, self.dialect.masked, self._is_valid)
 

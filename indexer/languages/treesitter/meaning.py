@@ -16,7 +16,7 @@ _PUNCTUATION = {"comment", "(", ")", ",", ";", "\n", "\0"}
 _STATEMENT_LISTS = {"program", "statement_block", "switch_case", "switch_default", "statement_list", "source_file"}
 _BRACKETS = {"parenthesized_expression", "parenthesized_type"}
 # These say nothing while they hold one thing, as in `(x) => x`, `func f() (int)` and `type A = | B`.
-_IDLE_ROUND_ONE = {
+_WRAPPERS_OF_ONE = {
     *_BRACKETS,
     *("formal_parameters", "required_parameter", "parameter_list", "parameter_declaration"),
     *("union_type", "intersection_type"),
@@ -59,7 +59,7 @@ def _parts_of(node: Node) -> list[_Part]:
     if node.type in _VERBATIM or not (node.child_count or node.type in _STATEMENT_LISTS):
         return [f"token {_with_plain_newlines(text_of(node)).rstrip()}"]
     children = _children(node)
-    if node.type in _IDLE_ROUND_ONE and len(children) == 1:
+    if node.type in _WRAPPERS_OF_ONE and len(children) == 1:
         return children
     if node.type in ("for_clause", "statement_list"):
         return children
@@ -75,8 +75,8 @@ def _children(node: Node) -> list[_Part]:
     if node.type == "for_statement" or (node.type == "for_clause" and field(node, "initializer", "update")):
         return [child for child in node.children if child.type != "comment"]  # semicolons say which part is which
     children: list[_Part] = [*sorted(text_of(child) for child in node.children if child.type in _MODIFIERS)]
-    telling = (child for child in node.children if child.type not in _MODIFIERS and not _is_layout(child, node))
-    for are_imports, run in groupby(telling, key=_is_import):
+    significant = (child for child in node.children if child.type not in _MODIFIERS and not _is_layout(child, node))
+    for are_imports, run in groupby(significant, key=_is_import):
         if are_imports:
             entries = {entry for statement in run for entry in _imported(statement)}
             children.append(f"imports {sorted(entries)}")

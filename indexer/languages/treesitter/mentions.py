@@ -23,7 +23,7 @@ def mentions(resolver: Resolver, file: File, word: str) -> Iterator[Mention]:
 def _origin(resolver: Resolver, file: File, node: Node | None) -> str:
     nodes, name = file.dialect.nodes, text_of(node)
     if node and node.type in nodes.members:
-        owner, member = (field(node, its) for its in nodes.members[node.type])
+        owner, member = (field(node, part) for part in nodes.members[node.type])
         origin = _origin(resolver, file, owner)
         return origin and f"{origin}.{text_of(member)}"
     if not node or not node.type.endswith("identifier") or resolver.meaning(file, node):

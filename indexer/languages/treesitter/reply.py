@@ -97,8 +97,8 @@ def _block_around(attempt: Declaration, statement: Declaration) -> Node | None:
 
 def _is_attempt(found: Declaration, target: Declaration) -> bool:
     """Not a namesake inside some other function."""
-    is_of_its_kind = target.kind == UNWRITTEN or KINDS.get(found.kind) == KINDS[target.kind]
-    if not (is_of_its_kind and found.is_symbol and found.kind != "overload") or found.short_name != target.short_name:
+    is_same_kind = target.kind == UNWRITTEN or KINDS.get(found.kind) == KINDS[target.kind]
+    if not (is_same_kind and found.is_symbol and found.kind != "overload") or found.short_name != target.short_name:
         return False
     around = [d for d in found.file.declarations if d.is_function and d.start < found.start < d.end]
     return all(function.short_name in target.name.split(".")[:-1] for function in around)

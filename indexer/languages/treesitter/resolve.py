@@ -105,14 +105,12 @@ class Resolver:
                     if scope := self._scope_of(binder):
                         local = Declaration(file, "", "attribute", name, name, hints=hints)
                         found.setdefault(text_of(name), []).append((scope, local))
-        candidates = self._locals[file, statement].get(wanted or text_of(node), ())
-        visible = [
-            (scope.start_byte, local)
-            for scope, local in candidates
-            if scope.start_byte <= node.start_byte < scope.end_byte
+        at, visible = node.start_byte, []
+        for scope, local in self._locals[file, statement].get(wanted or text_of(node), ()):
             # In `user := user(id)` the second is not yet the variable.
-            and not any(hint and hint.start_byte <= node.start_byte < hint.end_byte for hint in local.hints)
-        ]
+            is_in_own_value = any(hint and hint.start_byte <= at < hint.end_byte for hint in local.hints)
+            if scope.start_byte <= at < scope.end_byte and not is_in_own_value:
+                visible.append((scope.start_byte, local))
         return max(visible, key=lambda pair: pair[0])[1] if visible else None
 
     def _scope_of(self, binder: Node) -> Node | None:

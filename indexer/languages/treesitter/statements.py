@@ -89,10 +89,9 @@ def _declares(node: Node) -> bool:
 
 def _declared_by(file: File, start: int, end: int) -> list[Declaration]:
     inside = [declaration for declaration in file.declarations if start < declaration.end <= end]
-    tests = [declaration for declaration in inside[:1] if declaration.is_test and declaration.start == start]
-    return tests or [
-        declaration for declaration in inside if not (declaration.is_test or file.owner(declaration) in inside)
-    ]
+    if inside and inside[0].is_test and inside[0].start == start:
+        return inside[:1]
+    return [found for found in inside if not (found.is_test or file.owner(found) in inside)]
 
 
 def _role(found: Declaration, names: tuple[str, ...], text: str) -> Role:

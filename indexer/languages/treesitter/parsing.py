@@ -11,7 +11,7 @@ _GOES_ON = re.compile(rb"\s*([)\]}>.?:|&]|$)")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParseResult:
     root: Node
     shown: bytes  # what the parser was given: as long as the text, and with the same lines
     unread: Sequence[range] = ()  # lines that were blanked, counted from 1
@@ -19,17 +19,17 @@ class Reading:
 
 def read(
     parser: Parser, data: bytes, masked: Callable[[bytes], Iterable[bytes]], is_valid: Callable[[], bool]
-) -> Reading:
+) -> ParseResult:
     """Tries the text as it is, then with stand-ins, and if it is valid, without the statements that still fail."""
-    plain = Reading(parser.parse(data).root_node, data)
+    plain = ParseResult(parser.parse(data).root_node, data)
     if not plain.root.has_error:
         return plain
-    readings = []
+    results = []
     for shown in dict.fromkeys(masked(data)):
-        readings.append(_reading(parser, data, shown))
-        if not readings[-1].root.has_error:
-            return readings[-1]
-    return (_skipping(parser, data, readings[0]) if is_valid() else None) or readings[-1]
+        results.append(_result(parser, data, shown))
+        if not results[-1].root.has_error:
+            return results[-1]
+    return (_skipping(parser, data, results[0]) if is_valid() else None) or results[-1]
 
 
 def first_error(root: Node) -> Node | None:
@@ -39,32 +39,32 @@ def first_error(root: Node) -> Node | None:
     return node
 
 
-def _reading(parser: Parser, data: bytes, shown: bytes) -> Reading:
+def _result(parser: Parser, data: bytes, shown: bytes) -> ParseResult:
     buffer = bytearray(shown)
     root = parser.parse(buffer).root_node
     buffer[:] = data  # nodes take their text from this buffer, and it must be the file's own
-    return Reading(root, shown)
+    return ParseResult(root, shown)
 
 
-def _skipping(parser: Parser, data: bytes, reading: Reading) -> Reading | None:
+def _skipping(parser: Parser, data: bytes, result: ParseResult) -> ParseResult | None:
     """Blanks the smallest statement round each error. None if an error stays."""
-    while (row := _row_of_error(reading.root)) is not None:
-        if len(reading.unread) == _MOST_SKIPPED:
+    while (row := _row_of_error(result.root)) is not None:
+        if len(result.unread) == _MOST_SKIPPED:
             return None
-        lines = reading.shown.splitlines(keepends=True)
-        for rows in _statements_round(lines, min(row, len(lines) - 1)):
+        lines = result.shown.splitlines(keepends=True)
+        for rows in _statements_around(lines, min(row, len(lines) - 1)):
             statement = b"".join(lines[rows.start : rows.stop])
             if not _is_balanced(statement):
                 continue
             shown = b"".join([*lines[: rows.start], re.sub(rb"\S", b" ", statement), *lines[rows.stop :]])
-            attempt = _reading(parser, data, shown)
+            attempt = _result(parser, data, shown)
             next_row = _row_of_error(attempt.root)
             if next_row is None or next_row >= rows.stop:
-                reading = replace(attempt, unread=[*reading.unread, range(rows.start + 1, rows.stop + 1)])
+                result = replace(attempt, unread=[*result.unread, range(rows.start + 1, rows.stop + 1)])
                 break
         else:
             return None
-    return reading
+    return result
 
 
 def _row_of_error(root: Node) -> int | None:
@@ -75,7 +75,7 @@ def _row_of_error(root: Node) -> int | None:
     return next(loose, error).start_point.row
 
 
-def _statements_round(lines: Sequence[bytes], row: int) -> Iterator[range]:
+def _statements_around(lines: Sequence[bytes], row: int) -> Iterator[range]:
     """Yields the rows of each, innermost first. It goes by indentation, as the tree is of no use near an error."""
     for start in range(row, -1, -1):
         if _GOES_ON.match(lines[start]):

@@ -13,7 +13,7 @@ _EXPORT = re.compile(r"export\s+(default\s+)?")
 _QUALIFIER = re.compile(r"\b(?:async|private|protected|override|memo|forwardRef|useCallback)\b")
 _VARIABLE = re.compile(r"(const|let|var)\b")
 _ASSIGNED = re.compile(r"([\w$]+(?:\.[\w$]+)+)\s*=")
-_TRAILING_REMARK = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
+_TRAILING_COMMENT = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
 
 
 def traits_of(found: Declaration) -> Traits:
@@ -29,7 +29,7 @@ def traits_of(found: Declaration) -> Traits:
         if found.file.text(member.top, member.start).startswith("/**"):
             documented.add(member.short_name)
         member_modifiers.update((word, member.short_name) for word in modifiers_of(member) - {"overload"} or [""])
-    trailing = " ".join(remark_after(found).split())
+    trailing = " ".join(trailing_comment(found).split())
     return Traits(
         marks,
         modifiers_of(found),
@@ -55,7 +55,7 @@ def with_export(old: Declaration, code: str, permits: Permits) -> tuple[str, lis
 
 def refuse_another_binding(old: Declaration, new: Declaration) -> None:
     """As `exports.total = ...` and `function total` are."""
-    had, has = (_ASSIGNED.match(its.file.text(its.start, its.end)) for its in (old, new))
+    had, has = (_ASSIGNED.match(code.file.text(code.start, code.end)) for code in (old, new))
     if (had and had[1]) != (has and has[1]):
         raise UnusableCode(f"Keep the form `{old.file.text(old.start, old.end).partition(chr(10))[0].strip()}`.")
 
@@ -76,9 +76,9 @@ def doc_comment(old: Declaration, new: Declaration, margin: str, permits: Permit
     return "", notes
 
 
-def remark_after(code: Declaration) -> str:
+def trailing_comment(code: Declaration) -> str:
     """The comment that ends its last line, with the space before it."""
-    found = _TRAILING_REMARK.match(code.file.text(code.end))
+    found = _TRAILING_COMMENT.match(code.file.text(code.end))
     return found[1] if found else ""
 
 
