@@ -17,7 +17,7 @@ MAX_FILE_BYTES = 2_000_000
 
 class Codebase:
     def __init__(self, root: Path, python: str, exclude: Sequence[str] = ()) -> None:
-        """`python` is the project's interpreter, for syntax newer than ours."""
+        # `python` is the project's interpreter, for syntax newer than ours.
         self.root, self.python, self.exclude = root, python, exclude
         self._languages: dict[object, Language] = {}
         # A list names one file's functions one after another.
@@ -41,7 +41,7 @@ class Codebase:
         return self.read_any(path)
 
     def read_any(self, path: str) -> Source:
-        """A source file, or any other text."""
+        """Read a source file, or any other text."""
         file = self.root / path
         try:
             if (size := file.stat().st_size) > MAX_FILE_BYTES:
@@ -57,14 +57,14 @@ class Codebase:
         return self.language(source.path).outline(source).symbols
 
     def targets(self, source: Source) -> dict[Target, Symbol]:
-        """In the order of the text, each before those inside it."""
+        """Map each target to its symbol, in the order of the text and each before those inside it."""
         return self._targets_of(source.path, source.text)
 
     def functions(self, source: Source) -> list[Target]:
         return [target for target in self.targets(source) if target.kind == "function"]
 
     def enclosing(self, source: Source, line: int) -> Target | None:
-        """The innermost function that holds this line."""
+        """Return the innermost function that holds this line."""
         around = [function for function in self.functions(source) if line in function.lines]
         return around[-1] if around else None
 
@@ -73,7 +73,7 @@ class Codebase:
         return symbol.signature if symbol else ""
 
     def find_again(self, source: Source, target: Target) -> Target | None:
-        """The same target in a later version of its file, unless it has been changed. A new one must still be new."""
+        """Find the target in a later version of its file, unless it has been changed. A new one must still be new."""
         if target.kind == "file":
             return target if source.text == target.text else None
         if target.is_new:
@@ -84,7 +84,7 @@ class Codebase:
 
     @staticmethod
     def as_stored(source: Source, found: Target, stored: Target) -> Target:
-        """An earlier release may have taken more of the comments above a target for a part of it."""
+        """Widen a target to its stored form, as earlier releases took in more of the comments above it."""
         first_line = found.lines.stop - len(stored.lines)
         if not 0 < first_line < found.first_line:
             return found
@@ -92,12 +92,12 @@ class Codebase:
         return wider if plain(wider.text) == plain(stored.text) else found
 
     def find_namesake(self, source: Source, target: Target) -> Target | None:
-        """The target of this name and occurrence, whatever has become of its text."""
+        """Return the target of this name and occurrence, whatever has become of its text."""
         wanted = target.name, target.occurrence
         return next((found for found in self.targets(source) if (found.name, found.occurrence) == wanted), None)
 
     def find_reformatted(self, source: Source, target: Target) -> Target | None:
-        """The same target, even if a formatter has been over it."""
+        """Find the same target, even if a formatter has been over it."""
         form = self.language(source.path).form
         return self.find_again(source, target) or self._closest(
             source, target, lambda found: form(source, found, found.text) == form(source, found, target.text)

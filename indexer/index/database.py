@@ -47,7 +47,7 @@ class Index:
         self._use(self._refresh)
 
     def symbols(self, under: str = "") -> list[Symbol]:
-        """The symbols of one file, of one folder, or of all."""
+        """List the symbols of one file, of one folder, or of all."""
         return [Symbol(*row) for row in self._rows(f"{_SYMBOLS} WHERE {_UNDER} ORDER BY path, rowid", under)]
 
     def named(self, name: str) -> list[Symbol]:
@@ -58,11 +58,11 @@ class Index:
         return [row[0] for row in self._rows(f"SELECT problem FROM files WHERE problem != '' AND ({_UNDER})", under)]
 
     def unparsed(self) -> dict[str, str]:
-        """Each file that has a problem, with it."""
+        """Map each file that cannot be read or parsed to the reason."""
         return dict(self._rows("SELECT path, problem FROM files WHERE problem != ''"))
 
     def imported_packages(self) -> set[str]:
-        """The first part of each name that a Python file imports."""
+        """Return the first part of each name that a Python file imports."""
         rows = self._rows("SELECT imports FROM files WHERE path LIKE '%.py'")
         return {name.partition(".")[0] for (names,) in rows for name in names.split("\n")}
 
@@ -70,7 +70,7 @@ class Index:
         return {path for (path,) in self._rows("SELECT path FROM files")}
 
     def out_of_reach(self, paths: Collection[str]) -> frozenset[str]:
-        """The files from which no chain of imports, plain or dynamic, leads to any of these."""
+        """List the files from which no chain of imports, plain or dynamic, leads to any of these."""
         imports = dict(self._rows("SELECT path, imports FROM files"))
         importers = defaultdict(list)
         for path, names in imports.items():
@@ -85,12 +85,12 @@ class Index:
         return frozenset(imports.keys() - reaching)
 
     def possible_users(self, path: str, name: str) -> list[str]:
-        """The files that can import a function, or with no name its module, and that mention it."""
+        """List the files that can import a function, or with no name its module, and that mention it."""
         module = Path(path.removesuffix(naming_of(path).package_file)).stem
         return sorted(self.mentioning(name or module) - self.out_of_reach([path]))
 
     def mentioning(self, name: str) -> set[str]:
-        """Under any of its aliases."""
+        """List the files that hold this name, or any alias of it."""
         *owners, short_name = name.split(".")
         # Nobody writes __init__ or __call__ to use one.
         names = {owners[-1] if owners and short_name.startswith("__") else short_name}
@@ -102,7 +102,7 @@ class Index:
         return {user for word in names for (user,) in self._rows(query, f" {word} ")}
 
     def callers(self, callee: Symbol) -> Iterator[tuple[str, int]]:
-        """The path and line of each use that resolves to this very symbol."""
+        """Yield the path and line of each use that resolves to this very symbol."""
         for path in self.possible_users(callee.path, callee.name):
             with suppress(SourceError):
                 for line in self.codebase.language(path).callers(self.codebase.read(path), callee):
@@ -144,7 +144,7 @@ class Index:
 
 
 def _stamps(files: Iterable[tuple[str, os.DirEntry[str]]]) -> Iterator[tuple[str, str]]:
-    """A file saved within one clock tick of now could change again unseen, so it gets no stamp."""
+    """Yield each file's size and times. One saved within a clock tick of now could change unseen, and gets none."""
     settled = time.time_ns() - _CLOCK_TICK_NS
     for path, entry in files:
         try:

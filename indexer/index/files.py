@@ -25,14 +25,14 @@ class Ignored:
         self._known: dict[str, list[tuple[str, GitIgnoreSpec]]] = {}
 
     def __call__(self, path: str) -> bool:
-        """A folder's path ends in a slash."""
+        # A folder's path ends in a slash.
         for folder, spec in reversed(self._rules(path.rstrip("/").rpartition("/")[0])):
             if (verdict := spec.check_file(path.removeprefix(folder)).include) is not None:
                 return verdict
         return False
 
     def _rules(self, folder: str) -> list[tuple[str, GitIgnoreSpec]]:
-        """Each set with the folder that its patterns count from, outermost first."""
+        """List the rules that hold in a folder, outermost first, each with the folder that its patterns count from."""
         if folder not in self._known:
             outer = self._rules(folder.rpartition("/")[0]) if folder else self._outermost
             lines = _lines(self._root / folder / ".gitignore")

@@ -34,7 +34,7 @@ def target_in(codebase: Codebase, source: Source, typed: str, may_be_new: bool =
 
 
 def _refuse_unread(codebase: Codebase, source: Source, name: str) -> None:
-    """Raises if the name is no symbol, and may be defined by a statement that the parser passed over."""
+    """Raise if the name is no symbol, and may be defined by a statement that the parser passed over."""
     short_name = name.rpartition(".")[2]
     for lines in codebase.language(source.path).unread(source):
         is_named = short_name in re.findall(r"[\w$#]+", source.between(lines[0], lines[-1]))
@@ -53,7 +53,7 @@ def _parts(target: str) -> re.Match[str]:
 
 
 def project_path(root: Path, typed: str, cwd: Path) -> str:
-    """The real file behind a typed path, counted from the root. Links are followed, so they stay links."""
+    """Return the real file behind a typed path, counted from the root. Links are followed, so they stay links."""
     path = Path(typed.replace("\\", "/")).expanduser()
     file = next((base / path for base in (cwd, root) if (base / path).is_file()), None)
     if file is None:
@@ -66,7 +66,7 @@ def project_path(root: Path, typed: str, cwd: Path) -> str:
 
 
 def _by_name(codebase: Codebase, source: Source, name: str) -> Target:
-    """A function wins over a namesake of another kind, as in `f = cache(f)`."""
+    """Find the one target of this name. A function wins over a namesake of another kind, as in `f = cache(f)`."""
     targets = list(codebase.targets(source))
     exact = [target for target in targets if target.name == name]
     partial = [target for target in targets if target.name.endswith(f".{name}")]
@@ -96,7 +96,7 @@ def _new(codebase: Codebase, source: Source, name: str) -> Target:
 
 
 def label(target: Target, neighbours: Iterable[Target]) -> str:
-    """What to type for this target and none of its neighbours."""
+    """Return what to type for this target and none of its neighbours."""
     if sum(other.name == target.name for other in neighbours) > 1:
         return f"{target.path}:{target.first_line}"
     return target.address

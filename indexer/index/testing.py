@@ -30,14 +30,14 @@ def names_a_test(path: str, short_name: str) -> bool:
 
 
 def tests_in(codebase: Codebase, source: Source) -> list[Target]:
-    """A function inside another is a helper, whatever its name."""
+    """List the tests of a file. A function inside another is a helper, whatever its name."""
     functions = codebase.functions(source)
     names = {function.name for function in functions}
     return [found for found in functions if names_a_test(found.path, found.short_name) and found.owner not in names]
 
 
 def rewritten_asserters(codebase: Codebase, old: Source, new: Source) -> Iterator[tuple[Target, Target]]:
-    """Each function that asserted something, test or helper, and has been changed, with its new form."""
+    """Yield each function that asserted something, test or helper, and has been changed, with its new form."""
     for function in codebase.functions(old):
         namesake = codebase.find_namesake(new, function)
         if namesake and namesake.text != function.text and count_of(function.text):
@@ -45,7 +45,7 @@ def rewritten_asserters(codebase: Codebase, old: Source, new: Source) -> Iterato
 
 
 def test_with_id(codebase: Codebase, id: str, read: Callable[[str], Source]) -> Target | None:
-    """One that is inherited is found if its base is in the same file."""
+    """Find the test that a runner calls by this id. An inherited one is found if its base is in the same file."""
     path, _, name = id.partition("::")
     try:
         tests = tests_in(codebase, read(path)) if name and is_test(path) else []
@@ -57,7 +57,7 @@ def test_with_id(codebase: Codebase, id: str, read: Callable[[str], Source]) -> 
 
 
 def owner_of_doctest(codebase: Codebase, id: str, read: Callable[[str], Source]) -> Target | None:
-    """pytest calls a doctest by the dotted name of what it documents."""
+    """Find the definition that holds a doctest, which pytest calls by that definition's dotted name."""
     path, _, name = id.partition("::")
     try:
         targets = codebase.targets(read(path)) if naming_of(path).has_doctests and not is_test(path) else {}
@@ -68,7 +68,7 @@ def owner_of_doctest(codebase: Codebase, id: str, read: Callable[[str], Source])
 
 
 def id_pattern(name: str) -> str:
-    """Matches the part after `path::` in each id of this test, or of those in this group, with any parameters."""
+    """Build a pattern for what follows `path::` in each id of this test or group, with any parameters."""
     parts = (_PLACEHOLDER.split(part.strip('"')) for part in name.split("."))
     # In a title, dots have become underscores, and a backslash may be an escape.
     titles = (".*".join(re.sub(r"_|(?:\\.)+|[^\w]", _loosely, piece) for piece in pieces) for pieces in parts)

@@ -46,7 +46,7 @@ def _leads_to_unseen_files(link: Path, root: Path) -> bool:
 
 
 def _text(file: Path) -> str:
-    """Empty for a binary."""
+    """Read a file in whatever encoding it has. A binary one reads as empty."""
     with file.open("rb") as stream:
         data = stream.read(8000)
         is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

@@ -26,12 +26,12 @@ def count_of(test: str) -> int:
 
 
 def differs(old: str, new: str) -> bool:
-    """In more than layout. To move a statement into a block or out of it is more."""
+    """Tell whether two tests differ in more than layout. To move a statement into a block or out of it is more."""
     return old != new and (old.split() != new.split() or list(_lines(old)) != list(_lines(new)))
 
 
 def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:
-    """How the new form of a test claims less than the old, or nothing. Any `renamed` name stands for any other."""
+    """Say how the new form of a test claims less than the old, if it does. All `renamed` names count as equal."""
     has = list(_lines(new))
     for line in filter(_is_claim, _lines(old)):
         if not (match := next((other for other in has if _says_the_same(line, other, renamed)), None)):
@@ -49,13 +49,13 @@ def has_same_body(old: str, new: str, renamed: Collection[str]) -> bool:
 
 
 def only_adds(old: str, new: str) -> bool:
-    """Whether every word of the old form is still there, in its order."""
+    """Tell whether every word of the old form is still there, in its order."""
     rest = iter(_words(new))
     return all(word in rest for word in _words(old)) and not weakening(old, new)
 
 
 def _says_the_same(old: _Line, new: _Line, renamed: Collection[str]) -> bool:
-    """An argument that gains its keyword is the same argument."""
+    # An argument that gains its keyword is the same argument.
     had = _KEYWORD.findall(" ".join(old))
 
     def masked(words: str) -> str:
@@ -71,7 +71,7 @@ def _is_claim(line: _Line) -> bool:
 
 
 def _lines(test: str) -> Iterator[_Line]:
-    """However they are wrapped. The head of the test itself is left out, as it may gain a fixture."""
+    """Yield each statement, however it is wrapped. The test's own head is left out, as it may gain a fixture."""
     around: list[tuple[int, str]] = []
     for statement in _statements(test):
         depth, words = len(indent_of(statement)), " ".join(_words(statement))
@@ -95,7 +95,7 @@ def _statements(test: str) -> Iterator[str]:
 
 
 def _words(code: str) -> list[str]:
-    """Without what a formatter changes."""
+    """Split code into words, without what a formatter changes."""
     bare = _STRING_OR_COMMENT.sub(lambda found: found["string"] or "", code).replace("'", '"')
     return re.findall(r"\w+|[^\w\s(),;]", bare)
 

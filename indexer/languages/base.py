@@ -39,43 +39,43 @@ class Language(Hashable, Protocol):
     def decode(self, path: str, data: bytes) -> Source: ...
 
     def outline(self, source: Source) -> Outline:
-        """Raises SourceError if the source does not parse."""
+        """List the file's symbols and imports. Raises SourceError if it does not parse."""
 
     def import_names(self, path: str, files: Collection[str]) -> Iterable[str]:
-        """Each name by which another of the project's `files` could import this one."""
+        """List each name by which another of the project's `files` could import this one."""
 
     def context(self, source: Source, target: Target) -> list[Snippet]:
-        """What the target uses, most needed first."""
+        """List what the target uses, most needed first."""
 
     def nearby(self, source: Source, name: str) -> list[Symbol]:
-        """What `name` means in this file, or in a file that it imports."""
+        """List what `name` means in this file, or in a file that it imports."""
 
     def describe(self, symbol: Symbol, seen_from: Source) -> list[Snippet]:
-        """The symbol without its body, and how to import it."""
+        """Show the symbol without its body, and how to import it."""
 
     def callers(self, source: Source, callee: Symbol) -> list[int]:
-        """The lines of this source that use the callee."""
+        """List the lines of this source that use the callee."""
 
     def mentions(self, source: Source, word: str) -> Iterable[Mention]:
-        """The uses of whatever goes by this word where it comes from, under any alias."""
+        """List the uses of whatever goes by this word where it comes from, under any alias."""
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
-        """Which of "annotations" and "docstring" the function goes without."""
+        """List which of "annotations" and "docstring" the function goes without."""
 
     def headings(self, source: Source, lines: range) -> Iterable[range]:
-        """The lines of each signature and of each docstring; at least of those in these lines."""
+        """List the lines of each signature and docstring, or at least of those within these lines."""
 
     def statements(self, source: Source) -> Sequence[Statement]:
-        """Those at the top of the file."""
+        """List the statements at the top level of the file."""
 
     def form(self, source: Source, place: Target, text: str) -> Hashable:
-        """Of `text`, as it would stand in that place. A formatter does not change it."""
+        """Return a key for `text` as it would stand in that place, which no formatter changes."""
 
     def meaning(self, source: Source) -> Meaning:
-        """Reads the whole file, apart from its layout. Raises SourceError."""
+        """Read the whole file, apart from its layout. Raises SourceError."""
 
     def unread(self, source: Source) -> Sequence[range]:
-        """Lists the lines of each valid statement that our parser does not know, and passes over."""
+        """List the lines of each valid statement that our parser does not know, and passes over."""
 
     def get_ready_to_draft(self) -> None:
         """Load what `draft` needs, best while a model writes."""
@@ -83,7 +83,7 @@ class Language(Hashable, Protocol):
     def draft(self, source: Source, target: Target) -> Draft: ...
 
     def names_in_code(self, source: Source) -> set[str]:
-        """All that an import could be needed for, and rather more."""
+        """List all the names that an import could be needed for, and rather more."""
 
     def without_import(self, source: Source, name: str) -> Source:
-        """Unchanged if there is no such import, or it cannot be taken out cleanly."""
+        """Remove the import of this name, if there is one and it can be taken out cleanly."""

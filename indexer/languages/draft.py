@@ -64,7 +64,7 @@ def names_a_file(comment: str) -> bool:
 
 
 def reached(names: Iterable[str], statements: Sequence[Statement]) -> set[str]:
-    """These names, and all that calling them may come to use."""
+    """Return these names, and all that calling them may come to use."""
     found = set(names)
     while more := {name for s in statements if found.intersection(s.names) for name in s.uses} - found:
         found |= more
@@ -101,17 +101,17 @@ class Addition:
 
 
 class Draft(Protocol):
-    """It remembers how to write out each statement that it has read. Any method may raise UnusableCode."""
+    """A file that a reply is being written into. Any method may raise UnusableCode."""
 
     source: Source
 
     @property
     def target(self) -> Target:
-        """As it stands in `source` now."""
+        """The target as it stands in `source` now."""
 
     @property
     def traits(self) -> Traits:
-        """Of the target as it stands now."""
+        """The traits of the target as it stands now."""
 
     @property
     def local_names(self) -> frozenset[str]:
@@ -119,31 +119,31 @@ class Draft(Protocol):
 
     @property
     def current(self) -> Statement:
-        """The target as it stands now."""
+        """The target as it stands now, as a statement."""
 
     def read(self, block: str) -> list[Statement]:
-        """All of one block of a reply. A class or function around the target is opened, and yields its contents."""
+        """Split one block of a reply into statements. A class or function around the target yields its contents."""
 
     def existing(self, statement: Statement) -> Sequence[Statement]:
-        """The definitions that its names have already, seen from the target and followed through imports."""
+        """List the definitions that its names have already, seen from the target and followed through imports."""
 
     def has_import(self, statement: Statement) -> bool:
-        """Refuses one that would give a name of the file another meaning."""
+        """Tell whether the file has this import. Refuse one that would give a name of the file another meaning."""
 
     def is_taken(self, name: str, as_member: bool) -> bool:
-        """Whether other code in the file means something else by it, such as a built-in."""
+        """Tell whether other code in the file means something else by it, such as a built-in."""
 
     def neighbours(self, beside_target: bool) -> Sequence[Statement]:
-        """The statements of the target's own block, or else those at the top of the file."""
+        """List the statements of the target's own block, or else those at the top of the file."""
 
     def laid_out(self, statement: Statement, beside_target: bool) -> str:
-        """As whole lines for that block, with the comments above it."""
+        """Write a statement that `read` gave as whole lines for that block, with the comments above it."""
 
     def blank_lines(self, beside_target: bool) -> int:
-        """Between two definitions there."""
+        """Return how many blank lines part two definitions there."""
 
     def replace(self, statement: Statement, permits: Permits) -> list[str]:
-        """Put it in the target's place, with any docstring that it lost without leave. Returns notes."""
+        """Put it in the target's place, with any docstring that it lost without permission. Returns notes."""
 
     def add_import(self, statement: Statement) -> Addition: ...
 

@@ -15,7 +15,7 @@ class Meaning:
     comments: Sequence[str]
 
     def is_kept_in(self, other: "Meaning") -> bool:
-        """Tells whether the other is the same code. Comments may move, merge and gain headings, but lose no word."""
+        """Tell whether the other is the same code. Comments may move, merge and gain headings, but lose no word."""
         return self.code == other.code and _words_in(self.comments) <= _words_in(other.comments)
 
 

@@ -1,4 +1,4 @@
-"""What a reply may do only with the user's leave."""
+"""What a reply may do only with the user's permission."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -24,7 +24,7 @@ def ending_of(line: str) -> str:
 
 
 def plain(text: str) -> str:
-    """The text with Unix line endings, and exactly one at its end."""
+    """Return the text with Unix line endings, and exactly one at its end."""
     return re.sub(r"\r\n?", "\n", text).rstrip("\n") + "\n"
 
 
@@ -50,7 +50,7 @@ class Source:
         return "".join(self.lines[first_line - 1 : last_line])
 
     def lines_of(self, text: str, near: int) -> range:
-        """Where these lines stand, without the blank ones round them; of several places, that nearest to a line."""
+        """Find these lines, without the blank ones around them; of several places, that nearest to a line."""
         code = text.strip("\r\n")
         matches = re.finditer(rf"(?<![^\r\n]){re.escape(code)}(?![^\r\n])", self.text)
         starts = [len(split_lines(self.text[: match.start()])) + 1 for match in matches]
@@ -62,7 +62,7 @@ class Source:
         return replace(self, text="".join([*self.lines[: first_line - 1], text, *self.lines[last_line:]]))
 
     def without_lines(self, first_line: int, last_line: int) -> "Source":
-        """If blank lines stood on both sides of them, only the wider gap stays."""
+        """Remove these lines. If blank lines stood on both sides of them, only the wider gap stays."""
         above, below = first_line, last_line
         while above > 1 and not self.lines[above - 2].strip():
             above -= 1

@@ -7,7 +7,7 @@ from indexer.source.lines import kept
 
 
 def keep_form(old: str, new: str, newline: str, long_strings: Iterable[tuple[int, int]]) -> str:
-    """Lines that the model left alone keep their own endings and trailing blanks; others get `newline`.
+    """Give unchanged lines their old endings and trailing blanks, and the others `newline`.
 
     `long_strings` are the first and last lines of those in `new`, where a trailing blank has a meaning.
     """

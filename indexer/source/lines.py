@@ -14,7 +14,7 @@ class Hunk:
 
 
 def span_of_changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Hunk:
-    """Sets aside what both start and end with."""
+    """Find the one hunk that is left without the lines that both start and end with."""
     shorter, head, tail = min(len(old), len(new)), 0, 0
     while head < shorter and old[head] == new[head]:
         head += 1
@@ -24,7 +24,7 @@ def span_of_changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Hunk:
 
 
 def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
-    """Compares only the span of the changes, as difflib is quadratic in lines that repeat."""
+    """List the differences. Only their span is compared, as difflib is quadratic in lines that repeat."""
     span = span_of_changes(old, new)
     head = span.old.start
     matcher = SequenceMatcher(None, old[head : span.old.stop], new[head : span.new.stop], autojunk=False)
@@ -36,7 +36,7 @@ def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
 
 
 def kept(old: Sequence[Hashable], new: Sequence[Hashable]) -> dict[int, int]:
-    """For each new line that is an old one, which old one it is."""
+    """Map each new line that is an old one to that old one."""
     changes = hunks(old, new)
     removed = {number for hunk in changes for number in hunk.old}
     added = {number for hunk in changes for number in hunk.new}

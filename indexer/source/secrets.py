@@ -32,12 +32,12 @@ def looks_secret(value: str) -> bool:
 
 
 def gains_redaction(old: str, new: str) -> bool:
-    """Whether a model has copied the mark that it was shown in place of a secret."""
+    """Tell whether a model has copied the mark that it was shown in place of a secret."""
     return len(_MARK.findall(new)) > len(_MARK.findall(old))
 
 
 def without_secrets(code: str) -> str:
-    """For source that is shown whole: blank each quoted value that is a secret by its look or its label."""
+    """Blank each quoted value that is a secret by its look or its label, in source that is shown whole."""
 
     def censor(match: re.Match[str]) -> str:
         label, quote, value = match["label"] or "", match["quote"], match["value"]

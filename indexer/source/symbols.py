@@ -38,12 +38,12 @@ class Symbol(Named):
 
     @property
     def is_listed(self) -> bool:
-        """In an outline for a person or a model."""
+        """Whether it belongs in an outline for a person or a model."""
         return self.kind not in ("constant", "attribute", "overload")
 
 
 def outermost(symbols: Iterable[Symbol]) -> Iterator[Symbol]:
-    """Of symbols in the order of their file, those that lie in none of the others."""
+    """Yield those symbols that lie in no other. They must come in the order of their file."""
     end = 0
     for symbol in symbols:
         if symbol.first_line > end:

@@ -21,7 +21,7 @@ KINDS: dict[Kind, TargetKind] = {
 
 @dataclass(frozen=True)
 class Target(Named):
-    """As it stood when it was read, in a form that can be found again after lines have moved."""
+    """A definition or a file as it was read, in a form that can be found again after lines have moved."""
 
     path: str
     name: str  # qualified within the file; a file has none
@@ -36,7 +36,7 @@ class Target(Named):
 
     @classmethod
     def new(cls, path: str, name: str) -> "Target":
-        """It counts as a function until a reply defines it."""
+        # It counts as a function until a reply defines it.
         return cls(path, name, "function", 0, 1, "")
 
     @property

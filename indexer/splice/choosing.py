@@ -11,7 +11,7 @@ _ROLES_OF_A_TARGET = ("function", "class", "assignment")
 
 
 class _Rank(NamedTuple):
-    """The weightiest first. Broken code has every merit, so that an earlier draft does not win over it."""
+    """How good an attempt is, weightiest first. Broken code ranks highest, so that no earlier draft wins over it."""
 
     has_a_body: bool = True
     is_in_the_same_place: bool = True
@@ -20,7 +20,7 @@ class _Rank(NamedTuple):
 
 
 def choose(draft: Draft, statements: Sequence[Statement], shown: Shown) -> Statement:
-    """The last real attempt: not the target's stub, its setter, or the original shown again."""
+    """Pick the last real attempt: not the target's stub, its setter, or the original shown again."""
     target = draft.target
     owner = target.owner.rpartition(".")[2]
     has_a_namesake = any(name != target.name and name.rpartition(".")[2] == target.short_name for name in shown.targets)

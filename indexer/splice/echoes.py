@@ -14,7 +14,7 @@ class Echoes:
         self._draft, self._shown = draft, shown
 
     def is_known(self, statement: Statement) -> bool:
-        """Whether its name is taken, in the file or in what was shown. Its code may still differ."""
+        """Tell whether its name is taken, in the file or in what was shown. Its code may still differ."""
         names = [*self._shown.names, *self._shown.targets]
         shown = {name.rpartition(".")[2] if statement.is_member else name for name in names}
         return bool(self._draft.existing(statement) or shown.intersection(statement.names))
@@ -46,7 +46,7 @@ class Echoes:
         return statement.form in forms or self._has_only_shown_lines(statement)
 
     def _has_a_known_head(self, statement: Statement, existing: Sequence[Statement]) -> bool:
-        """A definition may be repeated in part, under its own head or a shorter one."""
+        """Tell whether a definition is repeated under its own head, or under a shorter one."""
         head = statement.text.partition(statement.headline)[0] + statement.headline
         known = " ".join([self._shown.text, *(definition.text for definition in existing)])
         return set(re.findall(r"\w+", head)) <= {*re.findall(r"\w+", known), "export", "pass"}
@@ -60,12 +60,12 @@ class Echoes:
 
     @cached_property
     def _file_lines(self) -> str:
-        """A line of the old target that now stands outside it has been moved, and is no echo."""
+        # A line of the old target that now stands outside it has been moved, and is no echo.
         return _lines_of(self._draft.source.text.replace(self._draft.target.text, "", 1))
 
 
 def _lines_of(text: str) -> str:
-    """Each between line breaks, without what a formatter or a short form changes: quotes, separators, remarks."""
+    """Normalise each line, between line breaks, to drop what formatters and short forms change."""
     lines = []
     for line in text.replace("'", '"').splitlines():
         words = re.findall(r'"[^"]*"|\w+|[^\w\s;,]', re.sub(r"\s\s(#|//) .*", "", line))

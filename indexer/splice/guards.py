@@ -1,4 +1,4 @@
-"""What a rewrite may not do in any language, or only with leave. Whatever it loses is refused or named."""
+"""What a rewrite may not do in any language, or only by `--allow`. Whatever it loses is refused or named."""
 
 import re
 from collections import Counter
@@ -43,7 +43,7 @@ def refuse_unwritable(before: Source, after: Source) -> None:
 
 
 def refuse_elision(old: str, new: str, comment_marks: tuple[str, ...]) -> None:
-    """A remark such as "rest unchanged" is an elision if code is missing where it stands."""
+    """Refuse a comment such as "rest unchanged" if code is missing where it stands."""
     old_lines, new_lines = ([line.strip() for line in split_lines(text) if line.strip()] for text in (old, new))
     had, has = set(old_lines), set(new_lines)
     for hunk in hunks(old_lines, new_lines):
@@ -57,32 +57,32 @@ def refuse_elision(old: str, new: str, comment_marks: tuple[str, ...]) -> None:
 
 
 def refuse_elision_in_helpers(old_file: str, helpers: Iterable[str], comment_marks: tuple[str, ...]) -> None:
-    """Code that moves into a helper may be left out there, as "the existing checks"."""
+    """Refuse a helper that leaves out the code which was to move into it, as "the existing checks"."""
     for helper in helpers:
         for line, following in pairwise([*filter(str.strip, split_lines(helper)), ""]):
-            code, remark = _code_and_comment(line.strip(), comment_marks)
+            code, comment = _code_and_comment(line.strip(), comment_marks)
             # Above real code, "call the original function" is only a comment on that code.
             is_alone = line.lstrip()[0] not in "#/" or following.strip() in ("", "pass", "...", "}")
-            is_gap = is_alone or len(indent_of(following)) < len(indent_of(line)) or remark.startswith(("...", "…"))
-            if code in ("", "...") and is_gap and _STANDS_FOR_CODE.search(remark) and line.strip() not in old_file:
+            is_gap = is_alone or len(indent_of(following)) < len(indent_of(line)) or comment.startswith(("...", "…"))
+            if code in ("", "...") and is_gap and _STANDS_FOR_CODE.search(comment) and line.strip() not in old_file:
                 raise UnusableCode(f"The reply leaves out code, at `{line.strip()}`. Write every line.")
 
 
 def _code_and_comment(line: str, comment_marks: tuple[str, ...]) -> tuple[str, str]:
-    """`pass` is no code, and neither are braces that hold only the remark."""
+    """Split a line into code and comment. `pass` is no code, and neither are braces that hold only the comment."""
     if braced := _COMMENT_IN_BRACES.search(line):
         return "", braced[1].strip()
-    code, *comment = re.split("|".join(map(re.escape, comment_marks)), line, maxsplit=1)
-    return "" if code.strip() == "pass" else code.strip(), "".join(comment).strip()
+    code, *rest = re.split("|".join(map(re.escape, comment_marks)), line, maxsplit=1)
+    return "" if code.strip() == "pass" else code.strip(), "".join(rest).strip()
 
 
 def _is_elision(line: str, comment_marks: tuple[str, ...], is_last: bool) -> bool:
-    code, remark = _code_and_comment(line, comment_marks)
+    code, comment = _code_and_comment(line, comment_marks)
     if code:
         return code in ("...", "...,", "…") or code.endswith(": ...")
     is_last = is_last and "catch" not in line  # an empty one says why it is
     # Above new code, "values are returned unchanged" is only a comment on that code.
-    return bool(_STANDS_FOR_CODE.search(remark) or (is_last and _MAY_STAND_FOR_CODE.search(remark)))
+    return bool(_STANDS_FOR_CODE.search(comment) or (is_last and _MAY_STAND_FOR_CODE.search(comment)))
 
 
 def check_suppressions(old: str, new: str, permits: Permits) -> Iterator[str]:
@@ -136,7 +136,7 @@ def _check_member_modifiers(old: Traits, new: Traits, permits: Permits) -> Itera
 
 
 def check_members(old: Statement, new: Statement, permits: Permits) -> Iterator[str]:
-    """A model may answer with only those members of a class that it changed."""
+    # A model may answer with only those members of a class that it changed.
     was_empty = {name for member in old.members if member.is_empty for name in member.names}
     kept = {name for member in new.members for name in member.names if not member.is_empty or name in was_empty}
     present = {name for member in new.members for name in member.names}
@@ -153,7 +153,7 @@ def _require(permits: Permits, kind: AllowKind, name: str, refusal: str) -> None
 
 
 def _is_within(suppression: str, other: str) -> bool:
-    """Whether it silences nothing more. One that names no rule silences all."""
+    """Tell whether it silences nothing more. One that names no rule silences all."""
     (head, *rules), (other_head, *others) = (_RULES_START.split(text, maxsplit=1) for text in (suppression, other))
     named, allowed = (set(re.findall(r"[\w@/-]+", "".join(listed))) for listed in (rules, others))
     return _tight(head) == _tight(other_head) and (not allowed or (bool(named) and named <= allowed))

@@ -10,7 +10,7 @@ _QUOTES_AND_DASHES = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u
 
 
 def restore_lookalikes(draft: Draft, old: str) -> list[str]:
-    """Models turn a no-break space or a curly quote into a plain one without meaning to, and a diff hides it."""
+    """Put back each old line of the target that changed only by a look-alike. Returns notes."""
     target = draft.target
     if old.isascii() and target.text.isascii():
         return []
@@ -38,7 +38,7 @@ def _appearance(text: str) -> str:
 
 
 def _odd_characters(one: str, other: str) -> str:
-    """Those that look like something else, or like nothing, and that the two do not have equally often."""
+    """List the characters that look like others, or like nothing, and that the two have in different numbers."""
 
     def is_odd(character: str) -> bool:
         return not character.isascii() and (_appearance(character) != character or unicodedata.combining(character) > 0)

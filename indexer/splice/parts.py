@@ -49,12 +49,12 @@ class Splice:
 
     @property
     def helper_lines(self) -> list[int]:
-        """Without any that `tidying` has rewritten."""
+        """The lines of the helpers, without any that `tidying` has rewritten."""
         return [line for helper in self.helpers for line in self.after.lines_of(helper.new, self.new.first_line)]
 
 
 def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:
-    """Raises Outdated, UnusableCode or SourceError."""
+    """Write the part into its file, in memory. Raises Outdated, UnusableCode or SourceError."""
     target = codebase.find_again(source, part.target)
     if not target:
         raise Outdated(part.target.title)
@@ -76,7 +76,7 @@ def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> 
 
 
 def _differing(before: Source, after: Source) -> tuple[Source, Source]:
-    """Cuts both down to the lines from their first difference to their last, so that a long file costs no more."""
+    """Cut both down to the lines from their first difference to their last, so that a long file costs no more."""
     span = span_of_changes(before.lines, after.lines)
     was, now = before.between(span.old.start + 1, span.old.stop), after.between(span.new.start + 1, span.new.stop)
     return replace(before, text=was), replace(after, text=now)
@@ -106,7 +106,7 @@ def _splice_definition(codebase: Codebase, source: Source, part: Part, permits: 
 
 
 def notes_on(parts: Sequence[Part], splices: Sequence[Splice]) -> list[str]:
-    """A statement is left out only if none of the parts that share its reply took it."""
+    """Gather the notes. A statement is left out only if none of the parts that share its reply took it."""
     notes = [note for spliced in splices for note in spliced.notes]
     for part, spliced in zip(parts, splices, strict=True):
         sharing = [other for peer, other in zip(parts, splices, strict=True) if peer.blocks == part.blocks]
@@ -115,7 +115,7 @@ def notes_on(parts: Sequence[Part], splices: Sequence[Splice]) -> list[str]:
 
 
 def ends(splices: Iterable[Splice]) -> dict[str, tuple[Source, Source]]:
-    """Each file as it was before the first splice, and after the last."""
+    """Map each file to how it was before the first splice, and after the last."""
     found: dict[str, tuple[Source, Source]] = {}
     for spliced in splices:
         path = spliced.old.path

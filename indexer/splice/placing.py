@@ -11,7 +11,7 @@ _OPENING = ("preamble", "import", "assignment", "block")
 
 
 def place_helpers(draft: Draft, helpers: Sequence[Statement]) -> list[Addition]:
-    """A constant goes with those that open its block, and a definition right above the target."""
+    """Insert each helper: a constant with those that open its block, and a definition right above the target."""
     additions, placed = [], set[str]()
     for helper in _in_running_order(helpers):
         is_beside = _goes_beside_target(draft, helper)
@@ -27,7 +27,7 @@ def place_helpers(draft: Draft, helpers: Sequence[Statement]) -> list[Addition]:
 
 
 def place_new_target(draft: Draft, statement: Statement, below: str) -> Addition:
-    """`below` is the name of a neighbour that it is best placed under."""
+    """Insert a new target. `below` is the name of a neighbour that it is best placed under."""
     is_member = bool(draft.target.owner)
     neighbours = draft.neighbours(is_member)
     if named := [index for index, neighbour in enumerate(neighbours) if below in neighbour.names]:
@@ -40,7 +40,7 @@ def place_new_target(draft: Draft, statement: Statement, below: str) -> Addition
 
 
 def refuse_early_use(draft: Draft, names: frozenset[str]) -> None:
-    """`names` are evaluated where the target stands, as in a default, a decorator or an annotation."""
+    """Refuse names that a default, decorator or annotation of the target evaluates before they are defined."""
     if not names or draft.local_names:
         return
     defined, too_late = set[str](), set[str]()
@@ -55,7 +55,7 @@ def refuse_early_use(draft: Draft, names: frozenset[str]) -> None:
 
 
 def _in_running_order(helpers: Sequence[Statement]) -> list[Statement]:
-    """As in the reply, except that each comes after those that it needs in order to load."""
+    """Order the helpers as in the reply, except that each comes after those that it needs in order to load."""
     ordered, pending = list[Statement](), list(helpers)
 
     def is_ready(helper: Statement) -> bool:
@@ -73,7 +73,7 @@ def _goes_beside_target(draft: Draft, helper: Statement) -> bool:
 
 
 def _index_of_target(draft: Draft, neighbours: Sequence[Statement]) -> int:
-    """Of the statement that holds it, or of the first of the overloads or accessors that it goes with."""
+    """Find the statement that holds the target, or the first of the overloads or accessors that it goes with."""
     last_line = draft.target.lines[-1]
     index = next(number for number, statement in enumerate(neighbours) if statement.lines[-1] >= last_line)
     while index and neighbours[index].names and neighbours[index - 1].names == neighbours[index].names:
@@ -86,14 +86,14 @@ def _end_of_opening(neighbours: Sequence[Statement]) -> int:
 
 
 def _end_of_fields(members: Sequence[Statement]) -> int:
-    """Their order may be that of the constructor's parameters, so a new one comes last."""
+    # Their order may be that of the constructor's parameters, so a new one comes last.
     end = max((index + 1 for index, member in enumerate(members) if member.role == "assignment"), default=0)
     is_documented = end < len(members) and members[end].role == "preamble"
     return end + 1 if is_documented else end
 
 
 def _latest(statement: Statement, neighbours: Sequence[Statement], placed: Collection[str]) -> int:
-    """The index of the first neighbour that needs it in order to load."""
+    """Return the index of the first neighbour that needs it in order to load."""
     is_definition = statement.role in _DEFINITIONS
     # A decorator only may change its owner, as `@app.route` does and `@click.option` does not. What it needs is sure.
     first_reader = _earliest(statement, neighbours, (), latest=0) if is_definition else 0
@@ -110,7 +110,7 @@ def _latest(statement: Statement, neighbours: Sequence[Statement], placed: Colle
 
 
 def _earliest(statement: Statement, neighbours: Sequence[Statement], placed: Collection[str], latest: int) -> int:
-    """The index after all that defines or fills what it needs, and after the helpers that it shares a name with."""
+    """Return the index after all that defines or fills what it needs, and after helpers that share a name with it."""
     needs = reached(statement.uses_on_load, neighbours)
     variables = {name for neighbour in neighbours if neighbour.role != "import" for name in neighbour.names}
     earliest, defined = 0, set[str]()
@@ -127,7 +127,7 @@ def _earliest(statement: Statement, neighbours: Sequence[Statement], placed: Col
 
 
 def _insert(draft: Draft, statement: Statement, is_beside: bool, wished: int, placed: Collection[str]) -> Addition:
-    """`placed` are the forms of the helpers that are in the file already."""
+    """Insert it as near to `wished` as it can run. `placed` are the forms of the helpers that are in already."""
     neighbours = draft.neighbours(is_beside)
     latest = _latest(statement, neighbours, placed)
     earliest = _earliest(statement, neighbours, placed, latest)
@@ -150,7 +150,7 @@ def _insert(draft: Draft, statement: Statement, is_beside: bool, wished: int, pl
 def _spaced(
     draft: Draft, statement: Statement, is_beside: bool, neighbours: Sequence[Statement], index: int
 ) -> tuple[int, str]:
-    """The line above which it goes, and its text with the blank lines that a person would leave."""
+    """Return the line above which it goes, and its text with the blank lines that a person would leave."""
     code, gap = draft.laid_out(statement, is_beside), "\n" * draft.blank_lines(is_beside)
     above = neighbours[index - 1] if index else None
     below = neighbours[index] if index < len(neighbours) else None

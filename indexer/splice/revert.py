@@ -32,7 +32,7 @@ class Reverter:
     is_used_elsewhere: Callable[[str], bool]
 
     def revert(self, current: Source, old: Target, new: Target, additions: Sequence[Addition]) -> Reverted | None:
-        """None if the target is no longer as the edit left it. An import or helper that is in use stays."""
+        """Take the edit out, but for imports and helpers in use. None if the target is not as the edit left it."""
         if new.kind == "file":
             merged = _merged_back(current, split_lines(old.text), split_lines(new.text))
             merged = merged or _renamed_back(current, old.text, new.text)
@@ -49,10 +49,9 @@ class Reverter:
         # All go together, as they may mention each other. One that has to stay may hold others back in turn.
         staying: list[Addition] = []
         while True:
-            smaller, stuck = self._without(
-                [added for added in additions if added not in staying], source, found.first_line
-            )
-            in_use = [added for added in additions if added not in staying and self._is_in_use(added, smaller)]
+            going = [added for added in additions if added not in staying]
+            smaller, stuck = self._without(going, source, found.first_line)
+            in_use = [added for added in going if self._is_in_use(added, smaller)]
             if not in_use:
                 break
             staying += in_use
@@ -69,7 +68,7 @@ class Reverter:
         return current.with_lines(found.first_line, found.lines[-1], text.rstrip("\r\n") + ending_of(found.text))
 
     def _without(self, additions: Sequence[Addition], source: Source, near: int) -> tuple[Source, list[Addition]]:
-        """With those that are no longer as they were written."""
+        """Remove the additions. Also list those that stay, as they are no longer as they were written."""
         stuck = []
         for added in reversed(additions):
             if self._has_gained_a_head(source, added, near):
@@ -81,7 +80,7 @@ class Reverter:
         return source, stuck
 
     def _with_needed_imports(self, source: Source, old: Target) -> Source:
-        """What only the old code used may have been tidied away since. Only an import can be brought back."""
+        """Bring back imports that only the old code used and that have gone since. Refuse if anything else has."""
         if source.text == self.before.text:
             return source
         language, words = self.codebase.language(source.path), _names(old.text)
@@ -106,7 +105,7 @@ class Reverter:
         return bool(unbound.intersection(added.names)) or any(map(self.is_used_elsewhere, added.names))
 
     def _has_gained_a_head(self, source: Source, added: Addition, near: int) -> bool:
-        """A decorator or a comment that was put above a helper would pass to whatever comes next."""
+        """Tell whether a decorator or comment was put above a helper. It would pass to whatever comes next."""
         if added.old or not _matches(source, added) or added.new.startswith(("\r", "\n")):
             return False
         first = source.lines_of(added.new, near).start
@@ -134,7 +133,7 @@ class Reverter:
         return None if has_grown else versions[line]
 
     def _likeliest(self, versions: Mapping[int, Source], near: int) -> int:
-        """The same lines may stand in several places. The edit's are those without which the file is most as it was."""
+        """Pick, of several places with the same lines, the one without which the file is most as it was."""
         if len(versions) == 1:
             return min(versions)
         return min(versions, key=lambda line: (self._distance(versions[line]), abs(line - near)))
@@ -143,7 +142,7 @@ class Reverter:
         return sum(len(hunk.old) + len(hunk.new) for hunk in hunks(self.before.lines, source.lines))
 
     def _is_back_already(self, source: Source, added: Addition) -> bool:
-        """Whether it may be an import that the edit removed, and someone has written again in any form.
+        """Tell whether it may be an import that the edit removed, and someone has written again in any form.
 
         If that is mistaken, `_with_needed_imports` brings it back.
         """
@@ -155,7 +154,7 @@ class Reverter:
         return any(taken_out <= _names(text) for text in imports)
 
     def _places_of(self, source: Source, added: Addition) -> list[range]:
-        """The statements that differ from it only in layout."""
+        """List the statements that differ from it only in layout."""
         language, written, found = self.codebase.language(source.path), _words(added.new), []
         for statement in (inner for top in language.statements(source) for inner in (top, *top.members)):
             text = source.between(statement.lines[0], statement.lines[-1])
@@ -166,7 +165,7 @@ class Reverter:
         return found
 
     def _without_reformatted(self, source: Source, added: Addition, near: int) -> Source | None:
-        """A formatter may have wrapped a helper anew, or regrouped an import."""
+        """Remove a helper that a formatter has wrapped anew, or an import that it has regrouped."""
         language, places = self.codebase.language(source.path), [] if added.old else self._places_of(source, added)
         if places and len(places) > len(self._places_of(self.before, added)):
             versions = {lines[0]: source.without_lines(lines[0], lines[-1]) for lines in places}
@@ -180,12 +179,12 @@ def _unbound(statements: Sequence[Statement]) -> set[str]:
 
 
 def _words(text: str) -> list[str]:
-    """Without what a formatter adds or takes away: white space, round brackets, separators and the kind of quotes."""
+    """Split a text into words, without white space, round brackets, separators and quotes."""
     return re.findall(r"\w+|[^\w\s(),;'\"\\]", text)
 
 
 def _merged_back(current: Source, old: list[str], new: list[str]) -> Source | None:
-    """Each changed stretch must still stand as the edit left it."""
+    """Undo each changed stretch, all of which must still stand as the edit left them."""
     lines = list(current.lines)
     if not old:
         return replace(current, text="") if lines == new else None  # a new file goes whole, or stays whole
@@ -203,7 +202,7 @@ def _merged_back(current: Source, old: list[str], new: list[str]) -> Source | No
 
 
 def _renamed_back(current: Source, old: str, new: str) -> Source | None:
-    """If the edit only gave one name another, it does not matter how the lines have been broken since."""
+    """Undo an edit that only gave one name another, however the lines have been broken since."""
     old_words, new_words = re.split(r"(\w+)", old), re.split(r"(\w+)", new)
     swaps = {pair for pair in zip(old_words, new_words, strict=False) if pair[0] != pair[1]}
     if len(old_words) != len(new_words) or len(swaps) != 1:

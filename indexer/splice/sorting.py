@@ -64,14 +64,16 @@ class _Sorter:
         return SortedReply(self._chosen, imports, helpers, left_out)
 
     def _is_superseded(self, statement: Statement) -> bool:
-        """Of two versions of one thing, that in the target's own block counts, and else the later."""
+        """Tell whether another version counts in its place: the one in the target's own block, and else the later."""
 
         def rank(version: Statement) -> tuple[bool, int]:
             return version in self._block_of[self._chosen], self._others.index(version)
 
-        rivals = [other for other in self._others if _are_versions(statement, other) and rank(other) > rank(statement)]
-        is_built_on = any(rival.uses_on_load.intersection(rival.names) for rival in rivals)
-        return _are_versions(statement, self._chosen) or (bool(rivals) and not is_built_on)
+        preferred = [
+            other for other in self._others if _are_versions(statement, other) and rank(other) > rank(statement)
+        ]
+        is_built_on = any(version.uses_on_load.intersection(version.names) for version in preferred)
+        return _are_versions(statement, self._chosen) or (bool(preferred) and not is_built_on)
 
     def _is_new_code(self, statement: Statement) -> bool:
         if statement.role in ("import", "broken", "main", "preamble") or statement.is_stub:
@@ -83,7 +85,7 @@ class _Sorter:
         return not (is_the_target or self._echoes.is_known(statement) or self._echoes.is_echo(statement))
 
     def _needed(self, candidates: Sequence[Statement]) -> list[Statement]:
-        """What the target uses, what that uses, and what completes any of it."""
+        """List what the target uses, what that uses, and what completes any of it."""
         helpers: list[Statement] = []
         while True:
             users, unused = [self._chosen, *helpers], [other for other in candidates if other not in helpers]
@@ -93,7 +95,7 @@ class _Sorter:
             helpers += more
 
     def _completes(self, statement: Statement, helpers: Sequence[Statement], candidates: Sequence[Statement]) -> bool:
-        """Whether it is a method of a new type, fills a new variable, or sets something on the target."""
+        """Tell whether it is a method of a new type, fills a new variable, or sets something on the target."""
         block = self._block_of[statement]
         if any(statement.owner in helper.names for helper in helpers):
             return True
@@ -112,7 +114,7 @@ class _Sorter:
         return True
 
     def _refuse_set_up_call(self, statement: Statement, helpers: Sequence[Statement]) -> None:
-        """A call such as `heapify(table)` may change a new variable, and there is no telling where it has to go."""
+        """Refuse a call such as `heapify(table)`, which may change a new variable and has no sure place."""
         block = self._block_of[statement]
         is_above = self._chosen in block and block.index(statement) < block.index(self._chosen)
         variables = {name for helper in helpers if helper.role == "assignment" for name in helper.names}
@@ -121,13 +123,13 @@ class _Sorter:
             raise UnusableCode(f"There is no sure place for `{statement.headline}`. Build {used[0]} in a function.")
 
     def _refuse_capture(self, statement: Statement) -> None:
-        """A new `sum` would take over from the built-in one for the whole file."""
+        """Refuse a name that other code uses, as a new `sum` would take over from the built-in one."""
         for name in statement.names:
             if self._draft.is_taken(name, statement.is_member):
                 raise UnusableCode(f"Other code already uses the name {name}. Do not redefine it.")
 
     def _refuse_if_needed(self, statement: Statement, written: Sequence[Statement]) -> None:
-        """A body that the model makes up for a callee is only a guess at what it could not see, and is not needed."""
+        """Refuse if the target needs this statement. A callee's body is only the model's guess, and is not needed."""
         if statement.role != "broken" and self._is_another_part(statement):
             return
         existing, name, is_used = self._draft.existing(statement), self._name, _is_used(statement, written)
@@ -147,7 +149,7 @@ class _Sorter:
             raise UnusableCode(f"{missing} Import it, or write it in full under a new name.")
 
     def _is_another_part(self, statement: Statement) -> bool:
-        """Tells whether it was asked for too, and so is written by a splice of its own."""
+        """Tell whether it was asked for too, and so is written by a splice of its own."""
         if not statement.is_member:
             return not self._other_parts.isdisjoint(statement.names)
         owner = self._draft.target.owner
@@ -165,7 +167,7 @@ class _Sorter:
 
 
 def _distinct(blocks: Sequence[Sequence[Statement]]) -> list[Statement]:
-    """A statement that comes twice counts once, unless it is an action that one block does twice."""
+    """Drop repeats of a statement, unless it is an action that one block does twice."""
     found = {}
     for block in blocks:
         times = Counter[str]()
@@ -185,14 +187,14 @@ def _are_versions(one: Statement, other: Statement) -> bool:
 
 
 def _is_used(statement: Statement, users: Sequence[Statement]) -> bool:
-    """A member's neighbours can also name it bare, in a default or a decorator."""
+    # A member's neighbours can also name it bare, in a default or a decorator.
     if statement.is_member:
         return any((user.attributes | user.uses_on_load).intersection(statement.names) for user in users)
     return any(user.uses.intersection(statement.names) for user in users)
 
 
 def _new_members(rewritten: Statement, existing: Sequence[Statement]) -> set[str]:
-    """The methods that a class gains, or the attributes that a constructor does."""
+    """List the methods that a class gains, or the attributes that a constructor does."""
     if _CONSTRUCTORS.intersection(rewritten.names):
         attributes = set(re.findall(r"\b(?:self|this)\.(#?\w+)", rewritten.text))
         return attributes.difference(*(definition.attributes for definition in existing))

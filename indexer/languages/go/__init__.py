@@ -84,7 +84,7 @@ class Go:
         return str(name / PurePosixPath(path).parent.relative_to(home)).removeprefix("std/")
 
     def _module_of(self, path: str) -> tuple[PurePosixPath, str]:
-        """The folder and the name of the nearest go.mod."""
+        """Return the folder and the name of the nearest go.mod."""
         for folder in PurePosixPath(path).parents:
             if (file := self.root / folder / "go.mod").is_file():
                 name = re.search(r'^module\s+"?([^\s"]+)', file.read_text("utf-8-sig", "replace"), re.MULTILINE)

@@ -100,7 +100,7 @@ def _values(file: File, outer: Node, spec: Node) -> Iterator[Declaration]:
 def _paired(
     names: Sequence[Node], values: Node | None, stated: Node | None
 ) -> Iterator[tuple[Node, list[Node | None]]]:
-    """Of the several results of one call, only the first is followed."""
+    # Of the several results of one call, only the first is followed.
     given = _listed(values)
     for position, name in enumerate(name for name in names if name.is_named):
         yield name, [stated, *given[position : position + 1]]

@@ -23,7 +23,7 @@ def usual_name(module: str) -> str:
 
 
 def with_import(file: File, wanted: Import) -> str:
-    """In order, within the group of its own sort: the standard library comes first, then all else."""
+    """Add the import in order, within its group: the standard library comes first, then all else."""
     source, specs = file.source, [spec for spec in _specs(file) if _import(spec).module != "C"]
 
     def put(first: int, last: int, text: str) -> str:

@@ -73,7 +73,7 @@ class JavaScript:
         return ()
 
     def dependencies(self, file: File) -> Iterable[str]:
-        """Bundlers and test runners alias modules in code that we do not run, so no file is ruled out."""
+        # Bundlers and test runners alias modules in code that we do not run, so no file is ruled out.
         return [ANYTHING]
 
     def import_names(self, path: str) -> Iterable[str]:

@@ -11,7 +11,7 @@ _ONLY_PARSE = ("--listFilesOnly", "--noResolve", "--noLib", "--target", "esnext"
 
 
 def parses(file: Path, data: bytes) -> bool:
-    """Tells whether the nearest tsc takes this text for the file. Without a tsc, nothing does."""
+    """Tell whether the nearest tsc takes this text for the file. Without a tsc, nothing does."""
     for folder in file.parents:
         if (tsc := folder / "node_modules/.bin/tsc").is_file():
             return _ask(tsc, file.name, data)

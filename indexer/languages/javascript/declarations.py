@@ -82,7 +82,7 @@ def bindings(node: Node) -> Iterator[tuple[Node, Sequence[Node | None]]]:
 
 
 def function_in(node: Node | None) -> Node | None:
-    """The function that a declaration or a value comes down to."""
+    """Return the function that a declaration or a value comes down to."""
     while node and node.type not in _FUNCTION_VALUES | _FUNCTIONS | _SIGNATURES:
         if node.type == "call_expression" and _COMPONENT_WRAPPER.fullmatch(text_of(field(node, "function"))):
             node = next(iter(arguments.named_children), None) if (arguments := field(node, "arguments")) else None
@@ -119,7 +119,7 @@ def _declaration(file: File, node: Node, owner: str) -> Declaration | None:
 
 
 def _test(file: File, node: Node, group: str) -> Declaration | None:
-    """What is declared inside one keeps its own name, as nothing can reach it through the test."""
+    """Read a call such as `it(...)` as a declaration. What it declares inside keeps its own name."""
     call = node.named_children[0] if node.type == "expression_statement" else None
     arguments = field(call, "arguments") if call and call.type == "call_expression" else None
     if not arguments or not (word := _TEST_CALL.match(text_of(field(call, "function")))):
@@ -148,7 +148,7 @@ def _name_of(node: Node) -> str:
 
 
 def _outer(node: Node) -> Node:
-    """With the keywords and decorators before it."""
+    """Widen a node to take in the keywords and decorators before it."""
     while (parent := node.parent) and parent.type in _STATEMENTS_AROUND:
         if any(other.type == "variable_declarator" for other in parent.children[: parent.children.index(node)]):
             break
@@ -180,7 +180,7 @@ def _set_by_constructor(file: File, constructor: Node, owner: str) -> Iterator[D
 
 
 def _bound(pattern: Node | None, hints: Sequence[Node | None]) -> Iterator[tuple[Node, Sequence[Node | None]]]:
-    """A name that is taken out of a value has a type of its own, which is not followed."""
+    # A name that is taken out of a value has a type of its own, which is not followed.
     if pattern and pattern.type in ("identifier", "shorthand_property_identifier_pattern"):
         yield pattern, hints
     elif pattern and pattern.type.endswith("assignment_pattern"):
@@ -191,7 +191,7 @@ def _bound(pattern: Node | None, hints: Sequence[Node | None]) -> Iterator[tuple
 
 
 def _receiver(function: Node | None, position: int) -> Node | None:
-    """In `items.map(item => ...)`, the items. `reduce` has them second."""
+    """Find what a callback's parameter is an element of: the `items` of `items.map(item => ...)`."""
     call = function and function.parent and function.parent.parent
     callee = field(call, "function") if call and call.type == "call_expression" else None
     method = text_of(field(callee, "property"))

@@ -48,7 +48,7 @@ def spell(file: File, wanted: Import) -> str:
 
 
 def with_import(file: File, wanted: Import) -> str:
-    """Among the names that come from that module already, or else below the last import."""
+    """Add the import among the names that come from that module already, or else below the last import."""
     source, statements = file.source, _statements(file)
     for statement in statements if wanted.original not in ("default", WHOLE_MODULE) else ():
         specifiers = [node for node in walk(statement) if node.type == "import_specifier"]
@@ -84,7 +84,7 @@ def without_import(file: File, unwanted: Import) -> str:
 
 
 def _statements(file: File) -> list[Node]:
-    """The imports that come before any other code."""
+    """List the imports that come before any other code."""
     found = []
     for node in file.root.named_children:
         if node.type == "import_statement" or any(_imports(node)):
@@ -96,7 +96,7 @@ def _statements(file: File) -> list[Node]:
 
 
 def _preamble(file: File) -> list[Node]:
-    """A #! line, directives such as "use strict", and comments that belong to no declaration."""
+    """List what must open the file: a #! line, directives such as "use strict", and comments of no declaration."""
     end, found = min((d.top for d in file.declarations), default=0), []
     for node in file.root.named_children:
         if node.end_byte > end or not (node.type in ("hash_bang_line", "comment") or text_of(node)[0] in "'\""):

@@ -39,7 +39,7 @@ def _aliased(root: Path, importer: str, specifier: str) -> Iterator[str]:
 
 
 def _configs(root: Path, path: str, depth: int = 0) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each file's folder and compiler options: its own, then those that it extends or refers to."""
+    """Yield each file's folder and compiler options: its own, then those that it extends or refers to."""
     file = next((f for f in (root / path, root / f"{path}.json") if path and f.is_file()), None)
     if not file or depth > _LONGEST_EXTENDS:
         return
@@ -56,5 +56,5 @@ def _configs(root: Path, path: str, depth: int = 0) -> Iterator[tuple[str, dict[
 
 @lru_cache(maxsize=64)
 def _parse_config(text: str) -> Any:
-    """Remembered, as it is asked for with every import, and json5 is slow."""
+    # Remembered, as it is asked for with every import, and json5 is slow.
     return json5.loads(text)

@@ -21,7 +21,7 @@ _ONLY_FOR_TYPES = {"Generic", "Protocol", "ABC"}
 
 
 def is_installed(scope: Scope) -> bool:
-    """A file of the project has a path from its root."""
+    """Tell whether a module lies outside the project, whose own files have relative paths."""
     return Path(scope.source.path).is_absolute()
 
 
@@ -59,7 +59,7 @@ class Libraries(Modules):
         return self._files[path]
 
     def _module(self, location: Path) -> Scope | None:
-        """A compiled module may come with a stub."""
+        # A compiled module may come with a stub.
         for suffix in (".py", ".pyi"):
             for file in (location / f"__init__{suffix}", location.with_name(location.name + suffix)):
                 if file.is_file():
@@ -107,7 +107,7 @@ class Ancestry:
         return False
 
     def _add_unbound(self, module: Scope, name: str, attributes: tuple[str, ...]) -> bool:
-        """It comes by a star import, or is built in."""
+        """Take in a class that comes by a star import, or is built in."""
         stars = [star for star in module.bindings.get("*", ()) if star.alias and is_standard(star.node, star.alias)]
         origins = [star.node.module or "" for star in stars if isinstance(star.node, ast.ImportFrom)]
         is_from_python = any(self._add_standard([origin, name, *attributes]) for origin in origins)

@@ -30,7 +30,7 @@ def _fresh_tree(text: str, python: str) -> ast.AST:
 
 
 def _claims(node: ast.AST, within: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Each statement with the heads of those around it: any of them may feed or guard an assertion."""
+    """Yield each statement with the heads of those around it: any of them may feed or guard an assertion."""
     yield from ((within, f"@{ast.unparse(decorator)}") for decorator in getattr(node, "decorator_list", ()))
     for block in BLOCKS:
         for child in getattr(node, block, ()):

@@ -8,14 +8,14 @@ from indexer.languages.python.syntax import Definition
 
 
 def may_be_another(resolver: Resolver, node: ast.Name | ast.Attribute, scope: Scope) -> bool:
-    """Whether it may also mean something that was not resolved, as `send` does in `(given or Smtp()).send`."""
+    """Tell whether it may also mean something that was not resolved, as `send` does in `(given or Smtp()).send`."""
     if isinstance(node, ast.Attribute):
         return _has_an_unknown_source(resolver, node.value, scope, set())
     return any(binding.alias and not resolver.follow(binding) for binding in scope.lookup(node.id))
 
 
 def _has_an_unknown_source(resolver: Resolver, node: ast.AST | None, scope: Scope, seen: set[Binding]) -> bool:
-    """One that can be anything at all: a parameter with no annotation, or something of a library's."""
+    """Tell whether a value can be anything at all: a parameter with no annotation, or something of a library's."""
     match node:
         case ast.BoolOp(_, [*options]):
             return any(_has_an_unknown_source(resolver, option, scope, seen) for option in options)

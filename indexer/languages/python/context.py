@@ -15,7 +15,7 @@ _MOST_FIELDS = 12
 
 
 class Need(IntEnum):
-    """When the budget is short, the last of these goes first."""
+    """How much a snippet is needed. When the budget is short, the last of these goes first."""
 
     OWN_CLASS = auto()
     CALLEE = auto()
@@ -27,7 +27,7 @@ class Need(IntEnum):
 
 
 def uses(resolver: Resolver, scope: Scope) -> Iterator[tuple[ast.AST, Scope, list[Meaning]]]:
-    """Each name, attribute and construction inside a scope, with what it means."""
+    """Yield each name, attribute and construction inside a scope, with what it means."""
     for node, inner in scope.walk():
         if isinstance(node, ast.Call):
             callees = resolver.values(node.func, inner)
@@ -85,7 +85,7 @@ class ContextPicker:
         return self._in_order()
 
     def of_definition(self, binding: Binding) -> list[Snippet]:
-        """One definition that the target does not use yet; a class comes with its public methods."""
+        """Show one definition that the target does not use yet. A class comes with its public methods."""
         self._add_binding(binding)
         if isinstance(binding.node, ast.ClassDef):
             for name, members in binding.scope.child(binding.node).bindings.items():

@@ -76,9 +76,9 @@ class PythonDraft:
     @property
     def traits(self) -> Traits:
         node, _ = self._located
-        remarks = comments(self.target.text)
+        own_comments = comments(self.target.text)
         if not isinstance(node, Definition):
-            return Traits((), frozenset(), remarks, docstring_lines=0)
+            return Traits((), frozenset(), own_comments, docstring_lines=0)
         methods = [member for member in node.body if isinstance(member, Definition) and isinstance(node, ast.ClassDef)]
         found = [
             Decorator(last_name(mark), f"@{ast.unparse(mark)}", "" if definition is node else definition.name)
@@ -88,7 +88,7 @@ class PythonDraft:
         documented = frozenset(method.name for method in methods if docstring(method))
         qualifiers = frozenset(["async"] if isinstance(node, ast.AsyncFunctionDef) else [])
         docstring_lines = len((ast.get_docstring(node) or "").splitlines()) or int(_has_docstring(node))
-        return Traits(found, frozenset(), remarks, docstring_lines, documented, qualifiers=qualifiers)
+        return Traits(found, frozenset(), own_comments, docstring_lines, documented, qualifiers=qualifiers)
 
     @property
     def local_names(self) -> frozenset[str]:
@@ -184,7 +184,7 @@ class PythonDraft:
         return self._now
 
     def _may_be_a_guess(self, node: ImportNode, existing: Binding) -> bool:
-        """Models guess where the project keeps its own things. An import from a library is meant as it is."""
+        """Tell whether the import may be a model's guess at where the project keeps what the file already has."""
         package, is_relative = package_of(node), getattr(existing.node, "level", 0)
         if existing.alias:
             origin = self._resolver.origin(existing)
@@ -290,7 +290,7 @@ class PythonDraft:
         return self._described[node]
 
     def _refuse_type_only_names(self) -> None:
-        """mypy believes in names under TYPE_CHECKING, so it would pass code that raises NameError."""
+        """Refuse to run a name that is imported under TYPE_CHECKING. mypy would pass that, and it raises NameError."""
         module, old = self._module, self._find(self._before)
         if not (guarded := type_only(module.body)):
             return
@@ -312,5 +312,5 @@ def _is_filler(node: ast.stmt) -> bool:
 
 
 def _shape(node: ast.stmt) -> str:
-    """Its form without the white space in its strings, which may have moved with it."""
+    """Return the form without the white space in strings, which may have moved with the code."""
     return re.sub(r"\\[nt]|\s", "", form_of(node))

@@ -17,13 +17,13 @@ _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sd]|\{[\w.]*\}")
 
 class Hooks:
     def __init__(self, libraries: Libraries, classes: Iterable[Scope]) -> None:
-        """`classes` are those whose objects have the method."""
+        # `classes` are those whose objects have the method.
         self._libraries, self._ancestry = libraries, Ancestry(libraries)
         for cls in classes:
             self._ancestry.add_class(cls)
 
     def claim_on(self, name: str) -> str:
-        """Why the name is not the project's alone, as a clause. Empty if it is."""
+        """Say, as a clause, why the name is not the project's alone. Empty if it is."""
         return next(self._claims(name), "")
 
     @property
@@ -51,7 +51,7 @@ class Hooks:
             yield f"the base class {base} cannot be looked at with {installed.python}, and may use '{name}'"
 
     def _uses_by_fields(self, cls: Scope, name: str) -> Iterator[str]:
-        """A field `status` may look for `get_status` or `get_status_display` in the class that holds it."""
+        """Yield each field that looks for the name, as a field `status` may for `get_status_display`."""
         for field, bindings in cls.bindings.items():
             if field != name and field in name and isinstance(value := bindings[-1].value, ast.Call):
                 kind = Ancestry(self._libraries)
@@ -70,7 +70,7 @@ def _mentions(cls: ast.AST, name: str) -> bool:
 
 
 def _looked_up(cls: Scope) -> Iterator[str]:
-    """In a library, the class that dispatches may stand beside the base, and build the name in another method."""
+    """Yield the patterns by which methods are looked up. In a library, any class of the module may do that."""
     if is_installed(cls):
         dispatchers: list[ast.AST] = [node for node in cls.module.body if isinstance(node, ast.ClassDef)]
     else:
@@ -83,7 +83,7 @@ def _looked_up(cls: Scope) -> Iterator[str]:
 
 
 def _patterns(top: ast.AST) -> Iterator[str]:
-    """The names that this code puts together, such as `visit_*`."""
+    """Yield the names that this code puts together, such as `visit_*`."""
     for node in ast.walk(top):
         match node:
             case ast.BinOp(op=ast.Add()) | ast.JoinedStr():

@@ -49,7 +49,7 @@ def one_name_each(node: ImportNode) -> list[ImportNode]:
 
 
 def is_needed(module: Scope, node: ImportNode, may_be_a_guess_at: Callable[[Binding], bool]) -> bool:
-    """False if the file has it already. Refuses one that would give a name in use another meaning."""
+    """Tell whether the file lacks this import. Refuse one that would give a name in use another meaning."""
     [alias] = node.names
     name = bound_name(alias)
     guarded = type_only(module.body)
@@ -68,7 +68,7 @@ def is_needed(module: Scope, node: ImportNode, may_be_a_guess_at: Callable[[Bind
 
 
 def is_same(existing: Binding, node: ImportNode) -> bool:
-    """`typing` passes on much that is at home elsewhere."""
+    """Tell whether both import the same thing, given that `typing` re-exports much from elsewhere."""
     if not (existing.alias and isinstance(existing.node, ImportNode)):
         return False
     has, wanted = _dotted(existing.node, existing.alias), _dotted(node, node.names[0])
@@ -81,7 +81,7 @@ def _dotted(node: ImportNode, alias: ast.alias) -> str:
 
 
 def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source, Addition]:
-    """`node` imports one name, for the sake of the code at `user_line`."""
+    """Add an import of one name, for the code at `user_line`."""
     source, [alias] = module.source, node.names
     names, own_line = [bound_name(alias)], import_line(node, [alias]) + source.newline
     above_user = [statement for statement in module.body if statement.lineno <= user_line]
@@ -103,7 +103,7 @@ def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source,
 
 
 def type_only_block(body: list[ast.stmt]) -> list[ImportNode]:
-    """The first `if TYPE_CHECKING` here that holds imports and nothing else."""
+    """List the imports of the first `if TYPE_CHECKING` here that holds nothing else."""
     for node in body:
         if isinstance(node, ast.If) and not node.orelse and node.body[0] in type_only([node]):
             found = [inner for inner in node.body if isinstance(inner, ImportNode) and inner.lineno > node.lineno]
@@ -121,7 +121,7 @@ def add_type_only_import(module: Scope, node: ImportNode) -> tuple[Source, Addit
 
 
 def names_in_code(tree: ast.Module, text: str) -> set[str]:
-    """With those in quoted types, type comments and `__all__`."""
+    """List the names in use, with those in quoted types, type comments and `__all__`."""
     names, quoted = set(), re.findall(r"#\s*type:(.*)", text)
     for node in ast.walk(tree):
         places = [getattr(node, field, None) for field in ("annotation", "returns", "slice")]
@@ -156,7 +156,7 @@ def without_import(module: Scope, name: str) -> Source:
 
 
 def _last_set_up(body: list[ast.stmt]) -> ast.stmt | None:
-    """A statement that imports must wait for: one that changes the import path, or a call that others wait for."""
+    """Find the last statement that imports must wait for: a change of the import path, or a call above others."""
     last_import = max((number for number, node in enumerate(body) if isinstance(node, ImportNode)), default=0)
     for number, node in reversed(list(enumerate(body[:-1]))):
         if isinstance(node, Definition | ImportNode) or is_main_guard(node):
@@ -169,7 +169,7 @@ def _last_set_up(body: list[ast.stmt]) -> ast.stmt | None:
 
 
 def _first_imports(body: list[ast.stmt]) -> list[ImportNode]:
-    """The first run of them, unless it comes after a definition."""
+    """List the first run of imports, unless it comes after a definition."""
     opening = list(takewhile(lambda node: not isinstance(node, Definition), body))
     start = next((number for number, node in enumerate(opening) if isinstance(node, ImportNode)), len(opening))
     run = takewhile(lambda node: isinstance(node, ImportNode), opening[start:])
@@ -177,7 +177,7 @@ def _first_imports(body: list[ast.stmt]) -> list[ImportNode]:
 
 
 def _at_top(module: Scope, text: str) -> tuple[int, str]:
-    """Below the shebang, the coding cookie, a licence header and the docstring."""
+    """Place a file's first import: below the shebang, the coding cookie, a licence header and the docstring."""
     assert isinstance(module.node, ast.Module)
     source = module.source
     code = module.body[1] if docstring(module.node) else module.body[0]
@@ -188,7 +188,7 @@ def _at_top(module: Scope, text: str) -> tuple[int, str]:
 
 
 def above_comments(module: Scope, line: int) -> int:
-    """Comments right above a statement are its own, unless they open the file with a header."""
+    """Return the first line of the comments right above a statement, unless they are the file's header."""
     lines, start = module.source.lines, line
     above = bisect_left(module.body, line, key=lambda node: node.lineno)
     taken = (module.body[above - 1].end_lineno or 0) if above else 0

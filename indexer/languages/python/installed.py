@@ -60,7 +60,7 @@ class Installed:
         return [Path(entry).absolute() for entry in (*given, *self._facts[1]) if entry and Path(entry).is_dir()]
 
     def standard_class(self, dotted: str) -> StandardClass | None:
-        """Much of the standard library is compiled, so the interpreter is asked."""
+        # Much of the standard library is compiled, so the interpreter is asked.
         if dotted not in self._standard_classes:
             self._standard_classes[dotted] = None
             with suppress(SourceError):
@@ -73,13 +73,13 @@ class Installed:
         return name in sys.stdlib_module_names or any(self._places(name))
 
     def library_of(self, file: Path) -> Path:
-        """The top package that holds this file, or else the file."""
+        """Return the top package that holds this file, or else the file."""
         while (file.parent / "__init__.py").is_file() and file.parent not in self.search_path:
             file = file.parent
         return file
 
     def has_member(self, name: str, imported: Collection[str]) -> bool:
-        """Whether an object of Python's, of these packages or of what they require may have this attribute."""
+        """Tell whether an object of Python's, of these packages or of what they require may have this attribute."""
         if name in self._ask("-S", "-c", _BUILT_IN_MEMBERS):
             return True
         standard = Path(self._facts[0])
@@ -95,7 +95,7 @@ class Installed:
             yield from (file for file in folder.glob(f"{package}.*") if file.name.endswith(_CODE))
 
     def _with_requirements(self, imported: Collection[str]) -> set[str]:
-        """A library hands out objects of those that it builds on."""
+        # A library hands out objects of those that it builds on.
         packages, requirements = dict[str, set[str]](), dict[str, list[str]]()
         for found in distributions(path=[str(folder) for folder in self.search_path]):
             name = _canonical("".join(found.metadata.get_all("Name") or ()))
@@ -113,7 +113,7 @@ class Installed:
         return standard, search_path
 
     def _ask(self, *arguments: str) -> Any:
-        """With -I, nothing of the project is on its path."""
+        """Run the interpreter and read its answer. With -I, nothing of the project is on its path."""
         try:
             command = [self.python, "-I", "-B", *arguments]
             done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
@@ -123,7 +123,7 @@ class Installed:
 
 
 def first_match(places: Iterable[Path], word: str, pattern: str) -> Path | None:
-    """The first code file in these files and folders that matches. Every match holds `word`."""
+    """Return the first code file in these files and folders that matches. Every match holds `word`."""
     expression = re.compile(pattern.encode())
     for file in (file for place in places for file in _code_files(place)):
         with suppress(OSError):

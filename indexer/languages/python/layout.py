@@ -27,7 +27,7 @@ class Code:
 
     @classmethod
     def parse(cls, text: str, margin: str) -> list["Code"]:
-        """Statements that start at this margin, and may go on at none."""
+        """Parse statements that start at this margin, and may go on at none."""
         # The opening line also keeps a first comment from becoming the module's own.
         opening = "if 1:\n" if margin else "pass\n"
         try:
@@ -39,7 +39,7 @@ class Code:
         return indented + [single for code in rest for single in code._one_a_line()]
 
     def inside(self) -> Iterator["Code"]:
-        """The statements of its blocks, in order."""
+        """Yield the statements of its blocks, in order."""
         for block in _blocks(self.node):
             if isinstance(block, cst.IndentedBlock):
                 margin = self.margin + (block.indent or self.usual_step)
@@ -57,7 +57,7 @@ class Code:
 
     @property
     def comments_above(self) -> list[str]:
-        """A blank line parts a comment from the statement."""
+        # A blank line parts a comment from the statement.
         comments: list[str] = []
         for line in self.node.leading_lines:
             comments = [*comments, line.comment.value] if line.comment else []
@@ -75,7 +75,7 @@ class Code:
             raise UnusableCode("This code is nested too deeply to be taken apart.") from error
 
     def moved(self, wanted: Indentation, old: str = "") -> "Code":
-        """`old` is the code that this replaces: a string that the model shifted is known by it."""
+        """Indent the code anew. `old` is the code that it replaces, by which a shifted string is recognised."""
         if wanted == self.indentation:
             return self
         try:
@@ -94,7 +94,7 @@ class Code:
         return replace(self, node=self.node.with_changes(body=body.with_changes(body=[docstring, *body.body])))
 
     def _one_a_line(self) -> list["Code"]:
-        """`a = 1; b = 2` is two statements."""
+        """Split `a = 1; b = 2` into two statements."""
         if not isinstance(self.node, cst.SimpleStatementLine) or len(self.node.body) == 1:
             return [self]
         singles = (small.with_changes(semicolon=cst.MaybeSentinel.DEFAULT) for small in self.node.body)
@@ -110,7 +110,7 @@ def _blocks(node: cst.CSTNode) -> Iterator[cst.BaseSuite]:
 
 
 class _Mover(cst.CSTTransformer):
-    """libcst moves statements and bracketed lines by itself. This does the rest: steps, backslashes and strings."""
+    """A transformer for what libcst does not indent by itself: steps, backslashes and strings."""
 
     def __init__(self, code: Code, wanted: Indentation, old: str) -> None:
         super().__init__()
@@ -179,7 +179,7 @@ class _Mover(cst.CSTTransformer):
     leave_TemplatedString = leave_FormattedString
 
     def _string(self, given: str, is_docstring: bool) -> str:
-        """Its lines are part of its value. So it moves only to become the old string again, or as a docstring."""
+        """Shift a string only to become the old one again, or as a docstring, since its lines are part of its value."""
         if "\n" not in given:
             return given
         moved = self._shifted(given)
@@ -200,7 +200,7 @@ class _Mover(cst.CSTTransformer):
         return "\n".join(lines)
 
     def _in_wanted_steps(self, extra: str) -> str:
-        """On a line that continues a statement, a few whole steps are nesting, and anything else is alignment."""
+        """Convert a continuation line's indent. A few whole steps are nesting, and anything else is alignment."""
         step = self._given.step
         return extra.replace(step, self._wanted.step) if extra in (step, step * 2, step * 3) else extra
 

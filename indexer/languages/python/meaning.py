@@ -14,7 +14,7 @@ _DOCSTRING_LAYOUT = re.compile(r"""[\s'"(),.\\]""")
 
 
 def code_of(tree: ast.Module) -> list[str]:
-    """Flattens the tree. It does not recurse, as a long sum is a deep tree."""
+    """Flatten the tree. It does not recurse, as a long sum is a deep tree."""
     code: list[str] = []
     pending: list[object] = [tree]
     while pending:
@@ -51,7 +51,7 @@ def _with_imports_merged(items: list[object]) -> list[object]:
 
 
 def _imported(run: Iterable[ImportNode]) -> str:
-    """Lists what a run of imports loads and binds. Their order counts only where two of them bind one name."""
+    """List what a run of imports loads and binds. Their order counts only where two of them bind one name."""
     loaded: set[tuple[str, str, bool]] = set()
     bound: dict[str, str] = {}
     for node in run:

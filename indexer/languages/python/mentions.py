@@ -9,15 +9,14 @@ from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.source.symbols import Mention
 
-_MOST_HOPS = 8  # imports may go round in a circle
+_MOST_HOPS = 8  # imports may form a cycle
 
 
 def mentions(resolver: Resolver, module: Scope, word: str) -> Iterator[Mention]:
     for node, scope in module.walk():
         if isinstance(node, ast.Name | ast.Attribute):
-            found = [
-                mention for mention in _origins(resolver, node, scope) if mention.origin.rpartition(".")[2] == word
-            ]
+            origins = _origins(resolver, node, scope)
+            found = [mention for mention in origins if mention.origin.rpartition(".")[2] == word]
             yield from (replace(mention, line=node.lineno) for mention in found)
             if not found and isinstance(node, ast.Attribute) and node.attr == word:
                 yield Mention(node.lineno, "")
@@ -38,7 +37,7 @@ def _origins(resolver: Resolver, node: ast.expr, scope: Scope) -> list[Mention]:
 
 
 def _imported(resolver: Resolver, binding: Binding, hops: int) -> Iterator[Mention]:
-    """A name that a module of the project only passes on also goes by where that has it from."""
+    # A name that a module of the project only passes on also goes by where that has it from.
     if not binding.alias:
         return
     home = resolver.origin(binding)

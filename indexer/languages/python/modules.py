@@ -53,7 +53,7 @@ class Modules:
         return min(found, key=lambda module: not (self.root / module.source.path).exists(), default=None)
 
     def _search_path(self, folder: Path) -> list[Path]:
-        """Nearest first, which picks the right one of two packages of one name in a monorepo."""
+        """List the import roots, nearest first, which picks the right one of two like-named packages in a monorepo."""
         above = [path for path in (folder, *folder.parents) if path.is_relative_to(self.root)]
         bases = [path / name for path in above for name in _SOURCE_FOLDERS]
         bases = [base for base in bases if base == self.root or not (base / "__init__.py").exists()]

@@ -12,13 +12,13 @@ Kind = Literal["definition", "string", "code"]
 
 
 def has_rival(finder: ReferenceFinder, module: Scope) -> bool:
-    """Whether something else here may be what an unknown `x.name` means."""
+    """Tell whether something else here may be what an unknown `x.name` means."""
     name = finder.function.short_name
     for node, scope in module.walk():
         match node:
             case ast.FunctionDef(word) | ast.AsyncFunctionDef(word) | ast.ClassDef(word) | ast.Name(word, ast.Store()):
                 is_member = scope.is_class or not scope.parent
-                if word == name and is_member and not finder.is_kin(scope):
+                if word == name and is_member and not finder.is_home_or_subclass(scope):
                     return True
             case ast.Attribute(attr=word, ctx=ast.Store()) if word == name:
                 if not finder.means_ours(node, scope):
@@ -31,7 +31,7 @@ def has_rival(finder: ReferenceFinder, module: Scope) -> bool:
 
 
 def may_name_a_field(module: Scope, name: str) -> bool:
-    """A string can make an attribute: a named tuple's, an option's, a row's."""
+    """Tell whether a string here may make an attribute of this name: a named tuple's, an option's, a row's."""
     labels = set[ast.AST]()
     for node in ast.walk(module.node):
         match node:
@@ -46,7 +46,7 @@ def may_name_a_field(module: Scope, name: str) -> bool:
 
 
 def kinds_by_line(module: Scope, name: str) -> dict[int, Kind]:
-    """How the name stands in each line. Comments and docstrings are left out."""
+    """Map each line that holds the name to how it stands there. Comments and docstrings are left out."""
     kinds: dict[int, Kind] = {}
     for line, kind in _kinds(module, name):
         if kinds.get(line, "code") == "code":

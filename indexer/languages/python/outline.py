@@ -69,7 +69,7 @@ def kind_of(node: Definition, in_class: bool) -> Kind:
 
 
 def import_names(path: str, files: Collection[str], root_name: str) -> Iterator[str]:
-    """Any folder that is no package may be on the import path."""
+    # Any folder that is no package may be on the import path.
     parts = PurePosixPath(path.removesuffix(".py").removesuffix("__init__")).parts
     yield _dotted(parts)
     yield _dotted((root_name, *parts))
@@ -90,7 +90,7 @@ def _dotted(parts: Sequence[str]) -> str:
 
 
 def _head(node: Definition, source: Source) -> str:
-    """The signature as written, on one line. Slicing it is five times quicker than unparsing it."""
+    """Return the signature as written, on one line. Slicing it is five times quicker than unparsing it."""
     body = node.body[0]
     *lines, last = source.lines[node.lineno - 1 : span(body, source.lines)[0] if _decorated(body) else body.lineno]
     lines.append(last.encode()[: body.col_offset].decode())

@@ -6,7 +6,7 @@ from indexer.languages.python.syntax import FunctionNode, parse_alone
 
 
 def takes_the_same_calls(old_text: str, new_text: str, python: str) -> bool:
-    """Whether every call that fits the old function fits the new one."""
+    """Tell whether every call that fits the old function fits the new one."""
     before, after = parse_alone(old_text, python), parse_alone(new_text, python)
     if not (isinstance(before, FunctionNode) and isinstance(after, FunctionNode)) or type(before) is not type(after):
         return False

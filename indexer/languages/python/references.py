@@ -52,7 +52,7 @@ class Reference:
         return self.role not in ("overridden", "ambiguous", "unresolved")
 
     def is_still_in(self, new_text: str, python: str) -> bool:
-        """Whether a new version of the function around it has the same call, or the same line if it is no call."""
+        """Tell whether a new version of the function around it has the same call, or the same line if it is no call."""
         old_calls = [call for call in self._calls(self.scope.node) if self.line in (call.lineno, call.func.end_lineno)]
         if not old_calls:
             return self.scope.source.lines[self.line - 1].strip() in map(str.strip, new_text.splitlines())
@@ -75,9 +75,8 @@ class ReferenceFinder:
             if isinstance(node, ast.Call):
                 callees.add(node.func)
                 if _TAKES_AN_IMPORT_PATH.fullmatch(last_name(node)):
-                    import_paths.update(
-                        node.args[:1], (named.value for named in node.keywords if named.arg == "target")
-                    )
+                    import_paths.update(node.args[:1])
+                    import_paths.update(keyword.value for keyword in node.keywords if keyword.arg == "target")
             for role, line, column in self._roles(node, scope):
                 if role == "label" and _may_be_any_name(node) and node not in import_paths:
                     role = "unresolved"
@@ -90,13 +89,13 @@ class ReferenceFinder:
                 yield Reference(module.source.path, line, column, role, scope, last_name(node), access, library)
 
     def heirs(self, module: Scope) -> Iterator[Scope]:
-        """The classes here that have the method's class in their lineage."""
+        """Yield the classes of this module that are the method's class or inherit from it."""
         for node, scope in module.walk():
             if isinstance(node, ast.ClassDef) and any(map(self._is_home, self.resolver.mro(scope.child(node)))):
                 yield scope.child(node)
 
     def libraries(self, module: Scope) -> Iterator[str]:
-        """The packages from outside the project that this module imports at its top."""
+        """Yield the packages from outside the project that this module imports at its top."""
         for binding in (binding for found in module.bindings.values() for binding in found):
             if binding.alias and not getattr(binding.node, "level", 0) and not self.resolver.origin(binding):
                 yield getattr(binding.node, "module", binding.alias.name).partition(".")[0]
@@ -111,12 +110,12 @@ class ReferenceFinder:
     def _roles(self, node: ast.AST, scope: Scope) -> Iterator[tuple[Role, int, int | None]]:
         name, size = self._name, len(self._name.encode())
         match node:
-            case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self.is_kin(scope):
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self.is_home_or_subclass(scope):
                 yield "definition" if self._is_home(scope) else "override", node.lineno, self._name_column(node, scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self._is_base(scope):
                 yield "overridden", node.lineno, self._name_column(node, scope)
             case ast.Name(word, ast.Store()) if word == name and scope.is_class:
-                if self.is_kin(scope):
+                if self.is_home_or_subclass(scope):
                     # A declared field gives its name to an argument or a column too.
                     is_field = any(b.annotation or isinstance(b.value, ast.Call) for b in scope.bindings.get(name, ()))
                     yield "ambiguous" if is_field else "override", node.lineno, node.col_offset
@@ -185,11 +184,11 @@ class ReferenceFinder:
             return False
         cls = meaning.scope.parent
         if cls and cls.is_class and meaning in cls.attributes.get(self._name, ()):
-            return self.is_kin(cls)  # a subclass assigns to it
-        return self.is_kin(meaning.scope)
+            return self.is_home_or_subclass(cls)  # a subclass assigns to it
+        return self.is_home_or_subclass(meaning.scope)
 
     def _is_external(self, node: ast.expr, scope: Scope) -> bool:
-        """An unknown `x.loads` may be ours, but `json.loads`, a built-in and a string's method are not."""
+        """Tell whether a name is surely not ours, as with `json.loads`, a built-in or a string's method."""
         if self._library_holding(node, scope):
             return False
         while isinstance(node, ast.Attribute) and isinstance(node.value, ast.Attribute):
@@ -201,7 +200,7 @@ class ReferenceFinder:
         return all(binding.alias and not self.resolver.origin(binding) for binding in bindings)
 
     def _library_holding(self, node: ast.AST, scope: Scope) -> str:
-        """What a library holds, such as its `current_user`, may be an object of ours."""
+        """Name the library that the owner is taken from. What it holds, such as `current_user`, may be ours."""
         owner = root = node.value if isinstance(node, ast.Attribute) and self.home.is_class else None
         while isinstance(root, ast.Attribute):
             root = root.value
@@ -217,7 +216,7 @@ class ReferenceFinder:
     def _is_base(self, scope: Scope) -> bool:
         return any((b.source.path, b.name) == (scope.source.path, scope.name) for b in self.resolver.mro(self.home))
 
-    def is_kin(self, scope: Scope) -> bool:
+    def is_home_or_subclass(self, scope: Scope) -> bool:
         may_override = scope.is_class and self._name != "__init__"  # a subclass is built in its own way
         return self._is_home(scope) or (may_override and any(map(self._is_home, self.resolver.mro(scope))))
 
@@ -227,7 +226,7 @@ class ReferenceFinder:
 
 
 def _may_be_any_name(node: ast.AST) -> bool:
-    """With one dot, it may as well be a file or an event: "app.log", "order.created"."""
+    """Tell whether a string has just one dot, and so may as well be a file or an event: "app.log"."""
     return isinstance(node, ast.Constant) and bool(re.fullmatch(r"\w+\.\w+", str(node.value)))
 
 

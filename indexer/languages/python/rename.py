@@ -18,7 +18,7 @@ _MANGLED = re.compile(r"_[^\W_]\w*__\w+")  # what `__name` turns into inside a c
 
 
 def renamed(references: Sequence[Reference], old: str, new: str) -> list[tuple[Source, str]]:
-    """Each file that changes, with its new text."""
+    """List each file that changes, with its new text."""
     if use := next((reference for reference in references if reference.role == "ambiguous"), None):
         raise SourceError(f"At {use.path}:{use.line}, '{old}' may also mean something else. Rename it by hand.")
     sources = {reference.path: reference.scope.source for reference in references}
@@ -41,13 +41,13 @@ def refuse_special_names(references: Sequence[Reference], old: str, new: str) ->
             raise SourceError(f"A class may reach '{name}' by a private name that starts with __. Rename it by hand.")
 
 
-def refuse_clash_in_classes(finder: ReferenceFinder, heirs: Iterable[Scope], new: str) -> None:
-    """Each class that shares objects with the method: its bases, its subclasses and their mixins."""
+def refuse_clash_in_classes(finder: ReferenceFinder, subclasses: Iterable[Scope], new: str) -> None:
+    """Refuse a name that is taken in the method's class, its bases, its subclasses or their mixins."""
     old = finder.function.short_name
-    for cls in dict.fromkeys(cls for match in heirs for cls in finder.resolver.mro(match)):
+    for cls in dict.fromkeys(cls for subclass in subclasses for cls in finder.resolver.mro(subclass)):
         for binding in (*cls.own(new), *cls.attributes.get(new, ())):
             _taken(new, cls.source.path, binding.line)
-        if not finder.is_kin(cls):
+        if not finder.is_home_or_subclass(cls):
             for binding in (*cls.own(old), *cls.attributes.get(old, ())):
                 where = f"{cls.source.path}:{binding.line}"
                 raise SourceError(f"'{old}' overrides or stands in for {cls.name}.{old} at {where}. Start from there.")
@@ -62,7 +62,7 @@ def refuse_clash_in_classes(finder: ReferenceFinder, heirs: Iterable[Scope], new
 def refuse_clash_in_modules(
     finder: ReferenceFinder, references: Sequence[Reference], star_importers: Iterable[Scope], new: str
 ) -> None:
-    """A star import brings the new name into modules that never wrote the old one."""
+    """Refuse a name that is taken in a module. A star import brings it into some that never wrote the old one."""
     resolver, old = finder.resolver, finder.function.short_name
     holders = {r.scope for r in references if r.role in ("definition", "link") and old in r.scope.bindings}
     holders = {scope for scope in holders if not scope.parent}
@@ -82,12 +82,8 @@ def refuse_clash_in_modules(
             if isinstance(node, ast.Name) and node.id == new and not scope.lookup(new):
                 _taken(new, module.source.path, node.lineno)
         is_exported = is_listed and all("__all__" in origin.bindings for origin in _star_origins(resolver, module))
-        if (
-            has_old
-            and new.startswith("_")
-            and not is_exported
-            and any(r.scope.module not in holders for r in references)
-        ):
+        is_used_elsewhere = any(reference.scope.module not in holders for reference in references)
+        if has_old and new.startswith("_") and not is_exported and is_used_elsewhere:
             raise SourceError(f"The star import at {module.source.path}:{star_line} would not bring '{new}'.")
 
 

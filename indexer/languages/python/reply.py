@@ -153,7 +153,7 @@ class Reader:
         return isinstance(piece, Parsed) and defined_name(piece.node) == self._target.short_name
 
     def _holds_target(self, node: ast.stmt) -> bool:
-        """Whether it is an `if`, a `try` or the like, around the target or its class."""
+        """Tell whether it is an `if`, a `try` or the like, around the target or its class."""
         names = {defined_name(inner) for inner in statements([node]) if inner is not node}
         is_definition = self._target.kind != "assignment"
         wanted = self._target.name.split(".") if is_definition else [self._target.short_name]
@@ -178,7 +178,7 @@ def _is_member_below_top_level_code(lines: Sequence[str], number: int) -> bool:
 
 
 def _directly_inside(node: ast.AST) -> Iterator[ast.stmt]:
-    """In the order of Code.inside, for which an `elif` is one more block of its `if`."""
+    """Yield the statements of its blocks as Code.inside does, for which an `elif` is one more block of its `if`."""
     for child in ast.iter_child_nodes(node):
         is_elif = isinstance(node, ast.If) and node.orelse == [child] and node.col_offset == node.orelse[0].col_offset
         if isinstance(child, ast.ExceptHandler) or is_elif:
@@ -199,7 +199,7 @@ def _is_code(line: str) -> bool:
 
 
 def _with_lead_in(lines: Sequence[str], number: int) -> int:
-    """Up to the first of the decorators and comments right above this line."""
+    """Move up from this line to the first of the decorators and comments right above it."""
     margin = indent_of(lines[number])
     while number and lines[number - 1].startswith((f"{margin}@", f"{margin}#")):
         number -= 1

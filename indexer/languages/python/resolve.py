@@ -58,7 +58,7 @@ def _tuple_of(positions: Iterable[Iterable[Value]]) -> Container:
 
 
 def quoted(text: str) -> ast.expr | None:
-    """The expression in a string annotation."""
+    """Return the expression in a string annotation."""
     with suppress(SyntaxError, ValueError):
         expression = ast.parse(text.strip(), mode="eval").body
         for node in ast.walk(expression):
@@ -74,7 +74,7 @@ class Resolver:
         self._open: list[Hashable] = []
 
     def meanings(self, node: ast.AST, scope: Scope) -> list[Meaning]:
-        """Where a name or an attribute is defined, beyond any imports and re-exports."""
+        """Find where a name or an attribute is defined, beyond any imports and re-exports."""
         if isinstance(node, ast.Attribute):
             return _unique(self.member(owner, node.attr) for owner in self.values(node.value, scope))
         if not isinstance(node, ast.Name):
@@ -105,7 +105,7 @@ class Resolver:
         return self._once(("follow", binding), lambda: self._imported(binding)) if binding.alias else [binding]
 
     def _at_top(self, module: Scope, name: str, bindings: list[Binding]) -> list[Meaning]:
-        """A star import overrides what was bound above it."""
+        # A star import overrides what was bound above it.
         last_bound = max((binding.line for binding in bindings), default=0)
         return self.starred(module, name, below=last_bound) or _unique(map(self.follow, bindings))
 
@@ -120,14 +120,14 @@ class Resolver:
         return self._once(("star", module, name, below), search) if "*" in module.bindings else []
 
     def origin(self, binding: Binding) -> Scope | None:
-        """The module that an import statement reads."""
+        """Return the module that an import statement reads."""
         assert binding.alias
         if isinstance(binding.node, ast.ImportFrom):
             return self.modules.find(binding.node.module or "", binding.node.level, binding.scope)
         return self.modules.find(binding.alias.name if binding.alias.asname else binding.name, 0, binding.scope)
 
     def mro(self, cls: Scope) -> list[Scope]:
-        """A class and its bases within the project, each before its own bases."""
+        """List a class and its bases within the project, each before its own bases."""
 
         def linearise() -> list[Scope]:
             if not (isinstance(cls.node, ast.ClassDef) and cls.parent):
@@ -142,7 +142,7 @@ class Resolver:
         return self._once(("values", node, scope), lambda: self._evaluate(node, scope))
 
     def instances(self, annotation: ast.AST | None, scope: Scope) -> list[Value]:
-        """The values that an annotation allows."""
+        """List the values that an annotation allows."""
         return self._once(("instances", annotation, scope), lambda: self._instances(annotation, scope))
 
     def _once(self, question: Hashable, answer: Callable[[], list[T]]) -> list[T]:

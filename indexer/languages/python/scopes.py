@@ -29,7 +29,7 @@ EACH = ast.Constant("each item")  # as a subscript: what a loop over the value y
 
 @dataclass(frozen=True, eq=False)
 class Binding:
-    """One statement's say on a name. Loops and `with` are restated as plain values: `xs[EACH]`."""
+    """One statement's binding of a name. Loops and `with` are restated as plain values: `xs[EACH]`."""
 
     name: str
     scope: "Scope"
@@ -93,7 +93,7 @@ class Scope:
         return self._children[node]
 
     def named(self, name: str) -> Iterator[tuple[ast.stmt, "Scope"]]:
-        """The statements that the outline lists under this qualified name, each with the scope that it is in."""
+        """Yield the statements that the outline lists under this qualified name, each with the scope that it is in."""
         first, _, rest = name.partition(".")
         for node in self._definers.get(first, ()):
             if rest:
@@ -110,7 +110,7 @@ class Scope:
         return table
 
     def at(self, first_line: int) -> "Scope":
-        """The scope of the definition that starts on this line."""
+        """Return the scope of the definition that starts on this line."""
         for node in statements(self.body):
             if isinstance(node, Definition):
                 first, last = span(node, self.source.lines)
@@ -119,11 +119,11 @@ class Scope:
         raise LookupError(f"no definition starts at {self.source.path}:{first_line}")
 
     def home_of(self, name: str) -> "Scope | None":
-        """The scope that binds a name which is used here."""
+        """Return the scope that binds a name which is used here."""
         return self if name in self.bindings else self._outer and self._outer.home_of(name)
 
     def lookup(self, name: str, line: int = 0) -> list[Binding]:
-        """The bindings that may be in force. Given a `line`, later ones in this scope do not count."""
+        """List the bindings that may be in force. Given a `line`, later ones in this scope do not count."""
         if found := self.bindings.get(name):
             earlier = bisect_left(found, line, key=lambda binding: binding.line) if line else len(found)
             if earlier or not self.is_class:
@@ -135,14 +135,14 @@ class Scope:
 
     @property
     def _outer(self) -> "Scope | None":
-        """What a class binds is not seen from the scopes inside it."""
+        # What a class binds is not seen from the scopes inside it.
         outer = self.parent
         while outer and outer.is_class:
             outer = outer.parent
         return outer
 
     def _in_force(self, name: str, count: int) -> list[Binding]:
-        """Of the first `count`. An unconditional binding ends those before it, but a declared type stays."""
+        """Pick those in force of the first `count`. An unconditional binding ends earlier ones, but a type stays."""
         found = self.bindings[name]
         start, least = count - 1, max(count - _MOST_IN_FORCE, 0) if self.is_function else 0
         while start > least and found[start].node not in self._unconditional:
@@ -151,7 +151,7 @@ class Scope:
 
     @cached_property
     def _unconditional(self) -> set[ast.AST]:
-        """A setter is not among them, as its getter stays."""
+        # A setter is not among them, as its getter stays.
         accessors = {"setter", "deleter"}
         return {n for n in self.body if not (isinstance(n, FunctionNode) and accessors.intersection(decorators(n)))}
 
@@ -175,7 +175,7 @@ class Scope:
 
     @cached_property
     def attributes(self) -> dict[str, list[Binding]]:
-        """Of a class: what its methods assign to `self`."""
+        """What the methods of a class assign to `self`."""
         table = defaultdict(list)
         methods = [self.child(node) for node in statements(self.body) if isinstance(node, FunctionNode)]
         for method in sorted(methods, key=lambda method: defined_name(method.node) != "__init__"):
@@ -205,7 +205,7 @@ class Scope:
                 yield from self._bindings_inside(node)
 
     def _bindings_inside(self, statement: ast.AST) -> Iterator[Binding]:
-        """Names bound or narrowed within an expression or a pattern."""
+        """Yield names bound or narrowed within an expression or a pattern."""
         if not isinstance(self.node, FunctionNode):
             return
         parts = [p for p in ast.iter_child_nodes(statement) if isinstance(p, ast.expr | ast.pattern)]
@@ -220,7 +220,7 @@ class Scope:
                         yield Binding(name, self, node, annotation=types)
 
     def walk(self) -> Iterator[tuple[ast.AST, "Scope"]]:
-        """Every node in here, in reading order, with the scope in which its names are looked up."""
+        """Yield every node in here, in reading order, with the scope in which its names are looked up."""
         pending: list[tuple[ast.AST, Scope]] = [(self.node, self.parent or self)]
         while pending:
             node, scope = pending.pop()

@@ -65,7 +65,7 @@ def describe_in_file(node: ast.stmt, scope: Scope) -> Statement:
 
 @dataclass(frozen=True)
 class _Written:
-    """Equal for the same statement in two versions of a file."""
+    """A cache key that is equal for the same statement in two versions of a file."""
 
     text: str
     column: int
@@ -88,7 +88,7 @@ def text_of(node: ast.stmt, source: Source) -> str:
 
 
 def evaluated_names(node: ast.stmt, lazy_annotations: bool) -> set[str]:
-    """The free names that running it, or calling it, looks up."""
+    """List the free names that running it, or calling it, looks up."""
     annotations = _annotation_nodes(node)
     return {
         name.id
@@ -119,7 +119,7 @@ def _quoted_in_annotations(top: ast.AST) -> set[str]:
 
 
 def _fixtures(top: ast.AST) -> set[str]:
-    """pytest finds them by the names of parameters."""
+    """List the parameters by whose names pytest finds fixtures."""
     functions = (node for node in ast.walk(top) if isinstance(node, FunctionNode))
     users = (node for node in functions if node.name.startswith("test") or "fixture" in decorators(node))
     return {parameter.arg for node in users for parameter in node.args.args}
@@ -189,7 +189,7 @@ def _root(node: ast.AST) -> str:
 
 
 def step_in(module: Scope, preferred: ast.stmt | None) -> str:
-    """One level of indentation, as in the preferred definition or else in the first that shows it."""
+    """Return one level of indentation, as in the preferred definition or else in the first that shows it."""
     for node in chain([preferred], ast.walk(module.node)):
         if isinstance(node, Definition) and node.body[0].lineno > node.lineno:
             outer, inner = (indent_of(module.source.lines[n.lineno - 1]) for n in (node, node.body[0]))

@@ -24,7 +24,7 @@ def header(node: Definition) -> str:
 
 
 def declaration(binding: Binding) -> str:
-    """A constant, a field, or an attribute that a method assigns."""
+    """Spell a constant, a field, or an attribute that a method assigns."""
     annotation, value = binding.annotation, binding.value
     if isinstance(binding.scope.node, FunctionNode) and not annotation and isinstance(value, ast.Name):
         # self.rate = rate says most as the parameter's type.
@@ -41,7 +41,7 @@ def declaration(binding: Binding) -> str:
 
 
 def import_line(node: ast.AST, aliases: list[ast.alias]) -> str:
-    """Spells the import with these names in place of its own."""
+    """Spell the import with these names in place of its own."""
     prefix = "lazy " if is_lazy(node) else ""
     if isinstance(node, ast.ImportFrom):
         return prefix + ast.unparse(ast.ImportFrom(node.module, aliases, node.level))
@@ -76,7 +76,7 @@ def _parameters(node: FunctionNode) -> str:
 
 
 def _censored(node: ast.AST, secret: bool) -> ast.AST:
-    """A copy with `...` for each string that looks secret or is filed under a name that does."""
+    """Copy a tree, with `...` for each string that looks secret or is filed under a name that does."""
     if isinstance(node, ast.Constant):
         hidden = isinstance(node.value, str | bytes) and node.value and (secret or looks_secret(str(node.value)))
         return ast.Constant(...) if hidden else node

@@ -64,7 +64,7 @@ def explain(error: SyntaxError) -> str:
 
 
 def parse_alone(text: str, python: str) -> ast.stmt:
-    """One statement, at any indentation."""
+    """Parse one statement, at any indentation."""
     if not indent_of(text):
         return parse(text, python).body[0]
     wrapper = parse(f"if 1:\n{text}", python).body[0]
@@ -97,7 +97,7 @@ def _newer_node(name: str) -> type[ast.AST]:
 
 
 def statements(block: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    """Every statement of one scope: inside `if` and `try`, but not inside `def` and `class`."""
+    """Yield every statement of one scope: inside `if` and `try`, but not inside `def` and `class`."""
     for node in block:
         yield node
         if type(node) in _COMPOUND:
@@ -112,7 +112,7 @@ _COMPOUND = {
 
 
 def span(node: ast.stmt, lines: Sequence[str]) -> tuple[int, int]:
-    """First and last line, with the decorators and with comments that trail inside the body."""
+    """Return the first and last line, with the decorators and with comments that trail inside the body."""
     first, last = node.lineno, node.end_lineno or node.lineno
     if not isinstance(node, Definition):
         return first, last
@@ -130,14 +130,14 @@ def span(node: ast.stmt, lines: Sequence[str]) -> tuple[int, int]:
 
 
 def has_own_lines(node: ast.stmt, lines: Sequence[str]) -> bool:
-    """Whether no other statement shares them, as in `a = 1; b = 2`."""
+    """Tell whether no other statement shares them, as in `a = 1; b = 2`."""
     before = lines[node.lineno - 1].encode()[: node.col_offset]
     after = lines[(node.end_lineno or node.lineno) - 1].encode()[node.end_col_offset :]
     return not before.strip() and after.strip(b" \t\r\n;")[:1] in (b"", b"#")
 
 
 def last_name(node: ast.AST | None) -> str:
-    """`c`, for each of `c`, `a.b.c`, `a.c(1)` and `c[int]`."""
+    """Return `c` for each of `c`, `a.b.c`, `a.c(1)` and `c[int]`."""
     match node:
         case ast.Name(id=name) | ast.Attribute(attr=name):
             return name
@@ -162,7 +162,7 @@ def is_main_guard(node: ast.AST) -> bool:
 
 
 def type_only(block: Sequence[ast.AST]) -> set[ast.AST]:
-    """The statements under `if TYPE_CHECKING`."""
+    """List the statements under `if TYPE_CHECKING`."""
     guarded = set[ast.AST]()
     for node in statements(block):
         if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
@@ -171,7 +171,7 @@ def type_only(block: Sequence[ast.AST]) -> set[ast.AST]:
 
 
 def form_of(top: ast.AST) -> str:
-    """Equal for two trees that a formatter could turn into each other."""
+    """Return a key that is equal for two trees that a formatter could turn into each other."""
     docstrings = {found.value for node in ast.walk(top) if isinstance(node, Definition) and (found := docstring(node))}
     parts = []
     for node in ast.walk(top):
@@ -200,12 +200,12 @@ def bound_name(alias: ast.alias) -> str:
 
 
 def is_lazy(node: ast.AST) -> bool:
-    """Tells whether it is a `lazy import`, of Python 3.15."""
+    """Tell whether it is a `lazy import`, of Python 3.15."""
     return bool(getattr(node, "is_lazy", False))
 
 
 def package_of(node: ImportNode, alias: ast.alias | None = None) -> str:
-    """Of this name of the import, or else of its first. Empty for a relative import."""
+    """Return the top package of this name of the import, or else of its first. Empty for a relative import."""
     if isinstance(node, ast.ImportFrom):
         return "" if node.level else (node.module or "").partition(".")[0]
     return (alias or node.names[0]).name.partition(".")[0]
@@ -216,7 +216,7 @@ def is_standard(node: ast.AST, alias: ast.alias | None = None) -> bool:
 
 
 def defined_name(node: ast.AST) -> str:
-    """The one name that a definition, a plain assignment or a `type` statement gives a meaning."""
+    """Return the one name that a definition, a plain assignment or a `type` statement gives a meaning."""
     match node:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
             return name
@@ -235,7 +235,7 @@ def _tokens(text: str) -> Iterator[tokenize.TokenInfo]:
 
 
 def long_strings(text: str) -> Iterator[tuple[int, int]]:
-    """The first and last line of each string that spans lines."""
+    """Yield the first and last line of each string that spans lines."""
     opened: list[int] = []
     for token in _tokens(text):
         kind = tokenize.tok_name[token.type]

@@ -55,8 +55,8 @@ class TreeLanguage:
         snippets = list(shown(declaration))
         if "." not in symbol.name and not self._resolver().top_level(file, symbol.name):
             wanted = self.dialect.import_of(declaration, file.path)
-            remark = "" if wanted.name in file.imports else "  // not imported yet"
-            snippets.append(Snippet(file.path, wanted.name, "import", self.dialect.spell(file, wanted) + remark))
+            comment = "" if wanted.name in file.imports else "  // not imported yet"
+            snippets.append(Snippet(file.path, wanted.name, "import", self.dialect.spell(file, wanted) + comment))
         return snippets
 
     def callers(self, source: Source, callee: Symbol) -> list[int]:
@@ -103,7 +103,7 @@ class TreeLanguage:
         return self._file(source).unread
 
     def get_ready_to_draft(self) -> None:
-        """The parser that reads a file also reads a reply."""
+        """Do nothing, as the parser that reads a file also reads a reply."""
 
     def draft(self, source: Source, target: Target) -> Draft:
         return TreeDraft(self._file_for(source, target), target, self._resolver())
@@ -137,7 +137,7 @@ class TreeLanguage:
         return file
 
     def _file_for(self, source: Source, target: Target) -> File:
-        """Parses the file, of which the target must be read in full."""
+        """Parse the file, and refuse if the parser had to pass over any of the target."""
         file = self._file(source)
         for lines in file.unread:
             if lines.start in target.lines:

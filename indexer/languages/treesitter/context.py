@@ -31,7 +31,7 @@ def context(resolver: Resolver, target: Declaration) -> list[Snippet]:
 
 
 def shown(declaration: Declaration, is_built: bool = True) -> Iterator[Snippet]:
-    """A function with its overloads; a class or record with its fields."""
+    """Show a function with its overloads, or a class or record with its fields."""
     file = declaration.file
     yield from (_snippet(d) for d in file.declarations if d.name == declaration.name and d.kind == "overload")
     yield _snippet(declaration)

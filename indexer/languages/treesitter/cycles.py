@@ -1,4 +1,4 @@
-"""Refuse an import that closes a circle of modules, unless none of them needs another while it loads."""
+"""Refuse an import that closes a cycle of modules, unless none of them needs another while it loads."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,7 +26,7 @@ def refuse_new_cycle(resolver: Resolver, home: File, wanted: Import) -> None:
 
 
 def _cycle(resolver: Resolver, home: File, wanted: Import) -> dict[str, File]:
-    """The files that the new import leads to, and from which an import leads back."""
+    """List the files that the new import leads to, and from which an import leads back."""
     files, pending = {}, list(home.dialect.module(home.path, wanted.module))
     for path in pending:
         if path not in files and path != home.path:

@@ -34,7 +34,7 @@ from indexer.source.form import keep_form
 from indexer.source.lines import hunks
 from indexer.source.target import KINDS, Target
 
-_TAKES_APART = re.compile(r"(export )?(const|let|var)\s*[{\[]")
+_DESTRUCTURES = re.compile(r"(export )?(const|let|var)\s*[{\[]")
 
 
 class TreeDraft:
@@ -170,15 +170,15 @@ class TreeDraft:
             raise UnusableCode("The code would run into what is around it. Write it in the form that it has.")
         return export_notes + doc_notes + self._take_trailing_comment(traits.trailing_comment(new))
 
-    def _take_trailing_comment(self, remark: str) -> list[str]:
-        """For the end of the target's last line. Returns notes."""
+    def _take_trailing_comment(self, comment: str) -> list[str]:
+        """Put the reply's comment at the end of the target's last line. Returns notes."""
         file, end = self._file, self._declaration.end
         rest, had = split_lines(file.text(end) or "\n")[0].rstrip("\r\n"), traits.trailing_comment(self._declaration)
-        if not remark or remark.split() == had.split():
+        if not comment or comment.split() == had.split():
             return []
         if (separator := rest.removesuffix(had)).strip(";, \t"):  # other code shares the line
-            return [f"This comment after {self._as_read.short_name} was left out: {remark.strip()}"]
-        self._write(file.text(0, end) + separator.rstrip() + remark + file.text(end + len(rest.encode())))
+            return [f"This comment after {self._as_read.short_name} was left out: {comment.strip()}"]
+        self._write(file.text(0, end) + separator.rstrip() + comment + file.text(end + len(rest.encode())))
         return []  # one that it replaces is among the comments that are lost
 
     def add_import(self, statement: Statement) -> Addition:
@@ -187,7 +187,7 @@ class TreeDraft:
         return self._change_imports(self._dialect.with_import(self._file, wanted), statement.names)
 
     def finish(self) -> list[Addition]:
-        """Where an unused import is an error, one that the edit left unused goes."""
+        """Remove the imports that the edit left unused, where those are an error."""
         if self._dialect.nodes.allows_unused_imports or self._as_read.is_new:
             return []
         used = {text_of(node) for node in self._file.code() if node.type.endswith("identifier")}
@@ -200,7 +200,7 @@ class TreeDraft:
 
     @property
     def _file(self) -> File:
-        """Each version is parsed before anything is built on it."""
+        # Each version is parsed before anything is built on it.
         if self._now.source != self.source:
             self._now = parse(self.source, self._dialect)
         if error := self._now.error:
@@ -211,10 +211,8 @@ class TreeDraft:
     @cached_property
     def _destructurings(self) -> list[Statement]:
         file = self._before
-        apart = (
-            found for found in statements_in(file, file.root) if _TAKES_APART.match(file.text(found.start, found.end))
-        )
-        return [*map(self._describe, apart)]
+        top = statements_in(file, file.root)
+        return [self._describe(found) for found in top if _DESTRUCTURES.match(file.text(found.start, found.end))]
 
     @property
     def _found(self) -> Declaration | None:
@@ -234,7 +232,7 @@ class TreeDraft:
         self.source = Source(self.source.path, text, self.source.encoding)
 
     def _place_for_new(self) -> Declaration:
-        """The last token of what it will stand in, from where names are looked up."""
+        """Stand in for a new target with the last token of its block, from where names are looked up."""
         node = self._body_of_owner(self._before) or self._before.root
         while node.children:
             node = node.children[-1]
@@ -305,7 +303,7 @@ class TreeDraft:
         return any(node.type == "identifier" and text_of(node) == name for node in nodes)
 
     def _change_imports(self, text: str, names: Sequence[str]) -> Addition:
-        """Lines that only went away are anchored to a line that stayed."""
+        """Write the new text and record what changed. Lines that only went away are anchored to a line that stayed."""
         old, new = self.source.lines, split_lines(text)
         self._write(text)
         changes = hunks(old, new)
@@ -319,7 +317,7 @@ class TreeDraft:
 
 
 def _taken(found: Import) -> str:
-    """What it takes from its module. Models guess whether that is exported by default, or under its name."""
+    """Return what it takes from its module. Models guess whether that is exported by default, or under its name."""
     return found.name if found.original in ("default", WHOLE_MODULE) else found.original
 
 
@@ -328,7 +326,7 @@ def _top_statement(declaration: Declaration) -> Node:
 
 
 def _statement_of(local: Declaration) -> Declaration:
-    """From a variable's name to the statement that declares it."""
+    """Widen a variable's name to the statement that declares it."""
     node = local.node
     while node.parent and node.type != "formal_parameters" and node.parent.type != "statement_block":
         node = node.parent

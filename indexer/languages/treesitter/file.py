@@ -24,7 +24,7 @@ MEMBER_LISTS = ("class_body", "object", "interface_body", "object_type", "field_
 
 @dataclass(eq=False)
 class Declaration(Named):
-    """It runs from the start of `outer`, which may be an `export` or a decorator, to the end of `node`."""
+    """A definition, from the start of `outer`, which may be an `export` or a decorator, to the end of `node`."""
 
     file: "File"
     name: str  # qualified within the file; empty for a local variable
@@ -40,12 +40,12 @@ class Declaration(Named):
 
     @property
     def is_symbol(self) -> bool:
-        """A field that only a constructor sets has no place of its own."""
+        """Whether it has a place of its own, unlike a field that only a constructor sets."""
         return self.kind != "attribute" or bool(self.node.parent and self.node.parent.type in MEMBER_LISTS)
 
     @property
     def is_test(self) -> bool:
-        """A call such as `it("adds", ...)`, or a group of those. It goes by its title, in quotes."""
+        """Whether it is a call such as `it("adds", ...)`, or a group of those. It goes by its title, in quotes."""
         return self.short_name.startswith('"')
 
     @property
@@ -69,7 +69,7 @@ class Declaration(Named):
 
     @property
     def signature(self) -> str:
-        """Up to its body, on one line, without comments."""
+        """Its text up to the body, on one line, without comments."""
         head = self.file.bare(self.outer, self.body.start_byte if self.body else self.end)
         return re.sub(r"(?<=[(<\[]) |,? (?=[)\]])", "", " ".join(head.split())).rstrip(" ;,")
 
@@ -81,7 +81,7 @@ class Declaration(Named):
 
 @dataclass(frozen=True)
 class Import:
-    """`name` stands for `original` of `module`. In an export, a module of "" is the file itself."""
+    """An import, by which `name` stands for `original` of `module`. In an export, "" is the file itself."""
 
     name: str
     module: str
@@ -121,52 +121,52 @@ class Dialect(Hashable, Protocol):
     def grammar(self, path: str) -> object: ...
 
     def masked(self, data: bytes) -> Iterable[bytes]:
-        """Puts in stand-ins of the same length for valid syntax that the grammar does not know; the fewest first."""
+        """Put in stand-ins of the same length for valid syntax that the grammar does not know; the fewest first."""
 
     def is_valid(self, path: str, data: bytes) -> bool:
-        """Asks the language's own compiler about a text that does not parse even so. False if there is none to ask."""
+        """Ask the language's own compiler about a text that does not parse even so. False if there is none to ask."""
 
     def declarations(self, file: "File") -> Iterable[Declaration]:
-        """In the order of the text, each before those inside it."""
+        """List the declarations in the order of the text, each before those inside it."""
 
     def bindings(self, node: Node) -> Iterable[tuple[Node, Sequence[Node | None]]]:
-        """The local names that this one node declares, each with its hints."""
+        """List the local names that this one node declares, each with its hints."""
 
     def imports(self, file: "File") -> Iterable[Import]: ...
 
     def exports(self, file: "File") -> Iterable[Import]:
-        """What the file passes on from elsewhere, or under another name."""
+        """List what the file passes on from elsewhere, or under another name."""
 
     def module(self, importer: str, module: str) -> Sequence[str]:
-        """The project's files that make up an imported module."""
+        """List the project's files that make up an imported module."""
 
     def neighbours(self, path: str) -> Sequence[str]:
-        """The files whose names are in scope without an import."""
+        """List the files whose names are in scope without an import."""
 
     def dependencies(self, file: "File") -> Iterable[str]:
-        """As in Outline.imports."""
+        """List what the file imports, in the terms of Outline.imports."""
 
     def import_names(self, path: str) -> Iterable[str]: ...
 
     def import_of(self, declaration: Declaration, importer: str) -> Import: ...
 
     def spell(self, file: "File", wanted: Import) -> str:
-        """A statement that imports it, in this file's manner."""
+        """Spell a statement that imports it, in this file's manner."""
 
     def with_import(self, file: "File", wanted: Import) -> str: ...
 
     def without_import(self, file: "File", unwanted: Import) -> str:
-        """The text stays as it is if the import cannot be taken out cleanly."""
+        """Remove the import, if it can be taken out cleanly."""
 
     def is_annotated(self, declaration: Declaration) -> bool: ...
 
     def opening(self, path: str) -> str:
-        """What a new file must start with."""
+        """Return what a new file must start with."""
 
 
 class File:
     def __init__(self, source: Source, dialect: Dialect, may_skip: bool = False) -> None:
-        """With `may_skip`, valid statements that the grammar does not know are passed over. They are `unread`."""
+        # With `may_skip`, valid statements that the grammar does not know are passed over. They are `unread`.
         self.source, self.dialect, self._may_skip = source, dialect, may_skip
 
     @property
@@ -213,7 +213,7 @@ class File:
 
     @cached_property
     def named(self) -> dict[str, Declaration]:
-        """An implementation comes after its overloads, and so takes their place."""
+        """The declarations by name. An implementation comes after its overloads, and so takes their place."""
         return {declaration.name: declaration for declaration in self.declarations}
 
     @cached_property
@@ -225,7 +225,7 @@ class File:
         return same[occurrence] if occurrence < len(same) else None
 
     def owner(self, declaration: Declaration) -> Declaration | None:
-        """What it is written inside of."""
+        """Find the declaration that this one is written inside of."""
         around = (d for d in reversed(self.declarations) if d.start <= declaration.start < d.end)
         return next((d for d in around if declaration.name.startswith(f"{d.name}.")), None)
 
@@ -241,7 +241,7 @@ class File:
         return self.data[start:end].decode()
 
     def bare(self, first: Node, end: int) -> str:
-        """The text from this node up to `end`, without comments."""
+        """Return the text from this node up to `end`, without comments."""
         start, parts = first.start_byte, []
         for node in self.within(start, end):
             if node.type == "comment":
@@ -250,7 +250,7 @@ class File:
         return "".join([*parts, self.text(start, end)])
 
     def within(self, start: int, end: int) -> Iterator[Node]:
-        """The nodes that overlap this stretch."""
+        """Yield the nodes that overlap this stretch."""
         top = self.root.descendant_for_byte_range(start, end) or self.root
         return walk(top, lambda node: node.start_byte < end and node.end_byte > start)
 
@@ -258,7 +258,7 @@ class File:
         return min(bisect_right(self.line_starts, offset), len(self.source.lines))
 
     def margin(self, offset: int) -> str:
-        """What stands before this place on its line."""
+        """Return what stands before this place on its line."""
         return self.text(self.line_starts[self.line_at(offset) - 1], offset)
 
     @cached_property
@@ -276,7 +276,7 @@ def _parse(path: str, text: str, encoding: str, dialect: Dialect) -> File:
 
 
 def walk(top: Node, admit: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
-    """In the order of the text. A node that is not admitted is passed over with all that is in it."""
+    """Yield nodes in the order of the text. One that is not admitted is passed over with all that is in it."""
     pending = [top]
     while pending:
         if admit(node := pending.pop()):
@@ -289,12 +289,12 @@ def text_of(node: Node | None) -> str:
 
 
 def field(node: Node | None, *names: str) -> Node | None:
-    """The first of these fields that the node has."""
+    """Return the first of these fields that the node has."""
     return next(filter(None, map(node.child_by_field_name, names)), None) if node else None
 
 
 def _is_for_the_file(comment: Node) -> bool:
-    """A rule that is switched off between a doc comment and its function is that function's."""
+    # A rule that is switched off between a doc comment and its function is that function's.
     above = comment.prev_named_sibling
     is_under_docs = above and text_of(above).startswith("/**") and above.end_point.row + 1 == comment.start_point.row
     if is_under_docs and re.match(r"/\* *eslint-disable \w", text_of(comment)):

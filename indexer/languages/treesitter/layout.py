@@ -7,7 +7,7 @@ from indexer.source import indent_of, plain, split_lines
 
 
 def laid_out(new: Declaration, start: int, old: Declaration, margin: str) -> str:
-    """From `start` to its end, with no margin on the first line. Lines inside a string are part of its value."""
+    """Indent the code from `start` on for the old one's place, with no margin on the first line."""
     text = new.file.text(start, new.end)
     lines = split_lines(text)
     given, given_step, step = indent_of(new.file.margin(start)), _step(new), _step(old) or _step(new)
@@ -30,7 +30,7 @@ def laid_out(new: Declaration, start: int, old: Declaration, margin: str) -> str
 
 
 def long_strings(file: File, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The first and last line of each string that spans lines, with the line of `start` as line 1."""
+    """Yield the first and last line of each string that spans lines, with the line of `start` as line 1."""
     offset = file.line_at(start) - 1
     for node in file.within(start, end):
         if node.type in file.dialect.nodes.verbatim and b"\n" in (node.text or b""):
@@ -38,7 +38,7 @@ def long_strings(file: File, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 
 def _step(declaration: Declaration) -> str:
-    """How much deeper the first line of its body stands."""
+    """Return how much deeper the first line of its body stands."""
     file, body = declaration.file, declaration.body
     margin = indent_of(file.margin(declaration.start))
     inner = body.named_children[0] if body and body.named_children else None

@@ -30,7 +30,7 @@ _EMBEDS = re.compile(r"(css|styled|keyframes|createGlobalStyle|gql|graphql|html|
 
 
 def meaning_of(file: File) -> Meaning:
-    """Flattens the tree. It does not recurse, as a long sum is a deep tree."""
+    """Flatten the tree. It does not recurse, as a long sum is a deep tree."""
     code = list(file.hidden)
     pending: list[_Part] = [file.root]
     while pending:
@@ -67,7 +67,7 @@ def _parts_of(node: Node) -> list[_Part]:
 
 
 def _children(node: Node) -> list[_Part]:
-    """Lists those that have a meaning."""
+    """List those that have a meaning."""
     if operator := _chaining_operator(node):
         return _operands(node, operator)
     if node.type in ("array", "array_pattern"):
@@ -99,7 +99,7 @@ def _named(node: Node) -> list[Node]:
 
 
 def _chaining_operator(node: Node) -> str:
-    """Names its operator, if `a && (b && c)` is the same as `a && b && c` with that."""
+    """Name its operator, if `a && (b && c)` is the same as `a && b && c` with that."""
     if node.type in ("union_type", "intersection_type", "sequence_expression"):
         return node.type
     operator = text_of(field(node, "operator")) if node.type == "binary_expression" else ""
@@ -119,7 +119,7 @@ def _operands(chain: Node, operator: str) -> list[_Part]:
 
 
 def _elements(array: Node) -> list[_Part]:
-    """Lists them with the holes, as in `[, second]`."""
+    """List them with the holes, as in `[, second]`."""
     elements: list[_Part] = []
     previous = ""
     for child in array.children:
@@ -139,7 +139,7 @@ def _is_import(node: Node) -> bool:
 
 
 def _imported(statement: Node) -> Iterator[str]:
-    """Yields one entry for each thing that it loads, binds or passes on, however those are grouped."""
+    """Yield one entry for each thing that it loads, binds or passes on, however those are grouped."""
     if statement.type == "import_declaration":
         for spec in walk(statement):
             if spec.type == "import_spec":
@@ -173,7 +173,7 @@ def _is_key(node: Node) -> bool:
 
 
 def _key(name: str) -> str:
-    """Spells `a`, `"a"` and `'a'` alike."""
+    """Spell `a`, `"a"` and `'a'` alike."""
     return f"key {name}"
 
 
@@ -207,7 +207,7 @@ def _template(node: Node) -> Iterator[_Part]:
 
 
 def _jsx_children(element: Node) -> Iterator[_Part]:
-    """Yields its tags and children, with the text between them as it is rendered."""
+    """Yield its tags and children, with the text between them as it is rendered."""
     rendered = ""
     for text, child in _between(element, "jsx_(?!text).*"):
         lines = re.split(r"[ \t]*[\r\n][ \t\r\n]*", text)
@@ -221,7 +221,7 @@ def _jsx_children(element: Node) -> Iterator[_Part]:
 
 
 def _between(node: Node, kinds: str) -> Iterator[tuple[str, Node | None]]:
-    """Yields each child of these kinds with the text before it, and at last the text that is left."""
+    """Yield each child of these kinds with the text before it, and at last the text that is left."""
     data, start = bytes(node.text or b""), 0
     for child in node.children:
         if re.fullmatch(kinds, child.type):

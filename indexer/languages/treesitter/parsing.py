@@ -20,7 +20,7 @@ class ParseResult:
 def read(
     parser: Parser, data: bytes, masked: Callable[[bytes], Iterable[bytes]], is_valid: Callable[[], bool]
 ) -> ParseResult:
-    """Tries the text as it is, then with stand-ins, and if it is valid, without the statements that still fail."""
+    """Try the text as it is, then with stand-ins, and if it is valid, without the statements that still fail."""
     plain = ParseResult(parser.parse(data).root_node, data)
     if not plain.root.has_error:
         return plain
@@ -47,7 +47,7 @@ def _result(parser: Parser, data: bytes, shown: bytes) -> ParseResult:
 
 
 def _skipping(parser: Parser, data: bytes, result: ParseResult) -> ParseResult | None:
-    """Blanks the smallest statement round each error. None if an error stays."""
+    """Blank the smallest statement around each error. None if an error stays."""
     while (row := _row_of_error(result.root)) is not None:
         if len(result.unread) == _MOST_SKIPPED:
             return None
@@ -76,7 +76,7 @@ def _row_of_error(root: Node) -> int | None:
 
 
 def _statements_around(lines: Sequence[bytes], row: int) -> Iterator[range]:
-    """Yields the rows of each, innermost first. It goes by indentation, as the tree is of no use near an error."""
+    """Yield the rows of each, innermost first. It goes by indentation, as the tree is of no use near an error."""
     for start in range(row, -1, -1):
         if _GOES_ON.match(lines[start]):
             continue
@@ -98,5 +98,5 @@ def _depth(line: bytes) -> int:
 
 
 def _is_balanced(code: bytes) -> bool:
-    """Tells whether it may be left out and leave the blocks round it as they are."""
+    """Tell whether it may be left out and leave the blocks around it as they are."""
     return all(code.count(opening) == code.count(closing) for opening, closing in (b"()", b"[]", b"{}"))

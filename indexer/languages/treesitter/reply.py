@@ -86,7 +86,7 @@ def _opened(file: File, block: Node, attempts: Sequence[Declaration]) -> Iterato
 
 
 def _block_around(attempt: Declaration, statement: Declaration) -> Node | None:
-    """The outermost one inside the statement."""
+    """Find the outermost block of the statement that holds the attempt."""
     node, block = attempt.node.parent, None
     while node and node.start_byte >= statement.start and node.end_byte <= statement.end:
         if node.type in (*MEMBER_LISTS, "statement_block") and node != statement.node.parent and node.parent:
@@ -96,7 +96,7 @@ def _block_around(attempt: Declaration, statement: Declaration) -> Node | None:
 
 
 def _is_attempt(found: Declaration, target: Declaration) -> bool:
-    """Not a namesake inside some other function."""
+    """Tell whether this is a version of the target, and not a namesake inside some other function."""
     is_same_kind = target.kind == UNWRITTEN or KINDS.get(found.kind) == KINDS[target.kind]
     if not (is_same_kind and found.is_symbol and found.kind != "overload") or found.short_name != target.short_name:
         return False
@@ -105,7 +105,7 @@ def _is_attempt(found: Declaration, target: Declaration) -> bool:
 
 
 def _only_imports(statement: Declaration) -> bool:
-    """Its names have been yielded one by one. An import for the sake of its effects has none."""
+    """Tell whether the statement is covered by `Dialect.imports`. An import for its effects alone is not."""
     node, file = statement.node, statement.file
     if node.type.startswith("import_"):
         return not re.match(r"""import\s*["']""", text_of(node)) or node.type == "import_declaration"
@@ -115,7 +115,7 @@ def _only_imports(statement: Declaration) -> bool:
 
 
 def _inside_frame(file: File) -> Node:
-    """The root, or the class or object that a reply's bare members were put in to be parsed."""
+    """Return the root, or the class or object that a reply's bare members were put in to be parsed."""
     is_framed = any(before and file.source.text.startswith(before) for before, _ in file.dialect.frames)
     lists = (node for node in file.within(0, len(file.data)) if node.type in MEMBER_LISTS)
     return next(lists, file.root) if is_framed else file.root
@@ -156,7 +156,7 @@ def _possible_ends(lines: Sequence[str]) -> list[int]:
 
 
 def _explain(lines: Sequence[str], home: File) -> str:
-    """The frame that got furthest is the one that the model had in mind."""
+    """Word the syntax error. The frame that got furthest is the one that the model had in mind."""
     errors = [(file.error, file) for file in _framed("".join(lines), home) if file.error]
     error, file = max(errors, key=lambda pair: pair[0].start_byte)
     what = f"`{error.type}` is missing" if error.is_missing else f"cannot read `{text_of(error)[:60].strip()}`"

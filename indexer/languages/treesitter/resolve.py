@@ -70,7 +70,7 @@ class Resolver:
         return self._guarded(key, lambda: self._member_of(self.leads(file, owner.hints), name))
 
     def leads(self, file: File, expressions: Iterable[Node | None]) -> Iterator[Meaning]:
-        """The things whose members these expressions or types may have."""
+        """Yield the things whose members these expressions or types may have."""
         nodes, pending = self.dialect.nodes, list(expressions)[::-1]
         while pending:
             if not (node := pending.pop()):
@@ -96,7 +96,7 @@ class Resolver:
         return inner if inner and inner.kind not in ("method", "attribute") else self.top_level(file, name)
 
     def local(self, file: File, node: Node, wanted: str = "") -> Declaration | None:
-        """The variable that this name means, or that the `wanted` one would mean in its place."""
+        """Return the variable that this name means, or that the `wanted` one would mean in its place."""
         statement = file.root.child_with_descendant(node) or node
         if (file, statement) not in self._locals:
             found = self._locals[file, statement] = {}
@@ -149,7 +149,7 @@ class Resolver:
         return next((file.named[name] for file in files if name in file.named and name not in file.imports), None)
 
     def _files(self, paths: Sequence[str], word: str) -> Iterator[File]:
-        """Only a file that holds the word is worth parsing."""
+        # Only a file that holds the word is worth parsing.
         for path in paths:
             with suppress(SourceError):
                 source = self._sources[path] = self._sources.get(path) or self.read(path)
@@ -157,7 +157,7 @@ class Resolver:
                     yield parse(source, self.dialect)
 
     def _guarded(self, key: object, work: Callable[[], Meaning]) -> Meaning:
-        """Definitions may go round in a circle."""
+        # Definitions may form a cycle.
         if key in self._under_way or len(self._under_way) > _LONGEST_CHAIN:
             return None
         self._under_way.add(key)

@@ -20,7 +20,7 @@ _LAYOUT = {"comment", ";", ",", "(", ")", "'", '"', "parenthesized_expression", 
 
 
 def statements_in(file: File, block: Node) -> Iterator[Declaration]:
-    """Each with its `export` and its decorators, and named by the first thing that it declares."""
+    """Yield each statement with its `export` and its decorators, named by the first thing that it declares."""
     for node in block.named_children:
         if node.type not in _NO_STATEMENTS:
             own = _declared_by(file, node.start_byte, node.end_byte)
@@ -62,7 +62,7 @@ def describe(found: Declaration, resolver: Resolver) -> Statement:
 
 
 def form_of(file: File, start: int, end: int) -> Iterator[str]:
-    """The tree within this stretch, with each node's place in it, but without its layout."""
+    """Flatten the tree within this stretch, without its layout."""
     for node in file.within(start, end):
         if node.start_byte >= start and node.end_byte <= end and node.type not in _LAYOUT:
             yield node.type if node.child_count else text_of(node).replace("\\'", "'").replace('\\"', '"')
@@ -83,7 +83,7 @@ def _is_empty(body: Node | None) -> bool:
 
 
 def _declares(node: Node) -> bool:
-    """What a call's callback declares is not the statement's own."""
+    # What a call's callback declares is not the statement's own.
     return not (node.type == "expression_statement" and node.named_children[0].type != "assignment_expression")
 
 
@@ -119,7 +119,7 @@ def _is_free_name(node: Node, around: Declaration, resolver: Resolver) -> bool:
 
 
 def _runs_on_load(name: Node, around: Declaration, role: Role) -> bool:
-    """A callback in a constant's value may well be called at once, so it counts."""
+    # A callback in a constant's value may well be called at once, so it counts.
     nodes = around.file.dialect.nodes
     if not nodes.loads_in_order or name.type == "type_identifier" or (around.is_test and around.is_function):
         return False

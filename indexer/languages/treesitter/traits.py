@@ -1,4 +1,4 @@
-"""What stands round a definition, and has to outlast its rewrite: its export, modifiers, decorators and comments."""
+"""What must outlast the rewrite of a definition: its export, modifiers, decorators and comments."""
 
 import re
 
@@ -54,7 +54,7 @@ def with_export(old: Declaration, code: str, permits: Permits) -> tuple[str, lis
 
 
 def refuse_another_binding(old: Declaration, new: Declaration) -> None:
-    """As `exports.total = ...` and `function total` are."""
+    """Refuse to swap forms that bind differently, as `exports.total = ...` and `function total` do."""
     had, has = (_ASSIGNED.match(code.file.text(code.start, code.end)) for code in (old, new))
     if (had and had[1]) != (has and has[1]):
         raise UnusableCode(f"Keep the form `{old.file.text(old.start, old.end).partition(chr(10))[0].strip()}`.")
@@ -77,7 +77,7 @@ def doc_comment(old: Declaration, new: Declaration, margin: str, permits: Permit
 
 
 def trailing_comment(code: Declaration) -> str:
-    """The comment that ends its last line, with the space before it."""
+    """Return the comment that ends its last line, with the space before it."""
     found = _TRAILING_COMMENT.match(code.file.text(code.end))
     return found[1] if found else ""
 
