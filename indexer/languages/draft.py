@@ -79,7 +79,7 @@ class Decorator:
 
 
 @dataclass(frozen=True)
-class Traits:
+class DefinitionTraits:
     """What a rewrite is apt to lose."""
 
     decorators: Sequence[Decorator]
@@ -110,7 +110,7 @@ class Draft(Protocol):
         """The target as it stands in `source` now."""
 
     @property
-    def traits(self) -> Traits:
+    def traits(self) -> DefinitionTraits:
         """The traits of the target as it stands now."""
 
     @property

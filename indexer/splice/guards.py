@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from indexer.errors import UnusableCode
-from indexer.languages.draft import Statement, Traits
+from indexer.languages.draft import DefinitionTraits, Statement
 from indexer.languages.permits import AllowKind, Permits
 from indexer.source import Source, indent_of, split_lines
 from indexer.source.lines import hunks
@@ -96,7 +96,7 @@ def check_suppressions(old: str, new: str, permits: Permits) -> Iterator[str]:
             yield f"The edit adds `{added}`."
 
 
-def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
+def check_losses(old: DefinitionTraits, new: DefinitionTraits, permits: Permits) -> Iterator[str]:
     fewer = Counter((d.member, d.name) for d in old.decorators) - Counter((d.member, d.name) for d in new.decorators)
     for decorator in Counter(old.decorators) - Counter(new.decorators):
         is_lost = (decorator.member, decorator.name) in fewer
@@ -123,7 +123,7 @@ def check_losses(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
         yield f"The edit removes or rewords comments: {'; '.join(lost)}"
 
 
-def _check_member_modifiers(old: Traits, new: Traits, permits: Permits) -> Iterator[str]:
+def _check_member_modifiers(old: DefinitionTraits, new: DefinitionTraits, permits: Permits) -> Iterator[str]:
     staying = {member for _, member in new.member_modifiers}
     changed = old.member_modifiers ^ new.member_modifiers
     for lost, member in sorted(old.member_modifiers - new.member_modifiers):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from indexer.errors import InvalidSyntax, UnusableCode
-from indexer.languages.draft import Addition, Decorator, Statement, Traits, names_a_file
+from indexer.languages.draft import Addition, Decorator, DefinitionTraits, Statement, names_a_file
 from indexer.languages.permits import Permits
 from indexer.languages.python import imports
 from indexer.languages.python.layout import Code, Indentation
@@ -74,11 +74,11 @@ class PythonDraft:
         return self._in_file(*self._located)
 
     @property
-    def traits(self) -> Traits:
+    def traits(self) -> DefinitionTraits:
         node, _ = self._located
         own_comments = comments(self.target.text)
         if not isinstance(node, Definition):
-            return Traits((), frozenset(), own_comments, docstring_lines=0)
+            return DefinitionTraits((), frozenset(), own_comments, docstring_lines=0)
         methods = [member for member in node.body if isinstance(member, Definition) and isinstance(node, ast.ClassDef)]
         found = [
             Decorator(last_name(mark), f"@{ast.unparse(mark)}", "" if definition is node else definition.name)
@@ -88,7 +88,7 @@ class PythonDraft:
         documented = frozenset(method.name for method in methods if docstring(method))
         qualifiers = frozenset(["async"] if isinstance(node, ast.AsyncFunctionDef) else [])
         docstring_lines = len((ast.get_docstring(node) or "").splitlines()) or int(_has_docstring(node))
-        return Traits(found, frozenset(), own_comments, docstring_lines, documented, qualifiers=qualifiers)
+        return DefinitionTraits(found, frozenset(), own_comments, docstring_lines, documented, qualifiers=qualifiers)
 
     @property
     def local_names(self) -> frozenset[str]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from indexer.errors import InvalidSyntax, SourceError, UnusableCode
-from indexer.languages.draft import Addition, Statement, Traits, names_a_file
+from indexer.languages.draft import Addition, DefinitionTraits, Statement, names_a_file
 from indexer.languages.permits import Permits
 from indexer.languages.treesitter import cycles, reply, traits
 from indexer.languages.treesitter.file import (
@@ -62,7 +62,7 @@ class TreeDraft:
         return self._describe(self._declaration)
 
     @property
-    def traits(self) -> Traits:
+    def traits(self) -> DefinitionTraits:
         return traits.traits_of(self._declaration)
 
     @property

@@ -3,7 +3,7 @@
 import re
 
 from indexer.errors import UnusableCode
-from indexer.languages.draft import Decorator, Traits, names_a_file
+from indexer.languages.draft import Decorator, DefinitionTraits, names_a_file
 from indexer.languages.permits import Permits
 from indexer.languages.treesitter.file import Declaration, text_of
 from indexer.languages.treesitter.layout import laid_out
@@ -16,7 +16,7 @@ _ASSIGNED = re.compile(r"([\w$]+(?:\.[\w$]+)+)\s*=")
 _TRAILING_COMMENT = re.compile(r"[;,]?([ \t]*(?://[^\r\n]*|/\*[^\r\n*]*\*/(?![^\r\n])))")
 
 
-def traits_of(found: Declaration) -> Traits:
+def traits_of(found: Declaration) -> DefinitionTraits:
     def texts(kind: str) -> list[str]:
         inside = found.file.within(found.top, found.end)
         return [" ".join(text_of(node).split()) for node in inside if node.type == kind]
@@ -30,7 +30,7 @@ def traits_of(found: Declaration) -> Traits:
             documented.add(member.short_name)
         member_modifiers.update((word, member.short_name) for word in modifiers_of(member) - {"overload"} or [""])
     trailing = " ".join(trailing_comment(found).split())
-    return Traits(
+    return DefinitionTraits(
         marks,
         modifiers_of(found),
         [*texts("comment"), trailing] if trailing else texts("comment"),
