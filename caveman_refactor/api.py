@@ -22,8 +22,7 @@ from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.given import Given, carried_on
 from caveman_refactor.tasks.proof import steps_for_tests
 from caveman_refactor.tasks.proof.sifting import Sifting
-from caveman_refactor.tasks.rename import Rename, name_asked_for
-from caveman_refactor.tasks.targets import find_targets, require_one_function
+from caveman_refactor.tasks.targets import find_targets, name_asked_for, require_one_function
 
 
 def fix(
@@ -85,6 +84,8 @@ def fix_in(command: Command, typed: str, instruction: str) -> Result:
         writer = stack.enter_context(open_writer(command))
         session = stack.enter_context(open_session(command, writer, seen))
         if new_name:
+            from caveman_refactor.tasks.rename import Rename
+
             return run(session, Rename(session, job, seen[job.target.path], new_name))
         models = stack.enter_context(open_models(command))
         if command.options.callers:

@@ -66,8 +66,6 @@ def batch(
 
     A list has a target a line, with an optional instruction; or is JSON Lines or CSV.
     """
-    from caveman_refactor.edit import diffs
-    from caveman_refactor.edit.destination import Preview
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.llm.choose import open_models
     from caveman_refactor.store.writer import open_writer
@@ -95,9 +93,7 @@ def batch(
             with open_session(opened, writer, {item.target.path for item in items}, batch_id) as session:
                 coming = run_batch(session, items, models, resume, total_budget)
                 results = report_each(call, coming, len(items), session.batch, writer.journal, diffs=diff)
-        if isinstance(session.destination, Preview):
-            files = session.destination.files.values()
-            changes = b"".join(diffs.patch(old.path, old.data, new.data) for old, new in files)
+        changes = session.destination.patch
     if patch:
         patch.write_bytes(changes)
     if findings or finder:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from caveman_refactor.edit.acceptance import doubt_about, gaps_in, untested_lines
 from caveman_refactor.edit.edit import Edit
 from caveman_refactor.edit.outcomes import (
     Abandoned,
@@ -15,57 +16,55 @@ from caveman_refactor.edit.outcomes import (
     Unusable,
     Verified,
     Withheld,
-    doubt_about,
-    gaps_in,
-    untested_lines,
 )
 from caveman_refactor.edit.task import Step, Task
 from caveman_refactor.errors import EndpointError, explain
 from caveman_refactor.result import PROVEN_WITH_DISSENT, Check, Edited, Result, Status, failing_syntax, status_after
 from indexer.errors import InvalidSyntax
 from indexer.index.testing import is_test
-from verifiers.report import Proof, Verdict, counted
-
-_NO_PROOF = Proof("unproven", "no edit has passed the checks")
+from verifiers.report import Proof, counted
 
 
 def conclude(task: Task, steps: Sequence[Step], outcome: Outcome, is_sandboxed: bool) -> Result:
     status, message = _headline(task.id, outcome)
     account = sum((step.account() for step in steps), task.account())
-    is_to_prove = task.is_to_prove or any(step.is_to_prove for step in steps)
     last = outcome.last if isinstance(outcome, Abandoned) else outcome
     edit = None if isinstance(last, Unusable | Abandoned | None) else last.edit
-    verdict = last.verdict if isinstance(last, Verified) else Verdict({})
-    missed = untested_lines(edit, verdict) if edit else []
-    shown = None if isinstance(last, Unchanged) else edit
-    changed = [spliced for spliced in shown.splices if spliced not in shown.idle] if shown else []
-    notes = [*(edit.notes if edit else ()), *account.notes]
-    by_file = {path: tuple(sorted(line for place, line in missed if place == path)) for path, _ in missed}
-    return Result(
+    is_to_prove = task.is_to_prove or any(step.is_to_prove for step in steps)
+    result = Result(
         id=task.id,
         target=task.job.typed,
         status=status,
         message=message,
         rounds=account.rounds,
         usage=account.usage,
-        diff=shown.diff if shown else "",
-        diff_ratio=max(shown.ratios) if shown else 0.0,
         checks=checks_of(last),
-        evidence="untested" if verdict.failure else verdict.evidence,
-        untested_lines=by_file.get(edit.paths[0], ()) if edit else (),
-        untested_by_file=by_file,
-        doubt=doubt_about(last.edit, verdict) if isinstance(last, Withheld | Passed) else "",
-        unchecked=tuple(gaps_in(last.edit, verdict)) if isinstance(last, Withheld | Passed) else (),
-        still_failing=verdict.still_failing,
-        edited=tuple(Edited(s.old.address, is_test(s.old.path)) for s in changed),
         unresolved=tuple(account.unresolved),
-        notes=tuple(notes),
+        notes=(*(edit.notes if edit else ()), *account.notes),
         errors=tuple(account.errors),
         sandbox=is_sandboxed,
-        proof=_with_dissent(verdict.proof or _NO_PROOF, edit.proposal.dissenting if edit else ())
-        if is_to_prove
-        else None,
+        proof=_proof_in(last) if is_to_prove else None,
         _endpoint_failed=isinstance(outcome, Errored) and isinstance(outcome.error, EndpointError),
+    )
+    if edit and not isinstance(last, Unchanged):
+        changed = [spliced.old for spliced in edit.splices if spliced not in edit.idle]
+        edited = tuple(Edited(target.address, is_test(target.path)) for target in changed)
+        result = replace(result, diff=edit.diff, diff_ratio=max(size.ratio for size in edit.sizes), edited=edited)
+    return _with_evidence(result, last) if isinstance(last, Verified) else result
+
+
+def _with_evidence(result: Result, outcome: Verified) -> Result:
+    edit, verdict = outcome.edit, outcome.verdict
+    missed = untested_lines(edit, verdict)
+    by_file = {path: tuple(sorted(line for place, line in missed if place == path)) for path, _ in missed}
+    if not isinstance(outcome, Failed):
+        result = replace(result, doubt=doubt_about(edit, verdict), unchecked=tuple(gaps_in(edit, verdict)))
+    return replace(
+        result,
+        evidence="untested" if verdict.failure else verdict.evidence,
+        untested_lines=by_file.get(edit.paths[0], ()),
+        untested_by_file=by_file,
+        still_failing=verdict.still_failing,
     )
 
 
@@ -77,13 +76,14 @@ def checks_of(outcome: Outcome | None) -> tuple[Check, ...]:
     return ()
 
 
-def _with_dissent(proof: Proof, tests: Sequence[str]) -> Proof:
-    """A test that disagrees may be the one that is right, so `proven` never stands without it."""
+def _proof_in(outcome: Outcome | None) -> Proof:
+    if not (isinstance(outcome, Verified) and outcome.verdict.proof):
+        return Proof("unproven", "no edit has passed the checks")
+    proof, tests = outcome.verdict.proof, tuple(outcome.edit.proposal.dissenting)
     if proof.outcome != "proven" or not tests:
         return proof
-    return replace(
-        proof, detail=f"{proof.detail}; but the edit fails {', '.join(tests)}, set aside", dissenting=tuple(tests)
-    )
+    # A test that disagrees may be the one that is right, so `proven` never stands without it.
+    return replace(proof, detail=f"{proof.detail}; but the edit fails {', '.join(tests)}, set aside", dissenting=tests)
 
 
 def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
@@ -111,9 +111,11 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
 
 
 def _what(edit: Edit) -> str:
-    first, *others = [s.new for s in edit.code if s not in edit.idle] or [edit.code[0].new]
+    first, *others = [spliced.new for spliced in edit.code if spliced not in edit.idle] or [edit.code[0].new]
     what = first.path if first.kind == "file" else f"{first.name} in {first.path}"
-    kinds = {other.kind for other in others}
-    noun = kinds.pop() if kinds in ({"file"}, {"function"}) else "definition"
-    what = f"{what} and {counted(len(others), f'more {noun}')}" if others else what
-    return f"{what}, with tests in {', '.join(dict.fromkeys(s.new.path for s in edit.tests))}" if edit.tests else what
+    if kinds := {other.kind for other in others}:
+        noun = kinds.pop() if kinds in ({"file"}, {"function"}) else "definition"
+        what += f" and {counted(len(others), f'more {noun}')}"
+    if test_files := dict.fromkeys(spliced.new.path for spliced in edit.tests):
+        what += f", with tests in {', '.join(test_files)}"
+    return what

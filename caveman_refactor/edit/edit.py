@@ -1,12 +1,13 @@
 """A change as it stands in its files."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import diff_bytes, unified_diff
 
-from caveman_refactor.edit.diffs import patch_text
+from caveman_refactor.edit.size import Size
 from caveman_refactor.job import Proposal
 from indexer.codebase import is_source
-from indexer.errors import UnusableCode
 from indexer.source import Source
 from indexer.splice.parts import Splice, ends, notes_on
 
@@ -15,7 +16,7 @@ from indexer.splice.parts import Splice, ends, notes_on
 class Edit:
     proposal: Proposal
     splices: Sequence[Splice]  # one for each part, and then for each test
-    ratios: Sequence[float]  # how much each part changes, for the gate
+    sizes: Sequence[Size]  # one for each part
 
     @property
     def code(self) -> Sequence[Splice]:
@@ -57,12 +58,19 @@ class Edit:
     def notes(self) -> list[str]:
         return notes_on(self.proposal.all_parts, self.splices)
 
-    def refuse_losses_since(self, earlier: "Edit") -> None:
-        """A helper that could be placed at first is left out once its name is taken."""
-        for now, then in zip(self.splices, earlier.splices, strict=True):
-            for text in now.left_out.keys() - then.left_out.keys():
-                raise UnusableCode(f"Another edit has taken a name meanwhile; choose another. {now.left_out[text]}")
-
 
 def diff_of(splices: Sequence[Splice]) -> str:
-    return "".join(patch_text(before, after) for before, after in ends(splices).values())
+    diffs = []
+    for before, after in ends(splices).values():
+        encoding = before.encoding.removesuffix("-sig")  # the mark is part of the first line
+        diffs.append(patch_between(before, after).decode(encoding, "replace"))
+    return "".join(diffs)
+
+
+def patch_between(before: Source, after: Source) -> bytes:
+    """Make a unified diff that `git apply` takes, byte for byte."""
+    path = before.path
+    name = (f"{path}\t" if " " in path else path).encode()  # git's way to end a name with a space in it
+    old, new = io.BytesIO(before.data).readlines(), io.BytesIO(after.data).readlines()
+    lines = diff_bytes(unified_diff, old, new, b"a/" + name, b"b/" + name)
+    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)

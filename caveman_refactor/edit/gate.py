@@ -1,124 +1,44 @@
-"""How much of its target a change rewrites, and whether that needs a yes."""
-
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+"""The two things that need a yes before an edit's code is run: what it loses, and how much it rewrites."""
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.edit.edit import Edit, diff_of
+from caveman_refactor.edit.permissions import allowed_by
 from caveman_refactor.edit.session import Session
-from indexer.codebase import Codebase, is_source
-from indexer.source import Source
-from indexer.source.lines import hunks
-from indexer.splice.parts import Splice
-
-_WRAPPING = re.compile(r"[\s,()\\]")  # what a formatter adds when it breaks a statement over lines
-_FEW_LINES = 2  # a part that removes no more, and adds no more, is never too large
+from caveman_refactor.edit.splicing import make_edit
+from indexer.errors import UnusableCode
 
 
-@dataclass(frozen=True)
-class _Size:
-    """Of one part of a change, in counted lines."""
-
-    old: int = 0
-    removed: int = 0
-    added: int = 0
-
-    @property
-    def ratio(self) -> float:
-        """Guards can be added to a short function, but losing over half of any function scores over a half."""
-        if not self.old:
-            return 0.0  # something new takes nothing away
-        new = self.old - self.removed + self.added
-        return max(self.removed / self.old, (self.removed + self.added) / (self.old + new))
-
-    @property
-    def is_small(self) -> bool:
-        return max(self.removed, self.added) <= _FEW_LINES
+def objection_to_losses(session: Session, edit: Edit) -> str:
+    """Say what the edit loses that neither --allow nor a person has permitted. Empty if it may go on."""
+    losses = "" if session.options.is_reviewed else _losses_not_allowed(session, edit)
+    return "" if not losses or session.person_approves(losses, diff_of(edit.code)) else losses
 
 
-def objection(session: Session, edit: Edit) -> str:
-    """Says why the edit may not go on. Empty if it may."""
+def objection_to_size(session: Session, edit: Edit) -> str:
+    """Say how the edit is too large, unless that is approved. Empty if it may go on."""
     limit = session.settings.max_diff
     lets_small_ones_by = limit >= Settings().max_diff  # whoever lowers the gate wants to see small edits too
     too_large = []
-    for spliced, ratio in zip(edit.code, edit.ratios, strict=True):
-        if ratio > limit and not (lets_small_ones_by and _size(session.codebase, spliced).is_small):
-            too_large.append((ratio, spliced.old.title))
+    for spliced, size in zip(edit.code, edit.sizes, strict=True):
+        if size.ratio > limit and not (lets_small_ones_by and size.is_small):
+            too_large.append((size.ratio, spliced.old.title))
     if not too_large:
         return ""
     ratio, title = max(too_large)
-    said = f"The edit changes {ratio:.0%} of {title}, over the gate of {limit:.0%}."
-    return "" if session.approves(said, diff_of(edit.code)) else said
+    objection = f"The edit changes {ratio:.0%} of {title}, over the gate of {limit:.0%}."
+    return "" if session.approves(objection, diff_of(edit.code)) else objection
 
 
-def ratios(codebase: Codebase, splices: Iterable[Splice]) -> list[float]:
-    return [_size(codebase, spliced).ratio for spliced in splices]
-
-
-def _size(codebase: Codebase, spliced: Splice) -> _Size:
-    old = _counted_lines(codebase, spliced.before, spliced.old.lines)
-    if not old:
-        return _Size()
-    numbers = [*spliced.helper_lines, *spliced.new.lines]
-    new = _wrapped_as_before(_counted_lines(codebase, spliced.after, numbers), old)
-    changes = hunks(old, new)
-    return _Size(len(old), sum(len(hunk.old) for hunk in changes), sum(len(hunk.new) for hunk in changes))
-
-
-def _counted_lines(codebase: Codebase, source: Source, numbers: Sequence[int]) -> list[str]:
-    """Without blank ones and indentation. A signature counts as one line, and so does a docstring."""
-    if not numbers:
-        return []
-    span = range(min(numbers), max(numbers) + 1)
-    headings = codebase.language(source.path).headings(source, span) if is_source(source.path) else ()
-    continuations = {number for heading in headings for number in heading[1:]}
-    lines: list[str] = []
-    for number in numbers:
-        line = source.lines[number - 1].strip()
-        if number in continuations and lines:
-            lines[-1] += f" {line}"
-        elif line:
-            lines.append(line)
-    return lines
-
-
-def _wrapped_as_before(new: Sequence[str], old: Sequence[str]) -> list[str]:
-    """The new lines, with the old ones in place of any statement that was only broken differently."""
-    new_words, old_words = ([_WRAPPING.sub("", line) for line in lines] for lines in (new, old))
-    had, has, starts = set(old), set(new), defaultdict(list)
-    for number, words in enumerate(old_words):
-        if words and old[number] not in has:
-            starts[words[:1]].append(number)
-    result, at = list[str](), 0
-    while at < len(new):
-        candidates = () if new[at] in had else starts[new_words[at][:1]]
-        for start in candidates:
-            ends = _same_run(new_words, at, old_words, start)
-            # Within one line, other brackets or commas are another meaning.
-            if ends and ends != (at + 1, start + 1):
-                result += old[start : ends[1]]
-                at = ends[0]
-                break
-        else:
-            result.append(new[at])
-            at += 1
-    return result
-
-
-def _same_run(new: Sequence[str], new_at: int, old: Sequence[str], old_at: int) -> tuple[int, int] | None:
-    """Where two runs of lines end that read alike when joined."""
-    one, other, new_at, old_at = new[new_at], old[old_at], new_at + 1, old_at + 1
-    while one != other:
-        if other.startswith(one) and new_at < len(new):
-            one, new_at = one + new[new_at], new_at + 1
-        elif one.startswith(other) and old_at < len(old):
-            other, old_at = other + old[old_at], old_at + 1
-        else:
-            return None
-    while new_at < len(new) and not new[new_at]:  # a closing bracket
-        new_at += 1
-    while old_at < len(old) and not old[old_at]:
-        old_at += 1
-    return new_at, old_at
+def _losses_not_allowed(session: Session, edit: Edit) -> str:
+    """Splice the edit again with only --allow in force, and say what that changes."""
+    notes = [note for spliced in edit.splices for note in spliced.notes]
+    if not notes:  # each loss has one
+        return ""
+    originals = {path: before for path, (before, _) in edit.files.items()}
+    try:
+        careful = make_edit(session, edit.proposal, allowed_by(edit.proposal.allow), originals)
+    except UnusableCode as refusal:
+        return " ".join([*notes, refusal.advice])
+    if careful.files == edit.files:
+        return ""
+    return " ".join([*(note for note in edit.notes if note not in careful.notes), "That needs a yes, or --allow."])

@@ -1,15 +1,15 @@
 """What the runs of one command share."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from caveman_refactor.config.options import Options
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.edit.checking import open_verifier
-from caveman_refactor.edit.destination import Destination, Disk, Preview
-from caveman_refactor.edit.queue import Queue
+from caveman_refactor.edit.destination import Destination
+from caveman_refactor.edit.queue import Answer, Queue
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Journal, new_id
@@ -73,33 +73,29 @@ class Session:
         self.queue.call(work)
 
     def test_framework(self, path: str) -> str:
-        def work() -> str:
-            self.verifier.look()
-            return self.verifier.test_framework(path)
-
         try:
-            return self.queue.call(work).result()
+            return self._ask_verifier(lambda: self.verifier.test_framework(path))
         except Unavailable as error:
             raise UsageError(f"Nothing can be proven here: {error}") from None
 
     def can_load(self, test_file: str) -> bool:
-        def work() -> bool:
-            self.verifier.look()
-            return self.verifier.can_load(test_file, self.destination.unwritten)
-
-        return self.queue.call(work).result()
+        return self._ask_verifier(lambda: self.verifier.can_load(test_file, self.destination.unwritten))
 
     def run_tests(self) -> Report | None:
-        """How the named tests, or else all of them, fail now, if they do."""
-
-        def work() -> Report | None:
-            self.verifier.look()
-            return self.verifier.failure_now(self.destination.unwritten)
-
+        """Run the named tests, or else all of them, and return their failure if there is one."""
         try:
-            return self.queue.call(work).result()
+            return self._ask_verifier(lambda: self.verifier.failure_now(self.destination.unwritten))
         except (NoSuchTest, Unavailable) as error:
             raise UsageError(f"Cannot run {' '.join(self.options.tests) or 'the tests'}: {error}") from None
+
+    def _ask_verifier(self, question: Callable[[], Answer]) -> Answer:
+        """Ask about the project as it is now, on the one thread that may use the verifier."""
+
+        def work() -> Answer:
+            self.verifier.look()
+            return question()
+
+        return self.queue.call(work).result()
 
 
 @contextmanager
@@ -112,15 +108,14 @@ def open_session(command: Command, writer: Writer, paths: Collection[str], batch
             writer.require_writable(path)
     is_over = threading.Event()
 
-    def is_called_off() -> bool:
+    def is_cancelled() -> bool:
         return is_over.is_set() or command.observer.is_cancelled
 
     with ExitStack() as stack:
         verifier = stack.enter_context(open_verifier(command, paths, is_over.is_set))
         queue = stack.enter_context(closing(Queue()))
         stack.callback(is_over.set)
-        disk = Disk(command.codebase, writer, verifier, is_called_off)
-        destination = Preview(disk) if options.dry_run else disk
+        destination = Destination(command.codebase, writer, verifier, is_cancelled, options.dry_run)
         session = Session(command, writer, verifier, queue, destination, batch or new_id())
         if options.tests:
             session.failing = session.run_tests()

@@ -124,7 +124,7 @@ class Rounds:
             try:
                 reply = self._complete(self._prompt.request(self._mistakes, self._room(size(messages))))
             except OutOfBudget as spent:
-                raise self._giving_up(str(spent)) from None
+                raise GaveUp(f"Gave up: {spent}.") from None
         self._number_in_journal = self._session.journal.add_round(self._run, self._turn.model.name, messages, reply)
         self._turn.rounds += 1
         self.count, self.usage = self.count + 1, self.usage + reply.usage
@@ -158,11 +158,8 @@ class Rounds:
 
     def _next_turn(self, why: str) -> None:
         if not (model := next(self._models, None)):
-            raise self._giving_up(why)
+            raise GaveUp(f"Gave up: {why}.")
         self._turn = _Turn(model)
-
-    def _giving_up(self, why: str) -> GaveUp:
-        return GaveUp(f"Gave up: {why}.")
 
 
 class _Turn:

@@ -192,13 +192,11 @@ class Journal:
 
     def rounds(self, run: str) -> list[Round]:
         columns = "number, model, messages, reply, finish, prompt_tokens, completion_tokens, verdict"
-        rows = self.rows(f"SELECT {columns} FROM rounds WHERE run = ? ORDER BY number", run)
-        return [
-            Round(
-                number, model, [Message(**m) for m in json.loads(sent)], Completion(text, finish, Usage(*used)), verdict
-            )
-            for number, model, sent, text, finish, *used, verdict in rows
-        ]
+        rows, rounds = self.rows(f"SELECT {columns} FROM rounds WHERE run = ? ORDER BY number", run), []
+        for number, model, sent, text, finish, *used, verdict in rows:
+            messages = [Message(**message) for message in json.loads(sent)]
+            rounds.append(Round(number, model, messages, Completion(text, finish, Usage(*used)), verdict))
+        return rounds
 
     def written(self, runs: Sequence[str]) -> list[Written]:
         """In the order in which they were written."""
@@ -245,12 +243,11 @@ class Journal:
 
     def _runs(self, clause: str, *values: object) -> list[Run]:
         runs = []
-        for id, batch, started, typed, instruction, status, definition, proposal, result in self.rows(
-            f"{_RUNS} {clause}", *values
-        ):
+        for *columns, definition, proposal, result in self.rows(f"{_RUNS} {clause}", *values):
+            id, batch, started, typed, instruction, status = columns
             with _damage_named():
                 target = Target(**json.loads(definition)) if definition else None
-                kept = _proposal(**json.loads(proposal)) if proposal else None
+                kept = _proposal(json.loads(proposal)) if proposal else None
                 runs.append(Run(id, batch, started, typed, instruction, status, target, kept, json.loads(result)))
         return runs
 
@@ -265,41 +262,27 @@ def _written(run: str, backup: str, old: str, new: str, additions: str) -> Writt
     return Written(run, backup, Target(**json.loads(old)), Target(**json.loads(new)), added)
 
 
-def _proposal(
-    parts: list[dict[str, Any]],
-    allow: list[str],
-    preserve: bool,
-    renames: Sequence[dict[str, str]] = (),
-    tests: Sequence[dict[str, Any]] = (),
-    prove: bool = False,
-    finder: dict[str, Any] | None = None,
-    rules: Sequence[str] = (),
-    dissenting: Sequence[str] = (),
-    required_tests: Sequence[str] = (),
-) -> Proposal:
-    return Proposal(
-        _parts(parts),
-        allow,
-        preserve,
-        renames=[NewName(**rename) for rename in renames],
-        tests=_parts(tests),
-        prove=prove,
-        finder=FinderCommand(**finder) if finder else None,
-        rules=rules,
-        dissenting=dissenting,
-        required_tests=required_tests,
-    )
+def _proposal(kept: dict[str, Any]) -> Proposal:
+    """Read a stored proposal. An earlier release wrote fewer of its fields."""
+    finder = kept.get("finder")
+    objects: dict[str, Any] = {
+        "parts": [*map(_part, kept["parts"])],
+        "tests": [*map(_part, kept.get("tests", ()))],
+        "renames": [NewName(**rename) for rename in kept.get("renames", ())],
+        "finder": finder and FinderCommand(**finder),
+    }
+    return Proposal(**kept | objects)
 
 
-def _parts(kept: Sequence[dict[str, Any]]) -> list[Part]:
-    return [Part(Target(**its["target"]), its["blocks"], Shown(**its["shown"]), its.get("below", "")) for its in kept]
+def _part(kept: dict[str, Any]) -> Part:
+    return Part(Target(**kept["target"]), kept["blocks"], Shown(**kept["shown"]), kept.get("below", ""))
 
 
 @contextmanager
 def _damage_named() -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise sqlite3.DatabaseError("a record cannot be read") from error
 
 

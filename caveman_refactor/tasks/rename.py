@@ -2,40 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.job import Job, Proposal
 from caveman_refactor.store.journal import new_id
-from indexer.codebase import Codebase
+from caveman_refactor.tasks.leftovers import Why, leftovers_of, listed
+from caveman_refactor.tasks.uses import Uses
 from indexer.errors import SourceError
 from indexer.index.testing import is_test
+from indexer.languages.python import rename
 from indexer.source import Source
 from indexer.splice.parts import Part
 from verifiers.candidate import NewName
-
-if TYPE_CHECKING:
-    from caveman_refactor.tasks.uses import Uses
 
 _TEST_HOOK = re.compile(r"pytest_\w+|load_tests|(setup|teardown)_(module|class|method|function)|(setUp|tearDown)Module")
 _PLAIN_DECORATORS = {
     *("property", "setter", "deleter", "cached_property", "staticmethod", "classmethod", "abstractmethod"),
     *("overload", "override", "final", "cache", "lru_cache", "wraps", "contextmanager", "parametrize", "patch"),
 }
-
-
-def name_asked_for(codebase: Codebase, job: Job) -> str:
-    """Empty unless the whole instruction is to rename this Python function."""
-    target = job.target
-    if target.kind != "function" or target.is_new or not codebase.traits(target.path).can_refactor:
-        return ""
-    names = "|".join(map(re.escape, (target.name, target.short_name)))
-    what = rf"(?:(?:it|this|(?:the |this )?(?:function|method)) )?(?:(?:from )?(?:{names}) )?"
-    words = " ".join(re.sub(r"""[`'"]|\(\)""", "", job.instruction).split())
-    match = re.fullmatch(rf"rename {what}(?:to|as|->) (\S+?)\.?", words, re.IGNORECASE)
-    return match[1] if match else ""
 
 
 class Rename(Task):
@@ -49,17 +35,12 @@ class Rename(Task):
         self._notes: list[str] = []
 
     def propose(self) -> Proposal:
-        # Every command loads this module, and only a rename should pay for these.
-        from caveman_refactor.tasks.leftovers import Why, leftovers_of, listed
-        from caveman_refactor.tasks.uses import Uses
-        from indexer.languages.python.rename import renamed
-
         source, function, new = self._source, self.job.target, self._new_name
         if new == function.short_name:
             return Proposal([Part.whole_file(source, source.text)])
         uses = Uses(self._session.command, source, function)
         _refuse_if_unsafe(uses, new)
-        texts = renamed(uses.references, function.short_name, new)
+        texts = rename.renamed(uses.references, function.short_name, new)
         leftovers = list(leftovers_of(uses, {before.path: text for before, text in texts}))
         self._unresolved = listed(leftovers)
         others = [(r.path, r.line) for r in uses.references if r.path != function.path or r.line not in function.lines]
@@ -84,9 +65,7 @@ class Rename(Task):
         return Account(errors=self._errors, unresolved=self._unresolved, notes=self._notes)
 
 
-def _refuse_if_unsafe(uses: "Uses", new: str) -> None:
-    from indexer.languages.python import rename
-
+def _refuse_if_unsafe(uses: Uses, new: str) -> None:
     function, home = uses.function, uses.finder.home
     old = function.short_name
     rename.refuse_special_names(uses.references, old, new)
@@ -111,7 +90,7 @@ def _refuse_if_unsafe(uses: "Uses", new: str) -> None:
             raise SourceError(f"'{new}' already means something else: {claim}.")
 
 
-def _notes_on_unseen_callers(uses: "Uses") -> Iterator[str]:
+def _notes_on_unseen_callers(uses: Uses) -> Iterator[str]:
     is_used = any(r.role in ("use", "unique") and not is_test(r.path) for r in uses.references)
     if uses.finder.home.is_class and not is_used and uses.is_known_outside:
         name = uses.function.short_name

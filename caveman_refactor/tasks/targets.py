@@ -1,11 +1,14 @@
 """The targets of one change, checked against each other and against the options."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import PurePosixPath
 
 from caveman_refactor.errors import UsageError
+from caveman_refactor.job import Job
 from caveman_refactor.project.command import Command
+from indexer.codebase import Codebase
 from indexer.index.lookup import find_target
 from indexer.source import Source
 from indexer.source.target import Target
@@ -49,3 +52,15 @@ def module_name(path: str) -> str:
     """Return the last part of the name by which a file is imported."""
     file = PurePosixPath(path)
     return file.parent.name if file.stem in ("__init__", "index") else file.stem
+
+
+def name_asked_for(codebase: Codebase, job: Job) -> str:
+    """Empty unless the whole instruction is to rename this Python function."""
+    target = job.target
+    if target.kind != "function" or target.is_new or not codebase.traits(target.path).can_refactor:
+        return ""
+    names = "|".join(map(re.escape, (target.name, target.short_name)))
+    what = rf"(?:(?:it|this|(?:the |this )?(?:function|method)) )?(?:(?:from )?(?:{names}) )?"
+    words = " ".join(re.sub(r"""[`'"]|\(\)""", "", job.instruction).split())
+    match = re.fullmatch(rf"rename {what}(?:to|as|->) (\S+?)\.?", words, re.IGNORECASE)
+    return match[1] if match else ""

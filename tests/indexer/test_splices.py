@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from caveman_refactor.edit import gate
 from caveman_refactor.edit.permissions import allowed_by
+from caveman_refactor.edit.size import size_of
 from caveman_refactor.prompt.reply import code_blocks, without_reasoning
 from indexer.codebase import Codebase
 from indexer.errors import UnusableCode
@@ -42,7 +42,7 @@ def test_splice(case, project):
     spliced = splice(codebase, source, part, permits)
     assert spliced.after.text == sections["after"]
     assert notes_on([part], [spliced]) == sections.get("notes", "").splitlines()
-    assert 0 <= gate.ratios(codebase, [spliced])[0] <= 1
+    assert 0 <= size_of(codebase, spliced).ratio <= 1
     reverter = Reverter(codebase, source, is_used_elsewhere=lambda name: False)
     undone = reverter.revert(spliced.after, spliced.old, spliced.new, spliced.additions)
     assert undone.source.text == source.text

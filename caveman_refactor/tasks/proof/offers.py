@@ -54,8 +54,17 @@ def as_parts(
     return parts
 
 
-def without(codebase: Codebase, read: Callable[[str], Source], parts: Sequence[Part], case: Case) -> list[Part]:
-    """Less one test. Its text leaves the blocks too, as it may stand in a new class with others."""
+def without(
+    codebase: Codebase, read: Callable[[str], Source], parts: Sequence[Part], results: Sequence[CaseResult]
+) -> list[Part]:
+    """Take the tests of these results out of the parts."""
+    for result in results:
+        parts = _without_test(codebase, read, parts, result.case)
+    return list(parts)
+
+
+def _without_test(codebase: Codebase, read: Callable[[str], Source], parts: Sequence[Part], case: Case) -> list[Part]:
+    """Take out one test. Its text leaves the blocks too, as it may stand in a new class with others."""
     holder = next((part for part in parts if holds(part, case)), None)
     if not holder:
         return list(parts)

@@ -116,9 +116,8 @@ class Proving(Step):
                 return self._challenge(failed, disputes)
         is_of_use = any(result.status in ("witness", "disputes") for result in results)
         if is_of_use or not author.ask_again(replace(failed, order="")):
-            author.parts = author.parts if against else []
-            for result in against:
-                author.parts = without(self._codebase, self._session.destination.read, author.parts, result.case)
+            read = self._session.destination.read
+            author.parts = without(self._codebase, read, author.parts, against) if against else []
             self._set_aside += against
         return None
 

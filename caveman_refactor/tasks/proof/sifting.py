@@ -26,8 +26,7 @@ class Sifting(Step):
             return outcome
         session, results = self._session, results_for(self._tests, outcome)
         against = [result for result in results if result.status in self._faults and result.case.is_new]
-        for result in against:
-            self._tests = without(session.codebase, session.destination.read, self._tests, result.case)
+        self._tests = without(session.codebase, session.destination.read, self._tests, against)
         self._set_aside += against
         return None if against else outcome
 

@@ -77,9 +77,7 @@ class Strengthening(Step):
 
     def _set_aside(self, failed: Failed) -> None:
         against = [result for result in results_for(self._parts, failed) if result.is_against]
-        self._parts = self._parts if against else []
-        for result in against:
-            self._parts = without(self._session.codebase, self._read, self._parts, result.case)
+        self._parts = without(self._session.codebase, self._read, self._parts, against) if against else []
 
     def _read(self, path: str) -> Source:
         """With the change in it."""
