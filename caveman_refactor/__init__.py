@@ -18,7 +18,7 @@ NOT_ON_WINDOWS = "caveman does not run on Windows itself. Use WSL: https://learn
 
 
 def __getattr__(name: str) -> object:
-    """Loaded on first use, so that each command pays only for what it needs."""
+    """Load a public name on first use, so that each command pays only for what it needs."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name == "fix" and sys.platform == "win32":
@@ -27,7 +27,7 @@ def __getattr__(name: str) -> object:
 
 
 def _load_sibling(name: str) -> None:
-    """By its place, because its name is common enough for the user to have a package of their own by it."""
+    """Import one of our packages by its place, as the user may have a package of the same name."""
     file = Path(__file__).parents[1] / name / "__init__.py"
     if name not in sys.modules and (spec := importlib.util.spec_from_file_location(name, file)) and spec.loader:
         sys.modules[name] = importlib.util.module_from_spec(spec)

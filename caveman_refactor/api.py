@@ -19,9 +19,9 @@ from caveman_refactor.result import Result, failed_with
 from caveman_refactor.store.journal import Run
 from caveman_refactor.store.writer import Writer, open_writer
 from caveman_refactor.tasks.fix import Fix
-from caveman_refactor.tasks.given import Given, carried_on
+from caveman_refactor.tasks.given import Given, with_options_of
 from caveman_refactor.tasks.proof import steps_for_tests
-from caveman_refactor.tasks.proof.sifting import Sifting
+from caveman_refactor.tasks.proof.pruning import Pruning
 from caveman_refactor.tasks.targets import find_targets, name_asked_for, require_one_function
 
 
@@ -102,7 +102,7 @@ def apply(command: Command, writer: Writer, past: Run) -> Result:
     """Verify and write the change that a run left behind. Naming it is a yes to what it was held for."""
     if not (past.proposal and past.definition):
         raise UsageError(f"Run {past.id} has no edit of its own to apply.")
-    command = carried_on(command, past.proposal).with_options(yes=True, is_reviewed=True)
+    command = with_options_of(command, past.proposal).with_options(yes=True, is_reviewed=True)
     if past.result.get("unchecked"):  # one who was only told of the gate is still owed the checks
         command = command.with_options(allow=[*command.options.allow, UNCHECKED])
     options = command.options
@@ -114,4 +114,4 @@ def apply(command: Command, writer: Writer, past: Run) -> Result:
     job = Job(past.target, past.instruction, (past.definition,))
     task = Given(job, proposal, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
     with open_session(command, writer, {part.target.path for part in proposal.parts}) as session:
-        return run(session, task, [Sifting(session, proposal)])
+        return run(session, task, [Pruning(session, proposal)])

@@ -18,19 +18,19 @@ class Event:
 
 
 class Observer(Protocol):
-    """Called from any thread."""
+    """Whoever watches a command, and answers its questions. It is called from any thread."""
 
     @property
     def is_cancelled(self) -> bool:
-        """Once it is, checks are cut short and nothing more is written."""
+        """Whether checks are to be cut short, and nothing more written."""
 
     def tell(self, event: Event) -> None: ...
 
     def approves(self, objection: str, diff: str) -> bool:
-        """Whether an edit that would be held may go on."""
+        """Tell whether an edit that would be held may go on."""
 
     def permits(self, command: str) -> bool:
-        """Whether the agent may run a command that is not on its list."""
+        """Tell whether the agent may run a command that is not on its list."""
 
 
 class Unattended:

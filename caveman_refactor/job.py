@@ -49,7 +49,7 @@ class Job:
 
     @property
     def target(self) -> Target:
-        """The first, which names the run."""
+        """The first target, which names the run."""
         return self.targets[0]
 
 

@@ -70,7 +70,7 @@ class Result:
     unresolved: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
-    sandbox: bool = False  # whether the write fence stood round the checks
+    sandbox: bool = False  # whether the checks ran in the sandbox
     proof: Proof | None = None  # unless it was asked for
     _endpoint_failed: bool = False
 
@@ -90,7 +90,8 @@ class Result:
 
 def spans(lines: Sequence[int]) -> str:
     """Word line numbers, as in "lines 3-5, 9"."""
-    starts, ends = ([line for line in lines if line + step not in lines] for step in (-1, 1))
+    starts = [line for line in lines if line - 1 not in lines]
+    ends = [line for line in lines if line + 1 not in lines]
     runs = (f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True))
     return f"{'lines' if lines[1:] else 'line'} {', '.join(runs)}"
 
@@ -105,6 +106,6 @@ def status_after(error: BaseException) -> Status:
 
 
 def failed_with(error: BaseException, target: str = "") -> Result:
-    """For an error that comes before any run."""
+    """Make the result of an error that comes before any run."""
     is_endpoint = isinstance(error, EndpointError)
     return Result(target=target, status=status_after(error), message=explain(error), _endpoint_failed=is_endpoint)

@@ -67,7 +67,7 @@ class Action:
 
 
 def parse(reply: str) -> list[Action | Malformed]:
-    """Never empty. Nothing after a malformed action is done, as it may depend on that one."""
+    """Read a reply as one or more actions. They end at a malformed one, as the rest may depend on it."""
     actions: list[Action] = []
     for key, value in _parts(re.sub(r"\r\n?", "\n", reply)):
         if key == "ACTION":
@@ -88,7 +88,7 @@ def parse(reply: str) -> list[Action | Malformed]:
 
 
 def _parts(reply: str) -> Iterator[tuple[str, str]]:
-    """Each field, and with an empty key each fenced block. A block that holds the actions themselves is opened."""
+    """Yield each field, and with an empty key each fenced block. A block that holds the actions is opened."""
     lines = iter(reply.split("\n"))
     for line in lines:
         if field := _FIELD.fullmatch(line):

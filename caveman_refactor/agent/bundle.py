@@ -24,7 +24,7 @@ class Bundle:
     _parts: dict[str, list[Part]] = field(default_factory=dict)
 
     def read(self, path: str) -> Source:
-        """With the edits so far. A file that is yet to be made reads as empty."""
+        """Read a file with the edits so far. One that is yet to be made is empty."""
         if path not in self.seen:
             exists = (self.codebase.root / path).exists()
             self.seen[path] = self.codebase.read_any(path) if exists else Source(path, "", "utf-8")
@@ -34,7 +34,7 @@ class Bundle:
             raise UsageError(str(error)) from None
 
     def add(self, typed: str, part: Part) -> None:
-        """`part` is about the file as `read` gives it. Edits that overlap become one of the whole file."""
+        """Add a part to the file as `read` gives it. Edits that overlap become one of the whole file."""
         path = part.target.path
         self.typed, earlier = self.typed or typed, self._parts.setdefault(path, [])
         earlier.append(part)
@@ -42,7 +42,7 @@ class Bundle:
             self._parts[path] = [Part.whole_file(self.seen[path], self.read(path).text)]
 
     def code_and_tests(self) -> tuple[list[Part], list[Part]]:
-        """Tests with no code beside them are the code. Source comes before data."""
+        """Split the parts into code, with source before data, and tests. Tests on their own count as code."""
         if len(families := {family_of(path) for path in self._parts} - {""}) > 1:
             raise UsageError(f"One change is in one language, and this has {len(families)}. Make them one by one.")
         test_paths = [path for path in self._parts if self._changes_only_tests(path)]
@@ -50,13 +50,12 @@ class Bundle:
             test_paths = []
         else:
             self._refuse_deleted_tests()
-        code_paths = sorted(
-            (path for path in self._parts if path not in test_paths), key=lambda its: not is_source(its)
-        )
+        code_paths = [path for path in self._parts if path not in test_paths]
+        code_paths.sort(key=is_source, reverse=True)
         return self._parts_in(code_paths), self._parts_in(test_paths)
 
     def weakenings(self, code: Sequence[Part]) -> Iterator[str]:
-        """Tests that count as code are not held to the rules for updates."""
+        """Word a note on each weakened test that counts as code, and so escapes the rules for updates."""
         for path in dict.fromkeys(part.target.path for part in code):
             if is_test(path) and is_source(path):
                 with suppress(UsageError, SourceError):  # the run will say what is wrong
@@ -67,9 +66,8 @@ class Bundle:
     def _refuse_deleted_tests(self) -> None:
         for path in filter(is_source, filter(is_test, self._parts)):
             with suppress(SourceError):  # the old file may be one that is being mended
-                old, new = (
-                    {its.name for its in tests_in(self.codebase, s)} for s in (self.seen[path], self.read(path))
-                )
+                old = {test.name for test in tests_in(self.codebase, self.seen[path])}
+                new = {test.name for test in tests_in(self.codebase, self.read(path))}
                 if gone := sorted(old - new):
                     raise UsageError(f"The change deletes {gone[0]} from {path}. Keep that test, or update it.")
 
@@ -77,16 +75,15 @@ class Bundle:
         return [part for path in paths for part in self._parts[path]]
 
     def _changes_only_tests(self, path: str) -> bool:
-        """A helper or a fixture that changes may break any test, and so counts as code."""
+        """Tell whether all but its tests stay. A helper or a fixture may break any test, so it is code."""
         if is_test(path) and is_source(path) and not path.endswith("conftest.py"):
             with suppress(UsageError):
                 return self._beside_tests(self.seen[path]) <= self._beside_tests(self.read(path))
         return False
 
     def _beside_tests(self, source: Source) -> set[str]:
-        tests = tests_in(self.codebase, source)
-        others = (its for its in self.codebase.targets(source) if not any(_overlap(its, test) for test in tests))
-        return {target.text for target in others}
+        tests, targets = tests_in(self.codebase, source), self.codebase.targets(source)
+        return {target.text for target in targets if not any(_overlap(target, test) for test in tests)}
 
     def _with(self, source: Source, parts: Sequence[Part]) -> Source:
         for part in parts:

@@ -65,7 +65,7 @@ def run(toolbox: Toolbox, typed: str, permits: Callable[[str], bool]) -> str:
 
 
 def _why_refused(words: Sequence[str]) -> str:
-    name, arguments = _parted(words)
+    name, arguments = _name_and_arguments(words)
     if name in _READ_ONLY:
         options = (word for word in arguments if word.startswith("-") and not re.fullmatch(_READ_ONLY[name], word))
         option = next(options, "")
@@ -77,13 +77,13 @@ def _why_refused(words: Sequence[str]) -> str:
     return f"Unasked, only the tests run, and plain uses of: {', '.join(_READ_ONLY)}."
 
 
-def _parted(words: Sequence[str]) -> tuple[str, Sequence[str]]:
+def _name_and_arguments(words: Sequence[str]) -> tuple[str, Sequence[str]]:
     return (" ".join(words[:2]), words[2:]) if words[0] == "git" else (words[0], words[1:])
 
 
 def _as_read_only(paths: Paths, words: Sequence[str]) -> list[str] | None:
-    """The command as it is safe to run, if it is."""
-    name, arguments = _parted(words)
+    """Return the command as it is safe to run, if it is."""
+    name, arguments = _name_and_arguments(words)
     options = [word for word in arguments if word.startswith("-")]
     others = [word for word in arguments if not word.startswith("-")]
     if name not in _READ_ONLY or not all(re.fullmatch(_READ_ONLY[name], option) for option in options):
@@ -93,9 +93,8 @@ def _as_read_only(paths: Paths, words: Sequence[str]) -> list[str] | None:
         for word in others[1:] if name == "grep" else others:
             paths.readable(word)
         if name == "grep":
-            hidden = [f"--exclude={_any_case(p)}" for p in SECRET_FILES] + [
-                f"--exclude-dir={p}" for p in SECRET_FOLDERS
-            ]
+            hidden = [f"--exclude={_any_case(pattern)}" for pattern in SECRET_FILES]
+            hidden += [f"--exclude-dir={folder}" for folder in SECRET_FOLDERS]
             return [*words, *hidden, "--exclude-dir=node_modules", "--exclude-dir=.venv", "-I"]
         if name in ("git diff", "git log"):  # a word with a colon, or an object's id, can name any file's content
             if any(":" in word or re.search(r"(^|\.\.)[0-9a-f]{4,}($|[\^~.])", word) for word in others):
@@ -112,7 +111,7 @@ def _any_case(pattern: str) -> str:
 
 
 def _as_tests(toolbox: Toolbox, words: Sequence[str]) -> str | None:
-    """Through the verifier, which runs them in the copy and reports only what failed."""
+    """Run a test command through the verifier, and report what failed. None if it is no test command."""
     command, typed = toolbox.command, shlex.join(word for word in words if not _IDLE_OPTION.fullmatch(word))
     runners = list(_TEST_RUNNERS.items())
     if command.settings.test_command:

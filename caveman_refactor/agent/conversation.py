@@ -51,7 +51,7 @@ class Conversation:
         self.task, self.run, self.batch = task, new_id(), new_id()
         self._add(Entry("task", f"Task: {task}" if self.entries else f"The project has: {files}\nTask: {task}"))
 
-    def hear(self, reply: Completion) -> None:
+    def add_reply(self, reply: Completion) -> None:
         self.usage += reply.usage
         self._add(Entry("reply", reply.text.strip() or "(nothing)"))
 
@@ -63,7 +63,7 @@ class Conversation:
         self._save()
 
     def messages(self) -> list[Message]:
-        """Every task stays. Before the last few results, each is a line long, and replies lose their code."""
+        """Build the next request. Before the last few results, each is cut to a line, and replies lose their code."""
         results = [number for number, entry in enumerate(self.entries) if entry.kind == "result"]
         recent = results[-MOST_ACTIONS - 1] if len(results) > MOST_ACTIONS else -1
         parts = [(entry.kind == "reply", _text(entry, number > recent)) for number, entry in enumerate(self.entries)]

@@ -33,7 +33,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {".json": json.loads, ".toml": tomll
 
 
 class Editor:
-    """Each edit builds on those before it. Any method may raise one of errors.EXPECTED, and then nothing is written."""
+    """Edits that build on each other. Any method may raise one of errors.EXPECTED, and then nothing is written."""
 
     def __init__(self, toolbox: Toolbox, instruction: str) -> None:
         self._toolbox, self._instruction, self._codebase = toolbox, instruction, toolbox.command.codebase
@@ -53,7 +53,7 @@ class Editor:
         self._bundle.add(typed, Part(target, _blocks(code), toolbox.shown(source, target, self._instruction)))
 
     def add_tests(self, path: str, code: str) -> None:
-        """New ones, or old ones rewritten."""
+        """Add new tests to a file, or rewrite old ones."""
         if not (is_test(path := self._toolbox.paths.writable(path)) and is_source(path)):
             raise UsageError(f"{path} is not named like a file of tests.")
         source, blocks = self._bundle.read(path), _blocks(code)
@@ -73,7 +73,7 @@ class Editor:
         self._write(source, plain(text))
 
     def replace_text(self, path: str, old: str, new: str) -> None:
-        """The model was shown Unix line endings, whatever the file has."""
+        """Replace a text that occurs once. The model was shown Unix line endings, whatever the file has."""
         source = self._bundle.read(self._toolbox.paths.writable(path))
         # A block ends with a line break, but a part of a line does not.
         if old not in source.text.replace("\r\n", "\n"):
@@ -85,7 +85,7 @@ class Editor:
         self._write(source, source.text[: found[0].start()] + new + source.text[found[0].end() :])
 
     def submit(self, prove: bool | None = None) -> Result:
-        """Without a word on `prove`, the setting holds."""
+        """Verify and land the edits as one change. If `prove` is None, the setting holds."""
         toolbox, options, (code, tests) = self._toolbox, self._toolbox.command.options, self._bundle.code_and_tests()
         if not code:
             raise UsageError("The change has no parts.")
@@ -112,7 +112,7 @@ def _blocks(code: str) -> list[str]:
 
 
 def _check_settings(source: Source, text: str) -> None:
-    """JSON and TOML that parsed before must parse after, and our own settings are the user's to change."""
+    """Refuse JSON or TOML that no longer parses, and any change to our own settings."""
     if not (parse := _PARSERS.get(Path(source.path).suffix)):
         return
     try:

@@ -31,7 +31,7 @@ class Ending:
 
 @dataclass(frozen=True)
 class Agent:
-    """The conversation is all of its state, and is saved after each step."""
+    """A model with its tools. The conversation is all of its state, and is saved after each step."""
 
     toolbox: Toolbox
     model: Model
@@ -45,13 +45,11 @@ class Agent:
             state.observe(f"must pass: {' '.join(tests)}", self._failure_of_named_tests() or "That passes now.")
 
     def work(self) -> Iterator[Observation | Ending]:
-        """Each step as it happens, and last the ending. Raises EndpointError."""
+        """Yield each step as it happens, and last the ending. Raises EndpointError."""
         settings, state = self.toolbox.command.settings, self.conversation
         performer, repeats = Performer(replace(self.toolbox, batch=state.batch), state), Counter[object]()
-        ending, allowed = (
-            Ending("stopped", f"It has had its {settings.turns} turns."),
-            state.usage.total + settings.budget,
-        )
+        ending = Ending("stopped", f"It has had its {settings.turns} turns.")
+        allowed = state.usage.total + settings.budget
         for _ in range(settings.turns):
             if (room := allowed - state.usage.total - size(state.messages())) < _LEAST_ROOM:
                 ending = Ending("stopped", f"Another turn would go over the budget of {settings.budget:,} tokens.")
@@ -75,7 +73,7 @@ class Agent:
                     break
                 state.observe("not done: a test that must pass still fails", failure)
                 yield Observation("not done: a test that must pass still fails", failure)
-        self.toolbox.writer.journal.conclude(state.run, ending.status)
+        self.toolbox.writer.journal.set_status(state.run, ending.status)
         yield ending
 
     def _failure_of_named_tests(self) -> str:
@@ -89,13 +87,13 @@ class Agent:
         reply = self.model.complete(Request(messages, min(room, self.model.max_tokens), openings=OPENINGS))
         reply = replace(reply, text=without_reasoning(reply.text))
         self.toolbox.writer.journal.add_round(self.conversation.run, self.model.name, messages, reply)
-        self.conversation.hear(reply)
-        return (
-            parse(reply.text) if reply.finish == "stop" else [Malformed("The reply was cut off. Send a shorter one.")]
-        )
+        self.conversation.add_reply(reply)
+        if reply.finish != "stop":
+            return [Malformed("The reply was cut off. Send a shorter one.")]
+        return parse(reply.text)
 
     def _act(self, performer: Performer, actions: Sequence[Action | Malformed]) -> Iterator[Observation]:
-        """Neighbouring reads run together, neighbouring edits are one change, and all else goes in order."""
+        """Carry out the actions in order. Neighbouring reads run together, and neighbouring edits are one change."""
         wanted = [action for action in actions if not (isinstance(action, Action) and action.name == "done")]
         for kind, group in groupby(wanted, key=_kind_of):
             if kind == "edits":

@@ -64,7 +64,7 @@ class _Caller(Unattended):
             self.step = event.text
 
     async def wait_for(self, work: Callable[[], Answer], ctx: Context) -> Answer:
-        """The work has a thread of its own, so that progress goes out and a cancellation comes in."""
+        """Run the work on a thread of its own, so that progress goes out and a cancellation comes in."""
         working = asyncio.get_running_loop().run_in_executor(None, work)
         reports, reported, reported_at = 0, "", time.monotonic()
         try:
@@ -184,8 +184,8 @@ def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
             editor = editor_for(toolbox, instruction, dry_run, preserve, allow)
             for part in parts:
                 editor.replace_definition(part.target, part.code, part.new)
-            for its in tests or ():
-                editor.add_tests(its.path, its.code)
+            for file in tests or ():
+                editor.add_tests(file.path, file.code)
             return editor.submit(True if tests and prove is None else prove).to_dict()
 
         return await call(ctx, use)

@@ -15,7 +15,7 @@ SECRET_FILES = (
     *("*.tfstate", "*.tfvars", "credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml"),
 )
 OUTPUTS = ".caveman/outputs"  # where long output goes, for the model to read
-_NOT_THEIRS = ("node_modules", "site-packages", "caveman.toml")
+_OFF_LIMITS = ("node_modules", "site-packages", "caveman.toml")
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Paths:
     command: Command
 
     def readable(self, typed: str) -> str:
-        """The path from the project's root, which is "." for the root itself."""
+        """Return the path from the project's root, or "." for the root, if a model may read it."""
         root = self.command.root
         try:
             file = (root / typed.replace("\\", "/")).resolve()
@@ -37,12 +37,12 @@ class Paths:
         return path.as_posix()
 
     def writable(self, typed: str) -> str:
-        """Hidden files are left out because so many of them make other programs run something."""
+        """Return the path if a model may write it. Hidden files are refused, as many make programs run something."""
         path, allowed = self.readable(typed), self.command.settings.writable
         places = [Path(path), *Path(path).parents[:-1]]
-        if any(place.name.startswith(".") or place.name.lower() in _NOT_THEIRS for place in places) or any(
-            (self.command.root / place / mark).exists() for place in places for mark in ENVIRONMENT_MARKS
-        ):
+        is_hidden = any(place.name.startswith(".") or place.name.lower() in _OFF_LIMITS for place in places)
+        marks = (self.command.root / place / mark for place in places for mark in ENVIRONMENT_MARKS)
+        if is_hidden or any(mark.exists() for mark in marks):
             raise UsageError(f"{typed} may not be written: it is hidden, installed, or caveman's own settings.")
         if allowed and not any(fnmatch(str(place), pattern) for place in places for pattern in allowed):
             raise UsageError(f"{typed} may not be written. The `writable` setting allows {', '.join(allowed)}.")

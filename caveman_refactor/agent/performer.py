@@ -44,7 +44,7 @@ class Performer:
             return Observation(str(action), self._complaint(error))
 
     def edit(self, actions: Sequence[Action]) -> Observation:
-        """They land together, or not at all."""
+        """Make these edits as one change, which lands whole or not at all."""
         title, editor = "; ".join(map(str, actions)), Editor(self.toolbox, self.conversation.task)
         try:
             for action in actions:

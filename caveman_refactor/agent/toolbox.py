@@ -20,7 +20,7 @@ MOST_READ_CHARACTERS = 12_000
 
 @dataclass(frozen=True)
 class Toolbox:
-    """Paths count from the project's root. Each method raises one of errors.EXPECTED for bad input."""
+    """The tools that read. Paths count from the project's root, and bad input raises one of errors.EXPECTED."""
 
     command: Command
     writer: Writer
@@ -69,7 +69,7 @@ class Toolbox:
         return f"{whole_lines}\n(It ends here for length. The rest is LINES: {following}-{last}.)"
 
     def read_symbol(self, path: str, name: str) -> str:
-        """A function comes with the signatures and types that it uses."""
+        """Return a symbol's source. A function comes with the signatures and types that it uses."""
         source = self.command.codebase.read(self.paths.readable(path))
         others = [s for s in self.command.codebase.symbols(source) if s.name == name and not s.is_function]
         if others and others[-1].kind != "overload":

@@ -56,7 +56,7 @@ def _from_one(lines: range) -> range:
 
 
 def cases_between(codebase: Codebase, before: Source, after: Source) -> Iterator[Case]:
-    """The tests of a file that are new, or are written differently."""
+    """Yield the tests of a file that are new, or are written differently."""
     old_texts = {test.name: test.text for test in tests_in(codebase, before)}
     for test in tests_in(codebase, after):
         if (old := old_texts.get(test.name)) is None:

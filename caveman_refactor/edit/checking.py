@@ -1,4 +1,4 @@
-"""Set the checks up for one command: their settings, their copy, and the fence round them."""
+"""Set the checks up for one command: their settings, their copy, and their sandbox."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
@@ -27,7 +27,7 @@ def open_verifier(
 ) -> Iterator[Verifier]:
     """Open the checks for changes to these files. They are cut short once `is_over`, or the command is cancelled."""
 
-    def is_called_off() -> bool:
+    def is_cancelled() -> bool:
         return is_over() or command.observer.is_cancelled
 
     def show(activity: str) -> None:
@@ -40,7 +40,7 @@ def open_verifier(
         with closing(Workspace(home, copy_plan, settings)) as workspace:
             cache, reach = Cache(command.state / "baselines"), IndexReach(command, settings.is_loose)
             passed, memory_limit = command.settings.pass_env, command.settings.memory_limit
-            runner = Runner(settings.secrets, is_called_off, sandbox, passed, memory_limit)
+            runner = Runner(settings.secrets, is_cancelled, sandbox, passed, memory_limit)
             yield Verifier(workspace, runner, cache, reach, paths, show)
 
 
@@ -101,7 +101,7 @@ def _check_settings(command: Command, paths: Collection[str]) -> CheckSettings:
 
 
 def _from_root(command: Command, test: str) -> str:
-    """A test's id with its file counted from the root. Another runner's labels are passed as they are."""
+    """Return a test's id with its file counted from the root. Another runner's labels stay as they are."""
     typed, separator, name = test.partition("::")
     for base in (command.cwd, command.root):
         path = (base / typed.replace("\\", "/")).resolve()

@@ -90,9 +90,9 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
     match outcome:
         case Passed(edit, verdict, is_written):
             skipped = [f"{name} skipped" for name, report in verdict.reports.items() if report.outcome == "skipped"]
-            standing = [verdict.evidence, *skipped, *(["unchecked"] if verdict.gaps else [])]
+            qualifiers = [verdict.evidence, *skipped, *(["unchecked"] if verdict.gaps else [])]
             proven = PROVEN_WITH_DISSENT if edit.proposal.dissenting else "proven"
-            what = f"{_what(edit)} ({'; '.join([proven, *standing] if verdict.proof else standing)})."
+            what = f"{_what(edit)} ({'; '.join([proven, *qualifiers] if verdict.proof else qualifiers)})."
             return ("applied", f"Changed {what}") if is_written else ("proposed", f"Would change {what}")
         case Unchanged(edit):
             return "unchanged", f"The reply leaves {edit.splices[0].old.title} as it is."

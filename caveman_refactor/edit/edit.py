@@ -28,7 +28,7 @@ class Edit:
 
     @property
     def checked(self) -> Sequence[Splice]:
-        """Those that evidence is about. Beside code, a file of data has none of its own."""
+        """The splices that evidence is about. Beside code, a file of data has none of its own."""
         return [spliced for spliced in self.code if is_source(spliced.old.path)] or self.code
 
     @property
@@ -38,7 +38,7 @@ class Edit:
 
     @property
     def files(self) -> dict[str, tuple[Source, Source]]:
-        """Each before and after."""
+        """Each file before and after."""
         return ends(self.splices)
 
     @property
@@ -47,7 +47,7 @@ class Edit:
 
     @property
     def changes_nothing(self) -> bool:
-        """Tests alone do not do what was asked."""
+        """Whether the code stays as it is. Tests alone do not do what was asked."""
         return all(before.text == after.text for before, after in ends(self.code).values())
 
     @property

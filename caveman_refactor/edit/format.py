@@ -20,7 +20,7 @@ _MOST_HUNKS_IN_A_MOVE = 6  # each costs a parse of the file
 
 
 def formatted(codebase: Codebase, spliced: Splice, formatter: Formatter) -> Splice:
-    """Takes from the formatter's answer each piece that keeps the file's meaning.
+    """Take from the formatter's answer each piece that keeps the file's meaning.
 
     The formatter sees the whole file. If it had nothing to say before the edit, all that it says now is wanted.
     """
@@ -52,12 +52,12 @@ class _Tidier:
         self._is_faithful = self._keeps_meaning(neat)
 
     def take_definitions(self) -> None:
-        """Lays out the target and its helpers, each whole or not at all."""
+        """Lay out the target and its helpers, each whole or not at all."""
         spliced = self.spliced
         after, helpers = spliced.after, spliced.helpers
-        for symbol, twin in reversed(_outermost(self._codebase, after, self._neat, _own_lines(spliced))):
+        for symbol, counterpart in reversed(_outermost(self._codebase, after, self._neat, _own_lines(spliced))):
             was = after.between(symbol.first_line, symbol.last_line)
-            now = _in_form(was, self._neat.between(twin.first_line, twin.last_line), after)
+            now = _in_form(was, self._neat.between(counterpart.first_line, counterpart.last_line), after)
             tidier = after.with_lines(symbol.first_line, symbol.last_line, now)
             if now == was or self._keeps_meaning(tidier):
                 after = tidier
@@ -68,7 +68,7 @@ class _Tidier:
         self.spliced = replace(spliced, after=after, new=new, helpers=helpers)
 
     def take_the_rest(self) -> None:
-        """Takes such things as the order of imports, and the blank lines round a helper."""
+        """Take such things as the order of imports, and the blank lines round a helper."""
         spliced = self.spliced
         after, additions = spliced.after, []
         for hunk in reversed(self._harmless_hunks()):
@@ -81,7 +81,7 @@ class _Tidier:
         self.spliced = replace(spliced, after=after, new=new, tidying=(*spliced.tidying, *additions))
 
     def _harmless_hunks(self) -> list[Hunk]:
-        """Picks those that are wanted. An import that moves goes in one hunk and comes in another: those are joined."""
+        """Pick the wanted hunks that keep the meaning. The two hunks of an import that moves are joined."""
         spliced = self.spliced
         pending = _changes(spliced.after, self._neat)
         if self._is_faithful and self._was_neat and (spliced.new.kind == "file" or len(pending) == 1):
@@ -153,7 +153,7 @@ def _joined(first: Hunk, last: Hunk) -> Hunk:
 
 
 def addition_between(old: Source, new: Source) -> Addition:
-    """So that undo can take it back. Lines that stayed are added to it, until it is found in one place only."""
+    """Describe a difference for undo, with enough unchanged lines that it is found in one place only."""
     changes = hunks(old.lines, new.lines)
     start, stop, old_stop = changes[0].new.start, changes[-1].new.stop, changes[-1].old.stop
     while not _is_unique("".join(new.lines[start:stop]), new) and (start or stop < len(new.lines)):
@@ -166,12 +166,12 @@ def _is_unique(lines: str, source: Source) -> bool:
 
 
 def _changes(old: Source, new: Source) -> list[Hunk]:
-    """Line endings stay as the file has them."""
+    """List the hunks that differ in more than their line endings."""
     return hunks([line.rstrip("\r\n") for line in old.lines], [line.rstrip("\r\n") for line in new.lines])
 
 
 def _in_form(was: str, now: str, source: Source) -> str:
-    """With the file's own line endings. Trailing blanks are the formatter's to judge, as in a long string."""
+    """Give formatted text the file's own line endings. Trailing blanks are the formatter's to judge."""
     return keep_form(was, now, source.newline, [(1, now.count("\n") + 2)])
 
 
@@ -182,7 +182,7 @@ def _found_again(codebase: Codebase, source: Source, old: Target) -> Target:
 
 
 def _outermost(codebase: Codebase, source: Source, neat: Source, lines: set[int]) -> list[tuple[Symbol, Symbol]]:
-    """The symbols that lie in these lines, each with itself in the formatted file."""
-    twins = dict(zip(codebase.symbols(source), codebase.symbols(neat), strict=True))
-    inside = (symbol for symbol in twins if {symbol.first_line, symbol.last_line} <= lines)
-    return [(symbol, twins[symbol]) for symbol in outermost(inside)]
+    """Pair each outermost symbol in these lines with itself in the formatted file."""
+    counterparts = dict(zip(codebase.symbols(source), codebase.symbols(neat), strict=True))
+    inside = (symbol for symbol in counterparts if {symbol.first_line, symbol.last_line} <= lines)
+    return [(symbol, counterparts[symbol]) for symbol in outermost(inside)]

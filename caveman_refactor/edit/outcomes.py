@@ -20,7 +20,7 @@ class Unusable:
 
     @property
     def explanation(self) -> str:
-        """For a person, who can also be told of an option."""
+        """The reason for a person, who can also be told of an option."""
         return f"{self.error} {self.error.advice}".strip()
 
 

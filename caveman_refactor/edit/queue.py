@@ -21,7 +21,7 @@ class Queue:
         return self._thread.submit(work)
 
     def submit(self, entry: Entry, group: Hashable, attempt: Attempt[Entry, Answer]) -> Answer:
-        """Only entries of one `group` are tried together."""
+        """Wait for the answer to an entry. Only entries of one `group` are tried together."""
         answer = Future[Answer]()
         with self._lock:
             self._waiting.setdefault(group, {})[entry] = answer

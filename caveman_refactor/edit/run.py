@@ -148,7 +148,7 @@ def _verify_and_land(session: Session, edits: dict[_Entry, Edit]) -> dict[_Entry
 def _tries_again(task: Task, steps: Sequence[Step], outcome: Outcome) -> bool:
     """Hand the outcome back, to the last step first. The task gets only what no step has dealt with."""
     for step in reversed(steps):
-        if not (passed_on := step.hear(outcome)):
+        if not (passed_on := step.handle(outcome)):
             return True
         outcome = passed_on
     return task.tries_again(outcome)

@@ -100,7 +100,7 @@ class Session:
 
 @contextmanager
 def open_session(command: Command, writer: Writer, paths: Collection[str], batch: str = "") -> Iterator[Session]:
-    """For changes to these files. On the way out checks are cut short, but a write that has begun is seen through."""
+    """Open a session for changes to these files. Closing it cuts checks short, but not a write."""
     options = command.options
     _refuse_contradictions(command, paths)
     if not options.dry_run:

@@ -16,7 +16,7 @@ _FEW_LINES = 2  # a part that removes no more, and adds no more, is never too la
 
 @dataclass(frozen=True)
 class Size:
-    """Of one part of a change, in counted lines."""
+    """The size of one part of a change, in counted lines."""
 
     old: int = 0
     removed: int = 0
@@ -24,7 +24,7 @@ class Size:
 
     @property
     def ratio(self) -> float:
-        """Guards can be added to a short function, but losing over half of any function scores over a half."""
+        """The share that changes. A short function can gain guards, but losing over half scores over a half."""
         if not self.old:
             return 0.0  # something new takes nothing away
         new = self.old - self.removed + self.added
@@ -46,7 +46,7 @@ def size_of(codebase: Codebase, spliced: Splice) -> Size:
 
 
 def _counted_lines(codebase: Codebase, source: Source, numbers: Sequence[int]) -> list[str]:
-    """Without blank ones and indentation. A signature counts as one line, and so does a docstring."""
+    """List these lines without blanks and indentation. A signature counts as one, and so does a docstring."""
     if not numbers:
         return []
     span = range(min(numbers), max(numbers) + 1)
@@ -63,7 +63,7 @@ def _counted_lines(codebase: Codebase, source: Source, numbers: Sequence[int]) -
 
 
 def _wrapped_as_before(new: Sequence[str], old: Sequence[str]) -> list[str]:
-    """The new lines, with the old ones in place of any statement that was only broken differently."""
+    """Return the new lines, with the old ones in place of any statement that was only broken differently."""
     new_words, old_words = ([_WRAPPING.sub("", line) for line in lines] for lines in (new, old))
     had, has, starts = set(old), set(new), defaultdict(list)
     for number, words in enumerate(old_words):
@@ -86,7 +86,7 @@ def _wrapped_as_before(new: Sequence[str], old: Sequence[str]) -> list[str]:
 
 
 def _same_run(new: Sequence[str], new_at: int, old: Sequence[str], old_at: int) -> tuple[int, int] | None:
-    """Where two runs of lines end that read alike when joined."""
+    """Find where two runs of lines end that read alike when joined."""
     one, other, new_at, old_at = new[new_at], old[old_at], new_at + 1, old_at + 1
     while one != other:
         if other.startswith(one) and new_at < len(new):

@@ -42,10 +42,10 @@ class Task(Protocol):
     is_to_prove: bool = False
 
     def propose(self) -> Proposal:
-        """Raises UnusableCode if this try has come to nothing, and GaveUp if there will be no other."""
+        """Offer the next proposal. Raises UnusableCode if this try has failed, and GaveUp if there is no other."""
 
     def tries_again(self, outcome: Outcome) -> bool:
-        """Hear what became of the last change. It may raise GaveUp too."""
+        """Tell whether another proposal follows this outcome. It may raise GaveUp too."""
 
     def account(self) -> Account: ...
 
@@ -61,7 +61,7 @@ class Step(Protocol):
 
     def extend(self, proposal: Proposal) -> Proposal: ...
 
-    def hear(self, outcome: Outcome) -> Outcome | None:
-        """Return the outcome as those before it should hear of it, or None if it is dealt with."""
+    def handle(self, outcome: Outcome) -> Outcome | None:
+        """Return the outcome to pass on to the earlier steps and the task, or None if it is dealt with."""
 
     def account(self) -> Account: ...

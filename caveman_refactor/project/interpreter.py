@@ -21,7 +21,7 @@ _LOWER_BOUND = re.compile(
 
 
 def interpreter_of(root: Path, cwd: Path, settings: Settings) -> str:
-    """Never resolved: a virtual environment is known by where its link to Python stands."""
+    """Find the project's Python. Links are not resolved: a virtual environment is known by its link."""
     if settings.python:
         chosen = os.path.expanduser(settings.python)  # noqa: PTH111 (a Path would drop the ./ of ./py.sh)
         places = [chosen] if os.sep not in chosen else [str(base / chosen) for base in (cwd, root)]
@@ -41,16 +41,19 @@ def _behind_shim(python: str, root: Path) -> str:
 
 
 def interpreter_beside(root: Path, paths: Collection[str]) -> str | None:
-    """Of an inner project that holds all these files and has an environment of its own, as `backend/` may."""
+    """Find the Python of an inner project that holds all these files, as `backend/` may have its own."""
     if os.environ.get("VIRTUAL_ENV") or not paths:
         return None
-    folders = (folder for folder in Path(min(paths)).parents[:-1] if all(Path(p).is_relative_to(folder) for p in paths))
-    places = (f"{root / folder / name}/bin/python" for folder in folders for name in _USUAL_FOLDERS)
-    return next(filter(None, map(shutil.which, places)), None)
+    for folder in Path(min(paths)).parents[:-1]:
+        if all(Path(path).is_relative_to(folder) for path in paths):
+            for name in _USUAL_FOLDERS:
+                if python := shutil.which(f"{root / folder / name}/bin/python"):
+                    return python
+    return None
 
 
 def oldest_version(root: Path, python: str) -> str:
-    """Such as 3.9: what new code has to run on. Empty if it cannot be told."""
+    """Return the oldest Python that new code has to run on, such as 3.9. Empty if it cannot be told."""
     declared = _text(root / "pyproject.toml") + _text(root / "setup.cfg") + _text(root / "setup.py")
     if promised := _LOWER_BOUND.search(declared):
         return promised[1]
@@ -62,7 +65,7 @@ def oldest_version(root: Path, python: str) -> str:
 
 
 def _candidates(root: Path) -> Iterator[str]:
-    """The likeliest first. Those that take a moment to ask for come only if they are needed."""
+    """Yield interpreters, the likeliest first. Those that take a moment to ask for come only if needed."""
     for folder in _environments(root):
         if folder:
             yield f"{folder}/bin/python"
@@ -93,10 +96,9 @@ def _workspaces_above(root: Path) -> Iterator[Path]:
 
 
 def _named_for_conda(root: Path) -> Iterator[str]:
-    """conda, mamba and micromamba all list their environments in one file."""
-    names = re.findall(
-        r"(?m)^name:\s*['\"]?([\w.-]+)", _text(root / "environment.yml") + _text(root / "environment.yaml")
-    )
+    """Find the environment that environment.yml names, in the list that conda and mamba share."""
+    declared = _text(root / "environment.yml") + _text(root / "environment.yaml")
+    names = re.findall(r"(?m)^name:\s*['\"]?([\w.-]+)", declared)
     listed = _text(Path.home() / ".conda/environments.txt").splitlines() if names else []
     yield from (folder for folder in listed if Path(folder).name == names[0])
 

@@ -34,7 +34,7 @@ _KNOWN_FORMS = re.compile(
 
 
 class Redactor:
-    """It hides the values that it is given, with any long piece of one, and whatever has the form of a credential."""
+    """Hides the values that it is given, any long piece of one, and whatever has the form of a credential."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._pieces = {piece for secret in secrets if secret for piece in _pieces_of(secret)}
@@ -44,12 +44,11 @@ class Redactor:
         """Learn the secrets that the project's tests could print: those of the environment and of its .env files."""
         pairs = [*os.environ.items(), *_assignments_in(root)]
         named = (value for name, value in pairs if _SECRET_NAME.search(name) or _KNOWN_FORMS.fullmatch(value))
-        return cls(
-            [*keys, *(value for value in named if len(value) >= _SHORTEST and not _PLACEHOLDER.fullmatch(value))]
-        )
+        secrets = [value for value in named if len(value) >= _SHORTEST and not _PLACEHOLDER.fullmatch(value)]
+        return cls([*keys, *secrets])
 
     def __call__(self, text: str, verbatim: str = "") -> str:
-        """What also stands in `verbatim` stays: that is the user's own code, which must come back whole."""
+        """Redact a text, but for what also stands in `verbatim`: the user's own code must come back whole."""
         spans = [match.span(match.lastgroup or 0) for match in _KNOWN_FORMS.finditer(text)]
         for piece in filter(text.__contains__, self._pieces):
             spans += [match.span() for match in re.finditer(re.escape(piece), text)]
@@ -77,7 +76,7 @@ class Redactor:
 
 
 def _pieces_of(secret: str) -> Iterator[str]:
-    """Pieces of words or of an address are common text, so those count only whole, or where a runner has cut them."""
+    """Yield the texts to hide. Words and addresses are common, so they count only whole or as a runner cuts them."""
     yield from (secret, repr(secret)[1:-1])
     for run in re.findall(r"[A-Za-z\d+/=_-]+", secret.rpartition("://")[2].partition("@")[0]):
         pieces = (run[start : start + _FRAGMENT] for start in range(len(run) - _FRAGMENT + 1))
@@ -87,7 +86,7 @@ def _pieces_of(secret: str) -> Iterator[str]:
 
 
 def _assignments_in(root: Path) -> Iterator[tuple[str, str]]:
-    """Of the files that hold secrets, at the root or one folder down."""
+    """Yield each name and value in the files that hold secrets, at the root or one folder down."""
     for file in (file for depth in ("", "*/") for pattern in _FILES for file in root.glob(depth + pattern)):
         with suppress(OSError):
             if file.is_file() and file.suffix not in _NO_SECRETS_IN and file.stat().st_size < _LARGEST_FILE_BYTES:

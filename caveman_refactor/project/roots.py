@@ -10,7 +10,7 @@ _PERSONAL = ("Desktop", "Documents", "Downloads")
 
 
 def root_above(cwd: Path) -> Path:
-    """A home folder often holds a repository of dot files, but is no project."""
+    """Find the project's root. A home folder often holds a repository of dot files, but is no project."""
     folders = [folder for folder in (cwd, *cwd.parents) if folder == cwd or folder not in (Path.home(), Path("/"))]
     for marks in (_MARKS, (*_WEAK_MARKS, ".caveman")):
         for folder in folders:
@@ -22,7 +22,7 @@ def root_above(cwd: Path) -> Path:
 
 
 def is_loose(root: Path) -> bool:
-    """Whether it is just a place where scripts lie, among things that have nothing to do with them."""
+    """Tell whether it is just a place where scripts lie, among things that have nothing to do with them."""
     from verifiers.sandbox.copy_plan import Allowance
 
     home = Path.home().resolve()
@@ -42,7 +42,7 @@ def _has(folder: Path, marks: Sequence[str]) -> bool:
 
 
 def _workspace_above(package: Path, folders: Sequence[Path]) -> Path:
-    """A package of an npm or Go workspace does not build without the rest."""
+    """Return the npm or Go workspace that a package belongs to, as it does not build without the rest."""
     for folder in folders[folders.index(package) :]:
         manifest = folder / "package.json"
         has_workspaces = manifest.is_file() and b'"workspaces"' in manifest.read_bytes()

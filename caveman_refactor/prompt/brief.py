@@ -37,7 +37,7 @@ class Brief(ABC):
     context: Context
     instruction: str
     is_terse: bool = field(default=False, kw_only=True)  # for a small model
-    has_leave: bool = field(default=False, kw_only=True)  # to lose or change something, by --allow
+    allows_losses: bool = field(default=False, kw_only=True)  # to lose or change something, by --allow
 
     @property
     @abstractmethod
@@ -45,7 +45,7 @@ class Brief(ABC):
 
     @abstractmethod
     def parts(self, blocks: Sequence[str]) -> list[Part]:
-        """What the blocks of a reply offer; never nothing. Raises UnusableCode."""
+        """Read the blocks of a reply as one or more parts. Raises UnusableCode."""
 
     @abstractmethod
     def _request(self) -> Iterator[str]: ...
@@ -75,25 +75,27 @@ class Brief(ABC):
         return Shown(names, text, [target.name for target in self.targets])
 
     def attempt_in(self, blocks: Sequence[str]) -> str:
-        """The code to show again when it has failed."""
+        """Return the code to show again when it has failed."""
         return "\n".join(map(plain, blocks))
 
     def messages(self, mistakes: Sequence[Mistake] = ()) -> tuple[Message, ...]:
-        paragraphs = [*self._setting(), *self._request(), *self._hindsight(mistakes)]
+        paragraphs = [*self._background(), *self._request(), *self._earlier_attempts(mistakes)]
         text = self.context.command.redactor("\n\n".join(paragraphs), verbatim=f"{self.code}\n{self.instruction}")
         return Message("system", self.system), Message("user", text)
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
         said = "\n".join([self.instruction, *(mistake.reason for mistake in mistakes)])
-        docs_can_stay = not (self.has_leave or _SPEAKS_OF_DOCS.search(said))
+        docs_can_stay = not (self.allows_losses or _SPEAKS_OF_DOCS.search(said))
         docs_are_in_body = self.context.language.traits.has_docs_in_body
         decorators = " ".join(re.findall(r"(?m)^\s*@.*", self.code))
-        is_about_head = self.has_leave or _SPEAKS_OF_HEAD.search(said) or _words(self.instruction) & _words(decorators)
+        is_about_head = (
+            self.allows_losses or _SPEAKS_OF_HEAD.search(said) or _words(self.instruction) & _words(decorators)
+        )
         head_can_stay = not is_about_head and (docs_can_stay or docs_are_in_body)
         openings = (_fence_for(self.code),)
         return Request(self.messages(mistakes), max_tokens, self.rewriting, openings, head_can_stay, docs_can_stay)
 
-    def _setting(self) -> Iterator[str]:
+    def _background(self) -> Iterator[str]:
         context = self.context
         if context.language.fence == "python" and (version := context.command.python_version):
             yield f"Python {version}."
@@ -106,7 +108,7 @@ class Brief(ABC):
         elif context.not_shown is not None:
             yield "Ask for no more."
 
-    def _hindsight(self, mistakes: Sequence[Mistake]) -> Iterator[str]:
+    def _earlier_attempts(self, mistakes: Sequence[Mistake]) -> Iterator[str]:
         if earlier := [head_and_tail(mistake.reason, _EARLIER_ERROR_CHARACTERS) for mistake in mistakes[:-1]]:
             yield "Earlier attempts failed with:\n" + "\n".join(f"- {reason}" for reason in dict.fromkeys(earlier))
         if mistakes:
@@ -129,7 +131,7 @@ def _fence_for(code: str) -> str:
 
 
 def names_needed(reply: str) -> list[str]:
-    """None, if the reply has code as well."""
+    """List the names that a reply asks to see. There are none if it has code as well."""
     asked = _NEED.search(reply)
     if not asked or "```" in reply[: asked.start()]:
         return []

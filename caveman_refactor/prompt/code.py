@@ -43,7 +43,7 @@ class Prompt(Brief):
         return [Part(target, blocks, self.shown) for target in self.targets]
 
     def attempt_in(self, blocks: Sequence[str]) -> str:
-        """The last block that holds each target."""
+        """Return the last block that holds each target."""
         names = [target.short_name for target in self.targets]
         holding = (next((block for block in reversed(blocks) if f" {name}" in block), blocks[-1]) for name in names)
         return "\n".join(map(plain, dict.fromkeys(holding)))
@@ -69,5 +69,5 @@ class Prompt(Brief):
 
 
 def whole_file_tokens(source: Source, instruction: str) -> int:
-    """What a first request would cost with the file in place of the function and its context."""
+    """Estimate a first request with the whole file in place of the function and its context."""
     return estimate(f"{SYSTEM}\n{source.text}\n{instruction}")

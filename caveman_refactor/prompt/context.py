@@ -60,19 +60,19 @@ class Context:
         return list(dict.fromkeys(part for s in self.snippets for part in (s.owner, s) if part))
 
     def after(self, diagnostics: Sequence[Diagnostic]) -> "Context":
-        """With a test that failed, the callees that these point into, and the project's symbols that they name."""
+        """Add a test that failed, the callees that the diagnostics point into, and the symbols that they name."""
         names = dict.fromkeys(name for diagnostic in diagnostics for name in diagnostic.names)
         found = (self._find(name, wait_for_index=True) for name in names)
         return self._with([*self._described(found), *self._pointed_into(diagnostics), *self._tests_of(diagnostics)])
 
     def showing(self, names: Sequence[str]) -> "Context":
-        """With the source of what a model has asked for or, where that is too long, its outline."""
+        """Add the source of what a model has asked for or, where that is too long, its outline."""
         context, not_shown = self, []
         for name in names[:_MOST_NEEDS]:
             before = context
             with suppress(SourceError):
                 symbols = self._find(name.rpartition(":")[2].removeprefix("self."), wait_for_index=True)[:_MOST_LEADS]
-                context = context._with(_whole(self.command.codebase.read(its.path), its) for its in symbols)
+                context = context._with(_whole(self.command.codebase.read(symbol.path), symbol) for symbol in symbols)
                 context = context._with(self._described([symbols])) if context == before else context
             not_shown += [name] if context == before else []
         return replace(context, not_shown=(*not_shown, *names[_MOST_NEEDS:]))
@@ -86,7 +86,7 @@ class Context:
         return self.sources[self.targets[0].path]
 
     def _with(self, more: Iterable[Snippet], is_limited: bool = True) -> "Context":
-        """Each addition has the context budget to itself. What does not fit is passed over."""
+        """Add those snippets that fit. Each call has the whole context budget to itself."""
         snippets, room = list(self.snippets), self.command.settings.context_budget
         for snippet in more:
             if snippet in snippets or self._is_shown_whole(snippet, snippets):
@@ -107,7 +107,7 @@ class Context:
         return is_inside and snippet.kind != "import"
 
     def _named_in(self, instruction: str) -> Iterator[Snippet]:
-        """A plain word counts only as a field of the target's own class, or if it is written as a call."""
+        """Describe what the instruction names. A plain word must be a field of the target's class, or a call."""
         code = "".join(target.text for target in self.targets)
         words = set(re.findall(r"\w+", instruction)) - set(re.findall(r"\w+", code))
         owner = self.targets[0].owner
@@ -115,14 +115,17 @@ class Context:
         fields = [[s] for s in symbols if s.kind == "attribute" and s.name in {f"{owner}.{word}" for word in words}]
         yield from self._described(fields)
         mentions = {"".join(match.groups("")): match[0] for match in _CODE_WORD.finditer(instruction)}
+
+        def meanings(name: str) -> list[Symbol]:
+            is_plain_word = "(" not in mentions[name] and re.fullmatch("[a-z]+", name)
+            return self._find(name, wait_for_index=False, may_be_far=not is_plain_word)
+
         yield from self._described(
-            self._find(name, wait_for_index=False, may_be_far="(" in written or not re.fullmatch("[a-z]+", name))
-            for name, written in mentions.items()
-            if not re.search(rf"\b{re.escape(name)}\b", code)
+            meanings(name) for name in mentions if not re.search(rf"\b{re.escape(name)}\b", code)
         )
 
     def _described(self, found: Iterable[Sequence[Symbol]]) -> Iterator[Snippet]:
-        """A name with several meanings is no lead."""
+        """Describe the first few names that have exactly one meaning."""
         own = {(target.path, target.name) for target in self.targets}
         leads = (symbols[0] for symbols in found if len(symbols) == 1 and (symbols[0].path, symbols[0].name) not in own)
         for symbol in islice(leads, _MOST_LEADS):
@@ -143,7 +146,7 @@ class Context:
         return not any(islice(source_files(self.command.codebase), _FILES_INDEXED_IN_A_MOMENT, None))
 
     def _pointed_into(self, diagnostics: Sequence[Diagnostic]) -> Iterator[Snippet]:
-        """A traceback's frames below a target. Those above it are tests and callers."""
+        """Yield the functions in a traceback below a target. Those above it are tests and callers."""
         codebase, own = self.command.codebase, {(target.path, target.short_name) for target in self.targets}
         for diagnostic in diagnostics:
             for place in dropwhile(lambda place: (place.path, place.function) not in own, diagnostic.places):
@@ -154,14 +157,14 @@ class Context:
                     if symbols and (place.path, place.function) not in own:
                         yield _whole(source, min(symbols, key=lambda symbol: abs(symbol.first_line - place.line)))
 
-    def _tests_of(self, diagnostics: Sequence[Diagnostic]) -> Iterator[Snippet]:
-        """The first, as one is enough to go by."""
+    def _tests_of(self, diagnostics: Sequence[Diagnostic]) -> list[Snippet]:
+        """Return the source of the first failing test, as one is enough to go by."""
         codebase = self.command.codebase
-        found = (test_with_id(codebase, diagnostic.test, codebase.read) for diagnostic in diagnostics)
-        if (test := next(filter(None, found), None)) and test not in self.targets:
-            yield Snippet(
-                test.path, test.name, "function", without_secrets(dedent(plain(test.text)).rstrip()), is_whole=True
-            )
+        for diagnostic in diagnostics:
+            if test := test_with_id(codebase, diagnostic.test, codebase.read):
+                text = without_secrets(dedent(plain(test.text)).rstrip())
+                return [] if test in self.targets else [Snippet(test.path, test.name, "function", text, is_whole=True)]
+        return []
 
     def _included(self, wanted: str) -> Snippet:
         codebase = self.command.codebase

@@ -7,7 +7,7 @@ from indexer.source.symbols import Snippet
 
 
 def listing(snippets: Sequence[Snippet]) -> str:
-    """Imports, constants, functions, then each class with its members; the function's own class comes last."""
+    """Lay out imports, constants, functions, and then each class with its members, the function's own last."""
     whole = {(snippet.path, snippet.name) for snippet in snippets if snippet.is_whole}
     members: dict[Snippet, list[Snippet]] = {}
     for snippet in snippets:

@@ -14,7 +14,7 @@ _CLOSES_ALONE = re.compile(rf"^(?:{_CLOSING})|(?:{_CLOSING})(?=[ \t]*$|```)", re
 
 
 def without_reasoning(text: str, original: str = "") -> str:
-    """The opening tag is sometimes missing. `original` is the code that was sent, which may be about such tags."""
+    """Strip reasoning, even if its opening tag is missing. `original`, the code sent, may be about such tags."""
     is_about_tags = bool(_CLOSES.search(original))
     if not _OPENS.match(text) and not is_about_tags and (closing := _CLOSES_ALONE.search(text)):
         text = text[closing.end() :]
@@ -25,7 +25,7 @@ def without_reasoning(text: str, original: str = "") -> str:
 
 
 def code_blocks(text: str) -> list[str]:
-    """The fenced blocks, or the whole reply if it is bare code."""
+    """Return the fenced blocks, or the whole reply if it is bare code."""
     text = re.sub(r"\r\n?", "\n", text)
     if "```" in text and _is_in_a_string(text.partition("```")[0]):  # the first fence is inside a docstring
         return [text]
@@ -34,7 +34,7 @@ def code_blocks(text: str) -> list[str]:
 
 
 def prose_in(text: str) -> str:
-    """The words outside the fenced blocks, without any line that only leads into one."""
+    """Return the words outside the fenced blocks, without any line that only leads into one."""
     if code_blocks(text) == [text] or "```" not in text:
         return ""
     before, after = text.partition("```")[0], text.rpartition("```")[2] if text.count("```") > 1 else ""

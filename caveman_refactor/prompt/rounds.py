@@ -21,12 +21,12 @@ _MOST_DECLINES, _MOST_REMARK_CHARACTERS = 2, 500
 
 
 class Rounds:
-    """Each model has its turn only after the one before it has failed."""
+    """The requests for one piece of code. Each model has its turn only after the one before it has failed."""
 
     def __init__(
         self, session: Session, run: str, prompt: Brief, models: Sequence[Model], received: Sequence[Completion] = ()
     ) -> None:
-        """`received` are replies that an earlier run has paid for."""
+        """Start with the replies in `received`, which an earlier run has paid for."""
         self._session, self._run, self._prompt, self._received = session, run, prompt, received
         self._models = iter(models)
         self._turn = _Turn(next(self._models))
@@ -83,7 +83,7 @@ class Rounds:
                 self._parts = self._prompt.parts(self._blocks)
 
     def reject(self, outcome: Rejected) -> None:
-        """The next round will be told of this."""
+        """Turn the last reply down, and keep the reason for the next round."""
         if isinstance(outcome, Failed):
             mistake = self._as_it_was_tried(outcome)
         else:
@@ -101,7 +101,7 @@ class Rounds:
     def record(self, outcome: Outcome) -> None:
         if checks := checks_of(outcome):
             lines = (f"{check.name} {check.outcome}: {check.detail}" for check in checks)
-            self._session.journal.judge_round(self._run, self._number_in_journal, "\n".join(lines))
+            self._session.journal.set_verdict(self._run, self._number_in_journal, "\n".join(lines))
 
     def _as_it_was_tried(self, failed: Failed) -> Mistake:
         """Show only what was written into the file, or the model would take a part that was dropped for tried."""
@@ -154,7 +154,7 @@ class Rounds:
     def _note(self, mistake: Mistake, explanation: str = "") -> None:
         self._mistakes.append(mistake)
         self.errors.append(explanation or mistake.reason)
-        self._session.journal.judge_round(self._run, self._number_in_journal, mistake.reason)
+        self._session.journal.set_verdict(self._run, self._number_in_journal, mistake.reason)
 
     def _next_turn(self, why: str) -> None:
         if not (model := next(self._models, None)):

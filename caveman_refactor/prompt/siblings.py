@@ -13,15 +13,16 @@ _WRITING = r"(?:\[.*?\])?(?:(?::[^=]+)? *[-+*|]?=(?!=)|\+\+|--|\.(?:append|exten
 
 
 def about_siblings(context: Context) -> Iterator[str]:
-    known = {its.name for its in context.symbols} | {target.name for target in context.targets}
+    known = {symbol.name for symbol in context.symbols} | {target.name for target in context.targets}
     for path, owner in dict.fromkeys((target.path, target.owner) for target in context.targets if target.owner):
         everything = context.command.codebase.targets(context.sources[path])
-        if any(its.name == owner and its.kind == "function" for its in everything):
+        if any(other.name == owner and other.kind == "function" for other in everything):
             continue
-        members = [its for its in everything if its.owner == owner]
+        members = [other for other in everything if other.owner == owner]
         own = [target for target in context.targets if (target.path, target.owner) == (path, owner)]
-        lines = _writes_like(own, [its for its in members if its not in own and its.kind == "function"])
-        if names := _nearest_names([its for its in members if its.name not in known], own[0]):
+        methods = [member for member in members if member not in own and member.kind == "function"]
+        lines = _writes_like(own, methods)
+        if names := _nearest_names([member for member in members if member.name not in known], own[0]):
             lines.insert(0, f"{owner} also has: {names}")
         if lines and context.command.settings.context_budget:
             yield without_secrets("\n".join(lines))
@@ -35,12 +36,14 @@ def _nearest_names(members: Sequence[Target], target: Target) -> str:
 
 def _writes_like(targets: Sequence[Target], methods: Sequence[Target]) -> list[str]:
     fields = {field for target in targets for field, _ in _writes(target)}
-    lines = (f"{its.short_name} writes: {line}" for its in methods for field, line in _writes(its) if field in fields)
+    lines = []
+    for method in methods:
+        lines += [f"{method.short_name} writes: {line}" for field, line in _writes(method) if field in fields]
     return list(dict.fromkeys(lines))[:_MOST_WRITES]
 
 
 def _writes(method: Target) -> Iterator[tuple[str, str]]:
-    """Each field, with the line that writes it."""
+    """Yield each field that a method writes, with the line that does so."""
     receiver = named[1] if (named := _RECEIVER.search(method.text)) else "self|this|cls"
     for line in method.text.splitlines():
         if found := re.match(rf"\s*(?:{receiver})\.(#?\w+){_WRITING}", line):

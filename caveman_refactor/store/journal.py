@@ -67,7 +67,7 @@ class Run:
 
     @property
     def is_waiting(self) -> bool:
-        """For someone to apply it or drop it."""
+        """Whether it waits for someone to apply it or drop it."""
         return bool(self.proposal and self.definition) and self.status in _WAITING
 
 
@@ -139,7 +139,7 @@ class Journal:
         self.rows("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row)
 
     def add_round(self, run: str, model: str, messages: Sequence[Message], reply: Completion) -> int:
-        """Returns its number."""
+        """Record a request and its reply, and return the round's number."""
         texts = to_json(self._redact.within(messages)), self._redact(reply.text)
         spent = reply.usage.prompt_tokens, reply.usage.completion_tokens, reply.cost
         with self._lock:  # an edit and its tests are asked for at the same time
@@ -148,11 +148,11 @@ class Journal:
             self.rows("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '')", *row)
         return int(number)
 
-    def judge_round(self, run: str, number: int, verdict: str) -> None:
+    def set_verdict(self, run: str, number: int, verdict: str) -> None:
         self.rows("UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", self._redact(verdict), run, number)
 
     def finish(self, result: Result, proposal: Proposal | None) -> None:
-        """Only the writer sets `applied`. A change that is tried again and fails stays on offer."""
+        """Record a result. Only the writer sets `applied`, and a change that fails when tried again stays on offer."""
         query = """UPDATE runs SET result = ?1, change = coalesce(?2, change),
                    status = CASE WHEN 'applied' IN (status, ?3) THEN status ELSE ?3 END
                    WHERE id = ?4 AND (status = 'unfinished' OR ?3 IN ('applied', 'proposed', 'unchanged', 'held'))"""
@@ -160,12 +160,12 @@ class Journal:
         kept = proposal and to_json({key: getattr(proposal, key) for key in _KEPT_OF_A_PROPOSAL})
         self.rows(query, stored, kept, result.status, result.id)
 
-    def conclude(self, run: str, status: str) -> None:
-        """For a run that wrote nothing itself: an agent's, whose edits are runs of their own."""
+    def set_status(self, run: str, status: str) -> None:
+        """End a run that wrote nothing itself: an agent's, whose edits are runs of their own."""
         self.rows("UPDATE runs SET status = ? WHERE id = ?", status, run)
 
     def find(self, id: str) -> list[Run]:
-        """The run with this id, or the runs of the batch with it."""
+        """Return the run with this id, or the runs of the batch with it."""
         if runs := self._runs("WHERE id = ?", id) or self._runs("WHERE batch = ? ORDER BY started", id):
             return runs
         raise UsageError(f"There is no run {id} in this project. `caveman log` lists them.")
@@ -181,12 +181,12 @@ class Journal:
         return self._runs("ORDER BY started DESC LIMIT ?", count)[::-1]
 
     def last_applied(self) -> list[Run]:
-        """What is still applied of the command that wrote last."""
+        """List the runs that are still applied, of the command that wrote last."""
         last = "SELECT batch FROM edits JOIN runs ON run = id WHERE status = 'applied' ORDER BY edits.rowid DESC"
         return self._runs(f"WHERE status = 'applied' AND batch = ({last} LIMIT 1)")
 
     def history(self, target: Target, instruction: str) -> list[Run]:
-        """Earlier runs of this instruction on a target of this name, the latest first."""
+        """List earlier runs of this instruction on a target of this name, the latest first."""
         where = "WHERE path = ? AND name = ? AND instruction = ? ORDER BY started DESC"
         return self._runs(where, target.path, target.name, self._redact(instruction))
 
@@ -199,7 +199,7 @@ class Journal:
         return rounds
 
     def written(self, runs: Sequence[str]) -> list[Written]:
-        """In the order in which they were written."""
+        """List the parts that these runs wrote, in that order."""
         return self._written("run IN (SELECT value FROM json_each(?))", json.dumps(runs))
 
     def output_of(self, instruction: str, path: str) -> list[Written]:
@@ -212,7 +212,7 @@ class Journal:
         return [Spending(*row) for row in self.rows(query)]
 
     def cost_of(self, runs: Sequence[str]) -> float | None:
-        """None unless prices were set."""
+        """Sum the cost of these runs. None unless prices were set."""
         query = "SELECT sum(cost) FROM rounds WHERE run IN (SELECT value FROM json_each(?))"
         [(cost,)] = self.rows(query, json.dumps(runs))
         return None if cost is None else float(cost)

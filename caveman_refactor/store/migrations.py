@@ -6,8 +6,8 @@ import sqlite3
 from collections.abc import Callable, Mapping
 from typing import Any
 
-# These words of an instruction gave the leave that a change now carries.
-_LEAVE_IN_FORMAT_1 = {
+# These words of an instruction allowed what a proposal's `allow` now names.
+_ALLOWED_IN_FORMAT_1 = {
     "decorators": r"decorat|@|remov|drop|replac|instead|without|no longer",
     "docstring": r"(remov|drop|delet|strip|without).*doc",
     "suppressions": r"type:? ?ignore|noqa|nolint|ts-(ignore|expect)|eslint|(silence|suppress).*(mypy|lint|type|check)",
@@ -15,7 +15,7 @@ _LEAVE_IN_FORMAT_1 = {
 
 
 def _from_1(db: sqlite3.Connection) -> None:
-    """Format 1 knew only functions: one with no name was a whole file, and one with no path stood for none."""
+    """Migrate format 1, which knew only functions: one with no name was a file, and one with no path was none."""
 
     def target(function: dict[str, Any]) -> dict[str, Any]:
         return function | {"kind": "function" if function["name"] else "file"}
@@ -26,7 +26,7 @@ def _from_1(db: sqlite3.Connection) -> None:
 
     def allowed(plan: dict[str, Any]) -> list[str]:
         asked = "\n".join(step["proposal"]["instruction"] for step in plan["steps"])
-        return [leave for leave, words in _LEAVE_IN_FORMAT_1.items() if re.search(words, asked, re.IGNORECASE)]
+        return [kind for kind, words in _ALLOWED_IN_FORMAT_1.items() if re.search(words, asked, re.IGNORECASE)]
 
     db.execute("ALTER TABLE runs RENAME COLUMN function TO definition")
     db.execute("ALTER TABLE runs RENAME COLUMN plan TO change")

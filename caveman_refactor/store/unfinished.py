@@ -31,7 +31,7 @@ class Plan:
 
 
 def is_in_git(file: Path) -> bool:
-    """Tells whether the file, as it is now, is staged or committed. If git cannot say, it may be."""
+    """Tell whether the file, as it is now, is staged or committed. If git cannot say, it may be."""
     if not any((folder / ".git").exists() for folder in file.parents):
         return False
     try:

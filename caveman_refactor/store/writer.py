@@ -39,7 +39,7 @@ class Writer:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """A thread that holds it may take it again."""
+        """Hold the write lock, and first recover any unfinished write. A thread that holds it may take it again."""
         with self._lock:
             if plan := self._plan():
                 self._recover(plan)
@@ -51,7 +51,7 @@ class Writer:
                 pass
 
     def require_writable(self, path: str) -> None:
-        """A rename would get past a read-only file, whose owner meant it to stay as it is."""
+        """Refuse a read-only file. A rename would get past that, against its owner's wish."""
         file = self.root / path
         if file.exists() and not (
             file.stat().st_mode & 0o222 and all(os.access(f, os.W_OK) for f in (file, file.parent))

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
 from queue import Empty, SimpleQueue
 
 from caveman_refactor.edit.run import run
@@ -31,7 +30,7 @@ _FUNCTIONS_PER_JOB = 3
 def run_batch(
     session: Session, items: Sequence[Job], models: Sequence[Model], resume: bool, budget: int | None = None
 ) -> Iterator[Result]:
-    """One result for each item, as they finish."""
+    """Yield one result for each item, as they finish."""
     jobs = session.settings.jobs
     tokens, examples = Budget(budget), Examples()
     shared = [Rationed(model, threading.Semaphore(jobs), tokens) for model in models]
@@ -62,7 +61,7 @@ def run_batch(
 
 
 def earlier_run(journal: Journal, target: Target, instruction: str) -> Run | None:
-    """The last run of this instruction that began with the target as it now is, or ended with it."""
+    """Find the last run of this instruction that began with the target as it now is, or ended with it."""
     for past in journal.history(target, instruction):
         written = journal.written([past.id]) if past.status == "applied" else []
         if began_with(past, target) or any(plain(edit.new.text) == plain(target.text) for edit in written):
@@ -75,7 +74,7 @@ def began_with(past: Run, target: Target) -> bool:
 
 
 def earlier_batch(journal: Journal, items: Sequence[Job]) -> str:
-    """The batch that a resumed one carries on, so that one undo takes back both."""
+    """Find the batch that a resumed one carries on, so that one undo takes back both."""
     runs = [past for item in items for past in journal.history(item.target, item.instruction)[:1]]
     return max(runs, key=lambda past: past.started).batch if runs else ""
 
@@ -99,12 +98,16 @@ def _fix(session: Session, item: Job, models: Sequence[Model], resume: bool, exa
 
 
 def _replies_of(journal: Journal, past: Run) -> list[Completion]:
-    """Up to the first that may have been redacted for the journal, as that is no longer what the model wrote."""
+    """List a run's replies for code, up to the first that the journal may have redacted."""
     if past.status in ("rejected", "undone"):
         return []
-    for_code = (its for its in journal.rounds(past.id) if its.messages[0].content not in SYSTEMS_FOR_TESTS)
-    replies = (replace(earlier.completion, usage=Usage()) for earlier in for_code)
-    return list(takewhile(lambda reply: not gains_redaction("", reply.text), replies))
+    replies = []
+    for earlier in journal.rounds(past.id):
+        if earlier.messages[0].content not in SYSTEMS_FOR_TESTS:
+            if gains_redaction("", earlier.completion.text):
+                break
+            replies.append(replace(earlier.completion, usage=Usage()))
+    return replies
 
 
 def _as_recorded(past: Run, item: Job) -> Result:
@@ -120,13 +123,13 @@ def _as_recorded(past: Run, item: Job) -> Result:
 
 
 def _chains(items: Sequence[Job]) -> list[list[Job]]:
-    """Items whose lines overlap, such as a function and one nested in it, must take turns."""
-    chain_of, path, end, number = {}, "", 0, 0
-    for function in sorted({item.target for item in items}, key=lambda f: (f.path, f.first_line)):
-        if function.path != path or function.first_line >= end:
-            path, end, number = (function.path, function.lines.stop, number + 1)
-        chain_of[function] = number
-    chains: dict[int, list[Job]] = {}
+    """Group the items whose lines overlap, such as a function and one nested in it, as they must take turns."""
+    chain_of, outer = {}, None
+    for target in sorted({item.target for item in items}, key=lambda target: (target.path, target.first_line)):
+        if not outer or target.path != outer.path or target.first_line >= outer.lines.stop:
+            outer = target
+        chain_of[target] = outer
+    chains: dict[Target, list[Job]] = {}
     for item in items:
         chains.setdefault(chain_of[item.target], []).append(item)
     return list(chains.values())

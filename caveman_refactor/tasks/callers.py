@@ -60,7 +60,7 @@ class WithCallers(Task):
         self._spellings = defaultdict[Target, set[str]](set)  # what each caller calls the changed functions
 
     def propose(self) -> Proposal:
-        """A part for the function, and for each one that a changed signature reaches."""
+        """Offer a part for the function, and for each one that a changed signature reaches."""
         root = self.job.target
         causes: dict[Target, dict[Target, _Cause]] = {root: {}}
         self._members, self._leftovers, self._notes, self._handed_over = {}, [], [], []
@@ -79,9 +79,8 @@ class WithCallers(Task):
             if len(causes) > MOST_FUNCTIONS:
                 raise GaveUp(f"Over {MOST_FUNCTIONS} functions would have to change. Give the new parameter a default.")
         for user, use in self._handed_over:
-            if user not in parts or (
-                use.role != "override" and use.is_still_in(new_texts[user], self._codebase.python)
-            ):
+            may_remain = use.role != "override"
+            if user not in parts or (may_remain and use.is_still_in(new_texts[user], self._codebase.python)):
                 self._leftovers.append(Leftover.of(use, Why.KEPT))
         self._latest = root
         is_small = any(self._members[function].is_by_small_model for function in parts)
@@ -155,7 +154,7 @@ class WithCallers(Task):
             if reference.role == "link" or is_own_head or outermost == function or is_edited_base:
                 settled.append(reference)
             elif reference.role == "definition":
-                self._leftovers.append(Leftover.of(reference, Why.TWIN))
+                self._leftovers.append(Leftover.of(reference, Why.OTHER_DEFINITION))
             elif not reference.is_followed:
                 self._leftovers.append(Leftover.of(reference, Why.UNRESOLVED))
             elif reference.role == "label" or reference.access == "label":
@@ -176,7 +175,7 @@ class WithCallers(Task):
             self._notes.append(f"Check the uses of {function.name}: {unseen}")
 
     def _refuse_if_called_from_outside(self, uses: Uses, spliced: Splice) -> None:
-        """A library's calls cannot follow. A class is built in its own way, whatever its base."""
+        """Give up if a library may call the method. A constructor need not match its base's."""
         function = spliced.old
         if not uses.finder.home.is_class or function.short_name == "__init__":
             return
@@ -187,7 +186,7 @@ class WithCallers(Task):
             raise GaveUp(f"{function.name} may have callers that cannot follow: {claim}. {advice}")
 
     def _blamed_for(self, failed: Failed) -> list[Target]:
-        """Those that an error lies in, or that a traceback ends in. Failing that, the function itself."""
+        """List the functions that an error lies in, or that a traceback ends in; or else the first target."""
         blamed = []
         for diagnostic in failed.diagnostics:
             holders = (self._members_at(place, failed) for place in reversed(diagnostic.places))

@@ -32,16 +32,13 @@ class Remark:
 
 
 def settings_in_force(settings: Settings) -> Iterator[tuple[str, str, str]]:
-    """The name, value and origin of each setting that has a value. Secrets show only that they are set."""
+    """Yield the name, value and origin of each setting that has a value. Secrets show only that they are set."""
     for name, about in KNOWN.items():
         value = getattr(settings, name)
         if value not in ("", None, (), {}):
             shown = " ".join(value) if isinstance(value, tuple) else str(value)
-            yield (
-                name,
-                "(set)" if about["secret"] else Redactor(settings.secrets)(shown),
-                settings.origins.get(name, "default"),
-            )
+            shown = "(set)" if about["secret"] else Redactor(settings.secrets)(shown)
+            yield name, shown, settings.origins.get(name, "default")
 
 
 def examine(command: Command) -> Iterator[Remark]:
@@ -73,7 +70,7 @@ def examine(command: Command) -> Iterator[Remark]:
 
 
 def _style_remarks(context: CheckContext, sources: Sequence[str]) -> Iterator[Remark]:
-    """Tells of one file in each top folder, since a tool may be kept from some."""
+    """Name the tools for one file in each top folder, since a tool may be kept from some."""
     by_folder = {path.partition("/")[0] if "/" in path else "": path for path in sources}
     samples = list(by_folder.values())[:_MOST_FOLDERS]
     styles = [context.style_tools.style(path) for path in samples]

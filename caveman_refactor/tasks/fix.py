@@ -24,7 +24,7 @@ _RENAMING = re.compile(r"\b(rename|(call|name) it)\b", re.IGNORECASE)
 
 def first_prompt(session: Session, seen: Mapping[str, Source], targets: Sequence[Target], instruction: str) -> Prompt:
     context = Context.gather(session.command, seen, targets, instruction, session.options.include, session.failing)
-    return Prompt(context, instruction, session.failing, has_leave=allowed_by(session.options.allow) != Permits())
+    return Prompt(context, instruction, session.failing, allows_losses=allowed_by(session.options.allow) != Permits())
 
 
 class Fix(Task):
@@ -37,7 +37,7 @@ class Fix(Task):
         received: Sequence[Completion] = (),
         examples: Sequence[str] = (),
     ) -> None:
-        """`seen` are the files that the targets were read from."""
+        """Build the first prompt from `seen`, the files that the targets were read from."""
         self.id, self.job, self._session, self._seen = new_id(), job, session, seen
         prompt = first_prompt(session, seen, job.targets, job.instruction)
         self._rounds = Rounds(session, self.id, replace(prompt, examples=examples), models, received)
@@ -45,9 +45,15 @@ class Fix(Task):
 
     def propose(self) -> Proposal:
         options = self._session.options
-        proposal = Proposal(self._rounds.parts(), options.allow, options.preserve, self._seen)
-        proposal = replace(proposal, is_by_small_model=self._rounds.is_by_small_model)
-        return replace(proposal, finder=options.finder, rules=self.job.rules) if options.finder else proposal
+        return Proposal(
+            self._rounds.parts(),
+            options.allow,
+            options.preserve,
+            self._seen,
+            finder=options.finder,
+            rules=self.job.rules if options.finder else (),
+            is_by_small_model=self._rounds.is_by_small_model,
+        )
 
     def tries_again(self, outcome: Outcome) -> bool:
         self._advice = self._advice_on(outcome)

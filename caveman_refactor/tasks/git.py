@@ -24,7 +24,7 @@ class Git:
         return os.fsdecode(self.run(*arguments)).removesuffix("\n")
 
     def words(self, *arguments: str) -> list[str]:
-        """Of a command that was given -z."""
+        """Run a command that was given -z, and split its output."""
         return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
 
     @cached_property
@@ -36,7 +36,7 @@ class Git:
         return (self.folder / self.line("rev-parse", "--git-path", "MERGE_HEAD")).exists()
 
     def range_of_pre_commit(self) -> tuple[str, str] | None:
-        """The commits between which pre-commit was asked to look, if it was."""
+        """Return the commits between which pre-commit was asked to look, if it was."""
         start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
         if not (start and end):
             return None

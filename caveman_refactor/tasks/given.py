@@ -9,7 +9,7 @@ from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import new_id
 
 
-def carried_on(command: Command, proposal: Proposal) -> Command:
+def with_options_of(command: Command, proposal: Proposal) -> Command:
     """Add the options that an earlier command gave for this proposal."""
     options = command.options
     return command.with_options(
@@ -24,7 +24,7 @@ class Given(Task):
     def __init__(
         self, job: Job, proposal: Proposal, *, id: str = "", if_rejected: str = "", notes: Sequence[str] = ()
     ) -> None:
-        """With `if_rejected`, that is the result's message, and the cause goes to its errors."""
+        """Offer one proposal. If it fails, `if_rejected` is the result's message, and the cause goes to its errors."""
         self.id, self.job, self._proposal, self._if_rejected = id or new_id(), job, proposal, if_rejected
         self.is_to_prove = proposal.prove
         self._notes = notes

@@ -61,7 +61,7 @@ def items_to_edit(command: Command, journal: Journal, instruction: str, files: S
 
 
 def _is_settled(command: Command, journal: Journal, item: Job, changes: _Changes) -> bool:
-    """It is our own output, or asking about it has already led nowhere."""
+    """Tell whether the function is our own output, or asking about it has already led nowhere."""
     run = earlier_run(journal, item.target, item.instruction)
     if run is None:
         return False
@@ -79,7 +79,7 @@ def _is_settled(command: Command, journal: Journal, item: Job, changes: _Changes
 
 
 def _touched(command: Command, new: Source, old_revision: str | None) -> list[Target]:
-    """The outermost functions that are not, word for word, in the old version."""
+    """List the outermost functions that are not, word for word, in the old version."""
     committed = set()
     with suppress(SourceError):
         if old_revision:
@@ -91,7 +91,7 @@ def _touched(command: Command, new: Source, old_revision: str | None) -> list[Ta
 
 
 def _changed_files(command: Command, changes: _Changes, files: Sequence[str]) -> Iterator[tuple[str, str, str | None]]:
-    """Each with its path in the project, and git's names for it after the changes and before."""
+    """Yield each changed file's path in the project, and git's names for it after the changes and before."""
     git = Git(command.cwd)
     if git.is_merging and not changes.tip:
         return  # what a merge stages is other people's work
@@ -114,7 +114,7 @@ def _changed_files(command: Command, changes: _Changes, files: Sequence[str]) ->
 
 
 def _object_to_unstaged(command: Command, named: set[Path]) -> None:
-    """Only --all-files and --files make pre-commit name such files. To pass would say that they were looked at."""
+    """Object to named files with nothing staged, as a pass would say that they were looked at."""
     if not (count := sum(file.suffix in LANGUAGES and not file.is_dir() for file in named)):
         return
     objection = f"The hook edits only what a change touches, and got {counted(count, 'file')} with nothing staged."

@@ -17,9 +17,9 @@ _SHOWN_CHARACTERS = 100
 
 
 class Why(Enum):
-    """The likeliest uses come first."""
+    """Why a place was not changed. The likeliest uses come first."""
 
-    TWIN = "is another definition of it"
+    OTHER_DEFINITION = "is another definition of it"
     OUTSIDE_FUNCTIONS = "is outside any function"
     AROUND_THE_EDIT = "is in or around the edited function"
     LABEL = "names it in a string"
@@ -60,7 +60,7 @@ class Leftover:
 
 
 def listed(leftovers: Iterable[Leftover]) -> list[str]:
-    """One entry for each line."""
+    """Word the leftovers, the likeliest uses first, with one entry for each line."""
     ranks, first = list(Why), dict[tuple[str, int], Leftover]()
     for leftover in sorted(leftovers, key=lambda one: (ranks.index(one.why), one.path, one.line)):
         first.setdefault((leftover.path, leftover.line), leftover)
@@ -68,7 +68,7 @@ def listed(leftovers: Iterable[Leftover]) -> list[str]:
 
 
 def leftovers_of(uses: Uses, new_texts: Mapping[str, str], settled: Collection[Reference] = ()) -> Iterator[Leftover]:
-    """What stays once files have their `new_texts`, apart from the `settled` references."""
+    """Yield what stays once files have their `new_texts`, apart from the `settled` references."""
     search, unparsed = uses.text_search, uses.command.index.unparsed()
     name = re.escape(uses.written_name)
     use = re.compile(rf"""[.:"'|]{name}\b|{name}\(|import\b.*{name}\b|(\{{\{{|\{{%).*{name}\b""")
@@ -98,7 +98,7 @@ def leftovers_of(uses: Uses, new_texts: Mapping[str, str], settled: Collection[R
 
 
 def _excerpt(line: str, position: int) -> str:
-    """Ignored files are searched too, and the result may go to an agent."""
+    """Cut a line short and redact it: ignored files are searched too, and the result may go to an agent."""
     start = position - _SHOWN_CHARACTERS // 2 if len(line[:position].lstrip()) > _SHOWN_CHARACTERS * 0.7 else 0
     text = without_secrets(line[start:].strip()[: _SHOWN_CHARACTERS * 10])
     words = [REDACTED if looks_secret(word) else word for word in text.split(" ")]

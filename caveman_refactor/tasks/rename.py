@@ -79,7 +79,7 @@ def _refuse_if_unsafe(uses: Uses, new: str) -> None:
     if not home.parent:
         rename.refuse_clash_in_modules(uses.finder, uses.references, uses.star_importers(), new)
     if home.is_class:
-        rename.refuse_clash_in_classes(uses.finder, uses.heirs, new)
+        rename.refuse_clash_in_classes(uses.finder, uses.subclasses, new)
         if claim := uses.hooks.claim_on(old):
             raise SourceError(f"{function.name} may be called by its name: {claim}. Rename it by hand.")
         settings = [path for path in uses.settings_naming_the_class() if not is_test(path)]

@@ -55,7 +55,7 @@ def module_name(path: str) -> str:
 
 
 def name_asked_for(codebase: Codebase, job: Job) -> str:
-    """Empty unless the whole instruction is to rename this Python function."""
+    """Return the new name, if the whole instruction is to rename this function."""
     target = job.target
     if target.kind != "function" or target.is_new or not codebase.traits(target.path).can_refactor:
         return ""

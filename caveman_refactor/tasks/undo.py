@@ -73,7 +73,7 @@ class _Undoing:
     """The files as they are, and as they will be once the runs so far are taken back."""
 
     def __init__(self, command: Command, since: float, edits: Sequence[Written]) -> None:
-        """`edits` are all that will be taken back, the last first."""
+        """Prepare to take back these `edits`, which come with the last first."""
         self._command, self._codebase, self._saved_since = command, command.codebase, saved_since(command, since)
         self._files: dict[str, UndoneFile] = {}
         self._made: set[str] = set()

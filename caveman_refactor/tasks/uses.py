@@ -37,10 +37,11 @@ def callers_of(command: Command, target: str) -> list[Use]:
     if function.kind == "function" and codebase.traits(function.path).can_refactor:
         for reference in Uses(command, source, function).by_name_alone:
             places.setdefault((reference.path, reference.line), False)
-    return [
-        Use(path, line, inside.name if (inside := codebase.enclosing(codebase.read(path), line)) else None, certain)
-        for (path, line), certain in sorted(places.items())
-    ]
+    uses = []
+    for (path, line), certain in sorted(places.items()):
+        inside = codebase.enclosing(codebase.read(path), line)
+        uses.append(Use(path, line, inside.name if inside else None, certain))
+    return uses
 
 
 class Uses:
@@ -61,7 +62,7 @@ class Uses:
 
     @cached_property
     def modules(self) -> dict[str, Scope]:
-        """Those that may use it, its own first."""
+        """The modules that may use it, its own first."""
         index, function = self.command.index, self.function
         paths = index.mentioning(function.name) | index.mentioning(function.short_name)
         if function.short_name == "__init__":  # a subclass may inherit it, and be built anywhere
@@ -87,20 +88,20 @@ class Uses:
         return [reference for reference in self.references if reference.role == "unique"]
 
     @cached_property
-    def heirs(self) -> list[Scope]:
+    def subclasses(self) -> list[Scope]:
         """The method's class, and each class of the project that inherits from it."""
-        heirs = [self.finder.home] if self.finder.home.is_class else []
+        subclasses = [self.finder.home] if self.finder.home.is_class else []
         searched = set[str]()
-        for heir in heirs:
-            paths = self.command.index.mentioning(defined_name(heir.node)) - searched
+        for subclass in subclasses:
+            paths = self.command.index.mentioning(defined_name(subclass.node)) - searched
             searched |= paths
             for module in self._load(paths):
-                heirs += [cls for cls in self.finder.heirs(module) if cls not in heirs]
-        return heirs
+                subclasses += [cls for cls in self.finder.heirs(module) if cls not in subclasses]
+        return subclasses
 
     @cached_property
     def hooks(self) -> Hooks:
-        return Hooks(Libraries(self.finder.resolver.modules, self._installed), self.heirs)
+        return Hooks(Libraries(self.finder.resolver.modules, self._installed), self.subclasses)
 
     @cached_property
     def is_known_outside(self) -> bool:
@@ -108,21 +109,21 @@ class Uses:
         return self._installed.has_member(self.function.short_name, self.command.index.imported_packages())
 
     def settings_naming_the_class(self) -> list[str]:
-        """The files with a string such as "app.auth.Backend", by which a class is handed to a framework."""
+        """List the files with a string such as "app.auth.Backend", by which a class is handed to a framework."""
         files = set[str]()
-        for heir in self.heirs:
-            name, module = defined_name(heir.node), self.finder.resolver.modules.dotted_name(heir.source.path)
+        for subclass in self.subclasses:
+            name, module = defined_name(subclass.node), self.finder.resolver.modules.dotted_name(subclass.source.path)
             dotted = re.compile(rf"""["']{re.escape(module)}[.:]{name}["']""")
             files.update(search_text(self.command.root, name, dotted, suffix=".py").texts)
         return sorted(files)
 
     def star_importers(self) -> list[Scope]:
-        """Every module that has a star import, from wherever."""
+        """List every module that has a star import, from wherever."""
         found = search_text(self.command.root, "*", re.compile(r"import[\s\\]*\*"), suffix=".py")
         return [module for module in self._load(found.texts) if "*" in module.bindings]
 
     def doubts(self, followed: Iterable[Reference]) -> list[str]:
-        """Notes on those of these references that rest on the name alone."""
+        """Word notes on those of these references that rest on the name alone."""
         guessed = [reference for reference in followed if reference.role == "unique"]
         if not guessed:
             return []
@@ -149,7 +150,7 @@ class Uses:
         return not self.is_known_outside
 
     def _may_be_a_field(self) -> bool:
-        """An option spells it with hyphens."""
+        """Tell whether a field may have this name too. A command-line option spells it with hyphens."""
         name = self.function.short_name
         options = search_text(self.command.root, "--", re.compile(f"--{name.replace('_', '-')}"), suffix=".py")
         return any(may_name_a_field(module, name) for module in [*self.modules.values(), *self._load(options.texts)])

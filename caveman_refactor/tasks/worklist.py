@@ -41,13 +41,13 @@ class Work:
 
 @dataclass
 class _Remarks:
-    """On a list, each with its line."""
+    """The problems and doubts in a list, each with its line."""
 
     problems: list[tuple[int, str]] = field(default_factory=list)
     doubts: dict[str, int] = field(default_factory=dict)
 
     def on_fields(self, line: int, fields: Iterable[str]) -> None:
-        """Other columns are the user's own, but one that is nearly ours would be dropped by mistake."""
+        """Note a column that is nearly called `instruction`, as it would be dropped by mistake."""
         names = {name.strip().lower(): name for name in fields}
         if "instruction" not in names:
             for name in get_close_matches("instruction", names, cutoff=0.8):
@@ -83,7 +83,7 @@ def from_list(command: Command, name: str, data: bytes, instruction: str) -> lis
 
 
 def from_pattern(command: Command, pattern: str, instruction: str) -> list[Job]:
-    """Of a function and those nested in it, only the outermost that matches is taken."""
+    """Make a job of each function that matches. Of those nested in each other, only the outermost is taken."""
     files, _, names = pattern.replace("\\", "/").partition("::")
     here = "/".join(command.cwd.relative_to(command.root).parts)
     spec = GitIgnoreSpec.from_lines([f"/{here}/{files.removeprefix('./')}".replace("//", "/")])
@@ -102,17 +102,18 @@ def from_pattern(command: Command, pattern: str, instruction: str) -> list[Job]:
     return items
 
 
-def home_of(targets: Iterable[Target], line: int) -> Target | None:
-    """The outermost function, constant or field round a line; failing that the innermost class, unless it is large."""
+def target_at(targets: Iterable[Target], line: int) -> Target | None:
+    """Find the outermost function, constant or field round a line; or else the innermost class, if it is small."""
     around = [target for target in targets if line in target.lines]
     members = [target for target in around if target.kind != "class"]
-    if any(its.kind == "function" and its.owner == members[0].owner for its in members[1:]):
-        return None  # two share the line
-    return next(iter(members or [its for its in around[-1:] if len(its.lines) <= _LARGEST_CLASS_LINES]), None)
+    if not members:
+        return around[-1] if around and len(around[-1].lines) <= _LARGEST_CLASS_LINES else None
+    shares_the_line = any(other.kind == "function" and other.owner == members[0].owner for other in members[1:])
+    return None if shares_the_line else members[0]
 
 
 def lacking(command: Command, items: Sequence[Job], missing: Sequence[str]) -> Iterator[Job]:
-    """Those that go without at least one of these things."""
+    """Yield the items whose function goes without at least one of these things."""
     for path, group in groupby(items, key=lambda item: item.target.path):
         language, source = command.codebase.language(path), command.codebase.read(path)
         symbols = command.codebase.targets(source)
@@ -124,7 +125,7 @@ def lacking(command: Command, items: Sequence[Job], missing: Sequence[str]) -> I
 
 
 def shard(items: Sequence[Job], which: str) -> list[Job]:
-    """Whole files, dealt out evenly, so that the shards' patches never touch the same file."""
+    """Take one share of whole files, dealt out evenly, so that the shards' patches never touch the same file."""
     match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", which)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise UsageError(f"--shard must be I/N with I from 1 to N, such as 2/4, not {which!r}.")
@@ -172,7 +173,7 @@ def _delimiter(header: str) -> str | None:
 
 
 def _is_numbered_header(line: str) -> bool:
-    """Tells a header whose first column is called `#` from a comment."""
+    """Tell a header whose first column is called `#` from a comment."""
     delimiter = _delimiter(line)
     return bool(delimiter and re.fullmatch(r"#\w*", line.partition(delimiter)[0].strip()))
 
@@ -196,7 +197,7 @@ def _table(lines: list[str], first: int, delimiter: str, remarks: _Remarks) -> I
 
 
 def _is_comment(cells: Sequence[str]) -> bool:
-    """Tells a row that is commented out from one that only starts with `#`."""
+    """Tell a row that is commented out from one that only starts with `#`."""
     return cells[0].startswith("#") and not _NO_COMMENT.fullmatch(cells[0].strip())
 
 

@@ -30,12 +30,13 @@ def _lines(found: Inspection) -> Iterator[str]:
         yield "Next: the change is unchecked, not passed. Mend that cause, or tell the user."
         return
     yield from (f"{check.name} skipped: {check.detail}" for check in found.checks if check.outcome == "skipped")
-    yield from (f"{its.test} {its.how}." for its in found.weakened_tests[:_MOST_LISTED])
+    yield from (f"{weakened.test} {weakened.how}." for weakened in found.weakened_tests[:_MOST_LISTED])
     yield from found.notes
     if found.proof:
         yield f"Proof: {found.proof.detail}"
-        yield from (f"Tests also pass with `{it.code}` at {it.path}:{it.line}" for it in found.proof.mutants.survivors)
-    if wanting := [its for its in found.changed if its.untested_lines or its.evidence == "untested"]:
+        for mutant in found.proof.mutants.survivors:
+            yield f"Tests also pass with `{mutant.code}` at {mutant.path}:{mutant.line}"
+    if wanting := [changed for changed in found.changed if changed.untested_lines or changed.evidence == "untested"]:
         yield from map(_gap, wanting[:_MOST_LISTED])
         yield "Next: add tests that run those lines."
 

@@ -11,8 +11,8 @@ from pathlib import PurePosixPath
 from caveman_refactor.edit.candidates import hunks_in, rewritten
 from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.check.comparison import Comparison
-from caveman_refactor.tasks.check.likeness import origins
 from caveman_refactor.tasks.check.regions import regions_between
+from caveman_refactor.tasks.check.similarity import origins
 from indexer.codebase import MAX_FILE_BYTES, family_of
 from indexer.errors import SourceError
 from indexer.index.files import source_files
@@ -31,13 +31,13 @@ class Broken(Exception):
 
 
 @dataclass(frozen=True)
-class Reading:
+class CandidateBuilder:
     command: Command
     comparison: Comparison
     policy: CheckPolicy
 
     def candidates(self) -> list[Candidate]:
-        """Raises Broken."""
+        """Make one candidate for each language. Raises Broken."""
         leads = {family_of(path): path for path in sorted(self.comparison.change, reverse=True) if path in self._new}
         touched = {family_of(path) for path in self.comparison.change} - {""}
         if touched - leads.keys() or not leads:  # files were only deleted, or are no source
@@ -63,7 +63,7 @@ class Reading:
             for region in regions_between(codebase, self._old.get(path, Source(path, "", "utf-8")), self._new[path])
         ]
         old_tests, new_tests = (self._tests(versions, test_paths) for versions in (self._old, self._new))
-        cases, former_tests = _fates(old_tests, new_tests, self._renamed)
+        cases, former_tests = _test_changes(old_tests, new_tests, self._renamed)
         holders = {test.path for test in (*old_tests, *new_tests)}
         inert = (path for path in test_paths if comparison.change[path].before is None and "conftest" not in path)
         settings = [path for path in comparison.change if self._chooses_other_tests(path, family)]
@@ -84,7 +84,7 @@ class Reading:
         )
 
     def _chooses_other_tests(self, path: str, family: str) -> bool:
-        """Whether it changes the settings of a runner, which may leave a test out."""
+        """Tell whether it changes the settings of a runner, which may leave a test out."""
         name, file = PurePosixPath(path).name, self.comparison.change[path]
         versions = file.before or b"", file.after or b""
         if family == ".py" and name.endswith((".toml", ".ini", ".cfg")):
@@ -151,16 +151,16 @@ class Reading:
 
     @cached_property
     def _moved(self) -> dict[str, str]:
-        new = {path: source.text for path, source in self._new.items() if self.comparison.change[path].before is None}
-        return origins(
-            new, {path: its.text for path, its in self._old.items() if self.comparison.change[path].after is None}
-        )
+        change = self.comparison.change
+        new = {path: source.text for path, source in self._new.items() if change[path].before is None}
+        gone = {path: source.text for path, source in self._old.items() if change[path].after is None}
+        return origins(new, gone)
 
 
-def _fates(
+def _test_changes(
     old: Sequence[Target], new: Sequence[Target], renamed: Collection[str]
 ) -> tuple[tuple[Case, ...], tuple[FormerTest, ...]]:
-    """The tests that are new or rewritten, and what became of those that are not as they were."""
+    """Return the tests that are new or rewritten, and what became of those that are not as they were."""
     was, now = ({test.address: test for test in tests} for tests in (old, new))
 
     def gist(test: Target) -> str:
@@ -175,10 +175,8 @@ def _fates(
         elif earlier.address != address or assertions.differs(earlier.text, test.text):
             cases.append(rewritten(earlier.text, test, renamed))
             successors[earlier.address] = cases[-1]
-    return tuple(cases), tuple(_former(was, successors))
-
-
-def _former(tests: Mapping[str, Target], successors: Mapping[str, Case | None]) -> Iterator[FormerTest]:
+    former_tests = []
     for address, successor in successors.items():
-        test = tests[address]
-        yield FormerTest(test.path, test.name, id_pattern(test.name), successor)
+        test = was[address]
+        former_tests.append(FormerTest(test.path, test.name, id_pattern(test.name), successor))
+    return tuple(cases), tuple(former_tests)

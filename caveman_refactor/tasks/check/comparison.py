@@ -1,7 +1,7 @@
 """The two versions of the project that a check compares."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -102,21 +102,20 @@ def _commit(git: Git, ref: str) -> str:
 
 
 def _differences(git: Git, *versions: str) -> dict[str, _Entry]:
-    """Each path in the project that differs, as the earlier of the two has it."""
+    """Map each path in the project that differs to its entry in the earlier version."""
     words = git.words("diff", "--raw", "-z", "--no-abbrev", "--no-renames", "--relative", *versions, "--")
     facts = (line.removeprefix(":").split() for line in words[::2])
     return {path: _Entry(mode, id) for path, (mode, _, id, *_) in zip(words[1::2], facts, strict=True)}
 
 
-def _untracked(git: Git) -> Iterator[str]:
-    """Without environments and caches, which not every project has git ignore."""
+def _untracked(git: Git) -> list[str]:
+    """List untracked files, without environments and caches, which not every project has git ignore."""
     paths = git.words("ls-files", "--others", "--exclude-standard", "-z", *_NEVER)
-    marks = (PurePosixPath(path).parts for path in paths)
-    environments = {parts[:number] for parts in marks for number, its in enumerate(parts) if its in ENVIRONMENT_MARKS}
-    for path in paths:
-        parts = PurePosixPath(path).parts
-        if not any(parts[: len(its)] == its for its in environments if its):
-            yield path
+    environments = set[PurePosixPath]()
+    for path in map(PurePosixPath, paths):
+        environments.update(place.parent for place in (path, *path.parents) if place.name in ENVIRONMENT_MARKS)
+    environments.discard(PurePosixPath())
+    return [path for path in paths if environments.isdisjoint(PurePosixPath(path).parents)]
 
 
 def _outside(git: Git, base: str, staged: bool) -> list[str]:
@@ -126,7 +125,7 @@ def _outside(git: Git, base: str, staged: bool) -> list[str]:
 
 
 def _stored(git: Git, path: str, entry: _Entry) -> bytes | None:
-    """With the line endings that a checkout would give it."""
+    """Read a file from git, with the line endings that a checkout would give it."""
     if entry.mode == _NO_FILE:
         return None
     if not entry.mode.startswith(_PLAIN_FILE) or int(git.line("cat-file", "-s", entry.id)) > LARGE_FILE_BYTES:

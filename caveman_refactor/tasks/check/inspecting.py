@@ -9,12 +9,12 @@ from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
 from caveman_refactor.result import Check, failing_syntax
-from caveman_refactor.tasks.check.candidates import Broken, Reading
+from caveman_refactor.tasks.check.candidates import Broken, CandidateBuilder
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspection import Changed, Inspection
 from verifiers.candidate import Candidate, CheckPolicy
 from verifiers.change import Change
-from verifiers.report import LEVELS, Coverage, Mutants, Proof, Verdict, counted
+from verifiers.report import LEVELS, Coverage, Gap, Mutants, Proof, Verdict, Weakened, counted
 
 # Someone else's tests are not ours to turn down, and `load` would run any script that lies about in the work tree.
 _POLICY = CheckPolicy(frozenset({"cases", "load"}), is_strict=False, expects_formatting=True, proof="reported")
@@ -27,36 +27,43 @@ def inspect(command: Command, comparison: Comparison, mutants: bool = False) -> 
     settings = command.settings
     if settings.verify != "tests" and (mutants or settings.require != "untested"):
         raise UsageError(f"--mutants and --require need the tests to run, but verify is {settings.verify}.")
-    reading = Reading(command, comparison, replace(_POLICY, tries_mutants=mutants))
+    builder = CandidateBuilder(command, comparison, replace(_POLICY, tries_mutants=mutants))
     notes = list(
         _named("Not compared, as links, submodules, huge, excluded or outside the project", comparison.not_compared)
     )
     if not comparison.change:
         return Inspection("passed", "Nothing has changed, so nothing was checked.", notes=tuple(notes))
     try:
-        candidates = reading.candidates()
+        candidates = builder.candidates()
     except Broken as error:
         return Inspection("failed", "The change fails syntax.", failing_syntax(str(error)))
     if not candidates:
         return Inspection("passed", "The project has no code that caveman reads, so nothing was checked.")
-    notes += _named("Taken for data, as they cannot be read as code", reading.unread)
+    notes += _named("Taken for data, as they cannot be read as code", builder.unread)
     with open_verifier(command, _paths_of(candidates)) as verifier:
         verifier.look()
         verdicts = [verifier.verify(candidate) for candidate in candidates]
         if not all(map(verifier.is_current, verdicts)):
             notes.append("Files were saved while the checks ran, so the verdict may be out of date.")
-    found = Inspection(
-        "passed",
-        "",
-        tuple(_checks(verdicts)),
-        tuple(test for verdict in verdicts for test in verdict.still_failing),
-        tuple(its for pair in zip(candidates, verdicts, strict=True) for its in _changed(*pair)),
-        tuple(its for verdict in verdicts for report in verdict.reports.values() for its in report.weakened),
-        _proof([verdict.proof for verdict in verdicts if verdict.proof]),
-        tuple(notes),
-        verifier.is_sandboxed,
+    changed, still_failing, weakened, gaps = list[Changed](), list[str](), list[Weakened](), list[Gap]()
+    for candidate, verdict in zip(candidates, verdicts, strict=True):
+        changed += _changed(candidate, verdict)
+        still_failing += verdict.still_failing
         # Of a whole change, some function can seldom be compared, so --preserve only names those.
-        tuple(dict.fromkeys(gap for verdict in verdicts for gap in verdict.gaps if gap.check != "behaviour")),
+        gaps += [gap for gap in verdict.gaps if gap.check != "behaviour"]
+        for report in verdict.reports.values():
+            weakened += report.weakened
+    found = Inspection(
+        status="passed",
+        message="",
+        checks=tuple(_checks(verdicts)),
+        still_failing=tuple(still_failing),
+        changed=tuple(changed),
+        weakened_tests=tuple(weakened),
+        proof=_proof([verdict.proof for verdict in verdicts if verdict.proof]),
+        notes=tuple(notes),
+        sandbox=verifier.is_sandboxed,
+        unchecked=tuple(dict.fromkeys(gaps)),
     )
     return command.redactor.within(_concluded(found, command, len(comparison.change)))
 
@@ -65,7 +72,7 @@ def verify_undo(command: Command, change: Change) -> list[Verdict]:
     """Run the type checker and the tests on an undo, with one verdict for each language."""
     tier = "tests" if command.settings.verify == "tests" else "types"
     command = command.with_settings(verify=tier).with_options(tests=(), preserve=False)
-    candidates = Reading(command, Comparison("", change, {}, ()), _UNDO_POLICY).candidates()
+    candidates = CandidateBuilder(command, Comparison("", change, {}, ()), _UNDO_POLICY).candidates()
     with open_verifier(command, _paths_of(candidates)) as verifier:
         verifier.look()
         return [verifier.verify(candidate) for candidate in candidates]
@@ -79,32 +86,32 @@ def _concluded(found: Inspection, command: Command, files: int) -> Inspection:
     if failed := [check.name for check in found.checks if check.outcome == "failed"]:
         return replace(found, status="failed", message=f"The change fails {' and '.join(failed)}.")
     required = command.settings.require
-    if short := [its for its in found.changed if LEVELS.index(its.evidence) < LEVELS.index(required)]:
+    if short := [changed for changed in found.changed if LEVELS.index(changed.evidence) < LEVELS.index(required)]:
         more = f", and {len(short) - 1:,} more fall short" if short[1:] else ""
         return replace(
             found, status="failed", message=f"{short[0].target} is {short[0].evidence}, not {required}{more}."
         )
     if found.unchecked and UNCHECKED not in command.options.allow:
         return replace(found, status="unchecked", message=" ".join(map(str, found.unchecked[:_MOST_NAMED])))
-    levels = {its.evidence for its in found.changed}
-    standing: list[str] = ["partly-tested"] if len(levels) > 1 else [*levels]
-    standing += [f"{check.name} skipped" for check in found.checks if check.outcome == "skipped"]
-    standing += ["unchecked"] if found.unchecked else []
-    remark = f" ({'; '.join(standing)})" if standing else ""
+    levels = {changed.evidence for changed in found.changed}
+    qualifiers: list[str] = ["partly-tested"] if len(levels) > 1 else [*levels]
+    qualifiers += [f"{check.name} skipped" for check in found.checks if check.outcome == "skipped"]
+    qualifiers += ["unchecked"] if found.unchecked else []
+    remark = f" ({'; '.join(qualifiers)})" if qualifiers else ""
     return replace(found, message=f"The change to {counted(files, 'file')} passes{remark}.")
 
 
 def _checks(verdicts: Sequence[Verdict]) -> Iterator[Check]:
-    """Of several languages, the worst outcome counts."""
+    """Merge the reports of several languages. The worst outcome counts."""
     for name in dict.fromkeys(name for verdict in verdicts for name in verdict.reports):
         reports = [verdict.reports[name] for verdict in verdicts if name in verdict.reports]
         worst, *others = sorted(reports, key=lambda report: _WORST_FIRST.index(report.outcome))
-        details = [worst.detail] if worst.outcome == "failed" else [its.detail for its in (worst, *others)]
+        details = [worst.detail] if worst.outcome == "failed" else [report.detail for report in (worst, *others)]
         yield Check(name, worst.outcome, "; ".join(dict.fromkeys(details)))
 
 
 def _changed(candidate: Candidate, verdict: Verdict) -> Iterator[Changed]:
-    """What lies between definitions is mostly imports. It is listed if it is all there is, or no test ran it."""
+    """Yield each changed definition. The lines between them count if they are all there is, or no test ran them."""
     rests, named = defaultdict[str, list[Coverage]](list), set[str]()
     for number, region in enumerate(candidate.regions):
         coverage = Coverage() if verdict.failure else verdict.coverage(number)
@@ -114,19 +121,19 @@ def _changed(candidate: Candidate, verdict: Verdict) -> Iterator[Changed]:
             named.add(region.path)
             yield Changed(f"{region.path}::{region.name}", coverage.evidence, coverage.untested_lines, coverage.doubt)
     for path, parts in rests.items():
-        lines = tuple(sorted(line for its in parts for line in its.untested_lines))
+        lines = tuple(sorted(line for part in parts for line in part.untested_lines))
         if lines or path not in named:
-            yield Changed(path, min((its.evidence for its in parts), key=LEVELS.index), lines)
+            yield Changed(path, min((part.evidence for part in parts), key=LEVELS.index), lines)
 
 
 def _proof(proofs: Sequence[Proof]) -> Proof | None:
     if len(proofs) < 2:
         return next(iter(proofs), None)
     tests, mutants = tuple(test for proof in proofs for test in proof.tests), [proof.mutants for proof in proofs]
-    survivors = tuple(survivor for its in mutants for survivor in its.survivors)
-    tally = Mutants(sum(its.tried for its in mutants), sum(its.killed for its in mutants), survivors)
+    survivors = tuple(survivor for tally in mutants for survivor in tally.survivors)
+    total = Mutants(sum(tally.tried for tally in mutants), sum(tally.killed for tally in mutants), survivors)
     detail = "; ".join(dict.fromkeys(proof.detail for proof in proofs if proof.tests or not tests))
-    return Proof("proven" if tests else "unproven", detail, tests, tally)
+    return Proof("proven" if tests else "unproven", detail, tests, total)
 
 
 def _named(heading: str, paths: Sequence[str]) -> Iterator[str]:

@@ -13,8 +13,10 @@ _NOWHERE = range(0)
 
 
 def regions_between(codebase: Codebase, before: Source, after: Source) -> list[Region]:
-    """Never none. One that has a name and no lines stands for a definition that is gone."""
-    old, new = ({(t.name, t.occurrence): t for t in _leaves(codebase.targets(its))} for its in (before, after))
+    """List one or more regions. One that has a name and no lines stands for a definition that is gone."""
+    old_targets, new_targets = codebase.targets(before), codebase.targets(after)
+    old = {(target.name, target.occurrence): target for target in _leaves(old_targets)}
+    new = {(target.name, target.occurrence): target for target in _leaves(new_targets)}
     regions = []
     for key, target in new.items():
         was = old[key] if key in old and old[key].kind == target.kind else None
@@ -27,21 +29,18 @@ def regions_between(codebase: Codebase, before: Source, after: Source) -> list[R
         if not is_taken and any(line in changed and after.lines[line - 1].strip() for line in lines):
             regions.append(Region(after.path, "", "rest", _NOWHERE, range(lines[0], lines[-1] + 1)))
     regions.sort(key=lambda region: region.new_lines.start)
-    gone = {its.name for its in codebase.targets(before)} - {its.name for its in codebase.targets(after)}
-    regions += [
-        Region(after.path, name, "rest", _NOWHERE, _NOWHERE)
-        for name in sorted(gone)
-        if name.rpartition(".")[0] not in gone
-    ]
-    if not any(region.kind == "rest" for region in regions) and _rest(before, old.values()) != _rest(
-        after, new.values()
-    ):
+    gone = {target.name for target in old_targets} - {target.name for target in new_targets}
+    for name in sorted(gone):
+        if name.rpartition(".")[0] not in gone:
+            regions.append(Region(after.path, name, "rest", _NOWHERE, _NOWHERE))
+    has_rest = any(region.kind == "rest" for region in regions)
+    if not regions or (not has_rest and _rest(before, old.values()) != _rest(after, new.values())):
         regions.append(Region(after.path, "", "rest", _NOWHERE, _NOWHERE))  # lines were only taken out, or moved
-    return regions or [Region(after.path, "", "rest", _NOWHERE, _NOWHERE)]
+    return regions
 
 
 def _leaves(targets: Iterable[Target]) -> Iterator[Target]:
-    """A class is taken member by member, and a function whole."""
+    """Yield each function whole, and each class member by member."""
     targets = list(targets)
     owners, end = {target.owner for target in targets}, 0
     for target in targets:

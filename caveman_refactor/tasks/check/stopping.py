@@ -20,10 +20,10 @@ def folder_of(event: bytes) -> Path:
 
 def inspect_once(command: Command, comparison: Comparison, mutants: bool) -> Inspection | None:
     """Judge each tree once. So an agent that cannot mend it may stop, and one that only talked does not wait."""
-    memory, key = Cache(command.state / "stops"), [comparison.digest, command.flags, mutants, command.options.preserve]
-    if memory.recall(key):
+    cache, key = Cache(command.state / "stops"), [comparison.digest, command.flags, mutants, command.options.preserve]
+    if cache.recall(key):
         return None
     found = inspect(command, comparison, mutants)
     if found.status != "unchecked":  # its cause lies outside the tree, and may be mended
-        memory.remember(key, True)
+        cache.remember(key, True)
     return found

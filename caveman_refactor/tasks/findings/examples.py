@@ -13,7 +13,7 @@ _MOST_SHOWN, _MOST_LINES = 2, 12
 
 
 class Examples:
-    """Any thread may use it."""
+    """Short diffs by rule. Any thread may use it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -22,7 +22,7 @@ class Examples:
 
     @contextmanager
     def turn(self, rules: Sequence[str]) -> Iterator[list[str]]:
-        """The first finding of a rule goes ahead, so that all the others can follow its fix."""
+        """Wait for the first finding of each rule to be fixed, and give the examples to follow."""
         with self._lock:
             own = {rule: threading.Event() for rule in rules if rule not in self._tried}
             self._tried |= own
@@ -30,14 +30,14 @@ class Examples:
             for rule in () if own else rules:
                 self._tried[rule].wait()
             with self._lock:
-                ranked = sorted(its for rule in dict.fromkeys(rules) for its in enumerate(self._known[rule]))
+                ranked = sorted(pair for rule in dict.fromkeys(rules) for pair in enumerate(self._known[rule]))
             yield list(dict.fromkeys(example for _, example in ranked))[:_MOST_SHOWN]
         finally:
             for event in own.values():
                 event.set()
 
     def learn(self, rules: Sequence[str], result: Result) -> None:
-        """Only from a short fix of one rule: any other would teach more than was meant."""
+        """Keep a diff as an example if it is a short fix of one rule. Any other would teach more than was meant."""
         lines = [line for line in result.diff.splitlines()[2:] if re.match(r"[-+]\s*\S", line)]
         if result.status in PASSED and len(set(rules)) == 1 and 0 < len(lines) <= _MOST_LINES:
             code = dedent("\n".join(line[1:] for line in lines)).split("\n")

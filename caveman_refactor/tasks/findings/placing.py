@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from caveman_refactor.edit.permissions import quoted
@@ -10,7 +11,7 @@ from caveman_refactor.errors import UsageError
 from caveman_refactor.job import Job
 from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.findings.sources import Found
-from caveman_refactor.tasks.worklist import Work, home_of
+from caveman_refactor.tasks.worklist import Work, target_at
 from indexer.codebase import is_source
 from indexer.errors import SourceError
 from indexer.index.lookup import label
@@ -26,17 +27,15 @@ _AFRESH = "Nothing was sent. Run the tool again, or let --finder run it."
 
 
 def work_on(command: Command, found: Found, instruction: str) -> Work:
-    """A file's findings are placed once. After a first fix their lines have moved, but --resume still needs them."""
-    memory, key = (
-        Cache(command.state / "findings"),
-        ["jobs", found.digest, found.saved_ns, str(command.cwd), instruction],
-    )
-    if found.saved_ns and (known := memory.recall(key)):
-        items = [Job(**its | {"targets": (Target(**its["targets"][0]),)}) for its in known["items"]]
+    """Turn findings into jobs. Those from a file are placed once, as --resume needs them after lines have moved."""
+    placed = Cache(command.state / "findings")
+    key = ["jobs", found.digest, found.saved_ns, str(command.cwd), instruction]
+    if found.saved_ns and (known := placed.recall(key)):
+        items = [Job(**job | {"targets": (Target(**job["targets"][0]),)}) for job in known["items"]]
         return Work(items, known["left"])
     work = _Placer(command, found, instruction or _INSTRUCTION).work()
     if found.saved_ns:
-        memory.remember(key, asdict(work))
+        placed.remember(key, asdict(work))
     return work
 
 
@@ -55,20 +54,23 @@ class _Placer:
 
     def work(self) -> Work:
         by_file, items, left = defaultdict[str, list[Finding]](list), list[Job](), list[Finding]()
-        paths = {written: self._path(written) for written in dict.fromkeys(its.path for its in self.found.findings)}
+        project_path = cache(self._path)
         for finding in self.found.findings:
-            by_file[paths[finding.path]].append(replace(finding, path=paths[finding.path]))
+            path = project_path(finding.path)
+            by_file[path].append(replace(finding, path=path))
         for path, findings in sorted(by_file.items()):
             findings.sort(key=lambda finding: finding.line)
             try:
                 source = self.command.codebase.read(path) if self._is_editable(path) else None
-                homes = self._homes(source, findings) if source else {}
+                by_target = self._by_target(source, findings) if source else {}
             except SourceError as error:
-                source, homes = None, {}
-                findings = [replace(its, message=f"{its.message} ({error})") for its in findings]
-            items += self._jobs(source, homes) if source else ()
-            left += [its for its in findings if not any(its.line in target.lines for target in homes)]
-        return Work(items, [f"{its.path}:{its.line}: {its.message}".removeprefix(":0: ") for its in left])
+                source, by_target = None, {}
+                findings = [replace(finding, message=f"{finding.message} ({error})") for finding in findings]
+            items += self._jobs(source, by_target) if source else ()
+            left += [finding for finding in findings if not any(finding.line in target.lines for target in by_target)]
+        return Work(
+            items, [f"{finding.path}:{finding.line}: {finding.message}".removeprefix(":0: ") for finding in left]
+        )
 
     def _path(self, written: str) -> str:
         root, path = self.command.root, Path(written.replace("\\", "/"))
@@ -89,23 +91,26 @@ class _Placer:
     def _is_editable(self, path: str) -> bool:
         return is_source(path) and not self.command.settings.excludes(path)
 
-    def _homes(self, source: Source, findings: Sequence[Finding]) -> dict[Target, list[Finding]]:
-        """No two overlap: a class that has findings of its own takes those of its methods too."""
+    def _by_target(self, source: Source, findings: Sequence[Finding]) -> dict[Target, list[Finding]]:
+        """Group findings by target. A class that has findings of its own takes those of its methods too."""
         for finding in findings:
             line = source.between(finding.line, finding.line)
             if finding.line > len(source.lines) + 1 or (finding.line and finding.code not in line):
                 raise UsageError(
                     f"The findings are stale: {source.path}:{finding.line} is not what they say. {_AFRESH}"
                 )
-        targets, homes, end = self.command.codebase.targets(source), {}, 0
-        chosen = {home_of(targets, finding.line) for finding in findings}
+        targets, by_target, end = self.command.codebase.targets(source), {}, 0
+        chosen = {target_at(targets, finding.line) for finding in findings}
         for target in targets:
             if target in chosen and target.first_line > end:
-                homes[target], end = [its for its in findings if its.line in target.lines], target.lines[-1]
-        return homes
+                by_target[target], end = (
+                    [finding for finding in findings if finding.line in target.lines],
+                    target.lines[-1],
+                )
+        return by_target
 
-    def _jobs(self, source: Source, homes: dict[Target, list[Finding]]) -> Iterator[Job]:
-        for target, findings in homes.items():
+    def _jobs(self, source: Source, by_target: dict[Target, list[Finding]]) -> Iterator[Job]:
+        for target, findings in by_target.items():
             remarks = dict.fromkeys(_remark(source, target, finding) for finding in findings)
             instruction = "\n".join([self.instruction, *map(quoted, remarks)])
             typed = label(target, self.command.codebase.targets(source))
@@ -113,7 +118,7 @@ class _Placer:
 
 
 def _remark(source: Source, target: Target, finding: Finding) -> str:
-    """It quotes the line, as the model sees no numbers."""
+    """Word a finding for the model. It quotes the line, as the model sees no numbers."""
     hints = [hint for hint in finding.hints[:_MOST_HINTS] if len(hint) < _LONGEST_REMARK]
     code = plain(source.between(finding.line, finding.line)).strip()
     alike = [number for number in target.lines if source.between(number, number).strip() == code]

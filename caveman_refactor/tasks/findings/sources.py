@@ -44,9 +44,8 @@ def from_stream(command: Command, name: str, stream: BinaryIO) -> Found:
     if (claimed := total_claimed(text)) > len(findings):
         command.warn(f"{name} speaks of {claimed:,} findings; {len(findings):,} were read.")
     status = os.fstat(stream.fileno())
-    return Found(
-        findings, status.st_mtime_ns if stat.S_ISREG(status.st_mode) else None, hashlib.sha256(data).hexdigest()
-    )
+    saved_ns = status.st_mtime_ns if stat.S_ISREG(status.st_mode) else None
+    return Found(findings, saved_ns, hashlib.sha256(data).hexdigest())
 
 
 def finder_of(command: Command, typed: str) -> FinderCommand:
@@ -60,7 +59,7 @@ def finder_of(command: Command, typed: str) -> FinderCommand:
 
 
 def from_finder(command: Command) -> Found:
-    """It runs in the copy, so one that also fixes what it finds harms nothing."""
+    """Run the finder in the copy, so that one which also fixes what it finds harms nothing."""
     command.observer.tell(Event("step", "Running the finder"))
     with open_verifier(command, ()) as verifier:
         verifier.look()

@@ -1,4 +1,4 @@
-"""The model as a writer of tests."""
+"""The model as a author of tests."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from indexer.splice.parts import Part
 
 
 class Author:
-    """`parts` are the tests that still stand. Having no more to offer does not end a run."""
+    """Asks a model for tests. `parts` are those that still stand. Having no more does not end a run."""
 
     def __init__(self, session: Session, run: str, brief: Brief, models: Sequence[Model]) -> None:
         self._rounds = Rounds(session, run, brief, models)
@@ -26,7 +26,7 @@ class Author:
         return Account(self._rounds.count, self._rounds.usage)
 
     def ask(self, is_patient: bool = True) -> bool:
-        """Whether it has new tests."""
+        """Ask for tests, and tell whether any came."""
         while not self.obstacle:
             try:
                 self.parts = self._rounds.parts()

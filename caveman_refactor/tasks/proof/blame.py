@@ -16,14 +16,14 @@ def results_for(parts: Sequence[Part], outcome: Verified) -> list[CaseResult]:
 
 
 def lies_in(codebase: Codebase, parts: Sequence[Part], failed: Failed) -> bool:
-    """Whether all that a checker or linter has found is in lines that these parts wrote."""
-    places = [its.places[0] if its.places and not its.test else None for its in failed.diagnostics]
-    writers = [place and _writer_of(codebase, failed.edit, place) for place in places]
-    return all(writers) and any(writer in parts for writer in writers)
+    """Tell whether all that a checker or linter has found is in lines that these parts wrote."""
+    places = [fault.places[0] if fault.places and not fault.test else None for fault in failed.diagnostics]
+    parts_at = [place and _part_at(codebase, failed.edit, place) for place in places]
+    return all(parts_at) and any(part in parts for part in parts_at)
 
 
-def _writer_of(codebase: Codebase, edit: Edit, place: Place) -> Part | None:
-    """An import or a helper counts for the last test of its file."""
+def _part_at(codebase: Codebase, edit: Edit, place: Place) -> Part | None:
+    """Find the test part that wrote a line. An import or a helper counts for the last test of its file."""
     in_file = [(p, s) for p, s in zip(edit.proposal.tests, edit.tests, strict=True) if p.target.path == place.path]
     if not in_file:
         return None

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from caveman_refactor.llm import FENCE, Request
 from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.prompt.brief import MAY_ASK, Brief, Mistake
-from caveman_refactor.tasks.proof.home import Home, callers_in_file
-from caveman_refactor.tasks.proof.offers import as_parts, offered
+from caveman_refactor.tasks.proof.location import TestLocation, callers_in_file
+from caveman_refactor.tasks.proof.offers import as_parts, is_within, offered
 from indexer.codebase import Codebase, family_of
 from indexer.errors import UnusableCode
 from indexer.index.testing import is_test
@@ -36,9 +36,9 @@ _SETS_UP = ("setUp", "setup_method", "setUpTestData", "setUpClass")
 
 @dataclass(frozen=True, kw_only=True)
 class NewTests(Brief):
-    """Its author sees the old code and the instruction, and not the edit. So the tests are a second opinion."""
+    """A request for tests. It shows the old code and the instruction but not the edit, to get a second opinion."""
 
-    home: Home
+    location: TestLocation
     read: Callable[[str], Source]
     framework: str = ""  # if there is no example to show it
     pins: bool = False  # today's behaviour is to stay
@@ -49,17 +49,17 @@ class NewTests(Brief):
         return _WRITES_TESTS_TERSELY if self.is_terse else WRITES_TESTS
 
     def request(self, mistakes: Sequence[Mistake], max_tokens: int) -> Request:
-        example, request = self.home.example, super().request(mistakes, max_tokens)
+        example, request = self.location.example, super().request(mistakes, max_tokens)
         follows_a_class = bool(example.owner) if example else self.framework != "pytest"
         in_a_class = self.context.language.traits.has_test_classes and follows_a_class
-        return replace(request, openings=(FENCE,), tests_file=self.home.path, tests_need_a_class=in_a_class)
+        return replace(request, openings=(FENCE,), tests_file=self.location.path, tests_need_a_class=in_a_class)
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
         codebase, parts, taken = self.context.command.codebase, list[Part](), list[Target]()
         for path in dict.fromkeys(map(self._file_for, blocks)):
             source, own = self.read(path), [block for block in blocks if self._file_for(block) == path]
             own = [_NAMES_A_FILE.sub("", block, count=1) if _NAMES_A_FILE.match(block) else block for block in own]
-            place = self.home if path == self.home.path else Home(path, None)
+            place = self.location if path == self.location.path else TestLocation(path, None)
             targets = offered(codebase, source, own, place.group)
             taken += [target for target in targets if not target.is_new]
             wanted = [target for target in targets if target.is_new or self.may_rewrite]
@@ -98,43 +98,40 @@ class NewTests(Brief):
         for target in self.targets:
             yield f"{target.address} is new." if target.is_new else f"{target.address}\n{self._block(target.text)}"
         target, codebase = self.targets[0], self.context.command.codebase
-        source, example = self.context.sources[target.path], self.home.example
-        if (
-            callers := []
-            if example and target.short_name in example.text
-            else callers_in_file(codebase, source, target)
-        ):
+        source, example = self.context.sources[target.path], self.location.example
+        if example and target.short_name in example.text:
+            return
+        if callers := callers_in_file(codebase, source, target):
             lines = [line.strip() for line in callers[0].text.splitlines() if target.short_name in line]
             call = f"{codebase.signature(source, callers[0])}\n    ...\n    {lines[0]}\n"
             yield f"{callers[0].name} uses it:\n{self._block(without_secrets(call))}"
 
     def _place(self) -> Iterator[str]:
-        home, example = self.home, self.home.example
+        location, example = self.location, self.location.example
         if not example:
-            yield f"Your tests go into the new file {home.path}. Use {self.framework}."
-        elif example.path != home.path:
-            yield f"Your tests go into the new file {home.path}, in the style of this one:\n{self._style(example)}"
+            yield f"Your tests go into the new file {location.path}. Use {self.framework}."
+        elif example.path != location.path:
+            yield f"Your tests go into the new file {location.path}, in the style of this one:\n{self._style(example)}"
         else:
-            yield f"Your tests go into {home.path}, beside this one; do not repeat it:\n{self._style(example)}"
+            yield f"Your tests go into {location.path}, beside this one; do not repeat it:\n{self._style(example)}"
 
     def _style(self, example: Target) -> str:
-        """The file's imports, what the test stands in and how that is set up, and the test."""
+        """Show the file's imports, what the test stands in and how that is set up, and the test."""
         codebase, source = self.context.command.codebase, self.read(example.path)
         lines = [_imports(codebase, source), ""]
-        for its, symbol in codebase.targets(source).items():
-            if f"{example.name}.".startswith(f"{its.name}.") and its.kind == "class":
-                lines.append(
-                    symbol.signature if codebase.traits(source.path).has_test_classes else its.text.partition("\n")[0]
-                )
-            elif its == example or (its.owner == example.owner and its.short_name in _SETS_UP):
-                lines.append(head_and_tail(plain(its.text), _MOST_EXAMPLE_CHARACTERS))
+        has_classes = codebase.traits(source.path).has_test_classes
+        for target, symbol in codebase.targets(source).items():
+            if target.kind == "class" and is_within(example.name, target):
+                lines.append(symbol.signature if has_classes else target.text.partition("\n")[0])
+            elif target == example or (target.owner == example.owner and target.short_name in _SETS_UP):
+                lines.append(head_and_tail(plain(target.text), _MOST_EXAMPLE_CHARACTERS))
         return self._block(without_secrets("\n".join(lines).strip("\n")) + "\n")
 
     def _file_for(self, block: str) -> str:
-        """A block that opens with the path of another file of tests goes there."""
+        """Return the file of tests that a block names in its first line, or else the usual one."""
         path = named[1] if (named := _NAMES_A_FILE.match(block)) else ""
-        is_of_tests = is_test(path) and family_of(path) == family_of(self.home.path)
-        return path if is_of_tests and path in self.context.command.index.paths() else self.home.path
+        is_of_tests = is_test(path) and family_of(path) == family_of(self.location.path)
+        return path if is_of_tests and path in self.context.command.index.paths() else self.location.path
 
     def _refuse_reading(self, test: Target) -> None:
         files = "|".join(re.escape(PurePosixPath(target.path).name) for target in self.targets)
@@ -144,7 +141,7 @@ class NewTests(Brief):
 
 @dataclass(frozen=True, kw_only=True)
 class StrongerTests(NewTests):
-    """These see the edit. So they add to a proof, and are never its ground."""
+    """A request for tests that kill mutants. It shows the edit, so they add to a proof and are never its ground."""
 
     survivors: Sequence[Mutant]
 
@@ -162,7 +159,7 @@ class StrongerTests(NewTests):
 
 @dataclass(frozen=True, kw_only=True)
 class UpdatedTests(Brief):
-    """Its targets are old tests that fail on the new code."""
+    """A request to update the old tests that fail on the new code."""
 
     diff: str
     failure: str
@@ -207,6 +204,8 @@ class NoUpdate(UnusableCode):
 
 
 def _imports(codebase: Codebase, source: Source) -> str:
-    statements = codebase.language(source.path).statements(source)
-    opening = (its.text.strip() for its in statements if its.role == "import" or its.text.startswith("package "))
+    opening = []
+    for statement in codebase.language(source.path).statements(source):
+        if statement.role == "import" or statement.text.startswith("package "):
+            opening.append(statement.text.strip())
     return head_and_tail("\n".join(opening), _MOST_IMPORT_CHARACTERS)

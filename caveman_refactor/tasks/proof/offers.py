@@ -20,7 +20,7 @@ _TAKES_SELF = re.compile(r"\bdef \w+\(\s*self\b")
 
 
 def offered(codebase: Codebase, source: Source, blocks: Sequence[str], group: str = "") -> list[Target]:
-    """The tests of these blocks as targets in this file: new ones, and old ones that they repeat or rewrite.
+    """List the tests of these blocks as targets in this file: new ones, and old ones that they repeat or rewrite.
 
     A bare method, or a bare `it`, joins `group`. A class or `describe` that the file lacks is one target.
     """
@@ -29,15 +29,16 @@ def offered(codebase: Codebase, source: Source, blocks: Sequence[str], group: st
     known, traits = list(codebase.targets(source)), codebase.traits(source.path)
     finder = _TestFinder(source.path, known, group, traits.has_test_classes)
     targets = [target for statement in statements for target in finder.tests_in(statement)]
-    if not targets and (broken := [its for its in statements if its.role == "broken" and its.names and its.error]):
-        raise InvalidSyntax(broken[0].error)
+    for statement in () if targets else statements:
+        if statement.role == "broken" and statement.names and statement.error:
+            raise InvalidSyntax(statement.error)
     return list(dict.fromkeys(targets))
 
 
 def as_parts(
     codebase: Codebase, source: Source, targets: Sequence[Target], blocks: Sequence[str], shown: Shown, below: str = ""
 ) -> list[tuple[Part, Splice]]:
-    """Those that change the file. Each is tried in it now, so that a fault is laid at its author's door."""
+    """Make a part of each target that changes the file. Each is spliced now, so that a fault goes to its author."""
     shown = Shown([*shown.names, *shown.targets], shown.text, [target.name for target in targets])
     parts = []
     for target in targets:
@@ -69,7 +70,7 @@ def _without_test(codebase: Codebase, read: Callable[[str], Source], parts: Sequ
     if not holder:
         return list(parts)
     after = splice(codebase, read(case.path), holder, Permits()).after
-    texts = [test.text for test in tests_in(codebase, after) if f"{test.name}.".startswith(f"{holder.target.name}.")]
+    texts = [test.text for test in tests_in(codebase, after) if is_within(test.name, holder.target)]
     [*_, text] = (test.text for test in tests_in(codebase, after) if test.name == case.name)
     anyhow_indented = r"[ \t]*" + r"\s*".join(re.escape(line.strip()) for line in text.splitlines())
     blocks = tuple(re.sub(anyhow_indented, "", block) for block in holder.blocks)
@@ -79,11 +80,20 @@ def _without_test(codebase: Codebase, read: Callable[[str], Source], parts: Sequ
 
 
 def holds(part: Part, case: Case) -> bool:
-    return part.target.path == case.path and f"{case.name}.".startswith(f"{part.target.name}.")
+    return part.target.path == case.path and is_within(case.name, part.target)
+
+
+def is_within(name: str, target: Target) -> bool:
+    """Tell whether this is the name of the target, or of something inside it."""
+    return f"{name}.".startswith(f"{target.name}.")
 
 
 def note_on(set_aside: CaseResult) -> str:
-    return f"A test was set aside, as {set_aside.reason.partition(chr(10))[0]}"
+    return f"A test was set aside, as {first_line(set_aside.reason)}"
+
+
+def first_line(text: str) -> str:
+    return text.partition("\n")[0]
 
 
 def dissenting(set_aside: Sequence[CaseResult]) -> list[str]:

@@ -15,8 +15,8 @@ from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.proof.briefs import NewTests
-from caveman_refactor.tasks.proof.home import home_for
-from caveman_refactor.tasks.proof.offers import dissenting, note_on, without
+from caveman_refactor.tasks.proof.location import location_for
+from caveman_refactor.tasks.proof.offers import dissenting, first_line, note_on, without
 from indexer.index.testing import is_test
 from indexer.splice.parts import Part
 from verifiers.report import CaseResult
@@ -61,9 +61,9 @@ class Proving(Step):
             dissenting=dissenting(self._set_aside),
         )
 
-    def hear(self, outcome: Outcome) -> Outcome | None:
+    def handle(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Failed):
-            return self._hear_failure(outcome)
+            return self._handle_failure(outcome)
         if isinstance(outcome, Withheld) and outcome.lack == "proof" and self._asks_for_a_witness(outcome):
             return None
         return outcome
@@ -86,15 +86,15 @@ class Proving(Step):
         if session.failing and not session.options.preserve:
             return None  # the named test is the proof
         sources = {one.path: session.destination.read(one.path) for one in targets}
-        home = home_for(session.command, sources[target.path], target, instruction, session.can_load)
+        location = location_for(session.command, sources[target.path], target, instruction, session.can_load)
         if not session.options.dry_run:
-            session.writer.require_writable(home.path)
+            session.writer.require_writable(location.path)
         brief = NewTests(
             Context.gather(session.command, sources, targets, instruction, session.options.include),
             instruction,
-            home=home,
+            location=location,
             read=session.destination.read,
-            framework="" if home.example else session.test_framework(target.path),
+            framework="" if location.example else session.test_framework(target.path),
             pins=session.options.preserve,
             may_rewrite=session.options.update_tests,
         )
@@ -102,7 +102,7 @@ class Proving(Step):
         author.ask()
         return author
 
-    def _hear_failure(self, failed: Failed) -> Failed | None:
+    def _handle_failure(self, failed: Failed) -> Failed | None:
         """Deal with a failure that is about the new tests. The code's author is told of the first dispute."""
         author, results = self._author, results_for(self._own, failed)
         against = [result for result in results if result.is_against]
@@ -128,7 +128,7 @@ class Proving(Step):
         return replace(failed, reason=f"{result.reason}\n\n{source}", order=_CHALLENGE, is_contested=True)
 
     def _asks_for_a_witness(self, unproven: Withheld) -> bool:
-        """Not after a dispute: to ask until a test agrees would be to fit it to the code."""
+        """Ask for a test that fails on the old code. Not after a dispute: that would fit the test to the code."""
         author, proof = self._author, unproven.verdict.proof
         if not (author and proof and results_for(author.parts, unproven)) or dissenting(self._set_aside):
             return False
@@ -136,7 +136,7 @@ class Proving(Step):
 
     def _why_unproven(self) -> str:
         if self._set_aside:
-            return self._set_aside[-1].reason.partition("\n")[0]
+            return first_line(self._set_aside[-1].reason)
         if self._author and not self._author.parts:
-            return f"no usable test was written ({self._author.obstacle.partition(chr(10))[0]})"
+            return f"no usable test was written ({first_line(self._author.obstacle)})"
         return ""

@@ -14,8 +14,8 @@ from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.proof.blame import results_for
 from caveman_refactor.tasks.proof.briefs import StrongerTests
-from caveman_refactor.tasks.proof.home import Home
-from caveman_refactor.tasks.proof.offers import without
+from caveman_refactor.tasks.proof.location import TestLocation
+from caveman_refactor.tasks.proof.offers import is_within, without
 from indexer.index.testing import tests_in
 from indexer.source import Source
 from indexer.splice.parts import Part
@@ -33,7 +33,7 @@ class Strengthening(Step):
         may_get_stronger = proposal.may_get_stronger and not self._is_over
         return replace(proposal, tests=[*proposal.tests, *self._parts], may_get_stronger=may_get_stronger)
 
-    def hear(self, outcome: Outcome) -> Outcome | None:
+    def handle(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Withheld) and outcome.lack == "stronger tests":
             if not self._weak:
                 self._weak = outcome
@@ -60,13 +60,11 @@ class Strengthening(Step):
         sources = {spliced.new.path: self._read(spliced.new.path) for spliced in edit.code}
         targets = [codebase.find_again(sources[spliced.new.path], spliced.new) or spliced.new for spliced in edit.code]
         last = edit.tests[-1].new
-        *_, example = (
-            its for its in tests_in(codebase, self._read(last.path)) if f"{its.name}.".startswith(f"{last.name}.")
-        )
+        *_, example = (test for test in tests_in(codebase, self._read(last.path)) if is_within(test.name, last))
         brief = StrongerTests(
             Context(self._session.command, sources, targets),
             self._task.job.instruction,
-            home=Home(last.path, example),
+            location=TestLocation(last.path, example),
             read=self._read,
             survivors=_mutants(weak).survivors,
         )
@@ -80,7 +78,7 @@ class Strengthening(Step):
         self._parts = without(self._session.codebase, self._read, self._parts, against) if against else []
 
     def _read(self, path: str) -> Source:
-        """With the change in it."""
+        """Read a file with the change in it."""
         files = self._weak.edit.files if self._weak else {}
         return files[path][1] if path in files else self._session.destination.read(path)
 

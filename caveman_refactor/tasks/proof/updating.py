@@ -14,6 +14,7 @@ from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.proof.briefs import UpdatedTests
+from caveman_refactor.tasks.proof.offers import first_line
 from indexer.errors import UnusableCode
 from indexer.index.testing import owner_of_doctest, test_with_id
 from indexer.source.target import Target
@@ -33,11 +34,11 @@ class Updating(Step):
         updates = [*self._settled, *self._latest]
         return replace(proposal, tests=updates, fits_tests_to_code=bool(updates))
 
-    def hear(self, outcome: Outcome) -> Outcome | None:
+    def handle(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Failed) and self._is_about_the_latest(outcome):
             if self._mend(outcome):
                 return None
-            outcome = self._objection or outcome  # the edit's author is to hear of the old test, not of its update
+            outcome = self._objection or outcome  # the edit's author is to be told of the old test, not of its update
         elif isinstance(outcome, Failed) and self._update_for(outcome):
             return None
         if isinstance(outcome, Rejected):
@@ -56,14 +57,14 @@ class Updating(Step):
         self._author: Author | None = None  # of those, unless they came with the edit
 
     def _is_about_the_latest(self, failed: Failed) -> bool:
-        is_ruled_against = any(result.is_against for result in results_for(self._latest, failed))
+        is_faulted = any(result.is_against for result in results_for(self._latest, failed))
         codebase, updated = self._session.codebase, {part.target.address for part in self._latest}
         lost = (test_with_id(codebase, id, self._session.destination.read) for id in failed.lost)
         drops_cases = bool(failed.lost) and all(test and test.address in updated for test in lost)
-        return is_ruled_against or drops_cases or lies_in(codebase, self._latest, failed)
+        return is_faulted or drops_cases or lies_in(codebase, self._latest, failed)
 
     def _update_for(self, failed: Failed) -> bool:
-        """Whether there are updates for the tests that it lost."""
+        """Get updates for the tests that the edit fails, and tell whether there are any."""
         if not (tests := self._outdated(failed)):
             self._note = self._about_doctests(failed) or self._note
             return False
@@ -89,7 +90,7 @@ class Updating(Step):
 
     def _mend(self, failed: Failed) -> bool:
         assert self._objection
-        self._note = f"An update of a test was refused: {failed.reason.partition(chr(10))[0]}"
+        self._note = f"An update of a test was refused: {first_line(failed.reason)}"
         if not self._author:
             return self._ask(self._objection)
         has_more = self._author.ask_again(failed)
@@ -110,7 +111,7 @@ class Updating(Step):
         return UpdatedTests(context, self._task.job.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
 
     def _outdated(self, failed: Failed) -> list[Target]:
-        """A reply could not tell two of one name apart, so the second waits. A test that is to come right stays."""
+        """List the failing tests to update: one of each name, and none that the edit was meant to make pass."""
         session, edit = self._session, failed.edit
         if session.options.preserve or (session.failing and set(session.failing.lost) & set(failed.lost)):
             return []

@@ -1,4 +1,4 @@
-"""Git records no renames, so what has moved is known by its likeness."""
+"""Git records no renames, so what has moved is known by its similarity."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ _LEAST_SHARED = 0.6
 
 
 def origins(new: Mapping[Key, str], gone: Mapping[Key, str]) -> dict[Key, Key]:
-    """For each of the new texts that has one, the most alike of those that are gone. None is taken twice."""
+    """Pair new texts with the most alike of those that are gone. None is taken twice."""
     words = {key: Counter(re.findall(r"\w+", text)) for key, text in (*new.items(), *gone.items())}
 
     def share(pair: tuple[Key, Key]) -> float:

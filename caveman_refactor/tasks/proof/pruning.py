@@ -11,7 +11,7 @@ from caveman_refactor.tasks.proof.offers import dissenting, note_on, without
 from verifiers.report import CaseResult
 
 
-class Sifting(Step):
+class Pruning(Step):
     def __init__(self, session: Session, proposal: Proposal) -> None:
         self._session, self._tests = session, proposal.tests
         # With --preserve, a test that the old code passes and the new one fails condemns the edit.
@@ -21,7 +21,7 @@ class Sifting(Step):
     def extend(self, proposal: Proposal) -> Proposal:
         return replace(proposal, tests=self._tests, dissenting=[*proposal.dissenting, *dissenting(self._set_aside)])
 
-    def hear(self, outcome: Outcome) -> Outcome | None:
+    def handle(self, outcome: Outcome) -> Outcome | None:
         if not (isinstance(outcome, Failed) and outcome.edit.proposal.prove):
             return outcome
         session, results = self._session, results_for(self._tests, outcome)

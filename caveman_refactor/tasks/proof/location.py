@@ -19,12 +19,12 @@ from indexer.source.target import Target
 
 _MOST_FILES_READ, _MOST_FILES_TRIED = 40, 4
 _LONGEST_EXAMPLE_LINES = 25
-_LEAST_LIKENESS = 4  # about what one rare word of the target's own name weighs
+_LEAST_SIMILARITY = 4  # about what one rare word of the target's own name weighs
 _MARKS_OF_A_TEST = re.compile(r"^tests?_|[._](tests?|spec)$")
 
 
 @dataclass(frozen=True)
-class Home:
+class TestLocation:
     path: str  # it may not exist yet
     example: Target | None  # in another file, if this one has none
 
@@ -38,25 +38,27 @@ class Home:
         return self.example.short_name if self.example and self.example.path == self.path else ""
 
 
-def home_for(
+def location_for(
     command: Command, source: Source, target: Target, instruction: str, can_load: Callable[[str], bool]
-) -> Home:
+) -> TestLocation:
     """Choose the likeliest place, passing over files whose tests the runner cannot load."""
     files = _test_files(command, target.path)
-    first = home = _home_among(files, command, source, target, instruction)
+    first = location = _location_among(files, command, source, target, instruction)
     for _ in range(_MOST_FILES_TRIED):
         has_no_rival = files == [first.path] or command.codebase.traits(target.path).has_folder_packages
-        if not home.example or has_no_rival or can_load(home.example.path):
-            return home
-        files = [file for file in files if file != home.example.path]
-        home = _home_among(files, command, source, target, instruction)
+        if not location.example or has_no_rival or can_load(location.example.path):
+            return location
+        files = [file for file in files if file != location.example.path]
+        location = _location_among(files, command, source, target, instruction)
     return first
 
 
-def _home_among(files: Sequence[str], command: Command, source: Source, target: Target, instruction: str) -> Home:
-    """The module's namesake, or the tests that name the target, or those that are about the same things."""
+def _location_among(
+    files: Sequence[str], command: Command, source: Source, target: Target, instruction: str
+) -> TestLocation:
+    """Choose the module's namesake, or the tests that name the target, or those about the same things."""
     namesakes = [path for path in files if _stem(path) == _stem(target.path)][:1]
-    likeness = _Likeness(command.codebase, source, target, instruction)
+    similarity = _Similarity(command.codebase, source, target, instruction)
 
     def choices() -> Iterator[Sequence[str]]:
         naming = [path for path in command.index.possible_users(target.path, target.name) if path in files]
@@ -69,22 +71,22 @@ def _home_among(files: Sequence[str], command: Command, source: Source, target: 
             out_of_reach = command.index.out_of_reach([target.path])
             yield [path for path in files if path not in out_of_reach]
 
-    if example := next(filter(None, map(likeness.best_in, choices() if files else ())), None):
-        return Home(example.path, example)
-    example = next(filter(None, (likeness.best_in([path]) for path in files[:_MOST_FILES_READ])), None)
+    if example := next(filter(None, map(similarity.best_in, choices() if files else ())), None):
+        return TestLocation(example.path, example)
+    example = next(filter(None, (similarity.best_in([path]) for path in files[:_MOST_FILES_READ])), None)
     like, has_tests_folder = PurePosixPath(example.path) if example else None, (command.root / "tests").is_dir()
     new_file = command.codebase.traits(target.path).new_test_file(PurePosixPath(target.path), like, has_tests_folder)
-    return Home(str(new_file), example)
+    return TestLocation(str(new_file), example)
 
 
-class _Likeness:
+class _Similarity:
     def __init__(self, codebase: Codebase, source: Source, target: Target, instruction: str) -> None:
         self._codebase, self._spelling = codebase, name_in_calls(target)
         self._leads = {*map(name_in_calls, callers_in_file(codebase, source, target)[:3]), *target.name.split(".")[:-1]}
         self._own_words, self._asked_words = _words(target.name), _words(instruction.partition("\n")[0])
 
     def best_in(self, paths: Sequence[str]) -> Target | None:
-        """With nothing to go by, it is the last that stands in no class: a new test then goes to the end."""
+        """Pick the test most like the target. Failing that, the last outside any class, so new ones go to the end."""
         tests = list[Target]()
         for path in paths[:_MOST_FILES_READ]:
             with suppress(SourceError):
@@ -96,49 +98,50 @@ class _Likeness:
             shared = [*(title & self._own_words), *(title & (self._own_words | self._asked_words))]
             weight = sum(math.log(len(tests) / spread[word]) for word in shared) + bool(names & self._leads)
             is_short = len(test.lines) <= _LONGEST_EXAMPLE_LINES
-            is_near = weight > _LEAST_LIKENESS or bool(names & self._leads)
+            is_near = weight > _LEAST_SIMILARITY or bool(names & self._leads)
             return self._spelling in names, is_near * weight / (2 - is_short), not test.owner, test.first_line
 
         return max(tests, key=merit, default=None)
 
 
 def callers_in_file(codebase: Codebase, source: Source, target: Target) -> list[Target]:
-    """By name, the nearest first. A test may well reach the target only through these."""
-    found, others = [target], [its for its in codebase.functions(source) if its.name != target.name]
+    """List the target's callers by name, the nearest first. A test may well reach it only through these."""
+    found, others = [target], [other for other in codebase.functions(source) if other.name != target.name]
     for callee in found:
         naming = re.compile(rf"(?<!\w){re.escape(callee.short_name)}(?!\w)")
-        found += [its for its in others if its not in found and naming.search(its.text)]
+        found += [other for other in others if other not in found and naming.search(other.text)]
     return found[1:]
 
 
 def _test_files(command: Command, path: str) -> list[str]:
-    """The nearest first. In Go, only those of its own folder can see all of a package."""
+    """List the files of tests in the language of this one, the nearest first."""
     if is_loose(command.root):
         return []
     folders = PurePosixPath(path).parents
-    files = [its for its in command.index.paths() if is_test(its) and family_of(its) == family_of(path)]
-    if command.codebase.traits(path).has_folder_packages:
-        files = [its for its in files if PurePosixPath(its).parent == folders[0]]
-    named = [its for its in files if _MARKS_OF_A_TEST.search(PurePosixPath(its).stem) or its.endswith("/tests.py")]
-    return sorted(
-        named or files, key=lambda its: (-len({*folders} & {*PurePosixPath(its).parents}), its.count("/"), its)
-    )
+    files = [file for file in command.index.paths() if is_test(file) and family_of(file) == family_of(path)]
+    if command.codebase.traits(path).has_folder_packages:  # only those of its own folder see all of a package
+        files = [file for file in files if PurePosixPath(file).parent == folders[0]]
+    named = [file for file in files if _MARKS_OF_A_TEST.search(PurePosixPath(file).stem) or file.endswith("/tests.py")]
+
+    def distance(file: str) -> tuple[int, int, str]:
+        shared_folders = set(folders) & set(PurePosixPath(file).parents)
+        return -len(shared_folders), file.count("/"), file
+
+    return sorted(named or files, key=distance)
 
 
 def _has_a_file_for_each_module(command: Command, files: Sequence[str]) -> bool:
-    """Or else the tests are sorted by subject, and a new file would be out of place."""
+    """Tell whether tests mirror the modules. If they go by topic, a new file would be out of place."""
     modules = {_stem(path) for path in command.index.paths() if not is_test(path)}
     return sum(_stem(path) in modules for path in files) > 0.8 * len(files)
 
 
 def _stem(path: str) -> str:
-    """What a module and its tests have in common."""
+    """Return the name that a module and its tests have in common."""
     file = PurePosixPath(path)
-    return (
-        file.parent.name
-        if file.stem in ("__init__", "index", "tests")
-        else _MARKS_OF_A_TEST.sub("", file.stem).strip("_")
-    )
+    if file.stem in ("__init__", "index", "tests"):
+        return file.parent.name
+    return _MARKS_OF_A_TEST.sub("", file.stem).strip("_")
 
 
 def _words(text: str) -> set[str]:
