@@ -188,7 +188,8 @@ def test_only_commands_that_read_run_unasked(project, model):
 
 def test_long_output_and_old_results_are_cut_but_the_task_stays(project, model):
     project.write("long.txt", "".join(f"line {n}\n" for n in range(1, 3001)))
-    [told] = results(project, model, act("read_file", path="long.txt"))
+    start, told = results(project, model, act("read_file", path="long.txt"), act("run_command", command="cat long.txt"))
+    assert start.endswith("The rest is LINES: 1311-3000.)")
     assert "line 1\n" in told
     assert "line 3000" in told
     assert "line 1500" not in told

@@ -73,8 +73,8 @@ def test_a_sound_change_passes_with_its_untested_lines_and_its_proof(repo):
     assert found["status"] == "passed"
     assert repo.sources() == before
     assert found["changed"] == [
-        {"target": "extra.py::unused", "evidence": "untested", "untested_lines": [1, 2]},
-        {"target": "money.py::fee", "evidence": "partly-tested", "untested_lines": [6]},
+        {"target": "extra.py::unused", "evidence": "untested", "untested_lines": [1, 2], "doubt": ""},
+        {"target": "money.py::fee", "evidence": "partly-tested", "untested_lines": [6], "doubt": ""},
     ]
     assert found["proof"]["tests"] == ["tests/test_new.py::test_seven"]
     assert found["proof"]["mutants"]["killed"]
@@ -273,7 +273,7 @@ def test_what_lies_in_no_function_can_break_it_too(repo, kind):
             "import": ("money.py", "import nowhere\n" + MONEY),
         }[kind]
         repo.write(path, text)
-    by_an_earlier_tier = {"deleted function": "types", "deleted module": "types", "syntax": "syntax"}
+    by_an_earlier_tier = {"deleted function": "types", "deleted module": "types", "import": "types", "syntax": "syntax"}
     assert failed(check(repo)) == [by_an_earlier_tier.get(kind, "tests")]
 
 

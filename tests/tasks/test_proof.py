@@ -132,7 +132,7 @@ def test_a_test_that_objects_can_put_the_edit_right(bank, model):
 @pytest.mark.parametrize(("tests", "status"), [(f"{WITNESS}\n{EDGE}\n{WRONG}", "applied"), (WRONG, "held")])
 def test_a_test_that_the_edit_will_not_follow_is_set_aside_and_never_refitted(bank, model, tests, status):
     writers = Writers(model, [GUARDED], [tests])
-    result = bank.fix(TARGET, prove=True)
+    result = bank.fix(TARGET, prove=True, allow=["unchecked"])
     assert result.status == status
     assert len(writers.code) == 2
     assert len(writers.tests) == 1
@@ -159,8 +159,11 @@ def test_a_new_name_or_parameter_is_not_proven_over_a_test_that_disagrees(bank, 
 def test_an_edit_that_the_gate_held_is_proven_when_it_is_applied(bank, model):
     Writers(model, [GUARDED], [f"{WITNESS}\n{WRONG}"])
     held = bank.fix(TARGET, prove=True, max_diff=0.01)
-    result = bank.caveman("apply", held.id, "--json").json
     assert held.status == "held"
+    told = bank.caveman("apply", held.id, "--json").json
+    assert told["status"] == "held"
+    assert "The edit fails test_message" in told["message"]
+    result = bank.caveman("apply", held.id, "--json").json
     assert result["status"] == "applied"
     assert result["proof"]["tests"] == ["tests/test_bank.py::test_zero"]
     assert passes(bank)
