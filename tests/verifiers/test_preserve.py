@@ -160,12 +160,14 @@ def test_self_decorators_and_defaults_keep_state(project, model, source, old, ne
 
 
 @cases(
-    maxlen=("", "return deque([1], 3)", "return deque([1])", "result.maxlen was 3, now None"),
-    factory=("", "return defaultdict(list)", "return defaultdict(set)", "result.default_factory() was of type list, now of type set"),
-    made_factory=("", "return defaultdict(lambda: 0)", "return defaultdict(lambda: 1)", "result.default_factory() was 0, now 1"),
-    typecode=("", "return Box(array.array('i'))", "return Box(array.array('l'))", "result.content.typecode was 'i', now 'l'"),
+    maxlen=("", "return deque([1], 3)", "return deque([1])", "was deque([1], maxlen=3), now deque([1])"),
+    factory=("", "return defaultdict(list)", "return defaultdict(set)", "now defaultdict(<class 'set'>, {})"),
+    bound_method=("", "return [1].count", "return [2].count", "was 1, now 2"),
+    namesake=("", "import math; return math.sqrt", "import cmath; return cmath.sqrt", "was <math.sqrt>, now <cmath.sqrt>"),
+    equal_decimals=("", "return decimal.Decimal('1.0')", "return decimal.Decimal('1.00')", "now Decimal('1.00')"),
+    typecode=("", "return Box(array.array('i'))", "return Box(array.array('l'))", "now Box(content=array('l'))"),
     ordered=("", "return Box(OrderedDict())", "return Box({})", "result.content was of type collections.OrderedDict, now of type dict"),
-    own_class=("", "return Bounded(1)", "return Bounded(2)", "f(): result.limit was 1, now 2"),
+    own_class=("", "return Bounded(1)", "return Bounded(2)", "f(): result._limit was 1, now 2"),
     proxy=("", "return types.MappingProxyType({'a': 1})", "return types.MappingProxyType({'a': 2})", "result['a'] was 1, now 2"),
     prints_alike=("", "return [Terse({'a': 1})]", "return [Terse({'a': 1.0})]", "f(): result[0].n['a'] was 1, now 1.0"),
     long_text=("", "return 'a' * 999", "return 'a' * 500 + 'b' + 'a' * 498", "aab"),
@@ -203,7 +205,6 @@ def test_calls_to_an_awaited_callback(project, model):
     copying_cache=("n: bool", "return [n]", "return list(CACHE.setdefault(n, [n]))"),
     same_sharing=("n: bool", "LOG.append(n); return [LOG, LOG]", "LOG.extend([n]); return [LOG] * 2"),
     attribute_order=("", "return types.SimpleNamespace(a=(x := []), b=x)", "return types.SimpleNamespace(b=(x := []), a=x)"),
-    equal_factories=("", "return defaultdict(int), defaultdict(list)", "return defaultdict(lambda: 0), defaultdict(lambda: [])"),
     set_of_objects=("", "xs = [Terse(n % 3) for n in range(9)]; return set(xs), xs", "xs = [Terse(n % 3) for n in range(8, -1, -1)][::-1]; return {*xs}, xs"),
     same_calls=("g: Callable[[int], None]", "g(1, a=1, b=2)", "g(*[1], b=2, a=1)"),
     deep_copy=("xs: list[list[bool]]", "return copy.deepcopy(xs)", "return [x[:] for x in xs]"),
@@ -213,21 +214,22 @@ def test_right_refactors_pass(project, model, parameters, old, new):
     assert check.outcome == "passed", check
 
 
-def test_nan_plain_objects_and_a_looser_equality_are_alike(project, model):
-    source = """
-        class Plain:
-            def __init__(self, n):
-                self.n = n
-
-        class Loose(Plain):
-            def __eq__(self, other):
-                return True
-
-        def f(n: bool):
-            return float("nan"), Plain(n), Loose(1), {1, 9}
-    """
-    check = behaviour(project, model, source, "Loose(1), {1, 9}", "Loose(2), {9, 1}")
+def test_nan_and_plain_objects_are_alike(project, model):
+    old = "return float('nan'), Terse(n), {1, 9}"
+    check = compared(project, model, "n: bool", old, old.replace("1, 9", "9, 1"))
     assert (check.outcome, check.detail) == ("passed", "alike on 2 inputs, 0 from tests")
+
+
+@cases(
+    made_factory=("", "return defaultdict(lambda: 0)", "return defaultdict(lambda: 1)", "it returns a function"),
+    new_factory=("", "return defaultdict(int)", "return defaultdict(lambda: 0)", "it now returns a function"),
+    stored_function=("xs: list[int]", "xs.append(lambda: 0)", "xs.append(lambda: 1)", "it stores a function"),
+    hidden_state=("", "import re; return re.match('(a)b', 'ab')", "import re; return re.match('a(b)', 'ab')", "of type re.Match"),
+)  # fmt: skip
+def test_what_cannot_be_seen_into_is_not_called_alike(project, model, parameters, old, new, found):
+    check = compared(project, model, parameters, old, new)
+    assert check.outcome == "skipped", check
+    assert found in check.detail
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Run the old function and the new one on the same inputs.
 
 Hypothesis is built for one version of Python, so it runs in ours (see search.py) and sends inputs as text to
-two processes of the project's interpreter (see runtime/caveman_twin.py).
+two processes of the project's interpreter (see runtime/caveman_worker.py).
 """
 
 import sys
@@ -16,7 +16,7 @@ from verifiers.report import Diagnostic, Report, counted
 from verifiers.sandbox.runner import last_words
 from verifiers.toolchains.base import Selection
 from verifiers.toolchains.python import PythonTools, runners
-from verifiers.toolchains.python.runtime.caveman_messages import Conclusion, Job, Version, decode, encode
+from verifiers.toolchains.python.runtime.caveman_messages import Conclusion, SearchRequest, Version, decode, encode
 
 SEARCH_SECONDS = 10
 _SHOWING_SECONDS, _MOST_SHOWN = 2, 3
@@ -25,9 +25,9 @@ _START = "import sys; sys.path.insert(0, sys.argv[1]); from verifiers.preserve.s
 
 
 def compare(tools: PythonTools, candidate: Candidate, entry: str, related: frozenset[str]) -> Report:
-    """`related` are the test files that reach the function; the calls that they make are the first inputs."""
+    """Compare the two versions. The calls that the `related` test files make are the first inputs."""
     _record_calls(tools, candidate.tests_alone, Selection(only=related, record=entry))
-    found = _search(tools, _prepared_job(tools, candidate))
+    found = _search(tools, _prepared_request(tools, candidate))
     for difference in found.differences:
         return Report("failed", difference, (Diagnostic(difference),))
     if found.obstacle:
@@ -36,12 +36,12 @@ def compare(tools: PythonTools, candidate: Candidate, entry: str, related: froze
 
 
 def differences(tools: PythonTools, candidate: Candidate, witnesses: Selection) -> tuple[str, ...]:
-    """A few inputs on which a change that is meant to differ does, starting from the calls of its own tests."""
+    """List a few inputs on which a change that is meant to differ does, starting from its own tests' calls."""
     [survey] = tools.survey(candidate)
     _record_calls(tools, candidate.tests_alone, replace(witnesses, record=survey.entry))
-    job = replace(_prepared_job(tools, candidate), seconds=_SHOWING_SECONDS, most_differences=_MOST_SHOWN)
+    request = replace(_prepared_request(tools, candidate), seconds=_SHOWING_SECONDS, most_differences=_MOST_SHOWN)
     with suppress(Unavailable):
-        return tuple(_search(tools, job).differences)
+        return tuple(_search(tools, request).differences)
     return ()
 
 
@@ -52,7 +52,7 @@ def _record_calls(tools: PythonTools, files: Files, selection: Selection) -> Non
             tools.run_tests(files, selection, _RECORDING_SECONDS, None)
 
 
-def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:
+def _prepared_request(tools: PythonTools, candidate: Candidate) -> SearchRequest:
     env, workspace, [region] = tools.environment, tools.workspace, candidate.regions
     assert region.old_lines, "only a function that was there before is compared"
     workspace.lay(candidate.after)
@@ -61,8 +61,8 @@ def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:
     runners.write_plan(env, Selection(), [])
     file = str(workspace.root / region.path)
     new = Version(env.module_name(region.path), region.name, file, source_file=file, line=region.new_lines.start)
-    return Job(
-        command=[env.python, "-B", "-m", "caveman_twin"],
+    return SearchRequest(
+        command=[env.python, "-B", "-m", "caveman_worker"],
         variables={"PYTHONPATH": env.python_path(env.project_of(region.path))},
         old=replace(new, source_file=str(old_source), line=region.old_lines.start),
         new=new,
@@ -70,11 +70,13 @@ def _prepared_job(tools: PythonTools, candidate: Candidate) -> Job:
     )
 
 
-def _search(tools: PythonTools, job: Job) -> Conclusion:
+def _search(tools: PythonTools, request: SearchRequest) -> Conclusion:
     workspace = tools.workspace
     argv = [sys.executable, "-I", "-c", _START, str(Path(__file__).parents[2])]
     variables = {"PYTHONHASHSEED": "0", "HYPOTHESIS_STORAGE_DIRECTORY": str(workspace.home / "hypothesis")}
-    done = tools.environment.runner.run(argv, workspace.root, 120 + 6 * SEARCH_SECONDS, variables, encode(job).encode())
+    done = tools.environment.runner.run(
+        argv, workspace.root, 120 + 6 * SEARCH_SECONDS, variables, encode(request).encode()
+    )
     if done.code:
         raise Unavailable(f"not comparable: {'out of time' if done.timed_out else last_words(done.output)}")
     conclusion: Conclusion = decode(workspace.relative(done.output.splitlines()[-1]))

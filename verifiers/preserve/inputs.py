@@ -1,4 +1,4 @@
-"""Strategies that write arguments as Python text, which runtime/caveman_trial.py evaluates."""
+"""Strategies that write arguments as Python text, which runtime/caveman_caller.py evaluates."""
 
 import ast
 import math
@@ -32,7 +32,7 @@ _FORMS = {"list": "[{}]", "set": "set([{}])", "tuple": "tuple([{}])", "iterator"
 
 
 class Inputs:
-    """Favours values at and beside the constants of the two versions."""
+    """Strategies that favour values at and beside the constants of the two versions."""
 
     def __init__(self, old_constants: Sequence[str], new_constants: Sequence[str]) -> None:
         # A constant that only one version has is the likeliest place for a difference, so it counts more.
@@ -48,7 +48,7 @@ class Inputs:
         return st.tuples(*(self._argument(parameter, recorded) for parameter in parameters))
 
     def _argument(self, parameter: Parameter, recorded: Sequence[Sequence[str]]) -> st.SearchStrategy[str | None]:
-        """New, or taken from a recorded call, or if it may be, left out."""
+        """Draw a new argument, or one from a recorded call, or none if the parameter is optional."""
         new = self._of(parameter.shape)
         if parameter.kind == "VAR_POSITIONAL":
             new = self._items(new, "list")
@@ -82,7 +82,7 @@ class Inputs:
         assert_never(shape)
 
     def _items(self, item: Texts, container: str) -> Texts:
-        """A few items, or as many as a constant says. No two are one object."""
+        """Draw a few items, or as many as a constant says. No two are one object."""
         many = st.builds("*[{} for _ in range({})]".format, item, st.sampled_from(self._lengths))
         return _weighted((_few(item), 4), (many, 1)).map(_FORMS[container].format)
 
@@ -145,14 +145,14 @@ class Inputs:
 
 
 def replays(description: Description) -> Iterator[Arguments]:
-    """The calls from tests of which every argument could be kept."""
+    """Yield the calls from tests of which every argument could be kept."""
     for number, names in enumerate(description.recorded):
         if all(parameter.name in names for parameter in description.parameters):
             yield tuple(_recorded(number, parameter) for parameter in description.parameters)
 
 
 def written(parameters: Sequence[Parameter], arguments: Arguments) -> str:
-    """Optional arguments go by name, unless more are to follow them by position."""
+    """Write an argument list. Optional arguments go by name, unless more are to follow them by position."""
     by_position, by_name = [], []
     has_rest = any(parameter.kind == "VAR_POSITIONAL" for parameter in parameters)
     for parameter, text in zip(parameters, arguments, strict=True):

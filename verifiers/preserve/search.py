@@ -10,30 +10,31 @@ from itertools import zip_longest
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis.errors import HypothesisException
 
-from verifiers.preserve.differences import CALLS_IN_A_TRIAL, Comparer
+from verifiers.preserve.differences import CALLS_PER_INPUT, first_difference
 from verifiers.preserve.inputs import Arguments, Inputs, replays, written
-from verifiers.preserve.twins import Run, Twin
+from verifiers.preserve.workers import Run, Worker
 from verifiers.toolchains.python.runtime.caveman_messages import (
     CallArguments,
     Conclusion,
     Description,
     Halt,
-    Job,
+    HaltCause,
     Observation,
+    SearchRequest,
     decode,
     encode,
 )
 
 _MOST_INPUTS = 1000
 _REPEATS = 12
-_PATIENCE = 10
+_MORE_TIME = 10
 # What a function does with arguments that it was never meant to take is no part of its behaviour.
-_MISFITS = ("TypeError", "AttributeError")
+_WRONG_TYPE = ("TypeError", "AttributeError")
 _EXHAUSTED = ("MemoryError", "RecursionError", "OverflowError")
 
 
-class _Enough(BaseException):
-    """Not an Exception, which Hypothesis would take for a finding."""
+class _OutOfTime(BaseException):
+    """Ends the search. Hypothesis would take an Exception for a finding."""
 
 
 class _Differs(Exception):
@@ -42,14 +43,14 @@ class _Differs(Exception):
 
 @dataclass(frozen=True)
 class _Finding:
-    trial: CallArguments
+    calls: CallArguments
     expected: list[Observation]
     difference: str
-    was_late: bool
+    timed_out: bool
 
     @property
     def kind(self) -> str:
-        """What it says, without the call, and without how large the values are."""
+        """The text of the difference, without the call and the values."""
         return re.sub(r"\d[\d.e+_]*|'[^']*'", "", self.difference.removeprefix(self.expected[0].call))
 
     def size(self) -> tuple[int, int]:
@@ -57,9 +58,8 @@ class _Finding:
 
 
 class _Search:
-    def __init__(self, job: Job, old: Twin, new: Twin, description: Description) -> None:
-        self._job, self._old, self._new, self._description = job, old, new, description
-        self._comparer = Comparer(old.are_equal)
+    def __init__(self, request: SearchRequest, old: Worker, new: Worker, description: Description) -> None:
+        self._request, self._old, self._new, self._description = request, old, new, description
         self._deadline: float | None = None
         self._is_guessing = False
         self._obstacle = ""
@@ -69,17 +69,17 @@ class _Search:
         self._findings: dict[str, _Finding] = {}
 
     def run(self, inputs: Inputs) -> Conclusion:
-        with suppress(_Enough, _Differs, HypothesisException):
+        with suppress(_OutOfTime, _Differs, HypothesisException):
             self._replay()
             self._generate(inputs)
         latest_first = reversed(self._findings.values())  # the later, the more it was shrunk
         by_kind = dict[str, str]()
         for finding in sorted(latest_first, key=_Finding.size):
-            if len(by_kind) == self._job.most_differences or finding.kind in by_kind:
+            if len(by_kind) == self._request.most_differences or finding.kind in by_kind:
                 continue
             if self._old_disagrees_with_itself(finding):
                 return Conclusion(obstacle=f"it disagrees with itself, as on {finding.expected[0].call}")
-            if not finding.was_late or self._differs_given_time(self._new, finding):
+            if not finding.timed_out or _differs_given_time(self._new, finding):
                 by_kind[finding.kind] = finding.difference
         if by_kind:
             return Conclusion(list(by_kind.values()))
@@ -114,20 +114,20 @@ class _Search:
 
     def _try(self, arguments: Arguments) -> None:
         if self._deadline is None:  # Hypothesis is slow to start, which must not cost inputs
-            self._deadline = time.monotonic() + self._job.seconds
+            self._deadline = time.monotonic() + self._request.seconds
         if time.monotonic() > self._deadline:
-            raise _Enough
+            raise _OutOfTime
         parameters = self._description.parameters
-        trial = CallArguments(written(parameters, arguments), written(parameters, self._neighbour(arguments)))
-        if trial.arguments not in self._compared and self._compare(trial):
+        calls = CallArguments(written(parameters, arguments), written(parameters, self._neighbour(arguments)))
+        if calls.arguments not in self._compared and self._compare(calls):
             self._last_that_returned = arguments
-        finding = self._findings.get(trial.arguments)
+        finding = self._findings.get(calls.arguments)
         # Hypothesis did not choose the neighbour, so it cannot shrink a difference that needs it.
-        if finding and len(finding.expected) < CALLS_IN_A_TRIAL:
+        if finding and len(finding.expected) < CALLS_PER_INPUT:
             raise _Differs
 
     def _neighbour(self, arguments: Arguments) -> Arguments:
-        """The same but for one argument, which a cache may have left out of its key."""
+        """Return the same arguments but for one, which a cache may have left out of its key."""
         other = self._last_that_returned or arguments
         positions = [position for position, text in enumerate(arguments) if text != other[position]]
         if not positions:
@@ -135,28 +135,29 @@ class _Search:
         chosen = positions[len(self._compared) % len(positions)]
         return (*arguments[:chosen], other[chosen], *arguments[chosen + 1 :])
 
-    def _compare(self, trial: CallArguments) -> bool:
-        """Whether the old function returned."""
-        self._new.start(trial)
-        old_run, new_run = self._old.run(trial), self._new.finish()
-        if isinstance(last := old_run[-1], Halt) and last.bars_comparison:
-            self._obstacle = f"it {last.reason}"
+    def _compare(self, calls: CallArguments) -> bool:
+        """Run both versions and note any difference. Return whether the old function returned."""
+        self._new.start(calls)
+        old_run, new_run = self._old.run(calls), self._new.finish()
+        if halt := _halt(old_run, "side effect", "opaque value"):
+            self._obstacle = f"it {halt.reason}"
         expected = self._meaningful(old_run)
         if not expected:
             return False
-        if _is_late(new_run[: len(expected)]) and not self._findings:
-            new_run = self._new.run(replace(trial, patience=_PATIENCE))
-        self._compared.add(trial.arguments)
-        for count in range(1, len(expected) + 1):
-            if difference := self._comparer.of_runs(expected[:count], new_run):
-                was_late = _is_late(new_run[:count])
-                self._findings[trial.arguments] = _Finding(trial, expected[:count], difference, was_late)
-                break
+        if _halt(new_run[: len(expected)], "timeout") and not self._findings:
+            new_run = self._new.run(replace(calls, time_factor=_MORE_TIME))
+        if halt := _halt(new_run[: len(expected)], "opaque value"):
+            self._obstacle = f"it now {halt.reason}"
+            new_run = new_run[:-1]
+        self._compared.add(calls.arguments)
+        if found := first_difference(expected, new_run):
+            timed_out = bool(_halt(new_run[: found.calls], "timeout"))
+            self._findings[calls.arguments] = _Finding(calls, expected[: found.calls], found.text, timed_out)
         return expected[0].ending != "raises"
 
     def _meaningful(self, run: Run) -> list[Observation]:
-        """The calls before the first that says nothing about the function."""
-        excused = (*_EXHAUSTED, *_MISFITS) if self._is_guessing else _EXHAUSTED
+        """List the calls before the first that says nothing about the function."""
+        excused = (*_EXHAUSTED, *_WRONG_TYPE) if self._is_guessing else _EXHAUSTED
         calls: list[Observation] = []
         for call in run:
             if isinstance(call, Halt) or (call.ending == "raises" and call.result.state in excused):
@@ -165,17 +166,20 @@ class _Search:
         return calls
 
     def _old_disagrees_with_itself(self, finding: _Finding) -> bool:
-        """In a new process, where addresses differ too."""
-        control = Twin(self._job, self._job.old)
+        control = Worker(self._request, self._request.old)  # a new process, where addresses differ too
         control.description()
-        return any(self._differs_given_time(control, finding) for _ in range(_REPEATS))
-
-    def _differs_given_time(self, twin: Twin, finding: _Finding) -> bool:
-        return bool(self._comparer.of_runs(finding.expected, twin.run(replace(finding.trial, patience=_PATIENCE))))
+        return any(_differs_given_time(control, finding) for _ in range(_REPEATS))
 
 
-def _is_late(run: Run) -> bool:
-    return isinstance(run[-1], Halt) and run[-1].is_late
+def _differs_given_time(worker: Worker, finding: _Finding) -> bool:
+    run = worker.run(replace(finding.calls, time_factor=_MORE_TIME))
+    return first_difference(finding.expected, run) is not None
+
+
+def _halt(run: Run, *causes: HaltCause) -> Halt | None:
+    """Return the halt that ended a run, if it has one of these causes."""
+    last = run[-1]
+    return last if isinstance(last, Halt) and last.cause in causes else None
 
 
 def _keywords(description: Description) -> list[str]:
@@ -183,14 +187,14 @@ def _keywords(description: Description) -> list[str]:
 
 
 def _positions(description: Description) -> list[str]:
-    """Callers do not know the name of one that is positional only."""
+    """List the positional parameters. Those that are positional only have no name to callers."""
     positional = (each for each in description.parameters if each.kind.startswith("POSITIONAL"))
     return ["" if each.kind == "POSITIONAL_ONLY" else each.name for each in positional]
 
 
-def _conclude(job: Job) -> Conclusion:
-    old_twin, new_twin = Twin(job, job.old), Twin(job, job.new)
-    old, new = old_twin.description(), new_twin.description()
+def _conclude(request: SearchRequest) -> Conclusion:
+    old_worker, new_worker = Worker(request, request.old), Worker(request, request.new)
+    old, new = old_worker.description(), new_worker.description()
     if isinstance(old, Halt):
         return Conclusion(obstacle=old.reason)
     if isinstance(new, Halt):
@@ -202,7 +206,7 @@ def _conclude(job: Job) -> Conclusion:
     for place, (name, now_there) in enumerate(zip_longest(_positions(old), _positions(new)), 1):
         if name and name != now_there:
             return Conclusion([f"Callers may pass {name} as argument {place}, which it no longer is."])
-    return _Search(job, old_twin, new_twin, old).run(Inputs(old.constants, new.constants))
+    return _Search(request, old_worker, new_worker, old).run(Inputs(old.constants, new.constants))
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-_DEEDS = {
+_ACTIONS = {
     "writes files": "os.remove os.rename os.mkdir os.rmdir os.chmod os.chown os.chflags os.link os.symlink os.truncate "
     "os.utime os.setxattr os.removexattr os.mkfifo os.mknod syslog.syslog",
     "starts or signals processes": "subprocess.Popen os.system os.exec os.posix_spawn os.spawn os.fork os.forkpty "
@@ -21,12 +21,12 @@ _DEEDS = {
     "uses the network": "socket.connect socket.bind socket.sendto socket.sendmsg socket.getaddrinfo "
     "socket.gethostbyname socket.gethostbyaddr socket.getnameinfo",
 }
-_EVENTS = {event: deed for deed, events in _DEEDS.items() for event in events.split()}
+_EVENTS = {event: action for action, events in _ACTIONS.items() for event in events.split()}
 _MOST_MEMORY = 2 << 30
 
 
-def refuse(deed: str) -> None:
-    raise PermissionError(f"it {deed}")
+def refuse(action: str) -> None:
+    raise PermissionError(f"it {action}")
 
 
 # Called with what was attempted. While it is None, all is allowed.
@@ -54,9 +54,9 @@ def confine(keep: int) -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    deed = _EVENTS.get(event)
+    action = _EVENTS.get(event)
     opens_to_write = event == "open" and arguments[2] & _WRITING and not isinstance(arguments[0], int)
     if (opens_to_write and arguments[0] != os.devnull) or (event == "sqlite3.connect" and arguments[0] != ":memory:"):
-        deed = "writes files"
-    if deed and on_attempt:
-        on_attempt(deed)
+        action = "writes files"
+    if action and on_attempt:
+        on_attempt(action)

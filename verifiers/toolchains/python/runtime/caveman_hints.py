@@ -12,7 +12,7 @@ _MOST_CONSTANTS, _MOST_OF_A_CONTAINER, _LONGEST_CONSTANT = 300, 30, 60
 
 
 def constants(function: Any, owner: Any) -> list[str]:
-    """The numbers and texts in its code, in its module's helpers that it calls, and behind the names that it reads."""
+    """List the numbers and texts in a function, in the helpers that it calls, and behind the names that it reads."""
     found: list[Any] = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     codes = [function.__code__]
     for code in codes:
@@ -35,7 +35,7 @@ def _is_short_literal(value: Any) -> bool:
 
 
 def called_names(source: bytes, line: int) -> set[str]:
-    """The names that the function at `line` treats as functions. `self._notify()` counts as `notify`."""
+    """Return the names that the function at `line` calls. `self._notify()` counts as `notify`."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             first_line = min(part.lineno for part in (node, *node.decorator_list))

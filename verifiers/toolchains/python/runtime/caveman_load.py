@@ -22,7 +22,7 @@ def main() -> None:
     sys.argv[:] = [file]
     if not Path(file).with_name("__init__.py").exists():
         sys.path.append(str(Path(file).parent))  # as when it is run as a script
-    guard.on_attempt = lambda deed: finish(stopped=deed)
+    guard.on_attempt = lambda action: finish(stopped=action)
     guard.install()
     try:
         importlib.import_module(module)

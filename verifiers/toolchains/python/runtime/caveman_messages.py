@@ -93,7 +93,7 @@ class Description:
 
 
 @dataclass
-class Job:
+class SearchRequest:
     command: list[str]
     variables: dict[str, str]
     old: Version
@@ -110,7 +110,7 @@ class Conclusion:
     recorded: int = 0
 
 
-# Requests.
+# Calling a version.
 
 
 @dataclass
@@ -119,50 +119,27 @@ class CallArguments:
 
     arguments: str
     neighbour: str
-    patience: int = 1
-
-
-@dataclass
-class AreEqual:
-    """Asks `==` about two pickles."""
-
-    one: str
-    other: str
-
-
-# Answers.
+    time_factor: int = 1  # multiplies the time that a call may take
 
 
 @dataclass
 class Node:
-    """A value with an inside. The keys of `parts` and `settings` are steps of a path, such as `[0]` or `.maxlen`."""
+    """An object with parts. Their keys are steps of a path, such as `[0]` or `.name`."""
 
     kind: str
     parts: dict[str, State] = field(default_factory=dict)
-    settings: dict[str, State] = field(default_factory=dict)  # these count whatever `==` says
-    is_container: bool = False
-    shared_with: str = ""  # where this mutable object was met before
-    globals: list[str] = field(default_factory=list)  # those that hold this mutable object
-    recipe: State = ""  # what pickle would build it from, besides its parts
-    text: str = field(default="", compare=False)  # stands for the recipe in a message
-    pickled: str = field(default="", compare=False)  # only if it has an `__eq__` of its own
+    shared_with: str = ""  # where else this mutable object was found
 
 
 State = Union[Node, str]  # a plain value is its repr
+REDUCED = ".__reduce__()"  # the step to parts that only pickle has a name for
 
 
 @dataclass
 class Value:
     name: str
     state: State
-    text: str = field(compare=False)
-
-
-@dataclass
-class CallbackCall:
-    callback: str
-    arguments: list[Value]
-    text: str = field(compare=False)
+    text: str = field(compare=False)  # for a message
 
 
 Ending = Literal["returns", "raises", "yields", "awaits to", "yields, when awaited,"]
@@ -176,8 +153,11 @@ class Observation:
     ending: Ending
     result: Value  # the name of the exception's class, if it raises
     arguments: list[Value]
-    callback_calls: list[CallbackCall]
+    callback_calls: Value
     printed: Value
+
+
+HaltCause = Literal["failure", "timeout", "side effect", "opaque value"]
 
 
 @dataclass
@@ -185,8 +165,7 @@ class Halt:
     """Why a version could not be loaded, or a call could not be observed."""
 
     reason: str
-    is_late: bool = False
-    bars_comparison: bool = False
+    cause: HaltCause = "failure"
 
 
 def encode(message: object) -> str:

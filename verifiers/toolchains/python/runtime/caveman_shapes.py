@@ -42,7 +42,7 @@ class ShapeReader:
     def of_class(
         self, cls: type, parts: abc.Sequence[Shape] = (), attributes: abc.Mapping[str, Any] | None = None
     ) -> Shape:
-        """`parts` are the shapes of its type arguments, and `attributes` those of an example."""
+        """Return the shape of a class. `parts` are the shapes of its type arguments; `attributes` are an example's."""
         package = cls.__module__.partition(".")[0]
         if cls.__name__ in _ATOMS.get(package, ()):
             return Atom(cls.__name__)
@@ -133,7 +133,7 @@ class ShapeReader:
 
 
 def is_guess(shape: Shape) -> bool:
-    """Whether any part of it has no declared type."""
+    """Tell whether any part of a shape has no declared type."""
     if isinstance(shape, Instance):
         return any(parameter.is_guessed for parameter in shape.parameters)
     if isinstance(shape, Either):

@@ -6,56 +6,40 @@ import collections.abc as abc
 import datetime
 import gc
 import inspect
-import re
 import types
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from caveman_parts import PLAIN, attributes_of, is_of
+from caveman_arrays import is_of
+from caveman_parts import PLAIN, attributes_of
 from caveman_show import defines
 
-_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()), types.MappingProxyType)
 _CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.CodeType, types.FrameType)
 _MOST_IN_A_GLOBAL = 5000
 
 
 def is_mutable(value: Any) -> bool:
-    """Only of these is it behaviour whether two are one. A class that hashes by value declares that it is not."""
+    """Tell whether sharing a value is behaviour. A class that hashes by value declares that it is not."""
     kind = type(value)
-    if isinstance(value, (*_VIEWS, memoryview)):
-        return is_mutable(storage_of(value))
-    if isinstance(value, (datetime.tzinfo, re.Match, slice)) or is_of(value, "pandas", "Index"):
+    if isinstance(value, (datetime.tzinfo, slice)) or is_of(value, "pandas", "Index"):
         return False
     if hasattr(kind, "__dataclass_params__"):
         return not kind.__dataclass_params__.frozen
-    if not isinstance(value, abc.Hashable):
-        return True
-    return not defines(kind, "__hash__")
+    return not isinstance(value, abc.Hashable) or not defines(kind, "__hash__")
 
 
-def storage_of(value: Any) -> Any:
-    """The object that a view shows, or else the value itself."""
-    if isinstance(value, _VIEWS):
-        return next((part for part in gc.get_referents(value) if isinstance(part, abc.Mapping)), value)
-    if isinstance(value, memoryview):
-        return value.obj
-    if is_of(value, "numpy", "ndarray") and value.base is not None:
-        return value.base
-    return value
-
-
-def held_by_globals(namespace: dict[str, Any]) -> dict[int, list[str]]:
-    """For the id of each object, the module's variables and class attributes that lead to it."""
+def held_by_globals(namespace: dict[str, Any]) -> dict[int, str]:
+    """Map the id of each object to the first of a module's variables and class attributes that leads to it."""
     variables = dict(namespace)
     for name, value in namespace.items():
         if inspect.isclass(value) and value.__module__ == namespace["__name__"]:
             variables.update({f"{name}.{attribute}": part for attribute, part in vars(value).items()})
-    holders: dict[int, list[str]] = {}
+    holders: dict[int, str] = {}
     for name, value in variables.items():
         if not name.endswith("__") and not inspect.isroutine(value):
             for part in islice(_reachable(value, namespace), _MOST_IN_A_GLOBAL):
-                holders.setdefault(id(part), []).append(name)
+                holders.setdefault(id(part), f"the global {name}")
     return holders
 
 
@@ -68,8 +52,8 @@ def _reachable(start: Any, namespace: dict[str, Any]) -> abc.Iterator[Any]:
             yield value
 
 
-def spoil(value: Any) -> None:
-    """Change it, so that it shows if the function has kept it."""
+def mutate(value: Any) -> None:
+    """Change a result, so that the next call shows whether the function has kept it."""
     with suppress(Exception):
         if isinstance(value, (abc.MutableSequence, abc.MutableSet, abc.MutableMapping)) and value:
             value.clear()
@@ -89,7 +73,7 @@ def spoil(value: Any) -> None:
 
 
 def refilled(used: Any, wanted: Any) -> Any:
-    """`used` with the contents of `wanted`, where that can be done. It misleads a cache that goes by identity."""
+    """Return `used` with the contents of `wanted`, or else `wanted`. That exposes a cache that goes by identity."""
     kind = type(used)
     if kind is not type(wanted) or used is wanted:
         return wanted

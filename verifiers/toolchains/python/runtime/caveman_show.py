@@ -31,6 +31,13 @@ def without_addresses(text: str) -> str:
     return _ADDRESS.sub("", text)
 
 
+def qualified_name(code: Any) -> str:
+    """Return the dotted name of a module, a class or a function."""
+    name = getattr(code, "__qualname__", None) or getattr(code, "__name__", "<unnamed>")
+    module = getattr(code, "__module__", None)
+    return name if module in (None, "builtins") else f"{module}.{name}"
+
+
 def defines(kind: type, method: str) -> bool:
     return getattr(kind, method) is not getattr(object, method)
 

@@ -24,9 +24,9 @@ class PreferTheCopy:
         spec = next(filter(None, specs), None)
         origin = (spec and spec.origin) or ""
         if origin.startswith(f"{PLAN['project']}/") and not origin.startswith(str(HERE.parent)):
-            twin = Path(PLAN["copy"], os.path.relpath(origin, PLAN["project"]))
-            if twin.exists():
-                return importlib.util.spec_from_file_location(name, twin)
+            copied = Path(PLAN["copy"], os.path.relpath(origin, PLAN["project"]))
+            if copied.exists():
+                return importlib.util.spec_from_file_location(name, copied)
         return spec
 
 

@@ -7,54 +7,49 @@ from __future__ import annotations
 
 import gc
 import os
-import pickle
 import signal
 import sys
 import warnings
 from typing import NoReturn, TextIO
 
 import caveman_guard as guard
-from caveman_messages import AreEqual, CallArguments, Halt, decode, encode
-from caveman_subject import FunctionUnderTest, OutOfReach
-from caveman_trial import Caller, Halted
+from caveman_caller import Caller, Halted
+from caveman_function import FunctionUnderTest, Unreachable
+from caveman_messages import CallArguments, Halt, decode, encode
 
 _CPU_SECONDS, _WALL_SECONDS = 0.2, 2
 _ALARMS = (signal.SIGPROF, signal.SIGALRM)
 
 
-def _answers(subject: FunctionUnderTest, request: CallArguments | AreEqual) -> list[str]:
-    """The child reports call by call, so what it saw before it hung or crashed still counts."""
+def _answers(tested: FunctionUnderTest, request: CallArguments) -> list[str]:
+    """Serve a request in a child. It reports call by call, so what it saw before a hang or a crash still counts."""
     reading, writing = os.pipe()
     child = os.fork()
     if not child:
-        _serve(subject, request, os.fdopen(writing, "w", buffering=1))
+        _serve(tested, request, os.fdopen(writing, "w", buffering=1))
     os.close(writing)
     with os.fdopen(reading) as pipe:
         lines = [line for line in pipe if line.endswith("\n")]
     _, status = os.waitpid(child, 0)
     if os.WIFSIGNALED(status) and os.WTERMSIG(status) in _ALARMS:
-        lines.append(encode(Halt("does not finish", is_late=True)))
+        lines.append(encode(Halt("does not finish", "timeout")))
     elif status or not lines:
         lines.append(encode(Halt("crashes")))
     return lines
 
 
-def _serve(subject: FunctionUnderTest, request: CallArguments | AreEqual, pipe: TextIO) -> NoReturn:
+def _serve(tested: FunctionUnderTest, request: CallArguments, pipe: TextIO) -> NoReturn:
     def stop(halt: Halt) -> NoReturn:
         pipe.write(encode(halt))
         os._exit(0)
 
     try:
         guard.confine(keep=pipe.fileno())
-        guard.on_attempt = lambda deed: stop(Halt(deed, bars_comparison=True))
+        guard.on_attempt = lambda action: stop(Halt(action, "side effect"))
         for alarm in _ALARMS:
             signal.signal(alarm, signal.SIG_DFL)
-        if isinstance(request, AreEqual):
-            _restart_clock(patience=10)
-            pipe.write(encode(_are_equal(request)))
-        else:
-            for observation in Caller(subject, lambda: _restart_clock(request.patience)).observations(request):
-                pipe.write(encode(observation))
+        for observation in Caller(tested, lambda: _restart_clock(request.time_factor)).observations(request):
+            pipe.write(encode(observation))
         os._exit(0)
     except Halted as halted:
         stop(halted.halt)
@@ -62,14 +57,9 @@ def _serve(subject: FunctionUnderTest, request: CallArguments | AreEqual, pipe: 
         os._exit(1)
 
 
-def _restart_clock(patience: int) -> None:
-    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS * patience)
-    signal.setitimer(signal.ITIMER_REAL, _WALL_SECONDS * patience)
-
-
-def _are_equal(request: AreEqual) -> bool:
-    one, other = (pickle.loads(bytes.fromhex(text)) for text in (request.one, request.other))
-    return bool(one == other)
+def _restart_clock(time_factor: int) -> None:
+    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS * time_factor)
+    signal.setitimer(signal.ITIMER_REAL, _WALL_SECONDS * time_factor)
 
 
 def main() -> None:
@@ -79,9 +69,9 @@ def main() -> None:
     warnings.simplefilter("ignore")  # a warning names its line, which may have moved
     guard.install()
     try:
-        subject = FunctionUnderTest(decode(requests.readline()))
-        answers.write(encode([subject.describe()]))
-    except OutOfReach as error:
+        tested = FunctionUnderTest(decode(requests.readline()))
+        answers.write(encode([tested.describe()]))
+    except Unreachable as error:
         answers.write(encode([Halt(str(error))]))
         sys.exit()
     except BaseException as error:
@@ -90,7 +80,7 @@ def main() -> None:
     guard.on_attempt = None
     gc.freeze()  # or a collection in a child would copy all that the project has loaded
     for line in requests:
-        answers.write(f"[{', '.join(answer.rstrip() for answer in _answers(subject, decode(line)))}]\n")
+        answers.write(f"[{', '.join(answer.rstrip() for answer in _answers(tested, decode(line)))}]\n")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 _WRAPPED_AS = ("fget", "fset", "fdel", "func", "callback")  # by properties, partials and commands
 
 
-class OutOfReach(Exception):
+class Unreachable(Exception):
     pass
 
 
@@ -27,7 +27,7 @@ def find(module: str, name: str) -> Any:
 
 
 class FunctionUnderTest:
-    """`callable` is what a caller reaches, and `function` the plain function inside its decorators."""
+    """One version. `callable` is what a caller reaches, and `function` the plain function inside its decorators."""
 
     def __init__(self, version: Version) -> None:
         self._version, self._source = version, Path(version.source_file).read_bytes()
@@ -35,7 +35,7 @@ class FunctionUnderTest:
         owner_name, _, self._name = version.name.rpartition(".")
         self._owner = find(version.module, owner_name)
         if inspect.isroutine(self._owner):
-            raise OutOfReach("a nested function cannot be called from outside")
+            raise Unreachable("a nested function cannot be called from outside")
         if owner_name and self._name.startswith("__") and not self._name.endswith("__"):
             self._name = f"_{self._owner.__name__.lstrip('_')}{self._name}"
         self._member = inspect.getattr_static(self._owner, self._name)
@@ -66,7 +66,7 @@ class FunctionUnderTest:
             inner = inspect.unwrap(getattr(candidate, "__func__", candidate))
             if inspect.isfunction(inner) and self._is_meant(inner):
                 return self._owner if self._name in _CONSTRUCTORS else candidate, inner
-        raise OutOfReach("a decorator or a later definition hides the function")
+        raise Unreachable("a decorator or a later definition hides the function")
 
     def _is_meant(self, function: Any) -> bool:
         code = function.__code__
