@@ -48,7 +48,7 @@ def _start() -> None:
 
 
 def _leave_hook_environment() -> None:
-    """pre-commit and prek activate an environment that they made for us. The project's tools are not in it."""
+    """Deactivate the environment that pre-commit or prek made for us. The project's tools are not in it."""
     own = Path(sys.prefix).resolve()
     if not any((own / mark).exists() for mark in _MARKS_OF_A_HOOK_ENVIRONMENT):
         return
@@ -58,7 +58,7 @@ def _leave_hook_environment() -> None:
 
 
 def _with_local_value(arguments: list[str]) -> list[str]:
-    """typer has no option whose value may be left out, so a bare --local is given one here."""
+    """Give a bare --local a value, as typer has no option whose value may be left out."""
 
     def is_model(word: str) -> bool:
         path = Path(word)

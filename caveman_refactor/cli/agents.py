@@ -13,7 +13,7 @@ from caveman_refactor.errors import UsageError
 from caveman_refactor.project import Project
 
 
-@command(flags.JSON, flags.GATE, flags.LIMITS, flags.PROOF, flags.CHECKS, flags.MODEL)
+@command(flags.JSON, flags.APPROVAL, flags.LIMITS, flags.PROOF, flags.CHECKS, flags.MODEL)
 def agent(
     call: Call,
     task: Annotated[str | None, typer.Argument(metavar="TASK", help="Without one, a prompt opens.")] = None,
@@ -21,7 +21,8 @@ def agent(
 ) -> int:
     """Work on a task whose function you cannot name, or that spans a few. Each edit is verified.
 
-    Exits 0 if the model says it is done, 1 if a limit stopped it, 3 if an edit is held, 4 if the endpoint failed.
+    Exits 0 if the model says it is done, 1 if a limit stopped it, 3 if an edit is held for your approval,
+    4 if the endpoint failed.
     """
     from caveman_refactor.agent.conversation import Conversation
     from caveman_refactor.agent.loop import Agent
@@ -40,7 +41,7 @@ def agent(
         return Chat(call, Agent(toolbox, models[0], conversation)).run(task)
 
 
-@command(flags.GATE, flags.PROOF, flags.CHECKS)
+@command(flags.APPROVAL, flags.PROOF, flags.CHECKS)
 def mcp(
     call: Call,
     project: Annotated[str, typer.Option(metavar="FOLDER", help="Serve the project in this folder.")] = ".",

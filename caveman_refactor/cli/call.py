@@ -71,23 +71,23 @@ def command(*groups: Flags) -> Callable[[Callable[..., int]], Callable[..., None
         def run(**arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in shared}
             call = Call(given, Terminal(verbose=bool(given.get("verbose"))))
-            sys.exit(_guarded(call, function, arguments))
+            sys.exit(_run_handling_errors(call, function, arguments))
 
-        own = list(inspect.signature(function).parameters.values())[1:]
-        more = [
-            inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, annotation=a, default=d)
-            for n, (a, d) in shared.items()
-        ]
-        vars(run)["__signature__"] = inspect.Signature(own + more)
+        parameters = list(inspect.signature(function).parameters.values())[1:]
+        for name, (annotation, default) in shared.items():
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+            )
+        vars(run)["__signature__"] = inspect.Signature(parameters)
         run.__name__, run.__doc__ = function.__name__, function.__doc__
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + more}
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate
 
 
-def _guarded(call: Call, function: Callable[..., int], arguments: Mapping[str, Any]) -> int:
-    """Expected errors, interrupts and bugs each have their own exit."""
+def _run_handling_errors(call: Call, function: Callable[..., int], arguments: Mapping[str, Any]) -> int:
+    """Run a command. Expected errors, interrupts and bugs each have their own exit code."""
     try:
         with closing(call.terminal):
             return function(call, **arguments)

@@ -51,7 +51,7 @@ class Chat:
                 terminal.line()
                 if (line := input("> ").strip()) == "/stop":
                     return
-                self._obey(line)
+                self._handle(line)
             except EOFError:
                 return
             except KeyboardInterrupt:
@@ -59,7 +59,7 @@ class Chat:
             except EXPECTED as error:
                 terminal.error(explain(error))
 
-    def _obey(self, line: str) -> None:
+    def _handle(self, line: str) -> None:
         terminal, state, toolbox = self.call.terminal, self.agent.conversation, self.agent.toolbox
         match line.split(maxsplit=1):
             case ["/run", command]:
@@ -95,7 +95,8 @@ class Chat:
             if isinstance(step, Ending):
                 self._conclude(step, edits)
             else:
-                edits += filter(None, [step.edit])
+                if step.edit:
+                    edits.append(step.edit)
                 self._show(step)
         latest = {edit.target: edit.status for edit in edits}
         is_done = isinstance(step, Ending) and step.status == "done"
@@ -113,7 +114,7 @@ class Chat:
         terminal.line(("\n".join(f"  {line[:200]}" for line in lines), "dim"), to=stream)
 
     def _conclude(self, ending: Ending, edits: list[Result]) -> None:
-        """The summary is the model's word. What was applied is ours."""
+        """Show the model's summary as its claim, and beside it what was in fact applied."""
         terminal, state = self.call.terminal, self.agent.conversation
         if self.call.json:
             about = {"schema": SCHEMA, "id": state.batch, **asdict(ending), "usage": asdict(state.usage)}

@@ -1,4 +1,4 @@
-"""check."""
+"""check: verify changes that someone else made."""
 
 import os
 import sys
@@ -22,12 +22,14 @@ if TYPE_CHECKING:
 _MOST_LISTED = 30
 
 
-@command(flags.JSON, flags.TIERS, flags.ALLOW_UNCHECKED, flags.PRESERVE)
+@command(flags.JSON, flags.VERIFY, flags.ALLOW_UNCHECKED, flags.PRESERVE)
 def check(
     call: Call,
     staged: Annotated[bool, typer.Option("--staged", help="Check what is staged, not the work tree.")] = False,
     since: Annotated[str, typer.Option(metavar="REF", help="Compare with this commit, not with HEAD.")] = "",
-    mutants: Annotated[bool, typer.Option("--mutants", help="See whether tests notice faults in it.")] = False,
+    mutants: Annotated[
+        bool, typer.Option("--mutants", help="Mutation testing: see whether tests notice faults put into the change.")
+    ] = False,
     stop_hook: Annotated[bool, typer.Option("--stop-hook", help="Answer a coding agent's Stop event.")] = False,
 ) -> int:
     """Check the changes since the last commit, whoever made them. Needs no model, and writes no source.
@@ -38,7 +40,7 @@ def check(
     from caveman_refactor.tasks.check.inspecting import inspect
 
     if stop_hook:
-        _answer_an_agent(call, staged, since, mutants)
+        _answer_stop_hook(call, staged, since, mutants)
         return 0
     try:
         comparison = compare(call.command, staged, since)
@@ -55,8 +57,8 @@ def check(
     return found.exit_code
 
 
-def _answer_an_agent(call: Call, staged: bool, since: str, mutants: bool) -> None:
-    """To these agents an exit code of 2 means "go on", so a fault of ours must not end with it."""
+def _answer_stop_hook(call: Call, staged: bool, since: str, mutants: bool) -> None:
+    """Answer in JSON and never raise: to these agents the exit code 2 means "go on"."""
     from caveman_refactor.tasks.check.advice import advice
     from caveman_refactor.tasks.check.comparison import compare
     from caveman_refactor.tasks.check.stopping import folder_of, inspect_once
@@ -76,18 +78,22 @@ def _answer_an_agent(call: Call, staged: bool, since: str, mutants: bool) -> Non
         call.terminal.json({"systemMessage": f"caveman check: The change is unchecked. {found.message}"})
 
 
+def _show_evidence(terminal: Terminal, found: "Inspection") -> None:
+    listed = sorted(found.changed, key=lambda changed: changed.evidence == "tested")[:_MOST_LISTED]
+    rows = []
+    for changed in listed:
+        remark = f"no test ran {spans(changed.untested_lines)}" if changed.untested_lines else changed.doubt
+        rows.append((changed.target, remark))
+    for changed, row in zip(listed, table(rows), strict=True):
+        terminal.line((f"{changed.evidence:<15}", COLOURS[changed.evidence]), row)
+    more = len(found.changed) - len(listed)
+    terminal.line(f"and {more:,} more; --json lists them all\n" if more else "")
+
+
 def _show(terminal: Terminal, found: "Inspection") -> None:
     failures = [check.detail for check in found.checks if check.outcome == "failed"]
-    worst_first = [] if failures else sorted(found.changed, key=lambda its: its.evidence == "tested")
-    rows = [
-        (changed.target, f"no test ran {spans(changed.untested_lines)}" if changed.untested_lines else changed.doubt)
-        for changed in worst_first[:_MOST_LISTED]
-    ]
-    for changed, row in zip(worst_first, table(rows), strict=False):
-        terminal.line((f"{changed.evidence:<15}", COLOURS[changed.evidence]), row)
-    if worst_first:
-        more = len(worst_first[_MOST_LISTED:])
-        terminal.line(f"and {more:,} more; --json lists them all\n" if more else "")
+    if found.changed and not failures:
+        _show_evidence(terminal, found)
     for detail in failures:
         if summary(detail) != detail.strip():
             terminal.line(head_and_tail(detail, 4000), "\n")

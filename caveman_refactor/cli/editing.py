@@ -24,9 +24,10 @@ TargetArgument = Annotated[
     flags.EDIT,
     flags.JSON,
     flags.PRESERVE,
-    flags.TIERS,
+    flags.VERIFY,
     flags.MODEL,
     flags.ESCALATE,
+    flags.VERSION,
 )
 def fix(
     call: Call,
@@ -37,7 +38,8 @@ def fix(
 
     Example: caveman-fix shop/orders.py::process_order "add validation"
 
-    Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held, 4 if the endpoint failed.
+    Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held for your approval,
+    4 if the endpoint failed.
     """
     from caveman_refactor import api
     from caveman_refactor.prompt.code import whole_file_tokens
@@ -53,7 +55,7 @@ def fix(
 @command()
 def undo(
     call: Call,
-    id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch. Default: the last.")] = None,
+    id: Annotated[str | None, typer.Argument(metavar="ID", help="Of an edit or a batch. Default: the last.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Even if later code has come to depend on it.")] = False,
 ) -> int:
     """Take back an edit or a whole batch, keeping later work elsewhere in the file."""

@@ -10,18 +10,28 @@ _COMMON = None  # the panel that --help shows first
 
 
 def _value(panel: str, metavar: str, help: str, *names: str) -> tuple[Any, None]:
-    """Taken as text: settings are checked in one place, wherever they come from."""
+    """Declare a setting. It is taken as text, as settings are checked in one place, wherever they come from."""
     return Annotated[str | None, typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)], None
 
 
-def _switch(panel: str | None, help: str, *names: str) -> tuple[Any, bool]:
-    return Annotated[bool, typer.Option(*names, help=help, rich_help_panel=panel)], False
+def _switch(panel: str | None, help: str, *names: str, default: bool | None = False) -> tuple[Any, bool | None]:
+    return Annotated[bool | None, typer.Option(*names, help=help, rich_help_panel=panel, show_default=False)], default
 
 
 def _repeated(panel: str | None, metavar: str, help: str, name: str) -> tuple[Any, None]:
     return Annotated[list[str] | None, typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel)], None
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"caveman-refactor {version('caveman-refactor')}")
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)]
+VERSION: Flags = {"version": (Version, False)}
 JSON: Flags = {"json": _switch(_COMMON, "Print JSON; progress goes to stderr.", "--json")}
 INCLUDE: Flags = {"include": _repeated("Edit", "SYMBOL", "Send this symbol's full source too.", "--include")}
 DRY_RUN: Flags = {"dry_run": _switch(_COMMON, "Verify and show the diff, but write nothing.", "--dry-run")}
@@ -29,8 +39,8 @@ ALLOW: Flags = {
     "allow": _repeated(
         "Edit",
         "WHAT",
-        "unchecked: land it though checks could not run. Or let it lose decorators, docstring, members or one @NAME, "
-        "change modifiers, or add suppressions.",
+        "unchecked: write the edit though checks could not run. decorators, docstring, members or @NAME: let it remove "
+        "those. modifiers: let it change those. suppressions: let it add comments such as noqa.",
         "--allow",
     )
 }
@@ -41,42 +51,39 @@ TARGETS: Flags = {
     "also": _repeated("Edit", "TARGET", "Change this too, in the same edit.", "--also"),
     "new": _switch("Edit", "Add a target that does not exist yet.", "--new"),
 }
-GATE: Flags = {
-    "yes": _switch(_COMMON, "Pass the gate without asking.", "--yes", "-y"),
+APPROVAL: Flags = {
+    "yes": _switch(_COMMON, "Accept a large or doubtful edit without asking.", "--yes", "-y"),
     **ALLOW,
-    "max_diff": _value("Edit", "RATIO", "The gate: hold an edit that changes more. Default 0.5."),
+    "max_diff": _value("Edit", "RATIO", "Ask first if more than this share of the target changes. Default 0.5."),
 }
 LIMITS: Flags = {
-    "turns": _value("Edit", "N", "Replies for one task. Default 15."),
-    "budget": _value("Edit", "TOKENS", "Tokens for one task. Default 20000."),
+    "turns": _value("Edit", "N", "Most model replies for one task. Default 15."),
+    "budget": _value("Edit", "TOKENS", "Most tokens for one task. Default 20000."),
 }
 EDIT: Flags = {
-    **GATE,
-    "rounds": _value("Edit", "N", "Replies to try. Default 5."),
-    "budget": _value("Edit", "TOKENS", "Tokens for one function. Default 20000."),
+    **APPROVAL,
+    "rounds": _value("Edit", "N", "Most model replies to try. Default 5."),
+    "budget": _value("Edit", "TOKENS", "Most tokens for one function. Default 20000."),
     **INCLUDE,
 }
 TEST: Flags = {"test": _repeated(_COMMON, "ID", "A test or test file that must pass afterwards.", "--test")}
-TIERS: Flags = {
-    "require": _value("Checks", "LEVEL", "Least evidence: untested (default), partly-tested or tested."),
-    "verify": _value("Checks", "TIER", "Last tier to run: syntax, types or tests (default)."),
-    "test_timeout": _value("Checks", "SECONDS", "For one test run. Default: from the old code's time."),
-    "test_budget": _value("Checks", "SECONDS", "Of tests for one verdict, nearest first. Default 120; 0 for all."),
+VERIFY: Flags = {
+    "require": _value(
+        "Checks", "LEVEL", "How far tests must run the changed lines: untested (default), partly-tested or tested."
+    ),
+    "verify": _value("Checks", "STAGE", "Stop checking after syntax, types or tests (default)."),
+    "test_timeout": _value("Checks", "SECONDS", "Limit for one test run. Default: based on the old code's time."),
+    "test_budget": _value(
+        "Checks", "SECONDS", "Time for one change's tests, the most related first. Default 120; 0 for all."
+    ),
 }
-CHECKS: Flags = {**TEST, **TIERS}
-PRESERVE: Flags = {"preserve": _switch("Checks", "Old and new must behave alike on the same inputs.", "--preserve")}
+CHECKS: Flags = {**TEST, **VERIFY}
+PRESERVE: Flags = {
+    "preserve": _switch("Checks", "Require the old and new function to behave alike on the same inputs.", "--preserve")
+}
 PROOF: Flags = {
-    "prove": (
-        Annotated[
-            bool | None,
-            typer.Option(
-                "--prove/--no-prove",
-                help="Land it with new tests that fail before and pass after.",
-                rich_help_panel=_COMMON,
-                show_default=False,
-            ),
-        ],
-        None,
+    "prove": _switch(
+        _COMMON, "Add tests that fail before the edit and pass after it.", "--prove/--no-prove", default=None
     )
 }
 UPDATE_TESTS: Flags = {
@@ -92,4 +99,4 @@ MODEL: Flags = {
 }
 ESCALATE: Flags = {"escalate": _value("Model", "PROFILE", "Hand a function to this profile if the first model fails.")}
 JOBS: Flags = {"jobs": _value("Edit", "N", "Requests in flight. Default 4.", "--jobs", "-j")}
-CAP: Flags = {"max_functions": _value("Edit", "N", "Most functions of one commit to look at. Default 10.")}
+MAX_FUNCTIONS: Flags = {"max_functions": _value("Edit", "N", "Most functions of one commit to look at. Default 10.")}

@@ -38,14 +38,16 @@ def show_result(
         show_proof(terminal, result.proof)
     for test in result.still_failing[:5]:
         terminal.line((f"          failed before the edit too: {test}", "dim"))
-    for edited in result.edited if len(result.edited) > 1 else ():
-        terminal.line(f"edited    {edited.target}", ("  (a test)" if edited.is_test else "", "yellow"))
+    if len(result.edited) > 1:
+        for edited in result.edited:
+            terminal.line(f"edited    {edited.target}", ("  (a test)" if edited.is_test else "", "yellow"))
     for use in result.unresolved[:_MOST_LEFT_SHOWN]:
         terminal.line(("left      ", "yellow"), use)
     if more := len(result.unresolved[_MOST_LEFT_SHOWN:]):
         terminal.line(("left      ", "yellow"), f"and {more:,} more; --json lists them all")
-    for gap in result.unchecked if result.status in PASSED else ():
-        terminal.line(("unchecked ", "yellow"), gap.cause)
+    if result.status in PASSED:
+        for gap in result.unchecked:
+            terminal.line(("unchecked ", "yellow"), gap.cause)
     for note in result.notes:
         terminal.line(("note      ", "yellow"), note)
     if result.rounds:
@@ -53,17 +55,17 @@ def show_result(
         comparison = f" (the whole file: about {whole_file_tokens:,} sent a round)" if whole_file_tokens else ""
         spent = f"{usage.prompt_tokens:,} sent, {usage.completion_tokens:,} received, {counted(result.rounds, 'round')}"
         terminal.line(f"tokens    {spent}", (comparison, "dim"))
-    for number, error in enumerate(result.errors if result.status == "rejected" else (), 1):
-        terminal.line(
-            (f"round {number:<4}", "red"), indent(head_and_tail(error, 800), " " * 10).lstrip(), to=sys.stderr
-        )
-    then = {"proposed": f" To apply: caveman apply {result.id}"}
-    if with_undo:
-        then["applied"] = f" To undo: caveman undo {result.id}"
+    if result.status == "rejected":
+        for number, error in enumerate(result.errors, 1):
+            excerpt = indent(head_and_tail(error, 800), " " * 10).lstrip()
+            terminal.line((f"round {number:<4}", "red"), excerpt, to=sys.stderr)
+    message = result.message
+    if result.status == "proposed":
+        message += f" To apply: caveman apply {result.id}"
+    elif result.status == "applied" and with_undo:
+        message += f" To undo: caveman undo {result.id}"
     stream = sys.stderr if result.exit_code else sys.stdout
-    terminal.line(
-        (f"{result.status:<10}", COLOURS[result.status]), result.message, then.get(result.status, ""), to=stream
-    )
+    terminal.line((f"{result.status:<10}", COLOURS[result.status]), message, to=stream)
 
 
 def show_checks(terminal: Terminal, checks: Sequence[Check], is_sandboxed: bool) -> None:
@@ -82,7 +84,7 @@ def show_proof(terminal: Terminal, proof: Proof) -> None:
 
 
 def marks_in(result: Result) -> Marks:
-    """If no test ran any of it, marks would say nothing."""
+    """Return the remarks for a diff: mutants that survived, and lines that no test ran though it ran others."""
     marks = dict[tuple[str, int], str]()
     for mutant in result.proof.mutants.survivors if result.proof else ():
         earlier = marks.get((mutant.path, mutant.line))
@@ -105,13 +107,13 @@ def show_undone(terminal: Terminal, undone: "Undone") -> None:
 
 
 def show_row(terminal: Terminal, result: Result) -> None:
-    """One function of many."""
+    """Show one function of many, in one line."""
     if result.status in PASSED:
         skipped = [f"{check.name} SKIPPED" for check in result.checks if check.outcome == "skipped"]
         evidence = f"{result.evidence}: {summary(result.not_run)}" if result.doubt else result.evidence
-        unfenced = [] if result.sandbox else ["no sandbox"]
+        unsandboxed = [] if result.sandbox else ["no sandbox"]
         proven = [PROVEN_WITH_DISSENT if result.proof.dissenting else "proven"] if result.proof else []
-        detail = "; ".join([*proven, evidence, *skipped, *unfenced, *result.notes])
+        detail = "; ".join([*proven, evidence, *skipped, *unsandboxed, *result.notes])
     else:
         detail = summary(result.errors[-1]) if result.status == "rejected" and result.errors else result.message
         detail = detail if result.unchecked else summary(detail)  # the remedy comes last
@@ -126,6 +128,6 @@ def table(rows: Sequence[Sequence[str]]) -> Iterable[str]:
 
 def _evidence(result: Result) -> str:
     if result.evidence == "partly-tested":
-        way_on = "; --prove would add a test" if result.untested_by_file and not result.proof else ""
-        return f": {result.not_run}{way_on}"
+        advice = "; --prove would add a test" if result.untested_by_file and not result.proof else ""
+        return f": {result.not_run}{advice}"
     return ": passing tests ran every changed line" if result.evidence == "tested" else ": read the diff yourself"

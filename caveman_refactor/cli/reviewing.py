@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from caveman_refactor.store.journal import Run
     from caveman_refactor.store.writer import Writer
 
-_Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Runs, or a batch for all of its edits that wait.")]
+_Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Edits, or a batch for all of its edits that wait.")]
 _CHOICES = "[a]pply, [d]rop, [s]kip, [r]emark and ask again, [q]uit: "
 
 
 @command(flags.JSON, flags.DRY_RUN, flags.ALLOW, flags.CHECKS, flags.PRESERVE)
 def apply(call: Call, ids: _Ids) -> int:
-    """Verify and apply held or proposed edits. Sends nothing."""
+    """Verify and apply edits that were held for your approval, or proposed by --dry-run. Needs no model."""
     from caveman_refactor import api
     from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.review import runs_named
@@ -44,7 +44,7 @@ def apply(call: Call, ids: _Ids) -> int:
 
 @command()
 def drop(call: Call, ids: _Ids) -> int:
-    """Turn held or proposed edits down, so that they wait no longer."""
+    """Discard edits that were held for your approval, or proposed by --dry-run."""
     from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.review import runs_named
 
@@ -57,9 +57,10 @@ def drop(call: Call, ids: _Ids) -> int:
 
 @command(flags.ALLOW, flags.CHECKS, flags.MODEL)
 def review(
-    call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="A run or a batch. Default: all.")] = None
+    call: Call,
+    id: Annotated[str | None, typer.Argument(metavar="ID", help="Of an edit or a batch. Default: all.")] = None,
 ) -> int:
-    """Walk through held and proposed edits: apply, drop, skip, or ask again with a remark."""
+    """Walk through the edits that wait for you: apply, drop, skip, or ask again with a remark."""
     from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.review import runs_named
 
@@ -81,8 +82,8 @@ def _applied(call: Call, writer: "Writer", runs: "Sequence[Run]") -> Iterator[Re
 
 
 @dataclass
-class _Onlooker(Unattended):
-    """It shows progress and asks nothing, as the review itself will ask."""
+class _ProgressOnly(Unattended):
+    """Shows progress and asks nothing, as the review itself will ask."""
 
     terminal: Terminal
 
@@ -112,7 +113,7 @@ class _Review:
         terminal.line(tally if runs else "No edit is held or proposed.")
 
     def _decide(self, run: "Run", choice: str) -> "Run | None":
-        """Returns the edit to look at next, if this one is not done with."""
+        """Act on a choice. Return the edit to look at next, if this one is not done with."""
         try:
             if choice == "a":
                 return self._apply(run)
@@ -140,7 +141,7 @@ class _Review:
         terminal = self.call.terminal
         if not (remark := terminal.ask("What should be different? ").strip()):
             return run
-        result = ask_again(self.call.open_command(_Onlooker(terminal)), self.writer, run, remark)
+        result = ask_again(self.call.open_command(_ProgressOnly(terminal)), self.writer, run, remark)
         if result.status in ("held", "proposed"):
             return self.writer.journal.find(result.id)[0]
         show_result(terminal, result)

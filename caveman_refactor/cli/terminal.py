@@ -5,12 +5,11 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, TextIO
 
 import typer
 
-from caveman_refactor.cli.wrapping import wrapped
 from caveman_refactor.events import Event
 from caveman_refactor.project.redaction import Redactor
 
@@ -18,6 +17,10 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_LABEL = re.compile(r"\w+: |\w{0,8} {2,}|\w{9} |")  # "error: ", a word that is padded to ten columns, or none
+_COMMAND = re.compile(r"caveman (undo|apply|log|review) \S")
+_UNBREAKABLE_SPACE = "\N{BRAILLE PATTERN BLANK}"  # rich would break at a no-break space
 
 Span = str | tuple[str, str]  # text, or text and its colour
 Marks = Mapping[tuple[str, int], str]  # remarks on lines of a diff, by path and new number
@@ -38,7 +41,7 @@ class Terminal:
         self._warnings: set[str] = set()
 
     def count_to(self, total: int) -> None:
-        """From here on many functions are under way: show a bar, not each one's steps, and ask nothing."""
+        """Switch to a progress bar for many functions. From here on, show no single steps and ask nothing."""
         self._pause()
         self._total = total
         self._show("")
@@ -75,7 +78,7 @@ class Terminal:
         return self._agrees(f"The model wants to run: {command}\nRun it?")
 
     def ask(self, question: str) -> str:
-        """The line that is typed, with its end; nothing if the input has ended."""
+        """Return the line that is typed, with its end, or nothing if the input has ended."""
         self.line((question, "cyan"), end="")
         return sys.stdin.readline()
 
@@ -89,27 +92,30 @@ class Terminal:
         return self._can_ask and sys.stdin.readline().strip().lower() in ("y", "yes")
 
     def line(self, *spans: Span, to: TextIO | None = None, end: str = "\n", verbatim: str = "") -> None:
-        """On a screen, long lines are broken between words."""
-        pairs = [(span, "") if isinstance(span, str) else span for span in spans]
-        self._print(
-            [(self.redact(text, verbatim), colour) for text, colour in pairs], to or sys.stdout, end, wraps=True
-        )
+        """Print the spans without secrets. On a screen, long lines are broken between words."""
+        stream, text = to or sys.stdout, ""
+        for span in spans:
+            words, colour = (span, "") if isinstance(span, str) else span
+            text += _styled(self.redact(words, verbatim), colour, stream)
+        if stream.isatty() and (columns := os.get_terminal_size(stream.fileno()).columns):
+            text = "\n".join(wrapped(line, columns) for line in text.split("\n"))
+        self._write(text + end, stream)
 
     def diff(self, diff: str, marks: Marks, to: TextIO | None = None) -> None:
         path, number, lines, stream = "", 0, diff.split("\n"), to or sys.stdout
         for before, line, after in zip(["", *lines], lines, lines[1:], strict=False):
-            if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
+            colour, mark = _DIFF_COLOURS.get(line[0], ""), None
+            if line.startswith("--- a/") and after.startswith("+++ b/"):
+                path, colour = line.removeprefix("--- a/").removesuffix("\t"), "dim"
+            elif before.startswith("--- a/") and line.startswith("+++ b/"):
+                colour = "dim"
+            elif hunk := re.match(r"@@ -\S+ \+(\d+)", line):
                 number = int(hunk[1]) - 1
-            if line[0] in " +":
+            elif line[0] in " +":
                 number += 1
-            opens_a_file = line.startswith("--- a/") and after.startswith("+++ b/")
-            if opens_a_file:
-                path = line.removeprefix("--- a/").removesuffix("\t")
-            is_header = opens_a_file or (before.startswith("--- a/") and line.startswith("+++ b/"))
-            colour = "dim" if is_header else {"+": "green", "-": "red", "@": "cyan"}.get(line[0], "")
-            mark = marks.get((path, number)) if not is_header and line[0] in " +" else None
-            spans = [(line.removesuffix("\r"), colour), (f"  <- {mark}" if mark else "", "yellow")]
-            self._print(spans, stream, "\n", wraps=False)
+                mark = marks.get((path, number))
+            remark = _styled(f"  <- {mark}", "yellow", stream) if mark else ""
+            self._write(_styled(line.removesuffix("\r"), colour, stream) + remark + "\n", stream)
 
     def json(self, value: object, is_verbatim: bool = False) -> None:
         text = json.dumps(value)
@@ -124,14 +130,6 @@ class Terminal:
         with self._lock:
             self._closed = True
             self._pause()
-
-    def _print(self, pairs: Sequence[tuple[str, str]], stream: TextIO, end: str, *, wraps: bool) -> None:
-        texts = [_harmless(text, stream) for text, _ in pairs]
-        if wraps and stream.isatty() and (columns := os.get_terminal_size(stream.fileno()).columns):
-            texts = wrapped(texts, columns)
-        if _is_screen(stream) and not os.environ.get("NO_COLOR"):
-            texts = [_coloured(text, colour) for text, (_, colour) in zip(texts, pairs, strict=True)]
-        self._write("".join(texts) + end, stream)
 
     def _write(self, text: str, stream: TextIO) -> None:
         with self._lock:
@@ -169,22 +167,42 @@ class Terminal:
 
 
 def summary(text: str) -> str:
-    """The first line of a failure can stand alone."""
+    """Return the first line of a failure, which can stand alone."""
     return text.strip().partition("\n")[0][:240]
 
 
 def _harmless(text: str, stream: TextIO) -> str:
-    """A file or a model must not be able to drive a terminal, and most pipes end in one."""
+    """Escape control characters. A file or a model must not drive a terminal, and most pipes end in one."""
     kept = "" if stream.isatty() else "\f"  # some source has page breaks, and a piped diff should still apply
     return _CONTROL.sub(
         lambda found: found[0] if found[0] in kept else ascii(found[0])[1:-1], text.replace("\r\n", "\n")
     )
 
 
-def _coloured(text: str, colour: str) -> str:
-    if not colour:
+def _styled(text: str, colour: str, stream: TextIO) -> str:
+    text = _harmless(text, stream)
+    if not colour or not _is_screen(stream) or os.environ.get("NO_COLOR"):
         return text
-    return typer.style(text, dim=True) if colour == "dim" else typer.style(text, fg=colour)
+    lines = text.split("\n")  # each is wrapped on its own
+    return "\n".join(typer.style(line, dim=True) if colour == "dim" else typer.style(line, fg=colour) for line in lines)
+
+
+def wrapped(line: str, columns: int) -> str:
+    """Break a line between words, hanging under its label. Commands and paths stay whole, to be copied."""
+    if line.isascii() and len(line) <= columns:
+        return line
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.text import Text
+
+    text = Text.from_ansi(_COMMAND.sub(lambda command: command[0].replace(" ", _UNBREAKABLE_SPACE), line))
+    indent = len(_LABEL.findall(text.plain)[0])
+    width = max(1, columns - indent, *map(cell_len, text.plain.split()))
+    console = Console(color_system="standard")
+    body = Text("\n" + " " * indent).join(text[indent:].wrap(console, width))
+    with console.capture() as captured:
+        console.print(text[:indent] + body, end="", soft_wrap=True)
+    return captured.get().replace(_UNBREAKABLE_SPACE, " ")
 
 
 def _is_screen(stream: TextIO) -> bool:

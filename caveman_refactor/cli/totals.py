@@ -17,7 +17,7 @@ _MOST_NAMED = 3
 
 def report_each(
     call: Call,
-    coming: Iterable[Result],
+    pending: Iterable[Result],
     total: int,
     batch: str,
     journal: "Journal",
@@ -27,24 +27,25 @@ def report_each(
 ) -> list[Result]:
     terminal, results = call.terminal, list[Result]()
     terminal.count_to(total)
-    for result in coming:
+    for result in pending:
         if call.json:
             terminal.json(result.to_dict() | {"batch": batch})
         else:
             show_row(terminal, result)
-            if (result.status in PASSED and call.options.dry_run) or (result.status in (*PASSED, "held") and diffs):
+            is_preview = result.status in PASSED and call.options.dry_run
+            if is_preview or (diffs and result.status in (*PASSED, "held")):
                 terminal.diff(result.diff, marks_in(result))
-        if result.exit_code == EXIT_ENDPOINT and all(its.exit_code != EXIT_ENDPOINT for its in results):
+        if result.exit_code == EXIT_ENDPOINT and all(earlier.exit_code != EXIT_ENDPOINT for earlier in results):
             terminal.error(result.message)
         results.append(result)
         terminal.advance()
     lines = [*_counts(results), "", *_causes(results), *([_spending(results, journal)] if spent else ())]
-    terminal.line("\n".join(["", *lines, *_ways_on(results, batch)]).rstrip(), to=stream_of(call))
+    terminal.line("\n".join(["", *lines, *_next_steps(results, batch)]).rstrip(), to=stream_of(call))
     return results
 
 
 def stream_of(call: Call) -> TextIO:
-    """For what a person reads, beside JSON."""
+    """Return the stream for what a person reads, which must not mix with JSON."""
     return sys.stderr if call.json else sys.stdout
 
 
@@ -53,7 +54,7 @@ def exit_code(results: Sequence[Result]) -> int:
 
 
 def _counts(results: Sequence[Result]) -> Iterable[str]:
-    counts = Counter((its.status, its.evidence if its.status in PASSED else "") for its in results)
+    counts = Counter((result.status, result.evidence if result.status in PASSED else "") for result in results)
     rows = [(status, evidence, f"{count:,}") for (status, evidence), count in sorted(counts.items())]
     return table([("status", "evidence", "functions"), *rows])
 
@@ -81,9 +82,11 @@ def _cause(result: Result) -> str:
     if result.status == "held" and result.unchecked:
         return "could not be checked"
     if result.status == "held":
-        return "wants proof or a yes" if result.checks else "over the gate, or a loss"
+        return "needs proof or approval" if result.checks else "too large, or removes something"
+    if result.status == "rejected" and result.checks:
+        return "too little evidence"
     if result.status == "rejected":
-        return "too little evidence" if result.checks else "no usable reply" if result.errors else "over the budget"
+        return "no usable reply" if result.errors else "over the budget"
     if result.status == "conflict":
         return "saved meanwhile"
     return "the endpoint failed" if result.exit_code == EXIT_ENDPOINT else "an error"
@@ -96,7 +99,7 @@ def _spending(results: Sequence[Result], journal: "Journal") -> str:
     return f"{usage.prompt_tokens:,} tokens sent, {usage.completion_tokens:,} received{price if usage.total else ''}."
 
 
-def _ways_on(results: Sequence[Result], batch: str) -> Iterator[str]:
+def _next_steps(results: Sequence[Result], batch: str) -> Iterator[str]:
     statuses = {result.status for result in results}
     if batch and statuses & {"held", "proposed"}:
         yield f"To go through those that wait: caveman review {batch}"

@@ -1,4 +1,4 @@
-"""Which of the ways to name a batch's functions was taken."""
+"""Find a batch's functions from a list, a pattern, findings or the uses of a name."""
 
 import sys
 from collections.abc import Iterator

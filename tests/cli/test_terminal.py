@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from caveman_refactor.cli.app import caveman_app
-from caveman_refactor.cli.wrapping import wrapped
+from caveman_refactor.cli.terminal import wrapped
 from tests.endpoint import completion, fault, replacing
 
 CLEAR = "\x1b[2J"
@@ -46,13 +46,18 @@ def test_prose_wraps_between_words_and_a_diff_is_left_alone(project, model):
 
 
 def test_further_lines_hang_under_the_text_and_count_wide_characters():
-    assert wrapped(["note  ", "one two three"], 13) == ["note  ", "one two\n      three"]
-    assert wrapped(["日本語 日本語"], 12) == ["日本語\n日本語"]
+    assert wrapped("note  one two three", 13) == "note  one two\n      three"
+    assert wrapped("日本語 日本語", 12) == "日本語 \n日本語"
 
 
-@given(st.lists(st.text("ab \n\t日")), st.integers(1, 20))
-def test_wrapping_changes_only_the_gaps_between_words(spans, columns):
-    assert "".join(wrapped(spans, columns)).split() == "".join(spans).split()
+@given(st.text("ab \t日"), st.integers(1, 20))
+def test_wrapping_changes_only_the_gaps_between_words(line, columns):
+    assert wrapped(line, columns).split() == line.split()
+
+
+def test_a_command_stays_whole_and_colours_stay():
+    lines = wrapped("\x1b[32mapplied   \x1b[0mTo undo: caveman undo 0123abcd", 32).split("\n")
+    assert lines == ["\x1b[32mapplied   \x1b[0mTo undo: ", "          caveman undo 0123abcd"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""batch and hook."""
+"""batch and hook: the commands that change many functions."""
 
 import sys
 from collections.abc import Sequence
@@ -51,15 +51,19 @@ def batch(
         typer.Argument(metavar="LIST", help="A list file, - for stdin, or a pattern: 'src/**/*.py::handle_*'."),
     ] = None,
     instruction: Annotated[str, _MESSAGE] = "",
-    finder: Annotated[str | None, typer.Option(metavar="COMMAND", help="Fix its findings; it must agree.")] = None,
+    finder: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Fix what this linter reports, and run it again to confirm.")
+    ] = None,
     findings: Annotated[str | None, typer.Option(metavar="FILE", help="A linter's output, or - for stdin.")] = None,
     uses: Annotated[str | None, typer.Option(metavar="NAME", help="The functions that use a dotted name.")] = None,
     missing: Annotated[list[Missing] | None, typer.Option(help="Only the functions that lack this.")] = None,
     plan: Annotated[bool, typer.Option("--plan", help="List the functions and their tokens; send nothing.")] = False,
     diff: Annotated[bool, typer.Option("--diff", help="Show each edit's diff.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Skip what is applied; reuse replies received.")] = False,
-    total_budget: Annotated[int | None, typer.Option(metavar="TOKENS", min=1, help="For the whole batch.")] = None,
-    shard: Annotated[str, typer.Option(metavar="I/N", help="Take one of N shares, split by file.")] = "",
+    total_budget: Annotated[
+        int | None, typer.Option(metavar="TOKENS", min=1, help="Most tokens for the whole batch.")
+    ] = None,
+    shard: Annotated[str, typer.Option(metavar="I/N", help="Split the work by file into N parts, and do part I.")] = "",
     patch: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a patch, not the source files.")] = None,
 ) -> int:
     """Change many functions: those of a list or a pattern, those with a linter's findings, or the users of a name.
@@ -91,8 +95,8 @@ def batch(
         with open_models(opened) as models, open_writer(opened) as writer:
             batch_id = earlier_batch(writer.journal, items) if resume else ""
             with open_session(opened, writer, {item.target.path for item in items}, batch_id) as session:
-                coming = run_batch(session, items, models, resume, total_budget)
-                results = report_each(call, coming, len(items), session.batch, writer.journal, diffs=diff)
+                pending = run_batch(session, items, models, resume, total_budget)
+                results = report_each(call, pending, len(items), session.batch, writer.journal, diffs=diff)
         changes = session.destination.patch
     if patch:
         patch.write_bytes(changes)
@@ -107,7 +111,7 @@ def batch(
     flags.JSON,
     flags.EDIT,
     flags.JOBS,
-    flags.CAP,
+    flags.MAX_FUNCTIONS,
     flags.PROOF,
     flags.CHECKS,
     flags.PRESERVE,
@@ -134,8 +138,8 @@ def hook(
             return 0
         paths = {item.target.path for item in items}
         with open_models(opened) as models, open_session(opened, writer, paths) as session:
-            coming = run_batch(session, items, models, resume=True)
-            results = report_each(call, coming, len(items), session.batch, writer.journal, diffs=True)
+            pending = run_batch(session, items, models, resume=True)
+            results = report_each(call, pending, len(items), session.batch, writer.journal, diffs=True)
     codes = {(result.status, result.exit_code) for result in results}
     if ("applied", 0) in codes:
         call.terminal.line("Review the changes, stage them, and commit again.", to=sys.stderr)
@@ -161,19 +165,20 @@ def _about_findings(items: "Sequence[Job]", left: int, results: Sequence[Result]
     if not (total := sum(findings.values()) + left):
         return "The finder has no findings." if has_finder else "No findings were read."
     passed = [result for result in results if result.status in PASSED]
-    in_doubt = [its for its in passed if not has_finder or _skips_the_finder(its)]
-    done, unsure = (sum(findings.get(result.target, 0) for result in its) for its in (passed, in_doubt))
-    tally, is_written = f"{done:,} of {counted(total, 'finding')}", all(its.status == "applied" for its in passed)
+    done = unsure = 0
+    for result in passed:
+        count = findings.get(result.target, 0)
+        done += count
+        if not has_finder or any(check.name == "finder" and check.outcome == "skipped" for check in result.checks):
+            unsure += count
+    tally = f"{done:,} of {counted(total, 'finding')}"
+    is_written = all(result.status == "applied" for result in passed)
     if not unsure:
         return f"{'Fixed' if is_written else 'Would fix'} {tally}."
     edits = f"{'Made' if is_written else 'Would make'} edits for {tally}."
     if has_finder:
         return f"{edits} Whether {unsure:,} of those are gone was not checked, as the finder did not have them before."
     return f"{edits} Whether those are gone was not checked; --finder does that."
-
-
-def _skips_the_finder(result: Result) -> bool:
-    return any(check.name == "finder" and check.outcome == "skipped" for check in result.checks)
 
 
 def _plan(call: Call, items: "Sequence[Job]") -> int:
