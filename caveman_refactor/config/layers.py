@@ -42,47 +42,55 @@ def load_settings(root: Path, flags: Mapping[str, Any]) -> Settings:
     user = _read(user_file())
     profiles = user.pop("profiles", {})
     given = _Layer("--{flag}", {name: value for name, value in flags.items() if value is not None})
-    variables = {name: value for name in KNOWN if (value := os.environ.get(f"CAVEMAN_{name.upper()}"))}
-    layers = [given, _Layer("CAVEMAN_{NAME}", variables), *_project(root), _Layer(f"{{name}} in {user_file()}", user)]
-    pair = {"api_base": os.environ.get("OPENAI_BASE_URL"), "api_key": os.environ.get("OPENAI_API_KEY")}
-    if all(pair.values()) and not (given.endpoint or layers[1].endpoint):
-        layers.insert(1, _Layer("{name} from OPENAI_BASE_URL and OPENAI_API_KEY", pair))
-    if chooser := next((layer for layer in layers if layer.values.get("profile")), None):
-        layers.insert(max(1, layers.index(chooser)), _profile(profiles, chooser.values["profile"]))
+    variables = _Layer("CAVEMAN_{NAME}", {name: value for name in KNOWN if (value := os.getenv(_variable(name)))})
+    layers = [given, variables, *_project(root), _Layer(f"{{name}} in {user_file()}", user)]
+    openai = {"api_base": os.getenv("OPENAI_BASE_URL"), "api_key": os.getenv("OPENAI_API_KEY")}
+    if all(openai.values()) and not (given.endpoint or variables.endpoint):
+        layers.insert(1, _Layer("{name} from OPENAI_BASE_URL and OPENAI_API_KEY", openai))
+    for position, layer in enumerate(layers):
+        if profile := layer.values.get("profile"):  # it outranks the layer that chose it, but never a flag
+            layers.insert(max(1, position), _profile(profiles, profile))
+            break
     settings = _merged(layers)
     return replace(settings, other_keys=(*settings.other_keys, *_keys_of(profiles)))
 
 
 def misspelt_variables() -> Iterator[str]:
-    """A warning for each. No error, as other programs' variables may look like ours."""
-    ours = [f"CAVEMAN_{name.upper()}" for name in KNOWN]
+    """Yield a warning for each. It is no error, as other programs' variables may look like ours."""
+    ours = [_variable(name) for name in KNOWN]
     for name in sorted(name for name in os.environ if name.startswith("CAVEMAN_") and name not in ours):
         for near in get_close_matches(name, ours, 1, cutoff=0.85):
             yield f"{name} is no setting. Did you mean {near}?"
 
 
+def _variable(setting: str) -> str:
+    return f"CAVEMAN_{setting.upper()}"
+
+
 def _keys_of(profiles: Any) -> Iterator[str]:
-    """Also of those that are not in force: tests are not to see them, and --escalate may use one."""
+    """Yield the keys of all profiles, in force or not: tests must not see them, and --escalate may use one."""
     tables = profiles.values() if isinstance(profiles, dict) else ()
-    for values in (_table(its, "a profile") for its in tables if isinstance(its, dict)):
+    for table in tables:
+        values = _table(table, "a profile") if isinstance(table, dict) else {}
         yield str(values.get("api_key", ""))
         yield os.environ.get(str(values.get("api_key_env", "")), "")
 
 
 def _merged(layers: list[_Layer]) -> Settings:
-    """What a layer says about its own endpoint, its key above all, is not applied to another's."""
+    """Merge the layers. What one says about its own endpoint, its key above all, is not applied to another's."""
     values, origins, keys = dict[str, Any](), dict[str, str](), list[str]()
     chosen = next((layer for layer in layers if layer.endpoint), layers[0])
     if chosen is layers[0] and not chosen.values.get("local"):  # --api-base moves the endpoint in force
         chosen = next((layer for layer in layers[1:] if layer.values.get("api_base")), chosen)
     for layer in layers:
-        elsewhere = layer.endpoint and layer is not layers[0] and layer.endpoint != chosen.endpoint
+        is_for_another_endpoint = layer.endpoint and layer is not layers[0] and layer.endpoint != chosen.endpoint
         has_key = _KEYS & values.keys()
         for name, value in layer.values.items():
             value = _checked(layer, name, value)
             if name in ("api_key", "api_key_env"):
                 keys.append(value if name == "api_key" else os.environ.get(value, ""))
-            if not (name in values or (elsewhere and name in _OF_ONE_ENDPOINT) or (has_key and name in _KEYS)):
+            is_outranked = name in values or (has_key and name in _KEYS)
+            if not is_outranked and not (is_for_another_endpoint and name in _OF_ONE_ENDPOINT):
                 values[name], origins[name] = value, layer.label(name)
     if variable := values.get("api_key_env"):
         source = _Layer(f"{variable} (as {{name}})", {})

@@ -83,10 +83,9 @@ def _table(value: Any) -> Mapping[str, Any]:
 
 
 def _headers(value: Any) -> Mapping[str, str]:
-    if not all(
-        isinstance(v, str) and re.fullmatch(r"[\w-]+:[ -~]*", f"{k}:{v}", re.A) for k, v in _table(value).items()
-    ):
-        raise ValueError("a table of header names and ASCII text")
+    for name, text in _table(value).items():
+        if not isinstance(text, str) or not re.fullmatch(r"[\w-]+:[ -~]*", f"{name}:{text}", re.ASCII):
+            raise ValueError("a table of header names and ASCII text")
     return {name: text.strip() for name, text in value.items()}
 
 

@@ -58,7 +58,7 @@ class Model(Protocol):
 
     @property
     def is_small(self) -> bool:
-        """It needs few and simple words, and is held to the form of a reply."""
+        """Whether it needs few and simple words, and a grammar for its replies."""
 
     def complete(self, request: Request) -> Completion:
-        """May be called from many threads at once. Raises EndpointError or OutOfBudget."""
+        """Ask for a reply, from any thread. Raises EndpointError or OutOfBudget."""

@@ -15,7 +15,7 @@ _ENDPOINT_FLAGS = ("api_base", "api_key", "local", "model")
 
 @contextmanager
 def open_models(command: Command) -> Iterator[list[Model]]:
-    """The model in force, then the one to escalate to. Neither is started before its first request."""
+    """Open the model in force, then the one to escalate to. Neither starts before its first request."""
     chain = [command.settings]
     if stronger := command.settings.escalate:
         flags = {name: value for name, value in command.flags.items() if name not in _ENDPOINT_FLAGS}

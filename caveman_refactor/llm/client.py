@@ -18,7 +18,7 @@ from caveman_refactor.events import Event, Observer
 from caveman_refactor.llm import Completion, Request, RequestRefused
 from caveman_refactor.llm.credentials import Credentials
 from caveman_refactor.llm.faults import NO_ANSWER, Fault
-from caveman_refactor.llm.intake import Intake, TooLarge
+from caveman_refactor.llm.reading import ResponseReader, TooLarge
 from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.llm.wire import WIRES, Json
 from caveman_refactor.project.redaction import Redactor
@@ -30,14 +30,14 @@ _OPTIONAL_FIELDS = ("top_p", "temperature", "max_tokens", "stream_options", "pre
 _CONNECT_SECONDS = 10
 _CONNECT_RETRIES = 2  # a server that is not there is rarely about to be
 _LONGEST_WAIT_SECONDS = 120
-_LEAST_ROOM_TOKENS = 128
+_SHORTEST_REPLY_TOKENS = 128
 
 
 class Client:
     is_small = False
 
     def __init__(self, settings: Settings, observer: Observer, state: Path | None = None) -> None:
-        """With a `state` folder, refused fields are remembered there. Without, the server is our own."""
+        """Refused fields are remembered in the `state` folder. Only our own server has none."""
         self.name, self.max_tokens = settings.model or "the endpoint's model", settings.max_tokens
         self._settings, self._observer, self._wire = settings, observer, WIRES[settings.wire]
         base = urlsplit(settings.api_base)
@@ -54,7 +54,7 @@ class Client:
                 trust_env=bool(state),  # no proxy stands between us and our own server
             )
         except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-            raise UsageError(f"A proxy or certificate variable cannot be used: {self._safe(str(error))}") from None
+            raise UsageError(f"A proxy or certificate variable cannot be used: {self._redacted(str(error))}") from None
 
     def close(self) -> None:
         self._closed.set()
@@ -65,9 +65,9 @@ class Client:
         while True:
             body, key = self._body(request) | dict(extra or {}), self._credentials.key()
             try:
-                return self._accounted(request, self._send(body, key))
+                return self._with_usage_and_cost(request, self._send(body, key))
             except Fault as fault:
-                if fault.wants_less_room and request.max_tokens > (least := _least_room(request)):
+                if fault.needs_lower_max_tokens and request.max_tokens > (least := _shortest_reply(request)):
                     request = replace(request, max_tokens=max(request.max_tokens // 2, least))
                 elif field := fault.refused_field(f for f in _OPTIONAL_FIELDS if f in body):
                     self._stop_sending(field)
@@ -93,8 +93,8 @@ class Client:
 
     def _send(self, body: Json, key: str) -> Completion:
         header = self._settings.api_key_header
-        proof = {header: key} if header else {"Authorization": f"Bearer {key}"}
-        headers = httpx.Headers({"Content-Type": "application/json", **(proof if key else {})})
+        authorization = {header: key} if header else {"Authorization": f"Bearer {key}"}
+        headers = httpx.Headers({"Content-Type": "application/json", **(authorization if key else {})})
         headers.update(self._settings.headers)
         self._observer.tell(Event("step", f"Asking {self.name}"))
         deadline = time.monotonic() + self._settings.request_timeout
@@ -102,17 +102,17 @@ class Client:
             with self._http.stream(
                 "POST", self._url, content=json.dumps(body, default=str), headers=headers
             ) as response:
-                self._observer.tell(Event("trace", self._safe(f"POST {self._url} -> {response.status_code}")))
-                intake = Intake(response, deadline)
+                self._observer.tell(Event("trace", self._redacted(f"POST {self._url} -> {response.status_code}")))
+                reader = ResponseReader(response, deadline)
                 if not response.is_success:
-                    raise Fault.of_response(response.status_code, intake.error_text(), response.headers)
-                completion = self._wire.read(self._events(intake))
+                    raise Fault.of_response(response.status_code, reader.error_text(), response.headers)
+                completion = self._wire.read(self._events(reader))
         except TooLarge as limit:
             endless = f"{self._url} sent more than {limit}, which is the limit. The reply was dropped."
-            raise EndpointError(self._safe(endless), lasting=False) from None
+            raise EndpointError(self._redacted(endless), lasting=False) from None
         except httpx.ReadTimeout:
             late = f"{self._url} did not finish within {self._settings.request_timeout:g} s (request_timeout)."
-            raise EndpointError(self._safe(late), lasting=False) from None
+            raise EndpointError(self._redacted(late), lasting=False) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise Fault(NO_ANSWER, {"message": f"cannot connect: {error}"}) from None
         except httpx.HTTPError as error:
@@ -123,15 +123,16 @@ class Client:
             raise Fault(502, {"message": "the answer ended without a finish reason"})
         return completion
 
-    def _events(self, intake: Intake) -> Iterator[Json]:
-        for count, text in enumerate((text for text in intake.events() if text.strip() not in ("", "[DONE]")), 1):
+    def _events(self, reader: ResponseReader) -> Iterator[Json]:
+        texts = (text for text in reader.events() if text.strip() not in ("", "[DONE]"))
+        for count, text in enumerate(texts, 1):
             event = json.loads(text)
             if fault := Fault.inside(event):
                 raise fault
             self._observer.tell(Event("count", f"{self.name} is writing ({count})"))
             yield event
 
-    def _accounted(self, request: Request, completion: Completion) -> Completion:
+    def _with_usage_and_cost(self, request: Request, completion: Completion) -> Completion:
         settings, usage = self._settings, completion.usage
         sent = sum(estimate(message.content) for message in request.messages)
         if not usage.total:
@@ -140,23 +141,24 @@ class Client:
             self._has_warned = True
             counts = f"{usage.prompt_tokens:,} prompt tokens of about {sent:,} sent"
             self._observer.tell(Event("warning", f"The endpoint counted {counts}. Is its context window too small?"))
-        prices = settings.prompt_price or 0, settings.completion_price or 0
-        cost = (usage.prompt_tokens * prices[0] + usage.completion_tokens * prices[1]) / 1e6
-        priced = settings.prompt_price is not None or settings.completion_price is not None
+        cost = None
+        if settings.prompt_price is not None or settings.completion_price is not None:
+            prompt_cost = usage.prompt_tokens * (settings.prompt_price or 0)
+            cost = (prompt_cost + usage.completion_tokens * (settings.completion_price or 0)) / 1e6
         # JSON can carry half of a surrogate pair, which no file or database takes.
         text = completion.text.encode(errors="replace").decode()
-        return replace(completion, text=text, usage=usage, cost=cost if priced else None)
+        return replace(completion, text=text, usage=usage, cost=cost)
 
     def _wait_or_give_up(self, fault: Fault, retries: int) -> None:
         allowed = min(self._settings.retries, _CONNECT_RETRIES) if fault.status == NO_ANSWER else self._settings.retries
         wait = min(0.5 * 2**retries, 30) * random.uniform(0.7, 1.3) if fault.wait is None else fault.wait
-        said = self._safe(fault.message)[:400].rstrip(".")
-        if not fault.may_pass or retries >= allowed or wait > _LONGEST_WAIT_SECONDS:
+        said = self._redacted(fault.message)[:400].rstrip(".")
+        if not fault.is_transient or retries >= allowed or wait > _LONGEST_WAIT_SECONDS:
             status = f" answered {fault.status}" if fault.status else ""
             hint = self._hint(fault)
             if not hint and wait > _LONGEST_WAIT_SECONDS:
                 hint = f" It asks for a wait of {wait:.0f} s."
-            message = f"{self._safe(self._url)}{status}: {said}.{hint}"
+            message = f"{self._redacted(self._url)}{status}: {said}.{hint}"
             if fault.is_overflow or fault.is_flagged:
                 raise RequestRefused(message)
             raise EndpointError(message, lasting=fault.is_lasting)
@@ -179,10 +181,10 @@ class Client:
             return " Lower context_budget, or give the model a larger context window."
         return " No model was named; set CAVEMAN_MODEL." if fault.status == 400 and not settings.model else ""
 
-    def _safe(self, text: str) -> str:
+    def _redacted(self, text: str) -> str:
         return Redactor(self._settings.secrets + self._credentials.issued)(text)
 
 
-def _least_room(request: Request) -> int:
-    """A reply could not be whole in fewer tokens."""
-    return _LEAST_ROOM_TOKENS + (estimate(request.rewriting.text) if request.rewriting else 0)
+def _shortest_reply(request: Request) -> int:
+    """Estimate the fewest tokens in which a reply could be whole."""
+    return _SHORTEST_REPLY_TOKENS + (estimate(request.rewriting.text) if request.rewriting else 0)

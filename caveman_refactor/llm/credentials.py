@@ -35,7 +35,7 @@ class Credentials:
             return self._key
 
     def discard(self, refused: str) -> bool:
-        """Whether another key can be had. Of many threads that were refused, only one fetches it."""
+        """Tell whether another key can be had. Of many threads that were refused, only one fetches it."""
         with self._lock:
             if self._command and refused == self._key:
                 self._expiry = -math.inf
@@ -55,7 +55,7 @@ class Credentials:
 
 
 def _parse(output: str) -> tuple[str, float]:
-    """A bare key, a JWT, or JSON that has the key and its expiry."""
+    """Read a key and its expiry from a bare key, a JWT, or JSON."""
     fields: dict[str, Any] = {"key": output}
     with suppress(ValueError, TypeError):
         fields = dict(json.loads(output))
@@ -68,7 +68,6 @@ def _parse(output: str) -> tuple[str, float]:
         return key, time.time() + float(fields["expires_in"])
     for expiry in (str(fields[name]) for name in _EXPIRY_FIELDS if name in fields):
         with suppress(ValueError):
-            return key, float(expiry) if expiry.replace(".", "").isdigit() else datetime.fromisoformat(
-                expiry
-            ).timestamp()
+            is_number = expiry.replace(".", "").isdigit()
+            return key, float(expiry) if is_number else datetime.fromisoformat(expiry).timestamp()
     return key, math.inf

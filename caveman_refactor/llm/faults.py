@@ -44,28 +44,32 @@ class Fault(Exception):
 
     @classmethod
     def inside(cls, event: Any) -> "Fault | None":
-        """An error that came with the status 200."""
-        if isinstance(event, dict):
-            places = [event, event.get("response") or {}, *(event.get("choices") or [])]
-            event = next((p for p in places if p.get("error") or "error" in (p.get("type"), p.get("object"))), None)
-            if event is None:
-                return None
-        detail = _detail(event)
+        """Find an error in an answer that came with the status 200."""
+        if not isinstance(event, dict):
+            return cls._of_body(event)
+        for place in (event, event.get("response") or {}, *(event.get("choices") or [])):
+            if place.get("error") or "error" in (place.get("type"), place.get("object")):
+                return cls._of_body(place)
+        return None
+
+    @classmethod
+    def _of_body(cls, body: Any) -> "Fault":
+        detail = _detail(body)
         code = str(detail.get("code"))
         return cls(int(code) if re.fullmatch(r"[45]\d\d", code) else 502, detail)
 
     @property
-    def may_pass(self) -> bool:
-        passing = self.status in (NO_ANSWER, 408, 409, 429) or self.status >= 500
-        return passing and not (self.is_quota_spent or self.is_overflow)
+    def is_transient(self) -> bool:
+        is_retried_status = self.status in (NO_ANSWER, 408, 409, 429) or self.status >= 500
+        return is_retried_status and not (self.is_quota_spent or self.is_overflow)
 
     @property
     def is_overflow(self) -> bool:
         return self.status == 413 or (self.status != 429 and bool(_TOO_LONG.search(f"{self.labels} {self.message}")))
 
     @property
-    def wants_less_room(self) -> bool:
-        """Some servers count the room asked for against their window, and some models have a ceiling on it."""
+    def needs_lower_max_tokens(self) -> bool:
+        """Whether max_tokens is too high: some servers count it against their window, and some models cap it."""
         named = f"{self.param} {self.message}"
         is_over_a_bound = self.status in (400, 422) and bool(_OVER_A_BOUND.search(self.message))
         return (self.is_overflow or is_over_a_bound) and "tokens" in named.lower()
@@ -73,16 +77,16 @@ class Fault(Exception):
     @property
     def is_lasting(self) -> bool:
         """Whether a request about any other function would meet it too."""
-        return self.status == NO_ANSWER or not (self.may_pass or self.is_overflow or self.is_flagged)
+        return self.status == NO_ANSWER or not (self.is_transient or self.is_overflow or self.is_flagged)
 
     def refused_field(self, optional: Iterable[str]) -> str | None:
-        if self.status not in (400, 422) or self.is_overflow or self.wants_less_room or self.is_flagged:
+        if self.status not in (400, 422) or self.is_overflow or self.needs_lower_max_tokens or self.is_flagged:
             return None
         return next((field for field in optional if re.search(rf"\b{field}\b", f"{self.param} {self.message}")), None)
 
 
 def _parsed(body: Any) -> Any:
-    """As JSON, or else as the words of a web page."""
+    """Read a body as JSON, or else as the words of a web page."""
     if not isinstance(body, str):
         return body
     try:

@@ -11,8 +11,8 @@ def estimate(text: str) -> int:
 
 
 def head_and_tail(text: str, most: int = 1600) -> str:
-    """An error's start names the check and its end names the cause; the middle is least missed."""
+    """Cut the middle out of a long error. Its start names the check, and its end the cause."""
     if len(text) <= most:
         return text
     head, tail = text[: most // 2], text[-most // 2 :]
-    return f"{head.rpartition(chr(10))[0] or head}\n[...]\n{tail.partition(chr(10))[2] or tail}"
+    return (head.rpartition("\n")[0] or head) + "\n[...]\n" + (tail.partition("\n")[2] or tail)

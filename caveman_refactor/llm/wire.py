@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.llm import Completion, Request
-from caveman_refactor.llm.intake import limit_text
+from caveman_refactor.llm.reading import limit_text
 from caveman_refactor.result import Usage
 
 Json = Mapping[str, Any]
@@ -26,7 +26,7 @@ class Wire(Protocol):
     def body(self, request: Request, settings: Settings) -> dict[str, Any]: ...
 
     def read(self, events: Iterable[Json]) -> Completion | None:
-        """From a stream's events or from one whole answer. None if it ended before it had finished."""
+        """Read a stream's events, or one whole answer. Return None if it broke off."""
 
 
 class Chat:
@@ -84,18 +84,22 @@ class Responses:
             streamed += event["delta"] if event.get("type") == "response.output_text.delta" else ""
             answer = event.get("response", event)
             if answer.get("status") in ("completed", "incomplete") and "output" in answer:
-                messages = [item for item in answer["output"] or [] if item.get("type", "message") == "message"]
-                parts = [part for item in messages for part in item.get("content") or []]
-                limit_text(sum(len(part.get("text") or part.get("refusal") or "") for part in parts))
-                usage = _usage(answer, "input_tokens", "output_tokens") or Usage()
-                if refusal := "".join(part.get("refusal") or "" for part in parts):
-                    return Completion(refusal, "refusal", usage)
-                reason = (answer.get("incomplete_details") or {}).get("reason") or "max_output_tokens"
-                cut = "length" if reason == "max_output_tokens" else reason
-                return Completion(
-                    _text_of(parts) or streamed, "stop" if answer["status"] == "completed" else cut, usage
-                )
+                return self._completion(answer, streamed)
         return None
+
+    def _completion(self, answer: Json, streamed: str) -> Completion:
+        parts: list[Json] = []
+        for item in answer["output"] or []:
+            if item.get("type", "message") == "message":
+                parts += item.get("content") or []
+        limit_text(sum(len(part.get("text") or part.get("refusal") or "") for part in parts))
+        usage = _usage(answer, "input_tokens", "output_tokens") or Usage()
+        if refusal := "".join(part.get("refusal") or "" for part in parts):
+            return Completion(refusal, "refusal", usage)
+        finish = "stop"
+        if answer["status"] == "incomplete":
+            finish = (answer.get("incomplete_details") or {}).get("reason") or "length"
+        return Completion(_text_of(parts) or streamed, "length" if finish == "max_output_tokens" else finish, usage)
 
 
 WIRES: Mapping[str, Wire] = {"chat": Chat(), "responses": Responses()}

@@ -10,7 +10,7 @@ from caveman_refactor.edit.session import Session
 from caveman_refactor.errors import EXPECTED, Conflict
 from caveman_refactor.job import Job
 from caveman_refactor.llm import Completion, Model
-from caveman_refactor.llm.rationed import Budget, Rationed
+from caveman_refactor.llm.throttling import Budget, ThrottledModel
 from caveman_refactor.result import Check, Result, Usage, failed_with
 from caveman_refactor.store.journal import Journal, Run
 from caveman_refactor.tasks.findings.examples import Examples
@@ -33,7 +33,7 @@ def run_batch(
     """Yield one result for each item, as they finish."""
     jobs = session.settings.jobs
     tokens, examples = Budget(budget), Examples()
-    shared = [Rationed(model, threading.Semaphore(jobs), tokens) for model in models]
+    shared = [ThrottledModel(model, threading.Semaphore(jobs), tokens) for model in models]
     waiting, finished = SimpleQueue[list[Job]](), SimpleQueue[Result | BaseException]()
     for chain in _chains(items):
         waiting.put(chain)

@@ -65,9 +65,14 @@ class LocalModel:
         if not address:
             log.seek(0)
             raise EndpointError(f"The embedded model could not load {weights}: {last_words(log.read())}")
-        own = Settings(api_base=f"{address}/v1", api_key=key, model=self.name, temperature=self._settings.temperature)
-        client = Client(
-            replace(own, top_p=self._settings.top_p, request_timeout=self._settings.request_timeout), self._observer
+        settings = Settings(
+            api_base=f"{address}/v1",
+            api_key=key,
+            model=self.name,
+            temperature=self._settings.temperature,
+            top_p=self._settings.top_p,
+            request_timeout=self._settings.request_timeout,
         )
+        client = Client(settings, self._observer)
         self._resources.callback(client.close)
         return client

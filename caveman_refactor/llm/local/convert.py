@@ -61,12 +61,12 @@ def _stored_tensors(folder: Path) -> dict[str, LocalTensor]:
 def _tensors(stored: dict[str, LocalTensor], config: dict[str, Any]) -> Iterator[Tensor]:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"attn_q": config["num_attention_heads"], "attn_k": _key_heads(config)}
-    is_large = sum(its.data_range.size for its in stored.values()) > _FOUR_BITS_ABOVE_BYTES
-    for original, its in stored.items():
+    is_large = sum(tensor.data_range.size for tensor in stored.values()) > _FOUR_BITS_ABOVE_BYTES
+    for original, tensor in stored.items():
         if name := names.get_name(original, try_suffixes=(".weight", ".bias")):
             kind = Kind.Q4_0 if is_large and name.startswith("blk") else Kind.Q8_0
-            is_in_blocks = len(its.shape) == 2 and its.shape[1] % 32 == 0
-            yield Tensor(name, its, kind if is_in_blocks else Kind.F32, heads.get(name.split(".")[-2], 0))
+            is_in_blocks = len(tensor.shape) == 2 and tensor.shape[1] % 32 == 0
+            yield Tensor(name, tensor, kind if is_in_blocks else Kind.F32, heads.get(name.split(".")[-2], 0))
 
 
 def _key_heads(config: dict[str, Any]) -> int:

@@ -24,7 +24,7 @@ def opening_with(openings: Sequence[str]) -> str:
 
 
 def rewrite_of(function: Target, fence: str, docs_can_stay: bool) -> str:
-    """One block: perhaps imports, then the function as it began, up to its name."""
+    """Allow one block: perhaps imports, then the function as it began, up to its name."""
     if not (name := re.search(rf"\b{re.escape(function.short_name)} ?[(\[<=:]", function.text)):
         return ""
     opening = json.dumps(function.text[: name.end()].replace("\r\n", "\n"), ensure_ascii=False)
@@ -39,7 +39,7 @@ def rewrite_of(function: Target, fence: str, docs_can_stay: bool) -> str:
 
 
 def tests_for(path: str, in_a_class: bool) -> str:
-    """Up to three, then a line to drop: the fence, or the start of another. A small model would never stop."""
+    """Allow up to three tests, as a small model would never stop. The fence or a fourth's first line ends them."""
     start, end = _ENDS_OF_A_TEST[family_of(path)]
     group, margin = (r'"class " [^\n]{1,120} ":\n" "\n"?', '"    "') if in_a_class else ("", "")
     return rf"""

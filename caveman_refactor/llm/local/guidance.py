@@ -16,7 +16,7 @@ _TOKENS_TO_GROW = 500
 
 
 def without_header(request: Request, model: str) -> Request:
-    """SmolLM3's template would put 35 tokens before the system message, and among them the date."""
+    """Stop SmolLM3's template from putting 35 tokens, with the date, before the system message."""
     first, *rest = request.messages
     if first.role != "system" or not model.startswith("SmolLM3"):
         return request
@@ -43,7 +43,7 @@ def _grammar(request: Request) -> str:
 
 
 def trimmed(text: str, request: Request) -> str:
-    """A guided reply, without the tags that the template put before it, or the line that ends a row of tests."""
+    """Return a guided reply without the tags that the template put before it, or the line that ends a row of tests."""
     starts = [text.index(opening) for opening in request.openings if opening in text]
     text = text[min(starts, default=0) :]
     return text.rpartition("\n")[0] if request.tests_file else text

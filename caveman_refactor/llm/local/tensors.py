@@ -22,7 +22,7 @@ class Tensor:
 
     @property
     def size(self) -> int:
-        """In bytes, once converted."""
+        """The size in bytes, once converted."""
         return int(np.prod(gguf.quant_shape_to_byte_shape(self.stored.shape, self.kind)))
 
     def converted(self) -> Any:

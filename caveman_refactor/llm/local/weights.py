@@ -11,11 +11,12 @@ from caveman_refactor.errors import EndpointError, UsageError
 from caveman_refactor.events import Event, Observer
 from verifiers.sandbox.folders import user_cache
 
+_SAFETENSORS_FILES = (".safetensors", "config.json", "tokenizer.json", ".jinja")
 _QUANTISATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")  # in order of preference
 
 
 def gguf_file(wanted: str, observer: Observer) -> Path:
-    """`wanted` is a GGUF file, a safetensors folder, or a hub repository of either: owner/name[:quantisation]."""
+    """Get a model from a GGUF file, a safetensors folder, or a hub repository: owner/name[:quantisation]."""
     path = Path(wanted).expanduser()
     if path.is_file():
         return path
@@ -24,9 +25,8 @@ def gguf_file(wanted: str, observer: Observer) -> Path:
     files = [(file.resolve(), file.stat().st_mtime) for file in sorted(path.glob("*.safetensors"))]
     cache = user_cache() / "models"
     cache.mkdir(parents=True, exist_ok=True)
-    kept = (
-        cache / f"{path.name.replace(':', '-')}-{hashlib.sha256(repr(files or wanted).encode()).hexdigest()[:8]}.gguf"
-    )
+    digest = hashlib.sha256(repr(files or wanted).encode()).hexdigest()[:8]
+    kept = cache / f"{path.name.replace(':', '-')}-{digest}.gguf"
     with FileLock(kept.with_suffix(".lock")):
         if not kept.exists():
             found = path if path.is_dir() else _download(wanted, observer)
@@ -52,17 +52,16 @@ def _convert(folder: Path, kept: Path, observer: Observer) -> None:
 
 
 def _download(wanted: str, observer: Observer) -> Path:
-    """A GGUF file if the repository has any, else its folder of safetensors."""
+    """Download a GGUF file if the repository has any, or else its folder of safetensors."""
     from huggingface_hub import RepoFile, hf_hub_download, list_repo_tree
 
     repository, _, quantisation = wanted.partition(":")
     try:
-        sizes = {its.path: its.size for its in list_repo_tree(repository, recursive=True) if isinstance(its, RepoFile)}
+        entries = list_repo_tree(repository, recursive=True)
+        sizes = {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
         names = list(sizes)
         ggufs = choose_gguf(names, quantisation)
-        plain = [
-            n for n in names if "/" not in n and n.endswith((".safetensors", "config.json", "tokenizer.json", ".jinja"))
-        ]
+        plain = [name for name in names if "/" not in name and name.endswith(_SAFETENSORS_FILES)]
         if not ggufs and (quantisation or not any(name.endswith(".safetensors") for name in plain)):
             kind = f"{quantisation} GGUF" if quantisation else "GGUF or safetensors"
             others = ", ".join(name for name in names if name.endswith(".gguf"))
@@ -78,20 +77,20 @@ def _download(wanted: str, observer: Observer) -> Path:
 
 
 def choose_gguf(names: list[str], quantisation: str) -> list[str]:
-    """One file, or all the parts of one. A quantisation is a whole word: f16 is not bf16, nor is q2_k q2_k_l."""
+    """Choose one file, or all the parts of one. A quantisation is a whole word: f16 is not bf16."""
     ggufs = sorted(name for name in names if name.endswith(".gguf") and "mmproj" not in name.lower())
     models: dict[str, list[str]] = {}
     for name in ggufs:
         models.setdefault(re.sub(r"-\d+-of-\d+", "", name), []).append(name)
     for mark in [quantisation] if quantisation else _QUANTISATIONS:
         if matching := [model for model in models if re.search(rf"(^|[-._/]){re.escape(mark)}[-./]", model, re.I)]:
+            chosen = min(matching, key=lambda model: len(Path(model).name))  # Q4_K_XL before UD-Q4_K_XL
             break
     else:
-        matching = [] if quantisation else list(models)[:1]
-    if not matching:
-        return []
-    plainest = min(matching, key=lambda model: len(Path(model).name))  # Q4_K_XL before UD-Q4_K_XL
-    return [plainest] if plainest in ggufs else models[plainest]
+        if quantisation or not models:
+            return []
+        chosen = next(iter(models))
+    return [chosen] if chosen in ggufs else models[chosen]
 
 
 def _progress(name: str, observer: Observer) -> type:
@@ -103,12 +102,7 @@ def _progress(name: str, observer: Observer) -> type:
             super().__init__(*args, **counts, file=io.StringIO())
 
         def display(self, *_: object, **__: object) -> None:
-            observer.tell(
-                Event(
-                    "count",
-                    f"Downloading {name}: {self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB",
-                    is_shared=True,
-                )
-            )
+            megabytes = f"{self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB"
+            observer.tell(Event("count", f"Downloading {name}: {megabytes}", is_shared=True))
 
     return Progress

@@ -43,7 +43,7 @@ def install() -> None:
 
 
 def confine(keep: int) -> None:
-    """For the process of one call. Files and connections that an import has opened are cut off too."""
+    """Limit the process of one call, and cut off the files and connections that an import has opened."""
     nothing = os.open(os.devnull, os.O_RDONLY)
     for descriptor in map(int, os.listdir("/dev/fd")):  # noqa: PTH208
         if descriptor > 2 and descriptor not in (keep, nothing):

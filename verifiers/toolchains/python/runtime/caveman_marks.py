@@ -18,18 +18,18 @@ def with_marks(path: str, source: bytes) -> ast.Module:
     tree = ast.parse(source)
     if _COMPILERS.search(source) or not (code := [node for node in code_of(tree) if not is_future(node)]):
         return tree
-    stores, wrapped = _stores(tree), _wrapped_in_a_cache(tree)
+    long_lived, wrapped = _long_lived_names(tree), _wrapped_in_a_cache(tree)
     for entry, _, function in list(entries_of(path, tree)):
         body = code_of(function)
-        keeps = function.name in wrapped or _keeps(function, stores)
+        may_cache = function.name in wrapped or _may_cache(function, long_lived)
         docstring, place = function.body[: len(function.body) - len(body)], (body or function.body)[0]
         marked = [_at(place, f"_caveman_enter({entry!a})"), *body]
-        if keeps:
-            block = _at(place, "with _caveman_keeping: pass")
+        if may_cache:
+            block = _at(place, "with _caveman_caching: pass")
             block.body, marked = marked, [block]
         function.body = [*docstring, *marked]
-    opening = [_at(code[0], "_caveman_keeping.__enter__()"), _at(code[0], f"_caveman_enter({path!a})")]
-    tree.body = [*tree.body[: -len(code)], *opening, *code, _at(code[-1], "_caveman_keeping.__exit__()")]
+    opening = [_at(code[0], "_caveman_caching.__enter__()"), _at(code[0], f"_caveman_enter({path!a})")]
+    tree.body = [*tree.body[: -len(code)], *opening, *code, _at(code[-1], "_caveman_caching.__exit__()")]
     return tree
 
 
@@ -40,8 +40,7 @@ def _at(place: ast.stmt, code: str) -> Any:
     return statement
 
 
-def _stores(tree: ast.Module) -> set[str]:
-    """Names whose values outlive a call."""
+def _long_lived_names(tree: ast.Module) -> set[str]:
     assignments = (node for node in tree.body if isinstance(node, (ast.Assign, ast.AnnAssign)))
     names = (name for node in assignments for name in ast.walk(node) if isinstance(name, ast.Name))
     classes = (node.name for node in tree.body if isinstance(node, ast.ClassDef))
@@ -49,13 +48,14 @@ def _stores(tree: ast.Module) -> set[str]:
 
 
 def _wrapped_in_a_cache(tree: ast.Module) -> set[str]:
-    """As in `fast = lru_cache()(slow)`."""
+    """Find the functions that are wrapped as in `fast = lru_cache()(slow)`."""
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and len(node.args) == 1)
-    wrapping = ((call.func, call.args[0]) for call in calls)
-    return {arg.id for func, arg in wrapping if isinstance(arg, ast.Name) and _CACHES.search(ast.dump(func))}
+    return {
+        call.args[0].id for call in calls if isinstance(call.args[0], ast.Name) and _CACHES.search(ast.dump(call.func))
+    }
 
 
-def _keeps(function: Any, stores: set[str]) -> bool:
+def _may_cache(function: Any, long_lived: set[str]) -> bool:
     if any(_CACHES.search(ast.dump(decorator)) for decorator in function.decorator_list):
         return True
     for node in ast.walk(function):
@@ -65,6 +65,6 @@ def _keeps(function: Any, stores: set[str]) -> bool:
             is_write = isinstance(node.ctx, ast.Store) or getattr(node, "attr", "") in _MUTATORS
             owner = node.value.value if isinstance(node.value, ast.Attribute) else node.value
             is_set_up = function.name.startswith("setUp")  # a test class's own, which each of its files runs again
-            if is_write and isinstance(owner, ast.Name) and owner.id in stores and not is_set_up:
+            if is_write and isinstance(owner, ast.Name) and owner.id in long_lived and not is_set_up:
                 return True
     return False

@@ -72,7 +72,7 @@ def start(test: str) -> None:
 
 
 def end(test: str, outcome: str, text: str = "", error: BaseException | None = None) -> None:
-    """Its time counts from the end of the test before, so that what a class sets up is in it."""
+    """Log a test's end. Its time counts from the end of the test before, to include what a class sets up."""
     global current, _started
     seconds = _clock().elapsed - _started if current else 0.0
     current, _started = "", _started + seconds

@@ -63,7 +63,7 @@ class Recorder:
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         test = self.test_id(item.nodeid)
         self.reports, self.errors = [], {}
-        trace.turn_to(test.partition("::")[0])
+        trace.start_file(test.partition("::")[0])
         probe.start(test)
         request = getattr(item, "_request", None)  # it also knows the fixtures that a test asks for as it runs
         yield

@@ -39,9 +39,8 @@ def nested(node: Any) -> Iterator[Any]:
 
 
 def runnable(node: Any) -> Iterator[Any]:
-    """Like `nested`, but without what is there only for a type checker."""
-    test = getattr(node, "test", None)
-    if isinstance(node, ast.If) and getattr(test, "id", getattr(test, "attr", "")) == "TYPE_CHECKING":
+    """Yield the nested statements, but not those that are there only for a type checker."""
+    if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
         inside = node.orelse
     elif isinstance(node, FUNCTIONS) and all(map(is_ellipsis, code_of(node))):  # an overload, or a protocol's method
         inside = []
@@ -50,6 +49,11 @@ def runnable(node: Any) -> Iterator[Any]:
     for child in inside:
         yield child
         yield from runnable(child)
+
+
+def last_name(node: Any) -> str:
+    """Return `b` of `b` or `a.b`, and nothing of any other node."""
+    return getattr(node, "id", getattr(node, "attr", ""))
 
 
 def is_ellipsis(node: Any) -> bool:
@@ -68,7 +72,7 @@ def functions_of(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def entries_of(path: str, tree: ast.Module) -> Iterator[tuple[str, str, Any]]:
-    """Each function with the marker of its entry, and its name."""
+    """Yield each function's entry marker, name and node."""
     seen: dict[str, int] = {}
     for name, function in functions_of(tree):
         seen[name] = seen.get(name, 0) + 1
@@ -76,12 +80,12 @@ def entries_of(path: str, tree: ast.Module) -> Iterator[tuple[str, str, Any]]:
 
 
 def probe_for(marker: str) -> str:
-    """An expression that is always false."""
+    """Write a probe, as an expression that is always false."""
     return f"{marker!a} not in _caveman_seen and _caveman_hit({marker!a})"
 
 
-def arms_of(node: ast.AST) -> Iterator[Any]:
-    """The parts of a statement that need not run when it does, outermost first."""
+def branches_of(node: ast.AST) -> Iterator[Any]:
+    """Yield the parts of a statement that need not run when it does, outermost first."""
     if isinstance(node, ast.IfExp):
         yield from (node.body, node.orelse)
     elif isinstance(node, ast.BoolOp):
@@ -90,34 +94,34 @@ def arms_of(node: ast.AST) -> Iterator[Any]:
         yield node.body
     elif isinstance(node, (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)):
         yield node.value if isinstance(node, ast.DictComp) else node.elt
-    for field, value in ast.iter_fields(node):
-        is_elsewhere = field in ("annotation", "returns") or isinstance(node, ast.JoinedStr)  # or has no sure place
-        for part in () if is_elsewhere else value if isinstance(value, list) else [value]:
-            if isinstance(part, ast.AST) and part not in (children(node) if is_block(node) else ()):
-                yield from arms_of(part)
-
-
-def is_block(node: ast.AST) -> bool:
-    return isinstance(getattr(node, "body", None), list) or hasattr(node, "cases")
+    if isinstance(node, ast.JoinedStr):  # its parts have no sure place
+        return
+    annotations = (getattr(node, "annotation", None), getattr(node, "returns", None))
+    for part in ast.iter_child_nodes(node):
+        is_block = isinstance(part, (ast.stmt, ast.ExceptHandler)) or hasattr(part, "guard")  # as a `case` has
+        if not is_block and part not in annotations:
+            yield from branches_of(part)
 
 
 def containers_of(tree: ast.Module) -> set[str]:
-    """The module's own lists, sets and dicts."""
+    """Name the module's own lists, sets and dicts."""
     names: set[str] = set()
     for node in tree.body:
         value = getattr(node, "value", None)
-        maker = getattr(value, "func", None)
-        if isinstance(value, CONTAINERS) or getattr(maker, "id", getattr(maker, "attr", "")) in CONTAINER_TYPES:
+        if isinstance(value, CONTAINERS) or last_name(getattr(value, "func", None)) in CONTAINER_TYPES:
             targets = getattr(node, "targets", [getattr(node, "target", None)])
             names.update(target.id for target in targets if isinstance(target, ast.Name))
     return names
 
 
 def head_of(node: Any) -> Any:
-    """The expression that a compound statement evaluates first."""
+    """Return the expression that a compound statement evaluates first."""
     if isinstance(node, (ast.With, ast.AsyncWith)):
         return node.items[0].context_expr
-    return next(filter(None, (getattr(node, part, None) for part in ("test", "iter", "subject", "type"))), None)
+    for field in ("test", "iter", "subject", "type"):
+        if hasattr(node, field):
+            return getattr(node, field)
+    return None
 
 
 class File:
@@ -156,7 +160,7 @@ class File:
             self.mark(node.body[0], marker)
 
     def own_lines(self, node: Any) -> range:
-        """A simple statement's lines, or those of a compound one's head."""
+        """Return a simple statement's lines, or those of a compound one's head."""
         if not children(node):
             return range(node.lineno, node.end_lineno + 1)
         if isinstance(node, ast.Try):
@@ -172,11 +176,11 @@ class File:
                 marker = "{}:{}:{}".format(self.path, *self.start(getattr(node, "pattern", node)))
                 self.mark(node, marker)
                 yield from ((line, marker) for line in own)
-                yield from self.mark_arms(node)
+                yield from self.mark_branches(node)
             yield from self.mark_clauses(node)
 
     def mark_clauses(self, statement: Any) -> Iterator[tuple[int, str]]:
-        """The line of an `else` or a `finally` belongs to no node. It runs when its first statement does."""
+        """Mark a changed `else` or `finally`. Its line belongs to no node, and runs when its first statement does."""
         inner = children(statement)
         for first in [*getattr(statement, "orelse", ())[:1], *getattr(statement, "finalbody", ())[:1]]:
             line, column = self.start(first)
@@ -185,18 +189,18 @@ class File:
                 self.mark(first, marker)
                 yield from ((number, marker) for number in own)
 
-    def mark_arms(self, statement: Any) -> Iterator[tuple[int, str]]:
-        for arm in arms_of(statement):
-            own = self.changed.intersection(range(arm.lineno, arm.end_lineno + 1))
-            if own and not isinstance(arm, ast.Starred):
-                marker = f"{self.path}:{arm.lineno}:{arm.col_offset}-{arm.end_col_offset}"
+    def mark_branches(self, statement: Any) -> Iterator[tuple[int, str]]:
+        for branch in branches_of(statement):
+            own = self.changed.intersection(range(branch.lineno, branch.end_lineno + 1))
+            if own and not isinstance(branch, ast.Starred):
+                marker = f"{self.path}:{branch.lineno}:{branch.col_offset}-{branch.end_col_offset}"
                 if marker not in self.marked:
                     self.marked.add(marker)
-                    self.put_around(arm, marker)
+                    self.put_around(branch, marker)
                 yield from ((line, marker) for line in own)
 
     def touches_state(self, function: Any, containers: set[str]) -> bool:
-        """Then it may break a test that only reads what it leaves behind."""
+        """Tell whether a function may change module state, and so break a test that never calls it."""
         names = (node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id in containers)
         is_global = any(isinstance(node, ast.Global) for node in nested(function))
         return is_global or any(name.lineno in self.changed for name in names)
@@ -244,7 +248,7 @@ def signature_of(function: Any) -> str:
 
 
 def interface_of(function: Any) -> str:
-    """What other files depend on: the signature, being a generator, and the attributes that it sets."""
+    """Digest what other files depend on: the signature, being a generator, and the attributes that it sets."""
     inside = set()
     for node in nested(function):
         if isinstance(getattr(node, "value", None), (ast.Yield, ast.YieldFrom)):
@@ -256,7 +260,7 @@ def interface_of(function: Any) -> str:
 
 
 def outside_of(node: Any) -> Iterator[str]:
-    """What runs on import. The standard library's modules are safe to import, so they are left out."""
+    """Yield what runs on import. The standard library's modules are safe to import, so they are left out."""
     standard = getattr(sys, "stdlib_module_names", ())
     for child in children(node):
         if isinstance(child, FUNCTIONS):

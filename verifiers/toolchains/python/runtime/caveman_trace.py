@@ -23,40 +23,40 @@ _SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.ex
 _CACHE = f"{probe.HERE}/traced"
 _COMPILER = MAGIC_NUMBER + f"{sys.flags.optimize} {os.stat(f'{probe.HERE}/caveman_marks.py').st_mtime_ns}".encode()
 
-_fresh: set[str] = set()  # entered since they were last sorted
+_unattributed: set[str] = set()  # entered, and not yet put down to a test file
 _of_file: set[str] = set()
 _shared: set[str] = set()
 _reported: set[tuple[str, str]] = set()
 _file = ""
-_keeping = 0  # above zero while code runs whose result later tests may get without running it
+_caching_depth = 0  # above zero while code runs whose result later tests may get without running it
 _is_on = False
 
 
-class Keeping:
-    """Round a module's body, and round a function that caches."""
+class Caching:
+    """The context of a module's body, or of a function that caches. What runs in it counts for every test."""
 
     def __enter__(self) -> None:
-        global _keeping
-        _sort()
-        _keeping += 1
+        global _caching_depth
+        _attribute()
+        _caching_depth += 1
 
     def __exit__(self, *exception: object) -> None:
-        global _keeping
-        _sort()
-        _keeping = max(_keeping - 1, 0)
+        global _caching_depth
+        _attribute()
+        _caching_depth = max(_caching_depth - 1, 0)
 
 
-def turn_to(file: str) -> None:
-    """From now on, what is entered is entered for this test file."""
-    global _file, _keeping
+def start_file(file: str) -> None:
+    """Attribute to this test file what is entered from now on."""
+    global _file, _caching_depth
     report()
-    _file, _keeping = file, 0  # an import that failed has left its mark open
+    _file, _caching_depth = file, 0  # an import that failed has left its mark open
 
 
 def report(also: Iterable[str] = ()) -> None:
     if not _is_on:
         return
-    _sort()
+    _attribute()
     _of_file.update(also)
     for file, markers in ((_file, _of_file), ("", _shared)):
         if new := [marker for marker in markers if (file, marker) not in _reported]:
@@ -66,19 +66,18 @@ def report(also: Iterable[str] = ()) -> None:
 
 
 def entered_lately() -> set[str]:
-    """Since the last report."""
-    _sort()
+    """Return what was entered since the last report."""
+    _attribute()
     return set(_of_file)
 
 
 def install() -> None:
-    """In the processes that run tests. A test that starts another is taken to enter anything."""
+    """Start tracing in a process that runs tests. A test that starts a process is taken to enter anything."""
     global _is_on
     if _is_on or not probe.PLAN["traces"]:
         return
     _is_on = True
-    keeping = Keeping()
-    vars(builtins).update(_caveman_enter=_fresh.add, _caveman_keeping=keeping)
+    vars(builtins).update(_caveman_enter=_unattributed.add, _caveman_caching=Caching())
     plain_code = SourceFileLoader.get_code
 
     def get_code(loader: Any, name: str) -> CodeType | None:
@@ -92,18 +91,18 @@ def install() -> None:
     sys.addaudithook(_audit)
 
 
-def _sort() -> None:
-    entered = set(_fresh)
-    _fresh.difference_update(entered)  # another thread may be adding to it
+def _attribute() -> None:
+    entered = set(_unattributed)
+    _unattributed.difference_update(entered)  # another thread may be adding to it
     if _file:
         _of_file.update(entered)
-    if _keeping or not _file:
+    if _caching_depth or not _file:
         _shared.update(entered - {probe.ANYTHING})  # many a library asks the system something on import
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _SPAWNS:
-        _fresh.add(probe.ANYTHING)
+        _unattributed.add(probe.ANYTHING)
     elif event == "exec" and isinstance(code := arguments[0], CodeType):
         path = _in_copy(code.co_filename)
         if path and "_caveman_enter" not in code.co_names:

@@ -49,7 +49,7 @@ def describe(error: BaseException) -> str:
 
 
 def file_of(module: str) -> str:
-    """Of a module that may have failed to load."""
+    """Return the path of a module, which may have failed to load."""
     loaded = getattr(sys.modules.get(module), "__file__", None)
     file = Path(loaded or Path(*module.split(".")).with_suffix(".py")).absolute()
     return os.path.relpath(file, COPY) if COPY in file.parents else module
@@ -62,7 +62,7 @@ def id_of(case: Any) -> str:
 
 
 def narrow(suite: Any) -> list[str]:
-    """Leave only the tests that are wanted in it. Returns all that it had."""
+    """Remove the tests that are not wanted from a suite. Return all that it had."""
     listed, kept = [], []
     for test in suite:
         is_suite = isinstance(test, unittest.TestSuite)
@@ -74,7 +74,7 @@ def narrow(suite: Any) -> list[str]:
 
 
 def log_errors_between_tests(result: Any) -> None:
-    """Those of `setUpClass` and its like never pass through a test's own `run`."""
+    """Log the errors of `setUpClass` and its like, which never pass through a test's own `run`."""
     for holder, text in getattr(result, "errors", ()):
         if not isinstance(holder, unittest.TestCase):
             step, _, owner = holder.id().rstrip(")").partition(" (")
@@ -136,7 +136,7 @@ def record() -> None:
 
     def module_entered(suite: Any, case: Any, result: Any) -> None:
         if not probe.current:
-            trace.turn_to(id_of(case).partition("::")[0])
+            trace.start_file(id_of(case).partition("::")[0])
         enter_module(suite, case, result)
 
     unittest.TestCase.run = case_run  # type: ignore[method-assign, assignment]

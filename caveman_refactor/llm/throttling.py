@@ -16,27 +16,27 @@ class Budget:
 
     limit: int | None
     spent: int = 0
-    set_aside: int = 0
+    reserved: int = 0
     changed: threading.Condition = field(default_factory=threading.Condition)
 
     def reserve(self, tokens: int) -> None:
         with self.changed:
-            while self.limit is not None and self.spent + self.set_aside + tokens > self.limit:
-                if not self.set_aside:
+            while self.limit is not None and self.spent + self.reserved + tokens > self.limit:
+                if not self.reserved:
                     raise OutOfBudget(f"the batch's budget of {self.limit:,} tokens is spent (--total-budget)")
                 self.changed.wait()
-            self.set_aside += tokens
+            self.reserved += tokens
 
     def settle(self, reserved: int, spent: int) -> None:
         with self.changed:
-            self.set_aside -= reserved
+            self.reserved -= reserved
             self.spent += spent
             self.changed.notify_all()
 
 
 @dataclass
-class Rationed:
-    """After a lasting fault, nothing more is sent to the model."""
+class ThrottledModel:
+    """A model with a limit on requests in flight and on tokens. After a lasting fault, it is sent nothing more."""
 
     model: Model
     slots: threading.Semaphore

@@ -1,4 +1,4 @@
-"""Take in an endpoint's answer within a deadline and a size, as a server need not honour max_tokens."""
+"""Read an endpoint's answer within a deadline and a size, as a server need not honour max_tokens."""
 
 import time
 from collections.abc import Iterator
@@ -22,15 +22,15 @@ def limit_text(characters: int) -> None:
         raise TooLarge(f"{_MOST_CHARACTERS:,} characters of text and reasoning")
 
 
-class Intake:
-    """Sizes are counted after any compression is undone."""
+class ResponseReader:
+    """Reads one response. Sizes are counted after any compression is undone."""
 
     def __init__(self, response: httpx.Response, deadline: float) -> None:
         self._response, self._deadline = response, deadline
         self._bytes_of_event = 0
 
     def error_text(self) -> str:
-        """Only its start, which says what is wrong."""
+        """Read only the start of an error, which says what is wrong."""
         start = b""
         for chunk in self._chunks():
             start += chunk
