@@ -148,7 +148,8 @@ def _possible_ends(lines: Sequence[str]) -> list[int]:
         code, depth = line.strip(), len(indent_of(line))
         is_shallow = depth < len(margin) or (depth == len(margin) and not code.startswith(_CONTINUES))
         follows_a_close = above.startswith(f"{margin}}}") and not above.rstrip().endswith("{")
-        follows_imports = above.isspace() and not any(map(indent_of, lines[:number]))  # as an indented method does
+        # An indented method may follow imports.
+        follows_imports = above.rstrip()[-1:] in ";\"')" and not any(map(indent_of, lines[:number]))
         is_lead_in = above.lstrip().startswith(("/", "*", "@"))
         if follows_a_close or (code and (is_shallow or follows_imports) and not is_lead_in):
             ends.append(number)
