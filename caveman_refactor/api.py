@@ -84,12 +84,12 @@ def fix_in(command: Command, typed: str, instruction: str) -> Result:
         writer = stack.enter_context(open_writer(command))
         session = stack.enter_context(open_session(command, writer, seen))
         if new_name:
-            from caveman_refactor.tasks.rename import Rename
+            from caveman_refactor.tasks.python.rename import Rename
 
             return run(session, Rename(session, job, seen[job.target.path], new_name))
         models = stack.enter_context(open_models(command))
         if command.options.callers:
-            from caveman_refactor.tasks.callers import WithCallers
+            from caveman_refactor.tasks.python.callers import WithCallers
 
             code: Task = WithCallers(session, job, seen[job.target.path], models)
         else:

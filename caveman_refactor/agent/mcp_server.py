@@ -22,7 +22,7 @@ from caveman_refactor.tasks import undo as undoing
 from caveman_refactor.tasks.check.advice import advice
 from caveman_refactor.tasks.check.comparison import compare
 from caveman_refactor.tasks.check.inspecting import inspect
-from caveman_refactor.tasks.uses import callers_of
+from caveman_refactor.tasks.users import callers_of
 from verifiers.sandbox.runner import Stopped
 
 Answer = TypeVar("Answer", str, dict[str, Any])

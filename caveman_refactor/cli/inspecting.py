@@ -82,7 +82,7 @@ def index(
 
 
 def _callers(call: Call, target: str) -> int:
-    from caveman_refactor.tasks.uses import callers_of
+    from caveman_refactor.tasks.users import callers_of
 
     found = callers_of(call.command, target)
     if call.json:

@@ -1,20 +1,43 @@
-"""The targets that use a dotted name, as the work of a batch."""
+"""Who uses a target or a dotted name: as a list of places, or as the work of a batch."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.job import Job
 from caveman_refactor.project.command import Command
-from caveman_refactor.tasks.uses import callers_of
+from caveman_refactor.tasks.python.uses import Uses
 from caveman_refactor.tasks.worklist import Work, target_at
 from indexer.errors import SourceError
-from indexer.index.lookup import label
+from indexer.index.lookup import find_target, label
 from indexer.source.symbols import Mention
 
 _MOST_SUGGESTED = 5
+
+
+@dataclass(frozen=True)
+class Use:
+    path: str
+    line: int
+    function: str | None
+    certain: bool = True  # if not, it counts because nothing else has the name
+
+
+def callers_of(command: Command, target: str) -> list[Use]:
+    codebase = command.codebase
+    source, function = find_target(codebase, target, command.cwd)
+    places = dict.fromkeys(command.index.callers(codebase.targets(source)[function]), True)
+    if function.kind == "function" and codebase.traits(function.path).can_refactor:
+        for reference in Uses(command, source, function).by_name_alone:
+            places.setdefault((reference.path, reference.line), False)
+    uses = []
+    for (path, line), certain in sorted(places.items()):
+        inside = codebase.enclosing(codebase.read(path), line)
+        uses.append(Use(path, line, inside.name if inside else None, certain))
+    return uses
 
 
 def users_of(command: Command, name: str, instruction: str) -> Work:

@@ -8,8 +8,8 @@ from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp, Task
 from caveman_refactor.job import Job, Proposal
 from caveman_refactor.store.journal import new_id
-from caveman_refactor.tasks.leftovers import Why, leftovers_of, listed
-from caveman_refactor.tasks.uses import Uses
+from caveman_refactor.tasks.python.leftovers import Why, leftovers_of, listed
+from caveman_refactor.tasks.python.uses import Uses
 from indexer.errors import SourceError
 from indexer.index.testing import is_test
 from indexer.languages.python import rename

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import PurePosixPath
 
-from caveman_refactor.tasks.uses import Uses
+from caveman_refactor.tasks.python.uses import Uses
 from indexer.languages.python.namesakes import Kind, kinds_by_line
 from indexer.languages.python.references import Reference
 from indexer.source import split_lines

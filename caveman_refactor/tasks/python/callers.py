@@ -17,8 +17,8 @@ from caveman_refactor.prompt.rounds import Rounds
 from caveman_refactor.result import Usage
 from caveman_refactor.store.journal import new_id
 from caveman_refactor.tasks.fix import first_prompt
-from caveman_refactor.tasks.leftovers import Leftover, Why, leftovers_of, listed
-from caveman_refactor.tasks.uses import Uses
+from caveman_refactor.tasks.python.leftovers import Leftover, Why, leftovers_of, listed
+from caveman_refactor.tasks.python.uses import Uses
 from indexer.index.testing import is_test
 from indexer.languages.python.assertions import refuse_weakening
 from indexer.languages.python.parameters import takes_the_same_calls

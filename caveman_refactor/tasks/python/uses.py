@@ -1,12 +1,11 @@
-"""Who uses a function."""
+"""Who uses a Python function."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from caveman_refactor.project.command import Command
-from indexer.index.lookup import find_target
 from indexer.index.text_search import TextSearch, search_text
 from indexer.languages.python import Python
 from indexer.languages.python.ancestry import Libraries
@@ -20,28 +19,6 @@ from indexer.source import Source
 from indexer.source.target import Target
 
 _MOST_NAMED = 20
-
-
-@dataclass(frozen=True)
-class Use:
-    path: str
-    line: int
-    function: str | None
-    certain: bool = True  # if not, it counts because nothing else has the name
-
-
-def callers_of(command: Command, target: str) -> list[Use]:
-    codebase = command.codebase
-    source, function = find_target(codebase, target, command.cwd)
-    places = dict.fromkeys(command.index.callers(codebase.targets(source)[function]), True)
-    if function.kind == "function" and codebase.traits(function.path).can_refactor:
-        for reference in Uses(command, source, function).by_name_alone:
-            places.setdefault((reference.path, reference.line), False)
-    uses = []
-    for (path, line), certain in sorted(places.items()):
-        inside = codebase.enclosing(codebase.read(path), line)
-        uses.append(Use(path, line, inside.name if inside else None, certain))
-    return uses
 
 
 class Uses:
