@@ -208,7 +208,7 @@ class TestFee:
             fee(0)
 """
     before, writers = bank.sources(), Writers(model, [GUARDED], [group, "NONE"])
-    result = bank.fix(TARGET, prove=True)
+    result = bank.fix(TARGET, prove=True, allow=["unchecked"])
     assert (result.proof.tests, result.evidence) == (("tests/test_bank.py::TestFee::test_zero",), "tested"), (
         result.checks
     )
@@ -365,7 +365,7 @@ def test_a_javascript_test_joins_its_describe_and_an_old_one_follows(project, mo
 
 def test_a_test_that_disagreed_is_still_named_when_the_edit_is_applied_later(bank, model):
     Writers(model, [GUARDED], [f"{WITNESS}\n{WRONG}", "NONE"])
-    proposed = bank.fix(TARGET, prove=True, dry_run=True)
+    proposed = bank.fix(TARGET, prove=True, dry_run=True, allow=["unchecked"])
     assert "proven, though a test disagrees" in proposed.message
     assert "proven, though a test disagrees" in bank.caveman("apply", proposed.id).out
 
