@@ -94,6 +94,9 @@ class Bounded(collections.UserList):
     def limit(self):
         return self._limit
 
+def constant(n):
+    return lambda: n
+
 class Terse:
     def __init__(self, n):
         self.n = n
@@ -163,6 +166,7 @@ def test_self_decorators_and_defaults_keep_state(project, model, source, old, ne
     maxlen=("", "return deque([1], 3)", "return deque([1])", "was deque([1], maxlen=3), now deque([1])"),
     factory=("", "return defaultdict(list)", "return defaultdict(set)", "now defaultdict(<class 'set'>, {})"),
     bound_method=("", "return [1].count", "return [2].count", "was 1, now 2"),
+    stored_closure=("xs: list[int]", "xs.append(constant(1))", "xs.append(constant(2))", "__closure__[0] was 1, now 2"),
     namesake=("", "import math; return math.sqrt", "import cmath; return cmath.sqrt", "was <math.sqrt>, now <cmath.sqrt>"),
     equal_decimals=("", "return decimal.Decimal('1.0')", "return decimal.Decimal('1.00')", "now Decimal('1.00')"),
     typecode=("", "return Box(array.array('i'))", "return Box(array.array('l'))", "now Box(content=array('l'))"),
@@ -223,7 +227,8 @@ def test_nan_and_plain_objects_are_alike(project, model):
 @cases(
     made_factory=("", "return defaultdict(lambda: 0)", "return defaultdict(lambda: 1)", "it returns a function"),
     new_factory=("", "return defaultdict(int)", "return defaultdict(lambda: 0)", "it now returns a function"),
-    stored_function=("xs: list[int]", "xs.append(lambda: 0)", "xs.append(lambda: 1)", "it stores a function"),
+    stored_function=("xs: list[int]", "xs.append(lambda: 0)", "xs.append(lambda: 1)", "it hands out a function"),
+    passed_function=("g: Callable[..., None]", "g(lambda: 0)", "g(lambda: 1)", "it hands out a function"),
     hidden_state=("", "import re; return re.match('(a)b', 'ab')", "import re; return re.match('a(b)', 'ab')", "of type re.Match"),
 )  # fmt: skip
 def test_what_cannot_be_seen_into_is_not_called_alike(project, model, parameters, old, new, found):

@@ -37,7 +37,7 @@ class _Arguments:
 class _CallbackCall:
     node: Node
     text: str
-    mutables: Mutables
+    snapshot: Snapshot
 
 
 @dataclass
@@ -112,7 +112,7 @@ class Caller:
         snapshot = Snapshot(drains_iterators=False)
         states = {step: snapshot.state(value, step.lstrip(", ")) for step, value in given.items()}
         text = show_call(callback.name, positional, keywords)
-        self._callback_calls.append(_CallbackCall(Node(f"to {callback.name}", states), text, snapshot.mutables))
+        self._callback_calls.append(_CallbackCall(Node(f"to {callback.name}", states), text, snapshot))
 
     def _call(self, arguments: _Arguments, earlier: Mutables) -> _Call:
         function = self._tested.function
@@ -127,15 +127,18 @@ class Caller:
         of_arguments = Snapshot({**earlier, **of_result.mutables})
         afterwards = [of_arguments.take(name, value) for name, value in self._by_name(arguments).items()]
 
-        # An argument may have come with opaque parts. Code that the function left in one is another matter.
-        left_behind = [name for name in of_arguments.opaque if f"{qualified_name(function)}.<locals>" in name]
-        for verb, opaque in (("returns", of_result.opaque), ("stores", left_behind)):
+        # An argument may have come with opaque parts. Code that the function itself made is another matter.
+        outside_result = list(of_arguments.opaque)
+        for call in callback_calls:
+            outside_result += call.snapshot.opaque
+        handed_out = [name for name in outside_result if f"{qualified_name(function)}.<locals>" in name]
+        for verb, opaque in (("returns", of_result.opaque), ("hands out", handed_out)):
             if opaque:
                 raise Halted(Halt(f"{verb} {opaque[0]}", "opaque value"))
 
         paths = {key: found.path for key, found in {**of_result.mutables, **of_arguments.mutables}.items()}
         for call in callback_calls:
-            _mark_shared(call.mutables, paths)
+            _mark_shared(call.snapshot.mutables, paths)
         observation = Observation(text, ending, result, afterwards, _history(callback_calls), printed)
         return _Call(observation, of_result.mutables, of_arguments.mutables)
 

@@ -23,6 +23,10 @@ def parts_of(value: Any) -> dict[str, Any]:
         return numbered(value)
     if type(value) is dict:
         return _entries(value)
+    if inspect.isfunction(value):
+        code, cells = value.__code__, tuple(cell.cell_contents for cell in value.__closure__ or ())
+        constants = tuple(constant for constant in code.co_consts if not inspect.iscode(constant))
+        return {".__code__": (code.co_code, code.co_names, constants, value.__defaults__), ".__closure__": cells}
     if isinstance(value, _VIEWS):
         return {"": gc.get_referents(value)[0]}  # the mapping that it shows
     return arrays.parts_of(value) or _reduced(value)

@@ -56,7 +56,12 @@ class Snapshot:
         if isinstance(value, enum.Enum):
             return f"{qualified_name(type(value))}.{value.name or value.value}"
         if _is_code(value):
-            return self._named(value)
+            name = qualified_name(value)
+            if "<" not in name:  # as it is in <lambda> and <locals>
+                return f"<{name}>"
+            self.opaque.append(f"a {'class' if inspect.isclass(value) else 'function'}, {name}")
+            if not inspect.isfunction(value):
+                return name
         node = Node("an iterator" if is_iterator(value) else f"of type {qualified_name(type(value))}")
         if id(value) in self._ancestors:
             node.shared_with = self._ancestors[id(value)]
@@ -75,13 +80,6 @@ class Snapshot:
             node.parts.update(self._members(value, path))
         del self._ancestors[id(value)]
         return node
-
-    def _named(self, code: Any) -> str:
-        name = qualified_name(code)
-        if "<" not in name:
-            return f"<{name}>"
-        self.opaque.append(f"a {'class' if inspect.isclass(code) else 'function'}, {name}")
-        return "something nameless"
 
     def _note_sharing(self, found: Mutable) -> None:
         key = id(storage_of(found.value))
