@@ -43,7 +43,7 @@ class Case:
 
     @property
     def inherited_pattern(self) -> str:
-        """A test of a base class runs under the names of its heirs."""
+        """A test of a base class runs under the names of its subclasses."""
         return "[^:]*::" + self.pattern.partition("(?:::| > )")[2] if "." in self.name else self.pattern
 
 

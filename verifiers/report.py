@@ -78,7 +78,7 @@ CaseStatus = Literal[
 
 @dataclass(frozen=True)
 class CaseResult:
-    """On one of the change's own tests."""
+    """What became of one of the change's own tests."""
 
     case: Case
     status: CaseStatus
@@ -189,7 +189,7 @@ class Verdict:
         return levels.pop() if len(levels) == 1 else "partly-tested"
 
     def narrowed(self, regions: range) -> "Verdict":
-        """For one of several changes that were checked together."""
+        """Keep what concerns one of several changes that were checked together."""
         return replace(self, reports={name: report.narrowed(regions) for name, report in self.reports.items()})
 
     def coverage(self, region: int) -> Coverage:

@@ -51,6 +51,7 @@ from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import TIERS
 from verifiers.testing.reach import Reach
+from verifiers.testing.suite import Suite
 from verifiers.toolchains.base import Toolchain
 from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.javascript import JavaScriptTools
@@ -125,7 +126,7 @@ class Verifier:
             context.reach.forget()
 
     def prepare(self, files: Files) -> None:
-        """What cannot be had now shows later, as `skipped`."""
+        """Let each check look at the old code. What cannot be had now shows later, as `skipped`."""
         for tools in self.context.toolchains:
             for checker in self._checkers:
                 with suppress(Unavailable):
@@ -133,7 +134,7 @@ class Verifier:
                         checker.prepare(tools, files)
 
     def format(self, path: str, data: bytes, was: bytes) -> bytes:
-        """Unlike the rest, any thread may call this, and `lints`."""
+        """Format a file. Unlike the rest, any thread may call this, and `lints`."""
         return self.context.style_tools.format(path, data, was)
 
     def lints(self, path: str) -> bool:
@@ -169,7 +170,7 @@ class Verifier:
         return settings.reaches("types") or settings.preserve or bool(settings.finder)
 
     def _inputs(self, change: Change, lead: str) -> Inputs:
-        """Logs and data are left out, or a running server would make every verdict stale."""
+        """Gather what a verdict rests on. Logs and data are left out, or a running server would make it stale."""
         context, tools = self.context, ""
         if not self._uses_the_copy:
             return Inputs(change, lead, {}, context.settings, tools)
@@ -202,20 +203,22 @@ class Verifier:
         return verdict
 
     def failure_now(self, files: Files) -> Report | None:
-        """How the required tests, or else all of them, fail on these files. Raises NoSuchTest or Unavailable."""
-        tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
-        return tests.suite(self.context.tools_for(min(self.context.watched))).required_failure(files)
+        """Say how the required tests, or else all, fail on these files. Raises NoSuchTest or Unavailable."""
+        return self._suite_for(min(self.context.watched)).required_failure(files)
 
     def can_load(self, test_file: str, files: Files) -> bool:
-        """Whether the runner finds tests in this file as it is."""
-        tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
+        """Tell whether the runner finds tests in this file as it is."""
         with suppress(Unavailable):
-            return tests.suite(self.context.tools_for(test_file)).can_load(test_file, files)
+            return self._suite_for(test_file).can_load(test_file, files)
         return False
 
     def findings_now(self) -> list[Finding]:
-        """What the finder has to say. Raises Unavailable."""
+        """Run the finder on the project as it is. Raises Unavailable."""
         return next(checker for checker in self._checkers if isinstance(checker, Finder)).findings({})
+
+    def _suite_for(self, path: str) -> Suite:
+        tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
+        return tests.suite(self.context.tools_for(path))
 
     def _chosen_style(self, path: str) -> Style:
         with suppress(Unavailable):

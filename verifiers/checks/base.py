@@ -33,7 +33,7 @@ class CheckContext:
 
     @property
     def suffixes(self) -> tuple[str, ...]:
-        """Of all source files."""
+        """The suffixes of all source files."""
         return tuple(suffix for tools in self.toolchains for suffix in tools.suffixes)
 
     def tools_for(self, path: str) -> Toolchain:

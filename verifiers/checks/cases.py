@@ -1,4 +1,4 @@
-"""Each test that a change brings or rewrites must pass steadily, and a rewritten one may not give way."""
+"""Each test that a change brings or rewrites must pass steadily, and a rewritten one may not claim less."""
 
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Checker

@@ -84,7 +84,7 @@ class StatedCommand:
 
 
 def _changed_sources(context: CheckContext, files: Files) -> list[str]:
-    """A generator that writes the same bytes again has changed nothing."""
+    """List the source files that the command changed. To write the same bytes again is no change."""
     workspace, changed = context.workspace, []
     for path_from_top in workspace.rewritten():
         copy = workspace.top / path_from_top

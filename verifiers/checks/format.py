@@ -15,26 +15,21 @@ class Format(Checker):
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         if paths := self._unformatted(candidate):
-            names = dict.fromkeys(
-                its.command.name for its in self.context.style_tools.style(paths[0]).formatters if its.is_certain
-            )
+            formatters = self.context.style_tools.style(paths[0]).formatters
+            names = dict.fromkeys(formatter.command.name for formatter in formatters if formatter.is_certain)
             return Report("failed", f"{' or '.join(names)} would reformat {', '.join(paths)}")
         return Report("skipped", "; ".join(self._troubles(candidate)))
 
     def _unformatted(self, candidate: Candidate) -> list[str]:
-        """Of the files that were in order before, by the formatters that the project has surely chosen."""
+        """List the changed files that a formatter would rewrite, and left alone before."""
+        if not candidate.policy.expects_formatting:
+            return []
+        paths = [path for path in candidate.written_paths if not self._is_formatted(path, candidate.new(path))]
+        return [path for path in paths if self._is_formatted(path, candidate.old(candidate.former_path(path)))]
 
-        def is_in_order(path: str, data: bytes) -> bool:
-            return not data or self.context.style_tools.format(path, data, was=b"") == data
-
-        return [
-            path
-            for path in (candidate.written_paths if candidate.policy.expects_formatting else ())
-            if not is_in_order(path, candidate.new(path))
-            and is_in_order(path, candidate.old(candidate.former_path(path)))
-        ]
+    def _is_formatted(self, path: str, data: bytes) -> bool:
+        return not data or self.context.style_tools.format(path, data, was=b"") == data
 
     def _troubles(self, candidate: Candidate) -> list[str]:
-        return sorted(
-            {trouble for path in candidate.written_paths if (trouble := self.context.style_tools.troubles.get(path))}
-        )
+        troubles = self.context.style_tools.troubles
+        return sorted({troubles[path] for path in candidate.written_paths if troubles.get(path)})

@@ -44,7 +44,7 @@ class Lint(Checker):
         return [(linter, path) for path in candidate.written_paths for linter in style(path).linters]
 
     def _findings(self, linter: Linter, candidate: Candidate, path: str) -> list[Diagnostic]:
-        """A command that fails without naming a line has still found something, if it passes the old code."""
+        """Lint a changed file. A failure that names no line is a finding too, if the old code passes."""
         try:
             return self._run(linter, candidate.after, path)
         except ToolFailed as failure:

@@ -1,4 +1,4 @@
-"""In someone else's change, no test may have been taken out of the way."""
+"""In someone else's change, no test may have been deleted, skipped or weakened to let it pass."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ class OldTests(Checker):
         return alters_old_tests or bool(candidate.support)
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
-        """A change to what serves the tests may bear on any of them. The changed ones go first, as they are few."""
+        """Audit the changed test files first, as they are few, and then all tests if their support code changed."""
         audit = Audit(tools, self.context.settings, candidate, is_of_all_tests=not tools.can_select_tests)
         if not candidate.support or audit.is_of_all_tests:
             return _report(audit)
@@ -31,12 +31,15 @@ class OldTests(Checker):
 
 def _report(audit: Audit) -> Report:
     weakened = tuple(audit.weakened())
-    if not (objecting := [its for its in weakened if its.objects]):
+    failing = [test for test in weakened if test.objects]
+    if not failing:
         some = f"{counted(len(weakened), 'test')} weakened, but none that fails on the new code"
         return Report("passed", some if weakened else "none is weakened", weakened=weakened)
-    lines = [
-        f"{its.test} {its.how}, and its old form fails on the new code: {audit.objection(its.test).message}"
-        for its in objecting[:_MOST_SHOWN]
-    ]
-    lines += [f"and {len(objecting) - _MOST_SHOWN} more"] if objecting[_MOST_SHOWN:] else []
+    lines = []
+    for old in failing[:_MOST_SHOWN]:
+        lines.append(
+            f"{old.test} {old.how}, and its old form fails on the new code: {audit.failure_of(old.test).message}"
+        )
+    if len(failing) > _MOST_SHOWN:
+        lines.append(f"and {len(failing) - _MOST_SHOWN} more")
     return Report("failed", "\n".join(lines), weakened=weakened)

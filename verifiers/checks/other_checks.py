@@ -61,7 +61,7 @@ def _not_run_for(context: CheckContext, path: str) -> Iterator[str]:
     for hook in hooks_for(top, file):
         names = {hook.name, hook.name.partition("-")[0]}  # as in `ruff-format`
         known = names.intersection([*tools.other_tools, *_FOR_ANY_LANGUAGE])
-        if covered.isdisjoint(names) and (known or hook.states_its_files) and not hook.id.startswith("caveman"):
+        if covered.isdisjoint(names) and (known or hook.states_files) and not hook.id.startswith("caveman"):
             yield f"{min(known, default=hook.id)} (a hook)"
     recipes = [recipe for folder in folders_above(file, top) for recipe in checking_recipes(folder)]
     for recipe in (*recipes, *tools.checking_scripts(path)):

@@ -10,10 +10,10 @@ from verifiers.checks.base import CheckContext, Checker
 from verifiers.errors import NotApplicable, NoTests, Unavailable
 from verifiers.report import Coverage, Diagnostic, Gap, Report, Verdict, counted
 from verifiers.testing import evidence
-from verifiers.testing.batches import Trials
+from verifiers.testing.batches import SuiteResult
 from verifiers.testing.gaps import Remedies, gap_in_tests
+from verifiers.testing.judge import JudgedRun
 from verifiers.testing.suite import Suite
-from verifiers.testing.trial import Trial
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Survey, Toolchain, file_of
 
 
@@ -42,18 +42,20 @@ class Tests(Checker):
             return replace(failure, coverage=tuple(coverage), still_failing=still_failing)
         gaps = self._gaps(tools, candidate, coverage, found)
         coverage = [replace(covered, gap=gaps.get(number)) for number, covered in enumerate(coverage)]
-        doubts = [*filter(None, [self._left(found), _cannot_pass(blind), self._lacking(found)])]
+        doubts = [doubt for doubt in (self._left(found), _cannot_pass(blind), self._lacking(found)) if doubt]
         on_new_tests = [*_of_written_tests(candidate, found), *_new_and_failing(found)]
-        if all(its.evidence == "untested" for its in coverage) if coverage else not found.passed:
+        has_evidence = any(covered.evidence != "untested" for covered in coverage) if coverage else bool(found.passed)
+        if not has_evidence:
             what = "this function" if candidate.policy.is_strict else "the change"
             remarks = [*_why_none_ran(what, found, doubts), *on_new_tests]
             gap = None if coverage else gaps.get(0)
             return Report("skipped", "; ".join(remarks), (), tuple(coverage), still_failing, gap=gap)
         if not doubts:
             coverage = evidence.with_deletions(coverage, tools, suite, candidate, found)
-        remarks = [*_summary(found), *doubts, *(its.doubt for its in coverage if its.doubt), *on_new_tests]
-        doubted = tuple(_in_doubt(its, doubts[0]) if doubts else its for its in coverage)
-        return Report("passed", "; ".join(remarks), (), doubted, still_failing, rests_on_coverage=True)
+        remarks = [*_summary(found), *doubts, *(covered.doubt for covered in coverage if covered.doubt), *on_new_tests]
+        if doubts:
+            coverage = [_in_doubt(covered, doubts[0]) for covered in coverage]
+        return Report("passed", "; ".join(remarks), (), tuple(coverage), still_failing, rests_on_coverage=True)
 
     def suite(self, tools: Toolchain) -> Suite:
         context = self.context
@@ -67,24 +69,24 @@ class Tests(Checker):
             )
         return self._suites[tools.suffixes]
 
-    def _run(self, tools: Toolchain, candidate: Candidate, surveys: Sequence[Survey], so_far: Verdict) -> Trials:
+    def _run(self, tools: Toolchain, candidate: Candidate, surveys: Sequence[Survey], so_far: Verdict) -> SuiteResult:
         suite = self.suite(tools)
-        required = Trials([suite.run_required(candidate)] if self.context.settings.required_tests else [])
+        required = SuiteResult([suite.run_required(candidate)] if self.context.settings.required_tests else [])
         if required.failure:
             return required
         try:
             found = suite.run_related(candidate, surveys)
         except NoTests:
-            if not required.trials:
+            if not required.judged_runs:
                 raise
             return required  # a named test need not be named like one
         own = {test for result in so_far.case_results for test in result.ids} - found.passed
         if own and not found.failure:  # the budget ended before their turn
-            found.trials.append(Trial(suite.run_probed(candidate, tools.selection_of(own), found.seconds)))
-        return replace(found, trials=[*required.trials, *found.trials])
+            found.judged_runs.append(JudgedRun(suite.run_probed(candidate, tools.selection_of(own), found.seconds)))
+        return replace(found, judged_runs=[*required.judged_runs, *found.judged_runs])
 
     def _gap_from(self, obstacle: Unavailable, tools: Toolchain, candidate: Candidate) -> Gap | None:
-        """No test could be run. That is a gap if there are any that could reach the change."""
+        """Return the gap that is left when no test can run, if there are any that could reach the change."""
         changed = {*candidate.paths, *candidate.paths_aside}
         sources = [path for path in changed if path.endswith(tools.suffixes)]
         if self.context.settings.test_command:
@@ -96,27 +98,27 @@ class Tests(Checker):
         return Gap(self.name, f"The tests could not run: {obstacle}", remedy)
 
     def _gaps(
-        self, tools: Toolchain, candidate: Candidate, coverage: Sequence[Coverage], found: Trials
+        self, tools: Toolchain, candidate: Candidate, coverage: Sequence[Coverage], found: SuiteResult
     ) -> dict[int, Gap | None]:
-        """By region. One that a passing test ran can have a gap only for want of time."""
+        """Find each region's gap. One that a passing test ran can have a gap only for want of time."""
         was_run = {number for number, covered in enumerate(coverage) if covered.evidence != "untested"}
         surveys = {n: survey for n, survey in enumerate(tools.survey(candidate)) if found.left or n not in was_run}
         if not surveys and (coverage or found.passed):
             return {}
         budget, withheld = self.context.settings.test_budget, self.context.runner.withheld()
         remedies = Remedies(tools.remedy, tools.test_framework, budget, withheld)
-        audiences = self.suite(tools).audiences(candidate, surveys, found)
-        return {n: gap_in_tests(audience, n in was_run, found, remedies) for n, audience in audiences.items()}
+        by_region = self.suite(tools).relevant_tests(candidate, surveys, found)
+        return {n: gap_in_tests(relevant, n in was_run, found, remedies) for n, relevant in by_region.items()}
 
-    def _left(self, found: Trials) -> str:
-        if not found.left and not any(run.timed_out for run in found.runs):
+    def _left(self, found: SuiteResult) -> str:
+        if not found.left and not found.timed_out:
             return ""
-        stuck = next((f", with {trial.stuck} still running" for trial in found.trials if trial.stuck), "")
+        stuck = next((f", with {judged.stuck} still running" for judged in found.judged_runs if judged.stuck), "")
         left = f"{counted(found.tests_left, 'test')} in {counted(len(found.left), 'file')}" if found.left else "tests"
         return f"the test_budget of {self.context.settings.test_budget:g} s left {left} unrun{stuck}"
 
-    def _lacking(self, found: Trials) -> str:
-        """For want of what only the copy lacks, a test may skip itself, or loop over nothing."""
+    def _lacking(self, found: SuiteResult) -> str:
+        """Name something that only the copy lacks, and for which a test may skip itself or loop over nothing."""
         workspace = self.context.workspace
         data = sorted(workspace.copy_plan.left_out)
         rest = [*self.context.runner.withheld(), *workspace.copy_plan.environments, *workspace.settings.exclude]
@@ -132,18 +134,21 @@ class Tests(Checker):
     def _named_in(self, file: str, names: Sequence[str]) -> str:
         workspace = self.context.workspace
         text = workspace.read(file, {}).decode(errors="replace") if file in workspace.paths else ""
-        return next((it for it in names if re.search(rf"(?<!\w){re.escape(it.rpartition('/')[2])}(?!\w)", text)), "")
+        for name in names:
+            if re.search(rf"(?<!\w){re.escape(name.rpartition('/')[2])}(?!\w)", text):
+                return name
+        return ""
 
 
-def _blind_spots(found: Trials) -> dict[str, Diagnostic]:
-    """Tests that cannot pass here even on the old code, and so say nothing, though they could reach the change."""
-    old = (pair for trial in found.trials for pair in trial.old_failures.items())
-    failures = {test: failure for test, failure in old if failure.message != NO_TEST_TO_BLAME}
+def _blind_spots(found: SuiteResult) -> dict[str, Diagnostic]:
+    """Find the tests that could reach the change, but cannot pass here even on the old code."""
     unrelated = found.finished.difference(found.importers, evidence.files_that_hit(found.runs))
-    passed = found.passed
-    return {
-        test: failure for test, failure in failures.items() if file_of(test) not in unrelated and test not in passed
-    }
+    passed, blind = found.passed, {}
+    for judged in found.judged_runs:
+        for test, failure in judged.old_failures.items():
+            if failure.message != NO_TEST_TO_BLAME and file_of(test) not in unrelated and test not in passed:
+                blind[test] = failure
+    return blind
 
 
 def _cannot_pass(blind: dict[str, Diagnostic]) -> str:
@@ -158,24 +163,23 @@ def _in_doubt(coverage: Coverage, doubt: str) -> Coverage:
     return replace(coverage, evidence="partly-tested", doubt=doubt) if coverage.evidence == "tested" else coverage
 
 
-def _summary(found: Trials) -> list[str]:
+def _summary(found: SuiteResult) -> list[str]:
     remarks = [f"{len(found.passed):,} passed in {counted(len({*map(file_of, found.passed)}), 'file')}"]
-    if unsteady := sorted(test for trial in found.trials for test in trial.unsteady):
+    if unsteady := sorted(test for judged in found.judged_runs for test in judged.unsteady):
         remarks.append(f"{len(unsteady)} unsteady, such as {unsteady[0]}")
     return remarks
 
 
-def _of_written_tests(candidate: Candidate, found: Trials) -> Iterator[str]:
-    """Whoever writes a file of tests wants to know that they ran."""
-    outcomes = {test: outcome for run in found.runs for test, outcome in run.outcomes.items()}
+def _of_written_tests(candidate: Candidate, found: SuiteResult) -> Iterator[str]:
+    """Say how the tests went in each test file that the change writes."""
     for path in candidate.paths:
         if path in found.finished or path in found.left:
-            counts = Counter(outcome for test, outcome in outcomes.items() if file_of(test) == path)
+            counts = Counter(outcome for test, outcome in found.outcomes.items() if file_of(test) == path)
             yield f"in {path}, " + (" and ".join(f"{n} {outcome}" for outcome, n in counts.items()) or "no test ran")
 
 
-def _why_none_ran(what: str, found: Trials, doubts: Sequence[str]) -> list[str]:
-    failures = [failure for trial in found.trials for _, failure in sorted(trial.old_failures.items())]
+def _why_none_ran(what: str, found: SuiteResult, doubts: Sequence[str]) -> list[str]:
+    failures = [failure for judged in found.judged_runs for _, failure in sorted(judged.old_failures.items())]
     if failures and not found.passed:
         return [f"no test passes in the copy, even without the edit: {failures[0].message}"]
     if blind_spot := next((run.blind_spot for run in found.runs if run.blind_spot and found.passed), ""):
@@ -183,6 +187,6 @@ def _why_none_ran(what: str, found: Trials, doubts: Sequence[str]) -> list[str]:
     return [f"no passing test runs {what}", *doubts]
 
 
-def _new_and_failing(found: Trials) -> list[str]:
-    failing = sorted(test for trial in found.trials for test in trial.new_failures)
+def _new_and_failing(found: SuiteResult) -> list[str]:
+    failing = sorted(test for judged in found.judged_runs for test in judged.new_failures)
     return [f"{len(failing)} new failing, such as {failing[0]}"] if failing else []

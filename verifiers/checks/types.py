@@ -16,7 +16,7 @@ class Types(Checker):
     tier = "types"
 
     def prepare(self, tools: Toolchain, files: Files) -> None:
-        """The old code's errors matter only if the new code has some, which in a clean project is seldom."""
+        """Check the old code, unless it was clean last time: its errors matter only if the new code has some."""
         if not self.context.cache.recall(("was clean", tools.identity)):
             self._old_errors(tools, files, tools.watched)
 
@@ -45,7 +45,7 @@ class Types(Checker):
         return tools.remedy
 
     def _users(self, tools: Toolchain, candidate: Candidate) -> list[str]:
-        """The other files that a changed interface may break."""
+        """List the other files that a changed interface may break."""
         users, there, is_reshaped = set[str](), self.context.workspace.paths_with(candidate.after), False
         for region, survey in zip(candidate.regions, tools.survey(candidate), strict=True):
             if survey.changes_interface:

@@ -49,7 +49,7 @@ class Call:
 
 
 def calls_in(script: str) -> list[Call]:
-    """Splits a line for a shell into its commands. None is plain after a `cd`."""
+    """Split a line for a shell into its commands. None is plain after a `cd`."""
     lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
@@ -70,7 +70,7 @@ def calls_in(script: str) -> list[Call]:
 
 
 def call_of(words: Sequence[str], is_plain: bool = True) -> Call:
-    """Looks past variables and launchers. Behind one with options that we do not know, it is the launcher's call."""
+    """Look past variables and launchers. Behind one with options that we do not know, it is the launcher's call."""
     rest, variables = list(words), dict[str, str]()
     while True:
         while rest and _ASSIGNMENT.match(rest[0]):

@@ -11,7 +11,7 @@ SettingsFiles = Mapping[str, str]  # each file with the section that it must hav
 
 
 def has_section(file: Path, section: str) -> bool:
-    """`section` is dotted in TOML. Of a file that does not parse, the tool itself will say what is wrong."""
+    """Tell whether a file has a section, dotted in TOML. If it does not parse, the tool will say what is wrong."""
     if not (section and file.is_file()):
         return file.is_file()
     try:

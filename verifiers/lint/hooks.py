@@ -32,10 +32,10 @@ class Hook:
     repository: str
     revision: str
     id: str
-    states_its_files: bool  # or else only its repository knows which kinds of file it takes
+    states_files: bool  # or else only its repository knows which kinds of file it takes
 
     def installed(self, program: str) -> Iterator[Path]:
-        """A clone with further dependencies is listed under the repository's address, a colon and their names."""
+        """Find pre-commit's copies of a program. A clone with more dependencies is listed as `address:names`."""
         store = Path(os.environ.get("PRE_COMMIT_HOME") or user_cache().with_name("pre-commit"), "db.db")
         query = "SELECT path FROM repos WHERE ref = ?2 AND (repo = ?1 OR instr(repo, ?1 || ':') = 1) ORDER BY repo DESC"
         with suppress(sqlite3.Error), closing(sqlite3.connect(f"{store.absolute().as_uri()}?mode=ro", uri=True)) as db:
@@ -44,18 +44,18 @@ class Hook:
 
 
 def hooks_for(top: Path, file: Path) -> list[Hook]:
-    """Those that would be given this file at a commit."""
+    """List the hooks that would be given this file at a commit."""
     return _hooks(top, file, lambda settings, hook, path: _takes(settings, path) and _takes(hook, path))
 
 
-def tools_kept_from(top: Path, file: Path) -> set[str]:
-    """The names of the hooks that an `exclude` keeps from this file, unless a namesake takes it."""
+def tools_excluded_from(top: Path, file: Path) -> set[str]:
+    """Name the hooks that an `exclude` keeps from this file, unless a namesake takes it."""
     kept = _hooks(top, file, lambda settings, hook, path: _excludes(settings, path) or _excludes(hook, path))
     return {hook.name for hook in kept} - {hook.name for hook in hooks_for(top, file)}
 
 
 def _hooks(top: Path, file: Path, is_wanted: Callable[[Any, Any, str], bool]) -> list[Hook]:
-    """A pre-commit file that makes no sense has none."""
+    """List the wanted hooks. A pre-commit file that makes no sense has none."""
     if not (config := next(filter(Path.is_file, (top / name for name in _FILES)), None)):
         return []
     with suppress(AttributeError, KeyError, TypeError, ValueError, re.error):
@@ -75,7 +75,7 @@ def _parsed(data: bytes) -> Any:
     import yaml
 
     class AsText(yaml.SafeLoader):  # type: ignore[misc]
-        """Revision 24.10 stays what it is. Only `<<` keeps its meaning, which is to merge."""
+        """A loader that reads every scalar as text, so that revision 24.10 survives. `<<` still merges."""
 
     AsText.yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}
     try:
@@ -86,9 +86,9 @@ def _parsed(data: bytes) -> Any:
 
 def _takes(table: Any, path: str) -> bool:
     kinds = {"file", "text", *_KINDS.get(Path(path).suffix, ())}
-    is_its_kind = kinds.issuperset(table.get("types", ())) and not kinds.isdisjoint(table.get("types_or") or kinds)
-    is_its_kind &= kinds.isdisjoint(table.get("exclude_types", ()))
-    return is_its_kind and _matches(table.get("files", ""), path) and not _excludes(table, path)
+    is_wanted_kind = kinds.issuperset(table.get("types", ())) and not kinds.isdisjoint(table.get("types_or") or kinds)
+    is_wanted_kind &= kinds.isdisjoint(table.get("exclude_types", ()))
+    return is_wanted_kind and _matches(table.get("files", ""), path) and not _excludes(table, path)
 
 
 def _excludes(table: Any, path: str) -> bool:
@@ -96,7 +96,7 @@ def _excludes(table: Any, path: str) -> bool:
 
 
 def _matches(pattern: Any, path: str) -> bool:
-    """A pattern is a regular expression or, for prek, a table of globs."""
+    """Match a path against a regular expression or, for prek, a table of globs."""
     if isinstance(pattern, str):
         return bool(re.search(pattern, path))
     globs = [pattern["glob"]] if isinstance(pattern["glob"], str) else list(pattern["glob"])
@@ -110,10 +110,10 @@ def _matches(pattern: Any, path: str) -> bool:
 
 def _hook(repo: Any, hook: Any) -> Hook:
     name, arguments, is_local = hook["id"], [*map(str, hook.get("args", ()))], repo["repo"] == "local"
-    states_its_files = is_local or any(key in hook for key in ("files", "types", "types_or"))
+    states_files = is_local or any(key in hook for key in ("files", "types", "types_or"))
     if is_local and hook.get("language") not in ("pygrep", "fail") and (entry := shlex.split(hook.get("entry", ""))):
         call = call_of([*entry, *arguments])
         name, arguments = call.program, list(call.arguments)
         if name in ("ruff", "biome") and arguments:
             name = f"{name}-{arguments.pop(0)}"
-    return Hook(name, tuple(arguments), repo["repo"], repo.get("rev", ""), hook["id"], states_its_files)
+    return Hook(name, tuple(arguments), repo["repo"], repo.get("rev", ""), hook["id"], states_files)

@@ -46,7 +46,7 @@ class Options:
         return Arguments(tuple(words), tuple(places), unclear)
 
     def values_taken(self, option: str, following: Sequence[str]) -> int | None:
-        """Counts the following words that belong to the option. None if the table cannot tell."""
+        """Count the following words that belong to the option. None if the table cannot tell."""
         bare = next((number for number, word in enumerate(following) if word.startswith("-")), len(following))
         if _is_among(option, self.lists):
             return bare
@@ -63,7 +63,7 @@ class Options:
 
 
 def _is_among(option: str, names: str) -> bool:
-    """Long options match in any spelling, as `--max-workers` and `--maxWorkers`. A final * stands for any ending."""
+    """Tell whether an option is listed, spelt `--max-workers` or `--maxWorkers`. A final * stands for any ending."""
 
     def spelling(name: str) -> str:
         return "--" + name.replace("-", "").lower() if name.startswith("--") else name

@@ -11,7 +11,7 @@ from verifiers.sandbox.workspace import Workspace
 
 
 class StyleTools:
-    """Any thread may use it."""
+    """The formatters and linters of each file. Any thread may use it."""
 
     def __init__(self, workspace: Workspace, runner: Runner, chosen_for: Callable[[str], Style]) -> None:
         self._workspace, self._runner, self._chosen_for = workspace, runner, chosen_for
@@ -24,14 +24,14 @@ class StyleTools:
             settings, chosen = self._workspace.settings, self._chosen_for(path)
             formatters, linters = chosen.formatters, chosen.linters
             if settings.format_command is not None:
-                formatters = [OwnFormatter(its, path=path) for its in self._own(settings.format_command)]
+                formatters = [OwnFormatter(command, path=path) for command in self._own(settings.format_command)]
             if settings.lint_command is not None:
-                linters = [Linter(its) for its in self._own(settings.lint_command)]
+                linters = [Linter(command) for command in self._own(settings.lint_command)]
             self._styles[path] = Style(formatters, linters)
         return self._styles[path]
 
     def format(self, path: str, data: bytes, was: bytes) -> bytes:
-        """The whole file as the project would have it. `was` is the file before the edit."""
+        """Return the whole file as the project would have it. `was` is the file before the edit."""
         troubles, is_new_code = [], data != was
         for number, formatter in enumerate(self.style(path).formatters):
             try:

@@ -18,7 +18,7 @@ _SETTINGS_FILE = re.compile(r"\.(toml|cfg|ini|json|ya?ml|yapf|editorconfig)$|^\.
 
 
 class ToolFailed(Unavailable):
-    """It started, but gave no answer."""
+    """A tool started, but gave no answer."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Formatter:
-    """It reads standard input, and is told the file's real path only so that it finds its settings."""
+    """A formatter that reads standard input. It is told the file's real path only so that it finds its settings."""
 
     command: Command
     is_certain: bool = True  # or else the project is taken to use it only where a file already agrees with it
@@ -65,8 +65,9 @@ class OwnFormatter(Formatter):
         command = self.command
         is_given_a_file = not any(map(_READS_STDIN.search, command.arguments))
         with tempfile.TemporaryDirectory() as folder:
-            for settings in (its for its in command.folder.iterdir() if _SETTINGS_FILE.search(its.name)):
-                Path(folder, settings.name).symlink_to(settings)  # it looks for them above the file
+            for settings in command.folder.iterdir():
+                if _SETTINGS_FILE.search(settings.name):  # it looks for them above the file
+                    Path(folder, settings.name).symlink_to(settings)
             file = Path(folder, Path(self.path).name)
             file.unlink(missing_ok=True)  # never write through one of those links
             file.write_bytes(data)
@@ -78,7 +79,9 @@ class OwnFormatter(Formatter):
         if done.code and rewritten == data:
             raise ToolFailed(f"{command.name} failed: {cause_in(done.output)}")
         is_only_a_remark = is_given_a_file and _words(answer) != _words(data)
-        return rewritten if rewritten != data or is_only_a_remark else answer or data
+        if rewritten != data or is_only_a_remark:
+            return rewritten
+        return answer or data
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class Linter:
     read: Callable[[str], Iterable[Finding]] = in_text
 
     def run(self, runner: Runner, folder: Path, file: Path) -> list[Finding]:
-        """`folder` and `file` are in the copy."""
+        """Lint a file of the copy, from a folder of the copy."""
         name = f"./{file.relative_to(folder)}"
         argv = [word.replace("{path}", name) for word in self.command.argv]
         if argv == self.command.argv:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from verifiers.candidate import Candidate, FormerTest
+from verifiers.candidate import Candidate, Case, FormerTest
 from verifiers.change import Files
 from verifiers.errors import Unavailable
 from verifiers.report import Diagnostic, Weakened
 from verifiers.settings import CheckSettings
+from verifiers.testing.judge import LONGEST_SECONDS, time_limit
 from verifiers.testing.losses import fails, function_of
-from verifiers.testing.trial import LONGEST_SECONDS, patience
 from verifiers.toolchains.base import WHOLE_COMMAND, Selection, TestRun, Toolchain, file_of
 
 
@@ -23,90 +23,91 @@ class Audit:
     is_of_all_tests: bool  # or else of those in the changed files
 
     def weakened(self) -> list[Weakened]:
-        """Raises Unavailable."""
+        """List the old tests that claim less after the change. Raises Unavailable."""
         if self._old_on_new.outcomes.keys() == {WHOLE_COMMAND}:
-            return list(self._by_their_text())
-        tests = sorted(test for test in self._old_on_new.having("passed") | self._objecting if "::" in test)
-        found = (Weakened(test, self._loss(test), test in self._objecting) for test in tests)
-        return [its for its in found if its.how]
+            return list(self._weakened_by_text())
+        tests = sorted(test for test in self._old_on_new.having("passed") | self._broken if "::" in test)
+        return [Weakened(test, how, test in self._broken) for test in tests if (how := self._loss(test))]
 
-    def objection(self, test: str) -> Diagnostic:
+    def failure_of(self, test: str) -> Diagnostic:
         return self._old_on_new.failure_of(test)
 
     def _loss(self, test: str) -> str:
-        former = next((its for its in self.candidate.former_tests if _is_of(test, its.path, its.pattern)), None)
+        former = next((old for old in self.candidate.former_tests if _is_of(test, old.path, old.pattern)), None)
         if former and not former.successor:
             return "was deleted"
-        heirs, outcomes = self._heirs(test, former), self._new_on_new.outcomes
-        if not heirs:
+        successors, outcomes = self._successors(test, former), self._new_on_new.outcomes
+        if not successors:
             return "no longer runs"
-        if outcomes.get(test) == "skipped" or all(outcomes[heir] == "skipped" for heir in heirs):
+        if outcomes.get(test) == "skipped" or all(outcomes[successor] == "skipped" for successor in successors):
             return "is skipped"
-        case = former and former.successor
+        case = former.successor if former else None
         if case and case.assertions[1] < case.assertions[0]:
             return f"has {case.assertions[1]} of its {case.assertions[0]} assertions left"
-        is_replaced = test not in outcomes and not (former and self._is_only_renamed(test, former, heirs))
-        if is_replaced and len(heirs) < len(self._siblings(test)):
+        is_replaced = test not in outcomes and not (former and self._is_only_renamed(test, former, successors))
+        if is_replaced and len(successors) < len(self._siblings(test)):
             return "was deleted"
-        if test not in self._objecting:
-            return ""
-        # One that now demands the new behaviour has been updated. One that either would satisfy has given way.
-        witnesses = [test] if test in outcomes else heirs
+        return self._loosening(test, successors, case, is_replaced) if test in self._broken else ""
+
+    def _loosening(self, test: str, successors: Sequence[str], case: Case | None, is_replaced: bool) -> str:
+        """Say how a test came to accept either code. One that now demands the new behaviour was only updated."""
+        outcomes = self._new_on_new.outcomes
+        witnesses = [test] if test in outcomes else successors
         how = (case.weakening if case else "") or ("was replaced" if is_replaced else "")
         if not how and (helper := min(self.candidate.weakened_helpers, default="")):
             how = f"may rest on {helper}, which {self.candidate.weakened_helpers[helper]}"
             if test not in self._old_on_new.outcomes:  # its file did not load, so the helper may be another test's
-                witnesses = [its for its in outcomes if file_of(its) == file_of(heirs[0])]
+                witnesses = [other for other in outcomes if file_of(other) == file_of(successors[0])]
         if not how or any(map(self._demands_the_change, witnesses)):
             return ""
         return f"{how}, and now passes on either code"
 
-    def _is_only_renamed(self, test: str, former: FormerTest, heirs: Sequence[str]) -> bool:
-        """Or moved, with its body and all its parameters."""
+    def _is_only_renamed(self, test: str, former: FormerTest, successors: Sequence[str]) -> bool:
+        """Tell whether a test was only renamed or moved, with its body and all its parameters."""
         case = former.successor
         if not (case and case.has_same_body) or (case.path, case.name) == (former.path, former.name):
             return False
-        has_as_many = len(heirs) >= sum(_is_of(its, former.path, former.pattern) for its in self._old_tests)
-        return has_as_many and test.partition("[")[2] in (heir.partition("[")[2] for heir in heirs)
+        has_as_many = len(successors) >= sum(_is_of(other, former.path, former.pattern) for other in self._old_tests)
+        return has_as_many and test.partition("[")[2] in (successor.partition("[")[2] for successor in successors)
 
     def _demands_the_change(self, test: str) -> bool:
-        """Its file may not load on the old code, for want of some new name. That says nothing about this test."""
+        """Tell whether a test fails on the old code, and not just because its file imports a new name."""
         has_loaded = test in self._new_on_old.outcomes
         return fails(test, self._new_on_old) and (has_loaded or fails(test, self._new_on_additions))
 
-    def _heirs(self, test: str, former: FormerTest | None) -> list[str]:
+    def _successors(self, test: str, former: FormerTest | None) -> list[str]:
         now = self._new_on_new.outcomes
-        if same := [its for its in now if function_of(its) == function_of(test)]:
+        if same := [other for other in now if function_of(other) == function_of(test)]:
             return same
         if former and (case := former.successor):
-            return [its for its in now if _is_of(its, case.path, case.pattern)]
+            return [other for other in now if _is_of(other, case.path, case.pattern)]
         # It is not written in its file, as when it is inherited or generated; its class or file may have a new name.
         name = function_of(test).rpartition("::")[2]
-        return [its for its in now if function_of(its).endswith(f"::{name}") and its not in self._old_tests]
+        return [other for other in now if function_of(other).endswith(f"::{name}") and other not in self._old_tests]
 
     def _siblings(self, test: str) -> list[str]:
-        """The same function, with other parameters."""
-        return [its for its in self._old_tests if function_of(its) == function_of(test)]
+        """List the old tests of the same function, whatever their parameters."""
+        return [other for other in self._old_tests if function_of(other) == function_of(test)]
 
-    def _by_their_text(self) -> Iterator[Weakened]:
-        """For a command that tells only whether all passed."""
-        objects = WHOLE_COMMAND in self._objecting
-        is_updated = objects and fails(WHOLE_COMMAND, self._new_on_old)
+    def _weakened_by_text(self) -> Iterator[Weakened]:
+        """Find the weakened tests by their text, for a command that tells only whether all passed."""
+        is_broken = WHOLE_COMMAND in self._broken
+        is_updated = is_broken and fails(WHOLE_COMMAND, self._new_on_old)
         for former in self.candidate.former_tests:
             case, test = former.successor, f"{former.path}::{former.name}"
             if not case:
-                yield Weakened(test, "was deleted", objects)
+                yield Weakened(test, "was deleted", is_broken)
             elif case.weakening and not (is_updated and case.assertions[1] >= case.assertions[0]):
-                yield Weakened(test, case.weakening, objects)
+                yield Weakened(test, case.weakening, is_broken)
         if not is_updated:
-            yield from (Weakened(helper, how, objects) for helper, how in self.candidate.weakened_helpers.items())
+            yield from (Weakened(helper, how, is_broken) for helper, how in self.candidate.weakened_helpers.items())
 
     @cached_property
     def _old_tests(self) -> set[str]:
-        return {*self._old_on_new.outcomes, *self._objecting}
+        return {*self._old_on_new.outcomes, *self._broken}
 
     @cached_property
-    def _objecting(self) -> set[str]:
+    def _broken(self) -> set[str]:
         """The old tests that pass on the old code, and fail on the new twice."""
         if not self._old_on_new.failures:
             return set()
@@ -133,20 +134,19 @@ class Audit:
         return self._run(self.candidate.additions_alone, may_hang=True)
 
     def _run(self, files: Files, may_hang: bool = False, like: TestRun | None = None) -> TestRun:
-        """A test that brings its process down keeps the later ones from running, so they run again without it."""
+        """Run the tests. If one brings its process down, run the later ones again without it."""
         present = frozenset(path for path in self.candidate.test_paths if files[path] is not None)
         selection = Selection() if self.is_of_all_tests else Selection(only=present)
         whole = last = self._run_once(files, selection, may_hang, like)
-        while last.has_crashed and (failed := {its for its in last.failures if "::" in its} - selection.without):
+        while last.has_crashed and (failed := {other for other in last.failures if "::" in other} - selection.without):
             selection = replace(selection, without=selection.without | failed)
             last = self._run_once(files, selection, may_hang, like)
-            whole = replace(
-                whole, outcomes={**last.outcomes, **whole.outcomes}, failures={**last.failures, **whole.failures}
-            )
+            outcomes, failures = {**last.outcomes, **whole.outcomes}, {**last.failures, **whole.failures}
+            whole = replace(whole, outcomes=outcomes, failures=failures)
         return whole
 
     def _run_once(self, files: Files, selection: Selection, may_hang: bool, like: TestRun | None) -> TestRun:
-        usual = patience(like.seconds) if like else self.settings.test_budget
+        usual = time_limit(like.seconds) if like else self.settings.test_budget
         limit = self.settings.test_timeout or usual or LONGEST_SECONDS
         run = self.tools.run_tests(files, selection, limit, None)
         if run.timed_out and not (may_hang and run.failures):

@@ -1,4 +1,4 @@
-"""Run a change's own tests on the old code and on the new, and rule on each by itself."""
+"""Run a change's own tests on the old code and on the new, and judge each by itself."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -10,8 +10,8 @@ from verifiers.change import Files
 from verifiers.errors import Unavailable
 from verifiers.report import CaseResult
 from verifiers.settings import CheckSettings
+from verifiers.testing.judge import LONGEST_SECONDS, time_limit
 from verifiers.testing.losses import fails
-from verifiers.testing.trial import LONGEST_SECONDS, patience
 from verifiers.toolchains.base import (
     NO_TEST,
     WHOLE_COMMAND,
@@ -34,92 +34,88 @@ class CaseEvaluator:
     cases: Sequence[Case]
 
     def case_results(self) -> list[CaseResult]:
-        """Raises Unavailable."""
+        """Judge each case. Raises Unavailable."""
         if self._first.outcomes.keys() == {WHOLE_COMMAND}:
             raise Unavailable("test_command does not tell of single tests")
-        return [self._on_a_failure(case) or self._on_a_pass(case) for case in self.cases]
+        return [self._judge_failure(case) or self._judge_pass(case) for case in self.cases]
 
-    def _on_a_failure(self, case: Case) -> CaseResult | None:
+    def _judge_failure(self, case: Case) -> CaseResult | None:
         first, ids = self._first, self._ids(case)
         if failed := [test for test in ids if first.outcomes[test] == "failed"]:
-            return self._on_a_dispute(case, failed)
-        if breakdown := next(filter(None, map(first.failures.get, (case.path, WHOLE_RUN))), None) if not ids else None:
+            return self._judge_dispute(case, failed)
+        if not ids and (breakdown := first.failures.get(case.path) or first.failures.get(WHOLE_RUN)):
             return CaseResult(case, "unfit", reason=f"{case.path} does not load: {breakdown}")
         if not ids:
             why = "time ran out" if first.timed_out else f"{self.tools.test_framework} does not take it for a test"
-            return CaseResult(case, "unfit", reason=f"{case.title} did not run: {why}")
+            return _unfit(case, f"did not run: {why}")
         if not self._passing.intersection(ids):
-            return CaseResult(case, "unfit", reason=f"{case.title} is skipped")
+            return _unfit(case, "is skipped")
         return None
 
-    def _on_a_dispute(self, case: Case, failed: Sequence[str]) -> CaseResult:
+    def _judge_dispute(self, case: Case, failed: Sequence[str]) -> CaseResult:
         how = str(replace(self._first.failures[failed[0]], places=()))
         if self.settings.preserve:
             old = self._run(self.candidate.tests_alone, self.tools.selection_of(failed))
             if failure := next(filter(None, map(old.failures.get, failed)), None):
-                return CaseResult(case, "unfit", reason=f"{case.title} fails on today's code: {failure}")
+                return _unfit(case, f"fails on today's code: {failure}")
         elif self._first.is_attributed and not self._hit(self._first, self._entries, failed):
-            return CaseResult(
-                case, "unfit", reason=f"{case.title} fails before it gets to the code that changes: {how}"
-            )
+            return _unfit(case, f"fails before it gets to the code that changes: {how}")
         return CaseResult(case, "disputes", tuple(failed), f"{case.title} fails on the new code: {how}")
 
-    def _on_a_pass(self, case: Case) -> CaseResult:
+    def _judge_pass(self, case: Case) -> CaseResult:
         ids = [test for test in self._ids(case) if test in self._passing]
-        telling = [test for test in ids if fails(test, self._old)]
-        if self.settings.preserve and telling and case.is_new:
-            return CaseResult(
-                case, "unfit", reason=f"{case.title} fails on today's code: {self._old.failure_of(telling[0])}"
-            )
+        failing_before = [test for test in ids if fails(test, self._old)]
+        if self.settings.preserve and failing_before and case.is_new:
+            return _unfit(case, f"fails on today's code: {self._old.failure_of(failing_before[0])}")
         if self.candidate.policy.is_strict:
-            if fault := self._weakening(case, telling):
-                return CaseResult(case, "unfit", reason=f"{case.title} {fault}")
-            if unsteady := self._unsteadiness(ids, telling):
-                return CaseResult(case, "unfit", reason=f"{case.title} is unsteady: {unsteady}")
-        shown = ids if self.settings.preserve else telling
+            if fault := self._weakening(case, failing_before):
+                return _unfit(case, fault)
+            if unsteady := self._unsteadiness(ids, failing_before):
+                return _unfit(case, f"is unsteady: {unsteady}")
+        shown = ids if self.settings.preserve else failing_before
         if not shown:
             return CaseResult(case, "holds", tuple(ids), f"{case.title} passes on the old code too")
         if witnesses := self._running_the_change(shown):
-            return (
-                CaseResult(case, "witness", witnesses)
-                if self.settings.preserve
-                else self._on_a_witness(case, witnesses)
-            )
+            if self.settings.preserve:
+                return CaseResult(case, "witness", witnesses)
+            return self._judge_witness(case, witnesses)
         reason = f"{case.title} does not run the changed lines"
-        return CaseResult(case, "unfit" if telling and case.is_new else "holds", tuple(ids), reason)
+        return CaseResult(case, "unfit" if failing_before and case.is_new else "holds", tuple(ids), reason)
 
-    def _on_a_witness(self, case: Case, tests: tuple[str, ...]) -> CaseResult:
-        """The old code fails any test that uses a new name. So it is given the new definitions, and tried again."""
+    def _judge_witness(self, case: Case, tests: tuple[str, ...]) -> CaseResult:
+        """Judge a test that the old code fails. If only a new name is missing, add the new definitions and retry."""
         if self.candidate.additions_alone == self.candidate.after:
             return CaseResult(case, "witness", tests, needs_a_new_name=True)
-        if telling := _failing_by_behaviour(tests, self._old) or _failing_by_behaviour(tests, self._old_with_additions):
-            return CaseResult(case, "witness", telling)
+        if failing_before := _failing_by_behaviour(tests, self._old) or _failing_by_behaviour(
+            tests, self._old_with_additions
+        ):
+            return CaseResult(case, "witness", failing_before)
         if any(fails(test, self._old_with_additions) for test in tests):
             return CaseResult(case, "witness", tests, needs_a_new_name=self._has_a_new_interface)
         return CaseResult(case, "holds", tests, f"{case.title} fails on the old code only for want of a new name")
 
-    def _weakening(self, case: Case, telling: Sequence[str]) -> str:
-        """A file that does not load on the old code says nothing about one test in it."""
+    def _weakening(self, case: Case, failing_before: Sequence[str]) -> str:
+        """Say how a rewritten test claims less, unless the old code fails it, and not merely its file."""
         had, has = case.assertions
         if had and not has:
             return "no longer asserts anything"
-        is_about_the_change = any(test in self._old.failures or has >= had for test in telling)
+        is_about_the_change = any(test in self._old.failures or has >= had for test in failing_before)
         if case.weakening and not is_about_the_change:
             return f"{case.weakening}, and the old code does not fail it. Keep what it asserts"
         return ""
 
-    def _unsteadiness(self, ids: Sequence[str], telling: Sequence[str]) -> str:
-        """The runs take turns, so that a test which only counts them is found out."""
+    def _unsteadiness(self, ids: Sequence[str], failing_before: Sequence[str]) -> str:
+        """Say how tests are flaky. Old and new code take turns, to expose a test that only counts its runs."""
         if any(self._again.outcomes.get(test) != "passed" for test in ids):
             return "it passed on the new code, and then failed"
-        if telling and not all(fails(test, self._old_again) for test in telling):
+        if failing_before and not all(fails(test, self._old_again) for test in failing_before):
             return "it failed on the old code, and then passed"
-        if telling and any(self._once_more.outcomes.get(test) != "passed" for test in ids):
+        if failing_before and any(self._once_more.outcomes.get(test) != "passed" for test in ids):
             return "it passed on the new code, and then failed"
         return ""
 
     def _running_the_change(self, tests: Sequence[str]) -> tuple[str, ...]:
-        """Where coverage cannot tell, that only the code differs between a failure and a pass has to do."""
+        """Keep the tests that run the changed lines, or all of them where coverage cannot tell."""
         if set(self.candidate.paths_aside) - self.candidate.test_paths:
             return tuple(tests)
         if any(region.kind != "function" for region in self.candidate.regions) or (run := self._again).blind_spot:
@@ -131,10 +127,10 @@ class CaseEvaluator:
 
     def _ids(self, case: Case) -> list[str]:
         tests = [test for test in self._first.outcomes if "::" in test and case.path in ("", file_of(test))]
-        names = {test: test.partition("::")[2] for test in tests}
-        patterns = case.pattern, case.inherited_pattern
-        matching = ([test for test in tests if re.fullmatch(pattern, names[test], re.DOTALL)] for pattern in patterns)
-        return next(filter(None, matching), [])
+        for pattern in (case.pattern, case.inherited_pattern):
+            if matching := [test for test in tests if re.fullmatch(pattern, test.partition("::")[2], re.DOTALL)]:
+                return matching
+        return []
 
     @cached_property
     def _entries(self) -> list[str]:
@@ -181,7 +177,7 @@ class CaseEvaluator:
 
     @cached_property
     def _again(self) -> TestRun:
-        """With them alone, so that coverage which is of a whole run is theirs."""
+        """A run of these tests alone, so that coverage which is of a whole run is theirs."""
         return self.tools.run_tests(self.candidate.after, self._own(seed=1), self._limit, self.candidate)
 
     @cached_property
@@ -200,7 +196,11 @@ class CaseEvaluator:
 
     @property
     def _limit(self) -> float:
-        return self.settings.test_timeout or patience(self._first.seconds)
+        return self.settings.test_timeout or time_limit(self._first.seconds)
+
+
+def _unfit(case: Case, fault: str) -> CaseResult:
+    return CaseResult(case, "unfit", reason=f"{case.title} {fault}")
 
 
 def _failing_by_behaviour(tests: Sequence[str], run: TestRun) -> tuple[str, ...]:

@@ -48,7 +48,7 @@ _RESULT = re.compile(r"(\s*return )(?!None\b|undefined\b).*[^;\s]")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-class Mutable:
+class Mutator:
     """A file, ready to have one line at a time made wrong."""
 
     def __init__(self, data: bytes, syntax: MutationSyntax) -> None:
@@ -60,17 +60,19 @@ class Mutable:
         self._syntax, self._lines, self._masked = syntax, _LINE.findall(text), _LINE.findall(masked)
 
     def mutations(self, number: int) -> Sequence[tuple[str, bytes]]:
-        """Each as its line reads, and as the whole file."""
+        """List a line's mutations, each as the line reads and as the whole file."""
         masked = self._masked[number - 1].rstrip()
         code, rest = self._lines[number - 1][: len(masked)], self._lines[number - 1][len(masked) :]
         if _NOBODY_TESTS.match(masked):
             return []
         above, below = "".join(self._lines[: number - 1]), "".join(self._lines[number:])
-        wrong = islice(dict.fromkeys(self._wrong(code, masked, above)), MOST_FOR_A_LINE)
-        files = ((line.encode("latin-1"), f"{above}{line}{rest}{below}".encode("latin-1")) for line in wrong)
-        return [(line.decode(errors="replace").strip(), data) for line, data in files]
+        mutations = []
+        for line in islice(dict.fromkeys(self._mutated_lines(code, masked, above)), MOST_FOR_A_LINE):
+            shown = line.encode("latin-1").decode(errors="replace").strip()
+            mutations.append((shown, f"{above}{line}{rest}{below}".encode("latin-1")))
+        return mutations
 
-    def _wrong(self, code: str, masked: str, above: str) -> Iterator[str]:
+    def _mutated_lines(self, code: str, masked: str, above: str) -> Iterator[str]:
         def swapped(found: re.Match[str], new: str) -> str:
             return code[: found.start()] + new + code[found.end() :]
 

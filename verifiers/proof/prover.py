@@ -1,4 +1,4 @@
-"""From the rulings on a change's tests, and its mutants, to its proof."""
+"""Decide whether a change is proven, from its own tests and its mutants."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -7,7 +7,7 @@ from dataclasses import replace
 from verifiers.candidate import Candidate
 from verifiers.errors import Unavailable
 from verifiers.proof.cases import NAMED, CaseEvaluator
-from verifiers.proof.mutants import Hunt, Hunter
+from verifiers.proof.mutants import MutationResult, MutationTester
 from verifiers.report import CaseResult, Coverage, Proof, Verdict, counted
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import Toolchain
@@ -19,29 +19,29 @@ _FAIL_FOR_A_NAME = "fails before only for want of a new name", "fail before only
 class Prover:
     def __init__(self, settings: CheckSettings, on_activity: Callable[[str], None]) -> None:
         self._settings, self._on_activity = settings, on_activity
-        self._hunter = Hunter(on_activity)
+        self._mutation_tester = MutationTester(on_activity)
         self._compared: dict[bytes, tuple[str, ...]] = {}
 
     def prove(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
-        """Of a candidate that has passed its checks. Mutants are tried until the `deadline`."""
+        """Prove a candidate that has passed its checks. Mutants are tried until the `deadline`."""
         results = [*verdict.case_results, *self._on_named_tests(tools, candidate)]
-        witnesses = tuple(test for result in results if result.status == "witness" for test in result.ids)
+        witnesses = _witnesses(results)
         if not witnesses:
             return Proof("unproven", _why_none(results, verdict))
         own, coverage = _own(results), _coverage(candidate, verdict)
-        hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline)
-        if _rests_on_a_new_name(results) and not hunt.killed_by_own:
-            detail = f"{_named(results, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_tally(hunt)}"
-            return Proof("unproven", detail, (), hunt.mutants)
+        mutation = self._mutation_tester.run(tools, candidate, coverage, own, deadline)
+        if _rests_on_a_new_name(results) and not mutation.killed_by_own:
+            detail = f"{_named(results, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_score(mutation)}"
+            return Proof("unproven", detail, (), mutation.mutants)
         if not self._settings.preserve:
-            detail = f"{_named(results, *_FAIL_AND_PASS)}; {_tally(hunt)}"
-            return Proof("proven", detail, witnesses, hunt.mutants, self._differences(tools, candidate, witnesses))
-        if not hunt.mutants.tried:  # as when lines were only moved or taken out
-            hunt = self._hunter.hunt(tools, candidate, coverage, own, deadline, is_of_whole_regions=True)
+            detail = f"{_named(results, *_FAIL_AND_PASS)}; {_score(mutation)}"
+            return Proof("proven", detail, witnesses, mutation.mutants, self._differences(tools, candidate, witnesses))
+        if not mutation.mutants.tried:  # as when lines were only moved or taken out
+            mutation = self._mutation_tester.run(tools, candidate, coverage, own, deadline, is_of_whole_regions=True)
         pins = _named(results, "passes before and after", "pass before and after")
-        if hunt.killed_by_own:
-            return Proof("proven", f"{pins}; {_tally(hunt)}", witnesses, hunt.mutants)
-        return Proof("unproven", f"{pins}, but no mutant fails a new test; {_tally(hunt)}", (), hunt.mutants)
+        if mutation.killed_by_own:
+            return Proof("proven", f"{pins}; {_score(mutation)}", witnesses, mutation.mutants)
+        return Proof("unproven", f"{pins}, but no mutant fails a new test; {_score(mutation)}", (), mutation.mutants)
 
     def appraise(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
         """Find what the tests of someone else's change show. Mutants are tried only if asked for."""
@@ -49,19 +49,24 @@ class Prover:
         try:
             if candidate.cases:
                 self._on_activity("Running the change's own tests on the old code")
-                results = CaseEvaluator(
-                    tools, replace(self._settings, preserve=False), candidate, candidate.cases
-                ).case_results()
+                settings = replace(self._settings, preserve=False)
+                results = CaseEvaluator(tools, settings, candidate, candidate.cases).case_results()
         except Unavailable as error:
             why_none = str(error)
-        witnesses = tuple(test for result in results if result.status == "witness" for test in result.ids)
+        witnesses = _witnesses(results)
         detail = _named(results, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(results, verdict)
-        proof, hunt = Proof("proven" if witnesses else "unproven", detail, witnesses), None
+        proof, mutation = Proof("proven" if witnesses else "unproven", detail, witnesses), None
         if candidate.policy.tries_mutants and verdict.evidence != "untested":
-            hunt = self._hunter.hunt(tools, candidate, _coverage(candidate, verdict), _own(results), deadline)
-        if _rests_on_a_new_name(results) and not (hunt and hunt.killed_by_own):
+            mutation = self._mutation_tester.run(
+                tools, candidate, _coverage(candidate, verdict), _own(results), deadline
+            )
+        if _rests_on_a_new_name(results) and not (mutation and mutation.killed_by_own):
             proof = Proof("unproven", _named(results, *_FAIL_FOR_A_NAME))
-        return replace(proof, detail=f"{proof.detail}; {_tally(hunt)}", mutants=hunt.mutants) if hunt else proof
+        return (
+            replace(proof, detail=f"{proof.detail}; {_score(mutation)}", mutants=mutation.mutants)
+            if mutation
+            else proof
+        )
 
     def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[CaseResult]:
         if self._settings.required_tests and not self._settings.preserve:
@@ -80,9 +85,13 @@ class Prover:
 
 
 def _rests_on_a_new_name(results: Sequence[CaseResult]) -> bool:
-    """Then the old code shows nothing, and only a mutant can show that the tests would notice a fault."""
+    """Tell whether every witness needs a new name. Then only a mutant can show that it would notice a fault."""
     witnesses = [result for result in results if result.status == "witness"]
     return bool(witnesses) and all(result.needs_a_new_name for result in witnesses)
+
+
+def _witnesses(results: Sequence[CaseResult]) -> tuple[str, ...]:
+    return tuple(test for result in results if result.status == "witness" for test in result.ids)
 
 
 def _own(results: Sequence[CaseResult]) -> set[str]:
@@ -94,26 +103,23 @@ def _coverage(candidate: Candidate, verdict: Verdict) -> list[Coverage]:
 
 
 def _why_none(results: Sequence[CaseResult], verdict: Verdict) -> str:
-    obstacles = [
-        report.detail for name, report in verdict.reports.items() if name == "cases" and not report.case_results
-    ]
+    cases = verdict.reports.get("cases")
+    obstacles = [cases.detail] if cases and not cases.case_results else []
     reasons = [result.reason.partition("\n")[0] for result in results]
     return "; ".join([*obstacles, *reasons][:2]) or "no test came with the change"
 
 
 def _named(results: Sequence[CaseResult], of_one: str, of_several: str) -> str:
-    names = dict.fromkeys(
-        test.rpartition("::")[2].partition("[")[0] if result.case == NAMED else result.case.title
-        for result in results
-        if result.status == "witness"
-        for test in result.ids
-    )
-    first, *others = names
+    names = []
+    for result in results:
+        for test in _witnesses([result]):
+            names.append(test.rpartition("::")[2].partition("[")[0] if result.case == NAMED else result.case.title)
+    first, *others = dict.fromkeys(names)
     return f"{first} and {len(others)} more {of_several}" if others else f"{first} {of_one}"
 
 
-def _tally(hunt: Hunt) -> str:
-    mutants, left = hunt.mutants, f", {hunt.left} left untried by the test_budget" if hunt.left else ""
+def _score(mutation: MutationResult) -> str:
+    mutants, left = mutation.mutants, f", {mutation.left} left untried by the test_budget" if mutation.left else ""
     if not mutants.tried:
-        return "the test_budget left no time for mutants" if hunt.left else "the changed lines give no mutants"
+        return "the test_budget left no time for mutants" if mutation.left else "the changed lines give no mutants"
     return f"{mutants.killed} of {counted(mutants.tried, 'mutant')} caught{left}"

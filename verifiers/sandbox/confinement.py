@@ -30,10 +30,10 @@ class Sandbox(Protocol):
         """Whether no check can write to the project."""
 
     def guards(self, path: Path) -> bool:
-        """Whether no check can write to it."""
+        """Tell whether no check can write to it."""
 
     def start(self, argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-        """Start a process inside the fence, with the options of `Popen`. All that it starts are inside too."""
+        """Start a process inside the sandbox, with the options of `Popen`. All that it starts are inside too."""
 
     def close(self) -> None: ...
 
@@ -51,7 +51,7 @@ class Isolation:
         return bool(self.guarded) or not self.has_network
 
     def require(self) -> None:
-        """Try it once. Raises CannotFence."""
+        """Try it once. Raises SandboxUnavailable."""
         if sys.platform != "linux":
             raise SandboxUnavailable("it needs Linux")
         try:
@@ -158,7 +158,7 @@ def _shared_folders() -> list[Path]:
 
 
 def _bind_this_thread(writable: Sequence[Path]) -> int:
-    """Returns the descriptor of the rules, for the caller to close."""
+    """Confine this thread, and return the descriptor of the rules for the caller to close."""
     from landlock import FSAccess, Ruleset, landlock_abi_version
 
     if landlock_abi_version() < _LEAST_LANDLOCK:

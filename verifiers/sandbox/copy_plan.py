@@ -1,6 +1,6 @@
 """What the copy takes of the user's files: which are copied, which are linked, and which are left out.
 
-What is small is copied. What is large is linked if the fence guards it, and is otherwise left out.
+What is small is copied. What is large is linked if the sandbox guards it, and is otherwise left out.
 """
 
 import os
@@ -49,10 +49,10 @@ class Allowance:
     count: int = LARGE_DATA_FILES
 
     def takes(self, original: Path) -> bool:
-        """If it fits, that much of the allowance is used up."""
+        """Tell whether a file or folder fits, and if so use up that much of the allowance."""
         size, count = self.size, self.count
-        for its_size in _sizes(original):
-            size, count = size - its_size, count - 1
+        for file_size in _sizes(original):
+            size, count = size - file_size, count - 1
             if size < 0 or count < 0:
                 return False
         self.size, self.count = size, count
@@ -60,7 +60,7 @@ class Allowance:
 
 
 class CopyPlan:
-    """Paths count from `top`, the root of the repository. The project is `top` or lies beneath it."""
+    """The plan of the copy. Paths count from `top`, the repository's root, in which the project lies."""
 
     def __init__(
         self,
@@ -152,7 +152,7 @@ class CopyPlan:
         return File(real.stat()) if real.is_file() else Link(str(real))  # a device or a socket
 
     def _of_packages(self, path: str, entry: os.DirEntry[str]) -> Entry | None:
-        """Installed packages are linked one by one, so that those of a workspace can lead to their copies."""
+        """Link installed packages one by one, so that those of a workspace can lead to their copies."""
         if entry.name in _PACKAGE_CACHES:
             return None
         if entry.is_dir() and (entry.name == "node_modules" or entry.name.startswith("@")):
@@ -170,7 +170,7 @@ class CopyPlan:
         return None
 
     def _is_safe_to_link(self, original: Path) -> bool:
-        """A link inside it may lead to a place that the fence leaves open."""
+        """Tell whether the sandbox guards it, and every place to which a link inside it leads."""
         if original not in self._is_guarded:
             links = (Path(entry.path) for entry in islice(_beneath(original), _MOST_LOOKED_AT) if entry.is_symlink())
             places = chain([original], filter(Path.exists, links))
@@ -184,7 +184,7 @@ class CopyPlan:
 
 
 def _sizes(original: Path) -> Iterator[int]:
-    """Of each thing there that would be copied."""
+    """Yield the size of each thing there that would be copied."""
     if not original.is_dir():
         yield original.stat().st_size
     for entry in _beneath(original):

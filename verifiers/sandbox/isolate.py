@@ -1,7 +1,7 @@
 """Start a program in namespaces of its own: with a folder read-only, or with no network but its own loopback.
 
 This is a script, since only a process with one thread may enter a user namespace. It runs before each process that
-needs it, so it imports little. fence.py gives it these arguments:
+needs it, so it imports little. confinement.py gives it these arguments:
 
     REPORT      a pipe, for why the program did not start
     RULES       a Landlock rule set to bind it by, or nothing; mounts must come first, as Landlock forbids them

@@ -28,7 +28,7 @@ class ProcessTree:
     def __init__(self, leader: int) -> None:
         self._leader = leader
         self._members: dict[int, _Process] = {}
-        self._strangers: set[int] = set()  # which need not be read again
+        self._outsiders: set[int] = set()  # which need not be read again
 
     def look(self) -> None:
         processes = list(self._from_proc() if _HAS_PROC else _from_ps())
@@ -38,15 +38,15 @@ class ProcessTree:
             self._members.update((process.id, process) for process in joining)
             processes = [process for process in processes if process.id not in self._members]
             joining = [process for process in processes if process.parent in self._members]
-        self._strangers.update(process.id for process in processes)
+        self._outsiders.update(process.id for process in processes)
 
     def holds_more_than(self, limit: int) -> bool:
-        """Tells whether their memory is over the limit. Shared pages count once, which is slower to find out."""
+        """Tell whether their memory is over the limit. Shared pages count once, which is slower to find out."""
         members = self._members.values()
         return sum(member.resident_bytes for member in members) > limit and sum(map(_share_of, members)) > limit
 
     def largest_capture(self) -> int:
-        """The size of the largest nameless file that stands in for a standard output, as pytest's does."""
+        """Return the size of the largest nameless file that stands in for a standard output, as pytest's does."""
         largest = 0
         for member in self._members:
             for descriptor in (1, 2):
@@ -64,15 +64,15 @@ class ProcessTree:
 
     def _from_proc(self) -> Iterator[_Process]:
         present = {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
-        self._strangers &= present
-        for id in present - self._strangers:
+        self._outsiders &= present
+        for id in present - self._outsiders:
             with suppress(OSError, IndexError):  # it has ended
                 fields = Path(f"/proc/{id}/stat").read_bytes().rpartition(b")")[2].split()
                 yield _Process(id, int(fields[1]), int(fields[3]), int(fields[21]) * os.sysconf("SC_PAGE_SIZE"))
 
 
 def _from_ps() -> Iterator[_Process]:
-    """The group stands in for the session, which macOS does not tell."""
+    """List all processes. The group stands in for the session, which macOS does not tell."""
     with suppress(OSError):
         argv = ["/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "rss="]
         for line in subprocess.run(argv, input=b"", capture_output=True).stdout.splitlines():

@@ -9,7 +9,7 @@ _FORMAT = re.compile(rb"^\s*((?:objectformat|refstorage)\s*=.*\n?)", re.IGNORECA
 
 
 def top_of(project: Path) -> Path:
-    """The root of the repository, or the project if it is in none. One of dot files at home does not count."""
+    """Find the root of the repository, or the project if it is in none. One of dot files at home does not count."""
     folders = (folder for folder in (project, *project.parents) if folder not in (Path.home(), Path("/")))
     return next((folder for folder in folders if (folder / ".git").exists()), project)
 

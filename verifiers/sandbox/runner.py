@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import IO
@@ -37,33 +37,27 @@ class Finished:
     excess: str = ""  # the limit that it was stopped for, worded to follow "it went over"
 
 
+@dataclass(frozen=True)
 class Runner:
-    """Every process of a check starts here."""
+    """The one place where the processes of a check start."""
 
-    def __init__(
-        self,
-        secrets: Sequence[str],
-        is_called_off: Callable[[], bool],
-        sandbox: Sandbox,
-        passed: Sequence[str] = (),
-        memory_limit: int = 0,
-    ) -> None:
-        """`passed` names variables that checks get although they look like keys."""
-        self._passed = passed
-        self._secrets, self._is_called_off, self.sandbox = secrets, is_called_off, sandbox
-        self._memory_limit = memory_limit  # in megabytes; 0 for none
+    secrets: Sequence[str] = field(repr=False)
+    is_called_off: Callable[[], bool]
+    sandbox: Sandbox
+    passed: Sequence[str] = ()  # variables that checks get although they look like keys
+    memory_limit: int = 0  # in megabytes; 0 for none
 
     def environment(self) -> dict[str, str]:
         return {
             name: value
             for name, value in os.environ.items()
             if not name.startswith(_WITHHELD)
-            and (name in self._passed or not name.endswith("_API_KEY"))
-            and not any(secret in value for secret in self._secrets)
+            and (name in self.passed or not name.endswith("_API_KEY"))
+            and not any(secret in value for secret in self.secrets)
         }
 
     def withheld(self) -> list[str]:
-        """The user's own variables that a test might miss."""
+        """Name the user's own variables that a test might miss."""
         return [name for name in os.environ.keys() - self.environment().keys() if not name.startswith(_WITHHELD)]
 
     def run(
@@ -83,7 +77,7 @@ class Runner:
     def answer(
         self, argv: Sequence[str], cwd: Path, timeout: float, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> tuple[bytes, Finished]:
-        """Standard output on its own, for a program that answers there; the rest is in `Finished`."""
+        """Run a tool, and return its standard output apart from its errors. Raises Unavailable."""
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             done = self._run(argv, cwd, timeout, env or {}, stdin, output, errors)
             output.seek(0)
@@ -124,7 +118,7 @@ class Runner:
     def _wait(self, child: subprocess.Popen[bytes], deadline: float, files: Sequence[IO[bytes]]) -> tuple[bool, str]:
         """Wait for it to end, or end it. Returns whether time ran out, and the limit that it went over."""
         tree, measured = ProcessTree(child.pid), time.monotonic()
-        while not self._is_called_off():
+        while not self.is_called_off():
             with suppress(subprocess.TimeoutExpired):
                 child.wait(0.02)
                 return False, _excess_of_output(files)
@@ -139,8 +133,8 @@ class Runner:
 
     def _excess(self, tree: ProcessTree, files: Sequence[IO[bytes]]) -> str:
         tree.look()
-        if self._memory_limit and tree.holds_more_than(self._memory_limit * _MEGABYTE):
-            return f"the memory_limit of {self._memory_limit} MB"
+        if self.memory_limit and tree.holds_more_than(self.memory_limit * _MEGABYTE):
+            return f"the memory_limit of {self.memory_limit} MB"
         return _excess_of_output(files, tree.largest_capture())
 
 
@@ -157,14 +151,13 @@ def _within_limits(argv: Sequence[str], done: Finished) -> Finished:
 
 
 def last_words(output: str, lines: int = 3) -> str:
-    """The end of a tool's output, on one line."""
-    return (
-        " ".join([line.strip(" =!") for line in output.splitlines() if line.strip(" =!")][-lines:])[-400:]
-        or "it printed nothing"
-    )
+    """Return the end of a tool's output, on one line."""
+    stripped = [line.strip(" =!") for line in output.splitlines()]
+    last = [line for line in stripped if line][-lines:]
+    return " ".join(last)[-400:] or "it printed nothing"
 
 
 def cause_in(output: str) -> str:
-    """The last line of a tool's output that names an error, or else its end."""
+    """Return the last line of a tool's output that names an error, or else its end."""
     errors = re.findall(r"(?m)^\W*(?:E +)?(.*\b(?:\w*(?:Error|Exception)|Improperly\w+|error|ERROR): .*)", output)
     return str(errors[-1]).strip()[:300] if errors else last_words(output)

@@ -34,7 +34,7 @@ _Listing = dict[str, tuple[str, str]]
 
 @contextmanager
 def claim_home(project: Path, state: Path) -> Iterator[Path]:
-    """The first folder for a copy that no other run is using."""
+    """Lock the first folder for a copy that no other run is using."""
     try:
         # Inside the project, the user's own linters and test runners would find the copy.
         copies = _in_cache(project)
@@ -76,10 +76,13 @@ class Workspace:
             (self.home / "listing.json").write_text(json.dumps(listing))
 
     def contents(self, files: Files) -> dict[str, str]:
-        """Each of `paths` with a text that changes when it does."""
-        prefix, found = self.copy_plan.prefix, self._contents(files).items()
-        own = ((path.removeprefix(prefix), content) for path, content in found if path.startswith(prefix))
-        return {path: content for path, content in own if content != _FOLDER and "/node_modules/" not in f"/{path}"}
+        """Map each of `paths` to a text that changes when it does."""
+        prefix, contents = self.copy_plan.prefix, {}
+        for path_from_top, content in self._contents(files).items():
+            path = path_from_top.removeprefix(prefix)
+            if path_from_top.startswith(prefix) and content != _FOLDER and "/node_modules/" not in f"/{path}":
+                contents[path] = content
+        return contents
 
     def paths_with(self, files: Files) -> set[str]:
         return {path for path in (*self.paths, *files) if files.get(path, b"") is not None}
@@ -92,7 +95,7 @@ class Workspace:
         return (files[path] or b"") if path in files else (self.project / path).read_bytes()
 
     def program(self, name: str) -> str:
-        """The first word of a command in the settings. The copy has no environment, so the project's is used."""
+        """Find the program of a command in the settings. The copy has no environment, so the project's is used."""
         if name in ("python", "python3"):
             return self.settings.python
         if os.sep in name:
@@ -103,12 +106,12 @@ class Workspace:
         return [Path(self.settings.python).parent, root / "node_modules/.bin"]
 
     def nearest(self, path: str, name: str) -> Path | None:
-        """The closest folder of the copy, above this file, that holds `name`."""
+        """Find the closest folder of the copy, above this file, that holds `name`."""
         folders = (self.root / folder for folder in Path(path).parents)
         return next((folder for folder in folders if (folder / name).exists()), None)
 
     def relative(self, text: str) -> str:
-        """A tool's output, with paths as the user knows them."""
+        """Return a tool's output, with paths as the user knows them."""
         up = os.path.relpath(self.top, self.root)
         return text.replace(f"{self.root}/", "").replace(str(self.root), ".").replace(str(self.top), up)
 
@@ -142,11 +145,13 @@ class Workspace:
             repository.mirror(self.copy_plan.top, self.top)
 
     def rewritten(self) -> list[str]:
-        """The files of the copy that a tool has written to since it was laid."""
-        copies = (
-            (path, self.top / path, stamp) for path, (stamp, content) in self._copies.items() if content != _FOLDER
-        )
-        return [path for path, file, stamp in copies if not os.path.lexists(file) or _stamp(file.lstat()) != stamp]
+        """List the files of the copy that a tool has written to since it was laid."""
+        paths = []
+        for path, (stamp, content) in self._copies.items():
+            file = self.top / path
+            if content != _FOLDER and (not os.path.lexists(file) or _stamp(file.lstat()) != stamp):
+                paths.append(path)
+        return paths
 
     def _prune(self, wanted: Mapping[str, str]) -> set[str]:
         """Remove from the copy what is not wanted, and return the paths that are as wanted already."""
@@ -166,7 +171,7 @@ class Workspace:
         return intact
 
     def _contents(self, files: Files) -> dict[str, str]:
-        """The folders of the given files are real ones, so that nothing is ever written through a link."""
+        """Map each path to its content. The given files get real folders, so that none is written through a link."""
         given = {self.copy_plan.prefix + path: _digest(data) for path, data in files.items() if data is not None}
         absent = {self.copy_plan.prefix + path for path, data in files.items() if data is None}
         folders = {str(folder): _FOLDER for path in given for folder in Path(path).parents[:-1]}
@@ -213,7 +218,7 @@ def _copy_version_files(project: Path, home: Path) -> None:
 
 
 def _in_cache(project: Path) -> Path:
-    """Copies of projects that are gone, or have not been edited for a month, are removed."""
+    """Make the folder for a project's copies, and remove those of projects that are gone or long idle."""
     cache = user_cache() / "copies"
     own = cache / _digest(bytes(project))
     own.mkdir(mode=0o700, parents=True, exist_ok=True)

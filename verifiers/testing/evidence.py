@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from verifiers.candidate import Candidate
 from verifiers.report import Coverage
-from verifiers.testing.batches import Trials
+from verifiers.testing.batches import SuiteResult
 from verifiers.testing.suite import Suite
 from verifiers.toolchains.base import NO_TEST, Selection, Survey, TestRun, Toolchain, file_of
 
@@ -21,7 +21,7 @@ def coverage(survey: Survey, runs: Sequence[TestRun]) -> Coverage:
 
 
 def files_that_hit(runs: Sequence[TestRun], markers: Collection[str] | None = None) -> frozenset[str]:
-    """These markers, or any. What was hit outside a test was hit for all the files of that run."""
+    """List the test files that hit these markers, or any. A hit outside a test counts for every file of its run."""
     files = set[str]()
     for run in runs:
         tests = {test for marker in markers or run.hits for test in run.hits.get(marker, ()) if markers or test}
@@ -30,20 +30,20 @@ def files_that_hit(runs: Sequence[TestRun], markers: Collection[str] | None = No
 
 
 def with_deletions(
-    found: Sequence[Coverage], tools: Toolchain, suite: Suite, candidate: Candidate, trials: Trials
+    found: Sequence[Coverage], tools: Toolchain, suite: Suite, candidate: Candidate, result: SuiteResult
 ) -> list[Coverage]:
-    """A deleted line leaves nothing to probe, so the old code must show that tests ran it."""
+    """Lower the evidence where no test ran a deleted line. That takes a run of the old code."""
     deleted = {path: candidate.deleted_lines(path) for path in candidate.paths}
-    shrunk = {
-        number: region
-        for number, region in enumerate(candidate.regions)
-        if found[number].evidence == "tested" and region.kind != "file" and deleted[region.path] & {*region.old_lines}
-    }
+    shrunk = {}
+    for number, region in enumerate(candidate.regions):
+        has_lost_lines = region.kind != "file" and not deleted[region.path].isdisjoint(region.old_lines)
+        if has_lost_lines and found[number].evidence == "tested":
+            shrunk[number] = region
     if not shrunk:
         return list(found)
     back, judged = candidate.reversed([*shrunk.values()]), list(found)
     files = {file for number in shrunk for file in found[number].test_files}
-    run = suite.run_probed(back, Selection(only=frozenset(files)), trials.seconds)
+    run = suite.run_probed(back, Selection(only=frozenset(files)), result.seconds)
     for (number, region), survey in zip(shrunk.items(), tools.survey(back), strict=True):
         if missed := [line for line in _missed(survey, [run]) if line in deleted[region.path]]:
             code = candidate.old(region.path).splitlines()[missed[0] - 1].strip().decode(errors="replace")

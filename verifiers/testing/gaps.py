@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from verifiers.report import Gap
-from verifiers.testing.batches import Trials
-from verifiers.testing.schedule import Audience
+from verifiers.testing.batches import SuiteResult
+from verifiers.testing.schedule import RelevantTests
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, file_of
 
 
@@ -31,49 +31,53 @@ class _Miss:
     output: str = ""
 
 
-def gap_in_tests(audience: Audience, was_run: bool, found: Trials, remedies: Remedies) -> Gap | None:
+def gap_in_tests(relevant: RelevantTests, was_run: bool, found: SuiteResult, remedies: Remedies) -> Gap | None:
     """Find what was not checked of one region. `was_run` says whether a passing test was seen to run it."""
-    if late := audience.related & found.left:
+    if late := relevant.related & found.left:
         return _out_of_time(min(late), remedies)
     if was_run:
         return None
-    passing = {*map(file_of, found.passed), *audience.passed_before}
+    passing = {*map(file_of, found.passed), *relevant.passed_before}
     is_coverage_blind = any(run.blind_spot for run in found.runs)
-    if WHOLE_COMMAND in passing and not any("::" in test for run in found.runs for test in run.outcomes):
+    if WHOLE_COMMAND in passing and not any("::" in test for test in found.outcomes):
         return None
-    if is_coverage_blind and audience.related & passing:
+    if is_coverage_blind and relevant.related & passing:
         return None
-    has_none_passed = not audience.importing & passing
-    for miss in _misses(audience, found):
+    has_none_passed = not relevant.importing & passing
+    for miss in _misses(relevant, found):
         file = file_of(miss.test)
-        may_hide_a_test = miss.kind == "does not load" and file in audience.in_its_package
-        if file in audience.related or may_hide_a_test or (has_none_passed and file in audience.importing):
+        may_hide_a_test = miss.kind == "does not load" and file in relevant.in_same_package
+        if file in relevant.related or may_hide_a_test or (has_none_passed and file in relevant.importing):
             return _explained(miss, remedies)
-    if audience.is_one_command and not found.passed:
-        if any(run.timed_out for run in found.runs):
+    if relevant.is_one_command and not found.passed:
+        if found.timed_out:
             return _out_of_time("the test command", remedies)
         if breakdown := _breakdown(found):
             return _explained(breakdown, remedies)
     return None
 
 
-def _misses(audience: Audience, found: Trials) -> Iterator[_Miss]:
-    """The most telling first: those with an error."""
+def _misses(relevant: RelevantTests, found: SuiteResult) -> Iterator[_Miss]:
+    """List the tests that could not judge the change, those with an error first."""
     failures = {test: failure for run in found.runs for test, failure in run.failures.items()}
-    outcomes = {test: outcome for run in found.runs for test, outcome in run.outcomes.items()}
-    unpassed = sorted(outcomes.keys() - found.passed - {test for trial in found.trials for test in trial.new_failures})
-    for test in (test for test in unpassed if outcomes[test] == "failed"):
-        yield _Miss(test, "fails" if "::" in test else "does not load", failures[test].message, failures[test].output)
-    silent = sorted((found.finished & audience.with_tests) - {*map(file_of, outcomes)})
+    outcomes = found.outcomes
+    unpassed = sorted(
+        outcomes.keys() - found.passed - {test for judged in found.judged_runs for test in judged.new_failures}
+    )
+    for test in unpassed:
+        if outcomes[test] == "failed":
+            failure = failures[test]
+            yield _Miss(test, "fails" if "::" in test else "does not load", failure.message, failure.output)
+    silent = sorted((found.finished & relevant.with_tests) - {*map(file_of, outcomes)})
     if breakdown := _breakdown(found):
         yield from (_Miss(file, "does not load", breakdown.error, breakdown.output) for file in silent)
     yield from (_Miss(test, "is skipped") for test in unpassed if outcomes[test] == "skipped")
-    if not audience.is_one_command:  # which says for itself what the tests are
+    if not relevant.is_one_command:  # which says for itself what the tests are
         yield from (_Miss(file, "runs no test") for file in silent)
 
 
-def _breakdown(found: Trials) -> _Miss | None:
-    """The failure of a runner as a whole, if there was one."""
+def _breakdown(found: SuiteResult) -> _Miss | None:
+    """Find the failure of a runner as a whole, if there was one."""
     for run in found.runs:
         failure = run.failures.get(WHOLE_RUN) or run.failures.get(WHOLE_COMMAND)
         if failure and failure.message != NO_TEST_TO_BLAME:

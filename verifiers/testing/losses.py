@@ -11,8 +11,8 @@ from verifiers.toolchains.base import UNFINISHED, WHOLE_RUN, TestRun, file_of
 
 
 @dataclass(frozen=True)
-class Standard:
-    """What a run after the edit is held to."""
+class Baseline:
+    """A run of the old code, with which a run after the edit is compared."""
 
     control: TestRun  # of the old code; it may have listed more tests than it ran
     allows_new_failures: bool
@@ -38,7 +38,7 @@ class Standard:
         return (wanting - spared) | (failing - allowed)
 
     def new_in(self, run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
-        """The failing tests that the old code did not have."""
+        """List the failing tests that the old code did not have."""
         before = {*self.control.listed, *self.control.outcomes}
         old_files = {*map(file_of, before)}
         failing = newly_failing(self.control.outcomes, run, renames) - before
@@ -48,7 +48,7 @@ class Standard:
 def _gone(
     tests: Collection[str], before: Collection[str], now: Collection[str], renames: Collection[NewName]
 ) -> set[str]:
-    """Those that are no longer collected, with no new id of the same function to make up for them."""
+    """List the tests that are no longer collected, with no new id of the same function to make up for them."""
     stand_ins, gone = Counter(function_of(test) for test in now if test not in before), set()
     for test in sorted(test for test in tests if test not in now):
         function = function_of(renamed(test, renames))
@@ -59,7 +59,7 @@ def _gone(
 
 
 def newly_failing(before: Mapping[str, CheckStatus], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
-    """The tests that fail, and did not before: under this id, under one that is gone, or with their whole file."""
+    """List the tests that fail, and did not before: under this id, under one that is gone, or with their whole file."""
     failed_before = {test for test, outcome in before.items() if outcome == "failed"}
     gone = Counter(function_of(renamed(test, renames)) for test in failed_before if test not in run.outcomes)
     new = set()
@@ -72,7 +72,7 @@ def newly_failing(before: Mapping[str, CheckStatus], run: TestRun, renames: Coll
 
 
 def lost(passed: Collection[str], before: Collection[str], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
-    """Those of the `passed` tests that did not pass in this run; missing or skipped is not passing.
+    """List those of the `passed` tests that did not pass in this run; missing or skipped is not passing.
 
     A parameter's id may hold a time or a path. So a test that is gone is made up for by a passing
     one of the same function, with an id that was not there `before`. A renamed test must pass under its new name.
@@ -89,7 +89,7 @@ def lost(passed: Collection[str], before: Collection[str], run: TestRun, renames
 
 
 def is_known_to_pass(test: str, remembered: Collection[str], run: TestRun) -> bool:
-    """Tells whether the ids that passed in an earlier command vouch for this test.
+    """Tell whether the ids that passed in an earlier command vouch for this test.
 
     Under another hash seed an id may stand for another parameter, so all those of its function must have passed.
     """
@@ -99,7 +99,7 @@ def is_known_to_pass(test: str, remembered: Collection[str], run: TestRun) -> bo
 
 
 def fails(test: str, run: TestRun) -> bool:
-    """By itself, or with its whole file, as when it imports what is not there yet."""
+    """Tell whether a test fails: by itself, or with its whole file, as when that imports what is not there yet."""
     if test in run.outcomes:
         return run.outcomes[test] == "failed"
     return file_of(test) in run.failures or (WHOLE_RUN in run.failures and not run.having("passed"))
@@ -112,7 +112,7 @@ def renamed(test: str, renames: Collection[NewName]) -> str:
 
 
 def explain(tests: Collection[str], run: TestRun, timeout: float, also_failed: Collection[str] = ()) -> Report:
-    """Why these tests were lost: two failures in full, and the names of some more."""
+    """Say why these tests were lost: two failures in full, and the names of some more."""
     if run.excess:
         stopped = run.failures[WHOLE_RUN]
         detail = f"Stopped, as {stopped.message}. Is there an endless loop, or something that grows without bound?"

@@ -13,13 +13,13 @@ from verifiers.toolchains.base import ANYTHING, Survey, Toolchain
 
 
 @dataclass(frozen=True)
-class Audience:
+class RelevantTests:
     """The test files that could judge one region of a change."""
 
     importing: Set[str]  # they can load its file
     related: Set[str]  # they name it, or were seen to reach it
     with_tests: Set[str]  # those importing that look as if they held any
-    in_its_package: Set[str]  # those importing that are not some example's, or another package's
+    in_same_package: Set[str]  # those importing that are not some example's, or another package's
     passed_before: Set[str]  # those importing that have tests which passed, and that did not need to run again
     is_one_command: bool  # a test_command, which cannot be narrowed
 
@@ -33,11 +33,11 @@ class Schedule:
 
     @property
     def files(self) -> set[str]:
-        """With those that the runner has been seen to find under other names."""
+        """The test files, with those that the runner has been seen to find under other names."""
         return {*self._files, *self._reach_cache.files} - self._gone
 
     def importers(self, paths: Collection[str]) -> set[str]:
-        """The test files that can load any of these, as far as imports show."""
+        """List the test files that can load any of these, as far as imports show."""
         if ANYTHING in self._reach_cache.preloaded:
             return self.files
         tools = self._tools
@@ -50,35 +50,37 @@ class Schedule:
         return {file for file in self.files if file not in out or file.startswith(folders)}
 
     def needed(self, candidate: Candidate, surveys: Sequence[Survey]) -> set[str]:
-        """Those that were seen to reach the change, and those that may for all we know."""
+        """List the test files that were seen to reach the change, and those that may for all we know."""
         entries, importers = [survey.entry for survey in surveys], self.importers(candidate.paths)
         seen = self._reach_cache.entering([ANYTHING, *entries]) | (self.files & {case.path for case in candidate.cases})
-        seen |= self._bearing_on(candidate.paths_aside, candidate.after)
+        seen |= self._affected_by(candidate.paths_aside, candidate.after)
         # Whether these leave a gap is judged from a run, and never from memory.
         if skipping := importers.intersection(self._reach_cache.with_skips):
             naming = self._naming(candidate.regions)
             seen |= {file for file in skipping if file in naming or not self._reach_cache.passed_in(file)}
         if any(survey.shows_without_a_call or self._reach_cache.is_shared(survey.entry) for survey in surveys):
             return seen | importers
-        return seen | (importers - self._reach_cache.charted())
+        return seen | (importers - self._reach_cache.with_known_reach())
 
-    def audience(self, candidate: Candidate, region: Region | None, entry: str, finished: Set[str]) -> Audience:
-        """With no region, for the files that have none: data, tests and what is deleted."""
+    def relevant_tests(
+        self, candidate: Candidate, region: Region | None, entry: str, finished: Set[str]
+    ) -> RelevantTests:
+        """Find the test files that could judge a region or, with none, the data, tests and deleted files."""
         if region:
             importing = self.importers([region.path])
             related = importing & (self._naming([region]) | self._reach_cache.entering([entry]))
         else:
-            importing, related = self._bearing_on(candidate.paths_aside, candidate.after), set()
+            importing, related = self._affected_by(candidate.paths_aside, candidate.after), set()
         there = self._workspace.paths_with(candidate.after)
         importing &= there
         package = self._package_of(region.path, there) if region else None
-        return Audience(
+        return RelevantTests(
             importing,
             related,
             with_tests={
                 file for file in importing if self._tools.count_tests(self._workspace.read(file, candidate.after))
             },
-            in_its_package={file for file in importing if self._package_of(file, there) == package},
+            in_same_package={file for file in importing if self._package_of(file, there) == package},
             passed_before={file for file in importing - finished if self._reach_cache.passed_in(file)},
             is_one_command=not self._tools.can_select_tests,
         )
@@ -86,8 +88,8 @@ class Schedule:
     def _naming(self, regions: Sequence[Region]) -> set[str]:
         return {user for region in regions for user in self._reach.possible_users(region.path, region.name)}
 
-    def _bearing_on(self, paths: Collection[str], files: Files) -> set[str]:
-        """No probe shows who uses these: any test may read data, and prose is read by those that name it."""
+    def _affected_by(self, paths: Collection[str], files: Files) -> set[str]:
+        """List the test files that may use files without probes: any may read data, and prose if they name it."""
         sources = [path for path in paths if path.endswith(self._tools.suffixes)]
         if any(self._reach_cache.may_be_data(path) for path in paths if path not in sources):
             return self.files
@@ -105,10 +107,10 @@ class Schedule:
 
         def distance(file: str) -> tuple[object, ...]:
             path = PurePosixPath(file)
-            is_namesake = any(its.stem.strip("_") in path.stem for its in edited)
-            kinship = max(len({*its.parents} & {*path.parents}) for its in edited) if edited else 0
+            is_namesake = any(source.stem.strip("_") in path.stem for source in edited)
+            shared_folders = max((len({*source.parents} & {*path.parents}) for source in edited), default=0)
             signs = (path in edited, file in seen, file in naming, is_namesake)
-            return [not sign for sign in signs], -kinship, self._reach_cache.estimate([file]), file
+            return [not sign for sign in signs], -shared_folders, self._reach_cache.estimate([file]), file
 
         return sorted(files, key=distance)
 

@@ -11,12 +11,12 @@ from verifiers.report import Report
 from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.runner import last_words
 from verifiers.sandbox.workspace import Workspace
-from verifiers.testing.batches import Batches, Trials
+from verifiers.testing.batches import Batches, SuiteResult
+from verifiers.testing.judge import LONGEST_SECONDS, BaselineRuns, Judge, JudgedRun, run_if_any, time_limit
 from verifiers.testing.losses import explain, lost
 from verifiers.testing.reach import Reach
 from verifiers.testing.reach_cache import ReachCache
-from verifiers.testing.schedule import Audience, Schedule
-from verifiers.testing.trial import LONGEST_SECONDS, Judge, OldRuns, Trial, patience, run_if_any
+from verifiers.testing.schedule import RelevantTests, Schedule
 from verifiers.toolchains.base import WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
 
 _LOADING_SECONDS = 30
@@ -32,20 +32,20 @@ class Suite:
     ) -> None:
         self._tools, self._workspace, self._cache, self._reach = tools, workspace, cache, reach
         self._settings, self._on_activity = workspace.settings, on_activity
-        self._old_runs = OldRuns(tools, workspace)
+        self._baseline_runs = BaselineRuns(tools, workspace)
 
     def required_failure(self, files: Files) -> Report | None:
-        """How the named tests fail on this code, if they do."""
-        run = self._old_runs.run(files, Selection(named=self._settings.required_tests), self._longest)
+        """Say how the named tests fail on this code, if they do."""
+        run = self._baseline_runs.run(files, Selection(named=self._settings.required_tests), self._longest)
         if run.outcomes.keys() <= {WHOLE_RUN} and not run.timed_out:
             raise NoSuchTest(run.failures[WHOLE_RUN].message if run.outcomes else last_words(run.output))
         failed = run.having("failed")
         return explain(failed, run, run.seconds) if failed or run.timed_out else None
 
-    def run_required(self, candidate: Candidate) -> Trial:
+    def run_required(self, candidate: Candidate) -> JudgedRun:
         selection = Selection(named=self._settings.required_tests)
-        old = self._old_runs.run(candidate.before, selection, self._longest)
-        limit = self._settings.test_timeout or patience(old.seconds)
+        old = self._baseline_runs.run(candidate.before, selection, self._longest)
+        limit = self._settings.test_timeout or time_limit(old.seconds)
 
         def unmet(run: TestRun) -> set[str]:
             expected = {test for test in old.outcomes if old.outcomes[test] != "skipped" and "::" in test}
@@ -58,16 +58,18 @@ class Suite:
         # A test that failed before and fails now needs no second chance.
         if unmet(first) and (first.timed_out or not unmet(first) & old.having("failed")):
             last = self._tools.run_tests(candidate.after, selection, limit, None)
-        return Trial(first, explain(unmet(last), last, limit) if unmet(last) else None)
+        return JudgedRun(first, explain(unmet(last), last, limit) if unmet(last) else None)
 
-    def run_related(self, candidate: Candidate, surveys: Sequence[Survey]) -> Trials:
-        """Raises Unavailable."""
+    def run_related(self, candidate: Candidate, surveys: Sequence[Survey]) -> SuiteResult:
+        """Run the tests that the change needs, and learn from them if they pass. Raises Unavailable."""
         tools, budget = self._tools, self._settings.test_budget or math.inf
         reach_cache = ReachCache(tools, self._workspace, self._cache)
         schedule = Schedule(tools, self._workspace, self._reach, reach_cache, candidate.after)
         reach_cache.catch_up(candidate.before, schedule.importers)
         deadline = time.monotonic() + budget
-        judge = Judge(tools, reach_cache, self._old_runs, candidate, surveys, self._settings.test_timeout, deadline)
+        judge = Judge(
+            tools, reach_cache, self._baseline_runs, candidate, surveys, self._settings.test_timeout, deadline
+        )
         found = Batches(judge, schedule, self._on_activity).run()
         if not found.failure:
             reach_cache.catch_up(candidate.after, schedule.importers)
@@ -79,45 +81,48 @@ class Suite:
         found.tests_left = sum(self._tests_left_in(file, reach_cache, found, candidate.after) for file in found.left)
         return found
 
-    def audiences(self, candidate: Candidate, surveys: Mapping[int, Survey], found: Trials) -> dict[int, Audience]:
-        """Who could have judged these regions, by their numbers. A change with no region is number 0."""
+    def relevant_tests(
+        self, candidate: Candidate, surveys: Mapping[int, Survey], found: SuiteResult
+    ) -> dict[int, RelevantTests]:
+        """Find the test files that could judge these regions, by number. A change with no region is number 0."""
         reach_cache = ReachCache(self._tools, self._workspace, self._cache)
         schedule = Schedule(self._tools, self._workspace, self._reach, reach_cache, candidate.after)
         if not candidate.regions:
-            return {0: schedule.audience(candidate, None, "", found.finished)}
-        audiences = {}
+            return {0: schedule.relevant_tests(candidate, None, "", found.finished)}
+        by_region = {}
         for number, survey in surveys.items():
-            audience = schedule.audience(candidate, candidate.regions[number], survey.entry, found.finished)
+            relevant = schedule.relevant_tests(candidate, candidate.regions[number], survey.entry, found.finished)
             hitters = {file_of(test) for run in found.runs for test in run.hits.get(survey.entry, ()) if test}
-            audiences[number] = replace(audience, related=audience.related | hitters)
-        return audiences
+            by_region[number] = replace(relevant, related=relevant.related | hitters)
+        return by_region
 
     def can_load(self, file: str, files: Files) -> bool:
         if not self._tools.can_select_tests:
             return True
         listing = Selection(only=frozenset([file]), just=frozenset())
-        run = self._old_runs.run(files, listing, _LOADING_SECONDS)
+        run = self._baseline_runs.run(files, listing, _LOADING_SECONDS)
         tests = (*run.listed, *run.outcomes)
         return run.timed_out or any(test.startswith(f"{file}::") for test in tests)
 
     def run_probed(self, candidate: Candidate, selection: Selection, usual_seconds: float) -> TestRun:
-        """For evidence alone."""
+        """Run tests only for their coverage."""
         selection = selection if self._tools.can_select_tests else Selection()
-        return run_if_any(self._tools, candidate.after, selection, patience(usual_seconds), candidate)
+        return run_if_any(self._tools, candidate.after, selection, time_limit(usual_seconds), candidate)
 
     @property
     def _longest(self) -> float:
         return self._settings.test_timeout or LONGEST_SECONDS
 
-    def _tests_left_in(self, file: str, reach_cache: ReachCache, found: Trials, files: Files) -> int:
-        """Of a file that was never collected, by the look of it."""
+    def _tests_left_in(self, file: str, reach_cache: ReachCache, found: SuiteResult, files: Files) -> int:
+        """Count a file's tests that did not run; from its text, if it was never collected."""
         listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
         if tests := listed or reach_cache.passed_in(file):
-            return len(set(tests).difference(*(run.outcomes for run in found.runs)))
+            return len(set(tests).difference(found.outcomes))
         return self._tools.count_tests(self._workspace.read(file, files))
 
 
-def _files_in(run: TestRun, found: Trials) -> set[str]:
-    """A file with no tests counts for the last run."""
-    seen = {file_of(test) for its in found.runs for test in its.outcomes}
-    return {*map(file_of, run.outcomes), *(found.finished - seen if run is found.runs[-1] else ())}
+def _files_in(run: TestRun, found: SuiteResult) -> set[str]:
+    """List the files that a run covered. One with no tests counts for the last run."""
+    seen = {*map(file_of, found.outcomes)}
+    without_tests = found.finished - seen if run is found.runs[-1] else ()
+    return {*map(file_of, run.outcomes), *without_tests}

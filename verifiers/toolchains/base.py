@@ -85,7 +85,7 @@ class Trace:
 
 @dataclass(frozen=True, kw_only=True)
 class TestRun:
-    """Test ids start with their file and `::`. A file that did not load has its path for an id."""
+    """One run's results. Ids start with their file and `::`; a file that did not load has its path for an id."""
 
     outcomes: Mapping[str, CheckStatus] = field(default_factory=dict)
     failures: Mapping[str, Diagnostic] = field(default_factory=dict)
@@ -260,11 +260,11 @@ class Toolchain(Protocol):
 
 
 def is_about_a_name(failure: Diagnostic) -> bool:
-    """Whether it reads like a missing definition, attribute or parameter."""
+    """Tell whether it reads like a missing definition, attribute or parameter."""
     return bool(_ABOUT_A_NAME.search(failure.message))
 
 
 def diagnose(message: str, *places: Place, output: str = "") -> Diagnostic:
-    """From a tool's own words."""
+    """Make a diagnostic from a tool's own words."""
     quoted = _QUOTED_NAME.findall(message) if _ABOUT_A_NAME.search(message) else []
     return Diagnostic(message, places, tuple(dict.fromkeys(map("".join, quoted))), output=output)

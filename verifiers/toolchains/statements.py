@@ -1,6 +1,6 @@
 """Which statements an edit wrote, and which of them a runner's own coverage has seen run.
 
-A marker is a byte offset in a file. Coverage is a list of nested stretches, and the innermost one decides.
+A marker is a byte offset in a file. Coverage is a list of nested ranges, and the innermost one decides.
 """
 
 import re
@@ -28,13 +28,13 @@ _PUNCTUATION = b" \t\r\n()[]{};,"
 
 
 @dataclass(frozen=True)
-class Stretch:
+class CoveredRange:
     start: int
     end: int
     ran: bool
 
 
-Stretches = Mapping[str, Sequence[Stretch]]  # by path
+CoverageReport = Mapping[str, Sequence[CoveredRange]]  # by path
 
 
 def survey(candidate: Candidate, region: Region, grammar: object) -> Survey:
@@ -57,15 +57,15 @@ def survey(candidate: Candidate, region: Region, grammar: object) -> Survey:
     return Survey(f"{region.path}:{entry}", lines, interface)
 
 
-def hits(surveys: Iterable[Survey], reports: Sequence[Stretches]) -> dict[str, Collection[str]]:
-    """Each report is of one process."""
+def hits(surveys: Iterable[Survey], reports: Sequence[CoverageReport]) -> dict[str, Collection[str]]:
+    """Find the markers that ran. Each report is of one process."""
 
-    def ran(marker: str, report: Stretches) -> bool:
+    def ran(marker: str, report: CoverageReport) -> bool:
         path, _, place = marker.rpartition(":")
         if place == _ANYWHERE:
-            return any(stretch.ran for stretch in report.get(path, ()))
-        around = [stretch for stretch in report.get(path, ()) if stretch.start <= int(place) < stretch.end]
-        return bool(around) and min(around, key=lambda stretch: (stretch.end - stretch.start, stretch.ran)).ran
+            return any(span.ran for span in report.get(path, ()))
+        around = [span for span in report.get(path, ()) if span.start <= int(place) < span.end]
+        return bool(around) and min(around, key=lambda span: (span.end - span.start, span.ran)).ran
 
     markers = {marker for found in surveys for group in ([found.entry], *found.lines.values()) for marker in group}
     return {marker: [NO_TEST] for marker in markers if any(ran(marker, report) for report in reports)}
@@ -90,14 +90,14 @@ class _Text:
         return cls(data, min(roots, key=lambda root: root.has_error), line_starts(data))
 
     def function(self, name: str, lines: range, last: bool = False) -> "Node | None":
-        """The one of this name that starts in these lines."""
+        """Find the function of this name that starts in these lines."""
         start, end = self.starts[lines.start - 1], self.starts[lines.stop - 1]
         found = [n for n in _within(self.root, start, end) if _is_function(n) and start <= n.start_byte]
         named = [node for node in found if re.search(rb"(?<![\w$])%b\b" % re.escape(name.encode()), self.head(node))]
         return next(reversed(named), None) if last else next(iter(named or found), None)
 
     def head(self, function: "Node") -> bytes:
-        """From the start of its line, where an arrow function has its name."""
+        """Return a function's signature from the start of its line, where an arrow function has its name."""
         start = self.data.rfind(b"\n", 0, function.start_byte) + 1
         return b" ".join(self.data[start : _body(function).start_byte].split())
 
@@ -105,7 +105,7 @@ class _Text:
         return range(self.data.count(b"\n", 0, node.start_byte) + 1, self.data.count(b"\n", 0, node.end_byte) + 2)
 
     def marks(self, line: int) -> list[int]:
-        """Outside any statement, as a field is, the last thing on the line stands for it: its value, if it has one."""
+        """List a line's markers. Outside any statement, as in a field, the last thing on the line stands for it."""
         start, end = self.starts[line - 1], self.starts[line]
         if any(_DECLARES_ONLY.match(node.type) for node in _within(self.root, start, end)):
             return []
@@ -113,11 +113,11 @@ class _Text:
         return self.places(self.root, line) or [node.start_byte for node in nodes[-1:]]
 
     def places(self, function: "Node", line: int) -> list[int]:
-        """One for each statement that starts on the line; or for the one that runs through it, and its part here."""
+        """Locate each statement that starts on a line, or the one that runs through it and its part here."""
         start, end = self.starts[line - 1], self.starts[line]
         nodes = list(_within(function, start, end))
         inert = [range(node.start_byte, node.end_byte) for node in nodes if _cannot_run(node)]
-        if all(self.data[n] in _PUNCTUATION or any(n in stretch for stretch in inert) for n in range(start, end)):
+        if all(self.data[n] in _PUNCTUATION or any(n in span for span in inert) for n in range(start, end)):
             return []
         units = [node for node in nodes if _is_function(node) or _is_step(node)]
         arms = {arm.start_byte for node in nodes for arm in _arms_of(node) if start <= arm.start_byte < end}
@@ -137,7 +137,7 @@ def _within(node: "Node", start: int, end: int) -> Iterator["Node"]:
 
 
 def _cannot_run(node: "Node") -> bool:
-    """Tells whether it is a comment, or declares only types."""
+    """Tell whether it is a comment, or declares only types."""
     if node.type == "export_statement":
         declaration = node.child_by_field_name("declaration")
         return _cannot_run(declaration) if declaration else any(child.type == "type" for child in node.children)
@@ -147,7 +147,7 @@ def _cannot_run(node: "Node") -> bool:
 
 
 def _arms_of(node: "Node") -> Iterator["Node"]:
-    """The parts of an expression that need not run when it does."""
+    """List the parts of an expression that need not run when it does."""
     operator = node.child_by_field_name("operator")
     is_lazy = node.type == "binary_expression" and operator and operator.type in ("&&", "||", "??")
     fields = ("consequence", "alternative") if node.type == "ternary_expression" else ("right",) if is_lazy else ()
@@ -170,7 +170,7 @@ def _body(function: "Node") -> "Node":
 
 
 def _place(node: "Node") -> int:
-    """Where coverage counts it: a file, a function or a clause at its first statement, a variable at its value."""
+    """Find where coverage counts a node: a file, function or clause at its first statement, a variable at its value."""
     if _is_function(node) or _CLAUSE.fullmatch(node.type) or not node.parent:
         body = _body(node) if _is_function(node) else node
         if _is_function(node) and "block" not in body.type:

@@ -29,6 +29,8 @@ class Finding:
 
 
 def rule_of(message: str) -> str:
-    """Where a tool names none, as `go vet` does not, the words that do not vary stand for it."""
-    named = next(filter(None, (pattern.search(message) for pattern in _RULES)), None)
-    return named[1] if named else " ".join(_PARTICULARS.sub("", message).split())
+    """Return the rule that a message names. Without one, as from `go vet`, the words that do not vary stand for it."""
+    for pattern in _RULES:
+        if named := pattern.search(message):
+            return named[1]
+    return " ".join(_PARTICULARS.sub("", message).split())

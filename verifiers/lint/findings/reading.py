@@ -19,7 +19,7 @@ _TOTAL = re.compile(r"^(?:Found (\d+) errors?(?: in |\.$)|\u2716 (\d+) problem|R
 
 
 def findings_in(output: str, has_succeeded: bool = False) -> list[Finding]:
-    """Reads a tool's output. `has_succeeded` if it is known to have ended with code 0. Raises Unreadable."""
+    """Read a tool's output. `has_succeeded` if it is known to have ended with code 0. Raises Unreadable."""
     if _JSON.match(output):
         return in_sarif(output)
     text = without_colour(output)
@@ -35,10 +35,10 @@ def findings_in(output: str, has_succeeded: bool = False) -> list[Finding]:
 
 
 def breakdown_in(output: str) -> str:
-    """The line which shows that the tool crashed or gave up, if any does."""
+    """Return the line which shows that the tool crashed or gave up, if any does."""
     return found[0].strip()[:200] if (found := _BREAKDOWN.search(output)) else ""
 
 
 def total_claimed(output: str) -> int:
-    """How many findings the summaries in it speak of."""
+    """Add up the findings that a tool's summaries speak of."""
     return sum(int("".join(groups)) for groups in _TOTAL.findall(without_colour(output)))

@@ -25,11 +25,12 @@ def in_sarif(text: str) -> list[Finding]:
 
 
 def _of_a_run(run: Mapping[str, Any]) -> Iterator[Finding]:
-    if run.get("results") is None or any(its.get("executionSuccessful") is False for its in run.get("invocations", ())):
+    has_failed = any(invocation.get("executionSuccessful") is False for invocation in run.get("invocations", ()))
+    if has_failed or run.get("results") is None:
         raise Unreadable("the tool says in it that its run failed")
     for result in run["results"]:
-        suppressions = [its for its in result.get("suppressions") or () if its.get("status") != "rejected"]
-        if suppressions or result.get("kind", "fail") != "fail" or result.get("baselineState") == "absent":
+        is_suppressed = any(entry.get("status") != "rejected" for entry in result.get("suppressions") or ())
+        if is_suppressed or result.get("kind", "fail") != "fail" or result.get("baselineState") == "absent":
             continue
         place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
         region, tool = place.get("region", {}), _tool_of(result, run)
@@ -44,7 +45,7 @@ def _of_a_run(run: Mapping[str, Any]) -> Iterator[Finding]:
 
 
 def _tool_of(result: Mapping[str, Any], run: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Finds the part of the tool that defines the result's rule: an extension, or else the driver."""
+    """Find the part of the tool that defines the result's rule: an extension, or else the driver."""
     tool, reference = run.get("tool", {}), result.get("rule", {}).get("toolComponent", {})
     index = reference.get("index", -1)
     return dict(tool["extensions"][index] if index >= 0 else tool.get("driver", {}))
@@ -60,7 +61,7 @@ def _rule_of(result: Mapping[str, Any], tool: Mapping[str, Any]) -> Mapping[str,
 
 
 def _text(message: Mapping[str, Any], strings: Mapping[str, Any]) -> str:
-    """Gives a message's own words, or the string that its `id` names, with its arguments filled in."""
+    """Return a message's own words, or the string that its `id` names, with its arguments filled in."""
     arguments = message.get("arguments") or []
 
     def filled(placeholder: re.Match[str]) -> str:
@@ -77,7 +78,7 @@ def _text(message: Mapping[str, Any], strings: Mapping[str, Any]) -> str:
 
 
 def _path(artifact: Mapping[str, Any], run: Mapping[str, Any]) -> str:
-    """An address counts from the base that it names, if the run says where that is."""
+    """Return an artifact's path, counted from the base that it names if the run says where that is."""
     if "uri" not in artifact and "index" in artifact:
         artifact = run["artifacts"][artifact["index"]]["location"]
     base = run.get("originalUriBaseIds", {}).get(artifact.get("uriBaseId"), {}).get("uri", "")

@@ -38,7 +38,7 @@ def in_text(text: str) -> list[Finding]:
 
 
 def _by_lines(lines: Sequence[str]) -> list[Finding]:
-    """`path:line: message`, as nearly every tool can write. A note belongs to the finding above it."""
+    """Read `path:line: message`, as nearly every tool can write. A note belongs to the finding above it."""
     findings = list[Finding]()
     for number, line in enumerate(lines):
         if not (match := _ONE_LINE.fullmatch(line)) or _PYTHON_WARNING.match(match["message"]):
@@ -53,7 +53,7 @@ def _by_lines(lines: Sequence[str]) -> list[Finding]:
 
 
 def _continuation(match: re.Match[str], below: Sequence[str]) -> Sequence[str]:
-    """pyright and tsc indent it. mypy --pretty does not, and ends it with the rule."""
+    """Return the rest of a wrapped message. pyright and tsc indent it; mypy --pretty ends it with the rule."""
     if not match["level"] or _MYPY_CODE.search(match["message"]):
         return ()
     below = list(takewhile(lambda line: line and not _ONE_LINE.fullmatch(line), below))
@@ -64,16 +64,16 @@ def _continuation(match: re.Match[str], below: Sequence[str]) -> Sequence[str]:
 
 
 def _by_arrows(lines: Sequence[str]) -> Iterator[Finding]:
-    """As ruff writes unless told otherwise: the message, `--> path:line:column`, an excerpt, perhaps some help."""
+    """Read ruff's usual form: the message, `--> path:line:column`, an excerpt, and perhaps some help."""
     for number, line in enumerate(lines[1:], 1):
         if match := _ARROW.fullmatch(line):
             below = takewhile(bool, (lines[later] for later in range(number + 1, len(lines))))
-            hints = tuple(its.removeprefix("help: ") for its in below if its.startswith("help: "))
+            hints = tuple(text.removeprefix("help: ") for text in below if text.startswith("help: "))
             yield Finding(match["path"], int(match["line"]), _tidy(lines[number - 1]), hints)
 
 
 def _under_headings(lines: Sequence[str]) -> Iterator[Finding]:
-    """As eslint writes: a path, and below it rows of `line:column`."""
+    """Read eslint's form: a path, and below it rows of `line:column`."""
     path = ""
     for line in lines:
         if row := _ROW.fullmatch(line) if path else None:
@@ -84,7 +84,7 @@ def _under_headings(lines: Sequence[str]) -> Iterator[Finding]:
 
 
 def _of_semgrep(lines: Sequence[str]) -> Iterator[Finding]:
-    """A path; below it each rule with its message; and below that the numbered lines of each match."""
+    """Read semgrep's form: a path, each rule with its message, and the numbered lines of each match."""
     path, rule, words, is_in_a_match = "", "", list[str](), False
     for above, line in zip(["", *lines], lines, strict=False):
         if named := _SEMGREP_RULE.fullmatch(line):

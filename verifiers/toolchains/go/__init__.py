@@ -62,9 +62,8 @@ class GoTools(Toolchain):
 
     @staticmethod
     def cache_folders(project: Path, paths: Collection[str]) -> list[Path]:
-        return cache_folders(
-            project, is_used=(project / "go.mod").exists() or any(path.endswith(".go") for path in paths)
-        )
+        is_used = (project / "go.mod").exists() or any(path.endswith(".go") for path in paths)
+        return cache_folders(project, is_used)
 
     def describe(self) -> Iterator[tuple[Tier, str]]:
         yield "syntax", f"the parser and gofmt of {self.go.identity.split()[0]}"
@@ -79,7 +78,7 @@ class GoTools(Toolchain):
         return {"go", "gofmt"}
 
     def compile(self, candidate: Candidate) -> str:
-        """The parser has read the file already, when the edit was spliced in."""
+        # The parser has read the file already, when the edit was spliced in.
         if not shutil.which("gofmt"):
             return "parses; gofmt is not installed"
         for path in candidate.written_paths:
@@ -94,7 +93,7 @@ class GoTools(Toolchain):
         return [statements.survey(candidate, region, tree_sitter_go.language()) for region in candidate.regions]
 
     def check_types(self, files: Files, paths: Sequence[str], regions: Sequence[Region]) -> TypeRun:
-        """All of a module is built, as a changed method can break a package that never names it."""
+        """Build all of a module, as a changed method can break a package that never names it."""
         self.workspace.lay(files)
         faults = dict[Diagnostic, None]()
         for module, packages in self.go.packages(path for path in paths if not IGNORED_FOLDER.search(path)).items():
@@ -106,11 +105,11 @@ class GoTools(Toolchain):
         return max(partial, key=lambda found: (found.has_stopped, bool(found.blind_spot)), default=run)
 
     def silent_users(self, path: str, paths: Collection[str]) -> Collection[str]:
-        """The nearest file will do, as its whole module is built."""
-        sources = sorted(its for its in paths if its.endswith(".go") and not IGNORED_FOLDER.search(its))
+        # The nearest file will do, as its whole module is built.
+        sources = sorted(file for file in paths if file.endswith(".go") and not IGNORED_FOLDER.search(file))
         for folder in PurePosixPath(path).parents:
-            if near := [its for its in sources if folder in PurePosixPath(its).parents]:
-                return sorted(near, key=lambda its: its.count("/"))[:1]
+            if near := [file for file in sources if folder in PurePosixPath(file).parents]:
+                return [min(near, key=lambda file: file.count("/"))]
         return ()
 
     def test_files(self, files: Files) -> list[str]:
@@ -131,14 +130,11 @@ class GoTools(Toolchain):
 
     def _faults(self, module: Path, arguments: Sequence[str]) -> list[Diagnostic]:
         done = self.go.run(module, arguments, _SECONDS)
-        found = [
-            diagnose(message, Place(self.go.path(module, path), int(line)))
-            for path, line, message in _FAULT.findall(done.output)
-        ]
-        # This one error comes with no place.
-        found += [
-            Diagnostic(cycle, (Place(self.go.path(module, "go.mod"), 1),)) for cycle in _CYCLE.findall(done.output)
-        ]
+        found = []
+        for path, line, message in _FAULT.findall(done.output):
+            found.append(diagnose(message, Place(self.go.path(module, path), int(line))))
+        for cycle in _CYCLE.findall(done.output):  # this one error comes with no place
+            found.append(Diagnostic(cycle, (Place(self.go.path(module, "go.mod"), 1),)))
         if done.timed_out or (done.code and not found):
             why = "out of time" if done.timed_out else last_words(done.output)
             raise Unavailable(f"go {arguments[0]} could not run: {why}")
@@ -148,9 +144,8 @@ class GoTools(Toolchain):
         if IGNORED_FOLDER.search(path):
             return replace(run, blind_spot=f"Go leaves the folder of {path} out")
         [(module, packages)] = self.go.packages([path]).items()
-        done = self.go.run(
-            module, ["list", "-e", "-export", "-json=IgnoredGoFiles,Error,DepsErrors", *packages], _SECONDS
-        )
+        arguments = ["list", "-e", "-export", "-json=IgnoredGoFiles,Error,DepsErrors", *packages]
+        done = self.go.run(module, arguments, _SECONDS)
         listing = re.search(r"^\{.*\}", done.output, re.DOTALL | re.MULTILINE)
         facts: dict[str, Any] = json.loads(listing[0]) if listing else {"Error": {"Err": done.output}}
         if path.rpartition("/")[2] in facts.get("IgnoredGoFiles", ()):

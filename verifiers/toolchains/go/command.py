@@ -33,13 +33,12 @@ def cache_folders(project: Path, is_used: bool) -> list[Path]:
 class Go:
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self.workspace, self.runner = workspace, runner
-        self._has_its_toolchain: dict[Path, bool] = {}
+        self._has_toolchain: dict[Path, bool] = {}
 
     @cached_property
     def identity(self) -> str:
-        return self.run(
-            self.workspace.home, ["env", "GOVERSION", "GOOS", "GOARCH", "GOFLAGS", "CGO_ENABLED"], 60
-        ).output
+        names = ["GOVERSION", "GOOS", "GOARCH", "GOFLAGS", "CGO_ENABLED"]
+        return self.run(self.workspace.home, ["env", *names], 60).output
 
     @property
     def variables(self) -> dict[str, str]:
@@ -56,14 +55,14 @@ class Go:
     def _variables_in(self, module: Path) -> dict[str, str]:
         if not shutil.which("go"):
             raise Unavailable("go is not installed")
-        if module not in self._has_its_toolchain:
+        if module not in self._has_toolchain:
             # With no proxy, Go still switches to one that is on the machine. Failing that, the local one may do.
-            self._has_its_toolchain[module] = not self.runner.run(["go", "version"], module, 60, self.variables).code
-        fallback = {} if self._has_its_toolchain[module] else {"GOTOOLCHAIN": "local"}
+            self._has_toolchain[module] = not self.runner.run(["go", "version"], module, 60, self.variables).code
+        fallback = {} if self._has_toolchain[module] else {"GOTOOLCHAIN": "local"}
         return self.variables | fallback
 
     def packages(self, paths: Iterable[str]) -> dict[Path, list[str]]:
-        """The packages of these files, by the folder of their module."""
+        """List the packages of these files, by the folder of their module."""
         found: dict[Path, list[str]] = {}
         for path in sorted(paths):
             if not (module := self.workspace.nearest(path, "go.mod")):
@@ -73,7 +72,7 @@ class Go:
         return found
 
     def having(self, module: Path, packages: Sequence[str], *kinds_of_file: str) -> list[str]:
-        """`./...` passes over a package whose files are all behind a build tag, but to name one is an error."""
+        """Keep the packages that have such files. To name one that is all behind a build tag would be an error."""
         kinds = " ".join(f".{kind}" for kind in (*kinds_of_file, "InvalidGoFiles"))
         template = "{{if not (or " + kinds + ")}}{{.Dir}}{{end}}"
         without = self.run(module, ["list", "-e", "-find", "-f", template, *packages], 300).output.splitlines()

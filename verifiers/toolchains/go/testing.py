@@ -15,10 +15,10 @@ from verifiers.change import Files
 from verifiers.errors import NoTests
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import Selection, Survey, TestRun, file_of
+from verifiers.toolchains.base import WHOLE_COMMAND, Selection, Survey, TestRun, file_of
 from verifiers.toolchains.go.command import IGNORED_FOLDER, Go
-from verifiers.toolchains.statements import Stretch
-from verifiers.toolchains.tally import Tally
+from verifiers.toolchains.run_builder import RunBuilder
+from verifiers.toolchains.statements import CoverageReport, CoveredRange
 
 _BLOCK = re.compile(r"^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$", re.MULTILINE)
 TEST_DEFINITION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
@@ -35,14 +35,13 @@ def test_files(workspace: Workspace, files: Files) -> list[str]:
 def run(
     go: Go, files: Files, selection: Selection, timeout: float, candidate: Candidate | None, surveys: Sequence[Survey]
 ) -> TestRun:
-    workspace, tally, reports = go.workspace, Tally(go.workspace), list[statements.Stretches]()
+    workspace, builder, reports = go.workspace, RunBuilder(go.workspace), list[CoverageReport]()
     if command := workspace.settings.test_command:
-        tally.add_command(
-            go.runner.run_tests(
-                [workspace.program(command[0]), *command[1:], *selection.named], workspace.root, timeout, go.variables
-            )
-        )
-        return tally.finish({}, "test_command gives no coverage of Go")
+        argv = [workspace.program(command[0]), *command[1:], *selection.named]
+        done = go.runner.run_tests(argv, workspace.root, timeout, go.variables)
+        builder.add_output(done)
+        builder.add(WHOLE_COMMAND, "failed" if done.code else "passed", f"exit code {done.code}\n{done.output[-3000:]}")
+        return builder.finish({}, "test_command gives no coverage of Go")
     wanted = [test for test in _wanted(test_files(workspace, files), selection) if workspace.nearest(test, "go.mod")]
     profile, edited = workspace.home / "cover.out", candidate.paths if candidate else []
     has_crashed = False
@@ -53,16 +52,16 @@ def run(
         covered = ",".join(f"./{os.path.relpath((workspace.root / path).parent, module)}" for path in edited)
         options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] if edited else []
         options += _filters(selection)
-        left = timeout - (time.monotonic() - tally.started)
+        left = timeout - (time.monotonic() - builder.started)
         done = go.test(module, ["-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)
-        events, failures_before = _Events(tally, module, _name_of(module)), len(tally.failures)
+        events, failures_before = _Events(builder, module, _name_of(module)), len(builder.failures)
         readable = "".join(map(events.read, done.output.splitlines()))
-        tally.add_output(done, readable)
+        builder.add_output(done, readable)
         has_crashed |= "\npanic: " in readable
-        tally.add_breakdown(done, failures_before, readable)
+        builder.add_breakdown(done, failures_before, readable)
         if candidate and profile.exists():
             reports += _reports(profile.read_text(), candidate, go)
-    return replace(tally.finish(statements.hits(surveys, reports)), has_crashed=has_crashed)
+    return replace(builder.finish(statements.hits(surveys, reports)), has_crashed=has_crashed)
 
 
 def _wanted(tests: Sequence[str], selection: Selection) -> Iterator[str]:
@@ -94,14 +93,14 @@ def _name_of(module: Path) -> str:
 
 @dataclass
 class _Events:
-    tally: Tally
+    builder: RunBuilder
     module: Path
     module_name: str
     printed: defaultdict[str, str] = field(default_factory=lambda: defaultdict(str))
-    _homes: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    _test_files: dict[str, Mapping[str, str]] = field(default_factory=dict)
 
     def read(self, line: str) -> str:
-        """Returns what the line would have shown a person."""
+        """Take in an event, and return what it would have shown a person."""
         with suppress(ValueError, TypeError, KeyError):
             event = json.loads(line)
             package, action, output = event.get("Package", ""), event["Action"], str(event.get("Output", ""))
@@ -112,46 +111,44 @@ class _Events:
                 test = f"{self._files(package).get(name, package)}::{name}" + (f"[{case}]" if case else "")
                 self._note(test, action, self.printed[key])
                 if not case:
-                    file, durations = file_of(test), self.tally.durations
+                    file, durations = file_of(test), self.builder.durations
                     durations[file] = durations.get(file, 0) + event.get("Elapsed", 0)
             elif action == "fail":
                 files = {*self._files(package).values()}
-                if not any(file_of(test) in files for test in self.tally.failures):
+                if not any(file_of(test) in files for test in self.builder.failures):
                     for file in files:  # it did not build, or ended outside any test
-                        self.tally.add(file, "failed", self.printed["build"] + self.printed[key])
+                        self.builder.add(file, "failed", self.printed["build"] + self.printed[key])
             return output
         return f"{line}\n"
 
     def _note(self, test: str, action: str, printed: str) -> None:
         if action == "run":  # and so it stays, if its process dies or never comes back
-            self.tally.add(test, "failed")
+            self.builder.add(test, "failed")
         elif action == "fail":
-            self.tally.add(test, "failed", printed or "failed")
+            self.builder.add(test, "failed", printed or "failed")
         elif action in ("pass", "skip"):
-            self.tally.add(test, "passed" if action == "pass" else "skipped")
+            self.builder.add(test, "passed" if action == "pass" else "skipped")
 
     def _files(self, package: str) -> Mapping[str, str]:
-        """Each of a package's tests with its file."""
-        if package not in self._homes:
+        """Map each of a package's tests to its file."""
+        if package not in self._test_files:
             files = (self.module / package.removeprefix(self.module_name).lstrip("/")).glob("*_test.go")
-            self._homes[package] = {
-                name: str(file.relative_to(self.tally.workspace.root))
+            self._test_files[package] = {
+                name: str(file.relative_to(self.builder.workspace.root))
                 for file in files
                 for name in TEST_DEFINITION.findall(file.read_text("utf-8", "replace"))
             }
-        return self._homes[package]
+        return self._test_files[package]
 
 
-def _reports(profile: str, candidate: Candidate, go: Go) -> Iterator[statements.Stretches]:
+def _reports(profile: str, candidate: Candidate, go: Go) -> Iterator[CoverageReport]:
     for path in candidate.paths:
         [module] = go.packages([path])
-        name, starts = (
-            f"{_name_of(module)}/{(go.workspace.root / path).relative_to(module)}",
-            statements.line_starts(candidate.new(path)),
-        )
+        name = f"{_name_of(module)}/{(go.workspace.root / path).relative_to(module)}"
+        starts = statements.line_starts(candidate.new(path))
         ran = defaultdict[tuple[int, int], bool](bool)  # each package's tests report each block
         for file, *numbers in _BLOCK.findall(profile):
             if file in (name, name.removeprefix("std/")):
                 line, column, last_line, last_column, count = map(int, numbers)
                 ran[starts[line - 1] + column - 1, starts[last_line - 1] + last_column] |= count > 0
-        yield {path: [Stretch(*block, its) for block, its in ran.items()]}
+        yield {path: [CoveredRange(*block, has_run) for block, has_run in ran.items()]}

@@ -81,12 +81,11 @@ class JavaScriptTools(Toolchain):
             for name in filter(CHECK_NAME.fullmatch, package.scripts):
                 yield Recipe(f"npm run {name}", steps_of(package.scripts, name))
             # Of this script, only the test runners are called.
-            yield Recipe(
-                "npm test", [call for call in steps_of(package.scripts, "test") if call.program in OTHER_CHECKS]
-            )
+            steps = steps_of(package.scripts, "test")
+            yield Recipe("npm test", [call for call in steps if call.program in OTHER_CHECKS])
 
     def compile(self, candidate: Candidate) -> str:
-        """The parser has read the file already, when the edit was spliced in. Node knows neither types nor JSX."""
+        # The parser has read the file already, when the edit was spliced in. Node knows neither types nor JSX.
         checked = False
         for path in candidate.written_paths if self._node_version else ():
             if kinds := self._kinds_of(path, candidate.old(path), candidate.new(path)):
@@ -114,7 +113,7 @@ class JavaScriptTools(Toolchain):
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         self.test_files(files)
         self.workspace.lay(files)
-        job = runners.Job(self.workspace, self.runner, selection, timeout, candidate)
+        job = runners.TestJob(self.workspace, self.runner, selection, timeout, candidate)
         return job.run(self._suites.for_selection(selection), self.survey(candidate) if candidate else ())
 
     @property
@@ -127,7 +126,7 @@ class JavaScriptTools(Toolchain):
         return self.runner.run(["node", "--version"], self.workspace.home, 60).output.strip() if is_there else ""
 
     def _kinds_of(self, path: str, old: bytes, new: bytes) -> list[str]:
-        """What it may be. A file that neither imports nor exports may come to do so in either way."""
+        """List the module systems that a file may use. One that neither imports nor exports may take either."""
         if _JSX.search(new) and (not old.strip() or _HAS_JSX.search(new)):
             return []
         kinds = (kind for kind in _KINDS.get(path.rpartition(".")[2], ()) if not self._node_error(old, kind))

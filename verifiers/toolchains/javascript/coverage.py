@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from verifiers.toolchains.statements import Stretch, Stretches, line_starts
+from verifiers.toolchains.statements import CoverageReport, CoveredRange, line_starts
 
 
-def istanbul(folder: Path, root: Path, files: Mapping[str, bytes]) -> Iterator[Stretches]:
+def istanbul(folder: Path, root: Path, files: Mapping[str, bytes]) -> Iterator[CoverageReport]:
     for report in _loaded(folder, "coverage/coverage-final.json"):
         for path, data in files.items():
             if found := report.get(str(root / path)):
@@ -21,11 +21,13 @@ def istanbul(folder: Path, root: Path, files: Mapping[str, bytes]) -> Iterator[S
                 for key, branch in found["branchMap"].items():
                     is_expression = branch["type"] in ("cond-expr", "binary-expr")
                     parts += zip(branch["locations"], found["b"][key], strict=True) if is_expression else ()
-                yield {path: [Stretch(text.at(p["start"]), text.at(p["end"]), count > 0) for p, count in parts]}
+                yield {path: [CoveredRange(text.at(p["start"]), text.at(p["end"]), count > 0) for p, count in parts]}
 
 
-def v8(folder: Path, root: Path, files: Mapping[str, bytes], is_of_any_runner: bool = False) -> Iterator[Stretches]:
-    """A file that a loader has rewritten is left out: its offsets count in other text."""
+def v8(
+    folder: Path, root: Path, files: Mapping[str, bytes], is_of_any_runner: bool = False
+) -> Iterator[CoverageReport]:
+    """Read V8's coverage. A file that a loader has rewritten is left out: its offsets count in other text."""
     paths = {(root / path).as_uri(): path for path in files}
     for report in _loaded(folder, "coverage/coverage-*.json"):
         for script in report.get("result", ()):
@@ -34,7 +36,9 @@ def v8(folder: Path, root: Path, files: Mapping[str, bytes], is_of_any_runner: b
                 parts = [part for function in script["functions"] for part in function["ranges"]]
                 if is_of_any_runner and max((part["endOffset"] for part in parts), default=0) != text.length:
                     continue  # jest and nyc leave no source map to tell by
-                yield {path: [Stretch(text[p["startOffset"]], text[p["endOffset"]], p["count"] > 0) for p in parts]}
+                yield {
+                    path: [CoveredRange(text[p["startOffset"]], text[p["endOffset"]], p["count"] > 0) for p in parts]
+                }
 
 
 def _loaded(folder: Path, pattern: str) -> Iterator[dict[str, Any]]:
@@ -45,7 +49,7 @@ def _loaded(folder: Path, pattern: str) -> Iterator[dict[str, Any]]:
 
 @dataclass
 class _Units:
-    """JavaScript counts in UTF-16 units, and markers in bytes."""
+    """A converter from JavaScript's UTF-16 units to the bytes in which markers count."""
 
     data: bytes
 

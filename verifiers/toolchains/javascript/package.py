@@ -39,7 +39,7 @@ class Package:
         return {name for kind in _DEPENDENCIES for name in self.manifest.get(kind) or ()}
 
     def calls_of(self, tool: str) -> Iterator[Call]:
-        """Finds each plain command in its scripts that runs this tool."""
+        """Find each plain command in its scripts that runs this tool."""
         for name in self.scripts:
             yield from (call for call in steps_of(self.scripts, name) if call.program == tool and call.is_plain)
 
@@ -69,23 +69,22 @@ def packages_above(file: Path, top: Path) -> list[Package]:
 
 
 def packages_in(workspace: Workspace) -> dict[Path, Package]:
-    """By their folders, from the root. They are read in the project itself."""
+    """List the packages by their folders, from the root. They are read in the project itself."""
     folders = (Path(path).parent for path in workspace.paths if path.rpartition("/")[2] == "package.json")
     return {folder: Package(workspace.project / folder, workspace.copy_plan.top) for folder in sorted(folders)}
 
 
 def dependents_of(workspace: Workspace, paths: Collection[str]) -> list[Path]:
-    """The folders of the workspace's other packages that depend on those of these files, by any chain."""
+    """List the folders of the workspace's other packages that depend on those of these files, by any chain."""
     packages = packages_in(workspace)
     own = {next((folder for folder in Path(path).parents if folder in packages), Path()) for path in paths} - {Path()}
     reached = sorted(own)
     for folder in reached:
         name = packages[folder].manifest.get("name")
-        users = (its for its, package in packages.items() if name in package.dependencies and its not in reached)
-        # One that is installed from a registry, as an example's may be, does not see the edit.
-        reached += [its for its in users if _is_linked(packages[its].installed(str(name)), packages[folder])]
+        for other, package in packages.items():
+            if name in package.dependencies and other not in reached:
+                # One that is installed from a registry, as an example's may be, does not see the edit.
+                installed = package.installed(str(name))
+                if installed and installed.resolve() == packages[folder].folder:
+                    reached.append(other)
     return reached[len(own) :]
-
-
-def _is_linked(installed: Path | None, package: Package) -> bool:
-    return bool(installed and installed.resolve() == package.folder)

@@ -23,7 +23,8 @@ from verifiers.toolchains.base import WHOLE_COMMAND, Selection, Survey, TestRun,
 from verifiers.toolchains.javascript import coverage
 from verifiers.toolchains.javascript.package import Package
 from verifiers.toolchains.javascript.scripts import AS_STATED, TestScript
-from verifiers.toolchains.tally import Tally
+from verifiers.toolchains.run_builder import RunBuilder
+from verifiers.toolchains.statements import CoverageReport
 
 _NOISE = re.compile(r"\x1b\[[\d;]*m|\n\s+at .*(?:node_modules|node:|<anonymous>\)).*")
 _TOO_LITTLE_COVERAGE = re.compile(r"^(ERROR: (Coverage for|Uncovered)|Jest: ).*threshold", re.MULTILINE)
@@ -35,7 +36,7 @@ _NPM_SETTINGS = (("npm_config_offline", "true"), ("npm_config_update_notifier", 
 
 
 @dataclass
-class Job:
+class TestJob:
     workspace: Workspace
     runner: Runner
     selection: Selection
@@ -43,12 +44,13 @@ class Job:
     candidate: Candidate | None  # coverage is taken only of a candidate
 
     def run(self, suites: Mapping[Path, Selection], surveys: Sequence[Survey]) -> TestRun:
-        """`suites` are the folders of the packages to test, each with its share of the selection."""
-        workspace, reports, blind_spot = self.workspace, list[statements.Stretches](), ""
+        """Test the packages in these folders, each with its share of the selection."""
+        workspace, reports, blind_spot = self.workspace, list[CoverageReport](), ""
         if command := workspace.settings.test_command:
             argv = [workspace.program(command[0]), *command[1:], *self.selection.named]
             reports += self._run_as_stated(argv, workspace.root)
-        for folder, share in () if command else suites.items():
+            suites = {}
+        for folder, share in suites.items():
             package = Package(workspace.root / folder, workspace.top)
             for script in package.test_scripts:
                 reports += self._run_script(package, script, share)
@@ -56,43 +58,42 @@ class Job:
                     blind_spot = "vitest cannot show what they ran without @vitest/coverage-v8"
         if self.candidate and self.candidate.paths and not reports:
             blind_spot = blind_spot or f"their coverage does not show {self.candidate.paths[0]} as it is written"
-        return self._tally.finish(statements.hits(surveys, reports), blind_spot)
+        return self._builder.finish(statements.hits(surveys, reports), blind_spot)
 
-    def _run_as_stated(
-        self, argv: Sequence[str], folder: Path, script: TestScript = AS_STATED
-    ) -> list[statements.Stretches]:
-        """Runs a command whose exit code counts as one test."""
+    def _run_as_stated(self, argv: Sequence[str], folder: Path, script: TestScript = AS_STATED) -> list[CoverageReport]:
+        """Run a command whose exit code counts as one test."""
         done = self._start(argv, folder, script)
-        self._tally.add_output(done)
+        self._builder.add_output(done)
         output = _NOISE.sub("", done.output)[-3000:]
         cause = f"exit code {done.code} of `{shlex.join([Path(argv[0]).name, *argv[1:]])}`"
         self._add(WHOLE_COMMAND, "failed" if done.code else "passed", f"{cause}\n{output}")
         return list(coverage.v8(self._out, self.workspace.root, self._edited, is_of_any_runner=True))
 
-    def _run_npm_test(self, package: Package) -> list[statements.Stretches]:
+    def _run_npm_test(self, package: Package) -> list[CoverageReport]:
         return self._run_as_stated(["npm", "test"], package.folder, replace(AS_STATED, variables=_NPM_SETTINGS))
 
-    def _run_script(self, package: Package, script: TestScript, share: Selection) -> list[statements.Stretches]:
+    def _run_script(self, package: Package, script: TestScript, share: Selection) -> list[CoverageReport]:
         if script == AS_STATED:
             return self._run_npm_test(package)
-        failures_before = len(self._tally.failures)
+        failures_before = len(self._builder.failures)
         command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[script.name]
         done = self._start(command_of(package, script.arguments, share), package.folder, script)
-        self._tally.add_output(done)
+        self._builder.add_output(done)
         has_found_tests = self._read_report()
         if script.arguments.places and not (has_found_tests or done.code or share.named):
             return self._run_npm_test(package)  # what we took for a filter may be none
         output = _NOISE.sub("", done.output)
         # Coverage is taken of the edited files alone, so its thresholds mean nothing.
         if not _TOO_LITTLE_COVERAGE.search(output) or _UNHANDLED.search(output):
-            self._tally.add_breakdown(done, failures_before, output)
+            self._builder.add_breakdown(done, failures_before, output)
         read = coverage.v8 if script.name == "node" else coverage.istanbul
         return list(read(self._out, self.workspace.root, self._edited))
 
     def _vitest(self, package: Package, arguments: Arguments, share: Selection) -> list[str]:
         # Only a reporter for people tells of an error that no test caught.
         options = ["--reporter=json", "--reporter=dot", f"--outputFile.json={self._report}", "--bail=0", "--no-cache"]
-        options += [] if "--passWithNoTests" in arguments.words else ["--passWithNoTests"]
+        if "--passWithNoTests" not in arguments.words:
+            options.append("--passWithNoTests")
         if (provider := _provider(package)) and (globs := self._globs(package)):
             options += ["--coverage.enabled", f"--coverage.provider={provider}", "--coverage.reporter=json"]
             options += [f"--coverage.reportsDirectory={self._out}/coverage", "--coverage.reportOnFailure"]
@@ -105,18 +106,9 @@ class Job:
         return [_program(package, "vitest"), "run", *files, *stated, *options, *self._titles("--testNamePattern")]
 
     def _jest(self, package: Package, arguments: Arguments, share: Selection) -> list[str]:
-        options = [
-            "--json",
-            f"--outputFile={self._report}",
-            "--ci",
-            "--bail=0",
-            "--watchman=false",
-            "--passWithNoTests",
-        ]
-        options += [
-            f"--coverage={str(bool(self._globs(package))).lower()}",
-            f"--coverageDirectory={self._out}/coverage",
-        ]
+        has_coverage = "true" if self._globs(package) else "false"
+        options = ["--json", f"--outputFile={self._report}", "--ci", "--bail=0", "--watchman=false"]
+        options += ["--passWithNoTests", f"--coverage={has_coverage}", f"--coverageDirectory={self._out}/coverage"]
         options += ["--coverageReporters=json", "--coverageProvider=babel"]
         options += [f"--collectCoverageFrom=**/{Path(path).name}" for path in self._globs(package)]
         files = [re.escape(str(self.workspace.root / file)) for file in _files(share)]
@@ -145,37 +137,36 @@ class Job:
             variables |= {"NODE_OPTIONS": f"{options} --require {preload}", "CAVEMAN_RESULTS": str(self._out)}
         if self.candidate and script.name in ("node", "npm test"):
             variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"
-        return self.runner.run_tests(argv, folder, self.timeout - (time.monotonic() - self._tally.started), variables)
+        return self.runner.run_tests(argv, folder, self.timeout - (time.monotonic() - self._builder.started), variables)
 
     def _read_report(self) -> bool:
-        """Adds its tests to the tally, and tells whether it has any."""
+        """Add its tests to the run, and tell whether it has any."""
         results = []
         with suppress(OSError, ValueError):  # it never got that far
             results = json.loads(self._report.read_bytes())["testResults"]
         for result in results:
             file, tests, seen = self.workspace.relative(result["name"]), result["assertionResults"], Counter[str]()
-            self._tally.durations[file] = sum(test.get("duration") or 0 for test in tests) / 1000
+            self._builder.durations[file] = sum(test.get("duration") or 0 for test in tests) / 1000
             for test in tests:
                 name = _SEPARATOR.join([*filter(None, test["ancestorTitles"]), test["title"]])
                 seen[name] += 1
                 text = _NOISE.sub("", "\n".join(test["failureMessages"] or ())) or "failed"
-                twin = f"[{seen[name]}]" if seen[name] > 1 else ""
-                self._add(f"{file}::{name}{twin}", _OUTCOMES.get(test["status"], "skipped"), text)
-            if not any(test["status"] == "failed" for test in tests) and (
-                result.get("status") == "failed" or not tests
-            ):
+                repeat = f"[{seen[name]}]" if seen[name] > 1 else ""
+                self._add(f"{file}::{name}{repeat}", _OUTCOMES.get(test["status"], "skipped"), text)
+            has_failed_test = any(test["status"] == "failed" for test in tests)
+            if not tests or (result.get("status") == "failed" and not has_failed_test):
                 text = _NOISE.sub("", result.get("message") or "failed")
                 self._add(file, _OUTCOMES.get(result.get("status"), "skipped"), text)
         return bool(results)
 
     def _add(self, test: str, outcome: CheckStatus, text: str) -> None:
-        """Two scripts may run the same test. A failure outweighs a pass, and that a skip."""
-        earlier = self._tally.outcomes.get(test, "skipped")
+        """Record an outcome. Two scripts may run one test: a failure outweighs a pass, and that a skip."""
+        earlier = self._builder.outcomes.get(test, "skipped")
         if earlier == "skipped" or (earlier == "passed" and outcome == "failed"):
-            self._tally.add(test, outcome, text)
+            self._builder.add(test, outcome, text)
 
     def _titles(self, option: str) -> Iterator[str]:
-        """jest and vitest match a test's title together with its groups'. node tries each on its own as well."""
+        """Select tests by title. jest and vitest match it with its groups' titles; node tries each alone as well."""
 
         def pattern(names: Iterable[Sequence[str]]) -> str:
             escaped = ([re.sub(r"[^\w\s]", r"\\\g<0>", title) for title in name] for name in names)
@@ -189,7 +180,7 @@ class Job:
             yield f"{option}=^(?! ?(?:<root>|{pattern(parts)})$)"
 
     def _globs(self, package: Package, paths_of: Iterable[str] | None = None) -> list[str]:
-        """For those of these files, or of the edited ones, that are in the package."""
+        """Make globs for those of these files, or of the edited ones, that are in the package."""
         files = (self.workspace.root / path for path in (self._edited if paths_of is None else paths_of))
         paths = (str(file.relative_to(package.folder)) for file in files if file.is_relative_to(package.folder))
         return [re.sub(r"[^\w./-]", "?", path) for path in paths]  # a route's file may be called [id].ts
@@ -207,8 +198,8 @@ class Job:
         return self._out / "report.json"
 
     @cached_property
-    def _tally(self) -> Tally:
-        return Tally(self.workspace)
+    def _builder(self) -> RunBuilder:
+        return RunBuilder(self.workspace)
 
 
 def _files(share: Selection) -> list[str]:

@@ -66,7 +66,7 @@ class TestScript:
 
     @property
     def may_name_files(self) -> bool:
-        """Files that we name would then be run beside its own, and not in their place."""
+        """Whether it may name its own files, beside which ours would run, and not in their place."""
         return self.name in ("node", "npm test") or bool(self.arguments.places or self.arguments.unclear)
 
 
@@ -74,7 +74,7 @@ AS_STATED = TestScript("npm test")
 
 
 def steps_of(scripts: Mapping[str, str], name: str, callers: Sequence[str] = ()) -> list[Call]:
-    """Lists the calls that `npm run NAME` makes, with those of its pre and post scripts and the scripts it runs."""
+    """List the calls that `npm run NAME` makes, with those of its pre and post scripts and the scripts it runs."""
     steps = []
     for part in (f"pre{name}", name, f"post{name}"):
         for call in calls_in(scripts.get(part, "")):
@@ -83,7 +83,7 @@ def steps_of(scripts: Mapping[str, str], name: str, callers: Sequence[str] = ())
 
 
 def runners_of(scripts: Mapping[str, str]) -> list[TestScript]:
-    """Gives the runners that the `test` script calls. If it does anything else, it is run as stated."""
+    """Return the runners that the `test` script calls. If it does anything else, it is run as stated."""
     steps = steps_of(scripts, "test") if "test" in scripts else []
     runners, has_other_tests, has_built = list[TestScript](), False, False
     for step in steps:
@@ -101,7 +101,7 @@ def runners_of(scripts: Mapping[str, str]) -> list[TestScript]:
 
 
 def does_more_than_delegate(scripts: Mapping[str, str]) -> bool:
-    """Tells whether a workspace's `test` script builds or tests, and does not only start its members' scripts."""
+    """Tell whether a workspace's `test` script builds or tests, and does not only start its members' scripts."""
     programs = {step.program for step in steps_of(scripts, "test")}
     return bool(runners_of(scripts) and programs.difference(_DELEGATORS, _SKIPPABLE))
 
@@ -141,7 +141,7 @@ def _runner_in(stated: Call) -> TestScript | None:
 
 
 def _unwrapped(call: Call) -> Call:
-    """Looks past `c8`, and past node in `node --experimental-vm-modules node_modules/jest/bin/jest.js`."""
+    """Look past `c8`, and past node in `node --experimental-vm-modules node_modules/jest/bin/jest.js`."""
     if call.program in _COVERAGE_WRAPPERS and call.arguments:
         inner = call_of(call.arguments, call.is_plain)
         return replace(inner, variables=(*call.variables, *inner.variables))

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from verifiers.lint.calls import Call
 from verifiers.lint.configs import SettingsFiles
 from verifiers.lint.findings.finding import Finding
-from verifiers.lint.hooks import Hook, hooks_for, tools_kept_from
+from verifiers.lint.hooks import Hook, hooks_for, tools_excluded_from
 from verifiers.lint.options import Options
 from verifiers.lint.tools import Command, Formatter, Linter, Style
 from verifiers.sandbox.runner import Runner
@@ -78,7 +78,7 @@ _FAILS_ON_WARNINGS = re.compile(r"--max-warnings[= ]+0|--deny-warnings|--error-o
 
 
 class _Biome(Formatter):
-    """Without colours, biome 2.2 prints ASCII in place of some symbols of the code. With them, it adds only resets."""
+    """biome, run with colours, which add only resets. Without them, 2.2 prints ASCII for some symbols of the code."""
 
     def run(self, runner: Runner, data: bytes) -> bytes:
         return super().run(runner, data).removeprefix(_COLOUR_RESET).removesuffix(_COLOUR_RESET) or data
@@ -89,13 +89,13 @@ class _Choices:
     file: Path
     packages: Sequence[Package]  # each folder above the file, the nearest first
     hooks: Sequence[Hook]
-    kept_off: set[str]  # hooks that exclude the file
+    excluded_tools: set[str]  # hooks that exclude the file
 
     def command(self, tool: str, job: Job, first: Sequence[str], last: Sequence[str]) -> Command | None:
-        """The arguments that a script or a hook states go between ours."""
+        """Build a tool's command, if it is chosen. The arguments that a script or a hook states go between ours."""
         hook = next((hook for hook in self.hooks if hook.name.partition("-")[0] == tool), None)
-        is_kept_off = not hook and any(name.partition("-")[0] == tool for name in self.kept_off)
-        configured = next((its for its in self.packages if _has_settings(its, tool) and not is_kept_off), None)
+        is_excluded = not hook and any(name.partition("-")[0] == tool for name in self.excluded_tools)
+        configured = None if is_excluded else next((p for p in self.packages if _has_settings(p, tool)), None)
         scripted, call = self.script_for(tool, job)
         if not (chooser := scripted or configured or (hook and self.packages[-1])):
             return None
@@ -105,17 +105,14 @@ class _Choices:
         folder = chooser.folder
         if tool == "prettier":  # it reads the ignore file only of the folder that it starts in
             folder = next((p.folder for p in self.packages if (p.folder / ".prettierignore").exists()), folder)
-        places = [
-            self.packages[0].installed(f".bin/{tool}"),
-            *(hook.installed(tool) if hook else ()),
-            shutil.which(tool),
-        ]
-        program = [str(place) for place in places if place][:1]
+        hooked = next(hook.installed(tool), None) if hook else None
+        found = self.packages[0].installed(f".bin/{tool}") or hooked or shutil.which(tool)
+        program = [str(found)] if found else []
         unclear = stated.unclear if job == "format" else ""
         return Command(tool, program, [*first, *stated.words, *last], folder, _REMEDY, unclear, call.variables)
 
     def script_for(self, tool: str, job: Job) -> tuple[Package | None, Call]:
-        """The first package with a script that runs the tool on this file, and that call."""
+        """Find the first package with a script that runs the tool on this file, and that call."""
         for package in self.packages:
             for call in package.calls_of(tool):
                 if tool == "biome" and not _does(job, "".join(call.arguments[:1])):
@@ -126,7 +123,7 @@ class _Choices:
         return None, Call(tool)
 
     def _is_in(self, folder: Path, place: str) -> bool:
-        """A pattern is judged by the folder that it starts with, and by the suffixes that it ends in."""
+        """Tell whether a script's argument covers the file. A glob is judged by its first folder and its suffixes."""
         start, *wild = re.split(r"[*{]", place, maxsplit=1)
         base = folder / (start.rpartition("/")[0] if wild else start)
         suffixes = re.findall(r"\w+", wild[0].rpartition(".")[2]) if wild and "." in wild[0] else []
@@ -140,7 +137,7 @@ class _Choices:
 
 def style_of(workspace: Workspace, path: str) -> Style:
     file, top = workspace.project / path, workspace.copy_plan.top
-    choices = _Choices(file, packages_above(file, top), hooks_for(top, file), tools_kept_from(top, file))
+    choices = _Choices(file, packages_above(file, top), hooks_for(top, file), tools_excluded_from(top, file))
     biome = choices.command("biome", "format", ["check"], [*_BIOME_FORMATS, f"--stdin-file-path={file}"])
     prettier = choices.command("prettier", "format", [], ["--stdin-filepath", str(file)])
     formatters = list[Formatter]()
@@ -153,7 +150,7 @@ def style_of(workspace: Workspace, path: str) -> Style:
 
 
 def _linters(choices: _Choices) -> Iterator[Linter]:
-    """A warning counts only where it fails the project's own command."""
+    """List the chosen linters. A warning counts only where it fails the project's own command."""
     annotations = partial(_annotations, with_warnings=choices.fails_on_warnings)
     if command := choices.command("eslint", "lint", [], ["--format=json"]):
         yield Linter(command, partial(_eslint_findings, with_warnings=choices.fails_on_warnings))
@@ -164,7 +161,7 @@ def _linters(choices: _Choices) -> Iterator[Linter]:
 
 
 def _does(job: Job, subcommand: str) -> bool:
-    """Tells whether a call of biome is for this job, as each of its commands has options of its own."""
+    """Tell whether a call of biome is for this job, as each of its commands has options of its own."""
     return subcommand in (job, "check", "ci", "")
 
 

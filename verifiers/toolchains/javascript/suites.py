@@ -32,7 +32,7 @@ class Suites:
         return [path for path in self._workspace.paths_with(files) if _TEST_FILE.search(path) and self._owners(path)]
 
     def for_selection(self, selection: Selection) -> dict[Path, Selection]:
-        """Each package that has a share in it, by its folder."""
+        """Divide a selection among the packages, by their folders."""
         shares = {}
         for folder in self._folders:
             named = tuple(test for test in selection.named if folder in self._owners(file_of(test)))
@@ -42,7 +42,7 @@ class Suites:
         return shares
 
     def _owners(self, path: str) -> list[Path]:
-        """The root's runner may take the tests of a package that has a runner too."""
+        """List the packages whose runners may take a test: its own, and any above it."""
         return [folder for folder in self._folders if folder in Path(path).parents]
 
     @cached_property
@@ -58,6 +58,6 @@ class Suites:
         return folders
 
     def _runner_above(self, path: Path) -> Path:
-        """A member with no script and no runner of its own is tested from above, if there is a runner there."""
+        """Find the nearest package with a test script or a runner, or else the file's own."""
         above = [folder for folder in path.parents if folder in self._all]
         return next((folder for folder in above if self._all[folder].own_tests), above[0])

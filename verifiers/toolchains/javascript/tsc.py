@@ -59,33 +59,33 @@ class _Tsc:
         self.output = ""
 
     def configs_for(self, path: str) -> list[Path]:
-        """The root's comes first if a script runs it. The nearest may only refer to others beside it."""
+        """List the configs that may check a file: the root's if a script runs it, and then the nearest."""
         workspace = self._workspace
         folder = workspace.nearest(path, "tsconfig.json") or workspace.nearest(path, "jsconfig.json")
         near = sorted(folder.glob("[tj]sconfig*.json"), key=lambda file: (len(file.name), file.name)) if folder else []
-        sources = [config for its in near for config in self._sources_of(its)]
+        sources = [source for config in near for source in self._sources_of(config)]
         return list(dict.fromkeys([*self._of_the_whole, *sources]))
 
     def downstream(self, path: str) -> Iterator[Path]:
-        """The configs of other projects that build on this file's."""
+        """List the configs of other projects that build on this file's."""
         if (own := self.seen_by.get(path)) is None or own in self._of_the_whole:
             return
         reached = [own]
         for config in reached:
-            reached += [its for its, refs in self._references.items() if config in refs and its not in reached]
+            reached += [user for user in self._users_of(config) if user not in reached]
         yield from (config for config in reached if not self._is_a_list(config))
         packages = dependents_of(self._workspace, [path])
         configs = (self._workspace.root / folder / "tsconfig.json" for folder in packages)
         yield from (source for config in configs if config.is_file() for source in self._sources_of(config))
 
     def run(self, config: Path) -> None:
-        """A project sees those that it refers to by their declarations, so these are written first, in the copy."""
+        """Check a project, after writing in the copy the declarations of those that it refers to."""
         if config in self.tried:
             return
         self.tried.add(config)
         for reference in self._references.get(config, ()):
             self.run(reference)
-        is_needed = any(config in refs and not self._is_a_list(its) for its, refs in self._references.items())
+        is_needed = not all(map(self._is_a_list, self._users_of(config)))
         self.output = self._output(config, emits=is_needed)
         for place, line, message in _FAULT.findall(self.output):
             if "cavemanCanary" in message:
@@ -120,7 +120,7 @@ class _Tsc:
 
     @cached_property
     def _settings(self) -> dict[Path, dict[str, Any]]:
-        """Only of the configs that refer to others."""
+        """The settings of the configs that refer to others."""
         import json5
 
         found = {}
@@ -134,21 +134,22 @@ class _Tsc:
     def _references(self) -> dict[Path, list[Path]]:
         found = {}
         for config, settings in self._settings.items():
-            places = (Path(os.path.normpath(config.parent / its["path"])) for its in settings.get("references") or ())
+            references = settings.get("references") or ()
+            places = (Path(os.path.normpath(config.parent / reference["path"])) for reference in references)
             files = (place / "tsconfig.json" if place.is_dir() else place for place in places)
             found[config] = [file for file in files if file.is_file()]
         return found
 
+    def _users_of(self, config: Path) -> list[Path]:
+        return [user for user, references in self._references.items() if config in references]
+
     def _is_a_list(self, config: Path) -> bool:
-        """It has no files of its own."""
+        """Tell whether a config only refers to others, and has no files of its own."""
         settings = self._settings.get(config, {})
-        return [] in (settings.get("files"), settings.get("include")) and not any(
-            map(settings.get, ("files", "include"))
-        )
+        own = settings.get("files"), settings.get("include")
+        return [] in own and not any(own)
 
     def _sources_of(self, config: Path) -> list[Path]:
-        return (
-            [its for its in self._references[config] if not self._is_a_list(its)]
-            if self._is_a_list(config)
-            else [config]
-        )
+        if not self._is_a_list(config):
+            return [config]
+        return [reference for reference in self._references[config] if not self._is_a_list(reference)]

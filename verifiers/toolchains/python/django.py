@@ -20,7 +20,7 @@ class DjangoRunner:
     base: Path  # of manage.py, from which labels count
 
     def test_files(self, paths: Collection[str]) -> list[str]:
-        """As discovery finds them: in packages only."""
+        """List the test files as discovery finds them: in packages only."""
         packages = {Path(path).parent for path in paths if path.endswith("/__init__.py")}
         tests = []
         for path in map(Path, filter(is_found_by_unittest, paths)):
@@ -35,7 +35,7 @@ class DjangoRunner:
         return [test for test in tests if test not in holders]
 
     def command(self, paths: Collection[str], selection: Selection) -> list[str]:
-        """Empty if nothing is to run."""
+        """Build the command for a selection. It is empty if nothing is to run."""
         if selection.named:
             tests: Collection[str] = selection.named
         elif selection.only is not None:
@@ -55,7 +55,7 @@ class DjangoRunner:
 
 
 def runner_of(env: Environment) -> DjangoRunner | None:
-    """Unless the project has chosen pytest, or a command that names its own tests."""
+    """Find Django's runner, unless the project has chosen pytest or a command that names its own tests."""
     workspace = env.workspace
     if command := workspace.settings.test_command:
         at = next((n for n, word in enumerate(command) if Path(word).name == "manage.py"), len(command))
@@ -72,7 +72,7 @@ def runner_of(env: Environment) -> DjangoRunner | None:
 
 
 def _names_tests(words: Sequence[str]) -> bool:
-    """Tells whether any word after the first may be a label."""
+    """Tell whether any word after the first may be a label."""
     return any(not word.startswith("-") and before != "--parallel" for before, word in pairwise(words))
 
 

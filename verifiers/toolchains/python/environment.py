@@ -63,14 +63,13 @@ class Environment:
         return tool in self._facts.tools
 
     def program(self, tool: str, hook: Hook | None) -> list[str]:
-        """The project's own copy before any other. Empty if there is none."""
+        """Find a tool, the project's own copy before any other. Empty if there is none."""
         if beside_python := shutil.which(tool, path=Path(self.python).parent):
             return [beside_python]
         if hooked := next(hook.installed(tool), None) if hook else None:
             return [str(hooked)]
-        if any(
-            Path(folder, tool, "__main__.py").exists() for folder in self._facts.search_path if "-packages" in folder
-        ):
+        installed = [Path(folder) for folder in self._facts.search_path if "-packages" in folder]
+        if any((folder / tool / "__main__.py").exists() for folder in installed):
             return [self.python, "-m", tool]
         return [on_path] if (on_path := shutil.which(tool)) else []
 
@@ -80,12 +79,12 @@ class Environment:
         return tuple(map(int, numbers[:2])) >= version
 
     def project_of(self, path: str) -> Path:
-        """In a monorepo, the nearest folder with packaging of its own."""
+        """Find the nearest folder with packaging of its own, as in a monorepo."""
         folders = (self.workspace.root / folder for folder in Path(path).parents)
         return next((f for f in folders if any((f / m).exists() for m in _PROJECT_MARKS)), self.workspace.root)
 
     def source_roots(self, first: Path) -> list[Path]:
-        """Folders of the copy to search before anything installed, editable or not."""
+        """List the folders of the copy to search before anything installed, editable or not."""
         root, project = self.workspace.root, self.workspace.project
         entries = (Path(entry).resolve() for entry in self._facts.search_path if entry)
         editable = [root / entry.relative_to(project) for entry in entries if entry.is_relative_to(project)]
@@ -113,7 +112,7 @@ class Environment:
         return ".".join(file.relative_to(base).with_suffix("").parts).removesuffix(".__init__")
 
     def outside_path(self) -> list[str]:
-        """What the user's PYTHONPATH names outside the project."""
+        """List what the user's PYTHONPATH names outside the project."""
         entries = [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         return [str(entry) for entry in entries if not entry.is_relative_to(self.workspace.project)]
 
@@ -132,14 +131,10 @@ def _is_package(folder: Path) -> bool:
 
 
 def _importable(folders: Iterable[Path]) -> list[Path]:
-    """Not a package's inside, and not where a module would hide one of the standard library."""
-    return [
-        folder
-        for folder in folders
-        if folder.is_dir()
-        and not _is_package(folder)
-        and not any(
-            child.stem in sys.stdlib_module_names and (child.suffix == ".py" or _is_package(child))
-            for child in folder.iterdir()
-        )
-    ]
+    """Keep the folders fit for the import path: no package's inside, and none that hides the standard library."""
+    return [folder for folder in folders if folder.is_dir() and not _is_package(folder) and not _hides_stdlib(folder)]
+
+
+def _hides_stdlib(folder: Path) -> bool:
+    namesakes = (child for child in folder.iterdir() if child.stem in sys.stdlib_module_names)
+    return any(child.suffix == ".py" or _is_package(child) for child in namesakes)

@@ -24,9 +24,9 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
                 preloaded.update(paths)
             case ["start", test]:
                 running.add(test)
-            case ["end", test, outcome, text, cause, frames, its_seconds]:
+            case ["end", test, outcome, text, cause, frames, duration]:
                 running.discard(test)
-                durations[file_of(test)] += its_seconds
+                durations[file_of(test)] += duration
                 outcomes[test] = "failed" if test in failures else outcome
                 if outcome == "failed":
                     places = [Place(*frame) for frame in frames if not Path(frame[0]).is_absolute()]

@@ -53,16 +53,17 @@ class Mypy:
         return bool(self.config) or self.hook_options is not None
 
     def looks_at(self, path: str) -> bool:
-        """It heeds `files`, `packages` and `exclude` only when it finds the files itself."""
+        """Apply `files`, `packages` and `exclude`, which mypy heeds only when it finds the files itself."""
         if not self.config:
             return True
         table, file = table_in(self.config, _CONFIGS[self.config.name]), self.env.workspace.root / path
         relative, excluded = os.path.relpath(file, self.config.parent), table.get("exclude") or []
         with suppress(re.error):
-            if any(re.search(its.strip(), relative) for its in ([excluded] if isinstance(excluded, str) else excluded)):
-                return False
+            for pattern in [excluded] if isinstance(excluded, str) else excluded:
+                if re.search(pattern.strip(), relative):
+                    return False
         listed = " ".join(str(table.get(key, "")) for key in ("files", "packages"))
-        patterns = [os.path.normpath(its).replace("**/", "") for its in re.findall(r"[\w./*-]+", listed)]
+        patterns = [os.path.normpath(word).replace("**/", "") for word in re.findall(r"[\w./*-]+", listed)]
         places = (relative, *map(str, Path(relative).parents))
         return not patterns or any(fnmatch(place, pattern) for place in places for pattern in patterns)
 

@@ -55,7 +55,7 @@ class Probed:
 
 
 def without_probes(run: TestRun, originals: Mapping[str, str]) -> TestRun:
-    """Tracebacks quote the probed source, which neither the user nor the model wrote."""
+    """Take the probes out of the lines that tracebacks quote."""
 
     def restored(text: str) -> str:
         if "_caveman_hit" not in text:
@@ -91,7 +91,7 @@ class Prober:
         return versions[data, changed]
 
     def any_version(self, path: str, data: bytes) -> Probed:
-        """For the facts that do not depend on which lines changed."""
+        """Probe a file only for the facts that do not depend on which lines changed."""
         known = (probed for (source, _), probed in self._known.get(path, {}).items() if source == data)
         return next(known, None) or self.probe(path, data)
 

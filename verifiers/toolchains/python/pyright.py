@@ -15,6 +15,7 @@ from verifiers.lint.hooks import Hook, hooks_for
 from verifiers.sandbox.runner import cause_in
 from verifiers.toolchains.python.environment import Environment
 
+_CONFIGS = {"pyrightconfig.json": "", "pyproject.toml": "tool.pyright"}
 _SECONDS = 900
 
 
@@ -33,15 +34,12 @@ class Pyright:
         hooks = hooks_for(workspace.copy_plan.top, workspace.project / path)
         hook = next((hook for hook in hooks if hook.name.endswith("pyright")), None)
         based = nearest_with(file, workspace.top, {"pyproject.toml": "tool.basedpyright"})
-        config = based or nearest_with(
-            file, workspace.top, {"pyrightconfig.json": "", "pyproject.toml": "tool.pyright"}
-        )
+        config = based or nearest_with(file, workspace.top, _CONFIGS)
         if not (hook or (config and _includes(config, file))):
             return None
         # basedpyright reads pyright's settings too.
-        is_based = (
-            based or (hook and hook.name == "basedpyright") or (env.has("basedpyright") and not env.has("pyright"))
-        )
+        has_only_based = env.has("basedpyright") and not env.has("pyright")
+        is_based = based or (hook and hook.name == "basedpyright") or has_only_based
         return cls(env, "basedpyright" if is_based else "pyright", config.parent if config else workspace.root, hook)
 
     def looks_at(self, path: str) -> bool:
@@ -70,18 +68,18 @@ class Pyright:
 
     @property
     def _fails_on_warnings(self) -> bool:
-        """basedpyright does in its own modes, and the default is one of them."""
+        """Whether warnings fail it. They do in basedpyright's own modes, and the default is one of those."""
         if self.hook and "--warnings" in self.hook.arguments:
             return True
         settings = _settings_in(self.folder)
-        is_its_own_mode = settings.get("typeCheckingMode", "recommended") in ("recommended", "all")
-        return self.name == "basedpyright" and bool(settings.get("failOnWarnings", is_its_own_mode))
+        is_based_mode = settings.get("typeCheckingMode", "recommended") in ("recommended", "all")
+        return self.name == "basedpyright" and bool(settings.get("failOnWarnings", is_based_mode))
 
 
 def _includes(config: Path, file: Path) -> bool:
-    """It heeds `include` only when it finds the files itself."""
+    """Apply `include`, which pyright heeds only when it finds the files itself."""
     path, patterns = file.relative_to(config.parent), _settings_in(config.parent).get("include") or ["."]
-    return any(fnmatch(str(place), os.path.normpath(its)) for place in (path, *path.parents) for its in patterns)
+    return any(fnmatch(str(place), os.path.normpath(glob)) for place in (path, *path.parents) for glob in patterns)
 
 
 def _settings_in(folder: Path) -> dict[str, Any]:

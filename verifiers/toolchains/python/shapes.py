@@ -7,7 +7,7 @@ from verifiers.toolchains.python.runtime.caveman_survey import FUNCTIONS, code_o
 
 
 def shape(path: str, data: bytes) -> dict[str, str]:
-    """Comments and layout are no part. A new plain function or constant is a new key, and so changes no other."""
+    """Digest each part, without comments or layout. A new plain function or constant changes no other part."""
     try:
         tree = ast.parse(data)
     except (SyntaxError, ValueError, RecursionError):  # it may be newer than our own Python

@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from verifiers.lint.configs import SettingsFiles, nearest_with, table_in
-from verifiers.lint.hooks import Hook, hooks_for, tools_kept_from
+from verifiers.lint.hooks import Hook, hooks_for, tools_excluded_from
 from verifiers.lint.options import Options
 from verifiers.lint.tools import Command, Formatter, Linter, Style
 from verifiers.toolchains.python.environment import Environment
@@ -70,7 +70,7 @@ class _Choices:
     env: Environment
     file: Path
     hooks: Sequence[Hook]
-    kept_off: set[str]  # tools whose hooks exclude the file, which their settings then do not bring back
+    excluded_tools: set[str]  # tools whose hooks exclude the file, which their settings then do not bring back
 
     def settings(self, tool: str) -> Path | None:
         return nearest_with(self.file, self.env.workspace.copy_plan.top, _SETTINGS[tool])
@@ -80,12 +80,12 @@ class _Choices:
 
     @property
     def ruff_hooks(self) -> Sequence[Hook | None]:
-        """Often one sorts imports and another lints."""
+        """The hooks that run ruff's linter. Often one sorts imports and another lints."""
         return [hook for hook in self.hooks if hook.name in ("ruff", "ruff-check")] or [None]
 
-    def is_left_to(self, tool: str) -> bool:
-        """By its settings. black and flake8 heed what these exclude only when they find the files themselves."""
-        if tool in self.kept_off or not (settings := self.settings(tool)):
+    def is_configured(self, tool: str) -> bool:
+        """Tell whether settings choose black or flake8, and apply the excludes that it skips for a named file."""
+        if tool in self.excluded_tools or not (settings := self.settings(tool)):
             return False
         path = self.file.relative_to(settings.parent)
         table = table_in(settings, _SETTINGS[tool][settings.name] or tool)
@@ -93,51 +93,43 @@ class _Choices:
         for key, value in table.items():
             if key.replace("_", "-") in _EXCLUDING_KEYS and value:
                 excluded += map(str, value) if isinstance(value, list) else [str(value)]
-        if tool == "black":
-            with suppress(re.error):
-                return not any(re.search(its, f"/{path}", re.VERBOSE if "\n" in its else 0) for its in excluded)
-            return True
-        patterns = [its.removeprefix("./").rstrip("/") for its in re.split(r"[,\s]+", " ".join(excluded))]
-        return not any(
-            fnmatch(name, its) for place in path.parents[:-1] for name in (place.name, str(place)) for its in patterns
-        )
+        return not (_black_excludes(excluded, path) if tool == "black" else _flake8_excludes(excluded, path))
 
     def command(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Command:
-        """A hook's arguments go between ours, and count from the top of the repository."""
+        """Build a tool's command. A hook's arguments go between ours, and count from the top of the repository."""
         settings, top = self.settings(tool), self.env.workspace.copy_plan.top
         stated = _OPTIONS[tool].read(hook.arguments if hook else ())
         folder = settings.parent if settings and not stated.words else top
         remedy = f"install it for {self.env.python}" + (", or run `pre-commit install-hooks`" if hook else "")
-        return Command(
-            tool, self.env.program(tool, hook), [*first, *stated.words, *last], folder, remedy, stated.unclear
-        )
+        arguments = [*first, *stated.words, *last]
+        return Command(tool, self.env.program(tool, hook), arguments, folder, remedy, stated.unclear)
 
     def linter(self, tool: str, hook: Hook | None, first: Sequence[str], last: Sequence[str]) -> Linter:
-        """A linter only reads, and in the copy, so it can be given even arguments that we do not understand."""
+        """Build a linter. It only reads, and in the copy, so it can be given arguments that we do not understand."""
         return Linter(replace(self.command(tool, hook, first, last), unclear=""))
 
 
 def style_of(env: Environment, path: str) -> Style:
     file, top = env.workspace.project / path, env.workspace.copy_plan.top
-    choices = _Choices(env, file, hooks_for(top, file), tools_kept_from(top, file))
+    choices = _Choices(env, file, hooks_for(top, file), tools_excluded_from(top, file))
     return Style(list(_formatters(choices)), list(_linters(choices)))
 
 
 def _formatters(choices: _Choices) -> Iterator[Formatter]:
     named = ["--stdin-filename", str(choices.file), "-"]
-    if (hook := choices.hook("isort")) or (choices.settings("isort") and "isort" not in choices.kept_off):
+    if (hook := choices.hook("isort")) or (choices.settings("isort") and "isort" not in choices.excluded_tools):
         yield Formatter(choices.command("isort", hook, [], ["--quiet", "--filename", str(choices.file), "-"]))
     if _lints_with_ruff(choices):
         # --fixable only narrows what the project has selected, so imports are sorted only if it asks for that.
         sorting = ["--fix-only", "--fixable=I001", "--exit-zero", "--quiet", "--no-cache", "--force-exclude", *named]
         commands = (choices.command("ruff", hook, ["check"], sorting) for hook in choices.ruff_hooks)
         yield from (Formatter(command) for command in commands if command.program)  # lint says so if it is missing
-    if (hook := choices.hook("black", "black-jupyter")) or choices.is_left_to("black"):
+    if (hook := choices.hook("black", "black-jupyter")) or choices.is_configured("black"):
         yield Formatter(choices.command("black", hook, [], ["--quiet", *named]))
         if not choices.hook("ruff-format"):
             return
-    is_left_to_ruff = choices.settings("ruff") and not choices.settings("black")
-    if (hook := choices.hook("ruff-format")) or (is_left_to_ruff and "ruff-format" not in choices.kept_off):
+    is_only_ruff = choices.settings("ruff") and not choices.settings("black")
+    if (hook := choices.hook("ruff-format")) or (is_only_ruff and "ruff-format" not in choices.excluded_tools):
         command = choices.command("ruff", hook, ["format"], ["--no-cache", "--force-exclude", *named])
         yield Formatter(command, is_certain=bool(hook) or "format" in _ruff_keys(choices))
 
@@ -146,21 +138,33 @@ def _linters(choices: _Choices) -> Iterator[Linter]:
     if _lints_with_ruff(choices):
         options = ["--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--output-format=concise", "--quiet"]
         yield from (choices.linter("ruff", hook, ["check"], options) for hook in choices.ruff_hooks)
-    if (hook := choices.hook("flake8")) or choices.is_left_to("flake8"):
+    if (hook := choices.hook("flake8")) or choices.is_configured("flake8"):
         options, settings = ["--format=default", "--jobs=1"], choices.settings("flake8")
         if not hook and settings and settings.name == "pyproject.toml":
             options.append("--require-plugins=flake8-pyproject")  # without it, flake8 would pass the settings over
         yield choices.linter("flake8", hook, [], options)
 
 
+def _black_excludes(patterns: Sequence[str], path: Path) -> bool:
+    with suppress(re.error):
+        return any(re.search(pattern, f"/{path}", re.VERBOSE if "\n" in pattern else 0) for pattern in patterns)
+    return False
+
+
+def _flake8_excludes(lists: Sequence[str], path: Path) -> bool:
+    globs = [glob.removeprefix("./").rstrip("/") for glob in re.split(r"[,\s]+", " ".join(lists))]
+    names = [name for folder in path.parents[:-1] for name in (folder.name, str(folder))]
+    return any(fnmatch(name, glob) for name in names for glob in globs)
+
+
 def _lints_with_ruff(choices: _Choices) -> bool:
-    """Not if all that is known of it is that it formats."""
+    """Tell whether ruff lints here. It does not if all that is known of it is that it formats."""
     keys = _ruff_keys(choices)
     if choices.hook("ruff", "ruff-check"):
         return True
-    if choices.kept_off & {"ruff", "ruff-check"}:
+    if choices.excluded_tools & {"ruff", "ruff-check"}:
         return False
-    only_formats = "format" in keys or choices.hook("ruff-format") or "ruff-format" in choices.kept_off
+    only_formats = "format" in keys or choices.hook("ruff-format") or "ruff-format" in choices.excluded_tools
     return bool(keys & _OF_RUFFS_LINTER or (choices.settings("ruff") and not only_formats))
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from verifiers.report import CheckStatus, Diagnostic
 from verifiers.sandbox.runner import Finished, cause_in
 from verifiers.sandbox.workspace import Workspace
-from verifiers.toolchains.base import UNFINISHED, WHOLE_COMMAND, WHOLE_RUN, TestRun, diagnose
+from verifiers.toolchains.base import UNFINISHED, WHOLE_RUN, TestRun, diagnose
 
 
 @dataclass
-class Tally:
+class RunBuilder:
     workspace: Workspace
     started: float = field(default_factory=time.monotonic)
     outcomes: dict[str, CheckStatus] = field(default_factory=dict)
@@ -35,15 +35,10 @@ class Tally:
         self.timed_out |= done.timed_out
         self.excess = self.excess or done.excess
 
-    def add_command(self, done: Finished) -> None:
-        self.add_output(done)
-        self.add(WHOLE_COMMAND, "failed" if done.code else "passed", f"exit code {done.code}\n{done.output[-3000:]}")
-
-    def add_breakdown(self, done: Finished, failures_before: int, readable: str | None = None) -> None:
-        """A runner may fail with no test to blame: on its settings, or on an error that came after a test."""
+    def add_breakdown(self, done: Finished, failures_before: int, readable: str) -> None:
+        """Add a runner's failure that is no test's: on its settings, or on an error that came after a test."""
         if done.code and not done.timed_out and len(self.failures) == failures_before:
-            text = done.output if readable is None else readable
-            self.add(WHOLE_RUN, "failed", f"{cause_in(text)}\n{text[-3000:]}")
+            self.add(WHOLE_RUN, "failed", f"{cause_in(readable)}\n{readable[-3000:]}")
 
     def finish(self, hits: Mapping[str, Collection[str]], blind_spot: str = "") -> TestRun:
         if any("::" in test for test in self.failures):

@@ -15,7 +15,7 @@ from verifiers.change import Files
 from verifiers.errors import NoTests, Unavailable
 from verifiers.report import Diagnostic, Report
 from verifiers.sandbox.workspace import Workspace
-from verifiers.testing.losses import Standard, explain, is_known_to_pass, lost, renamed
+from verifiers.testing.losses import Baseline, explain, is_known_to_pass, lost, renamed
 from verifiers.testing.reach_cache import ReachCache
 from verifiers.toolchains.base import (
     NO_TEST,
@@ -36,7 +36,7 @@ _FIRST_LOOK = 3  # failures that are tried alone, before all of them are
 
 
 @dataclass(frozen=True)
-class Trial:
+class JudgedRun:
     run: TestRun
     failure: Report | None = None
     unsteady: Collection[str] = ()  # lost once only
@@ -45,21 +45,21 @@ class Trial:
     stuck: str = ""  # the test that was running when the time was up
 
 
-def patience(usual_seconds: float) -> float:
+def time_limit(usual_seconds: float) -> float:
     return _GRACE_SECONDS + _SLOWDOWN * usual_seconds
 
 
 def run_if_any(
     tools: Toolchain, files: Files, selection: Selection, timeout: float, probed: Candidate | None
 ) -> TestRun:
-    """For the old code: the change may bring the project's first tests."""
+    """Run tests on code that may have none yet, as the change may bring the project's first."""
     try:
         return tools.run_tests(files, selection, timeout, probed)
     except NoTests:
         return TestRun()
 
 
-class OldRuns:
+class BaselineRuns:
     """Runs of the old code, which the rounds of one command share."""
 
     def __init__(self, tools: Toolchain, workspace: Workspace) -> None:
@@ -78,23 +78,23 @@ class OldRuns:
 class Judge:
     tools: Toolchain
     reach_cache: ReachCache
-    old_runs: OldRuns
+    baseline_runs: BaselineRuns
     candidate: Candidate
     surveys: Sequence[Survey]
     test_timeout: float | None
     deadline: float  # of the test budget
 
-    def run(self, selection: Selection, limit: float, until: float = math.inf) -> Trial:
-        """A run that passes `limit` is suspected of hanging. At the deadline, or `until`, it is only cut short."""
+    def run(self, selection: Selection, limit: float, until: float = math.inf) -> JudgedRun:
+        """Run and judge tests. Past `limit` they may be hanging; the deadline or `until` only cuts them short."""
         limit = self.test_timeout or limit
         allowed = min(limit, min(self.deadline, until) - time.monotonic())
         first = self.tools.run_tests(self.candidate.after, selection, allowed, self.candidate)
         if not first.timed_out:
-            return self._weigh(first, selection)
+            return self._compare(first, selection)
         if allowed < limit:
             return self._cut_short(first, selection)
         plain = _plain(selection)
-        control = self.old_runs.run(self.candidate.before, plain, limit)
+        control = self.baseline_runs.run(self.candidate.before, plain, limit)
         if control.timed_out and self.test_timeout:
             raise Unavailable("the tests time out without the edit too; see --test-timeout")
         if control.timed_out and limit >= LONGEST_SECONDS:
@@ -104,59 +104,59 @@ class Judge:
             return self.run(selection, LONGEST_SECONDS if control.timed_out else self._limit(control), until)
         again = self.tools.run_tests(self.candidate.after, plain, self._limit(control), None)
         if again.timed_out:
-            return Trial(first, explain((), again, self._limit(control)))
-        return self._weigh(replace(again, blind_spot="they finish in time only without probes"), plain)
+            return JudgedRun(first, explain((), again, self._limit(control)))
+        return self._compare(replace(again, blind_spot="they finish in time only without probes"), plain)
 
-    def _cut_short(self, first: TestRun, selection: Selection) -> Trial:
-        """An endless loop looks just like a slow test, unless the old code is done in a fraction of the time."""
+    def _cut_short(self, first: TestRun, selection: Selection) -> JudgedRun:
+        """Judge an unfinished run. It hangs only if the old code is done in a fraction of the time."""
         stuck = [test for test, failure in first.failures.items() if failure == UNFINISHED]
         scope = self._narrowed(selection, stuck) if stuck else _plain(selection)
         waited = first.seconds - sum(first.durations.values())
         if (fraction := (waited - _GRACE_SECONDS) / _SLOWDOWN) > 1:
-            control = self.old_runs.run(self.candidate.before, scope, fraction)
+            control = self.baseline_runs.run(self.candidate.before, scope, fraction)
             if not control.timed_out:
-                again = self.tools.run_tests(self.candidate.after, scope, patience(control.seconds), None)
+                again = self.tools.run_tests(self.candidate.after, scope, time_limit(control.seconds), None)
                 if again.timed_out:
-                    return Trial(first, explain((), again, patience(control.seconds)))
+                    return JudgedRun(first, explain((), again, time_limit(control.seconds)))
         outcomes = {test: outcome for test, outcome in first.outcomes.items() if test not in stuck}
-        return replace(self._weigh(replace(first, outcomes=outcomes), selection), stuck=min(stuck, default=""))
+        return replace(self._compare(replace(first, outcomes=outcomes), selection), stuck=min(stuck, default=""))
 
-    def _weigh(self, first: TestRun, selection: Selection) -> Trial:
-        failed, trial = first.having("failed"), Trial(first)
+    def _compare(self, first: TestRun, selection: Selection) -> JudgedRun:
+        failed, judged = first.having("failed"), JudgedRun(first)
         for scope, is_complete in self._scopes(first, selection):
-            control = self.old_runs.run(self.candidate.before, scope, self.test_timeout or LONGEST_SECONDS)
+            control = self.baseline_runs.run(self.candidate.before, scope, self.test_timeout or LONGEST_SECONDS)
             if control.timed_out:
                 raise Unavailable("the tests time out without the edit; see --test-timeout")
-            standard = self._standard(control)
-            if suspects := standard.missed_by(_within(first, scope), self.candidate.renames):
+            baseline = self._baseline(control)
+            if suspects := baseline.missed_by(_within(first, scope), self.candidate.renames):
                 again = self.tools.run_tests(self.candidate.after, scope, self._limit(control), None)
-                guilty = suspects & standard.missed_by(again, self.candidate.renames)
-                if guilty and not self._recovers(guilty, scope, standard, again):
-                    return Trial(first, explain(guilty, again, self._limit(control), failed))
-            new = failed & standard.new_in(first, self.candidate.renames) - suspects
+                confirmed = suspects & baseline.missed_by(again, self.candidate.renames)
+                if confirmed and not self._recovers(confirmed, scope, baseline, again):
+                    return JudgedRun(first, explain(confirmed, again, self._limit(control), failed))
+            new = failed & baseline.new_in(first, self.candidate.renames) - suspects
             old = {test: first.failures[test] for test in failed - suspects - new}
-            trial = Trial(first, unsteady=suspects, old_failures=old, new_failures=new)
-            differently = {t for t in old if t in control.failures and _gist(old[t]) != _gist(control.failures[t])}
+            judged = JudgedRun(first, unsteady=suspects, old_failures=old, new_failures=new)
             if is_complete and not suspects and not old:
                 break  # or else they may need the company in which they first ran
         else:
             # A failure can leave things behind, such as a table, that then fail the old code as well.
-            if trial.old_failures and (guilty := {test for test in differently if self._is_expected(test, first)}):
-                return Trial(first, explain(guilty, first, first.seconds))
-        return replace(trial, run=self._with_evidence(first, selection))
+            differing = [test for test, failure in judged.old_failures.items() if _differs(failure, control, test)]
+            if confirmed := {test for test in differing if self._is_expected(test, first)}:
+                return JudgedRun(first, explain(confirmed, first, first.seconds))
+        return replace(judged, run=self._with_evidence(first, selection))
 
-    def _recovers(self, tests: set[str], scope: Selection, standard: Standard, last: TestRun) -> bool:
-        """Whether tests that were lost twice go on to pass steadily, as one that is timed does after a busy moment."""
+    def _recovers(self, tests: set[str], scope: Selection, baseline: Baseline, last: TestRun) -> bool:
+        """Tell whether tests that were lost twice go on to pass steadily, as a timed one does after a busy moment."""
         if last.timed_out or last.seconds > _GRACE_SECONDS:
             return False
         for _ in range(_PASSES_TO_RECOVER):
-            run = self.tools.run_tests(self.candidate.after, scope, self._limit(standard.control), None)
-            if run.timed_out or tests & standard.missed_by(run, self.candidate.renames):
+            run = self.tools.run_tests(self.candidate.after, scope, self._limit(baseline.control), None)
+            if run.timed_out or tests & baseline.missed_by(run, self.candidate.renames):
                 return False
         return True
 
     def _scopes(self, first: TestRun, selection: Selection) -> Iterator[tuple[Selection, bool]]:
-        """Ever wider selections in which to compare, each with whether it holds all that is in doubt."""
+        """Yield ever wider selections in which to compare, each with whether it holds all that is in doubt."""
         failed, doubted = first.having("failed"), self._files_in_doubt(first, selection)
         if not failed and not doubted:
             return
@@ -169,11 +169,12 @@ class Judge:
             passed = first.having("passed")
             unpassed = [test for test in (*first.outcomes, *first.listed) if test not in passed]
             in_doubt = doubted.union(map(file_of, failed))
-            scopes.append(self._narrowed(selection, [t for t in unpassed if file_of(t) in in_doubt], in_doubt))
+            scopes.append(self._narrowed(selection, [test for test in unpassed if file_of(test) in in_doubt], in_doubt))
         # If the whole did not finish, it would not this time either.
         wider = [replace(scope, just=None) for scope in scopes[-1:]] if first.timed_out else [_plain(selection)]
-        distinct = list(dict.fromkeys([*scopes, *wider]))
-        yield from ((scope, scope in [*scopes[-1:], *wider]) for scope in distinct)
+        complete = [*scopes[-1:], *wider]
+        for scope in dict.fromkeys([*scopes, *wider]):
+            yield scope, scope in complete
 
     def _narrowed(self, selection: Selection, tests: Collection[str], files: Collection[str] = ()) -> Selection:
         if not self.tools.can_select_tests:
@@ -184,11 +185,12 @@ class Judge:
         return Selection(only=only, just=frozenset(tests) if is_by_test else None)
 
     def _files_in_doubt(self, run: TestRun, selection: Selection) -> set[str]:
-        """Those in which a test may have been skipped, or have gone missing, because of the change."""
+        """List the files in which a test may have been skipped, or have gone missing, because of the change."""
         if run.timed_out:
             return set()
         hitters = {test for survey in self.surveys for test in run.hits.get(survey.entry, ())}
-        is_run_early = run.is_attributed and (NO_TEST in hitters or any(s.changes_loading for s in self.surveys))
+        changes_loading = any(survey.changes_loading for survey in self.surveys)
+        is_run_early = run.is_attributed and (NO_TEST in hitters or changes_loading)
         skipped = {test for test in run.having("skipped") if test in hitters or not run.is_attributed}
         unrun = {test for test in run.listed if test not in run.outcomes}
         empty = {test for test in run.having("passed") if "::" not in test and test != WHOLE_COMMAND}
@@ -207,26 +209,26 @@ class Judge:
             return selection.only
         return {*self.tools.test_files(self.candidate.after), *self.reach_cache.files} - selection.skip
 
-    def _standard(self, control: TestRun) -> Standard:
+    def _baseline(self, control: TestRun) -> Baseline:
         # One who writes whole files may well write a test before the code that satisfies it.
         writes_files = any(region.kind == "file" for region in self.candidate.regions)
-        return Standard(control, writes_files and not self.candidate.renames, self.candidate.may_drop_tests_of)
+        return Baseline(control, writes_files and not self.candidate.renames, self.candidate.may_drop_tests_of)
 
     def _is_expected(self, test: str, run: TestRun) -> bool:
         expected = self.reach_cache.passed_in(file_of(test)) or ()
         return is_known_to_pass(test, [renamed(old, self.candidate.renames) for old in expected], run)
 
     def _with_evidence(self, first: TestRun, selection: Selection) -> TestRun:
-        """What a failing test runs is no evidence, and only a run without it can tell the two apart."""
+        """Take coverage from a run without the failing tests, if the runner cannot tell tests apart."""
         failed = frozenset(test for test in first.having("failed") if "::" in test)
         if first.is_attributed or first.timed_out or not failed or not first.having("passed"):
             return first
         alone = replace(selection, without=failed)
-        witness = self.tools.run_tests(self.candidate.after, alone, self._limit(first), self.candidate)
-        return replace(first, hits=witness.hits, blind_spot=witness.blind_spot)
+        rerun = self.tools.run_tests(self.candidate.after, alone, self._limit(first), self.candidate)
+        return replace(first, hits=rerun.hits, blind_spot=rerun.blind_spot)
 
     def _limit(self, usual: TestRun) -> float:
-        return self.test_timeout or patience(usual.seconds)
+        return self.test_timeout or time_limit(usual.seconds)
 
 
 def _plain(selection: Selection) -> Selection:
@@ -234,7 +236,7 @@ def _plain(selection: Selection) -> Selection:
 
 
 def _within(run: TestRun, scope: Selection) -> TestRun:
-    """Without the failures that a run of this scope says nothing about."""
+    """Drop the failures that a run of this scope says nothing about."""
 
     def is_in_scope(test: str) -> bool:
         is_in_files = scope.only is None or file_of(test) in scope.only or test == WHOLE_RUN
@@ -244,6 +246,7 @@ def _within(run: TestRun, scope: Selection) -> TestRun:
     return replace(run, outcomes=outcomes, listed={*run.listed, *run.outcomes})
 
 
-def _gist(failure: Diagnostic) -> str:
-    """Its kind of error: the rest may hold an address, a time or a path."""
-    return re.split(r"[:\d]", failure.message)[0]
+def _differs(failure: Diagnostic, control: TestRun, test: str) -> bool:
+    """Tell whether the old code fails a test with another kind of error. The rest may hold a time or a path."""
+    old = control.failures.get(test, failure)
+    return re.split(r"[:\d]", failure.message)[0] != re.split(r"[:\d]", old.message)[0]
