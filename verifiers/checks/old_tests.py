@@ -37,9 +37,8 @@ def _report(audit: Audit) -> Report:
         return Report("passed", some if weakened else "none is weakened", weakened=weakened)
     lines = []
     for old in failing[:_MOST_SHOWN]:
-        lines.append(
-            f"{old.test} {old.how}, and its old form fails on the new code: {audit.failure_of(old.test).message}"
-        )
+        cause = audit.old_on_new.failure_of(old.test).message
+        lines.append(f"{old.test} {old.how}, and its old form fails on the new code: {cause}")
     if len(failing) > _MOST_SHOWN:
         lines.append(f"and {len(failing) - _MOST_SHOWN} more")
     return Report("failed", "\n".join(lines), weakened=weakened)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from verifiers.errors import Unavailable
-from verifiers.lint.tools import Command, Formatter, Linter, OwnFormatter, Style
+from verifiers.lint.tools import Command, Linter, OwnFormatter, Style
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 
@@ -49,8 +49,7 @@ class StyleTools:
         return False
 
     def _run_afresh(self, number: int, path: str, data: bytes) -> bytes:
-        formatter: Formatter = self.style(path).formatters[number]
-        return formatter.run(self._runner, data)
+        return self.style(path).formatters[number].run(self._runner, data)
 
     def _own(self, words: Sequence[str]) -> list[Command]:
         if not words:

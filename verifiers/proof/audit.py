@@ -8,7 +8,7 @@ from functools import cached_property
 from verifiers.candidate import Candidate, Case, FormerTest
 from verifiers.change import Files
 from verifiers.errors import Unavailable
-from verifiers.report import Diagnostic, Weakened
+from verifiers.report import Weakened
 from verifiers.settings import CheckSettings
 from verifiers.testing.judge import LONGEST_SECONDS, time_limit
 from verifiers.testing.losses import fails, function_of
@@ -24,13 +24,10 @@ class Audit:
 
     def weakened(self) -> list[Weakened]:
         """List the old tests that claim less after the change. Raises Unavailable."""
-        if self._old_on_new.outcomes.keys() == {WHOLE_COMMAND}:
+        if self.old_on_new.outcomes.keys() == {WHOLE_COMMAND}:
             return list(self._weakened_by_text())
-        tests = sorted(test for test in self._old_on_new.having("passed") | self._broken if "::" in test)
+        tests = sorted(test for test in self.old_on_new.having("passed") | self._broken if "::" in test)
         return [Weakened(test, how, test in self._broken) for test in tests if (how := self._loss(test))]
-
-    def failure_of(self, test: str) -> Diagnostic:
-        return self._old_on_new.failure_of(test)
 
     def _loss(self, test: str) -> str:
         former = next((old for old in self.candidate.former_tests if _is_of(test, old.path, old.pattern)), None)
@@ -56,7 +53,7 @@ class Audit:
         how = (case.weakening if case else "") or ("was replaced" if is_replaced else "")
         if not how and (helper := min(self.candidate.weakened_helpers, default="")):
             how = f"may rest on {helper}, which {self.candidate.weakened_helpers[helper]}"
-            if test not in self._old_on_new.outcomes:  # its file did not load, so the helper may be another test's
+            if test not in self.old_on_new.outcomes:  # its file did not load, so the helper may be another test's
                 witnesses = [other for other in outcomes if file_of(other) == file_of(successors[0])]
         if not how or any(map(self._demands_the_change, witnesses)):
             return ""
@@ -104,21 +101,21 @@ class Audit:
 
     @cached_property
     def _old_tests(self) -> set[str]:
-        return {*self._old_on_new.outcomes, *self._broken}
+        return {*self.old_on_new.outcomes, *self._broken}
 
     @cached_property
     def _broken(self) -> set[str]:
         """The old tests that pass on the old code, and fail on the new twice."""
-        if not self._old_on_new.failures:
+        if not self.old_on_new.failures:
             return set()
         control = self._run(self.candidate.before)
-        if not (suspects := {test for test in control.having("passed") if fails(test, self._old_on_new)}):
+        if not (suspects := {test for test in control.having("passed") if fails(test, self.old_on_new)}):
             return set()
         again = self._run(self.candidate.code_alone, may_hang=True, like=control)
         return {test for test in suspects if fails(test, again)}
 
     @cached_property
-    def _old_on_new(self) -> TestRun:
+    def old_on_new(self) -> TestRun:
         return self._run(self.candidate.code_alone, may_hang=True)
 
     @cached_property
@@ -138,7 +135,7 @@ class Audit:
         present = frozenset(path for path in self.candidate.test_paths if files[path] is not None)
         selection = Selection() if self.is_of_all_tests else Selection(only=present)
         whole = last = self._run_once(files, selection, may_hang, like)
-        while last.has_crashed and (failed := {other for other in last.failures if "::" in other} - selection.without):
+        while last.has_crashed and (failed := {test for test in last.failures if "::" in test} - selection.without):
             selection = replace(selection, without=selection.without | failed)
             last = self._run_once(files, selection, may_hang, like)
             outcomes, failures = {**last.outcomes, **whole.outcomes}, {**last.failures, **whole.failures}

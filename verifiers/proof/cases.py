@@ -86,10 +86,8 @@ class CaseEvaluator:
         """Judge a test that the old code fails. If only a new name is missing, add the new definitions and retry."""
         if self.candidate.additions_alone == self.candidate.after:
             return CaseResult(case, "witness", tests, needs_a_new_name=True)
-        if failing_before := _failing_by_behaviour(tests, self._old) or _failing_by_behaviour(
-            tests, self._old_with_additions
-        ):
-            return CaseResult(case, "witness", failing_before)
+        if failing := _failing_by_behaviour(tests, self._old) or _failing_by_behaviour(tests, self._old_with_additions):
+            return CaseResult(case, "witness", failing)
         if any(fails(test, self._old_with_additions) for test in tests):
             return CaseResult(case, "witness", tests, needs_a_new_name=self._has_a_new_interface)
         return CaseResult(case, "holds", tests, f"{case.title} fails on the old code only for want of a new name")
@@ -141,7 +139,8 @@ class CaseEvaluator:
         """A change may leave no line to run, as when it deletes one or alters a default."""
         surveys = self.tools.survey(self.candidate)
         on_lines = [marker for survey in surveys for markers in survey.lines.values() for marker in markers]
-        may_show_elsewhere = self._deletes_lines or any(survey.changes_interface for survey in surveys)
+        deletes_lines = any(map(self.candidate.deleted_lines, self.candidate.paths))
+        may_show_elsewhere = deletes_lines or any(survey.changes_interface for survey in surveys)
         return [*on_lines, *(self._entries if may_show_elsewhere or not on_lines else ())]
 
     @property
@@ -150,10 +149,6 @@ class CaseEvaluator:
             not region.old_lines or (region.kind != "assignment" and survey.changes_interface)
             for region, survey in zip(self.candidate.regions, self.tools.survey(self.candidate), strict=True)
         )
-
-    @property
-    def _deletes_lines(self) -> bool:
-        return any(map(self.candidate.deleted_lines, self.candidate.paths))
 
     @cached_property
     def _first(self) -> TestRun:

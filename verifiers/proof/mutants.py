@@ -91,10 +91,10 @@ class _OutOfTime(Exception):
 class _TestGroup:
     """Some tests, compared with what they do on the unmutated code when they run by themselves."""
 
-    _tools: Toolchain
-    _files: Files
-    _selection: Selection
-    _deadline: float
+    tools: Toolchain
+    files: Files
+    selection: Selection
+    deadline: float
 
     @property
     def passing(self) -> set[str]:
@@ -113,12 +113,12 @@ class _TestGroup:
 
     @cached_property
     def _baseline(self) -> TestRun:
-        return self._run(self._files, LONGEST_SECONDS)
+        return self._run(self.files, LONGEST_SECONDS)
 
     def _run(self, files: Files, limit: float) -> TestRun:
-        if (left := self._deadline - time.monotonic()) <= 0:
+        if (left := self.deadline - time.monotonic()) <= 0:
             raise _OutOfTime
-        run = self._tools.run_tests(files, self._selection, min(limit, left), None)
+        run = self.tools.run_tests(files, self.selection, min(limit, left), None)
         if run.timed_out and left < limit:
             raise _OutOfTime
         return run

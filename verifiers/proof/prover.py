@@ -55,18 +55,15 @@ class Prover:
             why_none = str(error)
         witnesses = _witnesses(results)
         detail = _named(results, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(results, verdict)
-        proof, mutation = Proof("proven" if witnesses else "unproven", detail, witnesses), None
-        if candidate.policy.tries_mutants and verdict.evidence != "untested":
-            mutation = self._mutation_tester.run(
-                tools, candidate, _coverage(candidate, verdict), _own(results), deadline
-            )
-        if _rests_on_a_new_name(results) and not (mutation and mutation.killed_by_own):
-            proof = Proof("unproven", _named(results, *_FAIL_FOR_A_NAME))
-        return (
-            replace(proof, detail=f"{proof.detail}; {_score(mutation)}", mutants=mutation.mutants)
-            if mutation
-            else proof
-        )
+        proof = Proof("proven" if witnesses else "unproven", detail, witnesses)
+        without_a_kill = proof
+        if _rests_on_a_new_name(results):
+            without_a_kill = Proof("unproven", _named(results, *_FAIL_FOR_A_NAME))
+        if not candidate.policy.tries_mutants or verdict.evidence == "untested":
+            return without_a_kill
+        mutation = self._mutation_tester.run(tools, candidate, _coverage(candidate, verdict), _own(results), deadline)
+        proof = proof if mutation.killed_by_own else without_a_kill
+        return replace(proof, detail=f"{proof.detail}; {_score(mutation)}", mutants=mutation.mutants)
 
     def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[CaseResult]:
         if self._settings.required_tests and not self._settings.preserve:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from verifiers.sandbox.folders import make_folders, user_cache
 
@@ -22,20 +22,6 @@ _ISOLATE = Path(__file__).with_name("isolate.py")
 
 class SandboxUnavailable(Exception):
     """The message says what the system lacks."""
-
-
-class Sandbox(Protocol):
-    @property
-    def is_in_force(self) -> bool:
-        """Whether no check can write to the project."""
-
-    def guards(self, path: Path) -> bool:
-        """Tell whether no check can write to it."""
-
-    def start(self, argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-        """Start a process inside the sandbox, with the options of `Popen`. All that it starts are inside too."""
-
-    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -122,11 +108,13 @@ class Landlock:
         return not self.opening
 
     def guards(self, path: Path) -> bool:
+        """Tell whether no check can write to a path."""
         real, guarded = path.resolve(), self._isolation.guarded
         writable = self._isolation.writable if guarded and real.is_relative_to(guarded) else self._writable
         return not any(real.is_relative_to(folder) or folder.is_relative_to(real) for folder in writable)
 
     def start(self, argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+        """Start a process inside the sandbox, with the options of `Popen`. All that it starts are inside too."""
         if self._isolation.is_needed:
             return self._isolation.start(argv, self._rules, **options)
         return self._inside.submit(lambda: subprocess.Popen(argv, **options)).result()
@@ -150,6 +138,9 @@ class Landlock:
             return f"the project lies in {around}, where checks may write. To guard it there, {lack}"
         self._isolation = isolation
         return ""
+
+
+Sandbox = Landlock | NoSandbox
 
 
 def _shared_folders() -> list[Path]:

@@ -94,7 +94,7 @@ class Batches:
     def _try_whole_suite(self) -> bool:
         """Run a suite that looks quick, and tell whether it was. If not, the run is dropped."""
         batches, self._found = self._found, SuiteResult()
-        files, deadline = self._schedule.files, time.monotonic() + 2 * QUICK_SECONDS + self._reach_cache.startup
+        files, deadline = self._schedule.files, time.monotonic() + 2 * QUICK_SECONDS + self._reach_cache.data.startup
         judged = self._run(Selection(traces=True), files, math.inf, deadline)
         if judged.run.timed_out and not judged.failure:
             self._found = batches
@@ -113,7 +113,7 @@ class Batches:
         if self._found.judged_runs and any(survey.touches_state for survey in self._judge.surveys):
             return frozenset([*needed, *self._found.finished])  # what it leaves behind shows only in one process
         spent = time.monotonic() - self._started
-        allowance = max(QUICK_SECONDS, 2 * spent, 3 * self._reach_cache.startup) if self._reach_cache.files else 0
+        allowance = max(QUICK_SECONDS, 2 * spent, 3 * self._reach_cache.data.startup) if self._reach_cache.files else 0
         average, count = self._reach_cache.estimate(["?"]), 0
         for file in needed:
             allowance -= self._reach_cache.estimate([file]) if file in self._reach_cache.files else average
@@ -124,7 +124,7 @@ class Batches:
 
     def _limit(self, files: Collection[str]) -> float:
         if files and set(files) <= set(self._reach_cache.files):
-            return time_limit(self._reach_cache.startup + self._reach_cache.estimate(files))
+            return time_limit(self._reach_cache.data.startup + self._reach_cache.estimate(files))
         is_first_file = self._judge.tools.can_select_tests and len(files) == 1 and not self._reach_cache.files
         return _FIRST_FILE_SECONDS if is_first_file else LONGEST_SECONDS
 

@@ -30,7 +30,7 @@ class Baseline:
         if (run.timed_out or run.having("failed")) and not run.excess:
             # One that is listed but has no outcome never got its turn, and the cause counts in its place.
             passed -= now - run.outcomes.keys()
-        missing = _gone(before - self.control.outcomes.keys(), before, now, renames)
+        missing = _unmatched(before - self.control.outcomes.keys() - now, now - before, renames)
         failing = newly_failing(self.control.outcomes, run, renames)
         allowed = self.new_in(run, renames) if self.allows_new_failures else set()
         wanting = lost(passed, before, run, renames) | missing
@@ -45,47 +45,33 @@ class Baseline:
         return {test for test in failing if test != WHOLE_RUN and test not in old_files}
 
 
-def _gone(
-    tests: Collection[str], before: Collection[str], now: Collection[str], renames: Collection[NewName]
-) -> set[str]:
-    """List the tests that are no longer collected, with no new id of the same function to make up for them."""
-    stand_ins, gone = Counter(function_of(test) for test in now if test not in before), set()
-    for test in sorted(test for test in tests if test not in now):
-        function = function_of(renamed(test, renames))
-        stand_ins[function] -= 1
-        if stand_ins[function] < 0:
-            gone.add(test)
-    return gone
-
-
 def newly_failing(before: Mapping[str, CheckStatus], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
     """List the tests that fail, and did not before: under this id, under one that is gone, or with their whole file."""
     failed_before = {test for test, outcome in before.items() if outcome == "failed"}
-    gone = Counter(function_of(renamed(test, renames)) for test in failed_before if test not in run.outcomes)
-    new = set()
-    for test in sorted(run.having("failed") - failed_before):
-        if test not in before and gone[function_of(test)]:
-            gone[function_of(test)] -= 1
-        elif file_of(test) not in failed_before:
-            new.add(test)
-    return new
+    failing = run.having("failed") - failed_before
+    gone = [renamed(test, renames) for test in failed_before if test not in run.outcomes]
+    new = (failing & before.keys()) | _unmatched(failing - before.keys(), gone)
+    return {test for test in new if file_of(test) not in failed_before}
 
 
 def lost(passed: Collection[str], before: Collection[str], run: TestRun, renames: Collection[NewName] = ()) -> set[str]:
-    """List those of the `passed` tests that did not pass in this run; missing or skipped is not passing.
+    """List those of the `passed` tests that did not pass in this run; missing or skipped is not passing."""
+    passing, gone = run.having("passed"), set(passed).difference(run.outcomes)
+    return (set(passed) - gone - passing) | _unmatched(gone, passing.difference(before), renames)
 
-    A parameter's id may hold a time or a path. So a test that is gone is made up for by a passing
-    one of the same function, with an id that was not there `before`. A renamed test must pass under its new name.
+
+def _unmatched(tests: Collection[str], stand_ins: Collection[str], renames: Collection[NewName] = ()) -> set[str]:
+    """Pair each test with a stand-in of the same function, under its new name, and list those that are left.
+
+    A parameter's id may hold a time or a path, so one id can vanish as another appears.
     """
-    stand_ins = Counter(function_of(test) for test in run.having("passed") if test not in before)
-    missing = set()
-    for test in sorted(passed):
-        function = function_of(test if test in run.outcomes else renamed(test, renames))
-        if test not in run.outcomes and stand_ins[function]:
-            stand_ins[function] -= 1
-        elif run.outcomes.get(test) != "passed":
-            missing.add(test)
-    return missing
+    spare, left = Counter(map(function_of, stand_ins)), set()
+    for test in sorted(tests):
+        function = function_of(renamed(test, renames))
+        spare[function] -= 1
+        if spare[function] < 0:
+            left.add(test)
+    return left
 
 
 def is_known_to_pass(test: str, remembered: Collection[str], run: TestRun) -> bool:

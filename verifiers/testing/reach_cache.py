@@ -34,7 +34,7 @@ class ReachData:
     passed: dict[str, list[str]] = field(default_factory=dict)
     markers: list[str] = field(default_factory=list)
     entered: dict[str, list[int]] = field(default_factory=dict)  # places in `markers`
-    skipped_under: dict[str, str] = field(default_factory=dict)  # a skip may be due to a variable
+    skipped_under: dict[str, str] = field(default_factory=dict)  # the variables under which it skipped, or ran nothing
     shared: list[str] = field(default_factory=list)
     preloaded: list[str] = field(default_factory=list)
 
@@ -43,56 +43,43 @@ class ReachCache:
     def __init__(self, tools: Toolchain, workspace: Workspace, cache: Cache) -> None:
         self._tools, self._workspace, self._cache = tools, workspace, cache
         self._key = "chart", tools.identity, workspace.settings.test_command
-        self._data = ReachData(**cache.recall(self._key) or {})
+        self.data = ReachData(**cache.recall(self._key) or {})
 
     def save(self) -> None:
-        self._cache.remember(self._key, vars(self._data))
+        self._cache.remember(self._key, vars(self.data))
 
     @property
     def files(self) -> Collection[str]:
-        return self._data.seconds.keys()
-
-    @property
-    def preloaded(self) -> Collection[str]:
-        return self._data.preloaded
-
-    @property
-    def startup(self) -> float:
-        return self._data.startup
+        return self.data.seconds.keys()
 
     def passed_in(self, file: str) -> list[str] | None:
         """List the tests that a run of this file is expected to show, if it has run as it is now."""
-        return self._data.passed.get(file)
+        return self.data.passed.get(file)
 
     def estimate(self, files: Collection[str]) -> float:
         """Estimate their seconds. A file that has never run is taken for an average one."""
-        known = self._data.seconds
+        known = self.data.seconds
         unknown = sum(file not in known for file in files)
         average = fmean(known.values()) if unknown and known else 0
         return sum(known.get(file, 0) for file in files) + unknown * average
 
     def with_known_reach(self) -> set[str]:
         """List the files whose reach is known."""
-        data, environment = self._data, _environment()
+        data, environment = self.data, _environment()
         return {file for file in data.entered if data.skipped_under.get(file, environment) == environment}
-
-    @property
-    def with_skips(self) -> Collection[str]:
-        """The files that skipped a test, or ran none."""
-        return self._data.skipped_under.keys()
 
     def is_shared(self, entry: str) -> bool:
         """Tell whether a test may depend on this function without entering it. So may any on a module never seen."""
         path = file_of(entry)
-        return path not in self._data.shapes or not {entry, f"{path}::{ANYTHING}"}.isdisjoint(self._data.shared)
+        return path not in self.data.shapes or not {entry, f"{path}::{ANYTHING}"}.isdisjoint(self.data.shared)
 
     def entering(self, entries: Collection[str]) -> set[str]:
-        places = {place for place, marker in enumerate(self._data.markers) if marker in entries}
-        return {file for file, entered in self._data.entered.items() if not places.isdisjoint(entered)}
+        places = {place for place, marker in enumerate(self.data.markers) if marker in entries}
+        return {file for file, entered in self.data.entered.items() if not places.isdisjoint(entered)}
 
     def catch_up(self, files: Files, importers: Importers) -> None:
         """Forget what may no longer be true of the project with these files in it."""
-        data, now = self._data, self._workspace.contents(files)
+        data, now = self.data, self._workspace.contents(files)
         entries, on_import = set[str](), set[str]()  # the changed functions, and the modules that load differently
         names, is_data_new = set[str](), False  # of the changed files that are no source
         for path in {path for path, _ in data.contents.items() ^ now.items()}:
@@ -125,7 +112,7 @@ class ReachCache:
 
     def time(self, run: TestRun, finished: Collection[str], asked: Collection[str]) -> None:
         """Record how long each file took, with a share of the runner's start, as much of that goes on loading it."""
-        data, busy = self._data, sum(run.durations.values())
+        data, busy = self.data, sum(run.durations.values())
         data.preloaded = sorted({*data.preloaded, *run.preloaded})
         idle = max(run.seconds - busy, 0)
         pace = min(run.seconds / busy, 1) if busy else 1  # tests may run at once
@@ -140,7 +127,7 @@ class ReachCache:
 
     def learn(self, run: TestRun, finished: Collection[str], files: Files) -> None:
         """Record what passed and what each file entered. `catch_up` must have seen the same files."""
-        data, outcomes = self._data, defaultdict[str, set[str]](set)
+        data, outcomes = self.data, defaultdict[str, set[str]](set)
         for file in finished:
             data.passed[file] = []
         for test, outcome in run.outcomes.items():
@@ -171,7 +158,7 @@ class ReachCache:
 
     def _matching(self, pattern: str, files: Files) -> set[str]:
         """Search the test files whose reach is known."""
-        there = self._workspace.paths_with(files).intersection(self._data.entered)
+        there = self._workspace.paths_with(files).intersection(self.data.entered)
         return {file for file in there if re.search(pattern.encode(), self._workspace.read(file, files))}
 
     def may_be_data(self, path: str) -> bool:

@@ -38,12 +38,12 @@ class Schedule:
 
     def importers(self, paths: Collection[str]) -> set[str]:
         """List the test files that can load any of these, as far as imports show."""
-        if ANYTHING in self._reach_cache.preloaded:
+        if ANYTHING in self._reach_cache.data.preloaded:
             return self.files
         tools = self._tools
         sources = [path for path in self._workspace.paths if path.endswith(tools.suffixes)] + tools.linked_sources()
         out = self._reach.out_of_reach({*paths, *self._reach.unindexed(sources)})
-        if any(path not in out and tools.fixture_scope(path) is None for path in self._reach_cache.preloaded):
+        if any(path not in out and tools.fixture_scope(path) is None for path in self._reach_cache.data.preloaded):
             return self.files
         scopes = [tools.fixture_scope(path) for path in (*sources, *paths) if path not in out]
         folders = tuple(scope for scope in scopes if scope is not None)
@@ -55,7 +55,7 @@ class Schedule:
         seen = self._reach_cache.entering([ANYTHING, *entries]) | (self.files & {case.path for case in candidate.cases})
         seen |= self._affected_by(candidate.paths_aside, candidate.after)
         # Whether these leave a gap is judged from a run, and never from memory.
-        if skipping := importers.intersection(self._reach_cache.with_skips):
+        if skipping := importers.intersection(self._reach_cache.data.skipped_under):
             naming = self._naming(candidate.regions)
             seen |= {file for file in skipping if file in naming or not self._reach_cache.passed_in(file)}
         if any(survey.shows_without_a_call or self._reach_cache.is_shared(survey.entry) for survey in surveys):

@@ -2,10 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from verifiers.report import CheckStatus, Diagnostic, Place
 from verifiers.sandbox.runner import cause_in
@@ -16,7 +14,11 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
     outcomes, failures, running = dict[str, CheckStatus](), dict[str, Diagnostic](), set[str]()
     hits, entered = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     durations, listed, preloaded = defaultdict[str, float](float), set[str](), set[str]()
-    for record in filter(None, map(_parsed, records)):
+    for line in records:
+        try:
+            record = json.loads(line)
+        except ValueError:  # a process was killed in mid-line
+            continue
         match record:
             case ["listed", tests]:
                 listed.update(tests)
@@ -49,9 +51,3 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
         preloaded=preloaded,
         trace=Trace(entered, entered.pop(NO_TEST, ())) if entered else None,
     )
-
-
-def _parsed(line: str) -> Sequence[Any] | None:
-    with suppress(ValueError):  # a process killed in mid-line
-        return list(json.loads(line))
-    return None
