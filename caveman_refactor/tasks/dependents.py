@@ -73,9 +73,13 @@ class LaterCode:
 
     def _refuse_reused_name(self, name: str) -> None:
         """Refuse if a name that the edit set free, as a rename does, has been given to something else."""
-        for line in self._matching(rf"\b{re.escape(name)}\b"):
-            path = line.source.path
-            if path in self._files and line.text in self._files[path].now.lines:
+
+        def count(source: Source) -> int:
+            code = "".join(line.text for line in self._code_in(source, range(len(source.lines))))
+            return len(re.findall(rf"\b{re.escape(name)}\b", code))
+
+        for path, file in self._files.items():
+            if count(file.undone) > count(file.original):
                 raise Conflict(f"{path} has a new use for the name {name}, so the edit stays. {_WAY_ON}")
 
     def _verify(self, change: Change, own_tests: Collection[str], reshaped: str) -> None:
