@@ -1,6 +1,6 @@
 """What a verifier answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
@@ -199,3 +199,9 @@ class Verdict:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def first_few(names: Sequence[str], most: int = 3, separator: str = ", ") -> str:
+    """Join the first names, and count the rest."""
+    rest = f"{separator.lstrip(',')}and {len(names) - most:,} more" if names[most:] else ""
+    return separator.join(names[:most]) + rest

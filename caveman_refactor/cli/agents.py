@@ -29,12 +29,11 @@ def agent(
     from caveman_refactor.agent.toolbox import Toolbox
     from caveman_refactor.cli.chat import Chat
     from caveman_refactor.llm.choose import open_models
-    from caveman_refactor.store.writer import open_writer
 
     if task is not None and not task.strip():
         raise UsageError('The task is empty. Say what to do, such as "make refunds refuse negative amounts".')
     conversation = Conversation.resumed(call.command) if resume else Conversation(call.command)
-    with open_models(call.command) as models, open_writer(call.command) as writer:
+    with open_models(call.command) as models, call.open_writer() as writer:
         if call.command.settings.prove and models[0].is_small:
             raise UsageError("The embedded model cannot send an edit and its test in one reply. Add --no-prove.")
         toolbox = Toolbox(call.command, writer, serves_small_model=models[0].is_small)

@@ -32,18 +32,7 @@ _MOST_LEFT_SHOWN = 50
 _MESSAGE = typer.Option("--message", "-m", metavar="INSTRUCTION", help="What to change in each function.")
 
 
-@command(
-    flags.JSON,
-    flags.DRY_RUN,
-    flags.EDIT,
-    flags.JOBS,
-    flags.PROOF,
-    flags.UPDATE_TESTS,
-    flags.CHECKS,
-    flags.PRESERVE,
-    flags.MODEL,
-    flags.ESCALATE,
-)
+@command(flags.WRITING, flags.UPDATE_TESTS, flags.DRY_RUN, flags.JOBS)
 def batch(
     call: Call,
     functions: Annotated[
@@ -72,7 +61,6 @@ def batch(
     """
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.llm.choose import open_models
-    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks import worklist
     from caveman_refactor.tasks.batch import earlier_batch, run_batch
     from caveman_refactor.tasks.findings.placing import refuse_outdated
@@ -92,7 +80,7 @@ def batch(
         return _plan(call, items)
     results, changes = list[Result](), b""
     if items:
-        with open_models(opened) as models, open_writer(opened) as writer:
+        with open_models(opened) as models, call.open_writer() as writer:
             batch_id = earlier_batch(writer.journal, items) if resume else ""
             with open_session(opened, writer, {item.target.path for item in items}, batch_id) as session:
                 pending = run_batch(session, items, models, resume, total_budget)
@@ -107,17 +95,7 @@ def batch(
     return exit_code(results)
 
 
-@command(
-    flags.JSON,
-    flags.EDIT,
-    flags.JOBS,
-    flags.MAX_FUNCTIONS,
-    flags.PROOF,
-    flags.CHECKS,
-    flags.PRESERVE,
-    flags.MODEL,
-    flags.ESCALATE,
-)
+@command(flags.WRITING, flags.JOBS, flags.MAX_FUNCTIONS)
 def hook(
     call: Call,
     instruction: Annotated[str, _MESSAGE],
@@ -128,12 +106,11 @@ def hook(
     """Change the functions that the staged changes touch. Stages nothing; exits 1 when it changed a file."""
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.llm.choose import open_models
-    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.batch import run_batch
     from caveman_refactor.tasks.hook import items_to_edit
 
     opened = call.command.with_options(dry_run=check)
-    with open_writer(opened) as writer:
+    with call.open_writer() as writer:
         if not (items := items_to_edit(opened, writer.journal, instruction, files or ())):
             return 0
         paths = {item.target.path for item in items}

@@ -4,11 +4,11 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -20,6 +20,9 @@ from caveman_refactor.errors import EXPECTED
 from caveman_refactor.events import Observer
 from caveman_refactor.project.command import Command
 from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
+
+if TYPE_CHECKING:
+    from caveman_refactor.store.writer import Writer
 
 
 @dataclass
@@ -48,19 +51,13 @@ class Call:
 
     @property
     def options(self) -> Options:
-        given = self.given
-        return Options(
-            dry_run=bool(given.get("dry_run")),
-            yes=bool(given.get("yes")),
-            preserve=bool(given.get("preserve")),
-            callers=bool(given.get("callers")),
-            update_tests=bool(given.get("update_tests")),
-            new=bool(given.get("new")),
-            also=given.get("also") or (),
-            allow=allow_list(given.get("allow") or ()),
-            tests=given.get("test") or (),
-            include=given.get("include") or (),
-        )
+        given = {field.name: value for field in fields(Options) if (value := self.given.get(field.name))}
+        return replace(Options(**given), allow=allow_list(given.get("allow", ())))
+
+    def open_writer(self) -> "AbstractContextManager[Writer]":
+        from caveman_refactor.store.writer import open_writer
+
+        return open_writer(self.command)
 
 
 def command(*groups: Flags) -> Callable[[Callable[..., int]], Callable[..., None]]:

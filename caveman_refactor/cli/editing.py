@@ -14,21 +14,7 @@ TargetArgument = Annotated[
 ]
 
 
-@command(
-    flags.PROOF,
-    flags.UPDATE_TESTS,
-    flags.TEST,
-    flags.DRY_RUN,
-    flags.TARGETS,
-    flags.CALLERS,
-    flags.EDIT,
-    flags.JSON,
-    flags.PRESERVE,
-    flags.VERIFY,
-    flags.MODEL,
-    flags.ESCALATE,
-    flags.VERSION,
-)
+@command(flags.WRITING, flags.UPDATE_TESTS, flags.DRY_RUN, flags.TARGETS, flags.CALLERS, flags.VERSION)
 def fix(
     call: Call,
     target: TargetArgument,
@@ -59,10 +45,9 @@ def undo(
     force: Annotated[bool, typer.Option("--force", help="Even if later code has come to depend on it.")] = False,
 ) -> int:
     """Take back an edit or a whole batch, keeping later work elsewhere in the file."""
-    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.undo import undo
 
-    with open_writer(call.command) as writer:
+    with call.open_writer() as writer:
         undone = undo(call.command, writer, id, force)
     show_undone(call.terminal, undone)
     return EXIT_CONFLICT if undone.refusals else 0

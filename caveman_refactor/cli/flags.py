@@ -66,7 +66,7 @@ EDIT: Flags = {
     "budget": _value("Edit", "TOKENS", "Most tokens for one function. Default 20000."),
     **INCLUDE,
 }
-TEST: Flags = {"test": _repeated(_COMMON, "ID", "A test or test file that must pass afterwards.", "--test")}
+TEST: Flags = {"tests": _repeated(_COMMON, "ID", "A test or test file that must pass afterwards.", "--test")}
 VERIFY: Flags = {
     "require": _value(
         "Checks", "LEVEL", "How far tests must run the changed lines: untested (default), partly-tested or tested."
@@ -98,5 +98,6 @@ MODEL: Flags = {
     "verbose": _switch("Model", "Show each URL and status.", "--verbose", "-v"),
 }
 ESCALATE: Flags = {"escalate": _value("Model", "PROFILE", "Hand a function to this profile if the first model fails.")}
+WRITING: Flags = {**PROOF, **EDIT, **JSON, **CHECKS, **PRESERVE, **MODEL, **ESCALATE}  # wherever a model writes targets
 JOBS: Flags = {"jobs": _value("Edit", "N", "Requests in flight. Default 4.", "--jobs", "-j")}
 MAX_FUNCTIONS: Flags = {"max_functions": _value("Edit", "N", "Most functions of one commit to look at. Default 10.")}

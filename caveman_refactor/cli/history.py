@@ -22,9 +22,7 @@ def log(
     call: Call, id: Annotated[str | None, typer.Argument(metavar="ID", help="Of an edit or a batch.")] = None
 ) -> int:
     """List past edits and their tokens; for one edit, show each prompt, reply and check, and the diff."""
-    from caveman_refactor.store.writer import open_writer
-
-    with open_writer(call.command) as writer:
+    with call.open_writer() as writer:
         journal = writer.journal
         runs = journal.find(id) if id else journal.latest(_RUNS_LISTED)
         if len(runs) == 1 and id:

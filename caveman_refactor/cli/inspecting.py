@@ -47,13 +47,12 @@ def context(
 
 
 def _failing_test(call: Call, path: str) -> Report | None:
-    if not call.given["test"]:
+    if not call.options.tests:
         return None
     from caveman_refactor.edit.session import open_session
-    from caveman_refactor.store.writer import open_writer
 
     dry = call.command.with_options(dry_run=True)
-    with open_writer(dry) as writer, open_session(dry, writer, [path]) as session:
+    with call.open_writer() as writer, open_session(dry, writer, [path]) as session:
         return session.failing
 
 

@@ -31,10 +31,9 @@ _CHOICES = "[a]pply, [d]rop, [s]kip, [r]emark and ask again, [q]uit: "
 def apply(call: Call, ids: _Ids) -> int:
     """Verify and apply edits that were held for your approval, or proposed by --dry-run. Needs no model."""
     from caveman_refactor import api
-    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.review import runs_named
 
-    with open_writer(call.command) as writer:
+    with call.open_writer() as writer:
         runs = runs_named(writer.journal, ids, undone_too=True)
         if [runs[0].id] == ids:
             return finish(call, api.apply(call.command, writer, runs[0]))
@@ -45,10 +44,9 @@ def apply(call: Call, ids: _Ids) -> int:
 @command()
 def drop(call: Call, ids: _Ids) -> int:
     """Discard edits that were held for your approval, or proposed by --dry-run."""
-    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.review import runs_named
 
-    with open_writer(call.command) as writer:
+    with call.open_writer() as writer:
         for run in runs_named(writer.journal, ids):
             writer.journal.drop(run.id)
             call.terminal.line(("dropped   ", "yellow"), (f"{run.id:<10}", "dim"), run.target)
@@ -61,12 +59,11 @@ def review(
     id: Annotated[str | None, typer.Argument(metavar="ID", help="Of an edit or a batch. Default: all.")] = None,
 ) -> int:
     """Walk through the edits that wait for you: apply, drop, skip, or ask again with a remark."""
-    from caveman_refactor.store.writer import open_writer
     from caveman_refactor.tasks.review import runs_named
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("review needs a terminal. Without one, use `caveman log ID`, `apply ID` and `drop ID`.")
-    with open_writer(call.command) as writer:
+    with call.open_writer() as writer:
         _Review(call, writer).walk(runs_named(writer.journal, [id]) if id else writer.journal.waiting())
     return 0
 

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, TextIO
 from caveman_refactor.cli.call import Call
 from caveman_refactor.cli.report import marks_in, show_row, table
 from caveman_refactor.result import EXIT_ENDPOINT, PASSED, Result, Usage
+from verifiers.report import first_few
 
 if TYPE_CHECKING:
     from caveman_refactor.store.journal import Journal
-
-_MOST_NAMED = 3
 
 
 def report_each(
@@ -59,18 +58,13 @@ def _counts(results: Sequence[Result]) -> Iterable[str]:
     return table([("status", "evidence", "functions"), *rows])
 
 
-def _first_few(targets: Sequence[str]) -> str:
-    named = ", ".join(targets[:_MOST_NAMED])
-    return f"{named}, ..." if len(targets) > _MOST_NAMED else named
-
-
 def _causes(results: Sequence[Result]) -> list[str]:
     groups = defaultdict(list)
     for result in results:
         if result.status not in (*PASSED, "unchanged"):
             groups[_cause(result)].append(result.target)
     rows = [
-        (cause, f"{len(targets):,}", _first_few(targets))
+        (cause, f"{len(targets):,}", first_few(targets))
         for cause, targets in sorted(groups.items(), key=lambda group: -len(group[1]))
     ]
     return [*table([("why not", "functions", "which"), *rows]), ""] if rows else []

@@ -35,7 +35,7 @@ def choose_work(
         return worklist.Work(worklist.from_pattern(command, functions, instruction))
     advice = "Name a list file or a pattern such as 'src/**/*.py::*', or pipe a list in."
     with _opened(functions or "-", advice) as (name, stream):
-        return worklist.Work(worklist.from_list(command, name, stream.read(worklist.MAX_LIST_BYTES + 1), instruction))
+        return worklist.Work(worklist.from_list(command, name, stream, instruction))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import groupby
-from typing import Any
+from typing import Any, BinaryIO
 
 from pathspec import GitIgnoreSpec
 
@@ -56,13 +56,17 @@ class _Remarks:
                 self.doubts.setdefault(_NOT_READ.format(names[name]), line)
 
 
-def from_list(command: Command, name: str, data: bytes, instruction: str) -> list[Job]:
-    if len(data) > MAX_LIST_BYTES:
-        raise UsageError(f"{name} is over the limit of {MAX_LIST_BYTES:,} bytes. Split it.")
+def read_text(name: str, stream: BinaryIO, most_bytes: int) -> str:
+    if len(data := stream.read(most_bytes + 1)) > most_bytes:
+        raise UsageError(f"{name} is over the limit of {most_bytes:,} bytes. Split it, or select less.")
     try:
-        lines = split_lines(data.decode("utf-8-sig"))
+        return data.decode("utf-8-sig")
     except UnicodeError:
         raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def from_list(command: Command, name: str, stream: BinaryIO, instruction: str) -> list[Job]:
+    lines = split_lines(read_text(name, stream, MAX_LIST_BYTES))
     items, remarks = dict[tuple[Target, str], Job](), _Remarks()
     for number, target, own in _rows(lines, remarks):
         try:

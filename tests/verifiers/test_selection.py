@@ -156,7 +156,7 @@ def test_the_budget_cuts_a_run_short_and_says_what_is_left(project, slow):
     project.write("test_front.py", "import calc, time\ndef test_a(): time.sleep(600)\ndef test_b(): pass\n")
     result, _ = slow(KEEPS, test_budget=12)
     assert (result.status, result.evidence) == ("applied", "partly-tested")
-    assert "left 2 tests in 1 file unrun" in result.checks[2].detail
+    assert "left 1 test file unrun" in result.checks[2].detail
 
 
 def test_a_quick_suite_runs_whole(project, slow, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from verifiers.candidate import Candidate
 from verifiers.lint.findings.finding import Finding
-from verifiers.report import Diagnostic, Place, Report
+from verifiers.report import Diagnostic, Place, Report, first_few
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import diagnose
 
@@ -43,10 +43,7 @@ def newly_found(old: Sequence[Diagnostic], now: Sequence[Diagnostic], candidate:
 
 
 def failure(new: Sequence[Diagnostic]) -> Report:
-    lines = [str(diagnostic) for diagnostic in new[:_MOST_SHOWN]]
-    if len(new) > _MOST_SHOWN:
-        lines.append(f"and {len(new) - _MOST_SHOWN} more")
-    return Report("failed", "\n".join(lines), tuple(new))
+    return Report("failed", first_few([str(diagnostic) for diagnostic in new], _MOST_SHOWN, "\n"), tuple(new))
 
 
 def failure_with_code(new: Sequence[Diagnostic], candidate: Candidate) -> Report:

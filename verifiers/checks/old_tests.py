@@ -5,10 +5,8 @@ from dataclasses import replace
 from verifiers.candidate import Candidate
 from verifiers.checks.base import Checker
 from verifiers.proof.audit import Audit
-from verifiers.report import Report, Verdict, counted
+from verifiers.report import Report, Verdict, counted, first_few
 from verifiers.toolchains.base import Toolchain
-
-_MOST_SHOWN = 3
 
 
 class OldTests(Checker):
@@ -36,9 +34,7 @@ def _report(audit: Audit) -> Report:
         some = f"{counted(len(weakened), 'test')} weakened, but none that fails on the new code"
         return Report("passed", some if weakened else "none is weakened", weakened=weakened)
     lines = []
-    for old in failing[:_MOST_SHOWN]:
+    for old in failing:
         cause = audit.old_on_new.failure_of(old.test).message
         lines.append(f"{old.test} {old.how}, and its old form fails on the new code: {cause}")
-    if len(failing) > _MOST_SHOWN:
-        lines.append(f"and {len(failing) - _MOST_SHOWN} more")
-    return Report("failed", "\n".join(lines), weakened=weakened)
+    return Report("failed", first_few(lines, separator="\n"), weakened=weakened)

@@ -10,7 +10,7 @@ from verifiers.errors import Unavailable
 from verifiers.lint.configs import folders_above, nearest_with
 from verifiers.lint.hooks import hooks_for
 from verifiers.lint.recipes import checking_recipes
-from verifiers.report import Report, Verdict
+from verifiers.report import Report, Verdict, first_few
 from verifiers.toolchains.base import Toolchain
 
 REMEDY = "set `check_command` to have them run"
@@ -48,8 +48,7 @@ def checks_not_run(context: CheckContext, paths: Iterable[str]) -> str:
     samples = list(by_folder.values())[:_MOST_FOLDERS]
     found = dict.fromkeys(name for path in samples for name in _not_run_for(context, path))
     names = [name for name in found if f"{name} (a hook)" not in found]
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return first_few(names, _MOST_NAMED)
 
 
 def _not_run_for(context: CheckContext, path: str) -> Iterator[str]:

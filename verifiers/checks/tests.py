@@ -114,7 +114,7 @@ class Tests(Checker):
         if not found.left and not found.timed_out:
             return ""
         stuck = next((f", with {judged.stuck} still running" for judged in found.judged_runs if judged.stuck), "")
-        left = f"{counted(found.tests_left, 'test')} in {counted(len(found.left), 'file')}" if found.left else "tests"
+        left = counted(len(found.left), "test file") if found.left else "tests"
         return f"the test_budget of {self.context.settings.test_budget:g} s left {left} unrun{stuck}"
 
     def _lacking(self, found: SuiteResult) -> str:

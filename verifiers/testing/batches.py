@@ -19,7 +19,6 @@ class SuiteResult:
     judged_runs: list[JudgedRun] = field(default_factory=list)
     finished: set[str] = field(default_factory=set)  # test files
     left: set[str] = field(default_factory=set)  # needed, but the budget was spent
-    tests_left: int = 0
     importers: Collection[str] = ()  # the test files that could reach the change, if any test did not pass
 
     @property

@@ -78,7 +78,6 @@ class Suite:
         reach_cache.save()
         if any(outcome != "passed" for run in found.runs for outcome in run.outcomes.values()):
             found.importers = schedule.importers(candidate.paths) if candidate.paths else schedule.files
-        found.tests_left = sum(self._tests_left_in(file, reach_cache, found, candidate.after) for file in found.left)
         return found
 
     def relevant_tests(
@@ -112,13 +111,6 @@ class Suite:
     @property
     def _longest(self) -> float:
         return self._settings.test_timeout or LONGEST_SECONDS
-
-    def _tests_left_in(self, file: str, reach_cache: ReachCache, found: SuiteResult, files: Files) -> int:
-        """Count a file's tests that did not run; from its text, if it was never collected."""
-        listed = {test for run in found.runs for test in run.listed if file_of(test) == file}
-        if tests := listed or reach_cache.passed_in(file):
-            return len(set(tests).difference(found.outcomes))
-        return self._tools.count_tests(self._workspace.read(file, files))
 
 
 def _files_in(run: TestRun, found: SuiteResult) -> set[str]:

@@ -246,6 +246,15 @@ class Toolchain(Protocol):
         """Digest each function of a traced file, by its entry marker, and each other part, by any key."""
         return {}
 
+    # Loading, where a module can fail on import though it compiles
+
+    def modules_to_load(self, candidate: Candidate, tested: Collection[str]) -> Collection[str]:
+        """List the files that the change may keep from loading, unseen by the tests that ran the `tested` ones."""
+        return ()
+
+    def failure_to_load(self, files: Files, path: str) -> Diagnostic | None:
+        return None
+
     # The old function beside the new. The candidate has one region.
 
     can_compare: ClassVar[bool] = False

@@ -14,7 +14,7 @@ from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspection import Changed, Inspection
 from verifiers.candidate import Candidate, CheckPolicy
 from verifiers.change import Change
-from verifiers.report import LEVELS, Coverage, Gap, Mutants, Proof, Verdict, Weakened, counted
+from verifiers.report import LEVELS, Coverage, Gap, Mutants, Proof, Verdict, Weakened, counted, first_few
 
 # Someone else's tests are not ours to turn down, and `load` would run any script that lies about in the work tree.
 _POLICY = CheckPolicy(frozenset({"cases", "load"}), is_strict=False, expects_formatting=True, proof="reported")
@@ -138,5 +138,4 @@ def _proof(proofs: Sequence[Proof]) -> Proof | None:
 
 def _named(heading: str, paths: Sequence[str]) -> Iterator[str]:
     if paths:
-        more = f" and {len(paths) - _MOST_NAMED:,} more" if paths[_MOST_NAMED:] else ""
-        yield f"{heading}: {', '.join(paths[:_MOST_NAMED])}{more}."
+        yield f"{heading}: {first_few(paths)}."

@@ -12,6 +12,7 @@ from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
 from caveman_refactor.events import Event
 from caveman_refactor.project.command import Command
+from caveman_refactor.tasks.worklist import read_text
 from verifiers.errors import Unavailable
 from verifiers.lint.findings.finding import Finding, Unreadable
 from verifiers.lint.findings.reading import MAX_BYTES, findings_in, total_claimed
@@ -29,13 +30,9 @@ class Found:
 
 
 def from_stream(command: Command, name: str, stream: BinaryIO) -> Found:
-    if len(data := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
-        raise UsageError(f"{name} is over the limit of {MAX_BYTES:,} bytes. Select fewer rules or folders.")
+    text = read_text(name, stream, MAX_BYTES)
     try:
-        text = data.decode("utf-8-sig")
         findings = findings_in(text)
-    except UnicodeError:
-        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
     except Unreadable as fault:
         raise UsageError(f"{name} cannot be read as findings: {fault}") from None
     if not text.strip():  # it may be all that a crash has left
@@ -45,7 +42,7 @@ def from_stream(command: Command, name: str, stream: BinaryIO) -> Found:
         command.warn(f"{name} speaks of {claimed:,} findings; {len(findings):,} were read.")
     status = os.fstat(stream.fileno())
     saved_ns = status.st_mtime_ns if stat.S_ISREG(status.st_mode) else None
-    return Found(findings, saved_ns, hashlib.sha256(data).hexdigest())
+    return Found(findings, saved_ns, hashlib.sha256(text.encode()).hexdigest())
 
 
 def finder_of(command: Command, typed: str) -> FinderCommand:

@@ -17,6 +17,7 @@ from indexer.languages.python.scopes import Scope
 from indexer.languages.python.syntax import defined_name
 from indexer.source import Source
 from indexer.source.target import Target
+from verifiers.report import first_few
 
 _MOST_NAMED = 20
 
@@ -105,9 +106,7 @@ class Uses:
         if not guessed:
             return []
         lines = list(dict.fromkeys(f"{reference.path}:{reference.line}" for reference in guessed))
-        places = ", ".join(lines[:_MOST_NAMED])
-        if more := len(lines[_MOST_NAMED:]):
-            places += f" and {more:,} more, which `caveman index --callers` marks"
+        places = first_few(lines, _MOST_NAMED)
         notes = [f"Uncertain, and followed because nothing else is called {self.function.short_name}: {places}."]
         imported = {name for module in {r.scope.module for r in guessed} for name in self.finder.libraries(module)}
         if missing := sorted(name for name in imported if not self._installed.has_module(name)):

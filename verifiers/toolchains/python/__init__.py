@@ -21,7 +21,7 @@ from verifiers.toolchains.base import (
     TypeRun,
     file_of,
 )
-from verifiers.toolchains.python import discovery, django, runners, shapes, style, typechecking
+from verifiers.toolchains.python import discovery, django, loading, runners, shapes, style, typechecking
 from verifiers.toolchains.python.environment import Environment
 from verifiers.toolchains.python.probes import Probed, Prober, without_probes
 
@@ -153,6 +153,16 @@ class PythonTools(Toolchain):
 
     def shape(self, path: str, data: bytes) -> Mapping[str, str]:
         return shapes.shape(path, data)
+
+    def modules_to_load(self, candidate: Candidate, tested: Collection[str]) -> Collection[str]:
+        surveyed = zip(candidate.regions, self.survey(candidate), strict=True)
+        altered = {region.path for region, survey in surveyed if survey.changes_loading}
+        # A cycle may load from the end at which the tests enter it, and fail from another.
+        cycles = [loading.new_cycle(self.environment, candidate, path) for path in altered]
+        return altered.difference(tested).union(*cycles)
+
+    def failure_to_load(self, files: Files, path: str) -> Diagnostic | None:
+        return loading.failure_to_load(self.environment, files, path)
 
     def _after(self, candidate: Candidate, path: str) -> Probed:
         return self.prober.probe(path, candidate.new(path), candidate.changed_lines(path))
