@@ -44,17 +44,8 @@ class ThrottledModel:
     fault: EndpointError | None = None
     failures_in_a_row: int = 0
 
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    @property
-    def max_tokens(self) -> int:
-        return self.model.max_tokens
-
-    @property
-    def is_small(self) -> bool:
-        return self.model.is_small
+    def __post_init__(self) -> None:
+        self.name, self.max_tokens, self.is_small = self.model.name, self.model.max_tokens, self.model.is_small
 
     def complete(self, request: Request) -> Completion:
         texts = [message.content for message in request.messages]

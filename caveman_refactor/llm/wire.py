@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from typing import Any, Protocol
+from typing import Any
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.llm import Completion, Request
@@ -18,15 +18,6 @@ _FINISHES = {
     "max_tokens": "length",
     "model_length": "length",
 }
-
-
-class Wire(Protocol):
-    path: str
-
-    def body(self, request: Request, settings: Settings) -> dict[str, Any]: ...
-
-    def read(self, events: Iterable[Json]) -> Completion | None:
-        """Read a stream's events, or one whole answer. Return None if it broke off."""
 
 
 class Chat:
@@ -102,7 +93,8 @@ class Responses:
         return Completion(_text_of(parts) or streamed, "length" if finish == "max_output_tokens" else finish, usage)
 
 
-WIRES: Mapping[str, Wire] = {"chat": Chat(), "responses": Responses()}
+# Each reads a stream's events, or one whole answer, and gives None if that broke off.
+WIRES: Mapping[str, Chat | Responses] = {"chat": Chat(), "responses": Responses()}
 
 
 def _text_of(content: Any) -> str:

@@ -27,17 +27,16 @@ class Given(Task):
         """Offer one proposal. If it fails, `if_rejected` is the result's message, and the cause goes to its errors."""
         self.id, self.job, self._proposal, self._if_rejected = id or new_id(), job, proposal, if_rejected
         self.is_to_prove = proposal.prove
-        self._notes = notes
-        self._errors: list[str] = []
+        self._account = Account(notes=notes)
 
     def propose(self) -> Proposal:
         return self._proposal
 
     def tries_again(self, outcome: Outcome) -> bool:
         if isinstance(outcome, Rejected) and self._if_rejected:
-            self._errors.append(outcome.explanation)
+            self._account += Account(errors=[outcome.explanation])
             raise GaveUp(self._if_rejected)
         return False
 
     def account(self) -> Account:
-        return Account(errors=self._errors, notes=self._notes)
+        return self._account

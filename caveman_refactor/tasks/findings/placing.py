@@ -23,7 +23,6 @@ from verifiers.sandbox.repository import top_of
 
 _INSTRUCTION = "fix these findings at their cause, and keep its behaviour otherwise"
 _MOST_HINTS, _LONGEST_REMARK = 3, 400
-_AFRESH = "Nothing was sent. Run the tool again, or let --finder run it."
 
 
 def work_on(command: Command, found: Found, instruction: str) -> Work:
@@ -42,8 +41,11 @@ def work_on(command: Command, found: Found, instruction: str) -> Work:
 def refuse_outdated(command: Command, items: Sequence[Job]) -> None:
     for item in items:
         if not command.codebase.find_again(command.codebase.read(item.target.path), item.target):
-            changed = f"The findings are stale: {item.typed} has changed since they were made."
-            raise UsageError(f"{changed} {_AFRESH} To carry a batch on, add --resume.")
+            raise _stale(f"{item.typed} has changed since they were made. To carry a batch on, add --resume")
+
+
+def _stale(why: str) -> UsageError:
+    return UsageError(f"The findings are stale: {why}. Nothing was sent. Run the tool again, or let --finder run it.")
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,9 @@ class _Placer:
         if not file.is_relative_to(root):
             raise UsageError(f"A finding is in {written}, which is outside the project at {root}. Nothing was sent.")
         if not file.exists():
-            raise UsageError(
-                f"The findings are stale, or were made in another folder: there is no {written}. {_AFRESH}"
-            )
+            raise _stale(f"there is no {written}, or they were made in another folder")
         if self.found.saved_ns and file.is_file() and file.stat().st_mtime_ns > self.found.saved_ns:
-            raise UsageError(f"The findings are stale: {written} was saved after they were. {_AFRESH}")
+            raise _stale(f"{written} was saved after they were")
         return file.relative_to(root).as_posix()
 
     def _is_editable(self, path: str) -> bool:
@@ -96,17 +96,13 @@ class _Placer:
         for finding in findings:
             line = source.between(finding.line, finding.line)
             if finding.line > len(source.lines) + 1 or (finding.line and finding.code not in line):
-                raise UsageError(
-                    f"The findings are stale: {source.path}:{finding.line} is not what they say. {_AFRESH}"
-                )
+                raise _stale(f"{source.path}:{finding.line} is not what they say")
         targets, by_target, end = self.command.codebase.targets(source), {}, 0
         chosen = {target_at(targets, finding.line) for finding in findings}
         for target in targets:
             if target in chosen and target.first_line > end:
-                by_target[target], end = (
-                    [finding for finding in findings if finding.line in target.lines],
-                    target.lines[-1],
-                )
+                by_target[target] = [finding for finding in findings if finding.line in target.lines]
+                end = target.lines[-1]
         return by_target
 
     def _jobs(self, source: Source, by_target: dict[Target, list[Finding]]) -> Iterator[Job]:

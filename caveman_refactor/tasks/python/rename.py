@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from caveman_refactor.edit.outcomes import Outcome, Rejected
 from caveman_refactor.edit.session import Session
-from caveman_refactor.edit.task import Account, GaveUp, Task
+from caveman_refactor.edit.task import Account, GaveUp
 from caveman_refactor.job import Job, Proposal
-from caveman_refactor.store.journal import new_id
+from caveman_refactor.tasks.given import Given
 from caveman_refactor.tasks.python.leftovers import Why, leftovers_of, listed
 from caveman_refactor.tasks.python.uses import Uses
 from indexer.errors import SourceError
@@ -24,45 +23,34 @@ _PLAIN_DECORATORS = {
 }
 
 
-class Rename(Task):
+class Rename(Given):
     is_gated = False  # the gate is for what a model might drop, and here only a name changes
 
     def __init__(self, session: Session, job: Job, source: Source, new_name: str) -> None:
-        self.id, self.job = new_id(), job
+        unchanged = Proposal([Part.whole_file(source, source.text)])
+        super().__init__(job, unchanged, if_rejected="The rename did not pass, and nothing was written.")
         self._session, self._source, self._new_name = session, source, new_name
-        self._errors: list[str] = []
-        self._unresolved: list[str] = []
-        self._notes: list[str] = []
 
     def propose(self) -> Proposal:
         source, function, new = self._source, self.job.target, self._new_name
         if new == function.short_name:
-            return Proposal([Part.whole_file(source, source.text)])
+            return super().propose()
         uses = Uses(self._session.command, source, function)
         _refuse_if_unsafe(uses, new)
         texts = rename.renamed(uses.references, function.short_name, new)
         leftovers = list(leftovers_of(uses, {before.path: text for before, text in texts}))
-        self._unresolved = listed(leftovers)
+        self._account += Account(unresolved=listed(leftovers))
         others = [(r.path, r.line) for r in uses.references if r.path != function.path or r.line not in function.lines]
         others += [(one.path, one.line) for one in leftovers if one.why in (Why.UNPARSED, Why.LOOKS_LIKE_A_USE)]
         if others and not self._session.options.callers:
             path, line = others[0]
             raise GaveUp(f"{function.name} may be used at {path}:{line}. To rename it all the same, add --callers.")
-        self._notes = [*uses.doubts(uses.references), *_notes_on_unseen_callers(uses)]
+        self._account += Account(notes=[*uses.doubts(uses.references), *_notes_on_unseen_callers(uses)])
         return Proposal(
             [Part.whole_file(*pair) for pair in texts],
             seen={before.path: before for before, _ in texts},
             renames=[NewName(function.short_name, new)],
         )
-
-    def tries_again(self, outcome: Outcome) -> bool:
-        if isinstance(outcome, Rejected):
-            self._errors.append(outcome.explanation)
-            raise GaveUp("The rename did not pass, and nothing was written.")
-        return False
-
-    def account(self) -> Account:
-        return Account(errors=self._errors, unresolved=self._unresolved, notes=self._notes)
 
 
 def _refuse_if_unsafe(uses: Uses, new: str) -> None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.languages.draft import Addition, Decorator, DefinitionTraits, Statement, names_a_file
 from indexer.languages.permits import Permits
-from indexer.languages.python import imports
+from indexer.languages.python import imports, syntax
 from indexer.languages.python.layout import Code, Indentation
 from indexer.languages.python.reply import Parsed, Piece, Reader
 from indexer.languages.python.resolve import Instance, Resolver
@@ -23,22 +23,7 @@ from indexer.languages.python.statements import (
     text_of,
 )
 from indexer.languages.python.stubs import import_line
-from indexer.languages.python.syntax import (
-    Definition,
-    FunctionNode,
-    ImportNode,
-    comments,
-    defined_name,
-    docstring,
-    explain,
-    form_of,
-    last_name,
-    long_strings,
-    package_of,
-    parse,
-    span,
-    type_only,
-)
+from indexer.languages.python.syntax import Definition, FunctionNode, ImportNode
 from indexer.source import ending_of, indent_of, plain, split_lines
 from indexer.source.form import keep_form
 from indexer.source.target import Target, TargetKind
@@ -66,7 +51,7 @@ class PythonDraft:
         kind: TargetKind = "assignment"
         if isinstance(node, Definition):
             kind = "class" if isinstance(node, ast.ClassDef) else "function"
-        first_line = span(node, self.source.lines)[0]
+        first_line = syntax.span(node, self.source.lines)[0]
         return replace(self._as_read, kind=kind, first_line=first_line, text=text_of(node, self.source))
 
     @property
@@ -76,16 +61,16 @@ class PythonDraft:
     @property
     def traits(self) -> DefinitionTraits:
         node, _ = self._located
-        own_comments = comments(self.target.text)
+        own_comments = syntax.comments(self.target.text)
         if not isinstance(node, Definition):
             return DefinitionTraits((), frozenset(), own_comments, docstring_lines=0)
         methods = [member for member in node.body if isinstance(member, Definition) and isinstance(node, ast.ClassDef)]
         found = [
-            Decorator(last_name(mark), f"@{ast.unparse(mark)}", "" if definition is node else definition.name)
+            Decorator(syntax.last_name(mark), f"@{ast.unparse(mark)}", "" if definition is node else definition.name)
             for definition in (node, *methods)
             for mark in definition.decorator_list
         ]
-        documented = frozenset(method.name for method in methods if docstring(method))
+        documented = frozenset(method.name for method in methods if syntax.docstring(method))
         qualifiers = frozenset(["async"] if isinstance(node, ast.AsyncFunctionDef) else [])
         docstring_lines = len((ast.get_docstring(node) or "").splitlines()) or int(_has_docstring(node))
         return DefinitionTraits(found, frozenset(), own_comments, docstring_lines, documented, qualifiers=qualifiers)
@@ -154,7 +139,9 @@ class PythonDraft:
             if comment not in self.source.text and not names_a_file(comment):
                 notes.append(f"This comment above {old.short_name} was left out: {comment}")
         text = code.text
-        text = keep_form(old.text, text, ending_of(split_lines(old.text)[0]) or self.source.newline, long_strings(text))
+        text = keep_form(
+            old.text, text, ending_of(split_lines(old.text)[0]) or self.source.newline, syntax.long_strings(text)
+        )
         self.source = self.source.with_lines(old.first_line, old.lines[-1], text)
         if self.target.text != text or (not notes and _shape(self._located[0]) != _shape(new.node)):
             raise UnusableCode("The code would run into what is around it. Indent it as the original is.")
@@ -178,14 +165,14 @@ class PythonDraft:
     def _module(self) -> Scope:
         if self._now.source is not self.source:
             try:
-                self._now = Scope(self.source, parse(self.source.text, self._python))
+                self._now = Scope(self.source, syntax.parse(self.source.text, self._python))
             except SyntaxError as error:
-                raise InvalidSyntax(explain(error)) from error
+                raise InvalidSyntax(syntax.explain(error)) from error
         return self._now
 
     def _may_be_a_guess(self, node: ImportNode, existing: Binding) -> bool:
         """Tell whether the import may be a model's guess at where the project keeps what the file already has."""
-        package, is_relative = package_of(node), getattr(existing.node, "level", 0)
+        package, is_relative = syntax.package_of(node), getattr(existing.node, "level", 0)
         if existing.alias:
             origin = self._resolver.origin(existing)
             if origin and any(imports.is_same(other, node) for other in origin.bindings.get(existing.alias.name, ())):
@@ -260,13 +247,13 @@ class PythonDraft:
 
     def _is_member(self, piece: Parsed, pieces: Sequence[Piece]) -> bool:
         if piece.owner:
-            return any(scope.is_class and defined_name(scope.node) == piece.owner for scope in self._around)
+            return any(scope.is_class and syntax.defined_name(scope.node) == piece.owner for scope in self._around)
         if not self._around[0].is_class:
             return False
         if piece.is_method or not piece.code.margin:
             return piece.is_method
         # Indented beside a method, it is a member unless the reply uses it by its bare name.
-        name = defined_name(piece.node)
+        name = syntax.defined_name(piece.node)
         functions = [p.node for p in pieces if isinstance(p, Parsed) and isinstance(p.node, FunctionNode)]
         inside = (node for function in functions for statement in function.body for node in ast.walk(statement))
         return bool(name) and not any(isinstance(node, ast.Name) and node.id == name for node in inside)
@@ -274,7 +261,7 @@ class PythonDraft:
     def _bindings(self, name: str, statement: Statement) -> list[Binding]:
         if statement.is_member:
             classes = [scope for scope in self._around if scope.is_class]
-            cls = next((scope for scope in classes if defined_name(scope.node) == statement.owner), classes[0])
+            cls = next((scope for scope in classes if syntax.defined_name(scope.node) == statement.owner), classes[0])
             meanings = [*cls.bindings.get(name, ()), *self._resolver.member(Instance(cls), name)]
         elif name == self._as_read.short_name and name in self._around[0].bindings:
             meanings = [*self._around[0].bindings[name]]
@@ -292,19 +279,19 @@ class PythonDraft:
     def _refuse_type_only_names(self) -> None:
         """Refuse to run a name that is imported under TYPE_CHECKING. mypy would pass that, and it raises NameError."""
         module, old = self._module, self._find(self._before)
-        if not (guarded := type_only(module.body)):
+        if not (guarded := syntax.type_only(module.body)):
             return
         names = {name for name, found in module.bindings.items() if all(b.node in guarded for b in found)}
         names -= self.local_names | (evaluated_names(old[0], self._lazy_annotations) if old and names else set())
         for node in self._written if names else ():
-            used = set() if type_only([node]) else names & evaluated_names(node, self._lazy_annotations)
+            used = set() if syntax.type_only([node]) else names & evaluated_names(node, self._lazy_annotations)
             if used:
                 fault = f"{min(used)} is imported only for type checking."
                 raise UnusableCode(f"{fault} Import it inside the function, or quote it in an annotation.")
 
 
 def _has_docstring(node: ast.stmt) -> bool:
-    return isinstance(node, Definition) and docstring(node) is not None
+    return isinstance(node, Definition) and syntax.docstring(node) is not None
 
 
 def _is_filler(node: ast.stmt) -> bool:
@@ -313,4 +300,4 @@ def _is_filler(node: ast.stmt) -> bool:
 
 def _shape(node: ast.stmt) -> str:
     """Return the form without the white space in strings, which may have moved with the code."""
-    return re.sub(r"\\[nt]|\s", "", form_of(node))
+    return re.sub(r"\\[nt]|\s", "", syntax.form_of(node))

@@ -10,21 +10,10 @@ from itertools import takewhile
 
 from indexer.errors import UnusableCode
 from indexer.languages.draft import Addition
+from indexer.languages.python import syntax
 from indexer.languages.python.scopes import Binding, Scope
 from indexer.languages.python.stubs import import_line
-from indexer.languages.python.syntax import (
-    Definition,
-    ImportNode,
-    bound_name,
-    docstring,
-    has_own_lines,
-    is_lazy,
-    is_main_guard,
-    is_standard,
-    package_of,
-    span,
-    type_only,
-)
+from indexer.languages.python.syntax import Definition, ImportNode
 from indexer.source import Source, ending_of, indent_of
 
 _LONGEST_JOINED_LINE = 88
@@ -51,8 +40,8 @@ def one_name_each(node: ImportNode) -> list[ImportNode]:
 def is_needed(module: Scope, node: ImportNode, may_be_a_guess_at: Callable[[Binding], bool]) -> bool:
     """Tell whether the file lacks this import. Refuse one that would give a name in use another meaning."""
     [alias] = node.names
-    name = bound_name(alias)
-    guarded = type_only(module.body)
+    name = syntax.bound_name(alias)
+    guarded = syntax.type_only(module.body)
     existing = [binding for binding in module.bindings.get(name, []) if binding.node not in guarded]
     if name == "*":
         return not any(isinstance(b.node, ImportNode) and _module(b.node) == _module(node) for b in existing)
@@ -83,16 +72,16 @@ def _dotted(node: ImportNode, alias: ast.alias) -> str:
 def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source, Addition]:
     """Add an import of one name, for the code at `user_line`."""
     source, [alias] = module.source, node.names
-    names, own_line = [bound_name(alias)], import_line(node, [alias]) + source.newline
+    names, own_line = [syntax.bound_name(alias)], import_line(node, [alias]) + source.newline
     above_user = [statement for statement in module.body if statement.lineno <= user_line]
-    set_up = None if is_standard(node) else _last_set_up(above_user)
+    set_up = None if syntax.is_standard(node) else _last_set_up(above_user)
     block = _first_imports(above_user[above_user.index(set_up) + 1 :] if set_up else above_user)
     for other in block:
-        is_alike = _module(other) == _module(node) and is_lazy(other) == is_lazy(node)
+        is_alike = _module(other) == _module(node) and syntax.is_lazy(other) == syntax.is_lazy(node)
         if isinstance(node, ast.ImportFrom) and isinstance(other, ast.ImportFrom) and is_alike:
-            old = source.between(*span(other, source.lines))
+            old = source.between(*syntax.span(other, source.lines))
             if joined := _joined(old, other, alias):
-                return source.with_lines(*span(other, source.lines), joined), Addition(names, old, joined)
+                return source.with_lines(*syntax.span(other, source.lines), joined), Addition(names, old, joined)
     if block:
         line, text = _among(module, block, node, own_line)
     elif set_up:
@@ -105,7 +94,7 @@ def add_import(module: Scope, node: ImportNode, user_line: int) -> tuple[Source,
 def type_only_block(body: list[ast.stmt]) -> list[ImportNode]:
     """List the imports of the first `if TYPE_CHECKING` here that holds nothing else."""
     for node in body:
-        if isinstance(node, ast.If) and not node.orelse and node.body[0] in type_only([node]):
+        if isinstance(node, ast.If) and not node.orelse and node.body[0] in syntax.type_only([node]):
             found = [inner for inner in node.body if isinstance(inner, ImportNode) and inner.lineno > node.lineno]
             if len(found) == len(node.body):
                 return found
@@ -117,7 +106,7 @@ def add_type_only_import(module: Scope, node: ImportNode) -> tuple[Source, Addit
     margin = indent_of(source.lines[block[0].lineno - 1])
     line, text = _among(module, block, node, margin + import_line(node, node.names) + source.newline)
     line = max(line, block[0].lineno)
-    return source.with_lines(line, line - 1, text), Addition([bound_name(node.names[0])], "", text)
+    return source.with_lines(line, line - 1, text), Addition([syntax.bound_name(node.names[0])], "", text)
 
 
 def names_in_code(tree: ast.Module, text: str) -> set[str]:
@@ -140,9 +129,9 @@ def without_import(module: Scope, name: str) -> Source:
     source = module.source
     for binding in module.bindings.get(name, []):
         node = binding.node
-        if not (isinstance(node, ImportNode) and node in module.body and has_own_lines(node, source.lines)):
+        if not (isinstance(node, ImportNode) and node in module.body and syntax.has_own_lines(node, source.lines)):
             continue
-        first, last = span(node, source.lines)
+        first, last = syntax.span(node, source.lines)
         assert binding.alias
         if len(node.names) == 1:
             return source.without_lines(first, last)
@@ -159,7 +148,7 @@ def _last_set_up(body: list[ast.stmt]) -> ast.stmt | None:
     """Find the last statement that imports must wait for: a change of the import path, or a call above others."""
     last_import = max((number for number, node in enumerate(body) if isinstance(node, ImportNode)), default=0)
     for number, node in reversed(list(enumerate(body[:-1]))):
-        if isinstance(node, Definition | ImportNode) or is_main_guard(node):
+        if isinstance(node, Definition | ImportNode) or syntax.is_main_guard(node):
             continue
         code = [inner for inner in ast.walk(node) if isinstance(inner, ast.Call | ast.Assign | ast.AugAssign)]
         is_awaited = number < last_import and isinstance(node, ast.Expr) and bool(code)
@@ -180,8 +169,8 @@ def _at_top(module: Scope, text: str) -> tuple[int, str]:
     """Place a file's first import: below the shebang, the coding cookie, a licence header and the docstring."""
     assert isinstance(module.node, ast.Module)
     source = module.source
-    code = module.body[1] if docstring(module.node) else module.body[0]
-    line = above_comments(module, span(code, source.lines)[0])
+    code = module.body[1] if syntax.docstring(module.node) else module.body[0]
+    line = above_comments(module, syntax.span(code, source.lines)[0])
     if line > 1 and source.lines[line - 2].strip():
         text = source.newline + text
     return line, text + source.newline * (2 if isinstance(code, Definition) else 1)
@@ -229,8 +218,8 @@ def _module(node: ImportNode) -> str:
 
 
 def _group(node: ImportNode, path: str) -> _Group:
-    top = package_of(node)
-    if is_standard(node):
+    top = syntax.package_of(node)
+    if syntax.is_standard(node):
         return _Group.FUTURE if top == "__future__" else _Group.STANDARD
     if not top:
         return _Group.RELATIVE

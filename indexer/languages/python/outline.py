@@ -6,16 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from pathlib import PurePosixPath
 
-from indexer.languages.python.syntax import (
-    Definition,
-    ImportNode,
-    decorators,
-    defined_name,
-    docstring,
-    has_own_lines,
-    span,
-    statements,
-)
+from indexer.languages.python import syntax
+from indexer.languages.python.syntax import Definition, ImportNode
 from indexer.source import Source
 from indexer.source.symbols import ANYTHING, Kind, Outline, Symbol
 
@@ -37,18 +29,18 @@ def outline(source: Source, tree: ast.Module) -> Outline:
     aliases: set[tuple[str, str]] = set()
 
     def visit(block: Sequence[ast.stmt], prefix: str, owner: Kind | None) -> None:
-        for node in statements(block):
+        for node in syntax.statements(block):
             if isinstance(node, Definition):
                 kind, name = kind_of(node, in_class=owner == "class"), prefix + node.name
-                symbols.append(Symbol(source.path, name, kind, *span(node, source.lines), _head(node, source)))
+                symbols.append(Symbol(source.path, name, kind, *syntax.span(node, source.lines), _head(node, source)))
                 visit(node.body, f"{name}.", kind)
             elif isinstance(node, ImportNode):
                 modules.update(_imported(node, source.path))
                 aliases.update((alias.name, alias.asname) for alias in node.names if alias.asname)
-            elif owner in (None, "class") and isinstance(node, ast.stmt) and (name := defined_name(node)):
-                if has_own_lines(node, source.lines):
+            elif owner in (None, "class") and isinstance(node, ast.stmt) and (name := syntax.defined_name(node)):
+                if syntax.has_own_lines(node, source.lines):
                     kind = "attribute" if owner else "constant"
-                    symbols.append(Symbol(source.path, prefix + name, kind, *span(node, source.lines), name))
+                    symbols.append(Symbol(source.path, prefix + name, kind, *syntax.span(node, source.lines), name))
                 if not owner and isinstance(value := getattr(node, "value", None), ast.Name):
                     aliases.add((value.id, name))
 
@@ -63,7 +55,7 @@ def outline(source: Source, tree: ast.Module) -> Outline:
 def kind_of(node: Definition, in_class: bool) -> Kind:
     if isinstance(node, ast.ClassDef):
         return "class"
-    if node.decorator_list and "overload" in decorators(node):
+    if node.decorator_list and "overload" in syntax.decorators(node):
         return "overload"
     return "method" if in_class else "function"
 
@@ -92,7 +84,9 @@ def _dotted(parts: Sequence[str]) -> str:
 def _head(node: Definition, source: Source) -> str:
     """Return the signature as written, on one line. Slicing it is five times quicker than unparsing it."""
     body = node.body[0]
-    *lines, last = source.lines[node.lineno - 1 : span(body, source.lines)[0] if _decorated(body) else body.lineno]
+    *lines, last = source.lines[
+        node.lineno - 1 : syntax.span(body, source.lines)[0] if _decorated(body) else body.lineno
+    ]
     lines.append(last.encode()[: body.col_offset].decode())
     if any("#" in line for line in lines):
         lines = _STRING_OR_COMMENT.sub(lambda match: match["string"] or "", "".join(lines)).splitlines()
@@ -107,12 +101,12 @@ def _decorated(node: ast.stmt) -> bool:
 def headings(source: Source, tree: ast.AST, lines: range) -> Iterator[range]:
     body = getattr(tree, "body", ())
     near = [node for node in body if node.lineno < lines.stop and node.end_lineno >= lines.start]
-    for node in statements(near):
+    for node in syntax.statements(near):
         if isinstance(node, Definition):
-            last = span(node.body[0], source.lines)[0] - 1
+            last = syntax.span(node.body[0], source.lines)[0] - 1
             while last > node.lineno and source.lines[last - 1].strip()[:1] in ("", "#"):
                 last -= 1
             yield range(node.lineno, max(last, node.lineno) + 1)
-            if (text := docstring(node)) and text.lineno > node.lineno:
+            if (text := syntax.docstring(node)) and text.lineno > node.lineno:
                 yield range(text.lineno, (text.end_lineno or text.lineno) + 1)
             yield from headings(source, node, lines)

@@ -6,18 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from indexer.languages.python import syntax
 from indexer.languages.python.certainty import may_be_another
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
-from indexer.languages.python.syntax import (
-    Definition,
-    ImportNode,
-    decorators,
-    is_standard,
-    last_name,
-    package_of,
-    parse_alone,
-)
+from indexer.languages.python.syntax import Definition, ImportNode
 from indexer.source.target import Target
 
 Role = Literal[
@@ -56,11 +49,13 @@ class Reference:
         old_calls = [call for call in self._calls(self.scope.node) if self.line in (call.lineno, call.func.end_lineno)]
         if not old_calls:
             return self.scope.source.lines[self.line - 1].strip() in map(str.strip, new_text.splitlines())
-        new_calls = {ast.dump(call) for call in self._calls(parse_alone(new_text, python))}
+        new_calls = {ast.dump(call) for call in self._calls(syntax.parse_alone(new_text, python))}
         return any(ast.dump(call) in new_calls for call in old_calls)
 
     def _calls(self, top: ast.AST) -> list[ast.Call]:
-        return [node for node in ast.walk(top) if isinstance(node, ast.Call) and last_name(node) == self.spelling]
+        return [
+            node for node in ast.walk(top) if isinstance(node, ast.Call) and syntax.last_name(node) == self.spelling
+        ]
 
 
 @dataclass(frozen=True)
@@ -74,7 +69,7 @@ class ReferenceFinder:
         for node, scope in module.walk():
             if isinstance(node, ast.Call):
                 callees.add(node.func)
-                if _TAKES_AN_IMPORT_PATH.fullmatch(last_name(node)):
+                if _TAKES_AN_IMPORT_PATH.fullmatch(syntax.last_name(node)):
                     import_paths.update(node.args[:1])
                     import_paths.update(keyword.value for keyword in node.keywords if keyword.arg == "target")
             for role, line, column in self._roles(node, scope):
@@ -86,7 +81,7 @@ class ReferenceFinder:
                 if column is not None and not text.startswith(self._name.encode(), column):
                     role, access = "unresolved", None
                 library = self._library_holding(node, scope) if access else ""
-                yield Reference(module.source.path, line, column, role, scope, last_name(node), access, library)
+                yield Reference(module.source.path, line, column, role, scope, syntax.last_name(node), access, library)
 
     def heirs(self, module: Scope) -> Iterator[Scope]:
         """Yield the classes of this module that are the method's class or inherit from it."""
@@ -102,7 +97,7 @@ class ReferenceFinder:
 
     def decorators(self) -> list[str]:
         node = self.home.module.at(self.function.first_line).node
-        return decorators(node) if isinstance(node, Definition) else []
+        return syntax.decorators(node) if isinstance(node, Definition) else []
 
     def means_ours(self, node: ast.AST, scope: Scope) -> bool:
         return any(map(self._is_ours, self.resolver.meanings(node, scope)))
@@ -126,7 +121,7 @@ class ReferenceFinder:
                 if role := self._role(self.resolver.meanings(node, scope), "use", may_be_ours):
                     role = "ambiguous" if role == "use" and may_be_another(self.resolver, node, scope) else role
                     yield role, node.end_lineno or 0, (node.end_col_offset or 0) - size if word == name else None
-            case ast.Call(callee) if name == "__init__" and last_name(callee) != name:
+            case ast.Call(callee) if name == "__init__" and syntax.last_name(callee) != name:
                 classes = [value for value in self.resolver.values(callee, scope) if isinstance(value, Scope)]
                 if role := self._role([m for c in classes for m in self.resolver.member(c, name)], "use", False):
                     yield role, node.lineno, None
@@ -138,9 +133,9 @@ class ReferenceFinder:
                         if alias.asname == name:
                             yield role, alias.end_lineno or 0, (alias.end_col_offset or 0) - size
             case ast.Assign([target], value) | ast.AugAssign(target, _, value) | ast.AnnAssign(target, _, value):
-                if value and last_name(target) == "__all__":
+                if value and syntax.last_name(target) == "__all__":
                     yield from self._in_strings(ast.walk(value), self.resolver.member(scope.module, name), "link")
-            case ast.Call(callee, [owner, ast.Constant(str(word)) as label, *_]) if last_name(callee) in BY_NAME:
+            case ast.Call(callee, [owner, ast.Constant(str(word)) as label, *_]) if syntax.last_name(callee) in BY_NAME:
                 if word == name:
                     meanings = [m for o in self.resolver.values(owner, scope) for m in self.resolver.member(o, name)]
                     if meanings or not self._is_external(ast.Attribute(owner, name), scope):
@@ -206,8 +201,10 @@ class ReferenceFinder:
             root = root.value
         for binding in scope.lookup(root.id) if isinstance(root, ast.Name) else ():
             found, alias = binding.node, binding.alias
-            if isinstance(found, ImportNode) and not (is_standard(found, alias) or self.resolver.origin(binding)):
-                return package_of(found, alias) if root is not owner or isinstance(found, ast.ImportFrom) else ""
+            if isinstance(found, ImportNode) and not (
+                syntax.is_standard(found, alias) or self.resolver.origin(binding)
+            ):
+                return syntax.package_of(found, alias) if root is not owner or isinstance(found, ast.ImportFrom) else ""
         return ""
 
     def _is_home(self, scope: Scope) -> bool:

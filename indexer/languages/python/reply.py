@@ -9,18 +9,9 @@ from itertools import pairwise
 
 from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.languages.draft import Statement, broken, headline_of
+from indexer.languages.python import syntax
 from indexer.languages.python.layout import Code
-from indexer.languages.python.syntax import (
-    Definition,
-    FunctionNode,
-    decorators,
-    defined_name,
-    explain,
-    is_main_guard,
-    parameters,
-    parse,
-    statements,
-)
+from indexer.languages.python.syntax import Definition, FunctionNode
 from indexer.source import Source, indent_of, split_lines
 from indexer.source.target import Target
 
@@ -40,8 +31,8 @@ class Parsed:
     def is_method(self) -> bool:
         if not isinstance(self.node, FunctionNode):
             return False
-        first = [parameter.arg for parameter in parameters(self.node)][:1]
-        return first in (["self"], ["cls"]) or "staticmethod" in decorators(self.node)
+        first = [parameter.arg for parameter in syntax.parameters(self.node)][:1]
+        return first in (["self"], ["cls"]) or "staticmethod" in syntax.decorators(self.node)
 
 
 Piece = Parsed | Statement  # the latter is broken, or is the head of what the target was written in
@@ -56,7 +47,7 @@ class Reader:
         try:
             pieces = self._pieces(lines)
         except SyntaxError as error:
-            pieces = [*broken(block, explain(error), _seemingly_defined(lines))]
+            pieces = [*broken(block, syntax.explain(error), _seemingly_defined(lines))]
         if not any(map(self._is_target, pieces)):
             if start := self._start_of_methods(lines):
                 with suppress(SyntaxError):
@@ -87,8 +78,8 @@ class Reader:
 
     def _parse(self, text: str, is_indented: bool) -> list[ast.stmt]:
         if not is_indented:
-            return parse(text, self._python).body
-        wrapper, *rest = parse(f"if 1:\n{text}", self._python).body
+            return syntax.parse(text, self._python).body
+        wrapper, *rest = syntax.parse(f"if 1:\n{text}", self._python).body
         assert isinstance(wrapper, ast.If)
         if wrapper.orelse:
             raise SyntaxError("this line has no `if`", ("", wrapper.orelse[0].lineno, 1, "else"))
@@ -96,10 +87,12 @@ class Reader:
 
     def _opened(self, piece: Parsed, owners: Sequence[str]) -> Iterator[Piece]:
         """Yield the statement, or its contents if it is a class, function or condition around the target."""
-        node, name = piece.node, defined_name(piece.node)
+        node, name = piece.node, syntax.defined_name(piece.node)
         if isinstance(node, Definition):
             # A function may have the name of one that it is nested in.
-            is_target = name == self._target.short_name and sum(defined_name(n) == name for n in ast.walk(node)) == 1
+            is_target = (
+                name == self._target.short_name and sum(syntax.defined_name(n) == name for n in ast.walk(node)) == 1
+            )
             is_around = name in owners and not is_target
         else:
             is_around = self._holds_target(node) and headline_of(piece.code.text) in map(str.strip, self._source.lines)
@@ -140,21 +133,21 @@ class Reader:
             return
         line = headline_of(following.code.text)
         is_in_the_file = line in map(str.rstrip, self._source.lines)
-        if isinstance(following.node, Definition) or is_main_guard(following.node) or is_in_the_file:
+        if isinstance(following.node, Definition) or syntax.is_main_guard(following.node) or is_in_the_file:
             return
         nodes = list(_outside_functions(following.node))
         names = [node for node in nodes if isinstance(node, ast.Name)]
         only_read = {name.id for name in names} - {name.id for name in names if isinstance(name.ctx, ast.Store)}
-        reads_a_parameter = any(parameter.arg in only_read for parameter in parameters(target.node))
+        reads_a_parameter = any(parameter.arg in only_read for parameter in syntax.parameters(target.node))
         if reads_a_parameter or any(isinstance(node, _ONLY_IN_A_BODY) for node in nodes):
             raise InvalidSyntax(f"SyntaxError: this line is indented as if outside the function\n    {line}")
 
     def _is_target(self, piece: Piece) -> bool:
-        return isinstance(piece, Parsed) and defined_name(piece.node) == self._target.short_name
+        return isinstance(piece, Parsed) and syntax.defined_name(piece.node) == self._target.short_name
 
     def _holds_target(self, node: ast.stmt) -> bool:
         """Tell whether it is an `if`, a `try` or the like, around the target or its class."""
-        names = {defined_name(inner) for inner in statements([node]) if inner is not node}
+        names = {syntax.defined_name(inner) for inner in syntax.statements([node]) if inner is not node}
         is_definition = self._target.kind != "assignment"
         wanted = self._target.name.split(".") if is_definition else [self._target.short_name]
         return not isinstance(node, ast.Match) and bool(names.intersection(wanted))

@@ -7,19 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from indexer.languages.python.syntax import (
-    Definition,
-    FunctionNode,
-    ImportNode,
-    bound_name,
-    decorators,
-    defined_name,
-    has_own_lines,
-    last_name,
-    parameters,
-    span,
-    statements,
-)
+from indexer.languages.python import syntax
+from indexer.languages.python.syntax import Definition, FunctionNode, ImportNode
 from indexer.source import Source
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -66,7 +55,7 @@ class Scope:
 
     @property
     def name(self) -> str:
-        return self.parent.qualify(defined_name(self.node)) if self.parent else ""
+        return self.parent.qualify(syntax.defined_name(self.node)) if self.parent else ""
 
     @property
     def body(self) -> list[ast.stmt]:
@@ -82,7 +71,7 @@ class Scope:
         if not (isinstance(self.node, FunctionNode) and self.parent and self.parent.is_class):
             return None
         positional = self.node.args.posonlyargs + self.node.args.args
-        return positional[0] if positional and "staticmethod" not in decorators(self.node) else None
+        return positional[0] if positional and "staticmethod" not in syntax.decorators(self.node) else None
 
     def qualify(self, name: str) -> str:
         return f"{self.name}.{name}".lstrip(".")
@@ -98,22 +87,24 @@ class Scope:
         for node in self._definers.get(first, ()):
             if rest:
                 yield from self.child(node).named(rest)
-            elif isinstance(node, Definition) or (not self.is_function and has_own_lines(node, self.source.lines)):
+            elif isinstance(node, Definition) or (
+                not self.is_function and syntax.has_own_lines(node, self.source.lines)
+            ):
                 yield node, self
 
     @cached_property
     def _definers(self) -> dict[str, list[ast.stmt]]:
         table = defaultdict(list)
-        for node in statements(self.body):
-            if isinstance(node, ast.stmt) and (name := defined_name(node)):
+        for node in syntax.statements(self.body):
+            if isinstance(node, ast.stmt) and (name := syntax.defined_name(node)):
                 table[name].append(node)
         return table
 
     def at(self, first_line: int) -> "Scope":
         """Return the scope of the definition that starts on this line."""
-        for node in statements(self.body):
+        for node in syntax.statements(self.body):
             if isinstance(node, Definition):
-                first, last = span(node, self.source.lines)
+                first, last = syntax.span(node, self.source.lines)
                 if first <= first_line <= last:
                     return self.child(node) if first == first_line else self.child(node).at(first_line)
         raise LookupError(f"no definition starts at {self.source.path}:{first_line}")
@@ -153,7 +144,9 @@ class Scope:
     def _unconditional(self) -> set[ast.AST]:
         # A setter is not among them, as its getter stays.
         accessors = {"setter", "deleter"}
-        return {n for n in self.body if not (isinstance(n, FunctionNode) and accessors.intersection(decorators(n)))}
+        return {
+            n for n in self.body if not (isinstance(n, FunctionNode) and accessors.intersection(syntax.decorators(n)))
+        }
 
     @cached_property
     def _annotated(self) -> dict[str, list[int]]:
@@ -167,7 +160,7 @@ class Scope:
         table = defaultdict(list)
         for binding in self._all_bindings:
             table[binding.name].append(binding)
-        for node in statements(self.body):
+        for node in syntax.statements(self.body):
             if isinstance(node, ast.Global | ast.Nonlocal) and self.parent:
                 for name in node.names:
                     table.pop(name, None)
@@ -177,9 +170,9 @@ class Scope:
     def attributes(self) -> dict[str, list[Binding]]:
         """What the methods of a class assign to `self`."""
         table = defaultdict(list)
-        methods = [self.child(node) for node in statements(self.body) if isinstance(node, FunctionNode)]
-        for method in sorted(methods, key=lambda method: defined_name(method.node) != "__init__"):
-            for node in statements(method.body) if method.receiver else ():
+        methods = [self.child(node) for node in syntax.statements(self.body) if isinstance(node, FunctionNode)]
+        for method in sorted(methods, key=lambda method: syntax.defined_name(method.node) != "__init__"):
+            for node in syntax.statements(method.body) if method.receiver else ():
                 for target, value, annotation in _assignments(node):
                     match target:
                         case ast.Attribute(ast.Name(owner), name) if method.receiver and owner == method.receiver.arg:
@@ -189,13 +182,13 @@ class Scope:
     @property
     def _all_bindings(self) -> Iterator[Binding]:
         if isinstance(self.node, FunctionNode | ast.Lambda):
-            for arg in parameters(self.node):
+            for arg in syntax.parameters(self.node):
                 starred = arg in (self.node.args.vararg, self.node.args.kwarg)
                 yield Binding(arg.arg, self, arg, annotation=None if starred else arg.annotation)
         clauses = self.node.generators if isinstance(self.node, Comprehension) else []
-        for node in (*clauses, *statements(self.body)):
+        for node in (*clauses, *syntax.statements(self.body)):
             if isinstance(node, ImportNode):
-                yield from (Binding(bound_name(alias), self, node, alias=alias) for alias in node.names)
+                yield from (Binding(syntax.bound_name(alias), self, node, alias=alias) for alias in node.names)
             elif isinstance(node, Definition):
                 yield Binding(node.name, self, node)
             else:
@@ -216,7 +209,7 @@ class Scope:
                 case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)) | ast.MatchMapping(rest=str(name)):
                     yield Binding(name, self, node)
                 case ast.Call(ast.Name("isinstance"), [ast.Name(name), types]):
-                    if any(arg.arg == name for arg in parameters(self.node)):
+                    if any(arg.arg == name for arg in syntax.parameters(self.node)):
                         yield Binding(name, self, node, annotation=types)
 
     def walk(self) -> Iterator[tuple[ast.AST, "Scope"]]:
@@ -245,7 +238,7 @@ def _assignments(node: ast.AST) -> Iterator[_Assignment]:
             for target in targets:
                 yield from _unpacked(target, value)
         case ast.AnnAssign(target, annotation, value):
-            yield target, value, None if last_name(annotation) == "TypeAlias" else annotation
+            yield target, value, None if syntax.last_name(annotation) == "TypeAlias" else annotation
         case ast.For(target, items) | ast.AsyncFor(target, items) | ast.comprehension(target, items):
             yield from _unpacked(target, ast.Subscript(items, EACH))
         case ast.With(items) | ast.AsyncWith(items):
@@ -256,7 +249,7 @@ def _assignments(node: ast.AST) -> Iterator[_Assignment]:
                     yield from _unpacked(item.optional_vars, entered)
         case ast.ExceptHandler(types, str(name)):
             yield ast.Name(name), None, types
-        case _ if name := defined_name(node):
+        case _ if name := syntax.defined_name(node):
             yield ast.Name(name), getattr(node, "value", None), None
 
 

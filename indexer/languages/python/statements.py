@@ -8,18 +8,10 @@ from functools import lru_cache
 from itertools import chain, takewhile
 
 from indexer.languages.draft import Role, Statement, headline_of
+from indexer.languages.python import syntax
 from indexer.languages.python.imports import above_comments
 from indexer.languages.python.scopes import Scope
-from indexer.languages.python.syntax import (
-    Definition,
-    FunctionNode,
-    decorators,
-    defined_name,
-    form_of,
-    is_main_guard,
-    span,
-    statements,
-)
+from indexer.languages.python.syntax import Definition, FunctionNode
 from indexer.source import Source, indent_of
 
 _CHANGES_IN_PLACE = re.compile(
@@ -40,7 +32,7 @@ def describe(node: ast.stmt, text: str, lazy_annotations: bool) -> Statement:
         role=_role(node, top),
         text=text,
         headline=headline_of(text),
-        form=form_of(node),
+        form=syntax.form_of(node),
         names=tuple(name for name in top.bindings if name != "*"),
         is_stub=_is_stub(node),
         is_empty=isinstance(node, FunctionNode) and all(map(_does_nothing, node.body)),
@@ -53,7 +45,7 @@ def describe(node: ast.stmt, text: str, lazy_annotations: bool) -> Statement:
 
 
 def describe_in_file(node: ast.stmt, scope: Scope) -> Statement:
-    first, last = span(node, scope.source.lines)
+    first, last = syntax.span(node, scope.source.lines)
     members = node.body if isinstance(node, ast.ClassDef) else []
     return replace(
         _described(_Written(text_of(node, scope.source), node.col_offset, node), has_lazy_annotations(scope.module)),
@@ -84,7 +76,7 @@ def has_lazy_annotations(module: Scope) -> bool:
 
 
 def text_of(node: ast.stmt, source: Source) -> str:
-    return source.between(*span(node, source.lines))
+    return source.between(*syntax.span(node, source.lines))
 
 
 def evaluated_names(node: ast.stmt, lazy_annotations: bool) -> set[str]:
@@ -121,7 +113,7 @@ def _quoted_in_annotations(top: ast.AST) -> set[str]:
 def _fixtures(top: ast.AST) -> set[str]:
     """List the parameters by whose names pytest finds fixtures."""
     functions = (node for node in ast.walk(top) if isinstance(node, FunctionNode))
-    users = (node for node in functions if node.name.startswith("test") or "fixture" in decorators(node))
+    users = (node for node in functions if node.name.startswith("test") or "fixture" in syntax.decorators(node))
     return {parameter.arg for node in users for parameter in node.args.args}
 
 
@@ -135,11 +127,11 @@ def _role(node: ast.stmt, top: Scope) -> Role:
             return "preamble"
         case ast.Import() | ast.ImportFrom():
             return "import"
-    if is_main_guard(node):
+    if syntax.is_main_guard(node):
         return "main"
     if not top.bindings:
         return "action"
-    return "assignment" if defined_name(node) or isinstance(node, ast.Assign) else "block"
+    return "assignment" if syntax.defined_name(node) or isinstance(node, ast.Assign) else "block"
 
 
 def _is_stub(node: ast.stmt) -> bool:
@@ -149,7 +141,7 @@ def _is_stub(node: ast.stmt) -> bool:
     if isinstance(node, FunctionNode):
         values = [statement.value if isinstance(statement, ast.Expr) else None for statement in node.body]
         is_empty = all(isinstance(value, ast.Constant) for value in values) and is_dots(values[-1])
-        return is_empty and not {"overload", "abstractmethod"}.intersection(decorators(node))
+        return is_empty and not {"overload", "abstractmethod"}.intersection(syntax.decorators(node))
     value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
     return is_dots(value) or any(map(is_dots, getattr(value, "elts", ())))
 
@@ -160,14 +152,14 @@ def _does_nothing(node: ast.stmt) -> bool:
 
 def _modifiers(node: ast.stmt) -> frozenset[str]:
     if isinstance(node, FunctionNode):
-        return frozenset(decorators(node)) & {"setter", "deleter", "overload", "register"}
+        return frozenset(syntax.decorators(node)) & {"setter", "deleter", "overload", "register"}
     if isinstance(node, ast.Import):
         return frozenset(alias.name for alias in node.names if not alias.asname)
     return frozenset()
 
 
 def _altered(top: ast.stmt) -> Iterator[str]:
-    for node in statements([top]):
+    for node in syntax.statements([top]):
         match node:
             case ast.AugAssign(target=ast.Name(name)):
                 yield name
