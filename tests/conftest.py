@@ -1,13 +1,18 @@
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import caches, forking
 from tests.endpoint import Endpoint
 from tests.project import KEY, Project
+from verifiers.checks.types import Types
+from verifiers.report import Report
 from verifiers.sandbox.folders import user_cache
+from verifiers.sandbox.runner import Runner
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -30,6 +35,40 @@ def isolated(tmp_path, monkeypatch, request):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("CAVEMAN_PYTHON", sys.executable)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def shared_caches(tmp_path_factory, request):
+    own = tmp_path_factory.getbasetemp()
+    folder = (
+        own.parent if hasattr(request.config, "workerinput") else own
+    ) / "caches"  # one for all of xdist's workers
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def quick_starts(isolated, shared_caches, monkeypatch, request):
+    """Spare each test the start-up costs that are the same for all."""
+    if request.node.get_closest_marker("live"):
+        return
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:unraisableexception")  # it collects garbage on the way out
+    monkeypatch.setattr(Runner, "run", caches.sharing(Runner.run, shared_caches))
+    if sys.platform == "linux":  # macOS's libraries crash in a fork
+        monkeypatch.setattr(Project, "run_caveman", staticmethod(forking.run))
+
+
+@pytest.fixture(autouse=True)
+def left_out(isolated, monkeypatch, request):
+    """Heed the nearest `without` mark, which names what a test is not about."""
+    mark = request.node.get_closest_marker("without")
+    names = mark.args if mark else ()
+    if "sandbox" in names:
+        monkeypatch.setenv("CAVEMAN_SANDBOX", "off")
+    if "types" in names:
+        monkeypatch.setattr(Types, "prepare", lambda *_: None)
+        monkeypatch.setattr(Types, "check", lambda *_: Report("skipped", "this test leaves it out"))
 
 
 @pytest.fixture
@@ -56,3 +95,10 @@ def project(tmp_path):
 @pytest.fixture
 def shop(tmp_path):
     return Project(tmp_path / "the shop", "shop")
+
+
+@pytest.fixture
+def own():
+    """A folder of the user's: the sandbox leaves temporary folders open, and pytest's are among them."""
+    with tempfile.TemporaryDirectory(dir=Path.home(), prefix="caveman-test-") as folder:
+        yield Path(folder)

@@ -29,7 +29,14 @@ class Ran:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
+def _run(argv, cwd, stdin):
+    done = subprocess.run(argv, cwd=cwd, input=stdin, capture_output=True, text=True, timeout=600)
+    return done.returncode, done.stdout, done.stderr
+
+
 class Project:
+    run_caveman = staticmethod(_run)  # conftest.py has a quicker way
+
     def __init__(self, root, fixture=None):
         self.root = root
         if fixture:
@@ -71,11 +78,10 @@ class Project:
         return self.fix(target, instruction, **{"verify": "syntax", "yes": True} | options)
 
     def run(self, *argv, stdin=""):
-        done = subprocess.run(argv, cwd=self.root, input=stdin, capture_output=True, text=True, timeout=600)
-        return Ran(done.returncode, done.stdout, done.stderr)
+        return Ran(*_run(argv, self.root, stdin))
 
     def caveman(self, *arguments, stdin=""):
-        ran = self.run("caveman", *arguments, stdin=stdin)
+        ran = Ran(*self.run_caveman(["caveman", *arguments], self.root, stdin))
         assert "Traceback (most recent" not in ran.err, ran.err
         return ran
 

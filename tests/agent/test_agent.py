@@ -12,6 +12,9 @@ from caveman_refactor.llm.tokens import estimate
 from tests.endpoint import block
 from tests.project import KEY, wait_until
 
+pytestmark = pytest.mark.without("types")
+
+
 DONE = "ACTION: done\nSUMMARY: finished"
 REFUND = "def refund(customer: Customer, amount: int) -> Receipt:\n    assert amount\n    customer.balance += amount\n    return Receipt(customer.email, -amount)"
 
@@ -32,6 +35,7 @@ def results(project, model, *replies):
     return [request.prompt for request in model.received[1:]]
 
 
+@pytest.mark.without()
 def test_a_task_reads_edits_writes_and_tests_and_one_undo_takes_it_back(shop, model):
     before = shop.sources()
     model.will(

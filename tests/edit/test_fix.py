@@ -215,7 +215,7 @@ def test_the_users_own_packages_cannot_shadow_ours(shop, model, monkeypatch):
     shop.write_all({f"{name}/__init__.py": "raise SystemExit(99)\n" for name in ("indexer", "verifiers", "httpx")})
     monkeypatch.setenv("PYTHONPATH", str(shop.root))
     model.will(GUARD)
-    assert shop.caveman("fix", DISCOUNT, "add validation", "--verify", "syntax").code == 0
+    assert shop.run("caveman", "fix", DISCOUNT, "add validation", "--verify", "syntax").code == 0
 
 
 def test_a_damaged_journal_is_named_with_a_way_on(shop, model):

@@ -4,6 +4,9 @@ import pytest
 
 from tests.endpoint import block
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 TWO_LINES = "def f(n):\n    return n\n"
 
 

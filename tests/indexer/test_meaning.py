@@ -7,6 +7,9 @@ import pytest
 from indexer.codebase import Codebase
 from tests.endpoint import block
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 LAYOUT = [
     ("m.py", "x = u'a\\'' 'b'; del (a, b)\ny = (0XFF, 1E3)\n", 'x = "a\'b"\ndel a, b\ny = (\n    0xFF,\n    1e3,\n)\n'),
     ("m.py", "def f():\n  ''' Say.\n  >>> f( 'a' )\n  '''\n", 'def f():\n    """Say.\n    >>> f("a")\n    """\n'),

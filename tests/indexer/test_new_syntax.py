@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.endpoint import block, replacing
-from tests.verifiers.test_toolchains import NODE_MODULES, needs_node
+from tests.tools import NODE_MODULES, needs_node
 
 FEE = "export function fee(weight: number): number {\n  return weight * 2;\n}\n"
 MASKED = [

@@ -5,6 +5,8 @@ import pytest
 from tests.endpoint import block, replacing
 from tests.project import Project
 
+pytestmark = pytest.mark.without("sandbox")
+
 
 @pytest.fixture
 def cart(tmp_path):

@@ -13,6 +13,9 @@ from caveman_refactor.llm.local.weights import choose_gguf
 from tests.endpoint import Answer, Endpoint, block, completion, events, fault
 from tests.project import KEY
 
+pytestmark = pytest.mark.without("types", "sandbox")
+
+
 GOOD = block("def f():\n    return 2")
 WRONG = block("def f():\n    return 666")
 AT_ONCE = {"retry-after-ms": "1"}

@@ -11,6 +11,9 @@ import pytest
 from tests.endpoint import block, replacing
 from tests.project import wait_until
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 LIBRARY = {
     "app/__init__.py": "from app.tools import sharpen as exported\n",
     "app/tools.py": f"""
@@ -213,7 +216,7 @@ def test_a_field_that_the_instruction_names_is_sent_but_no_far_namesake_of_a_pla
 def test_only_an_edit_loads_libcst(shop, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     for command in (["index"], ["context", "shop/orders.py::pay"]):
-        imported = shop.caveman(*command).err
+        imported = shop.run("caveman", *command).err
         assert "indexer.languages.python" in imported
         assert "libcst" not in imported
 

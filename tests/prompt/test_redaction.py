@@ -5,6 +5,9 @@ import pytest
 from caveman_refactor.project.redaction import Redactor
 from tests.endpoint import replacing
 
+pytestmark = pytest.mark.without("types", "sandbox")
+
+
 SECRET = "q8Zr4Lm2Xw7Tn5Kd9Bv3Hs6J"
 SIGNING = 'def sign(token):\n    kind = "Bearer"\n    return kind + " " + token\n'
 

@@ -6,6 +6,9 @@ import pytest
 
 from tests.endpoint import block
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 OLD = '''def area(width, height):
     """In square metres."""
     # Walls do not count.

@@ -12,6 +12,9 @@ from caveman_refactor.cli.app import caveman_app
 from tests.endpoint import block, replacing
 from tests.project import Project
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 TWO = "def one():\n    return 1\n\n\ndef two():\n    return 2\n"
 NEIGHBOURS = st.lists(
     st.sampled_from(

@@ -11,6 +11,9 @@ from caveman_refactor.project.command import Command
 from caveman_refactor.store.writer import open_writer
 from tests.endpoint import block, replacing
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 OLD = {
     "m.py": "def alpha(n):\n    return n\n",
     "u.py": "from m import alpha\n\nalpha(1)\n",

@@ -7,6 +7,9 @@ import pytest
 from tests.endpoint import fault, replacing
 from tests.project import wait_until
 
+pytestmark = pytest.mark.without("types", "sandbox")
+
+
 BUMP = replacing("x = 0", "x = 1")
 QUICK = ("--verify", "syntax", "--json")
 
@@ -121,9 +124,8 @@ def test_shards_write_patches_that_apply_together(project, model, tmp_path):
     project.commit_all()
     model.will(BUMP)
     for n in "12":
-        project.caveman(
-            "batch", "src/*.py::*", "-m", "go", "--shard", f"{n}/2", "--patch", tmp_path / f"{n}.patch", *QUICK
-        )
+        shard = "--shard", f"{n}/2", "--patch", tmp_path / f"{n}.patch"
+        project.run("caveman", "batch", "src/*.py::*", "-m", "go", *shard, *QUICK)  # each with its own hash seed
     assert project.git("status", "--porcelain") == ""
     assert len(model.received) == 6
     project.git("apply", tmp_path / "1.patch", tmp_path / "2.patch")

@@ -5,6 +5,9 @@ import pytest
 
 from tests.endpoint import block, replacing
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 TARGET = "shop/billing.py::charge"
 
 

@@ -6,7 +6,10 @@ import shutil
 import pytest
 
 from tests.project import REPOSITORY
-from tests.verifiers.test_toolchains import needs_go, needs_node
+from tests.tools import needs_go, needs_node, with_types
+
+pytestmark = pytest.mark.without("types", "sandbox")
+
 
 MONEY = """
 LIMIT = 100
@@ -60,6 +63,7 @@ def failed(found):
     return [row["name"] for row in found["checks"] if row["outcome"] == "failed"]
 
 
+@with_types
 def test_a_sound_change_passes_with_its_untested_lines_and_its_proof(repo):
     repo.change(
         "money.py",
@@ -152,6 +156,7 @@ def test_a_test_that_the_settings_leave_out_is_named_and_fails_the_check_if_it_o
     assert [test["how"] for test in found["weakened_tests"]] == ["no longer runs"]
 
 
+@with_types
 @pytest.mark.parametrize(
     "replacements",
     [
@@ -171,6 +176,7 @@ def test_a_sound_search_and_replace_passes(repo, replacements):
     assert (found["status"], found["weakened_tests"]) == ("passed", [])
 
 
+@with_types
 def test_tests_may_follow_a_new_behaviour_under_a_new_name_in_a_new_file(repo):
     repo.change("money.py", "return 5", "return 6")
     (repo.root / "tests/test_money.py").unlink()
@@ -255,6 +261,7 @@ def test_a_command_that_names_no_tests_still_shows_a_deleted_one(repo):
     assert failed(check(repo)) == ["old-tests"]
 
 
+@with_types
 @pytest.mark.parametrize("kind", ["data", "deleted module", "deleted function", "new test", "syntax", "import"])
 def test_what_lies_in_no_function_can_break_it_too(repo, kind):
     repo.write_all(
@@ -277,6 +284,7 @@ def test_what_lies_in_no_function_can_break_it_too(repo, kind):
     assert failed(check(repo)) == [by_an_earlier_tier.get(kind, "tests")]
 
 
+@with_types
 @pytest.mark.parametrize("use", ["from made import {0}\n", "import made\n\nmade.{0}\n"])
 def test_without_a_type_checker_of_its_own_a_project_is_held_to_missing_names_and_not_to_types(repo, use):
     repo.write_all({"made.py": "mode: int = ''\n", "user.py": use.format("mode")})
@@ -294,6 +302,7 @@ def test_a_new_finding_fails_wherever_the_projects_scripts_lint(repo):
     assert "F401" in next(row["detail"] for row in found["checks"] if row["name"] == "lint")
 
 
+@with_types
 def test_a_module_of_the_projects_own_must_exist_though_no_test_imports_it(repo):
     repo.write_all({"kit/__init__.py": "", "kit/parts.py": "SIZE = 1\n", "kit/tool.py": "from kit.parts import SIZE\n"})
     repo.commit_all()
@@ -303,6 +312,7 @@ def test_a_module_of_the_projects_own_must_exist_though_no_test_imports_it(repo)
     assert failed(check(repo, "--verify", "types")) == ["types"]
 
 
+@with_types
 def test_the_projects_linter_and_formatter_count_but_not_what_a_moved_file_had(repo):
     repo.write("pyproject.toml", "[tool.ruff.format]\n[tool.ruff.lint]\nselect = ['T20']\n")
     repo.write("noisy.py", "def shout(word: str) -> None:\n    print(word)\n")
@@ -315,6 +325,7 @@ def test_the_projects_linter_and_formatter_count_but_not_what_a_moved_file_had(r
     assert failed(check(repo, "--verify", "types")) == ["lint"]
 
 
+@with_types
 def test_staged_means_the_index_alone_and_since_any_commit(repo):
     repo.change("money.py", "LIMIT = 100", "from limits import LIMIT")
     repo.write("limits.py", "LIMIT = 100\n")
@@ -333,6 +344,7 @@ def test_preserve_compares_each_changed_function(repo):
     assert "fee(100)" in found["checks"][3]["detail"]
 
 
+@with_types
 def test_a_script_that_lies_about_is_not_run_and_environments_are_no_changes(repo, tmp_path):
     repo.write("deploy.py", f"open({str(tmp_path / 'ran')!r}, 'w')\n")
     repo.write_all({"venv/pyvenv.cfg": "", "venv/lib/broken.py": "def (", "__pycache__/x.pyc": "x"})
@@ -344,6 +356,7 @@ def test_a_script_that_lies_about_is_not_run_and_environments_are_no_changes(rep
     assert "link" in found["notes"][0]
 
 
+@with_types
 @pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
 def test_each_language_of_a_change_is_checked(repo):
     test = (
@@ -423,6 +436,7 @@ def test_a_new_import_does_not_excuse_a_test_that_gives_way(repo, assertion, fai
     assert failed(check(repo)) == failures
 
 
+@with_types
 def test_a_fix_that_is_not_staged_does_not_count(repo):
     repo.write_all({"extra.py": "def old() -> int:\n    return 1\n", "cli.py": "from extra import old\n\nold()\n"})
     repo.git("add", "-A")
@@ -456,6 +470,7 @@ def module(project):
     return project
 
 
+@with_types
 @needs_go
 @pytest.mark.parametrize(
     ("files", "failures"),

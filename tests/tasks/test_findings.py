@@ -12,6 +12,9 @@ from tests.endpoint import block
 from tests.project import REPOSITORY
 from verifiers.lint.findings.reading import findings_in
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 NODE = REPOSITORY / "tests/node/node_modules/.bin"
 FAULTY = "def f(a: int) -> str:\n    print(a); b = 1\n    x: list[tuple[str, str, str, str]] = [a]\n    return str(x)\n"
 NOISY = "def {}(prices):\n    print(prices)\n    found = sum(prices)\n    found = round(found)\n    return found\n"

@@ -13,6 +13,9 @@ from indexer.codebase import LANGUAGES
 from tests.endpoint import fault, replacing
 from tests.project import REPOSITORY
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 NOTE = replacing("    return", "    # seen\n    return")
 HOOK = ("hook", "-m", "add a note", "--verify", "syntax")
 

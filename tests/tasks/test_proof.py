@@ -7,8 +7,10 @@ import pytest
 
 from caveman_refactor.tasks.proof.briefs import UPDATES_TESTS, WRITES_TESTS
 from tests.endpoint import block
-from tests.verifiers.test_toolchains import needs_go, needs_node
-from tests.verifiers.test_verdicts import bare_environment
+from tests.tools import bare_environment, needs_go, needs_node, with_types
+
+pytestmark = pytest.mark.without("types", "sandbox")
+
 
 FEE = "def fee(amount):\n    rate = 2\n    base = 1\n    return amount * rate + base\n"
 GUARDED = FEE.replace("    rate", "    if amount <= 0:\n        raise ValueError(amount)\n    rate", 1)
@@ -49,6 +51,7 @@ def passes(project):
     return project.run(sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider").code == 0
 
 
+@pytest.mark.without()
 def test_a_proven_edit_as_a_person_sees_it(project, model):
     project.write_all({"bank.py": FEE, "tests/test_bank.py": TESTS})
     before, writers = project.sources(), Writers(model, [GUARDED], [WITNESS, "NONE"])
@@ -194,6 +197,7 @@ def test_a_method_joins_the_class_of_its_example_under_unittest(project, model, 
     assert project.read("test_fees.py") == f"{case}\n{new}"
 
 
+@with_types
 def test_a_project_without_tests_gets_its_first_and_one_bad_test_does_not_sink_its_class(bank, model):
     (bank.root / "tests/test_bank.py").unlink()
     group = """import pytest
@@ -332,6 +336,7 @@ def test_what_cannot_be_proven_is_refused_before_any_request(bank, model, target
     assert model.received == []
 
 
+@pytest.mark.without()
 @needs_go
 def test_go_gets_a_new_file_of_tests_and_then_an_update(project, model):
     fee = "func Fee(amount int) int {\n\trate := 2\n\tbase := 1\n\treturn amount*rate + base\n}\n"
@@ -348,6 +353,7 @@ def test_go_gets_a_new_file_of_tests_and_then_an_update(project, model):
     assert project.sources() == before
 
 
+@pytest.mark.without()
 @needs_node
 def test_a_javascript_test_joins_its_describe_and_an_old_one_follows(project, model):
     fee = "export function fee(amount) {\n  const rate = 2;\n  const base = 1;\n  return amount * rate + base;\n}\n"
@@ -389,6 +395,7 @@ def test_a_batch_edits_a_test_without_asking_for_its_proof(bank, model):
     assert writers.tests == []
 
 
+@with_types
 @pytest.mark.parametrize(("claim", "outcome"), [("assert tax(3) == 6", "proven"), ("tax(3)", "unproven")])
 def test_a_test_of_a_new_name_proves_it_only_by_catching_a_mutant(bank, model, claim, outcome):
     Writers(

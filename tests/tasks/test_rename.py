@@ -7,6 +7,9 @@ import pytest
 from tests.endpoint import block
 from tests.project import outcomes
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 HALVE = "def halve(n):\n    return n // 2\n"
 # Importing it would fail: a library is only ever read.
 LIBRARY = {

@@ -9,6 +9,9 @@ import pytest
 
 from tests.endpoint import block, replacing
 
+pytestmark = pytest.mark.without("types", "sandbox")
+
+
 NAMES = ["a", "b", "c"]
 
 

@@ -8,6 +8,9 @@ import pytest
 from caveman_refactor.store.writer import Writer
 from tests.endpoint import block, replacing
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 PRICE = "import os\n\n\ndef price(n: int) -> int:\n    return n * len(os.sep)\n"
 CHECKED = "import math\n\ndef check(n: int) -> None:\n    assert math.isfinite(n), 'no'\n\n" + PRICE.replace(
     "    return n * len(os.sep)", "    check(n)\n    return n*max(len(os.sep),len('/'))"

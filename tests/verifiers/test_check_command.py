@@ -15,6 +15,9 @@ from verifiers.checks.check_command import CheckCommand
 from verifiers.checks.other_checks import checks_not_run
 from verifiers.report import Verdict
 
+pytestmark = pytest.mark.without("types")
+
+
 OLD = "def double(n):\n    total = n * 2\n    return total\n"
 NEW = OLD.replace("n * 2", "n + n")
 IS_NEW = "text = open('m.py').read(); new = 'n + n' in text\n"

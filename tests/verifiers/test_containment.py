@@ -5,8 +5,6 @@ import resource
 import signal
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +12,9 @@ from caveman_refactor.config.layers import load_settings
 from caveman_refactor.errors import UsageError
 from tests.endpoint import replacing
 from tests.project import KEY, Project, wait_until
-from tests.verifiers.test_verdicts import DOUBLE, KEEPS, TEST
+from tests.samples import DOUBLE, KEEPS, TEST
+
+pytestmark = pytest.mark.without("types")
 
 
 def hanging(lock):
@@ -100,13 +100,6 @@ def test_a_write_that_does_not_fit_leaves_the_source_whole(project, model):
     assert project.quick_fix("calc.py::double").status == "applied"
 
 
-@pytest.fixture
-def own():
-    """A folder of the user's: the sandbox leaves temporary folders open, and pytest's are among them."""
-    with tempfile.TemporaryDirectory(dir=Path.home(), prefix="caveman-test-") as folder:
-        yield Path(folder)
-
-
 WIPES = replacing("    result =", "    open('data/big', 'w')\n    result =")
 
 
@@ -156,6 +149,7 @@ def test_without_the_sandbox_large_data_is_left_out_and_its_test_is_named(own, m
     assert (project.root / "data/big").stat().st_size == 60_000_000
 
 
+@pytest.mark.without()
 def test_no_check_can_write_to_the_project_by_its_real_path(own, model):
     project = Project(own / "project")
     spoil = f"open({str(project.root / 'mine.txt')!r}, 'w')"
@@ -197,6 +191,7 @@ def test_a_projects_file_may_tighten_the_sandbox_but_not_loosen_it(project, user
     assert load_settings(project.root, {}).sandbox == "required"
 
 
+@pytest.mark.without()
 @pytest.mark.parametrize("place", ["home", "home/code"])
 def test_a_loose_script_has_only_itself_for_a_project(tmp_path, model, monkeypatch, place):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -4,22 +4,15 @@ import json
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from tests.project import Project
-from tests.verifiers.test_projects import ADD, DJANGO, program
-from tests.verifiers.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
-from tests.verifiers.test_verdicts import DOUBLE, TEST, bare_environment
+from tests.samples import ADD, DJANGO, DOUBLE, TEST, attempt
+from tests.tools import NODE_MODULES, bare_environment, needs_go, needs_node, program
 
-
-@pytest.fixture
-def own():
-    """A folder that the sandbox does not leave open."""
-    with tempfile.TemporaryDirectory(dir=Path.home(), prefix="caveman-test-") as folder:
-        yield Path(folder)
+pytestmark = pytest.mark.without("types")
 
 
 def harmless(project, model, target="calc.py::double", **options):
@@ -40,6 +33,7 @@ def shim(file, mark, chosen, otherwise):
     return program(file, f'{looks}\nexec "{otherwise}" "$@"')
 
 
+@pytest.mark.without()
 @pytest.mark.parametrize("mark", [".python-version", "../mise.toml"])
 def test_a_shim_gives_every_process_the_projects_python(model, tmp_path, mark):
     project = Project(tmp_path / "code/project")
@@ -48,6 +42,7 @@ def test_a_shim_gives_every_process_the_projects_python(model, tmp_path, mark):
     assert harmless(project, model, python=python).evidence == "tested"
 
 
+@pytest.mark.without()
 @needs_go
 def test_go_may_come_through_a_shim_and_keep_its_cache_where_go_env_says(model, tmp_path, own, monkeypatch):
     ledger = Project(tmp_path / "code/ledger", "ledger")

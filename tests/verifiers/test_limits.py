@@ -11,12 +11,15 @@ import pytest
 
 from caveman_refactor.config.layers import load_settings
 from tests.project import Project
-from tests.verifiers.test_toolchains import attempt, needs_go, needs_node
-from tests.verifiers.test_verdicts import DOUBLE, TEST
+from tests.samples import DOUBLE, TEST, attempt
+from tests.tools import needs_go, needs_node
 from verifiers.errors import Unavailable
 from verifiers.sandbox.confinement import Isolation, NoSandbox, SandboxUnavailable
 from verifiers.sandbox.processes import ProcessTree
 from verifiers.sandbox.runner import Runner
+
+pytestmark = pytest.mark.without("types")
+
 
 TARGET = "calc.py::double"
 HOARD = "import time; hoard = b'x' * 300_000_000; time.sleep(60)"
@@ -59,6 +62,7 @@ def test_a_project_in_a_temporary_folder_is_guarded(calc, model):
     assert calc.read("mine.txt") == "mine"
 
 
+@pytest.mark.without()
 @needs_namespaces
 def test_temporary_files_can_be_made_beside_a_guarded_project_and_in_a_cache_inside_it(calc, model, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(calc.root / ".cache"))
@@ -133,6 +137,7 @@ def test_a_candidate_that_prints_without_end_is_refused(calc, model, monkeypatch
     assert "limit of 1 MB of output in test_calc.py::test_double" in result.errors[0]
 
 
+@pytest.mark.without()
 @needs_go
 def test_go_is_bounded_by_what_it_uses_and_not_by_what_it_reserves(tmp_path, model):
     project = Project(tmp_path / "go")

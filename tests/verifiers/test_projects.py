@@ -11,15 +11,8 @@ import pytest
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.project.interpreter import interpreter_of
 from tests.project import Project, outcomes
-from tests.verifiers.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
-from tests.verifiers.test_verdicts import DOUBLE, TEST, UNITTEST, bare_environment, refuses_then_accepts
-
-
-def program(file, text):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(f"#!/bin/sh\n{text}\n")
-    file.chmod(0o755)
-    return str(file)
+from tests.samples import ADD, DJANGO, DOUBLE, TEST, UNITTEST, attempt, refuses_then_accepts
+from tests.tools import NODE_MODULES, bare_environment, needs_go, needs_node, program
 
 
 @pytest.mark.parametrize("manager", ["uv workspace", "pdm", "poetry", "hatch", "conda", "conda, active"])
@@ -92,35 +85,6 @@ def test_a_mypy_plugin_may_import_the_edited_module(project, model):
     assert outcomes(attempt(project, model, "calc.py::double", "x * 2", "2 * x", verify="types"))[1] == "passed"
 
 
-DJANGO = {
-    "manage.py": """
-        import os, sys
-        from django.core.management import execute_from_command_line
-        os.environ["DJANGO_SETTINGS_MODULE"] = "site_settings"
-        execute_from_command_line(sys.argv)
-    """,
-    "site_settings.py": """
-        SECRET_KEY, ROOT_URLCONF, INSTALLED_APPS = "x", "shop.urls", ["shop"]
-        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3"}}
-    """,
-    "shop/__init__.py": "",
-    "shop/calc.py": DOUBLE,
-    "shop/urls.py": """
-        from django import http, urls
-        from shop.calc import double
-        urlpatterns = [urls.path("", lambda request: http.HttpResponse(str(double(2))))]
-    """,
-    "shop/tests/__init__.py": "",
-    "shop/tests/test_page.py": """
-        from django.test import TestCase
-        class Page(TestCase):
-            def test_it(self):
-                self.assertContains(self.client.get("/"), "4")
-    """,
-    "shop/tests/test_other.py": "from django.test import TestCase\nclass Other(TestCase):\n    def test_it(self): pass\n",
-}
-
-
 @pytest.mark.parametrize("settings", [{}, {"test_command": "python manage.py test -v0"}])
 def test_djangos_own_runner_with_selection(project, model, monkeypatch, settings):
     monkeypatch.setattr("verifiers.testing.batches.QUICK_SECONDS", 0)
@@ -140,7 +104,6 @@ def test_a_failure_in_a_classs_set_up_counts(project, model, tmp_path):
     assert "setUpClass" in result.errors[0]
 
 
-ADD = "export function add(a: number, b: number) {\n  const sum = a + b;\n  return sum;\n}\n"
 TWICE = 'import { add } from "FROM";\nexport function twice(a: number): number {\n  return add(a, a);\n}\n'
 
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.verifiers.test_toolchains import NODE_MODULES, attempt, needs_go, needs_node
+from tests.samples import attempt
+from tests.tools import NODE_MODULES, needs_go, needs_node
 from verifiers.toolchains.javascript.scripts import AS_STATED, runners_of
 
 ADD = "function add(a, b) {\n  const sum = a + b;\n  return sum;\n}\nmodule.exports = { add };\n"

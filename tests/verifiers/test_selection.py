@@ -3,7 +3,10 @@
 import pytest
 
 from tests.endpoint import replacing
-from tests.verifiers.test_verdicts import BREAKS, DOUBLE, KEEPS
+from tests.samples import BREAKS, DOUBLE, KEEPS
+
+pytestmark = pytest.mark.without("types", "sandbox")
+
 
 OTHER = "def other(x):\n    return x\n"
 

@@ -8,9 +8,11 @@ import pytest
 
 from tests.endpoint import block, replacing
 from tests.project import Project
-from tests.verifiers.test_toolchains import NODE_MODULES, needs_node
-from tests.verifiers.test_verdicts import bare_environment
+from tests.tools import NODE_MODULES, bare_environment, needs_node
 from verifiers.lint.hooks import hooks_for
+
+pytestmark = pytest.mark.without("types")
+
 
 SOURCE = """import os
 import sys
@@ -224,6 +226,7 @@ def test_a_linter_that_dies_half_way_has_not_passed(shop, model):
     assert [check.outcome for check in result.checks if check.name == "lint"] == ["skipped"]
 
 
+@pytest.mark.without()
 @pytest.mark.parametrize(
     "settings", [{"pyproject.toml": "[tool.basedpyright]\ntypeCheckingMode = 'basic'"}, {"pyrightconfig.json": "{}"}]
 )

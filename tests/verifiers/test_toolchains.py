@@ -1,15 +1,11 @@
 """Verdicts from the real node, tsc, vitest, jest and go."""
 
-import shutil
-
 import pytest
 
-from tests.endpoint import replacing
-from tests.project import REPOSITORY, Project, outcomes
+from tests.project import Project, outcomes
+from tests.samples import attempt
+from tests.tools import NODE_MODULES, needs_go, needs_node
 
-NODE_MODULES = REPOSITORY / "tests/node/node_modules"
-needs_node = pytest.mark.skipif(not NODE_MODULES.exists(), reason="run `npm install --no-package-lock` in tests/node")
-needs_go = pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
 PASSED = ["passed"] * 3
 
 
@@ -33,11 +29,6 @@ def slugs(tmp_path, request):
 @pytest.fixture
 def ledger(tmp_path):
     return Project(tmp_path / "the ledger", "ledger")
-
-
-def attempt(project, model, target, old, new, **options):
-    model.will(replacing(old, new))
-    return project.fix(target, rounds=1, yes=True, **options)
 
 
 def line_of(project, path, text):

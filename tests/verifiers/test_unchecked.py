@@ -8,6 +8,10 @@ import pytest
 
 from caveman_refactor.llm.client import Client
 from tests.endpoint import block, replacing
+from tests.tools import with_types
+
+pytestmark = pytest.mark.without("types", "sandbox")
+
 
 CALC = "def double(x):\n    result = x * 2\n    return result\n\n\ndef other():\n    return 1\n"
 TEST = "from calc import double\n\ndef test_double():\n    assert double(2) == 4\n"
@@ -43,7 +47,6 @@ HELD = {
     ),
     "a command that does not start": ({"caveman.toml": 'test_command = "no-such-runner"'}, "no-such-runner"),
     "a command that always fails": ({"caveman.toml": 'test_command = "python -m no_such_runner"'}, "test command"),
-    "a plugin of the type checker": ({"test_calc.py": TEST, "mypy.ini": "[mypy]\nplugins = absent\n"}, "absent"),
 }
 
 
@@ -56,6 +59,16 @@ def test_an_edit_that_could_not_be_checked_is_held_even_under_yes(project, model
         assert (result.status, result.exit_code, result.rounds) == ("held", 3, 1)
         assert cause in result.unchecked[0].cause
     assert project.read("calc.py") == CALC
+
+
+@with_types
+def test_so_is_one_whose_type_checker_lacks_a_plugin(project, model):
+    project.write_all({"calc.py": CALC, "mypy.ini": "[mypy]\nplugins = absent\n"})
+    model.will(KEEPS)
+    for _ in range(2):
+        result = project.fix("calc.py::double", yes=True)
+        assert result.status == "held"
+        assert "absent" in result.unchecked[0].cause
 
 
 APPLIED = {

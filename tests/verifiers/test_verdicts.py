@@ -1,38 +1,16 @@
 """The verdict is true in both directions."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.endpoint import block, replacing
 from tests.project import Project, outcomes
+from tests.samples import BREAKS, DOUBLE, KEEPS, TEST, UNITTEST, refuses_then_accepts
+from tests.tools import bare_environment, with_types
 
-DOUBLE = "def double(x):\n    result = x * 2\n    return result\n"
-TEST = "from calc import double\n\ndef test_double():\n    assert double(2) == 4\n"
-UNITTEST = """
-    import unittest
-    from calc import double
-
-    class Double(unittest.TestCase):
-        def test_two(self):
-            self.assertEqual(double(2), 4)
-"""
-BREAKS, KEEPS = replacing("x * 2", "x * 3"), replacing("x * 2", "2 * x")
-
-
-def refuses_then_accepts(project, model, target="calc.py::double", evidence="tested", **options):
-    model.will(BREAKS, KEEPS)
-    result = project.fix(target, **options)
-    assert (result.status, result.rounds, result.evidence) == ("applied", 2, evidence), result
-    return result
-
-
-def bare_environment(folder, python=sys.executable):
-    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
-    return str(folder / "bin" / "python")
+pytestmark = pytest.mark.without("types", "sandbox")
 
 
 @pytest.mark.parametrize(
@@ -77,11 +55,14 @@ def bare_environment(folder, python=sys.executable):
         ),
     ],
 )
-def test_a_test_is_related_however_it_reaches_the_function(project, model, files):
+def test_a_test_is_related_however_it_reaches_the_function(project, model, monkeypatch, files):
+    if "pytest.ini" in files:
+        monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
     project.write_all({"calc.py": DOUBLE, **files})
     refuses_then_accepts(project, model)
 
 
+@pytest.mark.without()
 def test_a_monorepo_with_twin_test_names(project, model):
     for name in ("one", "two"):
         project.write_all({f"packages/{name}/pyproject.toml": "", f"packages/{name}/tests/test_calc.py": TEST})
@@ -89,6 +70,7 @@ def test_a_monorepo_with_twin_test_names(project, model):
     refuses_then_accepts(project, model, "packages/one/src/calc.py::double")
 
 
+@pytest.mark.without()
 @pytest.mark.parametrize("install", ["editable", "plain"])
 def test_the_candidate_runs_in_place_of_an_installed_version_without_pytest(project, model, tmp_path, install):
     python = bare_environment(tmp_path / "env")
@@ -99,6 +81,7 @@ def test_the_candidate_runs_in_place_of_an_installed_version_without_pytest(proj
     refuses_then_accepts(project, model, "src/calc.py::double", python=python)
 
 
+@pytest.mark.without()
 @pytest.mark.parametrize("version", ["3.9", "3.13"])
 def test_the_projects_own_interpreter_judges_the_syntax(project, model, version):
     installed = [*Path.home().glob(f".pyenv/versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
@@ -117,6 +100,7 @@ def test_another_runner_by_its_command(project, model):
     refuses_then_accepts(project, model)
 
 
+@with_types
 def test_old_faults_are_reported_and_not_blamed(project, model):
     old = "def test_old():\n    assert double(1) == 7\n"
     random_ids = "import os, pytest\n@pytest.mark.parametrize('x', [os.urandom(4).hex()])\ndef test_id(x): double(x)\n"
@@ -183,7 +167,7 @@ def test_ending_or_skipping_a_test_is_not_passing_it(project, model):
     model.will(*(replacing("    result =", f"    {code}\n    result =") for code in exits))
     result = project.fix("calc.py::double", rounds=2)
     assert result.status == "rejected"
-    assert outcomes(result) == ["passed", "passed", "failed"]
+    assert outcomes(result)[2] == "failed"
 
 
 def test_a_named_failing_test_goes_into_the_prompt_and_must_pass(project, model):
@@ -203,6 +187,7 @@ def test_evidence_names_the_lines_that_no_test_ran_and_can_be_required(project, 
     assert (result.status, result.evidence, result.untested_lines) == ("applied", "partly-tested", (3,))
 
 
+@with_types
 @pytest.mark.parametrize("tests", [{}, {"test_calc.py": "import calc\ndef test_it(): assert calc.double\n"}])
 def test_without_a_test_that_runs_it_the_tier_is_skipped_and_types_still_guard(project, model, tests):
     project.write_all({"calc.py": DOUBLE, **tests})
@@ -213,12 +198,14 @@ def test_without_a_test_that_runs_it_the_tier_is_skipped_and_types_still_guard(p
     assert outcomes(result) == ["passed", "passed", "skipped"]
 
 
+@with_types
 def test_a_new_signature_is_checked_against_untested_callers(project, model):
     project.write_all({"calc.py": DOUBLE, "user.py": "import calc\ndef use():\n    return calc.double(1)\n"})
     model.will(replacing("(x)", "(x, factor)"))
     assert "user.py:3" in project.fix("calc.py::double", rounds=1).errors[0]
 
 
+@with_types
 @pytest.mark.parametrize(("setting", "outcome"), [("ignore_errors", "skipped"), ("disallow_untyped_defs", "failed")])
 def test_the_projects_mypy_settings_hold_and_a_blind_checker_does_not_pass(project, model, setting, outcome):
     project.write_all({"calc.py": "def one() -> int:\n    return 1\n", "mypy.ini": f"[mypy]\n{setting} = True\n"})
@@ -226,6 +213,7 @@ def test_the_projects_mypy_settings_hold_and_a_blind_checker_does_not_pass(proje
     assert outcomes(project.fix("calc.py::one", rounds=1, verify="types"))[1] == outcome
 
 
+@pytest.mark.without()
 def test_an_untyped_src_project_with_unittest_cases(tmp_path, model):
     weblog = Project(tmp_path / "weblog", "weblog")
     model.will(replacing("+= request.size", "+= 1"), replacing("+= request.size", "+= int(request.size)"))
@@ -255,6 +243,7 @@ def test_a_test_that_watches_imports_does_not_see_the_probes(project, model):
     assert result.checks[2].detail == "1 passed in 1 file"
 
 
+@with_types
 def test_types_are_checked_on_every_run_in_a_project_without_mypy(project, model, tmp_path):
     python = bare_environment(tmp_path / "env")
     project.write("calc.py", DOUBLE)
@@ -263,6 +252,7 @@ def test_types_are_checked_on_every_run_in_a_project_without_mypy(project, model
     assert [outcomes(run)[1] for run in runs] == ["failed", "failed"]
 
 
+@with_types
 def test_a_file_that_has_become_a_folder(project, model):
     project.write_all({"calc.py": DOUBLE, "config": "x"})
     model.will(KEEPS)
@@ -295,6 +285,7 @@ def test_evidence_covers_deleted_lines_and_arms(project, model, old, new, eviden
     assert ("no test ran the deleted" in result.checks[2].detail) == (not new and evidence != "tested")
 
 
+@pytest.mark.without("types")
 @pytest.mark.parametrize(
     ("test", "cause"),
     [
@@ -341,6 +332,7 @@ def test_if_no_test_can_run_the_first_line_says_why_and_what_to_set(project, mod
     assert "set `python`" in message
 
 
+@with_types
 def test_one_more_of_a_familiar_error_is_a_new_error(project, model):
     project.write("m.py", "class Mixin:\n    def first(self):\n        x = self.tokens\n        return x\n")
     model.will(replacing("return x", "return x or self.tokens"))
@@ -366,6 +358,7 @@ def test_so_does_the_first_doctest_of_a_module(project, model):
     assert "pkg.latest.double" in project.fix("pkg/latest.py::double", yes=True, rounds=1).errors[0]
 
 
+@pytest.mark.without("types")
 def test_a_process_with_variables_of_its_own_loads_the_edit(project, model):
     child = "subprocess.run([sys.executable, '-c', 'import calc; assert calc.double(2) == 4'], env=ENV, cwd='/')"
     test = f"import subprocess, sys\nENV = {{'LC_ALL': 'C'}}\ndef test_child(): assert not {child}.returncode\n"
@@ -418,6 +411,7 @@ def test_an_else_that_no_test_enters_is_not_tested(project, model):
     assert (result.evidence, result.untested_lines) == ("partly-tested", (4,))
 
 
+@with_types
 @pytest.mark.parametrize(("module", "status"), [("helper", "applied"), ("helpers", "rejected")])
 def test_a_script_may_import_its_neighbour(project, model, module, status):
     project.write_all({"scripts/helper.py": "TWO = 2\n", "scripts/calc.py": DOUBLE})
