@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+# One more than there are cores, as some tests wait for a time limit.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 DEMO_MODEL := HuggingFaceTB/SmolLM2-360M-Instruct
 HAS_ENDPOINT := import pathlib; from caveman_refactor.config.layers import load_settings; \
 	settings = load_settings(pathlib.Path(), {}); exit(not (settings.api_base or settings.local))
@@ -15,7 +17,7 @@ demo: .venv/local
 	"$(BIN)/caveman-fix" shop/money.py::apply_discount "add validation" $$local
 
 test: lint
-	"$(BIN)/pytest" -q -n auto
+	"$(BIN)/pytest" -q -n $(WORKERS) --dist worksteal
 
 lint: .venv/dev
 	"$(BIN)/ruff" check

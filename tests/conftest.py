@@ -6,13 +6,16 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import caches, forking
+from tests import caches, forking, forkserver
 from tests.endpoint import Endpoint
 from tests.project import KEY, Project
 from verifiers.checks.types import Types
 from verifiers.report import Report
+from verifiers.sandbox.confinement import NoSandbox
 from verifiers.sandbox.folders import user_cache
 from verifiers.sandbox.runner import Runner
+
+CAN_FORK = sys.platform == "linux"  # macOS's libraries crash in a fork
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -54,9 +57,16 @@ def quick_starts(isolated, shared_caches, monkeypatch, request):
         return
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:unraisableexception")  # it collects garbage on the way out
+    monkeypatch.delenv("NODE_EXTRA_CA_CERTS", raising=False)  # node would read every certificate each time
     monkeypatch.setattr(Runner, "run", caches.sharing(Runner.run, shared_caches))
-    if sys.platform == "linux":  # macOS's libraries crash in a fork
+    if CAN_FORK:
         monkeypatch.setattr(Project, "run_caveman", staticmethod(forking.run))
+
+
+@pytest.fixture(scope="session")
+def fork_servers():
+    with forkserver.serving() as addresses:
+        yield addresses
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +76,11 @@ def left_out(isolated, monkeypatch, request):
     names = mark.args if mark else ()
     if "sandbox" in names:
         monkeypatch.setenv("CAVEMAN_SANDBOX", "off")
+    if "sandbox" in names and CAN_FORK:
+        addresses = request.getfixturevalue("fork_servers")
+        monkeypatch.setattr(NoSandbox, "start", forkserver.forking(NoSandbox.start, addresses))
+    if "mutants" in names:
+        monkeypatch.setattr("verifiers.proof.mutants.MOST_MUTANTS", 0)
     if "types" in names:
         monkeypatch.setattr(Types, "prepare", lambda *_: None)
         monkeypatch.setattr(Types, "check", lambda *_: Report("skipped", "this test leaves it out"))

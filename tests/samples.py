@@ -16,6 +16,8 @@ UNITTEST = """
 """
 
 BREAKS, KEEPS = replacing("x * 2", "x * 3"), replacing("x * 2", "2 * x")
+# tsc spends seconds on the declarations of the DOM, and of every package in node_modules/@types.
+LEAN_TSC = {"strict": True, "skipLibCheck": True, "lib": ["es2022"], "types": []}
 ADD = "export function add(a: number, b: number) {\n  const sum = a + b;\n  return sum;\n}\n"
 
 DJANGO = {

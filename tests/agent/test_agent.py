@@ -12,7 +12,7 @@ from caveman_refactor.llm.tokens import estimate
 from tests.endpoint import block
 from tests.project import KEY, wait_until
 
-pytestmark = pytest.mark.without("types")
+pytestmark = pytest.mark.without("types", "sandbox")
 
 
 DONE = "ACTION: done\nSUMMARY: finished"
@@ -132,6 +132,7 @@ def test_writes_are_gated_and_checked(shop, model):
     assert shop.sources() == before
 
 
+@pytest.mark.without("types")
 def test_paths_stay_inside_and_away_from_secrets(shop, model, tmp_path, monkeypatch):
     (tmp_path / "outside.py").write_text("def f():\n    return 'hidden words'\n")
     shop.write_all({".env": "hidden words", "deploy/Server.PEM": "hidden words"})
@@ -166,6 +167,7 @@ def test_paths_stay_inside_and_away_from_secrets(shop, model, tmp_path, monkeypa
     assert not any("hidden words" in file.read_text() for file in shop.root.glob(".caveman/outputs/*"))
 
 
+@pytest.mark.without("types")
 def test_only_commands_that_read_run_unasked(project, model):
     project.write("a.txt", "kept")
     commands = [
@@ -242,6 +244,7 @@ def test_the_outline_of_a_misspelt_folder_says_that_it_is_not_there(shop, model)
     assert "There is no file or folder shopp." in results(shop, model, act("outline", path="shopp"))[0]
 
 
+@pytest.mark.without("types")
 def test_the_prompt_in_a_terminal(shop, model):
     ours, theirs = pty.openpty()
     agent = subprocess.Popen(

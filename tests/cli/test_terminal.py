@@ -85,13 +85,13 @@ def test_the_version_can_be_asked(project, program):
 
 
 def test_no_help_shows_a_switch_as_taking_a_value(project):
-    commands = [["caveman", command.callback.__name__] for command in caveman_app.registered_commands]
-    for command in (["caveman"], ["caveman-fix"], *commands):
-        shown = project.run(*command, "--help").out
-        assert "--help" in shown, command
+    pages = [project.caveman(command.callback.__name__, "--help").out for command in caveman_app.registered_commands]
+    pages += [project.run(program, "--help").out for program in ("caveman", "caveman-fix")]
+    for shown in pages:
+        assert "--help" in shown
         assert "<bool>" not in shown
         assert "default: None" not in shown
-    assert "What to change" in project.run("caveman-fix", "--help").out
+    assert "What to change" in pages[-1]
 
 
 def test_doctor_speaks_only_of_the_projects_languages(project, model, monkeypatch, tmp_path):

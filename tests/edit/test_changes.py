@@ -4,6 +4,9 @@ import pytest
 
 from tests.endpoint import block, replacing
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 FILES = {
     "models.py": "from dataclasses import dataclass\n\nSIZES = [1]\n\n\n@dataclass\nclass Receipt:\n    total: int\n",
     "billing.py": "from models import Receipt\n\n\ndef charge(amount: int) -> Receipt:\n    total = amount\n    return Receipt(total)\n",
@@ -95,6 +98,7 @@ def test_what_cannot_be_one_change_is_refused_before_any_request(project, model,
     assert why in result.message
 
 
+@pytest.mark.without()
 def test_a_module_that_no_test_imports_must_still_load(project, model):
     project.write("alone.py", "def is_word(text):\n    found = text.isalpha()\n    return found\n")
     reply = 'import re\n\nWORD = re.compile("{}")\n\ndef is_word(text):\n    found = WORD.match(text)\n    return found'

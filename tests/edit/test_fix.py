@@ -9,12 +9,18 @@ import pytest
 from tests.endpoint import block, completion, replacing
 from tests.project import KEY, outcomes
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 DISCOUNT = "shop/money.py::apply_discount"
 GUARD = replacing("    saving =", "    if percent < 0:\n        raise ValueError(percent)\n    saving =")
 REWRITE = block("def apply_discount(price: int, percent: int) -> int:\n    return price - percent_of(price, percent)")
 
 
-def test_an_edit_passes_three_tiers_and_changes_one_file(shop, model):
+@pytest.mark.without()
+def test_an_edit_passes_three_tiers_and_changes_one_file(shop, model, monkeypatch):
+    for name in ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_ADDOPTS"):  # everything as a user has it
+        monkeypatch.delenv(name)
     model.will(GUARD)
     before = shop.sources()
     ran = shop.run("caveman-fix", DISCOUNT, "add validation")

@@ -1,8 +1,7 @@
 """The ways of installing it. These need the package index."""
 
-import shutil
 import subprocess
-import sys
+from functools import cache
 
 import pytest
 
@@ -14,21 +13,40 @@ pytestmark = pytest.mark.live
 GUARD = replacing("    total =", "    assert amounts\n    total =")
 
 
-@pytest.fixture
-def clone(tmp_path):
-    """The working tree, committed in a repository of its own."""
-    clone = Project(tmp_path / "clone")
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("install")
+
+
+@cache
+def clone_in(folder):
+    """Commit the working tree to a repository of its own."""
+    clone = Project(folder / "clone")
     listed = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=REPOSITORY, text=True)
     clone.write_all({path: file.read_bytes() for path in listed.splitlines() if (file := REPOSITORY / path).exists()})
     clone.commit_all()
     return clone
 
 
-def test_an_install_from_git_works_away_from_the_checkout(clone, shop, model, tmp_path, monkeypatch):
-    programs = tmp_path / "env" / "bin"
-    subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-    subprocess.run([programs / "pip", "install", "-q", f"git+file://{clone.root}"], check=True)
-    shutil.rmtree(clone.root)
+@pytest.fixture
+def programs(shop, folder, monkeypatch):
+    """Have pre-commit install the clone for the shop, which it does with pip and only once."""
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(folder / "pre-commit"))
+    monkeypatch.setenv("PIP_COMPILE", "false")
+    clone = clone_in(folder)
+    revision = clone.git("rev-parse", "HEAD").strip()
+    hooks = "[{id: caveman, args: [-m, add validation, --require, tested]}]"
+    shop.write(".pre-commit-config.yaml", f"repos: [{{repo: {clone.root}, rev: '{revision}', hooks: {hooks}}}]")
+    shop.commit_all()
+    installed = shop.run("pre-commit", "install", "--install-hooks")
+    assert installed.code == 0, installed.out + installed.err
+    [programs] = folder.glob("pre-commit/repo*/py_env-*/bin")
+    return programs
+
+
+def test_an_install_from_git_works_away_from_the_checkout(programs, shop, model, monkeypatch):
+    whereabouts = shop.run(programs / "python", "-c", "import caveman_refactor; print(caveman_refactor.__file__)")
+    assert "site-packages" in whereabouts.out
     model.will(GUARD)
     assert shop.run(programs / "caveman-fix", "shop/money.py::average", "go", "--json").json["evidence"] == "tested"
     monkeypatch.delenv("CAVEMAN_API_BASE")
@@ -38,14 +56,8 @@ def test_an_install_from_git_works_away_from_the_checkout(clone, shop, model, tm
     assert "--local" in ran.err
 
 
-def test_a_real_commit_through_pre_commit(clone, shop, model, tmp_path, monkeypatch):
-    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+def test_a_real_commit_through_pre_commit(programs, shop, model, monkeypatch):
     monkeypatch.delenv("CAVEMAN_PYTHON")
-    revision = clone.git("rev-parse", "HEAD").strip()
-    hooks = "[{id: caveman, args: [-m, add validation, --require, tested]}]"
-    shop.write(".pre-commit-config.yaml", f"repos: [{{repo: {clone.root}, rev: '{revision}', hooks: {hooks}}}]")
-    shop.commit_all()
-    assert shop.run("pre-commit", "install").code == 0
     shop.change("shop/money.py", "// len(amounts)", "// len(amounts)  # rounded down")
     shop.git("add", "-u")
     shop.change("shop/orders.py", "The life of", "The unstaged life of")

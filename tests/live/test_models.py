@@ -40,7 +40,7 @@ def assert_validates(shop):
 
 def edit(shop, **settings):
     """One that so small a model is far from getting wrong, as servers differ in the last digits."""
-    result = shop.fix("shop/money.py::clamp", "add a docstring", temperature=0, yes=True, **settings)
+    result = shop.quick_fix("shop/money.py::clamp", "add a docstring", temperature=0, **settings)
     assert result.status == "applied", result
     assert result.usage.prompt_tokens > 50
     assert "lamp" in shop.run(sys.executable, "-c", "from shop.money import clamp; print(clamp.__doc__)").out

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from caveman_refactor.cli.app import caveman_app
 from tests.endpoint import block, replacing
 from tests.project import Project
 
@@ -58,40 +57,31 @@ def files(draw):
 
 
 @given(files().filter(lambda case: not case[3]))  # Python itself finds no cookie among bare carriage returns
-def test_a_splice_changes_only_the_function_and_undo_restores_it(model, monkeypatch, case):
+def test_a_splice_changes_only_the_function_and_undo_restores_it(model, case):
     before, after, reply, _ = case
-    with tempfile.TemporaryDirectory() as folder, monkeypatch.context() as patch:
+    with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder))
         file = project.write("m.py", before)
         model.will(block(reply))
         assert project.quick_fix("m.py::f").status == "applied"
         assert file.read_bytes() == after
-        patch.chdir(folder)
-        assert undo() == 0
+        assert project.caveman("undo").code == 0
         assert file.read_bytes() == before
 
 
-@settings(max_examples=10)
+@settings(max_examples=5)
 @given(st.permutations(range(4)), st.permutations(range(4)))
-def test_edits_can_be_undone_in_any_order(model, monkeypatch, edited, undone):
+def test_edits_can_be_undone_in_any_order(model, edited, undone):
     before = "import os\n" + "".join(f"\n\ndef f{n}():\n    return os.sep\n" for n in range(4))
-    with tempfile.TemporaryDirectory() as folder, monkeypatch.context() as patch:
+    with tempfile.TemporaryDirectory() as folder:
         project, runs = Project(Path(folder)), {}
         project.write("m.py", before)
         for n in edited:
             module = ("json", "math", "re", "sys")[n]
             model.will(block(f"import {module}\ndef h{n}():\n    return {module}\ndef f{n}():\n    return h{n}()"))
             runs[n] = project.quick_fix(f"m.py::f{n}").id
-        patch.chdir(folder)
-        assert [undo(runs[n]) for n in undone] == [0] * 4
+        assert [project.caveman("undo", runs[n]).code for n in undone] == [0] * 4
         assert project.read("m.py") == before
-
-
-def undo(*arguments):
-    """In this process, as a property needs many runs."""
-    with pytest.raises(SystemExit) as exit:
-        caveman_app(["undo", *arguments])
-    return exit.value.code
 
 
 def test_a_link_stays_a_link_and_the_mode_stays(project, model):

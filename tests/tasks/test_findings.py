@@ -48,8 +48,8 @@ def batch(project, *options, stdin=""):
         ("mypy --pretty .", (3, "list-item")),
         ("mypy --show-error-end --show-absolute-path .", (3, "list-item")),
         ("basedpyright --level error", (3, "reportAssignmentType")),
-        (f"{NODE}/tsc --noEmit a.ts", (2, "TS2322")),
-        (f"{NODE}/tsc --noEmit --pretty a.ts", (2, "TS2322")),
+        (f"{NODE}/tsc --noEmit --lib es5 --skipLibCheck a.ts", (2, "TS2322")),
+        (f"{NODE}/tsc --noEmit --lib es5 --skipLibCheck --pretty a.ts", (2, "TS2322")),
         (f"{NODE}/eslint --color b.js", (2, "eqeqeq")),
         ("go vet ./...", (6, "format has arg of wrong type string")),
     ],
@@ -145,6 +145,7 @@ def test_a_held_fix_meets_the_finder_when_it_is_applied(project, model):
     assert "still there" in project.caveman("apply", held["id"], "--verify", "syntax").err
 
 
+@pytest.mark.without()
 def test_a_finder_that_fixes_or_names_the_project_works_on_the_copy(noisy, model):
     before = noisy.sources()
     assert "only report" in batch(noisy, "--finder", f"{RUFF} --fix --unsafe-fixes").err

@@ -9,7 +9,8 @@ from caveman_refactor.tasks.proof.briefs import UPDATES_TESTS, WRITES_TESTS
 from tests.endpoint import block
 from tests.tools import bare_environment, needs_go, needs_node, with_types
 
-pytestmark = pytest.mark.without("types", "sandbox")
+pytestmark = pytest.mark.without("types", "sandbox", "mutants")
+with_mutants = pytest.mark.without("types", "sandbox")
 
 
 FEE = "def fee(amount):\n    rate = 2\n    base = 1\n    return amount * rate + base\n"
@@ -74,6 +75,7 @@ def test_the_edit_and_its_test_are_asked_for_at_the_same_time(bank, model):
     assert (result.status, result.proof.outcome, result.rounds) == ("unchanged", "unproven", 2)
 
 
+@with_mutants
 @pytest.mark.parametrize(
     ("stronger", "is_kept"), [(EDGE, True), (EDGE.replace("(1) == 3", "(9) == 19"), False), (WRONG, False)]
 )
@@ -101,16 +103,21 @@ def test_survivors_go_back_once_and_only_a_test_that_catches_more_stays(bank, mo
         ("def test_fee():\n    assert fee(0)\n", "exists already"),
     ],
 )
-def test_with_no_true_witness_an_edit_is_held_until_it_is_applied_as_it_is(bank, model, test, why):
+def test_with_no_true_witness_an_edit_is_held(bank, model, test, why):
     before, writers = bank.sources(), Writers(model, [GUARDED], [test])
-    result = bank.fix(TARGET, prove=True, yes=True)
+    result = bank.fix(TARGET, prove=True, yes=True, rounds=2)
     assert result.status == "held"
     assert result.proof.outcome == "unproven"
     assert bank.sources() == before
     assert why in result.proof.detail
     assert why in writers.tests[1]
     assert len(writers.code) == 1
-    assert bank.caveman("apply", result.id, "--json").json["proof"] is None
+
+
+def test_an_unproven_edit_is_applied_as_it_is(bank, model):
+    Writers(model, [GUARDED], [EDGE])
+    held = bank.fix(TARGET, prove=True, rounds=1)
+    assert bank.caveman("apply", held.id, "--json").json["proof"] is None
     assert bank.read("bank.py") == GUARDED
     assert passes(bank)
 
@@ -181,6 +188,7 @@ def test_a_named_failing_test_is_the_proof_and_its_source_is_shown(bank, model):
     assert WITNESS.partition("\n\n")[2] in writers.code[0]
 
 
+@with_mutants
 @pytest.mark.parametrize(("test", "status"), [(EDGE, "applied"), ("def test_runs():\n    fee(1)\n", "held")])
 def test_with_preserve_the_new_tests_pin_todays_behaviour_and_must_catch_a_mutant(bank, model, test, status):
     Writers(model, [FEE.replace("amount * rate + base", "base + amount * rate")], [test])
@@ -197,7 +205,7 @@ def test_a_method_joins_the_class_of_its_example_under_unittest(project, model, 
     assert project.read("test_fees.py") == f"{case}\n{new}"
 
 
-@with_types
+@pytest.mark.without("sandbox", "mutants")
 def test_a_project_without_tests_gets_its_first_and_one_bad_test_does_not_sink_its_class(bank, model):
     (bank.root / "tests/test_bank.py").unlink()
     group = """import pytest
@@ -406,6 +414,7 @@ def test_a_test_of_a_new_name_proves_it_only_by_catching_a_mutant(bank, model, c
     assert bank.fix("bank.py::tax", new=True, prove=True, rounds=1).proof.outcome == outcome
 
 
+@with_mutants
 def test_a_test_that_only_lacks_a_new_helper_is_no_witness(bank, model):
     edit = (
         f"def base():\n    return 1\n\n{FEE.replace('    base = 1', '    extra = base()').replace('+ base', '+ extra')}"

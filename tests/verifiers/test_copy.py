@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.project import Project
-from tests.samples import ADD, DJANGO, DOUBLE, TEST, attempt
+from tests.samples import ADD, DJANGO, DOUBLE, LEAN_TSC, TEST, attempt
 from tests.tools import NODE_MODULES, bare_environment, needs_go, needs_node, program
 
 pytestmark = pytest.mark.without("types")
@@ -75,7 +75,7 @@ def test_vitest_checks_types_without_writing_to_its_package(model, tmp_path, new
         else:
             (project.root / "node_modules" / package.name).symlink_to(package)
     imports = 'import { expect, expectTypeOf, test } from "vitest";\nimport { add } from "./m";\n'
-    options = {"strict": True, "skipLibCheck": True, "module": "preserve", "target": "esnext", "types": []}
+    options = {**LEAN_TSC, "module": "preserve", "target": "esnext"}
     project.write_all(
         {
             "package.json": json.dumps({"type": "module", "scripts": {"test": "vitest run --typecheck"}}),

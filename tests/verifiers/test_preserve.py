@@ -15,7 +15,7 @@ def behaviour(project, model, source, old, new, name="f"):
     return result.checks[3]
 
 
-@pytest.mark.without()
+@pytest.mark.without("types")
 def test_a_counterexample_goes_to_the_model_and_the_mended_refactor_lands(shop, model):
     model.will(replacing("value > high", "value > high + 1"), replacing("value > high", "high < value"))
     result = shop.fix("shop/money.py::clamp", preserve=True)

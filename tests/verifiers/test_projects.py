@@ -11,7 +11,7 @@ import pytest
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.project.interpreter import interpreter_of
 from tests.project import Project, outcomes
-from tests.samples import ADD, DJANGO, DOUBLE, TEST, UNITTEST, attempt, refuses_then_accepts
+from tests.samples import ADD, DJANGO, DOUBLE, LEAN_TSC, TEST, UNITTEST, attempt, refuses_then_accepts
 from tests.tools import NODE_MODULES, bare_environment, needs_go, needs_node, program
 
 
@@ -58,6 +58,7 @@ def test_the_interpreter_may_be_a_script_in_the_project(project, model):
     refuses_then_accepts(project, model, python="./py.sh")
 
 
+@pytest.mark.without("types")
 def test_a_project_in_a_larger_repository_sees_its_neighbours_and_git(tmp_path, model):
     top = Project(tmp_path / "repository")
     asks_git = "subprocess.check_output(['git', 'show', 'HEAD:data/four'])"
@@ -85,6 +86,7 @@ def test_a_mypy_plugin_may_import_the_edited_module(project, model):
     assert outcomes(attempt(project, model, "calc.py::double", "x * 2", "2 * x", verify="types"))[1] == "passed"
 
 
+@pytest.mark.without("types")
 @pytest.mark.parametrize("settings", [{}, {"test_command": "python manage.py test -v0"}])
 def test_djangos_own_runner_with_selection(project, model, monkeypatch, settings):
     monkeypatch.setattr("verifiers.testing.batches.QUICK_SECONDS", 0)
@@ -97,6 +99,7 @@ def test_djangos_own_runner_with_selection(project, model, monkeypatch, settings
     assert later.checks[2].detail == "1 passed in 1 file"
 
 
+@pytest.mark.without("types")
 def test_a_failure_in_a_classs_set_up_counts(project, model, tmp_path):
     test = "import calc, unittest\nclass T(unittest.TestCase):\n    @classmethod\n    def setUpClass(cls): assert calc.double(2) == 4\n    def test_it(self): pass\n"
     project.write_all({"calc.py": DOUBLE, "test_calc.py": test})
@@ -156,7 +159,7 @@ def test_an_error_that_no_test_catches_fails_the_run(npm, model):
 
 @needs_node
 def test_tsc_follows_references_both_ways(npm, model):
-    options = {"composite": True, "strict": True, "outDir": "dist", "module": "nodenext", "types": []}
+    options = {**LEAN_TSC, "composite": True, "outDir": "dist", "module": "nodenext"}
     project = npm(
         {
             "package.json": {"type": "module"},
@@ -240,7 +243,7 @@ def test_a_new_javascript_file_may_be_a_module(npm, text, code):
 
 @needs_node
 def test_an_old_type_error_in_a_dependent_package_is_not_blamed(npm, model):
-    config = {"compilerOptions": {"strict": True, "types": []}}
+    config = {"compilerOptions": LEAN_TSC}
     project = npm(
         {
             "package.json": {"workspaces": ["packages/*"]},

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.endpoint import block, replacing
 from tests.project import Project, outcomes
 from tests.samples import attempt
 from tests.tools import NODE_MODULES, needs_go, needs_node
@@ -13,6 +14,7 @@ PASSED = ["passed"] * 3
 def cart(tmp_path):
     cart = Project(tmp_path / "the cart", "cart")
     (cart.root / "node_modules").symlink_to(NODE_MODULES)
+    cart.change("tsconfig.json", '"strict"', '"lib": ["es2022"], "types": [], "strict"')  # it halves tsc's time
     return cart
 
 
@@ -157,8 +159,8 @@ def test_old_failures_in_go_are_not_blamed_and_are_no_evidence(ledger, model):
 def test_go_code_that_is_not_built_or_does_not_end(ledger, model):
     ledger.write("other_plan9.go", "package ledger\n\nfunc other() int {\n\treturn 1\n}\n")
     assert "build constraints" in attempt(ledger, model, "other_plan9.go::other", "1", '"1"').checks[1].detail
-    stuck = attempt(
-        ledger, model, "account.go::Deposit", "\treturn", "\tfor amount > 0 {\n\t}\n\treturn", test_timeout=15
-    )
+    waits = replacing("\treturn", "\ttime.Sleep(time.Hour)\n\treturn")
+    model.will(lambda request: block('import "time"') + "\n" + waits(request))
+    stuck = ledger.fix("account.go::Deposit", rounds=1, yes=True, test_timeout=8)
     assert stuck.status == "rejected"
     assert "did not finish" in stuck.errors[0]

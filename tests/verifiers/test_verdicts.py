@@ -49,20 +49,18 @@ pytestmark = pytest.mark.without("types", "sandbox")
             {
                 "test_a.py": TEST,
                 "test_0.py": "def test_old(): assert False\n",
-                "pytest.ini": "[pytest]\naddopts = -x -n 2 -p no:cacheprovider -W error --import-mode=importlib\n",
+                "pytest.ini": "[pytest]\naddopts = -x -p xdist.plugin -n 2 -p no:cacheprovider -W error --import-mode=importlib\n",
             },
             id="addopts",
         ),
     ],
 )
-def test_a_test_is_related_however_it_reaches_the_function(project, model, monkeypatch, files):
-    if "pytest.ini" in files:
-        monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+def test_a_test_is_related_however_it_reaches_the_function(project, model, files):
     project.write_all({"calc.py": DOUBLE, **files})
     refuses_then_accepts(project, model)
 
 
-@pytest.mark.without()
+@with_types
 def test_a_monorepo_with_twin_test_names(project, model):
     for name in ("one", "two"):
         project.write_all({f"packages/{name}/pyproject.toml": "", f"packages/{name}/tests/test_calc.py": TEST})
