@@ -42,7 +42,7 @@ def serving():
             with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
                 listener.bind(addresses[tool])
                 listener.listen()
-                argv = [sys.executable, "-P", __file__, str(listener.fileno()), *modules]
+                argv = [sys.executable, __file__, str(listener.fileno()), *modules]
                 options = {"env": {"PYTHONHASHSEED": "0"}, "stdin": subprocess.PIPE, "pass_fds": [listener.fileno()]}
                 servers.enter_context(subprocess.Popen(argv, **options))
         yield addresses
@@ -137,6 +137,7 @@ def _run(arguments):
 
 
 def main():
+    del sys.path[0]  # this folder; -P would do it, but mypy would then take a project for an installed package
     descriptor, *modules = sys.argv[1:]
     for module in modules:
         importlib.import_module(module)

@@ -12,6 +12,9 @@ from tests.endpoint import block, fault, replacing
 from tests.project import REPOSITORY, Project
 from tests.released.record import DESCRIBE_SURFACE, FILES, MORE_FILES, keys_given
 
+pytestmark = pytest.mark.without("sandbox")
+
+
 RELEASES = sorted(record.parent for record in (REPOSITORY / "tests/released").glob("*/record.json"))
 first_release_only = pytest.mark.parametrize("release", [REPOSITORY / "tests/released/42bb367"], ids=["42bb367"])
 later_releases = pytest.mark.parametrize(

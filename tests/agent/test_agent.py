@@ -35,7 +35,7 @@ def results(project, model, *replies):
     return [request.prompt for request in model.received[1:]]
 
 
-@pytest.mark.without()
+@pytest.mark.without("types")
 def test_a_task_reads_edits_writes_and_tests_and_one_undo_takes_it_back(shop, model):
     before = shop.sources()
     model.will(

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.project import REPOSITORY
+from tests.project import REPOSITORY, Project
 from tests.tools import needs_go, needs_node, with_types
 
 pytestmark = pytest.mark.without("types", "sandbox")
@@ -389,9 +389,11 @@ def test_bad_input_gets_one_message(project):
     assert "merge is in progress" in check(project)["message"]
 
 
-def test_the_stop_hook_blocks_once_for_each_tree_and_always_exits_0(repo, project, tmp_path):
+def test_the_stop_hook_blocks_once_for_each_tree_and_always_exits_0(repo, tmp_path):
+    elsewhere = Project(tmp_path / "elsewhere")
+
     def stop(event):
-        ran = repo.run("sh", "-c", "cd / && caveman check --stop-hook", stdin=event)
+        ran = elsewhere.caveman("check", "--stop-hook", stdin=event)
         assert ran.code == 0
         return ran
 
@@ -413,6 +415,7 @@ def test_the_stop_hook_blocks_once_for_each_tree_and_always_exits_0(repo, projec
 def test_the_published_hook_stops_a_breaking_commit(repo):
     hook = (REPOSITORY / ".pre-commit-hooks.yaml").read_text().partition("- id: caveman-check")
     local = "".join(f"  {line}\n" for line in "".join(hook[1:]).replace(": python", ": system").splitlines())
+    repo.write("tests/test_money.py", f"from money import fee\n{SMALL}")  # mypy would read all of pytest
     repo.write(".pre-commit-config.yaml", f"repos:\n- repo: local\n  hooks:\n{local}")
     repo.commit_all()
     assert repo.run("pre-commit", "install").code == 0

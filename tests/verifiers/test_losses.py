@@ -2,20 +2,12 @@
 
 import pytest
 
+from tests.runs import run_of
 from verifiers.candidate import NewName
 from verifiers.errors import Unavailable
 from verifiers.report import Diagnostic
 from verifiers.testing.losses import Standard, is_known_to_pass
 from verifiers.toolchains import base
-
-STATUSES = {"+": "passed", "-": "failed", "s": "skipped"}
-
-
-def run_of(tests, **facts):
-    """Read words such as `+t::a`: a status and an id. One with `?` was listed, and never had its turn."""
-    outcomes = {word[1:]: STATUSES[word[0]] for word in tests.split() if word[0] != "?"}
-    failures = {test: Diagnostic("no") for test, outcome in outcomes.items() if outcome == "failed"}
-    return base.TestRun(outcomes=outcomes, failures=failures, listed=[word[1:] for word in tests.split()], **facts)
 
 
 def missed(before, after, allows_new_failures=False, may_drop=False, renames=(), **facts):
