@@ -6,13 +6,13 @@ from tests.runs import run_of
 from verifiers.candidate import NewName
 from verifiers.errors import Unavailable
 from verifiers.report import Diagnostic
-from verifiers.testing.losses import Standard, is_known_to_pass
+from verifiers.testing.losses import Baseline, is_known_to_pass
 from verifiers.toolchains import base
 
 
 def missed(before, after, allows_new_failures=False, may_drop=False, renames=(), **facts):
-    standard = Standard(run_of(before), allows_new_failures, lambda file: may_drop)
-    return " ".join(sorted(standard.missed_by(run_of(after, **facts), renames)))
+    baseline = Baseline(run_of(before), allows_new_failures, lambda file: may_drop)
+    return " ".join(sorted(baseline.missed_by(run_of(after, **facts), renames)))
 
 
 CASES = {
@@ -67,7 +67,7 @@ def test_a_run_that_was_stopped_for_its_memory_loses_the_tests_that_had_no_turn(
 def test_old_code_that_was_stopped_is_no_standard():
     stopped = base.TestRun(failures={base.WHOLE_RUN: Diagnostic("too much")}, excess="the memory_limit of 1 MB")
     with pytest.raises(Unavailable, match="raise memory_limit"):
-        Standard(stopped, False, lambda file: False)
+        Baseline(stopped, False, lambda file: False)
 
 
 @pytest.mark.parametrize(("remembered", "is_known"), [(["t::a[0]", "t::a[1]"], True), (["t::a[0]", "t::b"], False)])
