@@ -58,15 +58,15 @@ def test_typescript_with_tsc_and_vitest(cart, model):
 
 
 @needs_node
-def test_old_faults_in_typescript_are_not_blamed_and_are_no_evidence(cart, model):
-    cart.change("src/catalog.ts", "return 19", 'return "19"')
+@pytest.mark.without("types")
+def test_old_failures_in_typescript_are_not_blamed_and_are_no_evidence(cart, model):
     cart.change("test/cart.test.ts", "$27.40", "$1")
     good = attempt(cart, model, "src/money/cents.ts::sum", "total + amount", "amount + total")
-    assert outcomes(good) == PASSED
+    assert good.status == "applied"
     assert good.evidence == "partly-tested"
     assert good.still_failing == ("test/cart.test.ts::a cart > prints a receipt",)
     unseen = attempt(cart, model, "src/cart.ts::receipt", " x ", " * ")
-    assert unseen.status == "applied"
+    assert unseen.status == "held"
     assert unseen.evidence == "untested"
     assert outcomes(unseen)[2] == "skipped"
 
@@ -145,7 +145,7 @@ def test_go_through_each_tier(ledger, model):
 def test_old_failures_in_go_are_not_blamed_and_are_no_evidence(ledger, model):
     ledger.change("account_test.go", "450", "449")
     result = attempt(ledger, model, "account.go::Withdraw", "due > a.Balance()", "a.Balance() < due")
-    assert (result.status, result.evidence) == ("applied", "untested")
+    assert (result.status, result.evidence) == ("held", "untested")
     assert "account_test.go::TestWithdraw[with_a_fee]" in result.still_failing
     assert (
         attempt(ledger, model, "account.go::Balance", "e.Amount", "+e.Amount", dry_run=True).evidence == "partly-tested"

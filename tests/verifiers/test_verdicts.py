@@ -283,7 +283,6 @@ def test_evidence_covers_deleted_lines_and_arms(project, model, old, new, eviden
     assert ("no test ran the deleted" in result.checks[2].detail) == (not new and evidence != "tested")
 
 
-@pytest.mark.without("types")
 @pytest.mark.parametrize(
     ("test", "cause"),
     [
