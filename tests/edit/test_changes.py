@@ -152,3 +152,11 @@ def test_a_part_that_is_sent_back_as_it_was_holds_no_other_back(project, model):
     assert "total + 0" in project.read("billing.py")
     assert project.caveman("undo").code == 0
     assert project.sources() == before
+
+
+def test_the_part_that_no_test_ran_is_named_though_it_only_lost_a_line(project, model):
+    unused = "def unused(n):\n    print(n)\n    return n\n"
+    project.write("extra.py", unused)
+    model.will(block(CHARGE.replace(', "EUR"', " + 0") + unused.replace("    print(n)\n", "")))
+    result = project.fix("billing.py::charge", also=["extra.py::unused"], require="tested", yes=True)
+    assert "no test ran extra.py::unused" in result.errors[0]

@@ -21,13 +21,15 @@ OLD = {
 }
 NEW = {path: text.replace("alpha", "omega") for path, text in OLD.items()}
 RENAME = ("fix", "m.py::alpha", "rename to omega", "--callers", "--verify", "syntax")
-KILLED_AFTER_ONE_FILE = """
+KILLED = """
 import os, pathlib
 from caveman_refactor.cli import caveman
 replace = pathlib.Path.replace
 def dying(self, target):
-    moved = replace(self, target)
-    return os._exit(9) if str(target).endswith(".py") else moved
+    is_source = str(target).endswith(".py")
+    if {writes_one} or not is_source:
+        replace(self, target)
+    return os._exit(9) if is_source else target
 pathlib.Path.replace = dying
 caveman()
 """
@@ -37,8 +39,9 @@ def texts(project):
     return {path: project.read(path) for path in OLD}
 
 
-def kill(project, *arguments):
-    assert project.run(sys.executable, "-c", KILLED_AFTER_ONE_FILE, *arguments).code == 9
+def kill(project, *arguments, writes_one=True):
+    """Run a command that dies at its first source file: just after it is written, or just before."""
+    assert project.run(sys.executable, "-c", KILLED.format(writes_one=writes_one), *arguments).code == 9
 
 
 def first_written(project):
@@ -157,3 +160,10 @@ def test_a_waiting_edit_outlives_later_commands_and_can_then_be_undone(project, 
         assert apply(opened, writer, writer.journal.find(waiting.id)[0]).status == "applied"
     assert len(project.caveman("log", "--json").json["runs"]) == 3
     assert project.caveman("undo", waiting.id).code == 0
+
+
+def test_a_kill_before_any_file_leaves_nothing_to_settle(committed):
+    kill(committed, *RENAME, writes_one=False)
+    committed.write("u.py", "# mine\n")
+    assert committed.caveman("log").err == ""
+    assert texts(committed) == OLD | {"u.py": "# mine\n"}
