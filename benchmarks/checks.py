@@ -46,7 +46,9 @@ def measure(clone: Clone, commit: Commit, deletes: bool) -> Iterator[Record]:
         argv = [clone.program, "check", "--json", "--since", since]
         done = timed(argv, clone.root, variables(CAVEMAN_PYTHON=clone.codebase.python))
         found = json.loads(done.output or '{"status": "crashed", "message": ""}')
-        failures = [f"{its['name']}: {its['detail']}" for its in found.get("checks", ()) if its["outcome"] == "failed"]
+        failures = [
+            f"{entry['name']}: {entry['detail']}" for entry in found.get("checks", ()) if entry["outcome"] == "failed"
+        ]
         said = next(iter(failures), found["message"])
         return Record(clone.name, commit.id[:8], trial, found["status"], said[:600], round(done.seconds, 1))
 
@@ -82,12 +84,12 @@ def _skipping(source: Source, test: Target) -> Source:
 def report(records: Sequence[Record]) -> None:
     rows = []
     for trial in _TRIALS:
-        if its := [record for record in records if record.trial == trial]:
-            failed = [record.said.partition(":")[0] for record in its if record.status == "failed"]
+        if entry := [record for record in records if record.trial == trial]:
+            failed = [record.said.partition(":")[0] for record in entry if record.status == "failed"]
             causes = ", ".join(f"{name} {failed.count(name)}" for name in sorted(set(failed)))
-            passed = sum(record.status == "passed" for record in its)
+            passed = sum(record.status == "passed" for record in entry)
             rows.append(
-                [trial, len(its), passed, len(failed), causes, f"{statistics.median(r.seconds for r in its):.1f}"]
+                [trial, len(entry), passed, len(failed), causes, f"{statistics.median(r.seconds for r in entry):.1f}"]
             )
     table(["trial", "commits", "passed", "failed", "by which check", "median seconds"], rows)
 

@@ -38,8 +38,8 @@ def _replay(argv: list[str], root: Path, rounds: list[Round], python: str) -> fl
         replies[_asked(past.messages[-1].content)].append(past.completion.text)
 
     def answer(request: Received) -> str:
-        its = replies[_asked(request.prompt)]
-        return its.pop(0) if its[1:] else its[0] if its else "No reply was recorded."
+        entry = replies[_asked(request.prompt)]
+        return entry.pop(0) if entry[1:] else entry[0] if entry else "No reply was recorded."
 
     with Endpoint(answer) as endpoint:
         return timed(argv, root, variables(endpoint.url, CAVEMAN_PYTHON=python)).seconds
@@ -79,7 +79,9 @@ def main() -> None:
             ["status", "evidence", "targets"],
             [[*kind, n] for kind, n in Counter((r["status"], r["evidence"]) for r in results).items()],
         )
-        codes = [subprocess.run(shlex.split(its), cwd=first, capture_output=True).returncode for its in options.then]
+        codes = [
+            subprocess.run(shlex.split(entry), cwd=first, capture_output=True).returncode for entry in options.then
+        ]
         table(["afterwards", "exit code"], list(zip(options.then, codes, strict=True)))
 
 

@@ -101,10 +101,10 @@ def django(root: Path) -> None:
 def _modules_that_reach(root: Path, target: str) -> list[str]:
     """As the product's own chart has them, since finding them in another way would take a run for each."""
     charts = (json.loads(file.read_bytes()) for file in (root / ".caveman/baselines").iterdir())
-    charts = (its for its in charts if isinstance(its, dict) and "entered" in its)
-    chart = max(charts, key=lambda its: len(its["entered"]))
+    charts = (cache for cache in charts if isinstance(cache, dict) and "entered" in cache)
+    chart = max(charts, key=lambda cache: len(cache["entered"]))
     place = chart["markers"].index(f"{target}#1")
-    return [file.removesuffix(".py").replace("/", ".") for file, its in chart["entered"].items() if place in its]
+    return [file.removesuffix(".py").replace("/", ".") for file, cache in chart["entered"].items() if place in cache]
 
 
 def main() -> None:

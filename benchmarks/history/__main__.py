@@ -19,7 +19,7 @@ from benchmarks.logs import add_log_options, logged, read_logs
 def measure(clone: Clone, options: argparse.Namespace) -> Iterator[Record]:
     commits = small_tested_commits(clone.codebase, git(clone.root, "rev-parse", options.last).strip())
     if options.only:
-        commits = islice((its for its in commits if its.id.startswith(tuple(options.only))), len(options.only))
+        commits = islice((commit for commit in commits if commit.id.startswith(tuple(options.only))), len(options.only))
     if options.model:
         fixes = (commit for commit in commits if commit.is_of_one_function and clone.objecting(commit))
         yield from (clone.ask(commit, options.model) for commit in islice(fixes, options.count or 10))
@@ -35,8 +35,8 @@ def report(records: Sequence[Record]) -> None:
         name: [r for r in records if r.repository == name] for name in dict.fromkeys(r.repository for r in records)
     }
     replays, models = [], []
-    for name, its in (groups | {"all": records}).items():
-        replayed, idle, asked = ([r for r in its if r.trial == trial] for trial in ("replay", "nothing", "model"))
+    for name, commit in (groups | {"all": records}).items():
+        replayed, idle, asked = ([r for r in commit if r.trial == trial] for trial in ("replay", "nothing", "model"))
         fixes = [r for r in replayed if r.is_of_one_function]
         if replayed:
             landed = sum(r.is_right and r.has_their_tests for r in fixes)

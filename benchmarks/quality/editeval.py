@@ -28,7 +28,7 @@ def exercises(checkout: Path) -> Iterator[Exercise]:
 
 def _only_function(code: str) -> str | None:
     try:
-        statements = [its for its in ast.parse(code).body if not isinstance(its, ast.Import | ast.ImportFrom)]
+        statements = [node for node in ast.parse(code).body if not isinstance(node, ast.Import | ast.ImportFrom)]
     except SyntaxError:
         return None
     return statements[0].name if len(statements) == 1 and isinstance(statements[0], ast.FunctionDef) else None

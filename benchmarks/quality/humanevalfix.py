@@ -62,7 +62,7 @@ def _javascript_test(task: Task, test: str) -> str:
 
 
 def _go_test(task: Task, test: str) -> str:
-    unused = [its for its in re.findall(r'"(.+)"', task["test_setup"]) if f"{its.rpartition('/')[2]}." not in test]
+    unused = [name for name in re.findall(r'"(.+)"', task["test_setup"]) if f"{name.rpartition('/')[2]}." not in test]
     head = [line for line in task["test_setup"].splitlines() if line.strip(' \t"') not in unused]
     return "\n".join([*head, test]).replace("github.com/stretchr/testify", "task").replace(" main\n", " task\n", 1)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from caveman_refactor.edit.edit import Edit
-from caveman_refactor.edit.outcomes import Failed, Withheld
+from caveman_refactor.edit.outcomes import Failed, HeldByVerdict
 from verifiers.candidate import Case
 from verifiers.report import LEVELS, Evidence, Gap, Proof, Verdict
 
@@ -41,7 +41,7 @@ def failure_of(edit: Edit, verdict: Verdict, required: Evidence) -> Failed | Non
     return Failed(edit, verdict, f"{shortfall}: no test runs `{'`, `'.join(lines)}`")
 
 
-def hold_on(edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consent) -> Withheld | None:
+def hold_on(edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consent) -> HeldByVerdict | None:
     """Hold an edit that no check fails, if it still lacks a check, a proof or a yes."""
     proposal, proof = edit.proposal, _proof_of(edit, verdict)
     is_unproven = bool(proof and proof.outcome == "unproven")
@@ -50,17 +50,19 @@ def hold_on(edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consen
     # A witness may yet be found, but not while the checks themselves cannot run.
     gaps = verdict.gaps if is_unproven else gaps_in(edit, verdict)
     if unanswered := [str(gap) for gap in gaps if not consent.covers(gap)]:
-        return Withheld(edit, verdict, "checks", " ".join(unanswered))
+        return HeldByVerdict(edit, verdict, "checks", " ".join(unanswered))
     if is_unproven:
-        return Withheld(edit, verdict, "proof", "The edit passed its checks, but is unproven.")
+        return HeldByVerdict(edit, verdict, "proof", "The edit passed its checks, but is unproven.")
     if proof and proof.mutants.survivors and proposal.may_get_stronger:
-        return Withheld(edit, verdict, "stronger tests", "Some mutants survive.")
+        return HeldByVerdict(edit, verdict, "stronger tests", "Some mutants survive.")
     rewritten = []
     for case in cases:
         if not case.only_grows or (proposal.fits_tests_to_code and not case.is_new):
             rewritten.append(case.title)
     if rewritten and not consent.to_rewritten_tests:
-        return Withheld(edit, verdict, "a yes", f"The edit passed its checks, but rewrites {', '.join(rewritten)}.")
+        return HeldByVerdict(
+            edit, verdict, "a yes", f"The edit passed its checks, but rewrites {', '.join(rewritten)}."
+        )
     return None
 
 

@@ -9,13 +9,13 @@ from caveman_refactor.edit.outcomes import (
     Abandoned,
     Errored,
     Failed,
-    Held,
+    HeldAtGate,
+    HeldByVerdict,
     Outcome,
     Passed,
     Unchanged,
     Unusable,
     Verified,
-    Withheld,
 )
 from caveman_refactor.edit.task import Step, Task
 from caveman_refactor.errors import EndpointError, explain
@@ -96,11 +96,11 @@ def _headline(id: str, outcome: Outcome) -> tuple[Status, str]:
             return ("applied", f"Changed {what}") if is_written else ("proposed", f"Would change {what}")
         case Unchanged(edit):
             return "unchanged", f"The reply leaves {edit.splices[0].old.title} as it is."
-        case Held(_, objection):
+        case HeldAtGate(_, objection):
             return "held", f"{objection} To verify and apply it: caveman apply {id}"
-        case Withheld(lack="checks", objection=objection):
+        case HeldByVerdict(lack="checks", objection=objection):
             return "held", f"{objection} To apply it unchecked: caveman apply {id}"
-        case Withheld(objection=objection):
+        case HeldByVerdict(objection=objection):
             return "held", f"{objection} To apply it as it is: caveman apply {id}"
         case Unusable() | Failed():
             return "rejected", outcome.explanation

@@ -26,7 +26,7 @@ def objection_to_size(session: Session, edit: Edit) -> str:
         return ""
     ratio, title = max(too_large)
     objection = f"The edit changes {ratio:.0%} of {title}, over the gate of {limit:.0%}."
-    return "" if session.approves(objection, diff_of(edit.code)) else objection
+    return "" if session.yes_or_person_approves(objection, diff_of(edit.code)) else objection
 
 
 def _losses_not_allowed(session: Session, edit: Edit) -> str:

@@ -30,7 +30,7 @@ class Unchanged:
 
 
 @dataclass(frozen=True)
-class Held:
+class HeldAtGate:
     edit: Edit
     objection: str
 
@@ -58,7 +58,7 @@ class Failed:
 
 
 @dataclass(frozen=True)
-class Withheld:
+class HeldByVerdict:
     """No check has failed it, and something is still wanting."""
 
     edit: Edit
@@ -89,5 +89,5 @@ class Abandoned:
 
 
 Rejected = Unusable | Failed
-Verified = Failed | Withheld | Passed
-Outcome = Rejected | Unchanged | Held | Withheld | Passed | Errored | Abandoned
+Verified = Failed | HeldByVerdict | Passed
+Outcome = Rejected | Unchanged | HeldAtGate | HeldByVerdict | Passed | Errored | Abandoned

@@ -1,4 +1,4 @@
-"""The story of every edit, from top to bottom: propose, splice, gate, queue, verify, land and record."""
+"""The story of every edit, from top to bottom: propose, splice, gate, verify, land, and try again."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
@@ -11,7 +11,16 @@ from caveman_refactor.edit.acceptance import Consent, failure_of, hold_on
 from caveman_refactor.edit.candidates import candidate_of
 from caveman_refactor.edit.conclusion import conclude
 from caveman_refactor.edit.edit import Edit
-from caveman_refactor.edit.outcomes import Abandoned, Errored, Held, Outcome, Passed, Unchanged, Unusable, Withheld
+from caveman_refactor.edit.outcomes import (
+    Abandoned,
+    Errored,
+    HeldAtGate,
+    HeldByVerdict,
+    Outcome,
+    Passed,
+    Unchanged,
+    Unusable,
+)
 from caveman_refactor.edit.permissions import open_to_question
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.splicing import make_edit, rebased
@@ -77,9 +86,9 @@ def _attempt(session: Session, task: Task, proposal: Proposal) -> Outcome:
     if edit.changes_nothing:
         return Unchanged(edit)
     if objection := gate.objection_to_losses(session, edit):
-        return Held(edit, objection)
+        return HeldAtGate(edit, objection)
     if task.is_gated and (objection := gate.objection_to_size(session, edit)):
-        return Held(edit, objection)
+        return HeldAtGate(edit, objection)
     yes = session.options.yes
     consent = Consent(to_gaps=UNCHECKED in proposal.allow, to_an_untested_small_model=yes, to_rewritten_tests=yes)
     return _queue(session, _Entry(task.id, permits, edit, consent))
@@ -93,9 +102,9 @@ def _queue(session: Session, entry: _Entry) -> Outcome:
     group = entry if is_alone else session.codebase.language_or_none(entry.edit.checked[0].old.path)
     outcome = session.queue.submit(entry, group, partial(_settle, session))  # all below runs on the checks' thread
     match outcome:
-        case Withheld(edit, _, "checks", objection) if session.person_approves(objection, edit.diff):
+        case HeldByVerdict(edit, lack="checks", objection=objection) if session.person_approves(objection, edit.diff):
             return _queue(session, replace(entry, consent=replace(entry.consent, to_gaps=True)))
-        case Withheld(edit, _, "a yes", objection) if session.approves(objection, edit.diff):
+        case HeldByVerdict(edit, lack="a yes", objection=why) if session.yes_or_person_approves(why, edit.diff):
             return _queue(session, replace(entry, consent=replace(entry.consent, to_rewritten_tests=True)))
     return outcome
 
@@ -105,9 +114,11 @@ def _settle(session: Session, entries: Sequence[_Entry]) -> dict[_Entry, Outcome
     for tries in range(_TRIES_AMID_SAVES):
         # After a first miss, other runs are kept from landing in between once more.
         with suppress(SavedMeanwhile), session.writer.lock() if tries else nullcontext():
-            session.verifier.look()
+            session.verifier.look()  # at the project's files as they are now
             edits, misfits = _rebase(session, entries)
-            return misfits | _verify_and_land(session, edits) if edits else misfits
+            if not edits:
+                return misfits
+            return misfits | _verify_and_land(session, edits)
     busy = "Files kept changing while the edit was checked. Try `caveman apply {}`."
     return {entry: Errored(Conflict(busy.format(entry.run)), entry.edit) for entry in entries}
 
@@ -133,10 +144,10 @@ def _rebase(session: Session, entries: Sequence[_Entry]) -> tuple[dict[_Entry, E
 
 def _verify_and_land(session: Session, edits: dict[_Entry, Edit]) -> dict[_Entry, Outcome]:
     """Verify the edits as one change, and land it if the verdict is enough for each of them."""
-    candidate, shares = candidate_of(session.codebase, list(edits.values()), session.destination)
+    candidate, regions_of_each = candidate_of(session.codebase, list(edits.values()), session.destination)
     verdict, passed = session.verifier.verify(candidate), dict[_Entry, Outcome]()
-    for (entry, edit), share in zip(edits.items(), shares, strict=True):
-        own = verdict.narrowed(share)
+    for (entry, edit), regions in zip(edits.items(), regions_of_each, strict=True):
+        own = verdict.narrowed(regions)
         obstacle = failure_of(edit, own, session.settings.require) or hold_on(edit, own, candidate.cases, entry.consent)
         if obstacle:
             return {entry: obstacle} if len(edits) == 1 else {}  # without an answer, the queue tries each half
@@ -148,7 +159,7 @@ def _verify_and_land(session: Session, edits: dict[_Entry, Edit]) -> dict[_Entry
 def _tries_again(task: Task, steps: Sequence[Step], outcome: Outcome) -> bool:
     """Hand the outcome back, to the last step first. The task gets only what no step has dealt with."""
     for step in reversed(steps):
-        if not (passed_on := step.handle(outcome)):
-            return True
+        if (passed_on := step.handle(outcome)) is None:
+            return True  # the step has dealt with it
         outcome = passed_on
     return task.tries_again(outcome)

@@ -49,7 +49,7 @@ class Session:
     def journal(self) -> Journal:
         return self.writer.journal
 
-    def approves(self, objection: str, diff: str) -> bool:
+    def yes_or_person_approves(self, objection: str, diff: str) -> bool:
         """Ask whether an edit may go on, unless --yes or an earlier answer about the same lines says so."""
         return self.options.yes or diff in self.approved or self.person_approves(objection, diff)
 

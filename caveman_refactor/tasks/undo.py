@@ -113,14 +113,15 @@ class _Undoing:
         original = current if edit.backup else replace(current, text="")  # the edit made the file
         if backup.is_file():
             original = self._codebase.decode(path, backup.read_bytes())
+            if current.text == original.text:  # the user has taken it back already, as by `git checkout`
+                return UndoneFile(original, now, current), ()
             if not (edit.additions or edit.new.kind == "file") and self._is_as_written(current, edit, original):
                 return UndoneFile(original, now, _replayed_back(current, edit)), ()
         later = LaterCode(self._command, self._saved_since, files)
         reverter = Reverter(self._codebase, original, partial(later.is_user_of, home=current))
         if reverted := reverter.revert(current, edit.old, edit.new, edit.additions):
             return UndoneFile(original, now, reverted.source), reverted.staying
-        fate = "has been changed since the edit" + (", or is in use" if edit.old.is_new else "")
-        raise Conflict(f"{edit.new.address} {fate}, so it stays. {_backup_of(edit)}".strip())
+        raise Conflict(f"{edit.new.address} has been changed since the edit, so it stays. {_backup_of(edit)}".strip())
 
     def _is_as_written(self, current: Source, edit: Written, original: Source) -> bool:
         """Tell whether the file is just as the edit left it. Then undo need not parse it for each edit."""

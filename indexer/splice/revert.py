@@ -51,7 +51,9 @@ class Reverter:
         while True:
             going = [added for added in additions if added not in staying]
             smaller, stuck = self._without(going, source, found.first_line)
-            in_use = [added for added in going if self._is_in_use(added, smaller)]
+            # Whether a new target may go though it is in use is for the caller to say.
+            optional = [added for added in going if not (old.is_new and new.short_name in added.names)]
+            in_use = [added for added in optional if self._is_in_use(added, smaller)]
             if not in_use:
                 break
             staying += in_use

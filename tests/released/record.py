@@ -127,7 +127,7 @@ def use_more(project, model):
     ]
     project.caveman("drop", edit(replacing("= 2", "= 3"), "fix", "fees.py::fee", "dearer", "--dry-run")["id"])
     project.caveman("undo", edit(replacing("= 2", "= 4"), "fix", "fees.py::fee", "dearer")["id"])
-    return {"written": [its["id"] for its in written], "waiting": {its["id"]: its["diff"] for its in waiting}}
+    return {"written": [entry["id"] for entry in written], "waiting": {entry["id"]: entry["diff"] for entry in waiting}}
 
 
 def guard_or_its_test(request):
@@ -149,7 +149,8 @@ def keys_given(project, model):
             StdioServerParameters(command="caveman", args=["mcp"], cwd=project.root, env=dict(os.environ))
         ) as client:
             return {
-                its.name: dict.fromkeys(its.input_schema["properties"]) for its in (await client.list_tools()).tools
+                entry.name: dict.fromkeys(entry.input_schema["properties"])
+                for entry in (await client.list_tools()).tools
             }
 
     def answer(*arguments):

@@ -313,3 +313,24 @@ def test_a_batch_that_nobody_has_touched_goes_back_without_being_parsed(project,
     ran = project.run(sys.executable, "-c", counting, "undo")
     assert project.read("m.py") == before
     assert ran.out.split()[-1] == "0"
+
+
+@pytest.mark.parametrize(("path", "use"), [("user.py", "from m import half\n"), ("m.py", "\n\nHALF = half(2)\n")])
+def test_a_new_definition_in_use_goes_only_by_force(project, model, path, use):
+    model.will(block("def half(n: int) -> int:\n    return n // 2"))
+    project.quick_fix("m.py::half", new=True)
+    project.write(path, ((project.read(path) if path == "m.py" else "") + use).encode())
+    refused = project.caveman("undo")
+    assert refused.code == 3
+    assert re.search(rf"{path}:\d+ has come to use half", refused.err)
+    assert project.caveman("undo", "--force").code == 0
+    assert "def half" not in project.read("m.py")
+
+
+def test_an_edit_that_the_user_has_reverted_counts_as_undone(project, model):
+    model.will(block(CHECKED))
+    project.quick_fix("m.py::price")
+    project.write("m.py", PRICE)
+    assert project.caveman("undo").code == 0
+    assert project.read("m.py") == PRICE
+    assert "no edit to undo" in project.caveman("undo").err

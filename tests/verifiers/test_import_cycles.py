@@ -43,3 +43,22 @@ def test_a_tested_import_that_closes_no_cycle_costs_no_further_run(edit):
     result = edit("from pkg.limits import LIMIT", "LIMIT")
     assert result.status == "applied"
     assert loaded(result) == []
+
+
+def test_an_import_inside_a_function_that_is_called_on_load_is_refused(project, model):
+    project.write_all(FILES | {"pkg/forms.py": "from .base import clean\n\nTITLE = clean('a')\nLIMIT = 20\n"})
+    (project.root / "test_base.py").unlink()
+    model.will(block("def clean(name):\n    from pkg.forms import LIMIT\n    return name[:LIMIT]"))
+    result = project.fix("pkg/base.py::clean", rounds=1, yes=True)
+    assert result.status == "rejected"
+    assert "pkg/forms.py no longer loads" in result.errors[0]
+
+
+def test_check_loads_the_modules_of_a_new_cycle_and_no_stray_script(project):
+    project.write_all(FILES)
+    project.commit_all()
+    project.write("script.py", "raise SystemExit('it ran')\n")
+    assert project.caveman("check", "--json").json["status"] == "passed"
+    project.change("pkg/base.py", "def clean", "from pkg.forms import LIMIT\n\ndef clean")
+    found = project.caveman("check", "--json").json
+    assert [check["name"] for check in found["checks"] if check["outcome"] == "failed"] == ["load"]

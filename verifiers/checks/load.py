@@ -24,7 +24,8 @@ class Load(Checker):
         for path in paths:
             try:
                 if failure := tools.failure_to_load(candidate.after, path):
-                    if not (old := tools.failure_to_load(candidate.before, path)):
+                    is_our_new_file = candidate.policy.is_strict and candidate.before.get(path, b"") is None
+                    if is_our_new_file or not (old := tools.failure_to_load(candidate.before, path)):
                         return Report("failed", f"{path} no longer loads: {failure.message}", (failure,))
                     unknown = f"{path} cannot be loaded here even before the edit: {old.message}"
             except Unavailable as error:
@@ -38,4 +39,6 @@ class Load(Checker):
             return []
         regions = enumerate(candidate.regions)
         tested = {region.path for number, region in regions if so_far.coverage(number).evidence != "untested"}
+        if not candidate.policy.is_strict:  # any script that lies about in the work tree would be run
+            tested = set(candidate.paths)
         return sorted(self.context.tools_for(candidate.lead).modules_to_load(candidate, tested))

@@ -10,6 +10,8 @@ from verifiers.testing.batches import SuiteResult
 from verifiers.testing.schedule import RelevantTests
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, file_of
 
+_COMMAND = "the test command"
+
 
 @dataclass(frozen=True)
 class Remedies:
@@ -51,7 +53,7 @@ def gap_in_tests(relevant: RelevantTests, was_run: bool, found: SuiteResult, rem
             return _explained(miss, remedies)
     if relevant.is_one_command and not found.passed:
         if found.timed_out:
-            return _out_of_time("the test command", remedies)
+            return _out_of_time(_COMMAND, remedies)
         if breakdown := _breakdown(found):
             return _explained(breakdown, remedies)
     return None
@@ -81,7 +83,7 @@ def _breakdown(found: SuiteResult) -> _Miss | None:
     for run in found.runs:
         failure = run.failures.get(WHOLE_RUN) or run.failures.get(WHOLE_COMMAND)
         if failure and failure.message != NO_TEST_TO_BLAME:
-            return _Miss("the test command", "fails", failure.message, failure.output)
+            return _Miss(_COMMAND, "fails", failure.message, failure.output)
     return None
 
 
@@ -104,4 +106,6 @@ def _explained(miss: _Miss, remedies: Remedies) -> Gap:
         return Gap("tests", cause, "Give it what it needs to run.")
     if "::" in miss.test:
         return Gap("tests", cause, "Make it pass first, or name it with --test if this change is to do that.")
+    if miss.test == _COMMAND:  # its exit code may be for one failing test, or for a missing package
+        return Gap("tests", cause, f"Run it to see why, and make it pass. If a package is missing: {remedies.set_up}")
     return Gap("tests", cause, remedies.set_up)

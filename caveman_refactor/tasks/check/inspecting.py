@@ -16,8 +16,8 @@ from verifiers.candidate import Candidate, CheckPolicy
 from verifiers.change import Change
 from verifiers.report import LEVELS, Coverage, Gap, Mutants, Proof, Verdict, Weakened, counted, first_few
 
-# Someone else's tests are not ours to turn down, and `load` would run any script that lies about in the work tree.
-_POLICY = CheckPolicy(frozenset({"cases", "load"}), is_strict=False, expects_formatting=True, proof="reported")
+# Someone else's tests are not ours to turn down.
+_POLICY = CheckPolicy(frozenset({"cases"}), is_strict=False, expects_formatting=True, proof="reported")
 _UNDO_POLICY = CheckPolicy(frozenset({"cases", "lint", "format", "check_command", "other-checks"}))
 _MOST_NAMED = 3
 _WORST_FIRST = ("failed", "skipped", "passed")

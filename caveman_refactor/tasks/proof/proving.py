@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 
-from caveman_refactor.edit.outcomes import Failed, Outcome, Withheld
+from caveman_refactor.edit.outcomes import Failed, HeldByVerdict, Outcome
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Step, Task
 from caveman_refactor.errors import UsageError
@@ -64,7 +64,7 @@ class Proving(Step):
     def handle(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Failed):
             return self._handle_failure(outcome)
-        if isinstance(outcome, Withheld) and outcome.lack == "proof" and self._asks_for_a_witness(outcome):
+        if isinstance(outcome, HeldByVerdict) and outcome.lack == "proof" and self._asks_for_a_witness(outcome):
             return None
         return outcome
 
@@ -127,7 +127,7 @@ class Proving(Step):
         source = "".join(test.text for test in tests if test.name == result.case.name)
         return replace(failed, reason=f"{result.reason}\n\n{source}", order=_CHALLENGE, is_contested=True)
 
-    def _asks_for_a_witness(self, unproven: Withheld) -> bool:
+    def _asks_for_a_witness(self, unproven: HeldByVerdict) -> bool:
         """Ask for a test that fails on the old code. Not after a dispute: that would fit the test to the code."""
         author, proof = self._author, unproven.verdict.proof
         if not (author and proof and results_for(author.parts, unproven)) or dissenting(self._set_aside):

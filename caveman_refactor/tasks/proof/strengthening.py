@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable, Withheld
+from caveman_refactor.edit.outcomes import Failed, HeldByVerdict, Outcome, Unusable
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Step, Task
 from caveman_refactor.errors import EndpointError
@@ -25,7 +25,7 @@ from verifiers.report import Mutants
 class Strengthening(Step):
     def __init__(self, session: Session, task: Task, models: Sequence[Model]) -> None:
         self._session, self._task, self._models = session, task, models
-        self._weak: Withheld | None = None
+        self._weak: HeldByVerdict | None = None
         self._parts: list[Part] = []
         self._is_over, self._account = False, Account()
 
@@ -34,7 +34,7 @@ class Strengthening(Step):
         return replace(proposal, tests=[*proposal.tests, *self._parts], may_get_stronger=may_get_stronger)
 
     def handle(self, outcome: Outcome) -> Outcome | None:
-        if isinstance(outcome, Withheld) and outcome.lack == "stronger tests":
+        if isinstance(outcome, HeldByVerdict) and outcome.lack == "stronger tests":
             if not self._weak:
                 self._weak = outcome
                 self._ask(outcome)
@@ -55,7 +55,7 @@ class Strengthening(Step):
     def account(self) -> Account:
         return self._account
 
-    def _ask(self, weak: Withheld) -> None:
+    def _ask(self, weak: HeldByVerdict) -> None:
         codebase, edit = self._session.codebase, weak.edit
         sources = {spliced.new.path: self._read(spliced.new.path) for spliced in edit.code}
         targets = [codebase.find_again(sources[spliced.new.path], spliced.new) or spliced.new for spliced in edit.code]
@@ -83,5 +83,5 @@ class Strengthening(Step):
         return files[path][1] if path in files else self._session.destination.read(path)
 
 
-def _mutants(outcome: Withheld) -> Mutants:
+def _mutants(outcome: HeldByVerdict) -> Mutants:
     return outcome.verdict.proof.mutants if outcome.verdict.proof else Mutants()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from caveman_refactor.edit.edit import diff_of
-from caveman_refactor.edit.outcomes import Failed, Outcome, Passed, Rejected, Withheld
+from caveman_refactor.edit.outcomes import Failed, HeldByVerdict, Outcome, Passed, Rejected
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, Step, Task
 from caveman_refactor.job import Proposal
@@ -43,7 +43,7 @@ class Updating(Step):
             return None
         if isinstance(outcome, Rejected):
             self._start_over()  # those updates were for this version of the code
-        if isinstance(outcome, Passed | Withheld):
+        if isinstance(outcome, Passed | HeldByVerdict):
             self._note = ""
         return outcome
 

@@ -21,7 +21,7 @@ def refuse_new_cycle(resolver: Resolver, home: File, wanted: Import) -> None:
         if is_required or any(s.role != "import" and s.uses_on_load & names for s in statements):
             raise UnusableCode(
                 f"Importing {wanted.name} closes a cycle through {file.path}, which could then fail to load. "
-                "Do without it, or import it inside the function."
+                "Do without it, or take it as a parameter."
             )
 
 

@@ -134,7 +134,8 @@ class JavaScriptTools(Toolchain):
 
     def _node_error(self, data: bytes, kind: str) -> str:
         done = self.runner.run(["node", "--check", f"--input-type={kind}"], self.workspace.home, 60, stdin=data)
-        return (done.output.partition("\n    at ")[0].strip() or "node --check failed") if done.code else ""
+        excerpt, _, cause = done.output.partition("\n    at ")[0].strip().rpartition("\n")
+        return excerpt.replace("\n", f": {cause}\n", 1).strip() or cause or "node --check failed" if done.code else ""
 
 
 def _grammar(path: str) -> object:

@@ -158,7 +158,7 @@ class PythonTools(Toolchain):
         surveyed = zip(candidate.regions, self.survey(candidate), strict=True)
         altered = {region.path for region, survey in surveyed if survey.changes_loading}
         # A cycle may load from the end at which the tests enter it, and fail from another.
-        cycles = [loading.new_cycle(self.environment, candidate, path) for path in altered]
+        cycles = [loading.new_cycle(self.environment, candidate, path) for path in candidate.paths]
         return altered.difference(tested).union(*cycles)
 
     def failure_to_load(self, files: Files, path: str) -> Diagnostic | None:

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import UnionType
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
@@ -20,6 +21,7 @@ from verifiers.toolchains.python import runners
 from verifiers.toolchains.python.environment import Environment
 
 _SECONDS = 60
+_RUNS_LATER = ast.FunctionDef | ast.AsyncFunctionDef | ast.expr
 _PLAIN_IMPORT = re.compile(rb"^(?:from \S+ )?import (?:\([^)]*\)|[\w., *]+)", re.MULTILINE)
 
 
@@ -43,9 +45,12 @@ def failure_to_load(env: Environment, files: Files, path: str) -> Diagnostic | N
 
 
 def new_cycle(env: Environment, candidate: Candidate, path: str) -> set[str]:
-    """List the modules of any import cycle that runs through an import which the change adds to this file."""
+    """List the modules of any import cycle that runs through an import which the change adds to this file.
+
+    One inside a function counts too, as another module may call that function while it loads.
+    """
     old, new = _Imports(env, candidate.before), _Imports(env, candidate.after)
-    added = new.names_in(path) - old.names_in(path)
+    added = (new.names_in(path) - old.names_in(path)) | (new.names_in(path, ast.expr) - old.names_in(path, ast.expr))
     return new.cycle(path, added) if added else set()
 
 
@@ -55,8 +60,8 @@ class _Imports:
     def __init__(self, env: Environment, files: Files) -> None:
         self._env, self._files, self._paths = env, files, env.workspace.paths_with(files)
 
-    def names_in(self, path: str) -> set[str]:
-        """List each import as a dotted name, which keeps the dots of a relative one."""
+    def names_in(self, path: str, skipped: type | UnionType = _RUNS_LATER) -> set[str]:
+        """List each import outside the `skipped` nodes as a dotted name, which keeps the dots of a relative one."""
         names = set[str]()
         pending = [_tree(self._env.workspace.read(path, self._files))] if path in self._paths else []
         for node in pending:
@@ -67,7 +72,7 @@ class _Imports:
                 names.update(prefix + alias.name for alias in node.names)
             elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
                 pending += node.orelse
-            elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.expr):
+            elif not isinstance(node, skipped):
                 pending += ast.iter_child_nodes(node)
         return {name for name in names if name.partition(".")[0] not in sys.stdlib_module_names}
 
