@@ -58,6 +58,7 @@ def quick_starts(isolated, shared_caches, monkeypatch, request):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:unraisableexception")  # it collects garbage on the way out
     monkeypatch.delenv("NODE_EXTRA_CA_CERTS", raising=False)  # node would read every certificate each time
+    monkeypatch.setattr("verifiers.preserve.behaviour.MOST_INPUTS", 60)  # a pass tries them all
     monkeypatch.setattr(Runner, "run", caches.sharing(Runner.run, shared_caches))
     if CAN_FORK:
         monkeypatch.setattr(Project, "run_caveman", staticmethod(forking.run))

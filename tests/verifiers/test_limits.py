@@ -91,6 +91,7 @@ def test_a_project_that_cannot_be_guarded_is_not_called_sandboxed(calc, model, n
 
 
 def test_a_project_that_is_the_temporary_folder_gets_the_reason(calc, model):
+    model.will("ok")
     ran = calc.run("env", f"TMPDIR={calc.root}", "caveman", "doctor")
     assert "is itself a temporary folder" in ran.err
 

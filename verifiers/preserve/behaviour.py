@@ -18,7 +18,7 @@ from verifiers.toolchains.base import Selection
 from verifiers.toolchains.python import PythonTools, runners
 from verifiers.toolchains.python.runtime.caveman_messages import Conclusion, SearchRequest, Version, decode, encode
 
-SEARCH_SECONDS = 10
+SEARCH_SECONDS, MOST_INPUTS = 10, 1000
 _SHOWING_SECONDS, _MOST_SHOWN = 2, 3
 _RECORDING_SECONDS = 300
 _START = "import sys; sys.path.insert(0, sys.argv[1]); from verifiers.preserve.search import main; main()"
@@ -67,6 +67,7 @@ def _prepared_request(tools: PythonTools, candidate: Candidate) -> SearchRequest
         old=replace(new, source_file=str(old_source), line=region.old_lines.start),
         new=new,
         seconds=SEARCH_SECONDS,
+        most_inputs=MOST_INPUTS,
     )
 
 

@@ -25,7 +25,6 @@ from verifiers.toolchains.python.runtime.caveman_messages import (
     encode,
 )
 
-_MOST_INPUTS = 1000
 _REPEATS = 12
 _MORE_TIME = 10
 # What a function does with arguments that it was never meant to take is no part of its behaviour.
@@ -98,7 +97,7 @@ class _Search:
 
         @seed(0)
         @settings(
-            max_examples=_MOST_INPUTS,
+            max_examples=self._request.most_inputs,
             database=None,
             deadline=None,
             phases=[Phase.generate, Phase.shrink],

@@ -99,6 +99,7 @@ class SearchRequest:
     old: Version
     new: Version
     seconds: float
+    most_inputs: int
     most_differences: int = 1
 
 
