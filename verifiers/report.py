@@ -91,6 +91,12 @@ class CaseResult:
         return self.status in ("disputes", "unfit")
 
 
+def rests_on_a_new_name(results: Sequence[CaseResult]) -> bool:
+    """Tell whether every witness needs a new name. Then only a mutant can show that it would notice a fault."""
+    witnesses = [result for result in results if result.status == "witness"]
+    return bool(witnesses) and all(result.needs_a_new_name for result in witnesses)
+
+
 @dataclass(frozen=True)
 class Weakened:
     """A test that claims less after someone's change than it did before."""
@@ -205,3 +211,11 @@ def first_few(names: Sequence[str], most: int = 3, separator: str = ", ") -> str
     """Join the first names, and count the rest."""
     rest = f"{separator.lstrip(',')}and {len(names) - most:,} more" if names[most:] else ""
     return separator.join(names[:most]) + rest
+
+
+def head_and_tail(text: str, most: int = 1600) -> str:
+    """Cut the middle out of a long error. Its start names the check, and its end the cause."""
+    if len(text) <= most:
+        return text
+    head, tail = text[: most // 2], text[-most // 2 :]
+    return (head.rpartition("\n")[0] or head) + "\n[...]\n" + (tail.partition("\n")[2] or tail)

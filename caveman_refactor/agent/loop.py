@@ -14,10 +14,10 @@ from caveman_refactor.agent.performer import Observation, Performer
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.job import Job
 from caveman_refactor.llm import Model, Request
-from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.prompt.brief import size
 from caveman_refactor.prompt.reply import without_reasoning
 from indexer.codebase import is_source
+from verifiers.report import head_and_tail
 
 _MOST_REPEATS = 3
 _LEAST_ROOM = 100

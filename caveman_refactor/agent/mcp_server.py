@@ -31,6 +31,7 @@ _ADVICE = (
     "To change a function, call context and then replace_function; for several, or with tests, change. "
     "A target is path::name or path:LINE. For edits that were made by other means, call check."
 )
+_ONLY_THE_USER = "Only the user can allow an unchecked edit: by `caveman apply`, or the server's --allow."
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 # Not read-only: a client may call such a tool unasked, and this one runs the project's code.
 _RUNS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
@@ -109,12 +110,6 @@ def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
         except EXPECTED as error:
             raise ToolError(explain(error)) from None
 
-    def editor_for(toolbox: Toolbox, task: str, dry_run: bool, preserve: bool, allow: list[str] | None) -> Editor:
-        if UNCHECKED in (allowed := allow_list(allow or ())):
-            raise UsageError("Only the user can allow an unchecked edit: by `caveman apply`, or the server's --allow.")
-        chosen = toolbox.command.with_options(dry_run=dry_run, preserve=preserve, allow=[*options.allow, *allowed])
-        return Editor(replace(toolbox, command=chosen), task)
-
     @server.tool(annotations=_READS, structured_output=False)
     async def outline(ctx: Context, path: str = ".") -> str:
         """The signatures in a file or folder."""
@@ -153,13 +148,8 @@ def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
         Messages name command-line options: `--allow decorators` is allow=["decorators"] here, `--dry-run` is
         dry_run=true and `--preserve` is preserve=true. Any other, and `caveman apply`, is for the user.
         """
-
-        def use(toolbox: Toolbox) -> dict[str, Any]:
-            editor = editor_for(toolbox, instruction, dry_run, preserve, allow)
-            editor.replace_definition(target, code)
-            return editor.submit().to_dict()
-
-        return await call(ctx, use)
+        parts = [NewCode(target, code)]
+        return await change(ctx, parts, instruction=instruction, dry_run=dry_run, preserve=preserve, allow=allow)
 
     @server.tool(annotations=_WRITES)
     async def change(
@@ -181,7 +171,10 @@ def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
         """
 
         def use(toolbox: Toolbox) -> dict[str, Any]:
-            editor = editor_for(toolbox, instruction, dry_run, preserve, allow)
+            if UNCHECKED in (allowed := allow_list(allow or ())):
+                raise UsageError(_ONLY_THE_USER)
+            chosen = toolbox.command.with_options(dry_run=dry_run, preserve=preserve, allow=[*options.allow, *allowed])
+            editor = Editor(replace(toolbox, command=chosen), instruction)
             for part in parts:
                 editor.replace_definition(part.target, part.code, part.new)
             for file in tests or ():

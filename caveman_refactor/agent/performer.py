@@ -10,9 +10,9 @@ from caveman_refactor.agent.editor import Editor
 from caveman_refactor.agent.paths import OUTPUTS
 from caveman_refactor.agent.toolbox import MOST_READ_CHARACTERS, Toolbox
 from caveman_refactor.errors import EXPECTED, UsageError, explain
-from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.result import Result
 from caveman_refactor.store.journal import new_id
+from verifiers.report import head_and_tail
 
 _MOST_CHARACTERS = 4000
 _OUTPUTS_KEPT = 50

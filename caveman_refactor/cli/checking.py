@@ -13,8 +13,8 @@ from caveman_refactor.cli.report import COLOURS, show_checks, show_proof, table
 from caveman_refactor.cli.terminal import Terminal, summary
 from caveman_refactor.errors import EXPECTED, explain
 from caveman_refactor.events import Event, Unattended
-from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.result import spans
+from verifiers.report import head_and_tail
 
 if TYPE_CHECKING:
     from caveman_refactor.tasks.check.inspection import Inspection

@@ -6,9 +6,8 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from caveman_refactor.cli.terminal import Marks, Terminal, summary
-from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.result import PASSED, PROVEN_WITH_DISSENT, Check, Result
-from verifiers.report import Proof, counted
+from verifiers.report import Proof, counted, head_and_tail
 
 if TYPE_CHECKING:
     from caveman_refactor.tasks.undo import Undone

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from caveman_refactor.edit.edit import Edit
 from caveman_refactor.edit.outcomes import Failed, HeldByVerdict
 from verifiers.candidate import Case
-from verifiers.report import LEVELS, Evidence, Gap, Proof, Verdict
+from verifiers.report import LEVELS, Evidence, Gap, Proof, Verdict, rests_on_a_new_name
 
 _TESTS_STAND = "The tests stand as they are. Write the code again so that it does what was asked, and they pass."
 _SMALL_MODEL_UNTESTED = Gap(
@@ -68,9 +68,8 @@ def hold_on(edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consen
 
 def _proof_of(edit: Edit, verdict: Verdict) -> Proof | None:
     dissenting = edit.proposal.dissenting
-    witnesses = [result for result in verdict.case_results if result.status == "witness"]
     # Any test of a new name or parameter fails on the old code, so one that passes cannot outweigh one that fails.
-    if verdict.proof and dissenting and witnesses and all(result.needs_a_new_name for result in witnesses):
+    if verdict.proof and dissenting and rests_on_a_new_name(verdict.case_results):
         return Proof("unproven", f"{dissenting[0]} fails on the new code")
     return verdict.proof
 

@@ -1,4 +1,4 @@
-"""Token counts without a tokenizer, and text cut to size."""
+"""Token counts without a tokenizer."""
 
 import re
 
@@ -8,11 +8,3 @@ _PIECE = re.compile(r"[ ._(]?[A-Z]?[a-z]{1,10}|[ _]?[A-Z]{1,5}|\d{1,3}| ?[!-/:-@
 
 def estimate(text: str) -> int:
     return len(_PIECE.findall(text))
-
-
-def head_and_tail(text: str, most: int = 1600) -> str:
-    """Cut the middle out of a long error. Its start names the check, and its end the cause."""
-    if len(text) <= most:
-        return text
-    head, tail = text[: most // 2], text[-most // 2 :]
-    return (head.rpartition("\n")[0] or head) + "\n[...]\n" + (tail.partition("\n")[2] or tail)

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from caveman_refactor.llm import FENCE, Message, Request
-from caveman_refactor.llm.tokens import estimate, head_and_tail
+from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.prompt.listing import listing
 from indexer.source import plain
 from indexer.source.symbols import Shown
 from indexer.source.target import Target
 from indexer.splice.parts import Part
+from verifiers.report import head_and_tail
 
 MAY_ASK = "To see more code first, reply `NEED: names`."
 _NEED = re.compile(r"\A[\s`*]*(?:\w+\n)?NEED\**:(.+)[\s`]*\Z|^\W*NEED\**:(.+)\s*\Z", re.MULTILINE)

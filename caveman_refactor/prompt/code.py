@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from caveman_refactor.llm.tokens import estimate, head_and_tail
+from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt.brief import MAY_ASK, Brief
 from caveman_refactor.prompt.siblings import about_siblings
 from indexer.source import Source, plain
 from indexer.source.target import Target
 from indexer.splice.parts import Part
-from verifiers.report import Report
+from verifiers.report import Report, head_and_tail
 
 SYSTEM = (
     "You edit one function. Reply with the whole new function in one code block, any new imports above it. "

@@ -9,12 +9,13 @@ from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp
 from caveman_refactor.events import Event
 from caveman_refactor.llm import FENCE, Completion, Model, OutOfBudget, Request
-from caveman_refactor.llm.tokens import estimate, head_and_tail
+from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt.brief import Brief, Mistake, names_needed, size
 from caveman_refactor.prompt.reply import code_blocks, prose_in, without_reasoning
 from caveman_refactor.result import Usage
 from indexer.errors import UnusableCode
 from indexer.splice.parts import Part, notes_on
+from verifiers.report import head_and_tail
 
 REPEATS = "The reply repeats an earlier one."
 _MOST_DECLINES, _MOST_REMARK_CHARACTERS = 2, 500

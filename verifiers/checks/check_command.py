@@ -10,7 +10,7 @@ from verifiers.checks.diagnostics import as_diagnostics, failure_with_code, from
 from verifiers.lint.findings.finding import Unreadable
 from verifiers.lint.findings.reading import breakdown_in, findings_in
 from verifiers.lint.findings.text import in_text, without_colour
-from verifiers.report import Diagnostic, Gap, Report, Verdict, counted
+from verifiers.report import Diagnostic, Gap, Report, Verdict, counted, head_and_tail
 from verifiers.sandbox.runner import cause_in
 from verifiers.toolchains.base import Toolchain
 
@@ -41,12 +41,13 @@ class CheckCommand(Checker):
         if not new.code and not new.rewritten:
             return Report("passed", f"{self._title} passes")
         old = self._command.run(candidate.before)
+        output = head_and_tail(self._output(new), _MOST_OUTPUT)
         if new.code and not old.code:
-            detail = f"{self._title} passes without the change, and fails with it:\n{_ends(self._output(new))}"
+            detail = f"{self._title} passes without the change, and fails with it:\n{output}"
             return Report("failed", detail, tuple(self._findings(new)))
         if rewritten := [path for path in new.rewritten if candidate.former_path(path) not in old.rewritten]:
             detail = f"{self._title} rewrites {', '.join(rewritten)}, which it leaves alone without the change"
-            return Report("failed", f"{detail}\n{_ends(self._output(new))}".strip())
+            return Report("failed", f"{detail}\n{output}".strip())
         if not new.code:
             return Report("passed", f"{self._title} passes")
         return self._compare_failures(old, new, candidate)
@@ -74,8 +75,3 @@ class CheckCommand(Checker):
         with suppress(Unreadable):
             found = [*findings_in(run.stdout), *found]
         return as_diagnostics(from_the_root(self.context.workspace, found))
-
-
-def _ends(output: str) -> str:
-    half = _MOST_OUTPUT // 2
-    return output if len(output) <= _MOST_OUTPUT else f"{output[:half]}\n...\n{output[-half:]}"

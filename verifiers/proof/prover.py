@@ -8,7 +8,7 @@ from verifiers.candidate import Candidate
 from verifiers.errors import Unavailable
 from verifiers.proof.cases import NAMED, CaseEvaluator
 from verifiers.proof.mutants import MutationResult, MutationTester
-from verifiers.report import CaseResult, Coverage, Proof, Verdict, counted
+from verifiers.report import CaseResult, Coverage, Proof, Verdict, counted, rests_on_a_new_name
 from verifiers.settings import CheckSettings
 from verifiers.toolchains.base import Toolchain
 
@@ -30,7 +30,7 @@ class Prover:
             return Proof("unproven", _why_none(results, verdict))
         own, coverage = _own(results), _coverage(candidate, verdict)
         mutation = self._mutation_tester.run(tools, candidate, coverage, own, deadline)
-        if _rests_on_a_new_name(results) and not mutation.killed_by_own:
+        if rests_on_a_new_name(results) and not mutation.killed_by_own:
             detail = f"{_named(results, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_score(mutation)}"
             return Proof("unproven", detail, (), mutation.mutants)
         if not self._settings.preserve:
@@ -57,7 +57,7 @@ class Prover:
         detail = _named(results, *_FAIL_AND_PASS) if witnesses else why_none or _why_none(results, verdict)
         proof = Proof("proven" if witnesses else "unproven", detail, witnesses)
         without_a_kill = proof
-        if _rests_on_a_new_name(results):
+        if rests_on_a_new_name(results):
             without_a_kill = Proof("unproven", _named(results, *_FAIL_FOR_A_NAME))
         if not candidate.policy.tries_mutants or verdict.evidence == "untested":
             return without_a_kill
@@ -79,12 +79,6 @@ class Prover:
             self._on_activity("Looking for inputs on which old and new differ")
             self._compared[code] = tools.differences(candidate, witnesses)
         return self._compared[code]
-
-
-def _rests_on_a_new_name(results: Sequence[CaseResult]) -> bool:
-    """Tell whether every witness needs a new name. Then only a mutant can show that it would notice a fault."""
-    witnesses = [result for result in results if result.status == "witness"]
-    return bool(witnesses) and all(result.needs_a_new_name for result in witnesses)
 
 
 def _witnesses(results: Sequence[CaseResult]) -> tuple[str, ...]:

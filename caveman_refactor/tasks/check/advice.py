@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.result import spans
 from caveman_refactor.tasks.check.inspection import Changed, Inspection
+from verifiers.report import head_and_tail
 
 _MOST_DETAIL, _MOST_LISTED, _MOST_IN_ALL = 2_500, 8, 8_000
 _NEXT = {

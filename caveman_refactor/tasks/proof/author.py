@@ -1,4 +1,4 @@
-"""The model as a author of tests."""
+"""The model as an author of tests."""
 
 from collections.abc import Sequence
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from caveman_refactor.llm import FENCE, Request
-from caveman_refactor.llm.tokens import head_and_tail
 from caveman_refactor.prompt.brief import MAY_ASK, Brief, Mistake
 from caveman_refactor.tasks.proof.location import TestLocation, callers_in_file
 from caveman_refactor.tasks.proof.offers import as_parts, is_within, offered
@@ -17,7 +16,7 @@ from indexer.source import Source, plain
 from indexer.source.secrets import without_secrets
 from indexer.source.target import Target
 from indexer.splice.parts import Part
-from verifiers.report import Mutant
+from verifiers.report import Mutant, head_and_tail
 
 WRITES_TESTS = (
     "You write tests. Reply with one to three small new tests in one code block, any new imports above them. "
