@@ -36,6 +36,7 @@ def isolated(tmp_path, monkeypatch, request):
     if not request.node.get_closest_marker("live"):  # those keep their models in the developer's cache
         monkeypatch.setenv("GOCACHE", os.environ.get("GOCACHE") or str(user_cache().with_name("go-build")))
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # with the `local` extra, `doctor` would download a model
     monkeypatch.setenv("CAVEMAN_PYTHON", sys.executable)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
 

@@ -259,8 +259,7 @@ def test_a_quantisation_names_exactly_its_files(quantisation, chosen):
     assert choose_gguf(GGUFS, quantisation) == chosen
 
 
-def test_a_quantisation_with_a_hyphen_is_the_value_of_local(project, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+def test_a_quantisation_with_a_hyphen_is_the_value_of_local(project):
     ran = project.caveman("doctor", "--local", "owner/name:UD-Q4_K_XL")
     assert ["local", "owner/name:UD-Q4_K_XL", "--local"] in map(str.split, ran.out.splitlines())
     assert "no hub repository" not in ran.out
