@@ -67,10 +67,11 @@ def verdict(root: Path, function: Target, text: str, endpoint: Endpoint) -> str:
     endpoint.will(f"````\n{text}````")
     options = {"api_base": endpoint.url, "python": sys.executable, "rounds": 1, "dry_run": True, "yes": True}
     result = caveman_refactor.fix(f"{function.path}::{function.name}", "refactor", cwd=root, preserve=True, **options)
-    if any(check.outcome == "failed" for check in result.checks[:3]):
+    if any(check.outcome == "failed" for check in result.checks if check.name != "behaviour"):
         return "stopped earlier"
-    print(function.name, result.checks[3], sep=": ", file=sys.stderr)
-    return result.checks[3].outcome
+    [behaviour] = [check for check in result.checks if check.name == "behaviour"]
+    print(function.name, behaviour, sep=": ", file=sys.stderr)
+    return behaviour.outcome
 
 
 def edits(jobs: list[Job], make: Callable[[str], list[str]], chance: random.Random) -> Iterator[tuple[Job, str]]:
@@ -114,7 +115,7 @@ def main() -> None:
             [kind, *measure(edits(jobs, make, chance), make is mutants, count, endpoint)]
             for kind, make in (("mutants", mutants), ("equivalent rewrites", equivalents))
         ]
-    table(["edits", "stopped by mypy or tests, not counted", "refused", "passed", "not comparable"], rows)
+    table(["edits", "stopped by another check, not counted", "refused", "passed", "not comparable"], rows)
 
 
 if __name__ == "__main__":
