@@ -134,8 +134,11 @@ class JavaScriptTools(Toolchain):
 
     def _node_error(self, data: bytes, kind: str) -> str:
         done = self.runner.run(["node", "--check", f"--input-type={kind}"], self.workspace.home, 60, stdin=data)
+        if not done.code:
+            return ""
+        # node names the cause last, and our first line must stand alone.
         excerpt, _, cause = done.output.partition("\n    at ")[0].strip().rpartition("\n")
-        return excerpt.replace("\n", f": {cause}\n", 1).strip() or cause or "node --check failed" if done.code else ""
+        return excerpt.replace("\n", f": {cause}\n", 1).strip() or cause or "node --check failed"
 
 
 def _grammar(path: str) -> object:

@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import UnionType
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
@@ -21,7 +20,6 @@ from verifiers.toolchains.python import runners
 from verifiers.toolchains.python.environment import Environment
 
 _SECONDS = 60
-_RUNS_LATER = ast.FunctionDef | ast.AsyncFunctionDef | ast.expr
 _PLAIN_IMPORT = re.compile(rb"^(?:from \S+ )?import (?:\([^)]*\)|[\w., *]+)", re.MULTILINE)
 
 
@@ -50,7 +48,9 @@ def new_cycle(env: Environment, candidate: Candidate, path: str) -> set[str]:
     One inside a function counts too, as another module may call that function while it loads.
     """
     old, new = _Imports(env, candidate.before), _Imports(env, candidate.after)
-    added = (new.names_in(path) - old.names_in(path)) | (new.names_in(path, ast.expr) - old.names_in(path, ast.expr))
+    was, now = old.tree(path), new.tree(path)
+    added = _imported(now) - _imported(was)
+    added |= _imported(now, in_functions_too=True) - _imported(was, in_functions_too=True)
     return new.cycle(path, added) if added else set()
 
 
@@ -60,21 +60,8 @@ class _Imports:
     def __init__(self, env: Environment, files: Files) -> None:
         self._env, self._files, self._paths = env, files, env.workspace.paths_with(files)
 
-    def names_in(self, path: str, skipped: type | UnionType = _RUNS_LATER) -> set[str]:
-        """List each import outside the `skipped` nodes as a dotted name, which keeps the dots of a relative one."""
-        names = set[str]()
-        pending = [_tree(self._env.workspace.read(path, self._files))] if path in self._paths else []
-        for node in pending:
-            if isinstance(node, ast.Import):
-                names.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                prefix = "." * node.level + (f"{node.module}." if node.module else "")
-                names.update(prefix + alias.name for alias in node.names)
-            elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
-                pending += node.orelse
-            elif not isinstance(node, skipped):
-                pending += ast.iter_child_nodes(node)
-        return {name for name in names if name.partition(".")[0] not in sys.stdlib_module_names}
+    def tree(self, path: str) -> ast.AST:
+        return _tree(self._env.workspace.read(path, self._files) if path in self._paths else b"")
 
     def cycle(self, path: str, names: Collection[str]) -> set[str]:
         """List the modules that these imports of `path` lead to, and that lead back to it."""
@@ -83,7 +70,7 @@ class _Imports:
         pending = list(imported[path])
         for module in pending:
             if module not in imported:
-                imported[module] = self._modules(module, self.names_in(module), roots)
+                imported[module] = self._modules(module, _imported(self.tree(module)), roots)
                 pending += imported[module]
         members = set[str]()
         while more := {module for module, loads in imported.items() if loads & {path, *members}} - members:
@@ -106,6 +93,23 @@ class _Imports:
         files = (place / "__init__.py", f"{place}.py")
         paths = (os.path.relpath(file, self._env.workspace.root) for file in files)
         return next((path for path in paths if path in self._paths), None)
+
+
+def _imported(tree: ast.AST, in_functions_too: bool = False) -> set[str]:
+    """List each import as a dotted name, which keeps the dots of a relative one."""
+    skipped = ast.expr if in_functions_too else ast.expr | ast.FunctionDef | ast.AsyncFunctionDef
+    names, pending = set[str](), [tree]
+    for node in pending:
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            prefix = "." * node.level + (f"{node.module}." if node.module else "")
+            names.update(prefix + alias.name for alias in node.names)
+        elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+            pending += node.orelse
+        elif not isinstance(node, skipped):
+            pending += ast.iter_child_nodes(node)
+    return {name for name in names if name.partition(".")[0] not in sys.stdlib_module_names}
 
 
 def _tree(data: bytes) -> ast.AST:
