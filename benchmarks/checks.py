@@ -47,7 +47,7 @@ def measure(clone: Clone, commit: Commit, deletes: bool) -> Iterator[Record]:
         done = timed(argv, clone.root, variables(CAVEMAN_PYTHON=clone.codebase.python))
         found = json.loads(done.output or '{"status": "crashed", "message": ""}')
         failures = [
-            f"{entry['name']}: {entry['detail']}" for entry in found.get("checks", ()) if entry["outcome"] == "failed"
+            f"{check['name']}: {check['detail']}" for check in found.get("checks", ()) if check["outcome"] == "failed"
         ]
         said = next(iter(failures), found["message"])
         return Record(clone.name, commit.id[:8], trial, found["status"], said[:600], round(done.seconds, 1))
@@ -84,12 +84,12 @@ def _skipping(source: Source, test: Target) -> Source:
 def report(records: Sequence[Record]) -> None:
     rows = []
     for trial in _TRIALS:
-        if entry := [record for record in records if record.trial == trial]:
-            failed = [record.said.partition(":")[0] for record in entry if record.status == "failed"]
+        if group := [record for record in records if record.trial == trial]:
+            failed = [record.said.partition(":")[0] for record in group if record.status == "failed"]
             causes = ", ".join(f"{name} {failed.count(name)}" for name in sorted(set(failed)))
-            passed = sum(record.status == "passed" for record in entry)
+            passed = sum(record.status == "passed" for record in group)
             rows.append(
-                [trial, len(entry), passed, len(failed), causes, f"{statistics.median(r.seconds for r in entry):.1f}"]
+                [trial, len(group), passed, len(failed), causes, f"{statistics.median(r.seconds for r in group):.1f}"]
             )
     table(["trial", "commits", "passed", "failed", "by which check", "median seconds"], rows)
 

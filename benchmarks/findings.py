@@ -38,8 +38,8 @@ def _replay(argv: list[str], root: Path, rounds: list[Round], python: str) -> fl
         replies[_asked(past.messages[-1].content)].append(past.completion.text)
 
     def answer(request: Received) -> str:
-        entry = replies[_asked(request.prompt)]
-        return entry.pop(0) if entry[1:] else entry[0] if entry else "No reply was recorded."
+        unused = replies[_asked(request.prompt)]
+        return unused.pop(0) if unused[1:] else unused[0] if unused else "No reply was recorded."
 
     with Endpoint(answer) as endpoint:
         return timed(argv, root, variables(endpoint.url, CAVEMAN_PYTHON=python)).seconds
@@ -79,9 +79,7 @@ def main() -> None:
             ["status", "evidence", "targets"],
             [[*kind, n] for kind, n in Counter((r["status"], r["evidence"]) for r in results).items()],
         )
-        codes = [
-            subprocess.run(shlex.split(entry), cwd=first, capture_output=True).returncode for entry in options.then
-        ]
+        codes = [subprocess.run(shlex.split(line), cwd=first, capture_output=True).returncode for line in options.then]
         table(["afterwards", "exit code"], list(zip(options.then, codes, strict=True)))
 
 

@@ -104,7 +104,7 @@ def _modules_that_reach(root: Path, target: str) -> list[str]:
     charts = (cache for cache in charts if isinstance(cache, dict) and "entered" in cache)
     chart = max(charts, key=lambda cache: len(cache["entered"]))
     place = chart["markers"].index(f"{target}#1")
-    return [file.removesuffix(".py").replace("/", ".") for file, cache in chart["entered"].items() if place in cache]
+    return [file.removesuffix(".py").replace("/", ".") for file, places in chart["entered"].items() if place in places]
 
 
 def main() -> None:

@@ -35,8 +35,8 @@ def report(records: Sequence[Record]) -> None:
         name: [r for r in records if r.repository == name] for name in dict.fromkeys(r.repository for r in records)
     }
     replays, models = [], []
-    for name, commit in (groups | {"all": records}).items():
-        replayed, idle, asked = ([r for r in commit if r.trial == trial] for trial in ("replay", "nothing", "model"))
+    for name, group in (groups | {"all": records}).items():
+        replayed, idle, asked = ([r for r in group if r.trial == trial] for trial in ("replay", "nothing", "model"))
         fixes = [r for r in replayed if r.is_of_one_function]
         if replayed:
             landed = sum(r.is_right and r.has_their_tests for r in fixes)

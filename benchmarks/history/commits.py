@@ -28,7 +28,7 @@ class File:
     @property
     def changed(self) -> list[Target]:
         """In the new version: what is new, and the innermost definitions that differ, but no function's insides."""
-        old, new = ({(t.name, t.occurrence): t for t in self.codebase.targets(entry)} for entry in (self.old, self.new))
+        old, new = ({(t.name, t.occurrence): t for t in self.codebase.targets(file)} for file in (self.old, self.new))
         differing = [target for key, target in new.items() if key not in old or old[key].text != target.text]
         found = list[Target]()
         for target in differing:
@@ -42,7 +42,7 @@ class File:
         return all(symbol.name != target.name for symbol in self.codebase.symbols(self.old))
 
     def address(self, target: Target) -> str:
-        namesakes = [entry for entry in self.codebase.targets(self.old) if entry.name == target.name]
+        namesakes = [other for other in self.codebase.targets(self.old) if other.name == target.name]
         return f"{target.path}:{namesakes[target.occurrence].first_line}" if namesakes[1:] else target.address
 
     def reply(self) -> str:
@@ -64,7 +64,7 @@ class File:
         forms = [(t.name, language.form(source, t, t.text)) for t in targets if t.kind != "class"]
         statements = self._statements(source)
         imported = {name for statement in statements if statement.role == "import" for name in statement.names}
-        rest = [entry.form for entry in statements if entry.role in ("action", "block", "main", "preamble")]
+        rest = [statement.form for statement in statements if statement.role in ("action", "block", "main", "preamble")]
         return [sorted(classes), sorted(forms, key=str), imported, rest]
 
     def _statements(self, source: Source):

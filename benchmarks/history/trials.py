@@ -113,7 +113,7 @@ class Clone:
             file.meaning(self.codebase.read(file.new.path)) == file.meaning(file.new) for file in commit.source
         )
         written = "".join(line for line in result["diff"].splitlines(True) if line.startswith("+"))
-        edited = " ".join(entry["target"] for entry in result["edited"])
+        edited = " ".join(part["target"] for part in result["edited"])
         has_tests = all(name in written or name in edited for _, name in commit.test_names)
         is_applied = result["status"] == "applied"
         return self._record(trial, commit, result, seconds, is_applied and is_same, is_applied and has_tests)
@@ -150,7 +150,7 @@ class Clone:
         if not result.get("id"):
             return 0
         with closing(Journal(self.root / ".caveman")) as journal:
-            return sum(size(entry.messages) + estimate(entry.completion.text) for entry in journal.rounds(result["id"]))
+            return sum(size(past.messages) + estimate(past.completion.text) for past in journal.rounds(result["id"]))
 
 
 def clones(repositories: Sequence[Path], python: str, program: str) -> Iterator[Clone]:

@@ -52,13 +52,13 @@ def attempt(run: str, exercise: Exercise, command: Sequence[str], url: str) -> R
 def report(records: Sequence[Record]) -> None:
     rows = []
     for run in dict.fromkeys(record.run for record in records):
-        entry = [record for record in records if record.run == run]
-        right, applied = sum(r.is_right for r in entry), sum(r.status == "applied" for r in entry)
+        group = [record for record in records if record.run == run]
+        right, applied = sum(r.is_right for r in group), sum(r.status == "applied" for r in group)
         medians = (
-            round(statistics.median(r.tokens for r in entry)),
-            f"{statistics.median(r.seconds for r in entry):.1f}",
+            round(statistics.median(r.tokens for r in group)),
+            f"{statistics.median(r.seconds for r in group):.1f}",
         )
-        rows.append([run, len(entry), right, applied - right, len(entry) - applied, *medians])
+        rows.append([run, len(group), right, applied - right, len(group) - applied, *medians])
     table(["run", "tasks", "right", "applied but wrong", "not applied", "median tokens", "median seconds"], rows)
 
 
@@ -80,7 +80,7 @@ def main() -> None:
         exercises = editeval.exercises(options.checkout)
     else:
         exercises = humanevalfix.exercises(options.checkout, options.tasks)
-    chosen = (entry for entry in exercises if (entry.number % 2 == 0) == options.even and entry.can_be_judged)
+    chosen = (task for task in exercises if (task.number % 2 == 0) == options.even and task.can_be_judged)
     run, command = " ".join([options.tasks, *flags]), [options.program, *flags]
     records = (attempt(run, exercise, command, options.endpoint) for exercise in islice(chosen, options.count))
     return report(logged(records, options.log, lambda r: f"{r.number} {r.status} {r.is_right} {r.seconds} s"))

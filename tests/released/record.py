@@ -127,7 +127,7 @@ def use_more(project, model):
     ]
     project.caveman("drop", edit(replacing("= 2", "= 3"), "fix", "fees.py::fee", "dearer", "--dry-run")["id"])
     project.caveman("undo", edit(replacing("= 2", "= 4"), "fix", "fees.py::fee", "dearer")["id"])
-    return {"written": [entry["id"] for entry in written], "waiting": {entry["id"]: entry["diff"] for entry in waiting}}
+    return {"written": [run["id"] for run in written], "waiting": {run["id"]: run["diff"] for run in waiting}}
 
 
 def guard_or_its_test(request):
@@ -149,8 +149,7 @@ def keys_given(project, model):
             StdioServerParameters(command="caveman", args=["mcp"], cwd=project.root, env=dict(os.environ))
         ) as client:
             return {
-                entry.name: dict.fromkeys(entry.input_schema["properties"])
-                for entry in (await client.list_tools()).tools
+                tool.name: dict.fromkeys(tool.input_schema["properties"]) for tool in (await client.list_tools()).tools
             }
 
     def answer(*arguments):
