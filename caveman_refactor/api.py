@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,8 +26,8 @@ from caveman_refactor.tasks.targets import find_targets, name_asked_for, require
 
 
 def fix(
-    target: str,
-    instruction: str,
+    target: str = "",
+    instruction: str = "",
     *,
     cwd: str | os.PathLike[str] = ".",
     dry_run: bool = False,
@@ -44,6 +44,7 @@ def fix(
 ) -> Result:
     """Make one change, as `caveman-fix` would if run in `cwd`. It prints nothing and asks nothing.
 
+    A `target` that is empty, a file or a folder has the place found, for the first cause only.
     Further keywords are settings, such as `model` or `prove`. Bad input and a failing endpoint do not
     raise: they give a result with the status `error`. Warnings are among the result's notes.
     """
@@ -67,7 +68,8 @@ def fix(
     except EXPECTED as error:
         return failed_with(error, target)
     try:
-        result = fix_in(command, target, instruction)
+        is_named = ":" in target
+        result = fix_in(command, target, instruction) if is_named else _repair(command, target, instruction)
     except EXPECTED as error:
         result = failed_with(error, target)
     return command.redactor.within(replace(result, notes=(*result.notes, *observer.warnings)))
@@ -94,8 +96,17 @@ def fix_in(command: Command, typed: str, instruction: str) -> Result:
             code: Task = WithCallers(session, job, seen[job.target.path], models)
         else:
             session.prepare()
-            code = Fix(session, job, seen, models)
+            code = Fix(session, job, seen, models, may_reach_further=not command.options.preserve)
         return run(session, code, steps_for_tests(session, code, models))
+
+
+def _repair(command: Command, path: str, report: str) -> Result:
+    from caveman_refactor.tasks.locate.problem import Problem
+    from caveman_refactor.tasks.repair import repair
+
+    problem = Problem.read(command, report or None, path)
+    with open_writer(command) as writer, closing(repair(command, writer, problem)) as results:
+        return next(results)
 
 
 def apply(command: Command, writer: Writer, past: Run) -> Result:

@@ -47,6 +47,12 @@ class Edited:
     is_test: bool
 
 
+@dataclass(frozen=True)
+class Suspect:
+    target: str
+    why: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """The keys of `--json`, as attributes."""
@@ -67,6 +73,7 @@ class Result:
     unchecked: tuple[Gap, ...] = ()
     still_failing: tuple[str, ...] = ()
     edited: tuple[Edited, ...] = ()
+    suspects: tuple[Suspect, ...] = ()  # if no target was named
     unresolved: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()

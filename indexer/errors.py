@@ -21,6 +21,10 @@ class InvalidSyntax(UnusableCode):
     pass
 
 
+class NothingOffered(UnusableCode):
+    """A reply has none of what was asked for, perhaps because the model declines."""
+
+
 class UnknownSyntax(SourceError):
     """A target holds code that is valid, but that our parser cannot read."""
 

@@ -66,6 +66,7 @@ class CheckPolicy:
     expects_formatting: bool = False  # whoever made it should have run the formatter
     proof: Literal["none", "reported", "required"] = "none"
     tries_mutants: bool = True
+    required_tests: tuple[str, ...] = ()  # ids, or files, that must pass afterwards
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,6 @@ def _random_seed() -> int:
 class CheckSettings:
     python: str
     last_tier: Tier = "tests"
-    required_tests: tuple[str, ...] = ()
     test_command: tuple[str, ...] = ()
     test_timeout: float | None = None
     test_budget: float = 0  # no limit

@@ -24,7 +24,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from verifiers.candidate import Candidate
+from verifiers.candidate import Candidate, Case
 from verifiers.change import Change, Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.behaviour import Behaviour
@@ -50,9 +50,10 @@ from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import TIERS
+from verifiers.testing.failures import Failures
 from verifiers.testing.reach import Reach
 from verifiers.testing.suite import Suite
-from verifiers.toolchains.base import Toolchain
+from verifiers.toolchains.base import Selection, Toolchain
 from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.javascript import JavaScriptTools
 from verifiers.toolchains.python import PythonTools
@@ -109,15 +110,22 @@ class Verifier:
         watched: Collection[str],
         on_activity: Callable[[str], None],
     ) -> None:
-        tools = [toolchain(workspace, runner, watched) for toolchain in TOOLCHAINS]
+        tools = [toolchain(workspace, runner) for toolchain in TOOLCHAINS]
         style_tools = StyleTools(workspace, runner, self._chosen_style)
         self.context = CheckContext(
-            workspace.settings, workspace, tools, style_tools, runner, cache, reach, frozenset(watched), on_activity
+            workspace.settings, workspace, tools, style_tools, runner, cache, reach, on_activity
         )
         self._checkers = [make(self.context) for make in CHECKERS]
         self._prover = Prover(workspace.settings, on_activity)
         self._passes = deque[tuple[object, Verdict]](maxlen=_PASSES_KEPT)
         self.is_sandboxed = runner.sandbox.is_in_force
+        self.watch(watched)
+
+    def watch(self, paths: Collection[str]) -> None:
+        """Turn to these files. In a repository of many packages, they say whose tests are meant."""
+        self.watched = frozenset(paths)
+        for tools in self.context.toolchains:
+            tools.watched = sorted(path for path in paths if path.endswith(tools.suffixes))
 
     def look(self) -> None:
         """Take in the project as it is now."""
@@ -145,6 +153,8 @@ class Verifier:
 
     def verify(self, candidate: Candidate) -> Verdict:
         """Judge a change to the project as it was at the last look. Nothing of the user's is written."""
+        if not self.watched.issuperset(candidate.paths):
+            self.watch(self.watched.union(candidate.paths))
         inputs = self._inputs(candidate.change, candidate.lead)
         # A change may come back as it was: after a yes, or when its tests could not be bettered.
         key = candidate, inputs, self.context.workspace.fingerprint({})
@@ -202,9 +212,17 @@ class Verifier:
             raise OSError(errno.ENOSPC, "No space left on device")  # the checks could not have been trusted
         return verdict
 
-    def failure_now(self, files: Files) -> Report | None:
-        """Say how the required tests, or else all, fail on these files. Raises NoSuchTest or Unavailable."""
-        return self._suite_for(min(self.context.watched)).required_failure(files)
+    def failure_of(self, tests: tuple[str, ...], files: Files) -> Report | None:
+        """Say how these tests, or else all, fail on these files. Raises NoSuchTest or Unavailable."""
+        return self._suite_for(min(self.watched)).failure_of(files, tests)
+
+    def failures(self, lead: str, tests: Sequence[str], files: Files, cases: Sequence[Case] = ()) -> Failures:
+        """Follow what fails among these tests or cases, or else among all tests in the language of the file `lead`.
+
+        Raises NoSuchTest or Unavailable.
+        """
+        selection = self.context.tools_for(lead).selection_for(cases) if cases else Selection(named=tuple(tests))
+        return self._suite_for(lead).failures(files, selection)
 
     def can_load(self, test_file: str, files: Files) -> bool:
         """Tell whether the runner finds tests in this file as it is."""

@@ -16,10 +16,12 @@ from caveman_refactor.job import Job
 from caveman_refactor.llm import Model, Request
 from caveman_refactor.prompt.brief import size
 from caveman_refactor.prompt.reply import without_reasoning
+from caveman_refactor.tasks.locate import locate
+from caveman_refactor.tasks.locate.problem import Problem
 from indexer.codebase import is_source
 from verifiers.report import head_and_tail
 
-_MOST_REPEATS = 3
+_MOST_REPEATS, _MOST_SUSPECTS = 3, 5
 _LEAST_ROOM = 100
 
 
@@ -41,8 +43,13 @@ class Agent:
         self.conversation.begin(task, self.toolbox.list_dir("."))
         journal, state = self.toolbox.writer.journal, self.conversation
         journal.begin(state.run, state.batch, Job("(agent)", task))
-        if tests := self.toolbox.command.options.tests:
-            state.observe(f"must pass: {' '.join(tests)}", self._failure_of_named_tests() or "That passes now.")
+        command = self.toolbox.command
+        located = locate(command, self.toolbox.writer, Problem.read(command, task))
+        if command.options.tests:
+            failure = head_and_tail(str(located.failing[0])) if located.failing else located.message
+            state.observe(f"must pass: {' '.join(command.options.tests)}", failure)
+        if suspects := located.suspects[:_MOST_SUSPECTS]:
+            state.observe("likely places", "\n".join(suspect.target for suspect in suspects))
 
     def work(self) -> Iterator[Observation | Ending]:
         """Yield each step as it happens, and last the ending. Raises EndpointError."""

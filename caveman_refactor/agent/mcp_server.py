@@ -18,10 +18,12 @@ from caveman_refactor.events import Event, Unattended
 from caveman_refactor.project import Project
 from caveman_refactor.project.command import Command
 from caveman_refactor.store.writer import open_writer
+from caveman_refactor.tasks import locate as locating
 from caveman_refactor.tasks import undo as undoing
 from caveman_refactor.tasks.check.advice import advice
 from caveman_refactor.tasks.check.comparison import compare
 from caveman_refactor.tasks.check.inspecting import inspect
+from caveman_refactor.tasks.locate.problem import Problem
 from caveman_refactor.tasks.users import callers_of
 from verifiers.sandbox.runner import Stopped
 
@@ -29,7 +31,7 @@ Answer = TypeVar("Answer", str, dict[str, Any])
 
 _ADVICE = (
     "To change a function, call context and then replace_function; for several, or with tests, change. "
-    "A target is path::name or path:LINE. For edits that were made by other means, call check."
+    "A target is path::name or path:LINE; locate finds one from a failure. For edits that were made by other means, call check."
 )
 _ONLY_THE_USER = "Only the user can allow an unchecked edit: by `caveman apply`, or the server's --allow."
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -127,6 +129,20 @@ def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
         def use(toolbox: Toolbox) -> dict[str, Any]:
             toolbox.find(target)
             return {"callers": [*map(asdict, callers_of(toolbox.command, target))]}
+
+        return await call(ctx, use)
+
+    @server.tool(annotations=_RUNS)
+    async def locate(ctx: Context, text: str = "", tests: list[str] | None = None, path: str = "") -> dict[str, Any]:
+        """Where a fault may lie, best first: from a report, a traceback or a log, or from what failing `tests` run.
+
+        With neither, it starts from whichever tests fail now. `path` narrows the search to a file or folder.
+        """
+
+        def use(toolbox: Toolbox) -> dict[str, Any]:
+            command = toolbox.command.with_options(tests=tests or ())
+            problem = Problem.read(command, text or None, toolbox.paths.readable(path))
+            return command.redactor.within(locating.locate(command, toolbox.writer, problem).to_dict())
 
         return await call(ctx, use)
 

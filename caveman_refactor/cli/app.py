@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from caveman_refactor.cli import agents, batching, checking, editing, flags, history, inspecting, reviewing
+from caveman_refactor.cli import agents, batching, checking, editing, flags, history, inspecting, problems, reviewing
 
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 
@@ -44,12 +44,12 @@ def _app(help: str | None = None) -> typer.Typer:
 
 
 fix_app = _app()
-fix_app.command(cls=_Command, no_args_is_help=True, context_settings=_SETTINGS)(editing.fix)
+fix_app.command(cls=_Command, context_settings=_SETTINGS)(editing.fix)
 
 caveman_app = _app("Change one function at a time with a language model, verified before it is written.")
 caveman_app.callback()(_before_any_command)
 for panel, commands in {
-    "Edit and check": (editing.fix, batching.batch, batching.hook, checking.check),
+    "Edit and check": (editing.fix, problems.locate, batching.batch, batching.hook, checking.check),
     "Review": (reviewing.review, reviewing.apply, reviewing.drop, editing.undo),
     "Agents": (agents.agent, agents.mcp),
     "Inspect": (inspecting.context, inspecting.index, history.log, inspecting.doctor),

@@ -6,6 +6,7 @@ import typer
 
 from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
+from caveman_refactor.cli.problems import is_target, problem_in
 from caveman_refactor.cli.report import show_result, show_undone
 from caveman_refactor.result import EXIT_CONFLICT, Result
 
@@ -17,12 +18,19 @@ TargetArgument = Annotated[
 @command(flags.WRITING, flags.UPDATE_TESTS, flags.DRY_RUN, flags.TARGETS, flags.CALLERS, flags.VERSION)
 def fix(
     call: Call,
-    target: TargetArgument,
-    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION", help="What to change, in your own words.")],
+    target: Annotated[
+        str | None, typer.Argument(metavar="[TARGET]", help="path.py::name or path.py:LINE; or a file or folder.")
+    ] = None,
+    instruction: Annotated[
+        str | None, typer.Argument(metavar="[INSTRUCTION]", help="What to change or what is wrong; - reads stdin.")
+    ] = None,
 ) -> int:
-    """Change a function, a class or a constant. It is compiled, type-checked and tested in a copy before it is written.
+    """Fix a failing test or a reported bug, or change a named function. The edit is checked before it is written.
 
-    Example: caveman-fix shop/orders.py::process_order "add validation"
+    \b
+    caveman-fix                      the tests that fail now
+    caveman-fix "what is wrong"      a report; or - to read a traceback or a log
+    caveman-fix shop/orders.py::process_order "add validation"
 
     Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held for your approval,
     4 if the endpoint failed.
@@ -32,10 +40,20 @@ def fix(
     from indexer.index.lookup import find_target
 
     options = call.options
+    if target is None or instruction is None or not ("::" in target or is_target(target)):
+        return _repair(call, target, instruction)
     source, _ = find_target(call.command.codebase, target, call.command.cwd, options.new)
     result = api.fix_in(call.command, target, instruction)
     is_plain = not (options.callers or options.also or options.update_tests or result.proof)
     return finish(call, result, whole_file_tokens(source, instruction) if is_plain else 0)
+
+
+def _repair(call: Call, first: str | None, second: str | None) -> int:
+    from caveman_refactor.tasks.repair import repair
+
+    problem = problem_in(call, first, second)
+    with call.open_writer() as writer:
+        return max(finish(call, result) for result in repair(call.command, writer, problem))
 
 
 @command()

@@ -67,15 +67,19 @@ EDIT: Flags = {
     **INCLUDE,
 }
 TEST: Flags = {"tests": _repeated(_COMMON, "ID", "A test or test file that must pass afterwards.", "--test")}
+FAILING_TEST: Flags = {"tests": _repeated(_COMMON, "ID", "Start from this failing test, or test file.", "--test")}
+TEST_TIME: Flags = {
+    "test_timeout": _value("Checks", "SECONDS", "Limit for one test run. Default: based on the old code's time."),
+    "test_budget": _value(
+        "Checks", "SECONDS", "Time for one change's tests, the most related first. Default 120; 0 for all."
+    ),
+}
 VERIFY: Flags = {
     "require": _value(
         "Checks", "LEVEL", "How far tests must run the changed lines: untested (default), partly-tested or tested."
     ),
     "verify": _value("Checks", "STAGE", "Stop checking after syntax, types or tests (default)."),
-    "test_timeout": _value("Checks", "SECONDS", "Limit for one test run. Default: based on the old code's time."),
-    "test_budget": _value(
-        "Checks", "SECONDS", "Time for one change's tests, the most related first. Default 120; 0 for all."
-    ),
+    **TEST_TIME,
 }
 CHECKS: Flags = {**TEST, **VERIFY}
 PRESERVE: Flags = {

@@ -6,13 +6,13 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from caveman_refactor.cli.terminal import Marks, Terminal, summary
-from caveman_refactor.result import PASSED, PROVEN_WITH_DISSENT, Check, Result
+from caveman_refactor.result import PASSED, PROVEN_WITH_DISSENT, Check, Result, Suspect
 from verifiers.report import Proof, counted, head_and_tail
 
 if TYPE_CHECKING:
     from caveman_refactor.tasks.undo import Undone
 
-_MOST_LEFT_SHOWN = 15
+_MOST_LEFT_SHOWN, _MOST_SUSPECTS_SHOWN = 15, 3
 COLOURS = {
     **dict.fromkeys(("passed", "applied", "proposed", "tested", "proven"), "green"),
     **dict.fromkeys(("skipped", "held", "conflict", "partly-tested", "untested", "unchanged", "unproven"), "yellow"),
@@ -40,6 +40,8 @@ def show_result(
     if len(result.edited) > 1:
         for edited in result.edited:
             terminal.line(f"edited    {edited.target}", ("  (a test)" if edited.is_test else "", "yellow"))
+    if result.status == "rejected":
+        show_suspects(terminal, result.suspects[:_MOST_SUSPECTS_SHOWN], "suspect   ")
     for use in result.unresolved[:_MOST_LEFT_SHOWN]:
         terminal.line(("left      ", "yellow"), use)
     if more := len(result.unresolved[_MOST_LEFT_SHOWN:]):
@@ -74,6 +76,11 @@ def show_checks(terminal: Terminal, checks: Sequence[Check], is_sandboxed: bool)
         terminal.line(check.name.ljust(width), (f"{outcome:<9}", COLOURS[check.outcome]), summary(check.detail))
     if any(check.outcome == "passed" for check in checks) and not is_sandboxed:
         terminal.line("sandbox   ", ("not in force", "yellow"), ": the checks could write to your files")
+
+
+def show_suspects(terminal: Terminal, suspects: Sequence[Suspect], label: str = "") -> None:
+    for number, suspect in enumerate(suspects, 1):
+        terminal.line(label or f"{number:<4}", suspect.target, (f"  {suspect.why}", "dim"))
 
 
 def show_proof(terminal: Terminal, proof: Proof) -> None:

@@ -20,7 +20,7 @@ class Consent:
 
     to_gaps: bool
     to_an_untested_small_model: bool
-    to_rewritten_tests: bool
+    to_questions: bool
 
     def covers(self, gap: Gap) -> bool:
         return self.to_gaps or (self.to_an_untested_small_model and gap == _SMALL_MODEL_UNTESTED)
@@ -59,15 +59,16 @@ def hold_on(edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consen
     for case in cases:
         if not case.only_grows or (proposal.fits_tests_to_code and not case.is_new):
             rewritten.append(case.title)
-    if rewritten and not consent.to_rewritten_tests:
-        return HeldByVerdict(
-            edit, verdict, "a yes", f"The edit passed its checks, but rewrites {', '.join(rewritten)}."
-        )
+    questions = [*proposal.questions, *([f"rewrites {', '.join(rewritten)}"] if rewritten else [])]
+    if questions and not consent.to_questions:
+        return HeldByVerdict(edit, verdict, "a yes", f"The edit passed its checks, but {', and '.join(questions)}.")
     return None
 
 
 def _proof_of(edit: Edit, verdict: Verdict) -> Proof | None:
     dissenting = edit.proposal.dissenting
+    if verdict.proof and edit.proposal.voids_proof:
+        return Proof("unproven", edit.proposal.voids_proof)
     # Any test of a new name or parameter fails on the old code, so one that passes cannot outweigh one that fails.
     if verdict.proof and dissenting and rests_on_a_new_name(verdict.case_results):
         return Proof("unproven", f"{dissenting[0]} fails on the new code")

@@ -29,12 +29,16 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destina
     test_files = ends(spliced for edit in edits for spliced in edit.tests)
     cases = [case for versions in test_files.values() for case in cases_between(codebase, *versions)]
     paths = {region.path for region in regions}
+    policy = CheckPolicy(
+        proof="required" if any(edit.proposal.prove for edit in edits) else "none",
+        required_tests=tuple(dict.fromkeys(test for edit in edits for test in edit.proposal.required_tests)),
+    )
     candidate = Candidate(
         change,
         lead=min(paths),
         regions=tuple(regions),
         hunks=hunks_in(change, paths.union(case.path for case in cases)),
-        policy=CheckPolicy(proof="required" if any(edit.proposal.prove for edit in edits) else "none"),
+        policy=policy,
         overlay=destination.unwritten,
         renames=tuple(rename for edit in edits for rename in edit.proposal.renames),
         cases=tuple(cases),

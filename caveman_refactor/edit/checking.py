@@ -85,7 +85,6 @@ def _check_settings(command: Command, paths: Collection[str]) -> CheckSettings:
     return CheckSettings(
         python=inner or command.codebase.python,
         last_tier=settings.verify,
-        required_tests=tuple(_from_root(command, test) for test in options.tests),
         preserve=options.preserve,
         finder=options.finder,
         test_command=settings.test_command,
@@ -98,6 +97,11 @@ def _check_settings(command: Command, paths: Collection[str]) -> CheckSettings:
         exclude=settings.exclude,
         secrets=settings.secrets,
     )
+
+
+def named_tests(command: Command) -> tuple[str, ...]:
+    """Return the tests that --test names."""
+    return tuple(_from_root(command, test) for test in command.options.tests)
 
 
 def _from_root(command: Command, test: str) -> str:

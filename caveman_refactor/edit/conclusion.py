@@ -39,6 +39,7 @@ def conclude(task: Task, steps: Sequence[Step], outcome: Outcome, is_sandboxed: 
         rounds=account.rounds,
         usage=account.usage,
         checks=checks_of(last),
+        suspects=tuple(account.suspects),
         unresolved=tuple(account.unresolved),
         notes=(*(edit.notes if edit else ()), *account.notes),
         errors=tuple(account.errors),

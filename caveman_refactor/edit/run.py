@@ -57,6 +57,7 @@ def run(session: Session, task: Task, steps: Sequence[Step] = ()) -> Result:
         while outcome is None or _tries_again(task, steps, outcome):
             try:
                 proposal = task.propose()
+                proposal = replace(proposal, required_tests=session.named_tests or proposal.required_tests)
                 for step in steps:
                     proposal = step.extend(proposal)
                 outcome = _attempt(session, task, proposal)
@@ -71,8 +72,7 @@ def run(session: Session, task: Task, steps: Sequence[Step] = ()) -> Result:
     except EXPECTED as error:
         outcome = Errored(error)
     result = session.command.redactor.within(conclude(task, steps, outcome, session.verifier.is_sandboxed))
-    required = session.verifier.context.settings.required_tests
-    session.journal.finish(result, proposal and replace(proposal, required_tests=required))
+    session.journal.finish(result, task.job, proposal)
     return result
 
 
@@ -90,7 +90,7 @@ def _attempt(session: Session, task: Task, proposal: Proposal) -> Outcome:
     if task.is_gated and (objection := gate.objection_to_size(session, edit)):
         return HeldAtGate(edit, objection)
     yes = session.options.yes
-    consent = Consent(to_gaps=UNCHECKED in proposal.allow, to_an_untested_small_model=yes, to_rewritten_tests=yes)
+    consent = Consent(to_gaps=UNCHECKED in proposal.allow, to_an_untested_small_model=yes, to_questions=yes)
     return _queue(session, _Entry(task.id, permits, edit, consent))
 
 
@@ -105,7 +105,7 @@ def _queue(session: Session, entry: _Entry) -> Outcome:
         case HeldByVerdict(edit, lack="checks", objection=objection) if session.person_approves(objection, edit.diff):
             return _queue(session, replace(entry, consent=replace(entry.consent, to_gaps=True)))
         case HeldByVerdict(edit, lack="a yes", objection=why) if session.yes_or_person_approves(why, edit.diff):
-            return _queue(session, replace(entry, consent=replace(entry.consent, to_rewritten_tests=True)))
+            return _queue(session, replace(entry, consent=replace(entry.consent, to_questions=True)))
     return outcome
 
 

@@ -1,13 +1,13 @@
 """What the runs of one command share."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from caveman_refactor.config.options import Options
 from caveman_refactor.config.settings import Settings
-from caveman_refactor.edit.checking import open_verifier
+from caveman_refactor.edit.checking import named_tests, open_verifier
 from caveman_refactor.edit.destination import Destination
 from caveman_refactor.edit.queue import Answer, Queue
 from caveman_refactor.errors import UsageError
@@ -15,9 +15,11 @@ from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
 from indexer.codebase import Codebase, is_source
+from verifiers.candidate import Case
+from verifiers.change import Files
 from verifiers.errors import Unavailable
-from verifiers.report import Report
-from verifiers.testing.suite import NoSuchTest
+from verifiers.report import Report, first_few
+from verifiers.testing.failures import Failures, NoSuchTest
 from verifiers.verifier import Verifier
 
 
@@ -29,7 +31,8 @@ class Session:
     queue: Queue
     destination: Destination
     batch: str  # the id that undoes all of its runs
-    failing: Report | None = None  # how the tests named by --test fail before any edit
+    named_tests: tuple[str, ...] = ()  # by --test
+    failing: Report | None = None  # how those fail before any edit
     approved: set[str] = field(default_factory=set)  # the diffs that the user has said yes to
     answered: set[tuple[str, str]] = field(default_factory=set)  # each with the objection that was overruled
 
@@ -61,11 +64,13 @@ class Session:
             return True
         return False
 
-    def prepare(self) -> None:
-        """Start on what does not need a reply, in the background."""
+    def prepare(self, likely_files: Collection[str] = ()) -> None:
+        """Start on what does not need a reply, in the background. `likely_files` are for a job with no target."""
 
         def work() -> None:
-            for path in self.verifier.context.watched:
+            if likely_files:
+                self.verifier.watch(likely_files)
+            for path in self.verifier.watched:
                 self.codebase.language(path).get_ready_to_draft()
             self.verifier.look()
             self.verifier.prepare(self.destination.unwritten)
@@ -83,10 +88,26 @@ class Session:
 
     def run_tests(self) -> Report | None:
         """Run the named tests, or else all of them, and return their failure if there is one."""
+        with _cannot_run(self.options.tests):
+            return self._ask_verifier(lambda: self.verifier.failure_of(self.named_tests, self.destination.unwritten))
+
+    def failures(self, test_files: Collection[str], tests: Sequence[str] = ()) -> Failures:
+        """Follow what fails among these tests, or else among all. They lie in `test_files`, of one language."""
+
+        def find() -> Failures:
+            self.verifier.watch(test_files)
+            return self.verifier.failures(min(test_files), tests, self.destination.unwritten)
+
+        with _cannot_run(tests):
+            return self._ask_verifier(find)
+
+    def failures_of_new_tests(self, cases: Sequence[Case], files: Files) -> Failures:
+        """Follow what fails among tests that are only in `files`. Raises NoSuchTest if none of them starts."""
+        with_them = {**self.destination.unwritten, **files}
         try:
-            return self._ask_verifier(lambda: self.verifier.failure_now(self.destination.unwritten))
-        except (NoSuchTest, Unavailable) as error:
-            raise UsageError(f"Cannot run {' '.join(self.options.tests) or 'the tests'}: {error}") from None
+            return self._ask_verifier(lambda: self.verifier.failures(cases[0].path, (), with_them, cases))
+        except Unavailable as error:
+            raise UsageError(f"Nothing can be proven here: {error}") from None
 
     def _ask_verifier(self, question: Callable[[], Answer]) -> Answer:
         """Ask about the project as it is now, on the one thread that may use the verifier."""
@@ -99,6 +120,14 @@ class Session:
 
 
 @contextmanager
+def _cannot_run(tests: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
+    except (NoSuchTest, Unavailable) as error:
+        raise UsageError(f"Cannot run {first_few(tests, separator=' ') or 'the tests'}: {error}") from None
+
+
+@contextmanager
 def open_session(command: Command, writer: Writer, paths: Collection[str], batch: str = "") -> Iterator[Session]:
     """Open a session for changes to these files. Closing it cuts checks short, but not a write."""
     options = command.options
@@ -106,7 +135,7 @@ def open_session(command: Command, writer: Writer, paths: Collection[str], batch
     if not options.dry_run:
         for path in paths:
             writer.require_writable(path)
-    is_over = threading.Event()
+    is_over, tests = threading.Event(), named_tests(command)
 
     def is_cancelled() -> bool:
         return is_over.is_set() or command.observer.is_cancelled
@@ -116,8 +145,8 @@ def open_session(command: Command, writer: Writer, paths: Collection[str], batch
         queue = stack.enter_context(closing(Queue()))
         stack.callback(is_over.set)
         destination = Destination(command.codebase, writer, verifier, is_cancelled, options.dry_run)
-        session = Session(command, writer, verifier, queue, destination, batch or new_id())
-        if options.tests:
+        session = Session(command, writer, verifier, queue, destination, batch or new_id(), tests)
+        if tests:
             session.failing = session.run_tests()
         yield session
     with writer.lock():

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from caveman_refactor.edit.outcomes import Outcome
 from caveman_refactor.job import Job, Proposal
-from caveman_refactor.result import Usage
+from caveman_refactor.result import Suspect, Usage
 
 
 class GaveUp(Exception):
@@ -22,6 +22,7 @@ class Account:
     errors: Sequence[str] = ()
     unresolved: Sequence[str] = ()
     notes: Sequence[str] = ()
+    suspects: Sequence[Suspect] = ()
 
     def __add__(self, other: "Account") -> "Account":
         return Account(
@@ -30,6 +31,7 @@ class Account:
             [*self.errors, *other.errors],
             [*self.unresolved, *other.unresolved],
             [*self.notes, *other.notes],
+            [*self.suspects, *other.suspects],
         )
 
 

@@ -4,19 +4,18 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from caveman_refactor.llm import FENCE, Message, Request
 from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt.context import Context
-from caveman_refactor.prompt.listing import listing
+from caveman_refactor.prompt.listing import excerpt, listing
 from indexer.source import plain
-from indexer.source.symbols import Shown
+from indexer.source.symbols import Shown, Snippet
 from indexer.source.target import Target
 from indexer.splice.parts import Part
 from verifiers.report import head_and_tail
 
-MAY_ASK = "To see more code first, reply `NEED: names`."
-_NEED = re.compile(r"\A[\s`*]*(?:\w+\n)?NEED\**:(.+)[\s`]*\Z|^\W*NEED\**:(.+)\s*\Z", re.MULTILINE)
 _SPEAKS_OF_DOCS = re.compile(r"doc|comment|example|explain|descri|mention|typo|spell|word|too long", re.IGNORECASE)
 _SPEAKS_OF_HEAD = re.compile(
     r"@|decorat|a?sync|await|static|class ?method|propert|cach|memoi|context ?manager|export|receiver|private|public"
@@ -39,6 +38,7 @@ class Brief(ABC):
     instruction: str
     is_terse: bool = field(default=False, kw_only=True)  # for a small model
     allows_losses: bool = field(default=False, kw_only=True)  # to lose or change something, by --allow
+    is_open_ended: ClassVar[bool] = False  # the model chooses what to write, and may well decline
 
     @property
     @abstractmethod
@@ -72,7 +72,8 @@ class Brief(ABC):
     @property
     def shown(self) -> Shown:
         names = [symbol.name for symbol in self.context.symbols if symbol.kind != "import"]
-        text = self.context.command.redactor(listing(self.context.snippets), verbatim=self.code)
+        listed = "\n".join(filter(None, [listing(self.context.snippets), *self._excerpts()]))
+        text = self.context.command.redactor(listed, verbatim=self.code)
         return Shown(names, text, [target.name for target in self.targets])
 
     def attempt_in(self, blocks: Sequence[str]) -> str:
@@ -102,12 +103,27 @@ class Brief(ABC):
             yield f"Python {version}."
         if conventions := context.command.settings.conventions:
             yield f"House rules: {conventions}"
-        if context.snippets:
-            yield f"These exist already; do not repeat them:\n{self._block(listing(context.snippets))}"
-        if context.not_shown:
-            yield f"Cannot be shown: {', '.join(context.not_shown)}. Ask for no more."
-        elif context.not_shown is not None:
+        if short_forms := listing(context.snippets):
+            yield f"These exist already; do not repeat them:\n{self._block(short_forms)}"
+        if excerpts := self._excerpts():
+            yield "\n".join([self._about_excerpts, *map(self._block, excerpts)])
+        yield from context.answers
+        if not context.questions_left:
             yield "Ask for no more."
+
+    @property
+    def _about_excerpts(self) -> str:
+        return "For reference:"
+
+    def _excerpts(self) -> list[str]:
+        """Lay out the definitions that are shown whole, file by file."""
+        wholes = [snippet for snippet in self.context.snippets if snippet.is_whole]
+        by_file: dict[str, list[Snippet]] = {}
+        for snippet in wholes:
+            if not any(other.path == snippet.path and snippet.name.startswith(f"{other.name}.") for other in wholes):
+                by_file.setdefault(snippet.path, []).append(snippet)
+        codebase, read = self.context.command.codebase, self.context.read
+        return [excerpt(codebase, read(path), snippets) for path, snippets in by_file.items()]
 
     def _earlier_attempts(self, mistakes: Sequence[Mistake]) -> Iterator[str]:
         if earlier := [head_and_tail(mistake.reason, _EARLIER_ERROR_CHARACTERS) for mistake in mistakes[:-1]]:
@@ -129,14 +145,6 @@ def _words(text: str) -> set[str]:
 
 def _fence_for(code: str) -> str:
     return max([FENCE, *(f"{run}`" for run in re.findall("`{3,}", code))], key=len)
-
-
-def names_needed(reply: str) -> list[str]:
-    """List the names that a reply asks to see. There are none if it has code as well."""
-    asked = _NEED.search(reply)
-    if not asked or "```" in reply[: asked.start()]:
-        return []
-    return re.findall(r"[\w$#][\w$./:]*(?<![.:])", re.sub(r"\(.*?\)|\band\b", "", asked[1] or asked[2]))
 
 
 def size(messages: Sequence[Message]) -> int:

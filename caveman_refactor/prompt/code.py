@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.llm.tokens import estimate
-from caveman_refactor.prompt.brief import MAY_ASK, Brief
+from caveman_refactor.prompt.brief import Brief
+from caveman_refactor.prompt.definitions import DefinitionFinder, excerpts_of, shown_with
+from caveman_refactor.prompt.needs import MAY_ASK
 from caveman_refactor.prompt.siblings import about_siblings
+from indexer.index.testing import is_test, names_a_test
 from indexer.source import Source, plain
 from indexer.source.target import Target
 from indexer.splice.parts import Part
@@ -27,6 +30,7 @@ _SYSTEM_FOR_ANY_TARGETS = (
 class Prompt(Brief):
     failing: Report | None = None  # the tests that must come to pass
     examples: Sequence[str] = ()  # diffs of like changes
+    may_reach_further: bool = False  # the reply may change what else it has read in full
 
     @property
     def system(self) -> str:
@@ -40,7 +44,33 @@ class Prompt(Brief):
         return target if target.kind == "function" and not target.is_new and not others else None
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
-        return [Part(target, blocks, self.shown) for target in self.targets]
+        further = list[Target]()
+        if neighbours := self._neighbours:
+            context = self.context
+            finder = DefinitionFinder(context.command.codebase, context.read, context.lead, [neighbours])
+            for excerpt in excerpts_of(blocks, {target.path for target in (*self.targets, *neighbours)}):
+                further += [target for target in finder.changed_in(excerpt) if self._is_apart(target)]
+        shown = shown_with(self.shown, further)
+        return [Part(target, blocks, shown) for target in dict.fromkeys([*self.targets, *further])]
+
+    @property
+    def _neighbours(self) -> list[Target]:
+        """What may change beside the targets. Tests change by rules of their own."""
+        read = self.context.read_whole if self.may_reach_further and not self.is_terse else ()
+        return [
+            target for target in read if not (is_test(target.path) and names_a_test(target.path, target.short_name))
+        ]
+
+    def _is_apart(self, other: Target) -> bool:
+        """Tell whether a definition is none of the targets, nor around or inside one."""
+        names = [f"{target.name}." for target in self.targets if target.path == other.path]
+        return not any(name.startswith(f"{other.name}.") or f"{other.name}.".startswith(name) for name in names)
+
+    @property
+    def _about_excerpts(self) -> str:
+        if not self._neighbours:
+            return super()._about_excerpts
+        return "If the change needs it, send any of these too, whole, under the comment that names its file:"
 
     def attempt_in(self, blocks: Sequence[str]) -> str:
         """Return the last block that holds each target."""

@@ -1,27 +1,31 @@
 """What the model is told about the code: the least at first, and more only on evidence."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import dropwhile, islice
-from textwrap import dedent
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.project.command import Command
+from caveman_refactor.prompt.listing import signatures
+from caveman_refactor.prompt.needs import Needs, places_of
 from indexer.errors import SourceError
 from indexer.index.lookup import project_path
 from indexer.index.testing import test_with_id
 from indexer.languages.base import Language
 from indexer.source import Source, plain
 from indexer.source.secrets import without_secrets
-from indexer.source.symbols import Snippet, Symbol
+from indexer.source.symbols import Snippet, Symbol, outermost
 from indexer.source.target import Target
 from verifiers.report import Diagnostic, Report
 
 _FILES_INDEXED_IN_A_MOMENT = 300
-_MOST_LEADS, _MOST_NEEDS = 3, 5
+_MOST_LEADS, _MOST_NEEDS, _MOST_QUESTIONS = 3, 8, 3
+_LONGEST_OUTLINE = 60
+_BUDGETS_FOR_A_QUESTION = 5  # what the model asks for is worth more than what we guess that it needs
 # In an instruction: `quoted`, called(), snake_case or CamelCase.
 _CODE_WORD = re.compile(r"`([\w.]+)(?:\(.*?\))?`|\b([A-Za-z_][\w.]*)\((?!e?s\))|\b(\w*_\w+|[A-Z][a-z]+[A-Z]\w+)\b")
 
@@ -32,7 +36,9 @@ class Context:
     sources: Mapping[str, Source]
     targets: Sequence[Target]
     snippets: tuple[Snippet, ...] = ()
-    not_shown: tuple[str, ...] | None = None  # of what the model asked to see; None until it has asked
+    answers: tuple[str, ...] = ()  # to the model's questions, apart from snippets
+    questions_left: int = _MOST_QUESTIONS
+    _read_since: dict[str, Source] = field(default_factory=dict, compare=False)
 
     @classmethod
     def gather(
@@ -44,38 +50,71 @@ class Context:
         include: Sequence[str] = (),
         failing: Report | None = None,
     ) -> "Context":
-        context = cls(command, sources, targets)
-        context = context._with(map(context._included, include), is_limited=False)
+        context = cls(command, sources, targets).including(include)
         named = list(context._named_in(instruction))
         for target in targets:
-            context = context._with([*named, *context.language.context(sources[target.path], target)])
-        return context._with(context._tests_of(failing.diagnostics if failing else ()))
+            context = context.with_snippets([*named, *context.language.context(sources[target.path], target)])
+        return context.with_snippets(context._tests_of(failing.diagnostics if failing else ()))
 
     @property
     def language(self) -> Language:
-        return self.command.codebase.language(self.targets[0].path)
+        return self.command.codebase.language(self.lead)
+
+    @property
+    def lead(self) -> str:
+        """The file from which names are looked up."""
+        return self.targets[0].path if self.targets else next(iter(self.sources))
+
+    def read(self, path: str) -> Source:
+        """Read a file as it was when the model was first shown any of it, so that a later save is noticed."""
+        if path not in self.sources and path not in self._read_since:
+            self._read_since[path] = self.command.codebase.read(path)
+        return self.sources.get(path) or self._read_since[path]
+
+    @property
+    def read_whole(self) -> list[Target]:
+        """The definitions that the model has in full beside its targets, with their members."""
+        found = []
+        for snippet in self.snippets:
+            for target in self.command.codebase.targets(self.read(snippet.path)) if snippet.is_whole else ():
+                if target.name == snippet.name or (snippet.kind == "class" and target.owner == snippet.name):
+                    found.append(target)
+        return found
 
     @property
     def symbols(self) -> list[Snippet]:
         return list(dict.fromkeys(part for s in self.snippets for part in (s.owner, s) if part))
 
+    def including(self, names: Sequence[str]) -> "Context":
+        """Add the source of what --include names."""
+        return self.with_snippets(map(self._included, names), math.inf)
+
     def after(self, diagnostics: Sequence[Diagnostic]) -> "Context":
         """Add a test that failed, the callees that the diagnostics point into, and the symbols that they name."""
         names = dict.fromkeys(name for diagnostic in diagnostics for name in diagnostic.names)
         found = (self._find(name, wait_for_index=True) for name in names)
-        return self._with([*self._described(found), *self._pointed_into(diagnostics), *self._tests_of(diagnostics)])
+        return self.with_snippets(
+            [*self._described(found), *self._pointed_into(diagnostics), *self._tests_of(diagnostics)]
+        )
 
-    def showing(self, names: Sequence[str]) -> "Context":
+    def showing(self, needs: Needs) -> "Context":
         """Add the source of what a model has asked for or, where that is too long, its outline."""
-        context, not_shown = self, []
-        for name in names[:_MOST_NEEDS]:
-            before = context
+        context, room = self, _BUDGETS_FOR_A_QUESTION * self.command.settings.context_budget
+        answers = [places_of(self.command, self.read, text) for text in needs.texts[:_MOST_LEADS]]
+        not_shown = list(needs.names[_MOST_NEEDS:])
+        for name in needs.names[:_MOST_NEEDS]:
+            symbols = []
             with suppress(SourceError):
-                symbols = self._find(name.rpartition(":")[2].removeprefix("self."), wait_for_index=True)[:_MOST_LEADS]
-                context = context._with(_whole(self.command.codebase.read(symbol.path), symbol) for symbol in symbols)
-                context = context._with(self._described([symbols])) if context == before else context
-            not_shown += [name] if context == before else []
-        return replace(context, not_shown=(*not_shown, *names[_MOST_NEEDS:]))
+                symbols = self._meant_by(name)
+            wholes = [whole(self.read(symbol.path), symbol) for symbol in symbols]
+            if not symbols:
+                not_shown.append(name)
+            elif (cost := sum(estimate(snippet.text) for snippet in wholes)) <= room:
+                context, room = context.with_snippets(wholes, math.inf), room - cost
+            else:
+                answers.append(f"{name} is too long to show. Ask for parts of it:\n{self._outline(symbols)}")
+        answers += [f"Cannot be shown: {', '.join(not_shown)}."] if not_shown else []
+        return replace(context, answers=(*self.answers, *answers), questions_left=self.questions_left - 1)
 
     def without(self, outdated: Iterable[Target]) -> "Context":
         places = {(target.path, target.name) for target in outdated}
@@ -83,18 +122,44 @@ class Context:
 
     @property
     def _source(self) -> Source:
-        return self.sources[self.targets[0].path]
+        return self.sources[self.lead]
 
-    def _with(self, more: Iterable[Snippet], is_limited: bool = True) -> "Context":
-        """Add those snippets that fit. Each call has the whole context budget to itself."""
-        snippets, room = list(self.snippets), self.command.settings.context_budget
+    def _meant_by(self, name: str) -> list[Symbol]:
+        """Find the definitions that a model means by a name, a target or a file."""
+        codebase, (path, _, short) = self.command.codebase, name.partition("::")
+        if (
+            files := [file for file in self.command.index.paths() if f"/{file}".endswith(f"/{path}")]
+            if "." in path
+            else []
+        ):
+            symbols = codebase.symbols(self.read(min(files, key=len)))
+            named = [symbol for symbol in symbols if f".{symbol.name}".endswith(f".{short.replace('::', '.')}")]
+            return named if short else list(outermost(symbols))
+        name = name.rpartition(":")[2].removeprefix("self.")
+        while name and not (found := self._find(name, wait_for_index=True)):
+            name = name.partition(".")[2]  # it may begin with its module
+        again = (
+            s for one in (found if name else ()) for s in codebase.symbols(self.read(one.path)) if s.name == one.name
+        )
+        return list(dict.fromkeys(again))[:_MOST_LEADS]
+
+    def _outline(self, holders: Sequence[Symbol]) -> str:
+        inside = []
+        for holder in holders:
+            symbols = self.command.codebase.symbols(self.read(holder.path))
+            inside += [s for s in symbols if s == holder or (holder.kind == "class" and s.owner == holder.name)]
+        return signatures(self.command.codebase, inside[:_LONGEST_OUTLINE])
+
+    def with_snippets(self, more: Iterable[Snippet], room: float | None = None) -> "Context":
+        """Add those snippets that fit in `room`, or else in the context budget, which each call has to itself."""
+        snippets, room = list(self.snippets), self.command.settings.context_budget if room is None else room
         for snippet in more:
             if snippet in snippets or self._is_shown_whole(snippet, snippets):
                 continue
             cost = estimate(snippet.text)
             if snippet.owner and all(snippet.owner not in (other, other.owner) for other in snippets):
                 cost += estimate(snippet.owner.text)
-            if cost <= room or not is_limited:
+            if cost <= room:
                 snippets.append(snippet)
                 room -= cost
         return replace(self, snippets=tuple(snippets))
@@ -149,21 +214,22 @@ class Context:
         """Yield the functions in a traceback below a target. Those above it are tests and callers."""
         codebase, own = self.command.codebase, {(target.path, target.short_name) for target in self.targets}
         for diagnostic in diagnostics:
-            for place in dropwhile(lambda place: (place.path, place.function) not in own, diagnostic.places):
+            below = dropwhile(lambda place: (place.path, place.function) not in own, diagnostic.places)
+            for place in below if own else diagnostic.places[-1:]:
                 with suppress(SourceError):
-                    source = codebase.read(place.path)
+                    source = self.read(place.path)
                     # Lines of an edited file have moved, so go by the name and take the nearest.
                     symbols = [s for s in codebase.symbols(source) if s.is_function and s.short_name == place.function]
                     if symbols and (place.path, place.function) not in own:
-                        yield _whole(source, min(symbols, key=lambda symbol: abs(symbol.first_line - place.line)))
+                        yield whole(source, min(symbols, key=lambda symbol: abs(symbol.first_line - place.line)))
 
     def _tests_of(self, diagnostics: Sequence[Diagnostic]) -> list[Snippet]:
         """Return the source of the first failing test, as one is enough to go by."""
         codebase = self.command.codebase
         for diagnostic in diagnostics:
-            if test := test_with_id(codebase, diagnostic.test, codebase.read):
-                text = without_secrets(dedent(plain(test.text)).rstrip())
-                return [] if test in self.targets else [Snippet(test.path, test.name, "function", text, is_whole=True)]
+            if test := test_with_id(codebase, diagnostic.test, self.read):
+                source = self.read(test.path)
+                return [] if test in self.targets else [whole(source, codebase.targets(source)[test])]
         return []
 
     def _included(self, wanted: str) -> Snippet:
@@ -180,9 +246,9 @@ class Context:
             raise UsageError(f"--include {wanted}: there is no such symbol. `caveman index` lists them.")
         if len(choices) > 1:
             raise UsageError(f"--include {wanted} is ambiguous. Choose one: {', '.join(choices)}")
-        return _whole(codebase.read(symbols[-1].path), symbols[-1])
+        return whole(self.read(symbols[-1].path), symbols[-1])
 
 
-def _whole(source: Source, symbol: Symbol) -> Snippet:
+def whole(source: Source, symbol: Symbol) -> Snippet:
     text = without_secrets(plain(source.between(symbol.first_line, symbol.last_line)).rstrip())
-    return Snippet(symbol.path, symbol.name, symbol.kind, text, is_whole=True)
+    return Snippet(symbol.path, symbol.name, symbol.kind, text, line=symbol.first_line, is_whole=True)

@@ -1,19 +1,22 @@
 """Ask a model for some code, round after round, each time with what went wrong before."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from caveman_refactor.edit.conclusion import checks_of
-from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected
+from caveman_refactor.edit.outcomes import Failed, Outcome, Rejected, Unusable
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import GaveUp
 from caveman_refactor.events import Event
 from caveman_refactor.llm import FENCE, Completion, Model, OutOfBudget, Request
 from caveman_refactor.llm.tokens import estimate
-from caveman_refactor.prompt.brief import Brief, Mistake, names_needed, size
+from caveman_refactor.prompt.brief import Brief, Mistake, size
+from caveman_refactor.prompt.context import Context
+from caveman_refactor.prompt.needs import needs_in
 from caveman_refactor.prompt.reply import code_blocks, prose_in, without_reasoning
 from caveman_refactor.result import Usage
-from indexer.errors import UnusableCode
+from indexer.errors import NothingOffered, UnusableCode
 from indexer.splice.parts import Part, notes_on
 from verifiers.report import head_and_tail
 
@@ -38,6 +41,10 @@ class Rounds:
         self._contested: list[Part] = []
         self._number_in_journal = 0
         self.count, self.usage, self.errors = 0, Usage(), list[str]()
+
+    @property
+    def context(self) -> Context:
+        return self._prompt.context
 
     @property
     def has_tried_code(self) -> bool:
@@ -67,11 +74,11 @@ class Rounds:
         while not self._parts:
             if self._turn.rounds == self._session.settings.rounds:
                 self._next_turn("no reply passed")
-            elif self._turn.declines == _MOST_DECLINES:
+            elif self._turn.declines == (1 if self._prompt.is_open_ended else _MOST_DECLINES):
                 self._next_turn("the model sends no code")
             reply = self._ask()
-            if self._prompt.context.not_shown is None and (names := names_needed(reply.text)):
-                self._prompt = replace(self._prompt, context=self._prompt.context.showing(names))
+            if self._prompt.context.questions_left and (needs := needs_in(reply.text)):
+                self._prompt = replace(self._prompt, context=self._prompt.context.showing(needs))
                 self._turn.rounds -= 1  # a question is no attempt
                 continue
             self._reply, self._blocks = reply.text, tuple(code_blocks(reply.text))
@@ -88,8 +95,10 @@ class Rounds:
         if isinstance(outcome, Failed):
             mistake = self._as_it_was_tried(outcome)
         else:
-            mistake = Mistake(self._prompt.attempt_in(self._blocks) if checks_of(outcome) else "", outcome.reason)
-        is_only_words = self._parts and not mistake.code and FENCE not in self._reply
+            is_worth_showing = checks_of(outcome) or (self._prompt.is_open_ended and FENCE in self._reply)
+            mistake = Mistake(self._prompt.attempt_in(self._blocks) if is_worth_showing else "", outcome.reason)
+        is_declined = isinstance(outcome, Unusable) and isinstance(outcome.error, NothingOffered)
+        is_only_words = (self._parts or is_declined) and not mistake.code and FENCE not in self._reply
         self._turn.declines = self._turn.declines + 1 if is_only_words else 0
         self._note(mistake, outcome.explanation)
         self.record(outcome)
@@ -98,6 +107,13 @@ class Rounds:
             if outcome.is_contested:
                 self._contested = self._parts
         self._parts = []
+
+    def move_on(self, prompt: Brief) -> None:
+        """Turn to the next request of the same job. If the last reply has answered it already, none is sent."""
+        self._prompt, self._mistakes, self._parts = prompt, [], []
+        with suppress(UnusableCode):
+            self._parts = prompt.parts(self._blocks)
+        self._turn.rounds -= not self._parts  # or else that reply was an attempt at both
 
     def record(self, outcome: Outcome) -> None:
         if checks := checks_of(outcome):

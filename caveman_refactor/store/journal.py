@@ -47,7 +47,7 @@ COMMIT;
 """
 _KEPT_OF_A_PROPOSAL = (
     *("parts", "allow", "preserve", "renames", "tests", "prove", "finder", "rules"),
-    *("dissenting", "required_tests"),
+    *("dissenting", "required_tests", "voids_proof"),
 )
 _WAITING = ("held", "proposed", "conflict")
 _RUNS = "SELECT id, batch, started, target, instruction, status, definition, change, result FROM runs"
@@ -134,8 +134,7 @@ class Journal:
 
     def begin(self, run: str, batch: str, job: Job) -> None:
         """Record the start of a run. One that is taken up again keeps its record."""
-        about = (job.target.path, job.target.name, to_json(job.target)) if job.targets else ("", "", None)
-        row = run, batch, time.time(), job.typed, self._redact(job.instruction), *about
+        row = run, batch, time.time(), job.typed, self._redact(job.instruction), *_about(job)
         self.rows("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'unfinished', NULL, '{}')", *row)
 
     def add_round(self, run: str, model: str, messages: Sequence[Message], reply: Completion) -> int:
@@ -151,7 +150,7 @@ class Journal:
     def set_verdict(self, run: str, number: int, verdict: str) -> None:
         self.rows("UPDATE rounds SET verdict = ? WHERE run = ? AND number = ?", self._redact(verdict), run, number)
 
-    def finish(self, result: Result, proposal: Proposal | None) -> None:
+    def finish(self, result: Result, job: Job, proposal: Proposal | None) -> None:
         """Record a result. Only the writer sets `applied`, and a change that fails when tried again stays on offer."""
         query = """UPDATE runs SET result = ?1, change = coalesce(?2, change),
                    status = CASE WHEN 'applied' IN (status, ?3) THEN status ELSE ?3 END
@@ -159,6 +158,9 @@ class Journal:
         stored = json.dumps(self._redact.within(result.to_dict()) | {"diff": self._redact(result.diff)})
         kept = proposal and to_json({key: getattr(proposal, key) for key in _KEPT_OF_A_PROPOSAL})
         self.rows(query, stored, kept, result.status, result.id)
+        # A run that had to find its target is listed under it from now on.
+        retarget = "UPDATE runs SET target = ?, path = ?, name = ?, definition = ? WHERE id = ? AND definition IS NULL"
+        self.rows(retarget, job.typed, *_about(job), result.id)
 
     def set_status(self, run: str, status: str) -> None:
         """End a run that wrote nothing itself: an agent's, whose edits are runs of their own."""
@@ -255,6 +257,10 @@ class Journal:
         rows = self.rows(f"SELECT run, backup, old, new, additions FROM edits WHERE {where} ORDER BY rowid", *values)
         with _damage_named():
             return [_written(*row) for row in rows]
+
+
+def _about(job: Job) -> tuple[str, str, str | None]:
+    return (job.target.path, job.target.name, to_json(job.target)) if job.targets else ("", "", None)
 
 
 def _written(run: str, backup: str, old: str, new: str, additions: str) -> Written:

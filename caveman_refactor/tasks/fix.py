@@ -36,20 +36,24 @@ class Fix(Task):
         models: Sequence[Model],
         received: Sequence[Completion] = (),
         examples: Sequence[str] = (),
+        may_reach_further: bool = False,
     ) -> None:
         """Build the first prompt from `seen`, the files that the targets were read from."""
-        self.id, self.job, self._session, self._seen = new_id(), job, session, seen
+        self.id, self.job, self._session = new_id(), job, session
         prompt = first_prompt(session, seen, job.targets, job.instruction)
-        self._rounds = Rounds(session, self.id, replace(prompt, examples=examples), models, received)
+        prompt = replace(prompt, examples=examples, may_reach_further=may_reach_further)
+        self._rounds = Rounds(session, self.id, prompt, models, received)
         self._advice: list[str] = []
 
     def propose(self) -> Proposal:
-        options = self._session.options
+        options, parts = self._session.options, self._rounds.parts()
+        further = [part.target.address for part in parts if part.target not in self.job.targets]
         return Proposal(
-            self._rounds.parts(),
+            parts,
             options.allow,
             options.preserve,
-            self._seen,
+            {part.target.path: self._rounds.context.read(part.target.path) for part in parts},
+            questions=[f"also changes {', '.join(further)}"] if further else [],
             finder=options.finder,
             rules=self.job.rules if options.finder else (),
             is_by_small_model=self._rounds.is_by_small_model,

@@ -24,6 +24,8 @@ from indexer.source.symbols import ANYTHING, Symbol
 _VERSION = 4
 _SCHEMA = f"""
 DROP TABLE IF EXISTS files; DROP TABLE IF EXISTS symbols; DROP TABLE IF EXISTS words;
+DROP TABLE IF EXISTS code_words; DROP TABLE IF EXISTS code_words_stamps;
+DROP TABLE IF EXISTS test_words; DROP TABLE IF EXISTS test_words_stamps;
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, problem TEXT, imports TEXT, aliases TEXT);
 CREATE TABLE words (path TEXT PRIMARY KEY, words TEXT);
 CREATE TABLE symbols (path TEXT, name TEXT, kind TEXT, first_line INT, last_line INT, signature TEXT, short TEXT);
@@ -44,34 +46,39 @@ class Index:
     on_progress: Callable[[int, int], None] = lambda done, total: None
 
     def refresh(self) -> None:
-        self._use(self._refresh)
+        self.use(self._refresh)
 
     def symbols(self, under: str = "") -> list[Symbol]:
         """List the symbols of one file, of one folder, or of all."""
-        return [Symbol(*row) for row in self._rows(f"{_SYMBOLS} WHERE {_UNDER} ORDER BY path, rowid", under)]
+        return [Symbol(*row) for row in self.rows(f"{_SYMBOLS} WHERE {_UNDER} ORDER BY path, rowid", under)]
 
     def named(self, name: str) -> list[Symbol]:
-        rows = self._rows(f"{_SYMBOLS} WHERE short = ? AND kind != 'overload'", name.rpartition(".")[2])
+        rows = self.rows(f"{_SYMBOLS} WHERE short = ? AND kind != 'overload'", name.rpartition(".")[2])
         return [symbol for row in rows if f".{(symbol := Symbol(*row)).name}".endswith(f".{name}")]
 
+    def data_symbols(self) -> list[Symbol]:
+        """List the constants, classes and types, and those fields that take more than a line."""
+        kinds = "kind IN ('constant', 'class', 'type') OR (kind = 'attribute' AND last_line > first_line)"
+        return [Symbol(*row) for row in self.rows(f"{_SYMBOLS} WHERE {kinds}")]
+
     def problems(self, under: str = "") -> list[str]:
-        return [row[0] for row in self._rows(f"SELECT problem FROM files WHERE problem != '' AND ({_UNDER})", under)]
+        return [row[0] for row in self.rows(f"SELECT problem FROM files WHERE problem != '' AND ({_UNDER})", under)]
 
     def unparsed(self) -> dict[str, str]:
         """Map each file that cannot be read or parsed to the reason."""
-        return dict(self._rows("SELECT path, problem FROM files WHERE problem != ''"))
+        return dict(self.rows("SELECT path, problem FROM files WHERE problem != ''"))
 
     def imported_packages(self) -> set[str]:
         """Return the first part of each name that a Python file imports."""
-        rows = self._rows("SELECT imports FROM files WHERE path LIKE '%.py'")
+        rows = self.rows("SELECT imports FROM files WHERE path LIKE '%.py'")
         return {name.partition(".")[0] for (names,) in rows for name in names.split("\n")}
 
     def paths(self) -> set[str]:
-        return {path for (path,) in self._rows("SELECT path FROM files")}
+        return {path for (path,) in self.rows("SELECT path FROM files")}
 
     def out_of_reach(self, paths: Collection[str]) -> frozenset[str]:
         """List the files from which no chain of imports, plain or dynamic, leads to any of these."""
-        imports = dict(self._rows("SELECT path, imports FROM files"))
+        imports = dict(self.rows("SELECT path, imports FROM files"))
         importers = defaultdict(list)
         for path, names in imports.items():
             for name in names.split("\n"):
@@ -94,12 +101,15 @@ class Index:
         *owners, short_name = name.split(".")
         # Nobody writes __init__ or __call__ to use one.
         names = {owners[-1] if owners and short_name.startswith("__") else short_name}
-        rows = self._rows("SELECT aliases FROM files WHERE aliases != '[]'")
+        rows = self.rows("SELECT aliases FROM files WHERE aliases != '[]'")
         aliases = [pair for (pairs,) in rows for pair in json.loads(pairs)]
         while more := {alias for original, alias in aliases if original in names} - names:
             names |= more
         query = "SELECT path FROM words WHERE instr(words, ?)"
-        return {user for word in names for (user,) in self._rows(query, f" {word} ")}
+        return {user for word in names for (user,) in self.rows(query, f" {word} ")}
+
+    def holding(self, part_of_a_word: str) -> list[str]:
+        return [path for (path,) in self.rows("SELECT path FROM words WHERE instr(words, ?)", part_of_a_word)]
 
     def callers(self, callee: Symbol) -> Iterator[tuple[str, int]]:
         """Yield the path and line of each use that resolves to this very symbol."""
@@ -108,11 +118,12 @@ class Index:
                 for line in self.codebase.language(path).callers(self.codebase.read(path), callee):
                     yield path, line
 
-    def _rows(self, query: str, *values: str) -> list[Any]:
-        rows: list[Any] = self._use(lambda db: db.execute(query, values).fetchall())
+    def rows(self, query: str, *values: str) -> list[Any]:
+        rows: list[Any] = self.use(lambda db: db.execute(query, values).fetchall())
         return rows
 
-    def _use(self, work: Callable[[sqlite3.Connection], Any]) -> Any:
+    def use(self, work: Callable[[sqlite3.Connection], Any]) -> Any:
+        """Do some work on the database, which is rebuilt if it turns out to be damaged."""
         with FileLock(self.file.with_suffix(".lock")):
             try:
                 with closing(sqlite3.connect(self.file)) as db:

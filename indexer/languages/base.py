@@ -44,6 +44,9 @@ class Language(Hashable, Protocol):
     def import_names(self, path: str, files: Collection[str]) -> Iterable[str]:
         """List each name by which another of the project's `files` could import this one."""
 
+    def module_name(self, path: str) -> str:
+        """Return what an import of this file says, or nothing where imports go by path."""
+
     def context(self, source: Source, target: Target) -> list[Snippet]:
         """List what the target uses, most needed first."""
 

@@ -67,7 +67,7 @@ class Snippet:
     kind: Kind
     text: str
     owner: "Snippet | None" = None
-    line: int = 0  # of a field: their order is part of a record's meaning
+    line: int = 0  # of a field or a whole definition, which are shown in their file's order
     is_whole: bool = False  # the full source, not a signature
 
 

@@ -28,7 +28,6 @@ class CheckContext:
     runner: Runner
     cache: Cache
     reach: Reach
-    watched: frozenset[str]  # the files that the command may change
     on_activity: Callable[[str], None]
 
     @property

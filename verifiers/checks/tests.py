@@ -71,7 +71,7 @@ class Tests(Checker):
 
     def _run(self, tools: Toolchain, candidate: Candidate, surveys: Sequence[Survey], so_far: Verdict) -> SuiteResult:
         suite = self.suite(tools)
-        required = SuiteResult([suite.run_required(candidate)] if self.context.settings.required_tests else [])
+        required = SuiteResult([suite.run_required(candidate)] if candidate.policy.required_tests else [])
         if required.failure:
             return required
         try:

@@ -153,7 +153,7 @@ class CaseEvaluator:
     @cached_property
     def _first(self) -> TestRun:
         own = self.tools.selection_for(self.cases)
-        selection = Selection(named=self.settings.required_tests) if NAMED in self.cases else own
+        selection = Selection(named=self.candidate.policy.required_tests) if NAMED in self.cases else own
         limit = self.settings.test_timeout or self.settings.test_budget or LONGEST_SECONDS
         return self.tools.run_tests(self.candidate.after, selection, limit, self.candidate)
 

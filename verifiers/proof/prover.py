@@ -66,7 +66,7 @@ class Prover:
         return replace(proof, detail=f"{proof.detail}; {_score(mutation)}", mutants=mutation.mutants)
 
     def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[CaseResult]:
-        if self._settings.required_tests and not self._settings.preserve:
+        if candidate.policy.required_tests and not self._settings.preserve:
             with suppress(Unavailable):
                 return CaseEvaluator(tools, self._settings, candidate, [NAMED]).case_results()
         return []

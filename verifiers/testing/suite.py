@@ -9,21 +9,17 @@ from verifiers.candidate import Candidate
 from verifiers.change import Files
 from verifiers.report import Report
 from verifiers.sandbox.baselines import Cache
-from verifiers.sandbox.runner import last_words
 from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.batches import Batches, SuiteResult
+from verifiers.testing.failures import FailureFinder, Failures, require_tests_in
 from verifiers.testing.judge import LONGEST_SECONDS, BaselineRuns, Judge, JudgedRun, run_if_any, time_limit
 from verifiers.testing.losses import explain, lost
 from verifiers.testing.reach import Reach
 from verifiers.testing.reach_cache import ReachCache
 from verifiers.testing.schedule import RelevantTests, Schedule
-from verifiers.toolchains.base import WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
+from verifiers.toolchains.base import Selection, Survey, TestRun, Toolchain, file_of
 
 _LOADING_SECONDS = 30
-
-
-class NoSuchTest(Exception):
-    pass
 
 
 class Suite:
@@ -34,16 +30,18 @@ class Suite:
         self._settings, self._on_activity = workspace.settings, on_activity
         self._baseline_runs = BaselineRuns(tools, workspace)
 
-    def required_failure(self, files: Files) -> Report | None:
-        """Say how the named tests fail on this code, if they do."""
-        run = self._baseline_runs.run(files, Selection(named=self._settings.required_tests), self._longest)
-        if run.outcomes.keys() <= {WHOLE_RUN} and not run.timed_out:
-            raise NoSuchTest(run.failures[WHOLE_RUN].message if run.outcomes else last_words(run.output))
+    def failures(self, files: Files, selection: Selection) -> Failures:
+        return FailureFinder(self._tools, self._baseline_runs, files).find(selection)
+
+    def failure_of(self, files: Files, tests: tuple[str, ...]) -> Report | None:
+        """Say how these tests, or else all, fail on this code, if they do."""
+        run = self._baseline_runs.run(files, Selection(named=tests), self._longest)
+        require_tests_in(run)
         failed = run.having("failed")
         return explain(failed, run, run.seconds) if failed or run.timed_out else None
 
     def run_required(self, candidate: Candidate) -> JudgedRun:
-        selection = Selection(named=self._settings.required_tests)
+        selection = Selection(named=candidate.policy.required_tests)
         old = self._baseline_runs.run(candidate.before, selection, self._longest)
         limit = self._settings.test_timeout or time_limit(old.seconds)
 

@@ -61,6 +61,7 @@ class Selection:
     matching: tuple[str, ...] = ()  # likewise, but as patterns of whole ids
     without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that is not attributed
     traces: bool = False  # learn which functions each file enters
+    follows: bool = False  # learn which functions each test calls, however slow that makes it
     seed: int = 0  # for the order of sets, where a language lets that be chosen
     record: str = ""  # the entry marker of a function whose arguments are to be kept
 
@@ -98,6 +99,7 @@ class TestRun:
     listed: Collection[str] = ()  # from a runner that tells what it is going to run
     preloaded: Collection[str] = ()  # modules that any test may use without importing them
     trace: Trace | None = None
+    called: Mapping[str, Collection[Place]] = field(default_factory=dict)  # each followed test, with a line of each
     blind_spot: str = ""  # why there are no hits, though tests may have run the edit
     has_crashed: bool = False  # a test brought its process down, so later ones had no turn
     excess: str = ""  # the limit of memory or output that the run was stopped for
@@ -142,11 +144,10 @@ class Toolchain(Protocol):
 
     workspace: Workspace
     runner: Runner
-    watched: list[str]  # this language's files that the command may change
+    watched: Sequence[str] = ()  # this language's files that the command may change
 
-    def __init__(self, workspace: Workspace, runner: Runner, watched: Collection[str]) -> None:
+    def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self.workspace, self.runner = workspace, runner
-        self.watched = sorted(path for path in watched if path.endswith(self.suffixes))
 
     # The environment
 

@@ -4,10 +4,10 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from verifiers.report import CheckStatus, Diagnostic
+from verifiers.report import CheckStatus, Diagnostic, Place
 from verifiers.sandbox.runner import Finished, cause_in
 from verifiers.sandbox.workspace import Workspace
-from verifiers.toolchains.base import UNFINISHED, WHOLE_RUN, TestRun, diagnose
+from verifiers.toolchains.base import NO_TEST, UNFINISHED, WHOLE_RUN, TestRun, diagnose
 
 
 @dataclass
@@ -17,6 +17,7 @@ class RunBuilder:
     outcomes: dict[str, CheckStatus] = field(default_factory=dict)
     failures: dict[str, Diagnostic] = field(default_factory=dict)
     durations: dict[str, float] = field(default_factory=dict)
+    called: set[Place] = field(default_factory=set)
     output: str = ""
     timed_out: bool = False
     excess: str = ""
@@ -53,6 +54,7 @@ class RunBuilder:
             timed_out=self.timed_out,
             output=self.output,
             blind_spot=blind_spot,
+            called={NO_TEST: self.called} if self.called else {},
         )
         return with_excess(run, self.excess)
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from caveman_refactor.llm import FENCE, Request
-from caveman_refactor.prompt.brief import MAY_ASK, Brief, Mistake
+from caveman_refactor.prompt.brief import Brief, Mistake
+from caveman_refactor.prompt.needs import MAY_ASK
 from caveman_refactor.tasks.proof.location import TestLocation, callers_in_file
 from caveman_refactor.tasks.proof.offers import as_parts, is_within, offered
 from indexer.codebase import Codebase, family_of
-from indexer.errors import UnusableCode
+from indexer.errors import NothingOffered, UnusableCode
 from indexer.index.testing import is_test
 from indexer.source import Source, plain
 from indexer.source.secrets import without_secrets
@@ -67,7 +68,7 @@ class NewTests(Brief):
                 parts.append(part)
         if not parts:
             clash = f" {taken[0].short_name} exists already; use a new name." if taken else ""
-            raise UnusableCode(f"The reply has no new test.{clash}")
+            raise NothingOffered(f"The reply has no new test.{clash}")
         return parts
 
     def _request(self) -> Iterator[str]:
@@ -133,7 +134,7 @@ class NewTests(Brief):
         return path if is_of_tests and path in self.context.command.index.paths() else self.location.path
 
     def _refuse_reading(self, test: Target) -> None:
-        files = "|".join(re.escape(PurePosixPath(target.path).name) for target in self.targets)
+        files = "|".join(re.escape(PurePosixPath(path).name) for path in self.context.sources)
         if re.search(rf"getsource|__code__|(?:[oO]pen|[rR]ead\w*|Path)\(.*\b(?:{files})\b", test.text):
             raise UnusableCode(f"{test.short_name} reads the source, which proves nothing. Run the code.")
 

@@ -32,7 +32,8 @@ class Updating(Step):
 
     def extend(self, proposal: Proposal) -> Proposal:
         updates = [*self._settled, *self._latest]
-        return replace(proposal, tests=updates, fits_tests_to_code=bool(updates))
+        is_fitted = proposal.fits_tests_to_code or bool(updates)
+        return replace(proposal, tests=[*proposal.tests, *updates], fits_tests_to_code=is_fitted)
 
     def handle(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Failed) and self._is_about_the_latest(outcome):
@@ -113,7 +114,10 @@ class Updating(Step):
     def _outdated(self, failed: Failed) -> list[Target]:
         """List the failing tests to update: one of each name, and none that the edit was meant to make pass."""
         session, edit = self._session, failed.edit
-        if session.options.preserve or (session.failing and set(session.failing.lost) & set(failed.lost)):
+        to_mend = (
+            session.failing.lost if session.failing else () if session.named_tests else edit.proposal.required_tests
+        )
+        if session.options.preserve or set(to_mend) & set(failed.lost):
             return []
         written = {(part.target.path, part.target.name) for part in edit.proposal.tests}
         code_paths, tests = {spliced.old.path for spliced in edit.code}, dict[str, Target]()

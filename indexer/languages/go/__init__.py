@@ -60,6 +60,9 @@ class Go:
     def import_names(self, path: str) -> Iterable[str]:
         return [f"go:{self._import_path(path)}"]
 
+    def module_name(self, path: str) -> str:
+        return self._import_path(path)
+
     def import_of(self, declaration: Declaration, importer: str) -> Import:
         module = self._import_path(declaration.file.path)
         return Import(imports.usual_name(module), module, WHOLE_MODULE)

@@ -79,6 +79,9 @@ class JavaScript:
     def import_names(self, path: str) -> Iterable[str]:
         return ()
 
+    def module_name(self, path: str) -> str:
+        return ""
+
     def import_of(self, declaration: Declaration, importer: str) -> Import:
         stem, suffix = posixpath.splitext(posixpath.relpath(declaration.file.path, posixpath.dirname(importer) or "."))
         module = stem if stem.startswith("../") else f"./{stem}"

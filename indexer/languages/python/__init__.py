@@ -61,6 +61,9 @@ class Python:
     def import_names(self, path: str, files: Collection[str]) -> Iterable[str]:
         return outline.import_names(path, files, self.root.name)
 
+    def module_name(self, path: str) -> str:
+        return Modules(self.root, self._load).dotted_name(path)
+
     def context(self, source: Source, target: Target) -> list[Snippet]:
         resolver, module = self._resolver(source)
         if not target.is_new:

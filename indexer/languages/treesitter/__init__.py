@@ -39,6 +39,9 @@ class TreeLanguage:
     def import_names(self, path: str, files: Collection[str]) -> Iterable[str]:
         return self.dialect.import_names(path)
 
+    def module_name(self, path: str) -> str:
+        return self.dialect.module_name(path)
+
     def context(self, source: Source, target: Target) -> list[Snippet]:
         file = self._file_for(source, target)
         if found := file.declared(target.name, target.occurrence):

@@ -148,6 +148,9 @@ class Dialect(Hashable, Protocol):
 
     def import_names(self, path: str) -> Iterable[str]: ...
 
+    def module_name(self, path: str) -> str:
+        """Return what an import of this file says, or nothing where imports go by path."""
+
     def import_of(self, declaration: Declaration, importer: str) -> Import: ...
 
     def spell(self, file: "File", wanted: Import) -> str:

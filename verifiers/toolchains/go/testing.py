@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from verifiers.candidate import Candidate
 from verifiers.change import Files
 from verifiers.errors import NoTests
+from verifiers.report import Place
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import WHOLE_COMMAND, Selection, Survey, TestRun, file_of
@@ -50,7 +51,8 @@ def run(
             continue
         profile.unlink(missing_ok=True)
         covered = ",".join(f"./{os.path.relpath((workspace.root / path).parent, module)}" for path in edited)
-        options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] if edited else []
+        covered = "./..." if selection.follows else covered
+        options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] if covered else []
         options += _filters(selection)
         left = timeout - (time.monotonic() - builder.started)
         done = go.test(module, ["-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)
@@ -61,6 +63,8 @@ def run(
         builder.add_breakdown(done, failures_before, readable)
         if candidate and profile.exists():
             reports += _reports(profile.read_text(), candidate, go)
+        if selection.follows and profile.exists():
+            builder.called.update(_places_run(profile.read_text(), module, go))
     return replace(builder.finish(statements.hits(surveys, reports)), has_crashed=has_crashed)
 
 
@@ -139,6 +143,13 @@ class _Events:
                 for name in TEST_DEFINITION.findall(file.read_text("utf-8", "replace"))
             }
         return self._test_files[package]
+
+
+def _places_run(profile: str, module: Path, go: Go) -> Iterator[Place]:
+    prefix = f"{_name_of(module)}/"
+    for file, line, *_, count in _BLOCK.findall(profile):
+        if int(count):
+            yield Place(go.path(module, file.removeprefix(prefix)), int(line))
 
 
 def _reports(profile: str, candidate: Candidate, go: Go) -> Iterator[CoverageReport]:

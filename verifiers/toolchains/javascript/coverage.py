@@ -1,13 +1,16 @@
 """Read the two forms of coverage: Istanbul's from jest and vitest, and V8's own from node."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
+from verifiers.report import Place
 from verifiers.toolchains.statements import CoverageReport, CoveredRange, line_starts
 
 
@@ -39,6 +42,23 @@ def v8(
                 yield {
                     path: [CoveredRange(text[p["startOffset"]], text[p["endOffset"]], p["count"] > 0) for p in parts]
                 }
+
+
+def functions_called(folder: Path, root: Path) -> Iterator[Place]:
+    """Yield a line of each of the project's functions that ran, by either form of coverage."""
+    for report in _loaded(folder, "coverage/coverage-final.json"):
+        for path, found in report.items():
+            for key, function in found["fnMap"].items():
+                if found["f"][key]:
+                    yield Place(os.path.relpath(path, root), function["loc"]["start"]["line"])
+    for report in _loaded(folder, "coverage/coverage-*.json"):
+        for script in report.get("result", ()):
+            file = Path(unquote(script["url"].removeprefix("file://")))
+            if file.is_relative_to(root) and file.is_file() and "node_modules" not in file.parts:
+                text = _Units(file.read_bytes())
+                wholes = (function["ranges"][0] for function in script["functions"][1:])  # the first is the file
+                for start in (text[whole["startOffset"]] for whole in wholes if whole["count"]):
+                    yield Place(str(file.relative_to(root)), text.data.count(b"\n", 0, start) + 1)
 
 
 def _loaded(folder: Path, pattern: str) -> Iterator[dict[str, Any]]:

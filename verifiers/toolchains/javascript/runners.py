@@ -86,6 +86,8 @@ class TestJob:
         # Coverage is taken of the edited files alone, so its thresholds mean nothing.
         if not _TOO_LITTLE_COVERAGE.search(output) or _UNHANDLED.search(output):
             self._builder.add_breakdown(done, failures_before, output)
+        if self.selection.follows:
+            self._builder.called.update(coverage.functions_called(self._out, self.workspace.root))
         read = coverage.v8 if script.name == "node" else coverage.istanbul
         return list(read(self._out, self.workspace.root, self._edited))
 
@@ -94,7 +96,8 @@ class TestJob:
         options = ["--reporter=json", "--reporter=dot", f"--outputFile.json={self._report}", "--bail=0", "--no-cache"]
         if "--passWithNoTests" not in arguments.words:
             options.append("--passWithNoTests")
-        if (provider := _provider(package)) and (globs := self._globs(package)):
+        globs = self._globs(package)
+        if (provider := _provider(package)) and (globs or self.selection.follows):
             options += ["--coverage.enabled", f"--coverage.provider={provider}", "--coverage.reporter=json"]
             options += [f"--coverage.reportsDirectory={self._out}/coverage", "--coverage.reportOnFailure"]
             options += ["--coverage.exclude=**/node_modules/**", *(f"--coverage.include={path}" for path in globs)]
@@ -106,7 +109,7 @@ class TestJob:
         return [_program(package, "vitest"), "run", *files, *stated, *options, *self._titles("--testNamePattern")]
 
     def _jest(self, package: Package, arguments: Arguments, share: Selection) -> list[str]:
-        has_coverage = "true" if self._globs(package) else "false"
+        has_coverage = "true" if self._globs(package) or self.selection.follows else "false"
         options = ["--json", f"--outputFile={self._report}", "--ci", "--bail=0", "--watchman=false"]
         options += ["--passWithNoTests", f"--coverage={has_coverage}", f"--coverageDirectory={self._out}/coverage"]
         options += ["--coverageReporters=json", "--coverageProvider=babel"]
@@ -135,7 +138,7 @@ class TestJob:
             options = (self.runner.environment() | variables).get("NODE_OPTIONS", "")
             preload = json.dumps(str(Path(__file__).with_name("buildinfo.cjs")), ensure_ascii=False)
             variables |= {"NODE_OPTIONS": f"{options} --require {preload}", "CAVEMAN_RESULTS": str(self._out)}
-        if self.candidate and script.name in ("node", "npm test"):
+        if (self.candidate or self.selection.follows) and script.name in ("node", "npm test"):
             variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"
         return self.runner.run_tests(argv, folder, self.timeout - (time.monotonic() - self._builder.started), variables)
 

@@ -14,6 +14,7 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
     outcomes, failures, running = dict[str, CheckStatus](), dict[str, Diagnostic](), set[str]()
     hits, entered = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     durations, listed, preloaded = defaultdict[str, float](float), set[str](), set[str]()
+    called = defaultdict[str, set[Place]](set)
     for line in records:
         try:
             record = json.loads(line)
@@ -37,6 +38,9 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
                 hits[marker] |= {test} if test else running or {NO_TEST}
             case ["entered", file, markers]:
                 entered[file].update(markers)
+            case ["called", test, path, number]:
+                for caller in {test} if test else running or {NO_TEST}:
+                    called[caller].add(Place(path, number))
     for test in running:  # its process died, or never came back
         outcomes[test], failures[test] = "failed", UNFINISHED
     return TestRun(
@@ -50,4 +54,5 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
         listed=listed,
         preloaded=preloaded,
         trace=Trace(entered, entered.pop(NO_TEST, ())) if entered else None,
+        called=dict(called),
     )

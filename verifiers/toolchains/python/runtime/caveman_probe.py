@@ -6,6 +6,7 @@
     ["end", test, outcome, text, cause, frames, seconds]
     ["hit", marker, test]               a subprocess knows no test: its hit belongs to those then running
     ["entered", file, markers]          from caveman_trace.py; with no file, on behalf of any test
+    ["called", test, file, line]        from caveman_follow.py; with no test, as for a hit
 
 Tests mock and clear all sorts of things, so this keeps its own references and reads no variables.
 """
@@ -31,6 +32,7 @@ ANYTHING = "*"
 _LOG = f"{HERE}/log"
 
 watchers: dict[str, Callable[[FrameType], None]] = {}  # each is shown every call that passes its marker
+on_start: list[Callable[[], None]] = []  # called before each test
 current = ""
 _seen: set[str] = set()  # a probe looks here first, so that a hot loop pays for no call
 _frame, _clock = sys._getframe, os.times  # tests freeze the other clocks
@@ -69,6 +71,8 @@ def start(test: str) -> None:
     current, _started = test, _started or _clock().elapsed
     _seen.clear()
     record("start", test)
+    for prepare in on_start:
+        prepare()
 
 
 def end(test: str, outcome: str, text: str = "", error: BaseException | None = None) -> None:

@@ -42,6 +42,12 @@ if PLAN["record"]:
 
     caveman_probe.watchers[PLAN["record"]] = caveman_calls.record
 
+if PLAN["follows"]:
+    import caveman_follow
+
+    caveman_follow.install()
+    caveman_probe.on_start.append(caveman_follow.install)  # the project's own coverage may have taken the hook
+
 # This file hides any other of its name, so run that one too.
 _hidden = importlib.machinery.PathFinder.find_spec(__name__, [entry for entry in sys.path if entry != str(HERE)])
 if _hidden and _hidden.loader:
