@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, settings
 
 from tests import caches, forking, forkserver
 from tests.endpoint import Endpoint
+from tests.parcels import PARCELS
 from tests.project import KEY, Project
+from tests.tools import NODE_MODULES
 from verifiers.checks.types import Types
 from verifiers.report import Report
 from verifiers.sandbox.confinement import NoSandbox
@@ -112,6 +114,36 @@ def project(tmp_path):
 @pytest.fixture
 def shop(tmp_path):
     return Project(tmp_path / "the shop", "shop")
+
+
+@pytest.fixture
+def cart(tmp_path):
+    cart = Project(tmp_path / "the cart", "cart")
+    (cart.root / "node_modules").symlink_to(NODE_MODULES)
+    cart.change("tsconfig.json", '"strict"', '"lib": ["es2022"], "types": [], "strict"')  # it halves tsc's time
+    return cart
+
+
+@pytest.fixture(params=["node --test", "jest"])
+def slugs(tmp_path, request):
+    slugs = Project(tmp_path / "the slugs", "slugs")
+    if request.param == "jest":
+        (slugs.root / "node_modules").symlink_to(NODE_MODULES)
+        slugs.change("package.json", "node --test test/*.test.js", "jest --watch")
+        slugs.change("test/slugs.test.js", 'const { describe, it } = require("node:test");', "")
+    return slugs
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    return Project(tmp_path / "the ledger", "ledger")
+
+
+@pytest.fixture
+def parcels(project):
+    """Its fault is two calls away from the tests, and in no traceback."""
+    project.write_all(PARCELS)
+    return project
 
 
 @pytest.fixture

@@ -31,7 +31,8 @@ Answer = TypeVar("Answer", str, dict[str, Any])
 
 _ADVICE = (
     "To change a function, call context and then replace_function; for several, or with tests, change. "
-    "A target is path::name or path:LINE; locate finds one from a failure. For edits that were made by other means, call check."
+    "A target is path::name or path:LINE; locate finds one from a failure. "
+    "For edits that were made by other means, call check."
 )
 _ONLY_THE_USER = "Only the user can allow an unchecked edit: by `caveman apply`, or the server's --allow."
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)

@@ -13,7 +13,7 @@ from caveman_refactor.llm import FENCE, Completion, Model, OutOfBudget, Request
 from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt.brief import Brief, Mistake, size
 from caveman_refactor.prompt.context import Context
-from caveman_refactor.prompt.needs import needs_in
+from caveman_refactor.prompt.needs import Needs, needs_in
 from caveman_refactor.prompt.reply import code_blocks, prose_in, without_reasoning
 from caveman_refactor.result import Usage
 from indexer.errors import NothingOffered, UnusableCode
@@ -35,6 +35,7 @@ class Rounds:
         self._models = iter(models)
         self._turn = _Turn(next(self._models))
         self._mistakes: list[Mistake] = []
+        self._answered: set[Needs] = set()
         self._reply = ""
         self._blocks: Sequence[str] = ()
         self._parts: list[Part] = []
@@ -77,7 +78,9 @@ class Rounds:
             elif self._turn.declines == (1 if self._prompt.is_open_ended else _MOST_DECLINES):
                 self._next_turn("the model sends no code")
             reply = self._ask()
-            if self._prompt.context.questions_left and (needs := needs_in(reply.text)):
+            needs = needs_in(reply.text) if self._prompt.context.questions_left else None
+            if needs and needs not in self._answered:
+                self._answered.add(needs)
                 self._prompt = replace(self._prompt, context=self._prompt.context.showing(needs))
                 self._turn.rounds -= 1  # a question is no attempt
                 continue
@@ -111,6 +114,7 @@ class Rounds:
     def move_on(self, prompt: Brief) -> None:
         """Turn to the next request of the same job. If the last reply has answered it already, none is sent."""
         self._prompt, self._mistakes, self._parts = prompt, [], []
+        self._answered.clear()
         with suppress(UnusableCode):
             self._parts = prompt.parts(self._blocks)
         self._turn.rounds -= not self._parts  # or else that reply was an attempt at both

@@ -24,7 +24,7 @@ def test_another_agent_edits_through_the_sdk_without_an_endpoint(shop, tmp_path)
                 return result.structured_content or "error: " * result.is_error + result.content[0].text
 
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {"outline", "context", "callers", "replace_function", "change", "check", "undo"}
+            assert names == {"outline", "context", "callers", "locate", "replace_function", "change", "check", "undo"}
             assert "def charge(customer: Customer" in await call("outline", path="shop")
             context = await call("context", target="shop/orders.py::pay")
             assert "order.paid = amount" in context

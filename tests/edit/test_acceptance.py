@@ -10,8 +10,8 @@ from caveman_refactor.job import Proposal
 from verifiers.candidate import Case
 from verifiers.report import CaseResult, Coverage, Gap, Mutant, Mutants, Proof, Report, Verdict
 
-NO = Consent(to_gaps=False, to_an_untested_small_model=False, to_rewritten_tests=False)
-YES = replace(NO, to_an_untested_small_model=True, to_rewritten_tests=True)
+NO = Consent(to_gaps=False, to_an_untested_small_model=False, to_questions=False)
+YES = replace(NO, to_an_untested_small_model=True, to_questions=True)
 NEW = Case("test_m.py", "test_it", "test_it")
 GROWN = replace(NEW, is_new=False)
 REWRITTEN = replace(GROWN, only_grows=False)

@@ -194,7 +194,7 @@ def test_target_forms(project, model, target, body):
         ("m.py::outter", "Did you mean outer"),
         ("m.py:1", "not inside a function"),
         ("n.py::outer", "Did you mean m.py"),
-        ("m.py", "path.py::function"),
+        ("outer", "path.py::function"),
         ("pyproject.toml::x", "Supported: .py"),
         ("broken.py::f", "broken.py:1 has a syntax error"),
     ],

@@ -251,7 +251,7 @@ def test_a_method_comes_with_its_siblings_names_and_their_writes_to_its_fields(p
 @pytest.mark.parametrize(
     "asking", ["NEED: rate, Cart.describe, nothing", "```\nNEED: `rate()`, self.describe and nothing\n```"]
 )
-def test_a_model_may_ask_once_for_source(project, model, asking):
+def test_a_model_may_ask_for_source_but_not_twice_for_the_same(project, model, asking):
     project.write("cart.py", CART)
     model.will(asking, replacing("str(", "repr("))
     assert project.quick_fix("cart.py::Cart.add", rounds=1).status == "applied"

@@ -5,32 +5,9 @@ import pytest
 from tests.endpoint import block, replacing
 from tests.project import Project, outcomes
 from tests.samples import attempt
-from tests.tools import NODE_MODULES, needs_go, needs_node
+from tests.tools import needs_go, needs_node
 
 PASSED = ["passed"] * 3
-
-
-@pytest.fixture
-def cart(tmp_path):
-    cart = Project(tmp_path / "the cart", "cart")
-    (cart.root / "node_modules").symlink_to(NODE_MODULES)
-    cart.change("tsconfig.json", '"strict"', '"lib": ["es2022"], "types": [], "strict"')  # it halves tsc's time
-    return cart
-
-
-@pytest.fixture(params=["node --test", "jest"])
-def slugs(tmp_path, request):
-    slugs = Project(tmp_path / "the slugs", "slugs")
-    if request.param == "jest":
-        (slugs.root / "node_modules").symlink_to(NODE_MODULES)
-        slugs.change("package.json", "node --test test/*.test.js", "jest --watch")
-        slugs.change("test/slugs.test.js", 'const { describe, it } = require("node:test");', "")
-    return slugs
-
-
-@pytest.fixture
-def ledger(tmp_path):
-    return Project(tmp_path / "the ledger", "ledger")
 
 
 def line_of(project, path, text):

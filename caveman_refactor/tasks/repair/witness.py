@@ -79,8 +79,8 @@ def _mistake_in(failure: Diagnostic, frames: Sequence[Place], problem: Problem) 
     if "::" not in failure.test:
         return "The file does not load with the test in it. Use only what exists today."
     if (kind := _MISTAKE.match(failure.message)) and all(is_test(place.path) for place in frames[:1]):
-        missing = re.findall(r"""['"](\w+)['"]""", failure.message)[-1:]
-        if not any(word in problem.report for word in (kind[0], *missing)):
+        missing = re.findall(r"""['"](\w+)['"]""", failure.message.partition("Did you mean")[0])[-1:]
+        if {kind[0], *missing}.isdisjoint(re.findall(r"\w+", problem.report)):
             return "The test fails for a mistake of its own, and not as the report says."
     raised = _RAISED.findall(problem.report) if problem.frames else []
     if raised and raised[-1] != "AssertionError" and not any(name in str(failure) for name in raised):
