@@ -31,6 +31,8 @@ def test_another_agent_edits_through_the_sdk_without_an_endpoint(shop, tmp_path)
             assert "def charge(" in context
             assert "balance -=" not in context
             assert (await call("callers", target="shop/billing.py::charge"))["callers"][0]["function"] == "pay"
+            suspects = (await call("locate", text="clamp() ignores its upper limit"))["suspects"]
+            assert suspects[0]["target"] == target
             for tool, more in (("context", {}), ("callers", {}), ("replace_function", {"code": "def f(): pass"})):
                 refusal = await call(tool, target="../outside.py::f", **more)
                 assert refusal.startswith("error: ")
