@@ -16,7 +16,9 @@ from indexer.index.similarity import main_definitions
 from indexer.index.testing import is_test
 from indexer.source.lines import hunks
 
-_FAILED = re.compile(r"^(?:FAILED|ERROR) (\S+)|^\s*(?:--- FAIL:|FAIL) +(.+?)(?: \(\d.*| \d+ms)?$", re.MULTILINE)
+_FAILED = re.compile(
+    r"^(?:FAILED|ERROR) (.+?)(?: - .*)?$|^\s*(?:--- FAIL:|FAIL) +(.+?)(?: \(\d.*| \d+ms)?$", re.MULTILINE
+)
 _AUTHOR = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
 
 
@@ -49,6 +51,7 @@ class Checkout:
     fix: Fix
     clone: Path
     root: Path
+    home: str  # some of these projects write there
 
     @property
     def variables(self) -> dict[str, str]:
@@ -58,7 +61,8 @@ class Checkout:
         cache = self.root.parent / "cache"  # so that each run is the first in its project
         go_cache = own.get("GOCACHE") or Path.home() / ".cache/go-build"
         source = self.root / self.fix.source
-        return variables(PATH=path, CAVEMAN_PYTHON=python, PYTHONPATH=source, XDG_CACHE_HOME=cache, GOCACHE=go_cache)
+        chosen = {"CAVEMAN_PYTHON": python, "PYTHONPATH": source, "XDG_CACHE_HOME": cache, "GOCACHE": go_cache}
+        return variables(PATH=path, HOME=self.home, **chosen)
 
     def lay(self, is_wanted=is_test) -> None:
         """Write the files of the maintainers' commit that hold or serve tests."""
@@ -113,8 +117,9 @@ class Checkout:
 
 @contextmanager
 def checked_out(fix: Fix, clones: Path) -> Iterator[Checkout]:
-    with tempfile.TemporaryDirectory(dir=clones) as folder:  # the sandbox leaves the usual temporary folders open
-        checkout = Checkout(fix, clones / fix.project, Path(folder, fix.project))
+    # The checkout lies outside the usual temporary folders, as a user's does.
+    with tempfile.TemporaryDirectory(dir=clones) as folder, tempfile.TemporaryDirectory() as home:
+        checkout = Checkout(fix, clones / fix.project, Path(folder, fix.project), home)
         checkout.root.mkdir()
         subprocess.run(["tar", "-x"], cwd=checkout.root, input=checkout._git("archive", f"{fix.commit}^"), check=True)
         if (packages := Path(f"{checkout.clone}.env/node_modules")).exists():

@@ -61,6 +61,10 @@ class Index:
         kinds = "kind IN ('constant', 'class', 'type') OR (kind = 'attribute' AND last_line > first_line)"
         return [Symbol(*row) for row in self.rows(f"{_SYMBOLS} WHERE {kinds}")]
 
+    def function_lengths(self) -> dict[tuple[str, str], int]:
+        query = "SELECT path, name, last_line - first_line + 1 FROM symbols WHERE kind IN ('function', 'method')"
+        return {(path, name): lines for path, name, lines in self.rows(query)}
+
     def problems(self, under: str = "") -> list[str]:
         return [row[0] for row in self.rows(f"SELECT problem FROM files WHERE problem != '' AND ({_UNDER})", under)]
 

@@ -6,10 +6,10 @@ Its tables are filled at the first search, so that commands which never search d
 import json
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 
 from indexer.errors import SourceError
 from indexer.index.database import Index
@@ -18,7 +18,7 @@ from indexer.source import Source
 from indexer.source.symbols import Symbol
 
 _MOST_WORDS = 120
-_WEIGHTS = "0, 0, 4, 1, 1"  # of the columns, in their order
+_WEIGHTS = "0, 0, 4, 2, 1"  # of the columns, in their order
 _BETWEEN_HUMPS = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W_]{2,}")
 _EMPTY_WORDS = frozenset(
@@ -44,9 +44,8 @@ class Similarity:
 
     def scores(self, text: str) -> dict[Address, float]:
         """Score each definition that shares a word with the text. Higher is more alike."""
-        words = words_of(text)
-        pairs = [f"{first} {second}" for first, second in pairwise(words)]
-        terms = [*list(dict.fromkeys(words))[:_MOST_WORDS], *list(dict.fromkeys(pairs))[:_MOST_WORDS]]
+        counts = Counter(words_of(text)).most_common(_MOST_WORDS)
+        terms = [word for word, count in counts for _ in range(count.bit_length())]  # a repeated word counts for more
         query = f"SELECT path, name, -bm25({self._table}, {_WEIGHTS}) FROM {self._table} WHERE {self._table} MATCH ?"
 
         def search(db: sqlite3.Connection) -> list[tuple[str, str, float]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 
 from indexer.codebase import Codebase
 from indexer.errors import SourceError
@@ -10,6 +11,7 @@ from indexer.languages.naming import naming_of
 from indexer.source import Source
 from indexer.source.target import Target
 
+MARKS_OF_A_TEST = re.compile(r"^tests?_|[._](tests?|spec)$")  # on the stem of a file's name
 _TEST_FOLDERS = {"test", "tests", "__tests__"}
 _PLACEHOLDER = re.compile(r"\$\{.*?\}|\$\w+|%[a-z#]")
 
@@ -23,6 +25,14 @@ def is_test(path: str) -> bool:
 def may_be_a_test(path: str) -> bool:
     """Tell whether a file's name leaves it open: `testcalc.py` holds tests, and `testing.py` seldom does."""
     return bool(naming_of(path).possible_test_file.search(path.rpartition("/")[2]))
+
+
+def subject_of(path: str) -> str:
+    """Return the name that a module and its tests have in common."""
+    file = PurePosixPath(path)
+    if file.stem in ("__init__", "index", "tests"):
+        return file.parent.name
+    return MARKS_OF_A_TEST.sub("", file.stem).strip("_")
 
 
 def names_a_test(path: str, short_name: str) -> bool:

@@ -1,5 +1,6 @@
 """What a user brings in place of a target: a text, failing tests, or nothing at all."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from verifiers.toolchains.base import file_of
 
 MOST_REPORT_BYTES = 5_000_000
 _MOST_CHARACTERS_KEPT = 4000
+_VENDORED = re.compile(r"(^|/)(_?vendor|third_party)/")
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Problem:
         return cls(excerpt(text, _MOST_CHARACTERS_KEPT), within, clues.frames(text), clues.failed_tests(text))
 
     def may_change(self, path: str) -> bool:
-        return not self.within or f"{path}/".startswith(f"{self.within}/")
+        """Tell whether a file lies within the bounds. With none, copies of other people's code are left out."""
+        return f"{path}/".startswith(f"{self.within}/") if self.within else not _VENDORED.search(path)
 
     def test_files(self, command: Command, tests: Sequence[str]) -> list[str]:
         """List the files that hold these tests or, with none, all tests in the languages that may change."""

@@ -14,15 +14,17 @@ from caveman_refactor.tasks.locate.clues import Clues, names_in
 from caveman_refactor.tasks.locate.problem import Problem
 from indexer.errors import SourceError
 from indexer.index.similarity import Address, Similarity, main_definitions, words_of
-from indexer.index.testing import is_test, test_with_id
+from indexer.index.testing import is_test, subject_of, test_with_id
 from indexer.source import Source
 from indexer.source.symbols import Symbol
 from verifiers.report import Place
 from verifiers.testing.failures import FailingTest
+from verifiers.toolchains.base import file_of
 
 NO_MATCH = "Nothing in this project's code matches that text. Name a function, or add a traceback or a failing test."
 # What each sign adds to a score, where the best match of words adds 1.
-_COVERAGE, _INNERMOST_FRAME, _NAME = 0.6, 1.2, 0.4
+_INNERMOST_FRAME, _NAMESAKE, _LENGTH, _COVERAGE, _NAME = 1.6, 0.7, 0.5, 0.3, 0.25
+_LONG_LINES = 128  # a longer function has more room for a fault, up to this length
 _SHARE_FOR_DATA = 0.7  # of its user's coverage, for a constant or a class
 _MOST_RANKED, _MOST_NAMESAKES, _MOST_WORDS_GIVEN = 40, 3, 3
 _STEM_LETTERS = 5
@@ -63,11 +65,16 @@ class Locator:
         candidates = [address for address in {*frames, *(coverage or {*scores, *names})} if self._may_change(address)]
         best = max((scores.get(address, 0) for address in candidates), default=0) or 1
 
+        subjects = {subject_of(file_of(test.id)) for test in failing}
+        in_namesakes = (address for address in candidates if subjects and subject_of(address[0]) in subjects)
+        namesakes = dict.fromkeys(in_namesakes, _Sign(_NAMESAKE, "in the module under test"))
+
         def signs(address: Address) -> list[_Sign]:
-            return [found[address] for found in (frames, names, coverage) if address in found]
+            return [found[address] for found in (frames, names, coverage, namesakes) if address in found]
 
         def score(address: Address) -> float:
-            return scores.get(address, 0) / best + sum(sign.weight for sign in signs(address))
+            length = math.log(min(self._lengths.get(address, 1), _LONG_LINES), _LONG_LINES)
+            return scores.get(address, 0) / best + _LENGTH * length + sum(sign.weight for sign in signs(address))
 
         ranked, words = [], words_of(text)
         for address in sorted(candidates, key=lambda address: (-score(address), address))[:_MOST_RANKED]:
@@ -169,6 +176,10 @@ class Locator:
             if path in self._paths:  # and not a library's, or one that a build has made
                 return list(main_definitions(self._command.codebase.symbols(self._read(path))))
         return []
+
+    @cached_property
+    def _lengths(self) -> dict[Address, int]:
+        return self._command.index.function_lengths()
 
     @cached_property
     def _paths(self) -> set[str]:

@@ -13,14 +13,13 @@ from caveman_refactor.project.roots import is_loose
 from caveman_refactor.tasks.targets import name_in_calls
 from indexer.codebase import Codebase, family_of
 from indexer.errors import SourceError
-from indexer.index.testing import is_test, tests_in
+from indexer.index.testing import MARKS_OF_A_TEST, is_test, subject_of, tests_in
 from indexer.source import Source
 from indexer.source.target import Target
 
 _MOST_FILES_READ, _MOST_FILES_TRIED = 40, 4
 _LONGEST_EXAMPLE_LINES = 25
 _LEAST_SIMILARITY = 4  # about what one rare word of the target's own name weighs
-_MARKS_OF_A_TEST = re.compile(r"^tests?_|[._](tests?|spec)$")
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def _location_among(
     files: Sequence[str], command: Command, source: Source, target: Target, instruction: str
 ) -> TestLocation:
     """Choose the module's namesake, or the tests that name the target, or those about the same things."""
-    namesakes = [path for path in files if _stem(path) == _stem(target.path)][:1]
+    namesakes = [path for path in files if subject_of(path) == subject_of(target.path)][:1]
     similarity = _Similarity(command.codebase, source, target, instruction)
 
     def choices() -> Iterator[Sequence[str]]:
@@ -121,7 +120,7 @@ def _test_files(command: Command, path: str) -> list[str]:
     files = [file for file in command.index.paths() if is_test(file) and family_of(file) == family_of(path)]
     if command.codebase.traits(path).has_folder_packages:  # only those of its own folder see all of a package
         files = [file for file in files if PurePosixPath(file).parent == folders[0]]
-    named = [file for file in files if _MARKS_OF_A_TEST.search(PurePosixPath(file).stem) or file.endswith("/tests.py")]
+    named = [file for file in files if MARKS_OF_A_TEST.search(PurePosixPath(file).stem) or file.endswith("/tests.py")]
 
     def distance(file: str) -> tuple[int, int, str]:
         shared_folders = set(folders) & set(PurePosixPath(file).parents)
@@ -132,16 +131,8 @@ def _test_files(command: Command, path: str) -> list[str]:
 
 def _has_a_file_for_each_module(command: Command, files: Sequence[str]) -> bool:
     """Tell whether tests mirror the modules. If they go by topic, a new file would be out of place."""
-    modules = {_stem(path) for path in command.index.paths() if not is_test(path)}
-    return sum(_stem(path) in modules for path in files) > 0.8 * len(files)
-
-
-def _stem(path: str) -> str:
-    """Return the name that a module and its tests have in common."""
-    file = PurePosixPath(path)
-    if file.stem in ("__init__", "index", "tests"):
-        return file.parent.name
-    return _MARKS_OF_A_TEST.sub("", file.stem).strip("_")
+    modules = {subject_of(path) for path in command.index.paths() if not is_test(path)}
+    return sum(subject_of(path) in modules for path in files) > 0.8 * len(files)
 
 
 def _words(text: str) -> set[str]:
