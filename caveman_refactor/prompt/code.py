@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt.brief import Brief
-from caveman_refactor.prompt.definitions import DefinitionFinder, excerpts_of, shown_with
+from caveman_refactor.prompt.definitions import DefinitionFinder, excerpts_of, shown_with, with_secrets_back
 from caveman_refactor.prompt.needs import MAY_ASK
 from caveman_refactor.prompt.siblings import about_siblings
 from indexer.index.testing import is_test, names_a_test
@@ -50,7 +50,7 @@ class Prompt(Brief):
             finder = DefinitionFinder(context.command.codebase, context.read, context.lead, [neighbours])
             for excerpt in excerpts_of(blocks, {target.path for target in (*self.targets, *neighbours)}):
                 further += [target for target in finder.changed_in(excerpt) if self._is_apart(target)]
-        shown = shown_with(self.shown, further)
+        shown, blocks = shown_with(self.shown, further), tuple(with_secrets_back(block, further) for block in blocks)
         return [Part(target, blocks, shown) for target in dict.fromkeys([*self.targets, *further])]
 
     @property

@@ -18,7 +18,7 @@ from indexer.index.testing import test_with_id
 from indexer.languages.base import Language
 from indexer.source import Source, plain
 from indexer.source.secrets import without_secrets
-from indexer.source.symbols import Snippet, Symbol, outermost
+from indexer.source.symbols import Snippet, Symbol
 from indexer.source.target import Target
 from verifiers.report import Diagnostic, Report
 
@@ -125,23 +125,24 @@ class Context:
         return self.sources[self.lead]
 
     def _meant_by(self, name: str) -> list[Symbol]:
-        """Find the definitions that a model means by a name, a target or a file."""
-        codebase, (path, _, short) = self.command.codebase, name.partition("::")
-        if (
-            files := [file for file in self.command.index.paths() if f"/{file}".endswith(f"/{path}")]
-            if "." in path
-            else []
-        ):
-            symbols = codebase.symbols(self.read(min(files, key=len)))
-            named = [symbol for symbol in symbols if f".{symbol.name}".endswith(f".{short.replace('::', '.')}")]
-            return named if short else list(outermost(symbols))
-        name = name.rpartition(":")[2].removeprefix("self.")
-        while name and not (found := self._find(name, wait_for_index=True)):
-            name = name.partition(".")[2]  # it may begin with its module
-        again = (
-            s for one in (found if name else ()) for s in codebase.symbols(self.read(one.path)) if s.name == one.name
-        )
-        return list(dict.fromkeys(again))[:_MOST_LEADS]
+        """Find the definitions that a model means by a name, a target, a file or a module."""
+        codebase, (place, _, inside) = self.command.codebase, name.replace("self.", "").partition("::")
+        if not inside and (found := self._find(place, wait_for_index=True)):
+            addresses = {(symbol.path, symbol.name) for symbol in found[:_MOST_LEADS]}
+            as_read = (symbol for path in dict(addresses) for symbol in codebase.symbols(self.read(path)))
+            return [symbol for symbol in as_read if (symbol.path, symbol.name) in addresses]
+        if not inside and not self._files_called(place):
+            place, _, inside = re.sub(r"\.(?=[A-Z]\w*(\.\w+)?$|\w+$)", "::", place, count=1).partition("::")
+        if not (files := self._files_called(place)):
+            return self._meant_by(inside) if inside else []
+        symbols = [symbol for path in files for symbol in codebase.symbols(self.read(path))]
+        named = [symbol for symbol in symbols if f".{symbol.name}".endswith(f".{inside.replace('::', '.')}")]
+        return named[:_MOST_LEADS] if inside else [symbol for symbol in symbols if not symbol.owner]
+
+    def _files_called(self, name: str) -> list[str]:
+        """Find the one source file that goes by this path, or by its end, or by this dotted name."""
+        endings = (f"/{name}", f"/{name.replace('.', '/')}.py", f"/{name.replace('.', '/')}/__init__.py")
+        return sorted((path for path in self.command.index.paths() if f"/{path}".endswith(endings)), key=len)[:1]
 
     def _outline(self, holders: Sequence[Symbol]) -> str:
         inside = []

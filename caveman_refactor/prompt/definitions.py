@@ -1,6 +1,7 @@
 """Which of a project's definitions a reply changes or adds, when the request has not said which it must."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.index.testing import is_test, names_a_test
 from indexer.languages.draft import Statement
 from indexer.source import Source
+from indexer.source.secrets import without_secrets
 from indexer.source.symbols import Shown
 from indexer.source.target import Target
 from indexer.splice.parts import Part
@@ -46,6 +48,18 @@ def shown_with(shown: Shown, targets: Collection[Target]) -> Shown:
     return Shown(shown.names, shown.text, list(dict.fromkeys(names)))
 
 
+def with_secrets_back(code: str, originals: Collection[Target]) -> str:
+    """Restore each line that was shown with a value blanked out, and has come back so, if it can be only one."""
+    by_shown_form = defaultdict[str, set[str]](set)
+    for line in (line.strip() for original in originals for line in original.text.splitlines()):
+        by_shown_form[without_secrets(line)].add(line)
+    lines = []
+    for line in code.splitlines(keepends=True):
+        meant = by_shown_form[line.strip()]
+        lines.append(line.replace(line.strip(), min(meant)) if len(meant) == 1 else line)
+    return "".join(lines)
+
+
 @dataclass(frozen=True)
 class DefinitionFinder:
     codebase: Codebase
@@ -65,8 +79,9 @@ class DefinitionFinder:
             if any(other.path == target.path and other.name == target.owner for other in homes):
                 raise UnusableCode(f"The reply has {target.name} both within its class and apart. Send it once.")
         shown = shown_with(shown, homes)
+        code = {excerpt: with_secrets_back(excerpt.code, changed[excerpt]) for excerpt in excerpts}
         old_first = sorted(homes, key=lambda target: target.is_new)
-        return [Part(target, (*loose, homes[target].code), shown) for target in old_first]
+        return [Part(target, (*loose, code[homes[target]]), shown) for target in old_first]
 
     def changed_in(self, excerpt: Excerpt) -> list[Target]:
         """List the known definitions that differ here, and the new ones that none of those would bring along."""

@@ -45,22 +45,22 @@ def excerpt(codebase: Codebase, source: Source, snippets: Sequence[Snippet]) -> 
     for holder, texts in by_class.items():
         body = "\n\n".join(texts)
         pieces.append(f"{holder.signature}{opening}\n{body}{closing}" if isinstance(holder, Symbol) else body)
-    return "\n".join([f"{language.comment_marks[0]} {label(codebase, source.path)}", "\n\n".join(pieces)])
+    return "\n".join([f"{language.comment_marks[0]} {_label(codebase, source.path)}", "\n\n".join(pieces)])
 
 
 def signatures(codebase: Codebase, symbols: Sequence[Symbol]) -> str:
-    """List definitions by file, each in one short line."""
+    """List definitions under the name by which their file is imported, each in one short line."""
     by_file: dict[str, list[str]] = {}
     for symbol in symbols:
         signature = symbol.signature if symbol.is_listed else symbol.short_name
         line = f"{symbol.owner}: {signature}" if symbol.owner not in signature else signature
-        by_file.setdefault(symbol.path, []).append(
+        by_file.setdefault(codebase.language(symbol.path).module_name(symbol.path) or symbol.path, []).append(
             shorten(without_secrets(line), _LONGEST_SIGNATURE, placeholder=" ...")
         )
-    return "\n".join("\n  ".join([label(codebase, path), *lines]) for path, lines in by_file.items())
+    return "\n".join("\n  ".join([module, *lines]) for module, lines in by_file.items())
 
 
-def label(codebase: Codebase, path: str) -> str:
+def _label(codebase: Codebase, path: str) -> str:
     """Name a file, with what to import if its path does not say so."""
     module = "" if is_test(path) else codebase.language(path).module_name(path)
     is_plain = module in ("", path.rpartition(".")[0].replace("/", "."))

@@ -17,6 +17,7 @@ from caveman_refactor.prompt.needs import Needs, needs_in
 from caveman_refactor.prompt.reply import code_blocks, prose_in, without_reasoning
 from caveman_refactor.result import Usage
 from indexer.errors import NothingOffered, UnusableCode
+from indexer.source.secrets import without_secrets
 from indexer.splice.parts import Part, notes_on
 from verifiers.report import head_and_tail
 
@@ -132,7 +133,10 @@ class Rounds:
         if not dropped:
             return Mistake(self._prompt.attempt_in(self._blocks), failed.reason, failed.order)
         texts = [addition.new for _, spliced in own for addition in (*spliced.imports, *spliced.helpers)]
-        texts += [spliced.new.text for _, spliced in own if not spliced.old.is_new]
+        for part, spliced in own:
+            if not spliced.old.is_new:
+                is_named = part.target in self._prompt.targets
+                texts.append(spliced.new.text if is_named else without_secrets(spliced.new.text))
         code = "\n\n".join(text.strip("\r\n") for text in dict.fromkeys(texts) if text.strip())
         return Mistake(code, "\n".join([*dropped, failed.reason]), failed.order)
 

@@ -238,6 +238,24 @@ def test_a_secret_in_a_suspect_or_a_log_is_not_sent(parcels, model):
     assert [secret in request.prompt for request in model.received] == [False, False]
 
 
+def test_a_line_that_was_shown_blanked_keeps_its_value(red, model):
+    line = "    key = 'locker'\n    hours = "
+    red.change(CLOCK, "    hours = ", line)
+    model.will(block(RIGHT.replace("    hours = ", line.replace("locker", "[redacted]"))))
+    assert fix(red).status == "applied"
+    assert "key = '[redacted]'" in model.received[0].prompt
+    assert red.read(CLOCK) == MENDED.replace("    hours = ", line)
+
+
+@pytest.mark.parametrize(
+    "name", ["label", "labels.py", "parcels.labels", "parcels.labels.label", "src/parcels/labels.py::label"]
+)
+def test_the_model_may_name_what_it_needs_in_any_usual_way(red, model, name):
+    model.will(f"NEED: {name}", "No.")
+    fix(red)
+    assert LABEL in model.received[1].prompt
+
+
 def test_beyond_a_named_target_only_what_was_read_changes_and_needs_a_yes(red, model):
     reply = block(f"{FEE}\n\n{RIGHT}")
     model.will(reply)

@@ -31,7 +31,7 @@ from verifiers.testing.failures import FailingTest
 from verifiers.toolchains.base import file_of
 
 _BUDGETS_FOR_BODIES = 2  # as a multiple of context_budget
-_MOST_BODIES, _MOST_SIGNATURES, _MOST_TESTS_SHOWN = 8, 16, 3
+_MOST_BODIES, _MOST_SIGNATURES, _MOST_TESTS_SHOWN = 8, 12, 3
 
 
 @dataclass(frozen=True)
