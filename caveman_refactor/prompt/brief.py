@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from caveman_refactor.llm import FENCE, Message, Request
 from caveman_refactor.llm.tokens import estimate
+from caveman_refactor.prompt import elisions
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.prompt.listing import excerpt, listing
 from indexer.source import plain
@@ -70,6 +71,11 @@ class Brief(ABC):
         return None
 
     @property
+    def originals(self) -> Sequence[Target]:
+        """The definitions of which a reply may leave stretches out."""
+        return ()
+
+    @property
     def shown(self) -> Shown:
         names = [symbol.name for symbol in self.context.symbols if symbol.kind != "import"]
         listed = "\n".join(filter(None, [listing(self.context.snippets), *self._excerpts()]))
@@ -81,7 +87,8 @@ class Brief(ABC):
         return "\n".join(map(plain, blocks))
 
     def messages(self, mistakes: Sequence[Mistake] = ()) -> tuple[Message, ...]:
-        paragraphs = [*self._background(), *self._request(), *self._earlier_attempts(mistakes)]
+        offer = elisions.offer(self.context.language.comment_marks[0], () if self.is_terse else self.originals)
+        paragraphs = [*self._background(), *offer, *self._request(), *self._earlier_attempts(mistakes)]
         text = self.context.command.redactor("\n\n".join(paragraphs), verbatim=f"{self.code}\n{self.instruction}")
         return Message("system", self.system), Message("user", text)
 

@@ -43,6 +43,10 @@ class Prompt(Brief):
         target, *others = self.targets
         return target if target.kind == "function" and not target.is_new and not others else None
 
+    @property
+    def originals(self) -> Sequence[Target]:
+        return [*self.targets, *self._neighbours]
+
     def parts(self, blocks: Sequence[str]) -> list[Part]:
         further = list[Target]()
         if neighbours := self._neighbours:

@@ -25,7 +25,7 @@ from verifiers.report import Diagnostic, Report
 _FILES_INDEXED_IN_A_MOMENT = 300
 _MOST_LEADS, _MOST_NEEDS, _MOST_QUESTIONS = 3, 8, 3
 _LONGEST_OUTLINE = 60
-_BUDGETS_FOR_A_QUESTION = 5  # what the model asks for is worth more than what we guess that it needs
+_BUDGETS_FOR_A_QUESTION = 4  # what the model asks for is worth more than what we guess that it needs
 # In an instruction: `quoted`, called(), snake_case or CamelCase.
 _CODE_WORD = re.compile(r"`([\w.]+)(?:\(.*?\))?`|\b([A-Za-z_][\w.]*)\((?!e?s\))|\b(\w*_\w+|[A-Z][a-z]+[A-Z]\w+)\b")
 
@@ -88,6 +88,12 @@ class Context:
     def including(self, names: Sequence[str]) -> "Context":
         """Add the source of what --include names."""
         return self.with_snippets(map(self._included, names), math.inf)
+
+    def with_what_is_used_by(self, targets: Sequence[Target], room: float) -> "Context":
+        """Add the signatures, types and constants that these definitions use, as far as they fit."""
+        used = (snippet for target in targets for snippet in self.language.context(self.read(target.path), target))
+        shown = {(snippet.path, snippet.name) for snippet in self.snippets}
+        return self.with_snippets((s for s in used if s.kind != "import" and (s.path, s.name) not in shown), room)
 
     def after(self, diagnostics: Sequence[Diagnostic]) -> "Context":
         """Add a test that failed, the callees that the diagnostics point into, and the symbols that they name."""

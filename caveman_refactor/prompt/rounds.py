@@ -13,6 +13,7 @@ from caveman_refactor.llm import FENCE, Completion, Model, OutOfBudget, Request
 from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt.brief import Brief, Mistake, size
 from caveman_refactor.prompt.context import Context
+from caveman_refactor.prompt.elisions import restored
 from caveman_refactor.prompt.needs import Needs, needs_in
 from caveman_refactor.prompt.reply import code_blocks, prose_in, without_reasoning
 from caveman_refactor.result import Usage
@@ -92,7 +93,7 @@ class Rounds:
                 self._next_turn("the model sends no code" if self._turn.declines else "the model repeats itself")
             else:
                 self._turn.seen.add(self._blocks)
-                self._parts = self._prompt.parts(self._blocks)
+                self._parts = self._read_reply()
 
     def reject(self, outcome: Rejected) -> None:
         """Turn the last reply down, and keep the reason for the next round."""
@@ -117,13 +118,16 @@ class Rounds:
         self._prompt, self._mistakes, self._parts = prompt, [], []
         self._answered.clear()
         with suppress(UnusableCode):
-            self._parts = prompt.parts(self._blocks)
+            self._parts = self._read_reply()
         self._turn.rounds -= not self._parts  # or else that reply was an attempt at both
 
     def record(self, outcome: Outcome) -> None:
         if checks := checks_of(outcome):
             lines = (f"{check.name} {check.outcome}: {check.detail}" for check in checks)
             self._session.journal.set_verdict(self._run, self._number_in_journal, "\n".join(lines))
+
+    def _read_reply(self) -> list[Part]:
+        return self._prompt.parts(tuple(restored(block, self._prompt.originals) for block in self._blocks))
 
     def _as_it_was_tried(self, failed: Failed) -> Mistake:
         """Show only what was written into the file, or the model would take a part that was dropped for tried."""

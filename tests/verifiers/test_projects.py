@@ -10,6 +10,7 @@ import pytest
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.project.interpreter import interpreter_of
+from tests.endpoint import replacing
 from tests.project import Project, outcomes
 from tests.samples import ADD, DJANGO, DOUBLE, LEAN_TSC, TEST, UNITTEST, attempt, refuses_then_accepts
 from tests.tools import NODE_MODULES, bare_environment, needs_go, needs_node, program
@@ -259,3 +260,15 @@ def test_an_old_type_error_in_a_dependent_package_is_not_blamed(npm, model):
     result = attempt(project, model, "packages/lib/m.ts::add", "a + b", "b + a", verify="types")
     assert result.status == "applied"
     assert result.checks[1].detail == "tsc: no new errors; 1 error from before the edit"
+
+
+def test_a_module_called_setup_does_not_make_its_package_a_project(project, model):
+    files = {
+        "__init__.py": "",
+        "setup.py": "",
+        "a/__init__.py": "",
+        "a/m.py": "import kit.a.n\n\ndef f():\n    return 1\n",
+    }
+    project.write_all({f"src/kit/{name}": text for name, text in (files | {"a/n.py": "import kit.a.m\n"}).items()})
+    model.will(replacing("1", "2"))
+    assert project.fix("src/kit/a/m.py::f", verify="types").checks[1].outcome == "passed"

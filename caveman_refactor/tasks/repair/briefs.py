@@ -17,7 +17,7 @@ from indexer.splice.parts import Part
 from verifiers.report import Diagnostic, head_and_tail
 
 _REPRODUCES = (
-    "You reproduce a bug report. Reply with one to three small new tests in one code block, any new imports above. "
+    "You reproduce a bug report. Reply with one or two short new tests in one code block, any new imports above. "
     "They must fail today as the report says, and pass once it is fixed. Run the code; do not mock it. Assert only "
     "what the report settles. If it leaves a choice open, say in one line what you assumed. If it is not about this "
     f"code, say why and send no code. {MAY_ASK}"
@@ -78,6 +78,10 @@ class Mending(Brief):
     @property
     def system(self) -> str:
         return _FIXES_TERSELY if self.is_terse else _FIXES
+
+    @property
+    def originals(self) -> Sequence[Target]:
+        return self.context.read_whole
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
         """Return the definitions that change or, if the reply corrects the witness, its new tests."""

@@ -30,8 +30,8 @@ from verifiers.report import Place, first_few
 from verifiers.testing.failures import FailingTest
 from verifiers.toolchains.base import file_of
 
-_BUDGETS_FOR_BODIES = 2  # as a multiple of context_budget
-_MOST_BODIES, _MOST_SIGNATURES, _MOST_TESTS_SHOWN = 8, 12, 3
+_BUDGETS_FOR_BODIES, _BUDGETS_FOR_SIGNATURES = 1.8, 0.3  # as multiples of context_budget
+_MOST_BODIES, _MOST_EXPLAINED, _MOST_SIGNATURES, _MOST_TESTS_SHOWN = 8, 2, 10, 3
 
 
 @dataclass(frozen=True)
@@ -159,8 +159,9 @@ class Repair(Task):
         location = location_like(session, report, best)
         if not session.options.dry_run:
             session.writer.require_writable(location.path)
+        context = Context(session.command, {best.path: self._read(best.path)}, ())
         return Reproduction(
-            Context(session.command, {best.path: self._read(best.path)}, ()),
+            context.with_what_is_used_by([location.example] if location.example else [], self._room_for_signatures),
             "",
             location=location,
             read=self._read,
@@ -177,6 +178,7 @@ class Repair(Task):
         bodies = self._worth_a_body(symbols)
         shown = [*bodies, *(self._codebase.targets(self._read(test.path))[test] for test in tests)]
         context = context.with_snippets((whole(self._read(symbol.path), symbol) for symbol in shown), math.inf)
+        context = context.with_what_is_used_by(self._targets(bodies[:_MOST_EXPLAINED]), self._room_for_signatures)
         listed = [symbol for symbol in symbols if symbol not in bodies][:_MOST_SIGNATURES]
         listed_before = self._reproduction.listed if self._reproduction else ()
         session.prepare({symbol.path for symbol in bodies})
@@ -191,6 +193,10 @@ class Repair(Task):
             witness=self._witness,
             reproduction=self._reproduction,
         )
+
+    @property
+    def _room_for_signatures(self) -> float:
+        return _BUDGETS_FOR_SIGNATURES * self._session.settings.context_budget
 
     def _worth_a_body(self, symbols: Sequence[Symbol]) -> list[Symbol]:
         """Pick the best suspect, and those after it that fit. A class with methods is never worth its length."""

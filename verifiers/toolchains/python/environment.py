@@ -81,7 +81,7 @@ class Environment:
     def project_of(self, path: str) -> Path:
         """Find the nearest folder with packaging of its own, as in a monorepo."""
         folders = (self.workspace.root / folder for folder in Path(path).parents)
-        return next((f for f in folders if any((f / m).exists() for m in _PROJECT_MARKS)), self.workspace.root)
+        return next(filter(_is_project, folders), self.workspace.root)
 
     def source_roots(self, first: Path) -> list[Path]:
         """List the folders of the copy to search before anything installed, editable or not."""
@@ -124,6 +124,11 @@ class Environment:
         if done.code:
             raise Unavailable(f"{self.python} does not start: {last_words(done.output)}")
         return _Facts(*json.loads(done.output.splitlines()[-1]))
+
+
+def _is_project(folder: Path) -> bool:
+    marks = {mark for mark in _PROJECT_MARKS if (folder / mark).exists()}
+    return bool(marks - {"setup.py"} if _is_package(folder) else marks)  # in a package, that is a module like any other
 
 
 def _is_package(folder: Path) -> bool:
