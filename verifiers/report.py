@@ -1,7 +1,7 @@
 """What a verifier answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 from verifiers.candidate import Case
@@ -64,6 +64,7 @@ class Coverage:
     untested_lines: tuple[int, ...] = ()
     test_files: frozenset[str] = frozenset()  # that reach the region
     tests: frozenset[str] = frozenset()  # the passing ones there that reach it, if the runner can tell
+    tests_by_line: Mapping[int, frozenset[str]] = field(default_factory=dict)  # of those, who runs each changed line
     doubt: str = ""  # why it is only partly tested, though tests ran every line that it has
     gap: Gap | None = None  # tests that could reach the region did not get to judge it
 

@@ -119,6 +119,7 @@ class Verifier:
         self._prover = Prover(workspace.settings, on_activity)
         self._passes = deque[tuple[object, Verdict]](maxlen=_PASSES_KEPT)
         self.is_sandboxed = runner.sandbox.is_in_force
+        self._stage = runner.stopwatch.stage
         self.watch(watched)
 
     def watch(self, paths: Collection[str]) -> None:
@@ -130,14 +131,15 @@ class Verifier:
     def look(self) -> None:
         """Take in the project as it is now."""
         context = self.context
-        if self._uses_the_copy and any(path.endswith(context.suffixes) for path in context.workspace.look()):
-            context.reach.forget()
+        with self._stage("copy"):
+            if self._uses_the_copy and any(path.endswith(context.suffixes) for path in context.workspace.look()):
+                context.reach.forget()
 
     def prepare(self, files: Files) -> None:
         """Let each check look at the old code. What cannot be had now shows later, as `skipped`."""
         for tools in self.context.toolchains:
             for checker in self._checkers:
-                with suppress(Unavailable):
+                with suppress(Unavailable), self._stage("preparation"):
                     if tools.watched and self.context.settings.reaches(checker.tier):
                         checker.prepare(tools, files)
 
@@ -164,7 +166,8 @@ class Verifier:
         deadline = time.monotonic() + (self.context.settings.test_budget or math.inf)
         verdict = replace(self._check(candidate), inputs=inputs)
         if not verdict.failure:
-            verdict = replace(verdict, proof=self._proof(candidate, verdict, deadline))
+            with self._stage("proof"):
+                verdict = replace(verdict, proof=self._proof(candidate, verdict, deadline))
             self._passes.append((key, verdict))
         return verdict
 
@@ -214,7 +217,8 @@ class Verifier:
 
     def failure_of(self, tests: tuple[str, ...], files: Files) -> Report | None:
         """Say how these tests, or else all, fail on these files. Raises NoSuchTest or Unavailable."""
-        return self._suite_for(min(self.watched)).failure_of(files, tests)
+        with self._stage("failing tests"):
+            return self._suite_for(min(self.watched)).failure_of(files, tests)
 
     def failures(self, lead: str, tests: Sequence[str], files: Files, cases: Sequence[Case] = ()) -> Failures:
         """Follow what fails among these tests or cases, or else among all tests in the language of the file `lead`.
@@ -222,11 +226,12 @@ class Verifier:
         Raises NoSuchTest or Unavailable.
         """
         selection = self.context.tools_for(lead).selection_for(cases) if cases else Selection(named=tuple(tests))
-        return self._suite_for(lead).failures(files, selection)
+        with self._stage("failing tests"):
+            return self._suite_for(lead).failures(files, selection)
 
     def can_load(self, test_file: str, files: Files) -> bool:
         """Tell whether the runner finds tests in this file as it is."""
-        with suppress(Unavailable):
+        with suppress(Unavailable), self._stage("preparation"):
             return self._suite_for(test_file).can_load(test_file, files)
         return False
 
@@ -252,7 +257,8 @@ class Verifier:
         try:
             tools = self.context.tools_for(candidate.lead)
             self.context.on_activity(checker.activity)
-            return checker.check(tools, candidate, so_far)
+            with self._stage(checker.name):
+                return checker.check(tools, candidate, so_far)
         except NotApplicable as error:
             return Report("skipped", str(error))
         except Unavailable as error:

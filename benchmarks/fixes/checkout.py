@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.common import BIN, variables
-from indexer.codebase import Codebase, is_source
+from indexer.codebase import Codebase, family_of, is_source
 from indexer.index.similarity import main_definitions
 from indexer.index.testing import is_test
 from indexer.source.lines import hunks
@@ -97,6 +97,27 @@ class Checkout:
                         around = [s for s in definitions if s.first_line + (not hunk.old) <= line <= s.last_line]
                         found.update(f"{path}::{symbol.name}" for symbol in around[-1:])
         return found
+
+    def reply(self) -> str:
+        """Write the maintainers' change as a model would: each statement that differs, under its file's name."""
+        codebase, blocks = Codebase(self.root, sys.executable), []
+        for path in self._changed("ad"):
+            if is_source(path) and not is_test(path):
+                old, new = codebase.read(path), codebase.decode(path, self._git("show", f"{self.fix.commit}:{path}"))
+                language = codebase.language(path)
+                texts = (new.between(found.lines[0], found.lines[-1]) for found in language.statements(new))
+                code = "\n".join(text for text in texts if text not in old.text)
+                blocks.append(f"````\n{language.comment_marks[0]} {path}\n{code}````")
+        return "\n".join(blocks)
+
+    def save_elsewhere(self) -> None:
+        """Add a comment to a source file in the middle of the project's list, which the fix does not touch."""
+        paths = subprocess.check_output(["git", "ls-files"], cwd=self.root, text=True).splitlines()
+        family, changed = family_of(self.fix.failing[0].partition("::")[0]), self._changed("d")
+        own = [path for path in paths if family_of(path) == family and not (is_test(path) or "vendor/" in path)]
+        others = [path for path in own if path not in changed]
+        with (self.root / others[len(others) // 2]).open("a") as file:
+            file.write("\n# Saved.\n" if family == ".py" else "\n// Saved.\n")
 
     def _test(self) -> tuple[int, set[str]]:
         files = {test.partition("::")[0] for test in self.fix.failing}

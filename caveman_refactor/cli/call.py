@@ -20,6 +20,7 @@ from caveman_refactor.errors import EXPECTED
 from caveman_refactor.events import Observer
 from caveman_refactor.project.command import Command
 from caveman_refactor.result import EXIT_BUG, EXIT_INTERRUPTED, failed_with
+from verifiers.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from caveman_refactor.store.writer import Writer
@@ -42,6 +43,7 @@ class Call:
 
     def open_command(self, observer: Observer) -> Command:
         opened = Command.open(Path.cwd(), self.flags, observer, self.options)
+        opened = replace(opened, stopwatch=self.terminal.stopwatch or opened.stopwatch)
         self.terminal.redact = opened.redactor
         return opened
 
@@ -67,7 +69,7 @@ def command(*groups: Flags) -> Callable[[Callable[..., int]], Callable[..., None
     def decorate(function: Callable[..., int]) -> Callable[..., None]:
         def run(**arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in shared}
-            call = Call(given, Terminal(verbose=bool(given.get("verbose"))))
+            call = Call(given, Terminal(bool(given.get("verbose")), Stopwatch() if given.get("timings") else None))
             sys.exit(_run_handling_errors(call, function, arguments))
 
         parameters = list(inspect.signature(function).parameters.values())[1:]

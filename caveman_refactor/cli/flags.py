@@ -33,6 +33,7 @@ def _show_version(is_asked: bool) -> None:
 Version = Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)]
 VERSION: Flags = {"version": (Version, False)}
 JSON: Flags = {"json": _switch(_COMMON, "Print JSON; progress goes to stderr.", "--json")}
+TIMINGS: Flags = {"timings": _switch("Checks", "Show where the seconds went.", "--timings")}
 INCLUDE: Flags = {"include": _repeated("Edit", "SYMBOL", "Send this symbol's full source too.", "--include")}
 DRY_RUN: Flags = {"dry_run": _switch(_COMMON, "Verify and show the diff, but write nothing.", "--dry-run")}
 ALLOW: Flags = {
@@ -69,6 +70,7 @@ EDIT: Flags = {
 TEST: Flags = {"tests": _repeated(_COMMON, "ID", "A test or test file that must pass afterwards.", "--test")}
 FAILING_TEST: Flags = {"tests": _repeated(_COMMON, "ID", "Start from this failing test, or test file.", "--test")}
 TEST_TIME: Flags = {
+    **TIMINGS,
     "test_timeout": _value("Checks", "SECONDS", "Limit for one test run. Default: based on the old code's time."),
     "test_budget": _value(
         "Checks", "SECONDS", "Time for one change's tests, the most related first. Default 120; 0 for all."

@@ -6,12 +6,14 @@ import re
 import sys
 import threading
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import TYPE_CHECKING, TextIO
 
 import typer
 
 from caveman_refactor.events import Event
 from caveman_refactor.project.redaction import Redactor
+from verifiers.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -29,7 +31,9 @@ Marks = Mapping[tuple[str, int], str]  # remarks on lines of a diff, by path and
 class Terminal:
     is_cancelled = False  # a person stops a run by a signal
 
-    def __init__(self, verbose: bool) -> None:
+    def __init__(self, verbose: bool, stopwatch: Stopwatch | None = None) -> None:
+        """With a stopwatch, each JSON object gets the timings so far, and the command ends with a table of them."""
+        self.stopwatch = stopwatch
         self.redact = Redactor()  # until a project is open, whose secrets it then knows
         self._verbose = verbose
         self._lock = threading.RLock()
@@ -118,6 +122,8 @@ class Terminal:
             self._write(_styled(line.removesuffix("\r"), colour, stream) + remark + "\n", stream)
 
     def json(self, value: object, is_verbatim: bool = False) -> None:
+        if self.stopwatch and isinstance(value, dict):
+            value = value | {"timings": [*map(asdict, self.stopwatch.timings())]}
         text = json.dumps(value)
         if not is_verbatim and self.redact(text) != text:  # to go through a large listing value by value is slow
             text = json.dumps(self.redact.within(value))
@@ -130,6 +136,9 @@ class Terminal:
         with self._lock:
             self._closed = True
             self._pause()
+        for timing in self.stopwatch.timings() if self.stopwatch else ():
+            processes = f"  {timing.processes} started" if timing.processes else ""
+            self.line(f"{timing.seconds:7.2f} s  {timing.stage}", (processes, "dim"), to=sys.stderr)
 
     def _write(self, text: str, stream: TextIO) -> None:
         with self._lock:

@@ -40,7 +40,7 @@ def open_verifier(
         with closing(Workspace(home, copy_plan, settings)) as workspace:
             cache, reach = Cache(command.state / "baselines"), IndexReach(command, settings.is_loose)
             passed, memory_limit = command.settings.pass_env, command.settings.memory_limit
-            runner = Runner(settings.secrets, is_cancelled, sandbox, passed, memory_limit)
+            runner = Runner(settings.secrets, is_cancelled, sandbox, passed, memory_limit, command.stopwatch)
             yield Verifier(workspace, runner, cache, reach, paths, show)
 
 

@@ -80,7 +80,8 @@ def _attempt(session: Session, task: Task, proposal: Proposal) -> Outcome:
     """Splice a proposal into its files in memory, and take it through the gate. None of its code runs before that."""
     permits = open_to_question(proposal.allow, task.job.instruction)
     try:
-        edit = make_edit(session, proposal, permits, proposal.seen)
+        with session.command.stopwatch.stage("splice"):
+            edit = make_edit(session, proposal, permits, proposal.seen)
     except Outdated as name:
         raise Conflict(f"{name} has been changed since run {task.id}, and your version stays.") from None
     if edit.changes_nothing:
@@ -152,7 +153,8 @@ def _verify_and_land(session: Session, edits: dict[_Entry, Edit]) -> dict[_Entry
         if obstacle:
             return {entry: obstacle} if len(edits) == 1 else {}  # without an answer, the queue tries each half
         passed[entry] = Passed(edit, own, is_written=not session.options.dry_run)
-    session.destination.land(candidate.change, verdict, {entry.run: edit for entry, edit in edits.items()})
+    with session.command.stopwatch.stage("write"):
+        session.destination.land(candidate.change, verdict, {entry.run: edit for entry, edit in edits.items()})
     return passed
 
 

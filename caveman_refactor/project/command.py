@@ -14,6 +14,7 @@ from caveman_refactor.project import Project
 from caveman_refactor.project.interpreter import oldest_version
 from caveman_refactor.project.redaction import Redactor
 from indexer.codebase import Codebase
+from verifiers.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from indexer.index.database import Index
@@ -29,6 +30,7 @@ class Command:
     flags: Mapping[str, Any]  # the settings that it was given, which outrank those in files
     observer: Observer
     options: Options = field(default_factory=Options)
+    stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
     @classmethod
     def open(
@@ -72,7 +74,8 @@ class Command:
             if total >= _FILES_WORTH_PROGRESS and (done == 1 or done % 50 == 0):
                 self.observer.tell(Event("step" if done == 1 else "count", f"Indexing {done:,} of {total:,} files"))
 
-        return self.project.index(self.codebase, report)
+        with self.stopwatch.stage("index"):
+            return self.project.index(self.codebase, report)
 
     @cached_property
     def redactor(self) -> Redactor:

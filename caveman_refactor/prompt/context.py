@@ -122,6 +122,11 @@ class Context:
         answers += [f"Cannot be shown: {', '.join(not_shown)}."] if not_shown else []
         return replace(context, answers=(*self.answers, *answers), questions_left=self.questions_left - 1)
 
+    def narrowed_to(self, targets: Sequence[Target]) -> "Context":
+        """Drop what is shown whole, apart from these definitions and their classes."""
+        kept = {(target.path, name) for target in targets for name in (target.name, target.owner)}
+        return replace(self, snippets=tuple(s for s in self.snippets if not s.is_whole or (s.path, s.name) in kept))
+
     def without(self, outdated: Iterable[Target]) -> "Context":
         places = {(target.path, target.name) for target in outdated}
         return replace(self, snippets=tuple(s for s in self.snippets if (s.path, s.name) not in places))
@@ -134,6 +139,8 @@ class Context:
         """Find the definitions that a model means by a name, a target, a file or a module."""
         codebase, (place, _, inside) = self.command.codebase, name.replace("self.", "").partition("::")
         if not inside and (found := self._find(place, wait_for_index=True)):
+            shown = {snippet.path for snippet in self.snippets}
+            found = [symbol for symbol in found if symbol.path in shown] or found
             addresses = {(symbol.path, symbol.name) for symbol in found[:_MOST_LEADS]}
             as_read = (symbol for path in dict(addresses) for symbol in codebase.symbols(self.read(path)))
             return [symbol for symbol in as_read if (symbol.path, symbol.name) in addresses]

@@ -20,7 +20,7 @@ def offer(comment_mark: str, originals: Sequence[Target]) -> Iterator[str]:
     """Yield the words that allow it, if any definition is long enough to repay them."""
     if any(len(original.lines) >= _LONG_LINES for original in originals):
         yield (
-            f"In a long definition, one line `{comment_mark} <same>` may stand for a stretch that stays. "
+            f"In a long definition, a line `{comment_mark} <same>` may stand for each stretch that stays. "
             "Copy at least two unchanged lines just above it, and two just below."
         )
 

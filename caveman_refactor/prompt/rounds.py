@@ -108,14 +108,17 @@ class Rounds:
         self._note(mistake, outcome.explanation)
         self.record(outcome)
         if isinstance(outcome, Failed):
-            self._prompt = replace(self._prompt, context=self._prompt.context.after(outcome.diagnostics))
+            context = self._prompt.context
+            if self._prompt.is_open_ended and _is_only_about_form(outcome):  # the place is found, so spare the rest
+                context = context.narrowed_to([part.target for part in self._parts])
+            self._prompt = replace(self._prompt, context=context.after(outcome.diagnostics))
             if outcome.is_contested:
                 self._contested = self._parts
         self._parts = []
 
-    def move_on(self, prompt: Brief) -> None:
-        """Turn to the next request of the same job. If the last reply has answered it already, none is sent."""
-        self._prompt, self._mistakes, self._parts = prompt, [], []
+    def move_on(self, prompt: Brief, standing: Sequence[Part] = ()) -> None:
+        """Turn to the next request of the same job. None is sent if the last reply, or else `standing`, answers it."""
+        self._prompt, self._mistakes, self._parts = prompt, [], list(standing)
         self._answered.clear()
         with suppress(UnusableCode):
             self._parts = self._read_reply()
@@ -162,7 +165,8 @@ class Rounds:
     def _complete(self, request: Request) -> Completion:
         if self._mistakes:
             self._session.command.observer.tell(Event("retry", f"Round {self.count}: {self._mistakes[-1].reason}"))
-        reply = self._turn.model.complete(request)
+        with self._session.command.stopwatch.stage("model"):
+            reply = self._turn.model.complete(request)
         return replace(reply, text=without_reasoning(reply.text, self._prompt.code))
 
     def _room(self, request_tokens: int) -> int:
@@ -189,6 +193,12 @@ class Rounds:
         if not (model := next(self._models, None)):
             raise GaveUp(f"Gave up: {why}.")
         self._turn = _Turn(model)
+
+
+def _is_only_about_form(failed: Failed) -> bool:
+    return any(
+        name in ("types", "lint") for name, report in failed.verdict.reports.items() if report.outcome == "failed"
+    )
 
 
 class _Turn:

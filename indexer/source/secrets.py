@@ -13,7 +13,8 @@ _VALUE = re.compile(
     | -----BEGIN
     | ://[^/\s]*:[^/\s]+@                                                 # a password in a URL
     | (?i:bearer\ \S{8,}|(?:password|secret|token|key)=[^\s{%]{4,})
-    | (?=[\w+/]*\d)(?=[\w+/]*[A-Za-z])[A-Za-z0-9+/]{20,}                  # a long run of letters and digits
+    | (?=[\w+/]*\d)(?=[\w+/]*[A-Za-z])[A-Za-z0-9+]{20,}                   # a long run of letters and digits
+    | (?=[\w+/]*\d)(?=[\w+/]*[A-Z])[A-Za-z0-9+/]{20,}                      # Base64, but no path in lower case
     """,
     re.VERBOSE,
 )

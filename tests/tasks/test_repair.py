@@ -95,6 +95,14 @@ def test_a_test_that_is_rewritten_after_a_failed_fix_needs_a_yes(parcels, model)
     assert "rewritten after the fix had failed" in result.message
 
 
+def test_a_test_that_only_the_linter_faults_is_sent_again_alone(parcels, model):
+    parcels.write("ruff.toml", "lint.select = ['F']\n")
+    model.will(block(RED.replace("    assert", "    unused = 1\n    assert")), block(RIGHT), block(RED))
+    result = fix(parcels, REPORT)
+    assert (result.status, result.rounds) == ("applied", 3)
+    assert "Send only the test" in model.received[2].prompt
+
+
 def test_a_model_that_declines_is_heard_at_once(parcels, model):
     model.will("This is how lockers are billed: no fault.")
     result = fix(parcels, REPORT)

@@ -1,7 +1,7 @@
 """Mutation testing: make the changed lines wrong, one at a time, and see whether any test notices."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, zip_longest
@@ -9,19 +9,20 @@ from itertools import chain, islice, zip_longest
 from verifiers.candidate import Candidate
 from verifiers.change import Files
 from verifiers.proof.mutations import Mutator
-from verifiers.report import Coverage, Mutant, Mutants
+from verifiers.report import Coverage, Mutant, Mutants, counted
 from verifiers.testing.judge import LONGEST_SECONDS
 from verifiers.testing.losses import fails
-from verifiers.toolchains.base import Selection, TestRun, Toolchain
+from verifiers.toolchains.base import MutatedFile, Patience, Selection, TestRun, Toolchain
 
 MOST_MUTANTS = 12
-_GRACE_SECONDS, _SLOWDOWN = 4, 3
+_PATIENCE = Patience(grace=4, slowdown=3)
 
 
 @dataclass(frozen=True)
-class _MutatedFile:
+class _Trial:
     mutant: Mutant
     data: bytes
+    tests: frozenset[str] | None  # that run the mutated line, if that is known
 
 
 @dataclass(frozen=True)
@@ -47,36 +48,39 @@ class MutationTester:
         deadline: float,
         is_of_whole_regions: bool = False,
     ) -> MutationResult:
-        mutated_files = list(islice(_mutated_files(tools, candidate, is_of_whole_regions), MOST_MUTANTS))
-        groups = [_TestGroup(tools, candidate.after, tests, deadline) for tests in _selections(tools, coverage, own)]
-        killed = by_own = left = 0
-        survivors = list[Mutant]()
-        for number, mutated in enumerate(mutated_files, 1):
-            if time.monotonic() < deadline:
-                self._on_activity(f"Trying mutant {number} of {len(mutated_files)}")
-            try:
-                killers = self._killers_of(mutated, candidate, groups)
-            except _DoesNotBuild:
-                continue
-            except _OutOfTime:
-                left += 1
-                continue
-            if killers:
-                killed += 1
-                by_own += not killers.isdisjoint(own)
-            else:
-                survivors.append(mutated.mutant)
-        survivors.sort(key=lambda mutant: (mutant.path, mutant.line))
-        return MutationResult(Mutants(killed + len(survivors), killed, tuple(survivors)), by_own, left)
+        alive = list(islice(_trials(tools, candidate, coverage, is_of_whole_regions), MOST_MUTANTS))
+        killed, left = list[Collection[str]](), 0
+        for selection in _selections(tools, coverage, own):
+            group, survivors = _TestGroup(tools, candidate.after, selection, deadline), []
+            if alive and time.monotonic() < deadline:
+                self._on_activity(f"Trying {counted(len(alive), 'mutant')}")
+            with tools.runner.stopwatch.stage("mutants"):
+                at_once = group.killers_at_once([trial for trial in alive if not self._known(candidate, trial, own)])
+                for trial in alive:
+                    try:
+                        killers = self._known(candidate, trial, own) or group.killers_of(trial, at_once)
+                    except _DoesNotBuild:
+                        continue
+                    except _OutOfTime:
+                        left += 1
+                        continue
+                    if killers:
+                        self._killers[_key(candidate, trial)] = set(killers)
+                        killed.append(killers)
+                    else:
+                        survivors.append(trial)
+            alive = survivors
+        mutants = sorted((trial.mutant for trial in alive), key=lambda mutant: (mutant.path, mutant.line))
+        by_own = sum(any(test in own for test in killers) for killers in killed)
+        return MutationResult(Mutants(len(killed) + len(mutants), len(killed), tuple(mutants)), by_own, left)
 
-    def _killers_of(self, mutated: _MutatedFile, candidate: Candidate, groups: Sequence["_TestGroup"]) -> set[str]:
-        files = {**candidate.after, mutated.mutant.path: mutated.data}
-        key = tuple(files[path] or b"" for path in candidate.paths)
-        for group in groups:
-            if killers := group.passing.intersection(self._killers.get(key, ())) or group.failing_on(files):
-                self._killers[key] = killers
-                return killers
-        return set()
+    def _known(self, candidate: Candidate, trial: _Trial, own: Collection[str]) -> set[str]:
+        """List the tests that killed this mutant in an earlier round, and that the change still has."""
+        return self._killers.get(_key(candidate, trial), set()).intersection([*own, *(trial.tests or ())])
+
+
+def _key(candidate: Candidate, trial: _Trial) -> tuple[bytes, ...]:
+    return tuple(trial.data if path == trial.mutant.path else candidate.new(path) for path in candidate.paths)
 
 
 class _DoesNotBuild(Exception):
@@ -96,18 +100,29 @@ class _TestGroup:
     selection: Selection
     deadline: float
 
-    @property
-    def passing(self) -> set[str]:
-        return self._baseline.having("passed")
+    def killers_at_once(self, trials: Sequence[_Trial]) -> dict[_Trial, Collection[str]]:
+        """Settle as many mutants as can be in one start of the runner. Only tests that run a line can kill there."""
+        own = self.selection.just or frozenset()
+        reaching = {trial: trial.tests & own for trial in trials if trial.tests is not None and own}
+        settled: dict[_Trial, Collection[str]] = {trial: () for trial, tests in reaching.items() if not tests}
+        tried = [trial for trial in reaching if trial not in settled]
+        if tried and (left := self.deadline - time.monotonic()) > 0:
+            mutants = [MutatedFile(trial.mutant.path, trial.data, reaching[trial]) for trial in tried]
+            found = self.tools.try_mutants(self.files, mutants, _PATIENCE, min(left, LONGEST_SECONDS))
+            settled |= {tried[number]: killers for number, killers in found.items()}
+        return settled
 
-    def failing_on(self, files: Files) -> set[str]:
-        run = self._run(files, _GRACE_SECONDS + _SLOWDOWN * self._baseline.seconds)
+    def killers_of(self, trial: _Trial, settled: Mapping[_Trial, Collection[str]]) -> Collection[str]:
+        if trial in settled:
+            return settled[trial]
+        passing, files = self._baseline.having("passed"), {**self.files, trial.mutant.path: trial.data}
+        run = self._run(files, _PATIENCE.grace + _PATIENCE.slowdown * self._baseline.seconds)
         if run.timed_out:
-            return self.passing
-        if killers := self.passing & run.having("failed"):
+            return passing
+        if killers := passing & run.having("failed"):
             return killers
-        fails_whole_files = any(fails(test, run) for test in self.passing)
-        if fails_whole_files or (self.passing and not run.outcomes):
+        fails_whole_files = any(fails(test, run) for test in passing)
+        if fails_whole_files or (passing and not run.outcomes):
             raise _DoesNotBuild
         return set()
 
@@ -124,13 +139,18 @@ class _TestGroup:
         return run
 
 
-def _mutated_files(tools: Toolchain, candidate: Candidate, is_of_whole_regions: bool) -> Iterator[_MutatedFile]:
+def _trials(
+    tools: Toolchain, candidate: Candidate, coverage: Sequence[Coverage], is_of_whole_regions: bool
+) -> Iterator[_Trial]:
     """Yield the first mutant of every line, then the second of every line, and so on."""
     by_line = []
-    for region, survey in zip(candidate.regions, tools.survey(candidate), strict=True):
+    for region, survey, covered in zip(candidate.regions, tools.survey(candidate), coverage, strict=True):
         file = Mutator(candidate.new(region.path), tools.mutation_syntax)
         for line in region.new_lines[1:] if is_of_whole_regions else sorted(survey.lines):
-            by_line.append([_MutatedFile(Mutant(line, code, region.path), data) for code, data in file.mutations(line)])
+            tests = covered.tests_by_line.get(line, covered.tests) if covered.tests else None
+            by_line.append(
+                [_Trial(Mutant(line, code, region.path), data, tests) for code, data in file.mutations(line)]
+            )
     return filter(None, chain.from_iterable(zip_longest(*by_line)))
 
 

@@ -77,7 +77,8 @@ class Prover:
             return ()
         if (code := candidate.new(region.path)) not in self._compared:
             self._on_activity("Looking for inputs on which old and new differ")
-            self._compared[code] = tools.differences(candidate, witnesses)
+            with tools.runner.stopwatch.stage("differences"):
+                self._compared[code] = tools.differences(candidate, witnesses)
         return self._compared[code]
 
 

@@ -16,6 +16,7 @@ from typing import IO
 from verifiers.errors import Unavailable
 from verifiers.sandbox.confinement import Sandbox
 from verifiers.sandbox.processes import ProcessTree
+from verifiers.stopwatch import Stopwatch
 
 # Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
 _WATCHDOG = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
@@ -46,6 +47,7 @@ class Runner:
     sandbox: Sandbox
     passed: Sequence[str] = ()  # variables that checks get although they look like keys
     memory_limit: int = 0  # in megabytes; 0 for none
+    stopwatch: Stopwatch = field(default_factory=Stopwatch, repr=False)
 
     def environment(self) -> dict[str, str]:
         return {
@@ -94,6 +96,7 @@ class Runner:
         errors: IO[bytes],
     ) -> Finished:
         started = time.monotonic()
+        self.stopwatch.count_process()
         with tempfile.TemporaryFile() as given:
             given.write(stdin)
             given.seek(0)

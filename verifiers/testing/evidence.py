@@ -17,7 +17,12 @@ def coverage(survey: Survey, runs: Sequence[TestRun]) -> Coverage:
     missed = _missed(survey, runs)
     hitters = [test for run in runs for test in run.hits.get(survey.entry, ()) if run.outcomes.get(test) != "failed"]
     tests = frozenset(() if NO_TEST in hitters else hitters)
-    return Coverage("partly-tested" if missed else "tested", tuple(missed), files, tests)
+    by_line = {}
+    for line, markers in survey.lines.items() if tests else ():
+        by_line[line] = tests.intersection(
+            test for run in runs for marker in markers for test in run.hits.get(marker, ())
+        )
+    return Coverage("partly-tested" if missed else "tested", tuple(missed), files, tests, by_line)
 
 
 def files_that_hit(runs: Sequence[TestRun], markers: Collection[str] | None = None) -> frozenset[str]:

@@ -73,6 +73,17 @@ class BaselineRuns:
             self._runs[selection] = run_if_any(self._tools, files, selection, timeout, None)
         return self._runs[selection]
 
+    def having_run(self, files: Files, tests: Collection[str]) -> TestRun | None:
+        """Cut down to these tests an earlier run of the same code, if one had them all."""
+        earlier = self._runs.values() if self._workspace.fingerprint(files) == self._tree else ()
+        for run in earlier:
+            if not run.timed_out and all("::" in test and test in run.outcomes for test in tests):
+                outcomes = {test: run.outcomes[test] for test in tests}
+                return replace(
+                    run, outcomes=outcomes, failures={t: run.failures[t] for t in tests if t in run.failures}
+                )
+        return None
+
 
 @dataclass
 class Judge:

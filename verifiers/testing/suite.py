@@ -42,7 +42,8 @@ class Suite:
 
     def run_required(self, candidate: Candidate) -> JudgedRun:
         selection = Selection(named=candidate.policy.required_tests)
-        old = self._baseline_runs.run(candidate.before, selection, self._longest)
+        earlier = self._baseline_runs.having_run(candidate.before, selection.named)
+        old = earlier or self._baseline_runs.run(candidate.before, selection, self._longest)
         limit = self._settings.test_timeout or time_limit(old.seconds)
 
         def unmet(run: TestRun) -> set[str]:

@@ -62,6 +62,7 @@ class Selection:
     without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that is not attributed
     traces: bool = False  # learn which functions each file enters
     follows: bool = False  # learn which functions each test calls, however slow that makes it
+    tries_mutants: bool = False  # see Toolchain.try_mutants
     seed: int = 0  # for the order of sets, where a language lets that be chosen
     record: str = ""  # the entry marker of a function whose arguments are to be kept
 
@@ -100,6 +101,7 @@ class TestRun:
     preloaded: Collection[str] = ()  # modules that any test may use without importing them
     trace: Trace | None = None
     called: Mapping[str, Collection[Place]] = field(default_factory=dict)  # each followed test, with a line of each
+    killers: Mapping[int, Collection[str]] = field(default_factory=dict)  # of each mutant that the run tried
     blind_spot: str = ""  # why there are no hits, though tests may have run the edit
     has_crashed: bool = False  # a test brought its process down, so later ones had no turn
     excess: str = ""  # the limit of memory or output that the run was stopped for
@@ -125,6 +127,21 @@ class MutationSyntax:
     false_condition: str
     empty_statement: str
     empty_result: str  # empty if no value fits every function
+
+
+@dataclass(frozen=True)
+class MutatedFile:
+    path: str
+    data: bytes
+    tests: frozenset[str]  # that run the mutated line
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long tests may take on a mutant, before it counts as hanging."""
+
+    grace: float
+    slowdown: float
 
 
 class Toolchain(Protocol):
@@ -242,6 +259,15 @@ class Toolchain(Protocol):
 
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         """Run tests. With a candidate, report which markers of its surveys they pass."""
+
+    def try_mutants(
+        self, files: Files, mutants: Sequence[MutatedFile], patience: Patience, timeout: float
+    ) -> Mapping[int, Collection[str]]:
+        """Try many mutants in one start of the runner, if that can be done.
+
+        Returns the tests that fail first on each mutant, by its number. One that is missing needs a run of its own.
+        """
+        return {}
 
     def shape(self, path: str, data: bytes) -> Mapping[str, str]:
         """Digest each function of a traced file, by its entry marker, and each other part, by any key."""

@@ -55,6 +55,10 @@ class Locator:
 
     def rank(self, failing: Sequence[FailingTest] = (), passing: Sequence[Collection[Place]] = ()) -> list[Ranked]:
         """List the suspects, best first. If failing tests ran any of the project's code, only that is suspected."""
+        with self._command.stopwatch.stage("ranking"):
+            return self._ranked(failing, passing)
+
+    def _ranked(self, failing: Sequence[FailingTest], passing: Sequence[Collection[Place]]) -> list[Ranked]:
         text = "\n".join([self._problem.report, *(self.text_of(test) for test in failing)])
         scores = Similarity(self._command.index).scores(text)
         coverage = self._by_coverage(failing, passing)

@@ -104,7 +104,7 @@ class Mending(Brief):
         if self.report:
             yield f"The report:\n{self._block(self.report, 'text')}"
         if self.witness:
-            yield f"This test was written from it:\n{self._block(self.witness.text)}"
+            yield "This test was written from it:\n" + self._block("\n\n".join(self.witness.texts))
         if self.failures:
             first, *others = self.failures
             yield "\n".join([head_and_tail(str(first), _MOST_OF_A_FAILURE), *map(_in_short, others[:3])])

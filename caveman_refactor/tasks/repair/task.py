@@ -17,6 +17,7 @@ from caveman_refactor.store.journal import new_id
 from caveman_refactor.tasks.locate import MOST_LISTED
 from caveman_refactor.tasks.locate.problem import Problem
 from caveman_refactor.tasks.locate.ranking import NO_MATCH, Locator, Ranked
+from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.repair.briefs import Mending, Reproduction
 from caveman_refactor.tasks.repair.fitting import relied_on, special_cases
 from caveman_refactor.tasks.repair.witness import Witness, location_like, reproduce
@@ -58,7 +59,8 @@ class Repair(Task):
         self._suspects = self._ranked()
         self._reproduction: Reproduction | None = None
         self._witness: Witness | None = None
-        self._has_proposed = self._is_witness_fitted = False
+        self._was_disputed = self._is_witness_fitted = False
+        self._standing: Sequence[Part] = ()  # the last fix, which a corrected witness is tried with
         self._notes: list[str] = []
         self._flags: list[str] = []
         if self._suspects and self.is_to_prove and not cause.tests:
@@ -83,6 +85,10 @@ class Repair(Task):
         if not isinstance(outcome, Rejected):
             self._rounds.record(outcome)
             return False
+        if isinstance(outcome, Failed) and self._witness:
+            self._was_disputed |= any(result.is_against for result in results_for(self._witness.parts, outcome))
+            if lies_in(self._codebase, self._witness.parts, outcome):
+                outcome = replace(outcome, order="That fault is in the test. Send only the test again, without it.")
         self._rounds.reject(outcome)
         return not (isinstance(outcome, Failed) and outcome.is_final)
 
@@ -102,21 +108,21 @@ class Repair(Task):
     def _take_as_witness(self, tests: Sequence[Part], rounds: Rounds) -> None:
         witness = Witness.of(self._codebase, self._read, tests)
         failures = reproduce(self._session, self._problem, witness)
-        self._witness, self._is_witness_fitted = witness, self._has_proposed
+        self._witness, self._is_witness_fitted = witness, self._was_disputed
         self._cause = replace(self._cause, tests=failures.failing, passing=failures.passing)
         self._locator = Locator(
             self._session.command, lambda path: witness.files.get(path) or self._read(path), self._problem
         )
         self._suspects = self._ranked() or self._suspects
         self._notes.append(rounds.remark)
-        rounds.move_on(self._request_for_the_fix())
+        rounds.move_on(self._request_for_the_fix(), self._standing)
 
     def _proposal(self, parts: Sequence[Part], rounds: Rounds) -> Proposal:
         old_tests = [part for part in parts if _is_a_test(part.target)]
         code = [part for part in parts if part not in old_tests]
         self._refuse_what_may_not_change(code, old_tests)
         first = code[0].target
-        self.job, self._has_proposed = Job(first.address, self.job.instruction, (first,)), True
+        self.job, self._standing = Job(first.address, self.job.instruction, (first,)), parts
         test_text = "\n".join(map(self._locator.text_of, self._cause.all_tests))
         support = [part.target.address for part in code if is_test(part.target.path)]
         relied = [target.name for target in relied_on(code, test_text, self._ran())]

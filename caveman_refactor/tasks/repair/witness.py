@@ -32,7 +32,7 @@ class Witness:
     parts: Sequence[Part]
     files: Mapping[str, Source]  # with the tests in them
     cases: Sequence[Case]
-    text: str
+    texts: Sequence[str]  # of the tests, and their imports and helpers
 
     @classmethod
     def of(cls, codebase: Codebase, read: Callable[[str], Source], parts: Sequence[Part]) -> "Witness":
@@ -43,11 +43,11 @@ class Witness:
             files[path] = spliced.after
             texts += [addition.new.strip("\r\n") for addition in (*spliced.imports, *spliced.helpers)]
         cases = [case for path, after in files.items() for case in cases_between(codebase, read(path), after)]
-        return cls(parts, files, cases, "\n\n".join(texts))
+        return cls(parts, files, cases, texts)
 
     def repeats(self, other: "Witness") -> bool:
-        """Tell whether the other has no line that this one lacks, as when a reply echoes it beside a fix."""
-        return set(map(str.strip, other.text.splitlines())).issubset(map(str.strip, ["", *self.text.splitlines()]))
+        """Tell whether the other only has some of the same tests, as when a reply echoes them beside a fix."""
+        return all(text.split() in [own.split() for own in self.texts] for text in other.texts)
 
     def holds(self, test: str) -> bool:
         path, _, name = test.partition("::")

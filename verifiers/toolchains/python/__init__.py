@@ -1,7 +1,10 @@
 """Python's tools: the project's own interpreter, its type checker, its linters and its test runner."""
 
+import json
 import re
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +16,9 @@ from verifiers.report import Diagnostic, Place
 from verifiers.settings import Tier
 from verifiers.toolchains.base import (
     DoesNotCompile,
+    MutatedFile,
     MutationSyntax,
+    Patience,
     Selection,
     Survey,
     TestRun,
@@ -150,6 +155,17 @@ class PythonTools(Toolchain):
         self.workspace.lay({**files, **{path: file.source for path, file in probed.items()}})
         run = runners.run(self.environment, files, selection, timeout)
         return without_probes(run, {line: was for file in probed.values() for line, was in file.originals.items()})
+
+    def try_mutants(
+        self, files: Files, mutants: Sequence[MutatedFile], patience: Patience, timeout: float
+    ) -> Mapping[int, Collection[str]]:
+        if self.test_framework != "pytest" or not self.can_select_tests or sys.platform != "linux":
+            return {}  # macOS's libraries crash in a fork
+        listed = [{"path": m.path, "source": m.data.decode("latin-1"), "tests": sorted(m.tests)} for m in mutants]
+        plan = {"mutants": listed, "timeout": timeout, **vars(patience)}
+        (self.environment.runtime / "mutants.json").write_text(json.dumps(plan))
+        selection = self.selection_of({test for mutant in mutants for test in mutant.tests})
+        return self.run_tests(files, replace(selection, tries_mutants=True), timeout, None).killers
 
     def shape(self, path: str, data: bytes) -> Mapping[str, str]:
         return shapes.shape(path, data)

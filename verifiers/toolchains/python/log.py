@@ -15,6 +15,7 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
     hits, entered = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     durations, listed, preloaded = defaultdict[str, float](float), set[str](), set[str]()
     called = defaultdict[str, set[Place]](set)
+    killers = dict[int, list[str]]()
     for line in records:
         try:
             record = json.loads(line)
@@ -41,6 +42,8 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
             case ["called", test, path, number]:
                 for caller in {test} if test else running or {NO_TEST}:
                     called[caller].add(Place(path, number))
+            case ["mutant", number, tests]:
+                killers[number] = tests
     for test in running:  # its process died, or never came back
         outcomes[test], failures[test] = "failed", UNFINISHED
     return TestRun(
@@ -55,4 +58,5 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
         preloaded=preloaded,
         trace=Trace(entered, entered.pop(NO_TEST, ())) if entered else None,
         called=dict(called),
+        killers=killers,
     )

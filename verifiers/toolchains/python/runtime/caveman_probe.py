@@ -7,6 +7,7 @@
     ["hit", marker, test]               a subprocess knows no test: its hit belongs to those then running
     ["entered", file, markers]          from caveman_trace.py; with no file, on behalf of any test
     ["called", test, file, line]        from caveman_follow.py; with no test, as for a hit
+    ["mutant", number, tests]           from caveman_mutants.py: those that killed it
 
 Tests mock and clear all sorts of things, so this keeps its own references and reads no variables.
 """

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,18 @@ from caveman_probe import COPY, PLAN
 
 trace.install()  # before any conftest.py is loaded
 children.install()
+_FEW = 200
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: Any) -> Iterator[None]:
+    """Run a few chosen tests in this process. Each of xdist's workers would take longer to start than they to run."""
+    is_few = PLAN["matching"] or any("::" in test for test in PLAN["named"]) or PLAN["just"] is not None
+    if hasattr(config.option, "numprocesses") and (
+        PLAN["tries_mutants"] or (is_few and len(PLAN["just"] or ()) < _FEW)
+    ):
+        config.option.numprocesses, config.option.dist = 0, "no"
+    yield
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -54,6 +67,25 @@ class Recorder:
         tests = [self.test_id(item.nodeid) for item in items]
         probe.record("listed", tests)
         items[:] = [item for item, test in zip(items, tests) if probe.is_wanted(test)]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool | None:
+        if not PLAN["tries_mutants"]:
+            return None
+        import caveman_mutants
+
+        items = {self.test_id(item.nodeid): item for item in session.items}
+
+        def run(tests: Sequence[str]) -> Iterator[tuple[str, bool]]:
+            for test, following in zip(tests, [*tests[1:], ""]):
+                session.config.hook.pytest_runtest_protocol(item=items[test], nextitem=items.get(following))
+                if not (has_passed := bool(self.reports) and not any(report.failed for report in self.reports)):
+                    with suppress(Exception):  # the rest may not run, and a fixture may hold a database or a port
+                        session._setupstate.teardown_exact(None)
+                yield test, has_passed
+
+        caveman_mutants.try_all(run, list(items))
+        return True
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
