@@ -100,7 +100,7 @@ def django(root: Path) -> None:
 
 def _modules_that_reach(root: Path, target: str) -> list[str]:
     """As the product's own chart has them, since finding them in another way would take a run for each."""
-    charts = (json.loads(file.read_bytes()) for file in (root / ".caveman/baselines").iterdir())
+    charts = (json.loads(file.read_text().partition("\n")[2]) for file in (root / ".caveman/baselines").iterdir())
     charts = (cache for cache in charts if isinstance(cache, dict) and "entered" in cache)
     chart = max(charts, key=lambda cache: len(cache["entered"]))
     place = chart["markers"].index(f"{target}#1")

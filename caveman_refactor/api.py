@@ -1,4 +1,4 @@
-"""One change from start to end: what `caveman-fix`, `caveman apply` and `fix()` do."""
+"""One change from start to end: what `caveman-fix` and `fix()` do."""
 
 import os
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from caveman_refactor.config.options import UNCHECKED, Options, allow_list
+from caveman_refactor.config.options import Options, allow_list
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import open_session
 from caveman_refactor.edit.task import Task
@@ -16,13 +16,10 @@ from caveman_refactor.job import Job, require_instruction
 from caveman_refactor.llm.choose import open_models
 from caveman_refactor.project.command import Command
 from caveman_refactor.result import Result, failed_with
-from caveman_refactor.store.journal import Run
-from caveman_refactor.store.writer import Writer, open_writer
+from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks.fix import Fix
-from caveman_refactor.tasks.given import Given, with_options_of
 from caveman_refactor.tasks.proof import steps_for_tests
-from caveman_refactor.tasks.proof.pruning import Pruning
-from caveman_refactor.tasks.targets import find_targets, name_asked_for, require_one_function
+from caveman_refactor.tasks.targets import find_targets, name_asked_for
 
 
 def fix(
@@ -107,22 +104,3 @@ def _repair(command: Command, path: str, report: str) -> Result:
     problem = Problem.read(command, report or None, path)
     with open_writer(command) as writer, closing(repair(command, writer, problem)) as results:
         return next(results)
-
-
-def apply(command: Command, writer: Writer, past: Run) -> Result:
-    """Verify and write the change that a run left behind. Naming it is a yes to what it was held for."""
-    if not (past.proposal and past.definition):
-        raise UsageError(f"Run {past.id} has no edit of its own to apply.")
-    command = with_options_of(command, past.proposal).with_options(yes=True, is_reviewed=True)
-    if past.result.get("unchecked"):  # one who was only told of the gate is still owed the checks
-        command = command.with_options(allow=[*command.options.allow, UNCHECKED])
-    options = command.options
-    proposal = replace(past.proposal, allow=options.allow, preserve=options.preserve)
-    if past.result.get("checks") and (past.result.get("proof") or {}).get("outcome") == "unproven":
-        proposal = replace(proposal, prove=False)  # the user has been told, and wants it all the same
-    if options.preserve:
-        require_one_function("--preserve", [part.target for part in proposal.parts])
-    job = Job(past.target, past.instruction, (past.definition,))
-    task = Given(job, proposal, id=past.id, if_rejected=f"Run {past.id} did not pass, and nothing was written.")
-    with open_session(command, writer, {part.target.path for part in proposal.parts}) as session:
-        return run(session, task, [Pruning(session, proposal)])

@@ -13,6 +13,7 @@ Status = Literal["applied", "proposed", "unchanged", "rejected", "held", "confli
 SCHEMA = 1
 PASSED = ("applied", "proposed")
 PROVEN_WITH_DISSENT = "proven, though a test disagrees"
+REMEMBERED = "Nothing has changed since these checks passed, so they were not run again."
 EXIT_USAGE = 2
 EXIT_CONFLICT = 3
 EXIT_ENDPOINT = 4

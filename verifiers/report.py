@@ -169,6 +169,7 @@ class Verdict:
     reports: dict[str, Report]  # by checker
     proof: Proof | None = None
     inputs: Inputs | None = None  # once all checks are in
+    is_remembered: bool = False  # from an earlier command, with the same inputs
 
     @property
     def case_results(self) -> tuple[CaseResult, ...]:

@@ -36,7 +36,7 @@ class CheckSettings:
     exclude: tuple[str, ...] = ()
     secrets: tuple[str, ...] = field(default=(), repr=False)
     # One for all runs of a command, so that old and new are comparable. A fixed one would always hide the same faults.
-    hash_seed: int = field(default_factory=_random_seed)
+    hash_seed: int = field(default_factory=_random_seed, compare=False)
 
     def reaches(self, tier: Tier) -> bool:
         return TIERS.index(tier) <= TIERS.index(self.last_tier)

@@ -16,6 +16,7 @@ From the top down, each folder uses only those after it:
 
 import errno
 import math
+import os
 import shutil
 import time
 from collections import deque
@@ -43,6 +44,7 @@ from verifiers.errors import NotApplicable, Unavailable
 from verifiers.lint.findings.finding import Finding
 from verifiers.lint.style import StyleTools
 from verifiers.lint.tools import Style
+from verifiers.passes import Passes
 from verifiers.preserve.behaviour import compare, differences
 from verifiers.proof.prover import Prover
 from verifiers.report import Gap, Inputs, Proof, Report, Verdict
@@ -52,7 +54,7 @@ from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import TIERS
 from verifiers.testing.failures import Failures
 from verifiers.testing.reach import Reach
-from verifiers.testing.suite import Suite
+from verifiers.testing.suite import KnownRuns, Suite
 from verifiers.toolchains.base import Selection, Toolchain
 from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.javascript import JavaScriptTools
@@ -118,6 +120,7 @@ class Verifier:
         self._checkers = [make(self.context) for make in CHECKERS]
         self._prover = Prover(workspace.settings, on_activity)
         self._passes = deque[tuple[object, Verdict]](maxlen=_PASSES_KEPT)
+        self._earlier_passes = Passes(workspace.home.parent / "passes")
         self.is_sandboxed = runner.sandbox.is_in_force
         self._stage = runner.stopwatch.stage
         self.watch(watched)
@@ -163,12 +166,18 @@ class Verifier:
         for known, verdict in self._passes:
             if known == key:
                 return verdict
+        runner = self.context.runner
+        lasting_key = key, self._all_tools(), runner.steady_environment(), runner.memory_limit, runner.sandbox.terms
+        if self._uses_the_copy and (earlier := self._earlier_passes.recall(lasting_key)):
+            return replace(earlier, inputs=inputs, is_remembered=True)
         deadline = time.monotonic() + (self.context.settings.test_budget or math.inf)
         verdict = replace(self._check(candidate), inputs=inputs)
         if not verdict.failure:
             with self._stage("proof"):
                 verdict = replace(verdict, proof=self._proof(candidate, verdict, deadline))
             self._passes.append((key, verdict))
+            if self._uses_the_copy and not verdict.gaps and not verdict.still_failing:  # their causes may pass unseen
+                self._earlier_passes.remember(lasting_key, replace(verdict, inputs=None))
         return verdict
 
     def is_current(self, verdict: Verdict) -> bool:
@@ -181,6 +190,14 @@ class Verifier:
     def _uses_the_copy(self) -> bool:
         settings = self.context.settings
         return settings.reaches("types") or settings.preserve or bool(settings.finder)
+
+    def _all_tools(self) -> list[int]:
+        """Stamp the folders that programs are found in, as installing or upgrading a linter changes one."""
+        folders = [
+            *self.context.workspace.program_folders(self.context.workspace.project),
+            *map(Path, os.get_exec_path()),
+        ]
+        return [folder.stat().st_mtime_ns for folder in folders if folder.is_dir()]
 
     def _inputs(self, change: Change, lead: str) -> Inputs:
         """Gather what a verdict rests on. Logs and data are left out, or a running server would make it stale."""
@@ -199,7 +216,9 @@ class Verifier:
             return None
         tools = self.context.tools_for(candidate.lead)
         if candidate.policy.proof == "required":
-            return self._prover.prove(tools, candidate, verdict, deadline)
+            has_run = candidate.policy.required_tests and verdict.reports["tests"].coverage
+            known = self._suite_for(candidate.lead).required_runs if has_run else KnownRuns()
+            return self._prover.prove(tools, candidate, verdict, known, deadline)
         # Someone else's tests have a budget of their own.
         deadline = time.monotonic() + (self.context.settings.test_budget or math.inf)
         return self._prover.appraise(tools, candidate, verdict, deadline)

@@ -1,8 +1,7 @@
 """review, apply and drop: what becomes of edits that are held or proposed."""
 
 import sys
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +15,7 @@ from caveman_refactor.cli.terminal import Terminal
 from caveman_refactor.cli.totals import exit_code, report_each
 from caveman_refactor.errors import EXPECTED, UsageError, explain
 from caveman_refactor.events import Event, Unattended
-from caveman_refactor.result import Check, Result, failed_with
+from caveman_refactor.result import Check
 from verifiers.report import counted
 
 if TYPE_CHECKING:
@@ -30,15 +29,16 @@ _CHOICES = "[a]pply, [d]rop, [s]kip, [r]emark and ask again, [q]uit: "
 @command(flags.JSON, flags.DRY_RUN, flags.ALLOW, flags.CHECKS, flags.PRESERVE)
 def apply(call: Call, ids: _Ids) -> int:
     """Verify and apply edits that were held for your approval, or proposed by --dry-run. Needs no model."""
-    from caveman_refactor import api
+    from caveman_refactor.tasks import applying
     from caveman_refactor.tasks.review import runs_named
 
     with call.open_writer() as writer:
         runs = runs_named(writer.journal, ids, undone_too=True)
+        results = applying.apply(call.command, writer, runs)
         if [runs[0].id] == ids:
-            return finish(call, api.apply(call.command, writer, runs[0]))
+            return finish(call, next(results))
         batch = runs[0].batch if len({run.batch for run in runs}) == 1 else ""
-        return exit_code(report_each(call, _applied(call, writer, runs), len(runs), batch, writer.journal, spent=False))
+        return exit_code(report_each(call, results, len(runs), batch, writer.journal, spent=False))
 
 
 @command()
@@ -68,16 +68,6 @@ def review(
     return 0
 
 
-def _applied(call: Call, writer: "Writer", runs: "Sequence[Run]") -> Iterator[Result]:
-    from caveman_refactor import api
-
-    for run in runs:
-        try:
-            yield api.apply(call.command, writer, run)
-        except EXPECTED as error:
-            yield failed_with(error, run.target)
-
-
 @dataclass
 class _ProgressOnly(Unattended):
     """Shows progress and asks nothing, as the review itself will ask."""
@@ -96,41 +86,52 @@ class _Review:
     dropped: int = 0
 
     def walk(self, runs: "Sequence[Run]") -> None:
-        pending, terminal = deque(runs), self.call.terminal
+        """Take all the answers, and then apply together. What does not land is shown again."""
+        pending, terminal = list(runs), self.call.terminal
         while pending:
-            self._show(pending[0], f"{len(runs) - len(pending) + 1} of {len(runs)}")
-            while (choice := (terminal.ask(_CHOICES) or "q").strip().lower()[:1]) not in [*"adsrq"]:
-                pass
-            if choice == "q":
+            chosen, has_quit = self._choose(pending)
+            pending = self._apply(chosen)
+            if has_quit:
                 break
-            if again := self._decide(pending.popleft(), choice):
-                pending.appendleft(again)
         left = len(runs) - self.applied - self.dropped
         tally = f"\n{self.applied:,} applied, {self.dropped:,} dropped, {counted(left, 'edit')} still waiting."
         terminal.line(tally if runs else "No edit is held or proposed.")
 
-    def _decide(self, run: "Run", choice: str) -> "Run | None":
-        """Act on a choice. Return the edit to look at next, if this one is not done with."""
-        try:
+    def _choose(self, runs: "Sequence[Run]") -> "tuple[list[Run], bool]":
+        """Ask about each edit. Returns those to apply, and whether the user has quit."""
+        chosen = list["Run"]()
+        for number, run in enumerate(runs, 1):
+            while (choice := self._ask(run, f"{number} of {len(runs)}")) == "r":
+                try:
+                    run = self._ask_again(run)
+                except EXPECTED as error:
+                    self.call.terminal.error(explain(error))
+            if choice == "q":
+                return chosen, True
             if choice == "a":
-                return self._apply(run)
-            if choice == "r":
-                return self._ask_again(run)
-        except EXPECTED as error:
-            self.call.terminal.error(explain(error))
-            return run
-        if choice == "d":
-            self.writer.journal.drop(run.id)
-            self.dropped += 1
-        return None
+                chosen.append(run)
+            elif choice == "d":
+                self.writer.journal.drop(run.id)
+                self.dropped += 1
+        return chosen, False
 
-    def _apply(self, run: "Run") -> "Run | None":
-        from caveman_refactor import api
+    def _ask(self, run: "Run", position: str) -> str:
+        self._show(run, position)
+        while (choice := (self.call.terminal.ask(_CHOICES) or "q").strip().lower()[:1]) not in [*"adsrq"]:
+            pass
+        return choice
 
-        result = api.apply(self.call.command, self.writer, run)
-        show_result(self.call.terminal, result, with_diff=result.diff != run.result.get("diff"))
-        self.applied += result.status == "applied"
-        return None if result.status == "applied" else self.writer.journal.find(run.id)[0]
+    def _apply(self, runs: "Sequence[Run]") -> "list[Run]":
+        """Apply the edits, and return those that still wait."""
+        from caveman_refactor.tasks.applying import apply
+
+        left = []
+        for run, result in zip(runs, apply(self.call.command, self.writer, runs), strict=True):
+            self.call.terminal.line()
+            show_result(self.call.terminal, result, with_diff=result.diff != run.result.get("diff"))
+            self.applied += result.status == "applied"
+            left += [] if result.status == "applied" else self.writer.journal.find(run.id)
+        return left
 
     def _ask_again(self, run: "Run") -> "Run":
         from caveman_refactor.tasks.review import ask_again

@@ -19,7 +19,16 @@ from caveman_refactor.edit.outcomes import (
 )
 from caveman_refactor.edit.task import Step, Task
 from caveman_refactor.errors import EndpointError, explain
-from caveman_refactor.result import PROVEN_WITH_DISSENT, Check, Edited, Result, Status, failing_syntax, status_after
+from caveman_refactor.result import (
+    PROVEN_WITH_DISSENT,
+    REMEMBERED,
+    Check,
+    Edited,
+    Result,
+    Status,
+    failing_syntax,
+    status_after,
+)
 from indexer.errors import InvalidSyntax
 from indexer.index.testing import is_test
 from verifiers.report import Proof, counted
@@ -62,6 +71,7 @@ def _with_evidence(result: Result, outcome: Verified) -> Result:
         result = replace(result, doubt=doubt_about(edit, verdict), unchecked=tuple(gaps_in(edit, verdict)))
     return replace(
         result,
+        notes=(*result.notes, *([REMEMBERED] if verdict.is_remembered else ())),
         evidence="untested" if verdict.failure else verdict.evidence,
         untested_lines=by_file.get(edit.paths[0], ()),
         untested_by_file=by_file,

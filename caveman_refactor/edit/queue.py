@@ -1,8 +1,9 @@
 """One thread for all checks. What arrives while it is busy is tried together, and halved if that fails."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 Entry = TypeVar("Entry", bound=Hashable)
@@ -14,7 +15,7 @@ Attempt = Callable[[Sequence[Entry]], Mapping[Entry, Answer]]
 class Queue:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
-        self._lock = threading.Lock()
+        self._lock, self._arrivals = threading.Lock(), threading.Semaphore(0)
         self._waiting: dict[Hashable, dict[Any, Future[Any]]] = {}
 
     def call(self, work: Callable[[], Answer]) -> Future[Answer]:
@@ -26,7 +27,20 @@ class Queue:
         with self._lock:
             self._waiting.setdefault(group, {})[entry] = answer
         self._thread.submit(self._take, group, attempt)
+        self._arrivals.release()
         return answer.result()
+
+    @contextmanager
+    def gathering(self, count: int) -> Iterator[Callable[[], None]]:
+        """Check nothing until this many entries have come. What is yielded counts one in that will not come."""
+        self._arrivals, is_complete = threading.Semaphore(0), threading.Event()
+        self._thread.submit(is_complete.wait)
+        try:
+            yield self._arrivals.release
+            for _ in range(count):
+                self._arrivals.acquire()
+        finally:
+            is_complete.set()
 
     def close(self) -> None:
         self._thread.shutdown()

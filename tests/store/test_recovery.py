@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from caveman_refactor.api import apply
 from caveman_refactor.project.command import Command
 from caveman_refactor.store.writer import open_writer
+from caveman_refactor.tasks.applying import apply
 from tests.endpoint import block, replacing
 
 pytestmark = pytest.mark.without("sandbox")
@@ -157,7 +157,7 @@ def test_a_waiting_edit_outlives_later_commands_and_can_then_be_undone(project, 
         project.quick_fix("m.py::alpha")
     opened = Command.open(project.root, {"verify": "syntax"})
     with open_writer(opened) as writer:
-        assert apply(opened, writer, writer.journal.find(waiting.id)[0]).status == "applied"
+        assert next(apply(opened, writer, writer.journal.find(waiting.id))).status == "applied"
     assert len(project.caveman("log", "--json").json["runs"]) == 3
     assert project.caveman("undo", waiting.id).code == 0
 

@@ -50,6 +50,13 @@ def test_a_batch_stands_for_its_edits_that_wait(project, waiting):
     assert "2" not in project.read("m.py")
 
 
+def test_edits_that_are_applied_together_are_verified_once(project, waiting, tmp_path):
+    counts = f"open({str(tmp_path / 'runs')!r}, 'a').write('.')"
+    project.write("test_m.py", f"import m\n\ndef test_all():\n    {counts}\n    assert m.a() and m.b() and m.c()\n")
+    assert "3 applied" in typing(project, "a\na\na\n", "review")
+    assert (tmp_path / "runs").read_text() == "."
+
+
 def test_one_that_no_longer_fits_stops_no_other(project, waiting):
     project.change("m.py", "= 1", "= 5")
     ran = project.caveman("apply", waiting["a"], waiting["b"], "--verify", "syntax", "--json")

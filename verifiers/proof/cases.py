@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from verifiers.candidate import Candidate, Case
@@ -12,6 +12,7 @@ from verifiers.report import CaseResult
 from verifiers.settings import CheckSettings
 from verifiers.testing.judge import LONGEST_SECONDS, time_limit
 from verifiers.testing.losses import fails
+from verifiers.testing.suite import KnownRuns
 from verifiers.toolchains.base import (
     NO_TEST,
     WHOLE_COMMAND,
@@ -32,6 +33,7 @@ class CaseEvaluator:
     settings: CheckSettings
     candidate: Candidate
     cases: Sequence[Case]
+    known: KnownRuns = field(default_factory=KnownRuns)
 
     def case_results(self) -> list[CaseResult]:
         """Judge each case. Raises Unavailable."""
@@ -155,7 +157,7 @@ class CaseEvaluator:
         own = self.tools.selection_for(self.cases)
         selection = Selection(named=self.candidate.policy.required_tests) if NAMED in self.cases else own
         limit = self.settings.test_timeout or self.settings.test_budget or LONGEST_SECONDS
-        return self.tools.run_tests(self.candidate.after, selection, limit, self.candidate)
+        return self.known.new or self.tools.run_tests(self.candidate.after, selection, limit, self.candidate)
 
     @cached_property
     def _passing(self) -> set[str]:
@@ -163,7 +165,7 @@ class CaseEvaluator:
 
     @cached_property
     def _old(self) -> TestRun:
-        return self._run(self.candidate.tests_alone, self._own(seed=0))
+        return self.known.old or self._run(self.candidate.tests_alone, self._own(seed=0))
 
     @cached_property
     def _old_with_additions(self) -> TestRun:

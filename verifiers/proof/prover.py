@@ -10,6 +10,7 @@ from verifiers.proof.cases import NAMED, CaseEvaluator
 from verifiers.proof.mutants import MutationResult, MutationTester
 from verifiers.report import CaseResult, Coverage, Proof, Verdict, counted, rests_on_a_new_name
 from verifiers.settings import CheckSettings
+from verifiers.testing.suite import KnownRuns
 from verifiers.toolchains.base import Toolchain
 
 _FAIL_AND_PASS = "fails before, passes after", "fail before, pass after"
@@ -22,9 +23,11 @@ class Prover:
         self._mutation_tester = MutationTester(on_activity)
         self._compared: dict[bytes, tuple[str, ...]] = {}
 
-    def prove(self, tools: Toolchain, candidate: Candidate, verdict: Verdict, deadline: float) -> Proof:
+    def prove(
+        self, tools: Toolchain, candidate: Candidate, verdict: Verdict, known: KnownRuns, deadline: float
+    ) -> Proof:
         """Prove a candidate that has passed its checks. Mutants are tried until the `deadline`."""
-        results = [*verdict.case_results, *self._on_named_tests(tools, candidate)]
+        results = [*verdict.case_results, *self._on_named_tests(tools, candidate, known)]
         witnesses = _witnesses(results)
         if not witnesses:
             return Proof("unproven", _why_none(results, verdict))
@@ -65,15 +68,16 @@ class Prover:
         proof = proof if mutation.killed_by_own else without_a_kill
         return replace(proof, detail=f"{proof.detail}; {_score(mutation)}", mutants=mutation.mutants)
 
-    def _on_named_tests(self, tools: Toolchain, candidate: Candidate) -> list[CaseResult]:
+    def _on_named_tests(self, tools: Toolchain, candidate: Candidate, known: KnownRuns) -> list[CaseResult]:
         if candidate.policy.required_tests and not self._settings.preserve:
             with suppress(Unavailable):
-                return CaseEvaluator(tools, self._settings, candidate, [NAMED]).case_results()
+                return CaseEvaluator(tools, self._settings, candidate, [NAMED], known).case_results()
         return []
 
     def _differences(self, tools: Toolchain, candidate: Candidate, witnesses: Sequence[str]) -> tuple[str, ...]:
         region, *others = candidate.regions
-        if others or not tools.can_compare or region.kind != "function" or not region.old_lines:
+        # A test that the user brought has shown them the difference already.
+        if others or not candidate.cases or not tools.can_compare or region.kind != "function" or not region.old_lines:
             return ()
         if (code := candidate.new(region.path)) not in self._compared:
             self._on_activity("Looking for inputs on which old and new differ")

@@ -18,15 +18,21 @@ class Cache:
     def recall(self, key: object) -> Any:
         with suppress(OSError, ValueError):
             os.utime(self._file(key))  # in use, so the last to be tidied away
-            return json.loads(self._file(key).read_bytes())
+            digest, _, data = self._file(key).read_bytes().partition(b"\n")
+            return json.loads(data) if digest == _digest(data) else None
         return None
 
     def remember(self, key: object, value: object) -> None:
         self.folder.mkdir(exist_ok=True)
-        self._file(key).write_text(json.dumps(value, default=sorted))
+        data = json.dumps(value, default=sorted).encode()
+        self._file(key).write_bytes(_digest(data) + b"\n" + data)  # so that a damaged one counts as none
         with suppress(FileNotFoundError):  # another run may be tidying too
             for old in sorted(self.folder.iterdir(), key=os.path.getmtime)[:-_KEPT]:
                 old.unlink()
 
     def _file(self, key: object) -> Path:
-        return self.folder / f"{hashlib.sha256(json.dumps(key, default=sorted).encode()).hexdigest()[:24]}.json"
+        return self.folder / _digest(json.dumps(key, default=sorted).encode()).decode()
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest()[:24].encode()

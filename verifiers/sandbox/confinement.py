@@ -71,6 +71,11 @@ class NoSandbox:
     isolation: Isolation = Isolation()
     is_in_force = False
 
+    @property
+    def terms(self) -> tuple[bool, bool]:
+        """Whether writes are confined, and whether the network is open."""
+        return False, self.isolation.has_network
+
     def guards(self, path: Path) -> bool:
         return False
 
@@ -106,6 +111,10 @@ class Landlock:
     @property
     def is_in_force(self) -> bool:
         return not self.opening
+
+    @property
+    def terms(self) -> tuple[bool, bool]:
+        return True, self._isolation.has_network
 
     def guards(self, path: Path) -> bool:
         """Tell whether no check can write to a path."""

@@ -21,6 +21,7 @@ from verifiers.stopwatch import Stopwatch
 # Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
 _WATCHDOG = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
 _WITHHELD = ("CAVEMAN_", "GIT_", "PRE_COMMIT", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTHONDONTWRITEBYTECODE")
+_VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
 _MEGABYTE = 1 << 20
 _MOST_OUTPUT = 64 * _MEGABYTE
 _MEASURE_SECONDS = 0.05
@@ -57,6 +58,10 @@ class Runner:
             and (name in self.passed or not name.endswith("_API_KEY"))
             and not any(secret in value for secret in self.secrets)
         }
+
+    def steady_environment(self) -> list[tuple[str, str]]:
+        """List the variables that checks get, without those that a shell changes by itself."""
+        return sorted(pair for pair in self.environment().items() if pair[0] not in _VOLATILE)
 
     def withheld(self) -> list[str]:
         """Name the user's own variables that a test might miss."""

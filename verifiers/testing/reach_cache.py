@@ -4,7 +4,6 @@ A save outdates only what it touches. No pass is ever taken from here: a test th
 """
 
 import hashlib
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -18,7 +17,6 @@ from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains.base import ANYTHING, TestRun, Toolchain, file_of
 
 _PROSE = (".md", ".rst", ".txt", ".adoc")
-_VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
 
 Importers = Callable[[Collection[str]], Collection[str]]  # the test files that can import any of these paths
 
@@ -43,6 +41,7 @@ class ReachCache:
     def __init__(self, tools: Toolchain, workspace: Workspace, cache: Cache) -> None:
         self._tools, self._workspace, self._cache = tools, workspace, cache
         self._key = "chart", tools.identity, workspace.settings.test_command
+        self._environment = hashlib.sha256(repr(tools.runner.steady_environment()).encode()).hexdigest()[:16]
         self.data = ReachData(**cache.recall(self._key) or {})
 
     def save(self) -> None:
@@ -65,7 +64,7 @@ class ReachCache:
 
     def with_known_reach(self) -> set[str]:
         """List the files whose reach is known."""
-        data, environment = self.data, _environment()
+        data, environment = self.data, self._environment
         return {file for file in data.entered if data.skipped_under.get(file, environment) == environment}
 
     def is_shared(self, entry: str) -> bool:
@@ -144,7 +143,7 @@ class ReachCache:
                 markers = run.trace.entered.get(file, ())
                 data.entered[file] = [places.setdefault(marker, len(places)) for marker in markers]
             if "skipped" in outcomes[file] or not outcomes[file]:
-                data.skipped_under[file] = _environment()
+                data.skipped_under[file] = self._environment
         data.markers, data.shared = list(places), sorted({*data.shared, *run.trace.shared})
         for path in (set(data.shared) & data.contents.keys()) - data.shapes.keys():
             data.shapes[path] = self._tools.shape(path, self._workspace.read(path, files))
@@ -173,8 +172,3 @@ def _names_of(path: str) -> list[str]:
     """List what a test that reads this file would be likely to spell out."""
     file = PurePosixPath(path)
     return [*file.parts, file.suffix] if path.endswith(_PROSE) else [*file.parts]
-
-
-def _environment() -> str:
-    variables = [pair for pair in sorted(os.environ.items()) if pair[0] not in _VOLATILE and "CAVEMAN_" not in pair[0]]
-    return hashlib.sha256(repr(variables).encode()).hexdigest()[:16]

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
@@ -22,6 +22,14 @@ from verifiers.toolchains.base import Selection, Survey, TestRun, Toolchain, fil
 _LOADING_SECONDS = 30
 
 
+@dataclass(frozen=True)
+class KnownRuns:
+    """Runs of a candidate's required tests, which its proof need not repeat."""
+
+    new: TestRun | None = None
+    old: TestRun | None = None
+
+
 class Suite:
     def __init__(
         self, tools: Toolchain, workspace: Workspace, cache: Cache, reach: Reach, on_activity: Callable[[str], None]
@@ -29,6 +37,7 @@ class Suite:
         self._tools, self._workspace, self._cache, self._reach = tools, workspace, cache, reach
         self._settings, self._on_activity = workspace.settings, on_activity
         self._baseline_runs = BaselineRuns(tools, workspace)
+        self.required_runs = KnownRuns()  # of the last candidate
 
     def failures(self, files: Files, selection: Selection) -> Failures:
         return FailureFinder(self._tools, self._baseline_runs, files).find(selection)
@@ -54,6 +63,9 @@ class Suite:
             return set(run.outcomes or selection.named)  # all were skipped, or none ran
 
         first = last = self._tools.run_tests(candidate.after, selection, limit, candidate)
+        self.required_runs = KnownRuns(
+            None if unmet(first) else first, old if candidate.tests_alone == candidate.before else None
+        )
         # A test that failed before and fails now needs no second chance.
         if unmet(first) and (first.timed_out or not unmet(first) & old.having("failed")):
             last = self._tools.run_tests(candidate.after, selection, limit, None)

@@ -8,7 +8,7 @@ from caveman_refactor.config.options import UNCHECKED
 from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
-from caveman_refactor.result import Check, failing_syntax
+from caveman_refactor.result import REMEMBERED, Check, failing_syntax
 from caveman_refactor.tasks.check.candidates import Broken, CandidateBuilder
 from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.inspection import Changed, Inspection
@@ -43,7 +43,9 @@ def inspect(command: Command, comparison: Comparison, mutants: bool = False) -> 
     with open_verifier(command, _paths_of(candidates)) as verifier:
         verifier.look()
         verdicts = [verifier.verify(candidate) for candidate in candidates]
-        if not all(map(verifier.is_current, verdicts)):
+        if all(verdict.is_remembered for verdict in verdicts):
+            notes.append(REMEMBERED)
+        elif not all(map(verifier.is_current, verdicts)):
             notes.append("Files were saved while the checks ran, so the verdict may be out of date.")
     changed, still_failing, weakened, gaps = list[Changed](), list[str](), list[Weakened](), list[Gap]()
     for candidate, verdict in zip(candidates, verdicts, strict=True):
