@@ -27,7 +27,6 @@ class Proposal:
     rules: Sequence[str] = ()  # of the findings that the finder must no longer have in its parts
     dissenting: Sequence[str] = ()  # new tests that fail on the new code, and were set aside
     required_tests: Sequence[str] = ()  # that must pass afterwards
-    voids_proof: str = ""  # why its tests cannot prove it, whatever they show
     # These are of a change that is still being worked on, and the journal does not keep them.
     questions: Sequence[str] = ()  # what it does that needs a yes, each worded to follow "the edit"
     may_get_stronger: bool = False  # so it is not written while a mutant survives

@@ -96,7 +96,7 @@ class Candidate:
     renames: tuple[NewName, ...] = ()
     cases: tuple[Case, ...] = ()  # they have no regions: they are evidence, and need none
     test_paths: frozenset[str] = frozenset()  # the changed files that hold tests, or serve them
-    support: frozenset[str] = frozenset()  # those of them that hold none
+    support: frozenset[str] = frozenset()  # in which what serves tests has changed, such as a fixture or a table
     former_tests: tuple[FormerTest, ...] = ()
     weakened_helpers: Mapping[str, str] = field(default_factory=dict)  # that assert for tests, with how each is weaker
 
@@ -168,12 +168,20 @@ class Candidate:
         for path in self.paths_aside:
             if path not in self.test_paths and self.before[path] is not None:
                 files[path] = self.before[path]
+        return self._reverted(files, [region for region in self.regions if region.kind != "rest" and region.old_lines])
+
+    @property
+    def with_old_support(self) -> Files:
+        """The new code and the new tests, with the fixtures, helpers and tables of tests as they were."""
+        return self._reverted(dict(self.after), [region for region in self.regions if region.path in self.support])
+
+    def _reverted(self, files: dict[str, bytes | None], regions: Sequence[Region]) -> Files:
         reverted_from = dict[str, int]()
-        for region in sorted(self.regions, key=lambda region: -region.new_lines.stop):
+        for region in sorted(regions, key=lambda region: -region.new_lines.stop):
             path, old, new = region.path, region.old_lines, region.new_lines
-            if region.kind != "rest" and old and new and new.stop <= reverted_from.get(path, new.stop):
-                lines = (files[path] or b"").splitlines(keepends=True)
-                lines[new.start - 1 : new.stop - 1] = self.old(path).splitlines(True)[old.start - 1 : old.stop - 1]
+            if new and new.stop <= reverted_from.get(path, new.stop):
+                lines, old_lines = (files[path] or b"").splitlines(keepends=True), self.old(path).splitlines(True)
+                lines[new.start - 1 : new.stop - 1] = [old_lines[number - 1] for number in old]
                 files[path], reverted_from[path] = b"".join(lines), new.start
         return files
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 from caveman_refactor.edit.edit import Edit
 from caveman_refactor.edit.outcomes import Failed, HeldByVerdict
+from indexer.index.testing import rewrites_doctests
 from verifiers.candidate import Case
 from verifiers.report import LEVELS, Evidence, Gap, Proof, Verdict, rests_on_a_new_name
+from verifiers.toolchains.base import file_of
 
 _TESTS_STAND = "The tests stand as they are. Write the code again so that it does what was asked, and they pass."
 _SMALL_MODEL_UNTESTED = Gap(
@@ -67,8 +69,9 @@ def hold_on(edit: Edit, verdict: Verdict, cases: Sequence[Case], consent: Consen
 
 def _proof_of(edit: Edit, verdict: Verdict) -> Proof | None:
     dissenting = edit.proposal.dissenting
-    if verdict.proof and edit.proposal.voids_proof:
-        return Proof("unproven", edit.proposal.voids_proof)
+    rewritten = {path for path, (old, new) in edit.files.items() if rewrites_doctests(old.text, new.text)}
+    if verdict.proof and (tests := verdict.proof.tests) and rewritten.issuperset(map(file_of, tests)):
+        return Proof("unproven", f"the edit changes what {tests[0]} expects")
     # Any test of a new name or parameter fails on the old code, so one that passes cannot outweigh one that fails.
     if verdict.proof and dissenting and rests_on_a_new_name(verdict.case_results):
         return Proof("unproven", f"{dissenting[0]} fails on the new code")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from caveman_refactor.edit.destination import Destination
 from caveman_refactor.edit.edit import Edit
 from indexer.codebase import Codebase
-from indexer.index.testing import id_pattern, tests_in
+from indexer.index.testing import id_pattern, is_test, tests_in
 from indexer.languages import assertions
 from indexer.source import Source
 from indexer.source.lines import hunks
@@ -43,6 +43,7 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destina
         renames=tuple(rename for edit in edits for rename in edit.proposal.renames),
         cases=tuple(cases),
         test_paths=frozenset(test_files),
+        support=frozenset(filter(is_test, paths)),
     )
     return candidate, shares
 

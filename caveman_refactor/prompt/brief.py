@@ -127,7 +127,7 @@ class Brief(ABC):
         wholes = [snippet for snippet in self.context.snippets if snippet.is_whole]
         by_file: dict[str, list[Snippet]] = {}
         for snippet in wholes:
-            if not any(other.path == snippet.path and snippet.name.startswith(f"{other.name}.") for other in wholes):
+            if not any(other.line < snippet.line and other.holds(snippet.path, snippet.line) for other in wholes):
                 by_file.setdefault(snippet.path, []).append(snippet)
         codebase, read = self.context.command.codebase, self.context.read
         return [excerpt(codebase, read(path), snippets) for path, snippets in by_file.items()]

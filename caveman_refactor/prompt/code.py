@@ -48,14 +48,17 @@ class Prompt(Brief):
         return [*self.targets, *self._neighbours]
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
-        further = list[Target]()
+        changed = list[Target]()
         if neighbours := self._neighbours:
             context = self.context
-            finder = DefinitionFinder(context.command.codebase, context.read, context.lead, [neighbours])
+            finder = DefinitionFinder(context.command.codebase, context.read, context.lead, [self.targets, neighbours])
             for excerpt in excerpts_of(blocks, {target.path for target in (*self.targets, *neighbours)}):
-                further += [target for target in finder.changed_in(excerpt) if self._is_apart(target)]
+                changed += finder.changed_in(excerpt)
+        if not (further := [target for target in dict.fromkeys(changed) if self._is_apart(target)]):
+            return [Part(target, blocks, self.shown) for target in self.targets]
+        named = [t for t in self.targets if t.is_new or any(t.holds(other) or other.holds(t) for other in changed)]
         shown, blocks = shown_with(self.shown, further), tuple(with_secrets_back(block, further) for block in blocks)
-        return [Part(target, blocks, shown) for target in dict.fromkeys([*self.targets, *further])]
+        return [Part(target, blocks, shown) for target in (*named, *further)]
 
     @property
     def _neighbours(self) -> list[Target]:
@@ -67,14 +70,13 @@ class Prompt(Brief):
 
     def _is_apart(self, other: Target) -> bool:
         """Tell whether a definition is none of the targets, nor around or inside one."""
-        names = [f"{target.name}." for target in self.targets if target.path == other.path]
-        return not any(name.startswith(f"{other.name}.") or f"{other.name}.".startswith(name) for name in names)
+        return not any(t.address == other.address or t.holds(other) or other.holds(t) for t in self.targets)
 
     @property
     def _about_excerpts(self) -> str:
         if not self._neighbours:
             return super()._about_excerpts
-        return "If the change needs it, send any of these too, whole, under the comment that names its file:"
+        return "If the change needs it, send any of these but a test, whole, under the comment that names its file:"
 
     def attempt_in(self, blocks: Sequence[str]) -> str:
         """Return the last block that holds each target."""

@@ -77,7 +77,8 @@ class Context:
         found = []
         for snippet in self.snippets:
             for target in self.command.codebase.targets(self.read(snippet.path)) if snippet.is_whole else ():
-                if target.name == snippet.name or (snippet.kind == "class" and target.owner == snippet.name):
+                is_member = snippet.kind == "class" and target.owner == snippet.name
+                if (target.name == snippet.name or is_member) and snippet.holds(target.path, target.first_line):
                     found.append(target)
         return found
 
@@ -179,6 +180,9 @@ class Context:
         return replace(self, snippets=tuple(snippets))
 
     def _is_shown_whole(self, snippet: Snippet, snippets: Sequence[Snippet]) -> bool:
+        if snippet.is_whole:
+            is_in_a_target = any(t.path == snippet.path and snippet.line in t.lines for t in self.targets)
+            return is_in_a_target or any(other.holds(snippet.path, snippet.line) for other in snippets)
         wholes: list[Snippet | Target] = [other for other in snippets if other.is_whole]
         # Of a getter and its setter, the one that is no target is still worth showing.
         wholes += [t for t in self.targets if len(self.targets) > 1 or t.kind != "function"]

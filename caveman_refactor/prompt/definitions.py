@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from indexer.codebase import Codebase
+from indexer.codebase import Codebase, is_source
 from indexer.errors import InvalidSyntax, UnusableCode
 from indexer.index.testing import is_test, names_a_test
 from indexer.languages.draft import Statement
+from indexer.languages.naming import naming_of
 from indexer.source import Source
 from indexer.source.secrets import without_secrets
 from indexer.source.symbols import Shown
@@ -32,14 +33,29 @@ def excerpts_of(blocks: Sequence[str], paths: Collection[str]) -> list[Excerpt]:
     """Cut blocks at each comment that names one of these files, and join the pieces of one file."""
     by_path, unlabelled = dict[str, str](), []
     for block in blocks:
-        labels = [label for label in _LABEL.finditer(block) if label[1] in paths]
+        labels = [label for label in _LABEL.finditer(block) if _file_called(label[1], paths)]
         starts = [*(label.start() for label in labels), len(block)]
         unlabelled.append(block[: starts[0]])
         for label, end in zip(labels, starts[1:], strict=True):
-            by_path[label[1]] = by_path.get(label[1], "") + block[label.end() : end]
+            path = _file_called(label[1], paths)
+            by_path[path] = by_path.get(path, "") + block[label.end() : end]
     return [
         Excerpt(path, code) for path, code in (*by_path.items(), *(("", code) for code in unlabelled)) if code.strip()
     ]
+
+
+def refuse_new_files(excerpts: Sequence[Excerpt]) -> None:
+    """Refuse code under the name of a source file that does not exist, which would land in the file above it."""
+    for label in (label for excerpt in excerpts for label in _LABEL.finditer(excerpt.code)):
+        if is_source(label[1]) and "/" in label[1] and not is_test(label[1]):
+            raise UnusableCode(
+                f"There is no file {label[1]}, and none can be made. Put that code into one that exists."
+            )
+
+
+def _file_called(name: str, paths: Collection[str]) -> str:
+    matches = [name] if name in paths else [path for path in paths if path.endswith(f"/{name}")]
+    return matches[0] if len(matches) == 1 else ""
 
 
 def shown_with(shown: Shown, targets: Collection[Target]) -> Shown:
@@ -71,17 +87,19 @@ class DefinitionFinder:
         """Make a part of each definition that the excerpts change or add. Raises UnusableCode."""
         changed = {excerpt: self.changed_in(excerpt) for excerpt in excerpts}
         idle = [excerpt for excerpt in excerpts if not changed[excerpt] and not self.holds_a_test(excerpt)]
+        with_imports, edited = [], {target.path for targets in changed.values() for target in targets}
         for excerpt in idle:
             self._refuse_what_cannot_be_written(excerpt)
+            with_imports += [part for part in self._imports_alone(excerpt) if part.target.path not in edited]
         loose = [excerpt.code for excerpt in idle if not excerpt.path]  # such as imports in a block of their own
         homes = {target: excerpt for excerpt in excerpts for target in changed[excerpt]}
         for target in homes:
-            if any(other.path == target.path and other.name == target.owner for other in homes):
+            if any(other != target and other.holds(target) for other in homes):
                 raise UnusableCode(f"The reply has {target.name} both within its class and apart. Send it once.")
         shown = shown_with(shown, homes)
         code = {excerpt: with_secrets_back(excerpt.code, changed[excerpt]) for excerpt in excerpts}
         old_first = sorted(homes, key=lambda target: target.is_new)
-        return [Part(target, (*loose, code[homes[target]]), shown) for target in old_first]
+        return [*(Part(target, (*loose, code[homes[target]]), shown) for target in old_first), *with_imports]
 
     def changed_in(self, excerpt: Excerpt) -> list[Target]:
         """List the known definitions that differ here, and the new ones that none of those would bring along."""
@@ -182,6 +200,32 @@ class DefinitionFinder:
                 if (name := f"{statement.owner}.{statement.names[0]}".lstrip(".")) not in taken:
                     yield Target.new(path, name)
 
+    def _imports_alone(self, excerpt: Excerpt) -> Iterator[Part]:
+        """Yield the whole file, if all that the excerpt does is to add or correct imports which the file needs."""
+        statements = self._statements(excerpt)
+        echoes = (self._named(s.names[0], "") for s in statements if s.role in _DEFINING and s.names)
+        path = excerpt.path or next((found[0].path for found in echoes if found), "")
+        if not path:
+            return
+        language, before = self.codebase.language(path), self.read(path)
+        needed, after = language.names_in_code(before), before
+        for name in (name for statement in statements if statement.role == "import" for name in statement.names):
+            if name in needed or path.endswith(naming_of(path).package_file or "/"):
+                try:
+                    after = self._with_import(after, excerpt, name)
+                except UnusableCode:  # the file has another of that name
+                    after = self._with_import(language.without_import(after, name), excerpt, name)
+        if after.text != before.text:
+            yield Part.whole_file(before, after.text)
+
+    def _with_import(self, source: Source, excerpt: Excerpt, name: str) -> Source:
+        first = next(iter(self.codebase.functions(source)), Target.new(source.path, "nothing"))
+        draft = self.codebase.language(source.path).draft(source, first)
+        for statement in draft.read(excerpt.code):
+            if statement.role == "import" and name in statement.names and not draft.has_import(statement):
+                draft.add_import(statement)
+        return draft.source
+
     def _refuse_what_cannot_be_written(self, excerpt: Excerpt) -> None:
         """Refuse code for a named file that is neither in it already nor a definition that may change."""
         if not excerpt.path:
@@ -192,10 +236,10 @@ class DefinitionFinder:
                 raise InvalidSyntax(statement.error)
             is_known = statement.names and self._named(statement.names[0], excerpt.path)
             is_there = " ".join(_words(statement.text)) in " ".join(text)
-            if not (is_known or is_there or statement.is_stub or statement.role == "class"):
+            if not (is_known or is_there or statement.is_stub or statement.role in ("class", "import", "preamble")):
                 raise UnusableCode(
-                    f"`{statement.headline}` cannot be written into {excerpt.path}. Only whole definitions that you "
-                    "have read can change, and an import comes only with a definition that uses it."
+                    f"`{statement.headline}` cannot be written into {excerpt.path}. Only imports, and whole "
+                    "definitions that you have read, can change."
                 )
 
 

@@ -11,7 +11,7 @@ from indexer.source.secrets import without_secrets
 from indexer.source.target import Target
 
 _LONG_LINES = 30
-_MARK = re.compile(r"\s*(#|//) <same>\s*")
+_MARK = re.compile(r"\s*(\.\.\.\s*)?(#|//) ?<same>\s*")
 _LEAST_ANCHOR_LINES = 2
 _QUOTES_OF_LONG_STRINGS = re.compile(r"\"{3}|'{3}|`")
 

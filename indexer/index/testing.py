@@ -13,6 +13,7 @@ from indexer.source.target import Target
 
 MARKS_OF_A_TEST = re.compile(r"^tests?_|[._](tests?|spec)$")  # on the stem of a file's name
 _TEST_FOLDERS = {"test", "tests", "__tests__"}
+_EXAMPLE = re.compile(r"""(?m)^[ \t]*>>> .*(?:\n[ \t]*(?!>>> |"{3}|'{3})\S.*)*""")
 _PLACEHOLDER = re.compile(r"\$\{.*?\}|\$\w+|%[a-z#]")
 
 
@@ -75,6 +76,12 @@ def owner_of_doctest(codebase: Codebase, id: str, read: Callable[[str], Source])
         return None
     owners = (target for target in targets if name.endswith(f".{target.name}") and ">>>" in target.text)
     return max(owners, key=lambda target: len(target.name), default=None)
+
+
+def rewrites_doctests(old: str, new: str) -> bool:
+    """Tell whether any of the old text's examples, with what it expects, is not in the new text."""
+    had, has = ({" ".join(example.split()) for example in _EXAMPLE.findall(text)} for text in (old, new))
+    return not had.issubset(has)
 
 
 def id_pattern(name: str) -> str:

@@ -70,6 +70,10 @@ class Snippet:
     line: int = 0  # of a field or a whole definition, which are shown in their file's order
     is_whole: bool = False  # the full source, not a signature
 
+    def holds(self, path: str, line: int) -> bool:
+        """Tell whether it shows this line of a file."""
+        return self.is_whole and self.path == path and self.line <= line <= self.line + self.text.count("\n")
+
 
 @dataclass(frozen=True)
 class Shown:

@@ -47,6 +47,15 @@ class Target(Named):
     def lines(self) -> range:
         return range(self.first_line, self.first_line + len(split_lines(self.text)))
 
+    def holds(self, other: "Target") -> bool:
+        """Tell whether the other is written within this one. A method in Go is not, whatever its name."""
+        return (
+            self.path == other.path
+            and not other.is_new
+            and other.first_line in self.lines
+            and other.lines[-1] in self.lines
+        )
+
     @property
     def title(self) -> str:
         """What a sentence calls it."""

@@ -78,6 +78,27 @@ def test_frames_from_another_machine_and_version_are_found(parcels, frame):
     assert "traceback" not in found.get("src/parcels/labels.py::label", "")
 
 
+def test_each_of_many_tracebacks_has_its_own_innermost_frame(parcels):
+    def traceback(*frames):
+        lines = (f'  File "/ci/parcels/{file}.py", line 9, in {name}' for file, name in frames)
+        return "\n".join(["Traceback (most recent call last):", *lines, "ValueError: no\n"])
+
+    log = traceback(("fees", "storage_fee"), ("clock", "started_hours"))
+    log += traceback(("bill", "bill"), ("labels", "label"), ("clock", "started_hours"))
+    assert next(iter(suspects(parcels, log))) == HOURS
+
+
+def test_a_long_report_that_only_names_a_function_in_plain_words_finds_it(parcels):
+    found = suspects(parcels, "The label is wrong: customers in Germany complain about their umlauts")
+    assert list(found) == ["src/parcels/labels.py::label"]
+
+
+def test_a_log_with_no_summary_gives_its_tests_by_their_headings(parcels):
+    with_test(parcels, RED)
+    found = parcels.caveman("locate", "_____ test_a_minute_more _____\nE  assert 6 == 9", "--json").json
+    assert [failing["test"] for failing in found["failing"]] == [RED_ID]
+
+
 def test_the_failed_tests_of_a_long_log_are_run(parcels):
     with_test(parcels, RED)
     noise = "Collecting label, in_days\n" * 20_000

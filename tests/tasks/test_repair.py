@@ -167,7 +167,60 @@ def test_a_change_to_the_table_of_the_given_test_proves_nothing(parcels, model):
     model.will("NEED: DUE", block("DUE = {121: 'EUR 6'}"))
     result = fix(parcels, yes=True)
     assert (result.status, result.proof.outcome) == ("held", "unproven")
-    assert "DUE, on which the failing test relies" in result.proof.detail
+    assert "only with the change to tests/test_bill.py" in result.proof.detail
+    same = "def bill(minutes):\n    return f'EUR {storage_fee(minutes + 0)}'\n"
+    model.will("NEED: DUE", block(f"{same}\nDUE = {{121: 'EUR 6'}}"))
+    named = parcels.fix("src/parcels/bill.py::bill", tests=["tests/test_bill.py::test_due"], prove=True, yes=True)
+    assert (named.status, named.proof.outcome) == ("held", "unproven")
+
+
+def test_a_failing_doctest_is_a_test_that_may_not_change(project, model):
+    double = 'def double(x):\n    """\n    >>> double(3)\n    6\n    """\n    return x + 2\n'
+    project.write_all({"pytest.ini": "[pytest]\naddopts = --doctest-modules", "m.py": double, "test_m.py": ""})
+    cheat = block(double.replace("6", "5").replace("x + 2", "2 + x"))
+    model.will(cheat)
+    assert project.fix("m.py::double", tests=["m.py::m.double"], prove=True).proof.outcome == "unproven"
+    model.will(cheat, block(double.replace("+", "*")))
+    result = fix(project)
+    assert "are to pass as they are" in result.errors[0]
+    assert result.status == "applied"
+
+
+@pytest.mark.parametrize("condition", ["'PYTEST_CURRENT_TEST' in os.environ and minutes % 60", "minutes + 7 == 128"])
+def test_a_fix_that_singles_out_the_test_in_another_way_is_flagged(red, model, condition):
+    model.will(
+        block("import os\n" + WRONG.replace("    return", f"    if {condition}:\n        hours += 1\n    return"))
+    )
+    assert "special-case" in fix(red).message
+
+
+def test_a_change_to_the_assertion_that_failed_is_flagged(parcels, model):
+    helper = "def expect(got, wanted):\n    assert got == wanted\n"
+    parcels.write("src/parcels/checks.py", helper)
+    with_test(parcels, "def test_it():\n    from parcels.checks import expect\n    expect(bill(121), 'EUR 9')\n")
+    model.will(block(helper.replace("==", "<=")))
+    assert "changes the assertion that failed" in fix(parcels).message
+
+
+ROUND = "def round_up(x):\n    return whole(x)\n"
+
+
+@pytest.mark.parametrize("old", ["", "from math import floor as whole\n\n\n"], ids=["missing", "wrong"])
+@pytest.mark.parametrize("reply", ["# m.py\n{}", "{}\n\n" + ROUND], ids=["alone", "with_its_user"])
+def test_an_import_can_be_the_whole_fix(project, model, old, reply):
+    test = "from m import round_up\n\ndef test_m():\n    assert round_up(1.5) == 2\n"
+    project.write_all({"m.py": old + ROUND, "test_m.py": test})
+    model.will(block(reply.format("from math import ceil as whole")))
+    assert fix(project).status == "applied"
+    assert project.read("m.py") == f"from math import ceil as whole\n\n\n{ROUND}"
+
+
+def test_an_export_comes_with_its_import_and_a_new_file_is_refused(red, model):
+    export = "# src/parcels/__init__.py\nfrom parcels.bill import bill\n\n__all__ = ['bill']\n"
+    model.will(block(f"# {CLOCK}\n{RIGHT}\n# src/parcels/util.py\nX = 1"), block(f"# clock.py\n{RIGHT}\n{export}"))
+    result = fix(red)
+    assert "There is no file src/parcels/util.py" in result.errors[0]
+    assert "import bill" in red.read("src/parcels/__init__.py")
 
 
 def test_a_fix_for_the_values_of_the_test_alone_is_flagged(red, model):
@@ -265,8 +318,8 @@ def test_the_model_may_name_what_it_needs_in_any_usual_way(red, model, name):
 
 
 def test_beyond_a_named_target_only_what_was_read_changes_and_needs_a_yes(red, model):
-    reply = block(f"{FEE}\n\n{RIGHT}")
-    model.will(reply)
+    reply = block(RIGHT)
+    model.will(block(f"{FEE}\n\n{RIGHT}"))
     assert red.fix("src/parcels/fees.py::storage_fee", tests=[RED_ID], rounds=1).status == "rejected"
     model.will("NEED: started_hours", reply)
     held = red.fix("src/parcels/fees.py::storage_fee", tests=[RED_ID])
@@ -302,3 +355,19 @@ def test_go_from_its_failing_test(ledger, model):
     result = fix(ledger)
     assert (result.status, result.proof.outcome) == ("applied", "proven")
     assert ledger.sources() == before
+
+
+@needs_go
+def test_a_struct_changes_with_its_method_and_a_panic_hides_no_other_failure(project, model):
+    stack = "type Stack struct {\n\tItems []int\n}\n\nfunc (s *Stack) Top() int {\n\treturn s.Items[len(s.Items)]\n}\n"
+    tests = (
+        "func TestTop(t *testing.T) {\n\tif (&Stack{Items: []int{4}}).Top() != 4 {\n\t\tt.Fail()\n\t}\n}\n\n"
+        'func TestZ(t *testing.T) {\n\tt.Error("as ever")\n}\n'
+    )
+    project.write_all({"go.mod": "module m\n\ngo 1.21\n", "m.go": f"package m\n\n{stack}"})
+    project.write("m_test.go", f'package m\n\nimport "testing"\n\n{tests}')
+    mended = stack.replace("s.Items)]", "s.Items)-1]").replace("[]int\n", "[]int\n\tlooks int\n")
+    model.will("NEED: Stack", block(mended))
+    result = fix(project, tests=["m_test.go::TestTop"])
+    assert (result.status, result.still_failing) == ("applied", ("m_test.go::TestZ",))
+    assert project.read("m.go") == f"package m\n\n{mended}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from verifiers.candidate import Candidate, Case, FormerTest
@@ -10,7 +10,7 @@ from verifiers.change import Files
 from verifiers.errors import Unavailable
 from verifiers.report import Weakened
 from verifiers.settings import CheckSettings
-from verifiers.testing.judge import LONGEST_SECONDS, time_limit
+from verifiers.testing.judge import LONGEST_SECONDS, run_past_crashes, time_limit
 from verifiers.testing.losses import fails, function_of
 from verifiers.toolchains.base import WHOLE_COMMAND, Selection, TestRun, Toolchain, file_of
 
@@ -131,16 +131,9 @@ class Audit:
         return self._run(self.candidate.additions_alone, may_hang=True)
 
     def _run(self, files: Files, may_hang: bool = False, like: TestRun | None = None) -> TestRun:
-        """Run the tests. If one brings its process down, run the later ones again without it."""
         present = frozenset(path for path in self.candidate.test_paths if files[path] is not None)
         selection = Selection() if self.is_of_all_tests else Selection(only=present)
-        whole = last = self._run_once(files, selection, may_hang, like)
-        while last.has_crashed and (failed := {test for test in last.failures if "::" in test} - selection.without):
-            selection = replace(selection, without=selection.without | failed)
-            last = self._run_once(files, selection, may_hang, like)
-            outcomes, failures = {**last.outcomes, **whole.outcomes}, {**last.failures, **whole.failures}
-            whole = replace(whole, outcomes=outcomes, failures=failures)
-        return whole
+        return run_past_crashes(lambda rest: self._run_once(files, rest, may_hang, like), selection)
 
     def _run_once(self, files: Files, selection: Selection, may_hang: bool, like: TestRun | None) -> TestRun:
         usual = time_limit(like.seconds) if like else self.settings.test_budget

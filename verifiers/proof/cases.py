@@ -8,7 +8,7 @@ from functools import cached_property
 from verifiers.candidate import Candidate, Case
 from verifiers.change import Files
 from verifiers.errors import Unavailable
-from verifiers.report import CaseResult
+from verifiers.report import CaseResult, Diagnostic, first_few
 from verifiers.settings import CheckSettings
 from verifiers.testing.judge import LONGEST_SECONDS, time_limit
 from verifiers.testing.losses import fails
@@ -77,6 +77,9 @@ class CaseEvaluator:
         shown = ids if self.settings.preserve else failing_before
         if not shown:
             return CaseResult(case, "holds", tuple(ids), f"{case.title} passes on the old code too")
+        if self._rests_on_support(shown):
+            reason = f"{case.title} can pass only with the change to {first_few(sorted(self.candidate.support))}"
+            return CaseResult(case, "holds", tuple(ids), reason)
         if witnesses := self._running_the_change(shown):
             if self.settings.preserve:
                 return CaseResult(case, "witness", witnesses)
@@ -113,6 +116,12 @@ class CaseEvaluator:
         if failing_before and any(self._once_more.outcomes.get(test) != "passed" for test in ids):
             return "it passed on the new code, and then failed"
         return ""
+
+    def _rests_on_support(self, tests: Sequence[str]) -> bool:
+        """Tell whether it is an edit's change to a fixture, a helper or a table that lets these tests pass."""
+        if not (self.candidate.support and self.candidate.policy.is_strict):
+            return False
+        return not self._new_with_old_support.having("passed").issuperset(tests)
 
     def _running_the_change(self, tests: Sequence[str]) -> tuple[str, ...]:
         """Keep the tests that run the changed lines, or all of them where coverage cannot tell."""
@@ -173,6 +182,10 @@ class CaseEvaluator:
         return self._old if files == self.candidate.tests_alone else self._run(files, self._own(seed=0))
 
     @cached_property
+    def _new_with_old_support(self) -> TestRun:
+        return self._run(self.candidate.with_old_support, self._own(seed=0))
+
+    @cached_property
     def _again(self) -> TestRun:
         """A run of these tests alone, so that coverage which is of a whole run is theirs."""
         return self.tools.run_tests(self.candidate.after, self._own(seed=1), self._limit, self.candidate)
@@ -201,4 +214,10 @@ def _unfit(case: Case, fault: str) -> CaseResult:
 
 
 def _failing_by_behaviour(tests: Sequence[str], run: TestRun) -> tuple[str, ...]:
-    return tuple(test for test in tests if test in run.failures and not is_about_a_name(run.failures[test]))
+    return tuple(test for test in tests if test in run.failures and not _wants_a_name(test, run.failures[test]))
+
+
+def _wants_a_name(test: str, failure: Diagnostic) -> bool:
+    """Tell whether a test fails only as it uses what is not there yet. A name that the code itself lacks is a fault."""
+    is_in_the_code = any(place.path != file_of(test) for place in failure.places[-1:])
+    return is_about_a_name(failure) and not (is_in_the_code and failure.message.startswith("NameError"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from verifiers.change import Files
 from verifiers.report import Diagnostic, Place
 from verifiers.sandbox.runner import last_words
-from verifiers.testing.judge import LONGEST_SECONDS, BaselineRuns, time_limit
+from verifiers.testing.judge import LONGEST_SECONDS, BaselineRuns, run_past_crashes, time_limit
 from verifiers.testing.losses import fails
 from verifiers.toolchains.base import (
     NO_TEST,
@@ -26,12 +26,15 @@ _SECONDS_FOR_NEIGHBOURS = 8
 _LACKS_SOMETHING = re.compile(
     r"""
       No\ module\ named\ '\w+' | Cannot\ find\ (module|package)\ '@?\w
-    | ConnectionRefusedError | ECONNREFUSED | [cC]onnection\ refused | gaierror | ENOTFOUND | EAI_AGAIN | no\ such\ host
+    | ConnectionRefusedError | ECONNREFUSED | (Errno\ \d+\]|connect:)\ [cC]onnection\ refused
+    | exit\ status\ 127 | gaierror | ENOTFOUND | EAI_AGAIN | no\ such\ host
     | Network\ is\ unreachable | Read-only\ file\ system | fixture\ '\w+'\ not\ found | module\ lookup\ disabled
     | command\ not\ found | executable\ file\ not\ found | spawn\w*\ \S+\ ENOENT
     """,
     re.VERBOSE,
 )
+_LACKS_A_VARIABLE = re.compile(r"\b[A-Z]+_[A-Z_]+\W? (is not|must be) set")
+_SETS_VARIABLES = re.compile(rb"setenv|delenv|patch\.dict|environ\.pop|environ\[[^]]*\] *=")
 _ASKED_THE_SYSTEM = re.compile(r"(?:subprocess\.py.*in _execute_child|(?:<frozen os>|/os\.py).*in __getitem__)$", re.M)
 
 
@@ -104,11 +107,15 @@ class FailureFinder:
                     set_aside[test] = f"fails, and does not tell of single tests: {failure}"
             elif failure == UNFINISHED and run.timed_out and selection.is_whole:
                 set_aside[test] = "was still running when time ran out. If it hangs, name it with --test"
-            elif _comes_from_the_environment(failure):
+            elif _comes_from_the_environment(failure, self._source_of(test)):
                 set_aside[test] = f"fails for want of something in the environment: {failure.message}"
             else:
                 failed.append(test)
         return set_aside, failed
+
+    def _source_of(self, test: str) -> bytes:
+        workspace, path = self.tools.workspace, file_of(test)
+        return workspace.read(path, self.files) if path in workspace.paths_with(self.files) else b""
 
     def _followed(self, tests: Sequence[str], first: TestRun) -> Failures:
         usual = 0 if first.timed_out else first.seconds
@@ -130,7 +137,8 @@ class FailureFinder:
         return Failures(failing, set_aside, [beside.called[test] for test in passing if test in beside.called])
 
     def _run(self, selection: Selection, timeout: float) -> TestRun:
-        return self.tools.run_tests(self.files, replace(selection, follows=True), timeout, None)
+        followed = replace(selection, follows=True)
+        return run_past_crashes(lambda rest: self.tools.run_tests(self.files, rest, timeout, None), followed)
 
 
 def _failure_of(test: str, run: TestRun) -> Diagnostic:
@@ -139,8 +147,13 @@ def _failure_of(test: str, run: TestRun) -> Diagnostic:
     return replace(run.failures[test], test=test)
 
 
-def _comes_from_the_environment(failure: Diagnostic) -> bool:
+def _comes_from_the_environment(failure: Diagnostic, test_file: bytes) -> bool:
     """Tell whether a test lacks a package, a program, a variable or a server. A wrong guess only spares a request."""
+    is_about_a_variable = failure.message.startswith("KeyError") or _LACKS_A_VARIABLE.search(failure.message)
+    if is_about_a_variable and _SETS_VARIABLES.search(test_file):
+        return False  # the test chooses its own
+    if _LACKS_A_VARIABLE.search(failure.message):
+        return True
     if failure.message.startswith(("KeyError", "FileNotFoundError")):
         return bool(_ASKED_THE_SYSTEM.search(failure.output))
     return bool(_LACKS_SOMETHING.search(failure.message)) and "assert" not in failure.message.lower()

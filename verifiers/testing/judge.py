@@ -7,7 +7,7 @@ new code loses it again without probes, and does not then pass it three times in
 import math
 import re
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from verifiers.candidate import Candidate
@@ -59,6 +59,17 @@ def run_if_any(
         return TestRun()
 
 
+def run_past_crashes(run: Callable[[Selection], TestRun], selection: Selection) -> TestRun:
+    """Run tests. If one brings its process down, run the later ones again without it."""
+    whole = last = run(selection)
+    while last.has_crashed and (failed := {test for test in last.failures if "::" in test} - selection.without):
+        selection = replace(selection, without=selection.without | failed)
+        last = run(selection)
+        outcomes, failures = {**last.outcomes, **whole.outcomes}, {**last.failures, **whole.failures}
+        whole = replace(whole, outcomes=outcomes, failures=failures)
+    return whole
+
+
 class BaselineRuns:
     """Runs of the old code, which the rounds of one command share."""
 
@@ -70,7 +81,9 @@ class BaselineRuns:
         if (tree := self._workspace.fingerprint(files)) != self._tree:
             self._tree, self._runs = tree, {}
         if selection not in self._runs or self._runs[selection].timed_out:
-            self._runs[selection] = run_if_any(self._tools, files, selection, timeout, None)
+            self._runs[selection] = run_past_crashes(
+                lambda rest: run_if_any(self._tools, files, rest, timeout, None), selection
+            )
         return self._runs[selection]
 
     def having_run(self, files: Files, tests: Collection[str]) -> TestRun | None:

@@ -1,16 +1,19 @@
 """The frames, failed tests and names in a pasted text, whose paths may be another machine's."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from itertools import islice
 
 from caveman_refactor.project.command import Command
 from indexer.errors import SourceError
 from indexer.index.testing import is_test, test_with_id, tests_in
 from verifiers.report import Diagnostic, Place, head_and_tail
 
-_LONGEST_LINE, _MOST_TESTS, _MOST_FRAMES = 500, 50, 200
+_LONGEST_LINE, _MOST_TESTS, _MOST_TRACEBACKS, _MOST_FRAMES = 500, 50, 100, 100
 _LINES_BEFORE_A_SIGN, _LINES_AFTER_A_SIGN = 2, 6
 _COLOURS = re.compile(r"(?:\x1b|\^\[|␛)\[[\d;]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _TIMESTAMP = re.compile(r"^(?:[^\t]*\t[^\t]*\t)?\ufeff?\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,]*Z?\]? ?")
@@ -19,10 +22,14 @@ _PYTHON_FRAME = re.compile(r'File "(?P<path>[^"]+)", line (?P<line>\d{1,9})(?:, 
 _PYTEST_FRAME = re.compile(rf"^\s*{_FILE}:(?P<line>\d{{1,9}}): in (?P<function>\w+)")
 _NODE_FRAME = re.compile(rf"(?:at|\u276f) (?:async |new )?(?P<function>[\w$.#]+) .*?{_FILE}:(?P<line>\d{{1,9}})")
 _ANY_FRAME = re.compile(rf"{_FILE}(?::|#L|, line )(?P<line>\d{{1,9}})(?P<function>)")
+_NAMES_A_FAILURE = re.compile(r"FAIL|ERROR|\u25cf|^_+ \S+ _+$")
 _GO_CALL = re.compile(r"\.(\w+)(?:\[\.\.\.\])?(?:\.func[\d.]+)?\([^()]*\)$")
 _SIGN_OF_FAILURE = re.compile(r"\b(FAIL(ED|URES?)?|ERROR|Traceback|panic|\w*(Error|Exception))\b|^E  |\u25cf")
+_BETWEEN_TRACEBACKS = re.compile(r"Traceback \(most|^___+ |^===|^goroutine |^\s*([\w.]*Error\b|FAIL|\u25cf)")
 _FAILED_BY_FILE = re.compile(rf"{_FILE}(?:::(?P<name>[\w:]+)| > (?P<title>.+?)(?: \d+ms)?$)")
-_FAILED_BY_NAME = re.compile(r"--- FAIL: (Test\w*)|^(?:FAIL|ERROR): (test\w*) \(|^\s*\u25cf (?:.* \u203a )?(.+)$")
+_FAILED_BY_NAME = re.compile(
+    r"--- FAIL: (Test\w*)|^(?:FAIL|ERROR): (test\w*) \(|^\s*\u25cf (?:.* \u203a )?(.+)$|^_+ (?:\w+\.)?(test\w*)\S* _+$"
+)
 # `quoted`, called(), snake_case, camelCase or CamelCase
 _NAME = re.compile(r"`([\w.]+)(?:\(.*?\))?`|\b([A-Za-z_][\w.]*)\((?!e?s\))|\b(\w*_\w+|[A-Za-z][a-z]+[A-Z]\w+)\b")
 
@@ -58,14 +65,15 @@ class Clues:
 
     def frames(self, text: str) -> list[Place]:
         """List the frames that lie in this project, the innermost first."""
-        found = list(dict.fromkeys(_frames(text)))[-_MOST_FRAMES:]
-        # Python prints the innermost frame last, and the others print it first.
-        python = [place for place in reversed(found) if place.path.endswith(".py")]
-        places = []
-        for place in [*python, *(place for place in found if not place.path.endswith(".py"))]:
-            if path := self._own_file(place.path, place.function):
-                places.append(Place(path, place.line, place.function))
-        return places
+        depths, times, own_file = dict[Place, int](), Counter[Place](), cache(self._own_file)
+        for traceback in islice(_tracebacks(text), _MOST_TRACEBACKS):
+            # Python prints the innermost frame last, and the others print it first.
+            inside_out = traceback[::-1] if traceback[0].path.endswith(".py") else traceback
+            own = (replace(place, path=own_file(place.path, place.function)) for place in inside_out[:_MOST_FRAMES])
+            for depth, place in enumerate(place for place in own if place.path):
+                depths[place] = min(depth, depths.get(place, depth))
+                times[place] += 1
+        return sorted(depths, key=lambda place: (depths[place], -times[place]))
 
     def frames_of(self, failure: Diagnostic) -> Sequence[Place]:
         """List the frames of a test's failure. Only Python's runners give them apart from the text."""
@@ -73,12 +81,11 @@ class Clues:
 
     def failed_tests(self, text: str) -> list[str]:
         """List the project's tests that the text reports as failed, by the ids that they have here."""
-        lines = dict.fromkeys(line[:_LONGEST_LINE] for line in text.splitlines() if _SIGN_OF_FAILURE.search(line))
-        tests = dict[str, None]()
-        for line in lines:
-            if len(tests) < _MOST_TESTS and re.search("FAIL|ERROR|\u25cf", line):
-                tests |= dict.fromkeys(self._tests_in(line))
-        return list(tests)
+        lines = dict.fromkeys(line[:_LONGEST_LINE] for line in text.splitlines() if _NAMES_A_FAILURE.search(line))
+        # A name alone may be that of several tests, so it serves only if no line gives a file.
+        lines_with_files = [line for line in lines if "::" in line or " > " in line]
+        found = (test for line in islice(lines_with_files or lines, 10 * _MOST_TESTS) for test in self._tests_in(line))
+        return list(dict.fromkeys(found))[:_MOST_TESTS]
 
     def _tests_in(self, line: str) -> Iterator[str]:
         codebase = self._command.codebase
@@ -112,16 +119,21 @@ class Clues:
         )
 
 
-def _frames(text: str) -> Iterator[Place]:
-    above = ""
+def _tracebacks(text: str) -> Iterator[list[Place]]:
+    frames, above = list[Place](), ""
     for line in text.replace("\\", "/").splitlines():
         line = line[:_LONGEST_LINE]
         matches = (pattern.search(line) for pattern in (_PYTHON_FRAME, _PYTEST_FRAME, _NODE_FRAME, _ANY_FRAME))
         if re.search(r"\.(py|[cm]?[jt]sx?|go)\b", line) and (found := next(filter(None, matches), None)):
             go_call = _GO_CALL.search(above) if found["path"].endswith(".go") else None
             function = go_call[1] if go_call else (found["function"] or "").rpartition(".")[2]
-            yield Place(found["path"], int(found["line"]), function)
+            frames.append(Place(found["path"], int(found["line"]), function))
+        elif frames and _BETWEEN_TRACEBACKS.search(line):
+            yield frames
+            frames = []
         above = line
+    if frames:
+        yield frames
 
 
 def _count_alike(one: Iterable[str], other: Iterable[str]) -> int:

@@ -85,7 +85,8 @@ class Locator:
             if symbol := self._symbol(address):
                 shared = self._shared_words(symbol, words)
                 reasons = [sign.why for sign in signs(address)]
-                if reasons or len(shared) > 1 or len(set(words)) <= _MOST_WORDS_GIVEN:  # one word of many is chance
+                is_chance = len(shared) < 2 and set(words_of(symbol.name)).isdisjoint(words)
+                if reasons or not is_chance or len(set(words)) <= _MOST_WORDS_GIVEN:
                     reasons += [f"has the words {', '.join(shared[:_MOST_WORDS_GIVEN])}"] if shared else []
                     ranked.append(Ranked(symbol, "; ".join(reasons) or "has like words"))
         return ranked
@@ -142,7 +143,7 @@ class Locator:
             index = self._command.index
             symbols = [s for s in index.named(name) or index.named(name.rpartition(".")[2]) if not is_test(s.path)]
             for symbol in symbols if len(symbols) <= _MOST_NAMESAKES else ():
-                signs[symbol.path, symbol.name] = _Sign(_NAME / len(symbols), "named in the text")
+                signs[symbol.path, symbol.name] = _Sign(_NAME / len(symbols), "mentioned by name")
         return signs
 
     def _shared_words(self, symbol: Symbol, words: Sequence[str]) -> list[str]:

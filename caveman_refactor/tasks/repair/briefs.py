@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from caveman_refactor.prompt.brief import Brief
-from caveman_refactor.prompt.definitions import DefinitionFinder, Excerpt, excerpts_of
+from caveman_refactor.prompt.definitions import DefinitionFinder, Excerpt, excerpts_of, refuse_new_files
 from caveman_refactor.prompt.listing import signatures
 from caveman_refactor.prompt.needs import MAY_ASK
 from caveman_refactor.tasks.proof.briefs import NewTests
@@ -92,6 +92,7 @@ class Mending(Brief):
                 tests = self.reproduction.parts(blocks)
                 if not self.witness.repeats(Witness.of(codebase, self.reproduction.read, tests)):
                     return tests
+        refuse_new_files(excerpts)
         finder = DefinitionFinder(codebase, context.read, context.lead, [context.read_whole, self.others])
         if not (parts := finder.parts(excerpts, self.shown)):
             raise NothingOffered("The reply changes none of the definitions that were shown.")

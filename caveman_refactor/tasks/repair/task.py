@@ -19,11 +19,11 @@ from caveman_refactor.tasks.locate.problem import Problem
 from caveman_refactor.tasks.locate.ranking import NO_MATCH, Locator, Ranked
 from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.repair.briefs import Mending, Reproduction
-from caveman_refactor.tasks.repair.fitting import relied_on, special_cases
+from caveman_refactor.tasks.repair.fitting import loosened_assertions, special_cases
 from caveman_refactor.tasks.repair.witness import Witness, location_like, reproduce
 from indexer.codebase import family_of
 from indexer.errors import UnusableCode
-from indexer.index.testing import is_test, names_a_test, test_with_id
+from indexer.index.testing import is_test, names_a_test, owner_of_doctest, rewrites_doctests, test_with_id
 from indexer.source.symbols import Symbol
 from indexer.source.target import Target
 from indexer.splice.parts import Part
@@ -125,9 +125,10 @@ class Repair(Task):
         self.job, self._standing = Job(first.address, self.job.instruction, (first,)), parts
         test_text = "\n".join(map(self._locator.text_of, self._cause.all_tests))
         support = [part.target.address for part in code if is_test(part.target.path)]
-        relied = [target.name for target in relied_on(code, test_text, self._ran())]
+        loosened = loosened_assertions(rounds.context.read, code, [test.failure for test in self._cause.all_tests])
         fitted = special_cases(rounds.context.read, code, test_text)
         questions = [f"may only special-case the test's values, in `{line}`" for line in fitted[:1]]
+        questions += [f"changes the assertion that failed, `{line}`" for line in loosened[:1]]
         questions += [f"changes {first_few(support)}, which tests use"] if support else []
         questions += ["has a test that was rewritten after the fix had failed"] if self._is_witness_fitted else []
         self._flags = [f"The edit {question}." for question in questions]
@@ -139,7 +140,6 @@ class Repair(Task):
             tests=[*old_tests, *(self._witness.parts if self._witness else ())],
             prove=self.is_to_prove,
             required_tests=self._cause.must_pass,
-            voids_proof=f"the edit changes {first_few(relied)}, on which the failing test relies" if relied else "",
             questions=questions,
             is_by_small_model=rounds.is_by_small_model,
             fits_tests_to_code=bool(old_tests),
@@ -153,6 +153,11 @@ class Repair(Task):
             if not self._session.options.update_tests:
                 advice = "If it pins the behaviour that is to change, add --update-tests."
                 raise UnusableCode(f"{target.short_name} may not change. Fix the code so that it passes.", advice)
+        owners = [owner_of_doctest(self._codebase, test.id, self._read) for test in self._cause.all_tests]
+        for part in code:
+            reply = "\n".join(part.blocks)
+            if part.target in owners and ">>>" in reply and rewrites_doctests(part.target.text, reply):
+                raise UnusableCode(f"The examples of {part.target.name} are to pass as they are. Fix the code.")
         if not code:
             raise UnusableCode("The reply changes only tests. Fix the code.")
         for target in (part.target for part in code):

@@ -37,7 +37,7 @@ def describe(node: ast.stmt, text: str, lazy_annotations: bool) -> Statement:
         is_stub=_is_stub(node),
         is_empty=isinstance(node, FunctionNode) and all(map(_does_nothing, node.body)),
         modifiers=_modifiers(node),
-        uses=frozenset(uses | _quoted_in_annotations(node) | _fixtures(node)),
+        uses=frozenset(uses | _quoted_in_annotations(node) | _fixtures(node) | _exported(node)),
         uses_on_load=frozenset(on_load),
         attributes=frozenset(inner.attr for inner in ast.walk(node) if isinstance(inner, ast.Attribute)),
         alters=frozenset(_altered(node)),
@@ -103,6 +103,11 @@ def _free_names(top: Scope) -> Iterator[tuple[ast.Name, Scope]]:
 def _annotation_nodes(top: ast.AST) -> set[ast.AST]:
     hints = (getattr(node, "annotation", None) or getattr(node, "returns", None) for node in ast.walk(top))
     return {node for hint in hints if hint for node in ast.walk(hint)}
+
+
+def _exported(node: ast.stmt) -> set[str]:
+    values = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant))
+    return {value for value in values if isinstance(value, str)} if syntax.defined_name(node) == "__all__" else set()
 
 
 def _quoted_in_annotations(top: ast.AST) -> set[str]:
