@@ -52,8 +52,10 @@ def test_a_runner_is_read_by_its_own_table(script, name, words, places):
         {"test": "bun test"},
         {"test": "jest && mocha"},
         {"test": "tsc && node --test dist"},
-        {"pretest": "npm run build", "build": "tsc", "test": "jest"},
-        {"test": "npm run unit", "preunit": "tsc", "unit": "jest"},
+        {"test": "tsc && jest dist"},
+        {"test": "./build.sh && jest"},
+        {"test": "rm dist/* && jest"},
+        {"test": "jest && node more-tests.js"},
         {"test": "npm run unit --workspaces", "unit": "jest"},
         {"test": "npm test"},
         {"test": "cd app && jest"},
@@ -101,6 +103,14 @@ def test_a_build_that_comes_first_is_made_of_the_new_code(project, model):
 
 
 @needs_node
+def test_single_tests_are_told_apart_after_a_build(project, model):
+    files = {"build.js": BUILD, "dist/m.js": ADD, "test/m.test.js": JEST.replace("../src/m", "../dist/m")}
+    package(project, {"build": "node build.js", "test": "pnpm build && jest"}, files)
+    [error] = attempt(project, model, "src/m.js::add", "a + b", "a - b").errors
+    assert error.startswith("test/m.test.js::")
+
+
+@needs_node
 def test_a_workspace_is_built_before_its_members_are_tested(project, model):
     files = {
         "package.json": '{"workspaces": ["lib"], "scripts": {"test": "node build.js && npm test --workspaces"}}',
@@ -117,7 +127,7 @@ def test_coverage_of_code_that_a_runner_has_rewritten_is_no_evidence(project, mo
     test = f'{JEST}jest.mock("fs");\n'
     rewrite = 'module.exports = { process: (code) => ({ code: " ".repeat(99) + code }) };\n'
     files = {"test/m.test.js": test, "pad.js": rewrite, "jest.config.json": '{"transform": {"m.js$": "./pad.js"}}'}
-    package(project, {"test": "node -v && jest -i"}, files)
+    package(project, {"test": "uname && jest -i"}, files)
     assert attempt(project, model, "src/m.js::add", "a + b", "b + a").evidence == "untested"
 
 

@@ -104,7 +104,7 @@ class FailureFinder:
         for test, failure in run.failures.items():
             if test in (WHOLE_RUN, WHOLE_COMMAND):
                 if not has_single_tests and failure.message != NO_TEST_TO_BLAME:
-                    set_aside[test] = f"fails, and does not tell of single tests: {failure}"
+                    set_aside[test] = f"fails as a whole, and does not tell of single tests: {failure}"
             elif failure == UNFINISHED and run.timed_out and selection.is_whole:
                 set_aside[test] = "was still running when time ran out. If it hangs, name it with --test"
             elif _comes_from_the_environment(failure, self._source_of(test)):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from verifiers.candidate import Candidate
 from verifiers.errors import Unavailable
+from verifiers.lint.calls import Call
 from verifiers.lint.options import Arguments
 from verifiers.report import CheckStatus
 from verifiers.sandbox.runner import Finished, Runner
@@ -62,7 +63,7 @@ class TestJob:
 
     def _run_as_stated(self, argv: Sequence[str], folder: Path, script: TestScript = AS_STATED) -> list[CoverageReport]:
         """Run a command whose exit code counts as one test."""
-        done = self._start(argv, folder, script)
+        done = self._start(argv, folder, script.variables, takes_coverage=True)
         self._builder.add_output(done)
         output = _NOISE.sub("", done.output)[-3000:]
         cause = f"exit code {done.code} of `{shlex.join([Path(argv[0]).name, *argv[1:]])}`"
@@ -72,12 +73,19 @@ class TestJob:
     def _run_npm_test(self, package: Package) -> list[CoverageReport]:
         return self._run_as_stated(["npm", "test"], package.folder, replace(AS_STATED, variables=_NPM_SETTINGS))
 
+    def _builds(self, package: Package, step: Call) -> bool:
+        """Run a step of the build, and tell whether it passed. If not, it may need what only npm gives it."""
+        program = package.program(step.program)
+        return bool(program) and not self._start([str(program), *step.arguments], package.folder, step.variables).code
+
     def _run_script(self, package: Package, script: TestScript, share: Selection) -> list[CoverageReport]:
-        if script == AS_STATED:
+        if script == AS_STATED or not all(self._builds(package, step) for step in script.build):
             return self._run_npm_test(package)
         failures_before = len(self._builder.failures)
         command_of = {"vitest": self._vitest, "jest": self._jest, "node": self._node}[script.name]
-        done = self._start(command_of(package, script.arguments, share), package.folder, script)
+        done = self._start(
+            command_of(package, script.arguments, share), package.folder, script.variables, script.name == "node"
+        )
         self._builder.add_output(done)
         has_found_tests = self._read_report()
         if script.arguments.places and not (has_found_tests or done.code or share.named):
@@ -128,17 +136,20 @@ class TestJob:
         files = [str(self.workspace.root / file) for file in _files(share)] or files
         return ["node", *options, *self._titles("--test-name-pattern"), *arguments.words, *files]
 
-    def _start(self, argv: Sequence[str], folder: Path, script: TestScript) -> Finished:
+    def _start(
+        self, argv: Sequence[str], folder: Path, stated: Iterable[tuple[str, str]], takes_coverage: bool = False
+    ) -> Finished:
+        """Start a program with the `stated` variables. With `takes_coverage`, node itself reports what ran."""
         shutil.rmtree(self._out, ignore_errors=True)
         self._out.mkdir()
-        variables = {"CI": "1", "NO_COLOR": "1", **dict(script.variables)}
+        variables = {"CI": "1", "NO_COLOR": "1", **dict(stated)}
         variables["GIT_CEILING_DIRECTORIES"] = str(self.workspace.top.parent)
         variables["PATH"] = f"{folder}/node_modules/.bin:{self.runner.environment().get('PATH', '')}"
         if Package(folder, self.workspace.top).installed("vitest"):
             options = (self.runner.environment() | variables).get("NODE_OPTIONS", "")
             preload = json.dumps(str(Path(__file__).with_name("buildinfo.cjs")), ensure_ascii=False)
             variables |= {"NODE_OPTIONS": f"{options} --require {preload}", "CAVEMAN_RESULTS": str(self._out)}
-        if (self.candidate or self.selection.follows) and script.name in ("node", "npm test"):
+        if (self.candidate or self.selection.follows) and takes_coverage:
             variables["NODE_V8_COVERAGE"] = f"{self._out}/coverage"
         return self.runner.run_tests(argv, folder, self.timeout - (time.monotonic() - self._builder.started), variables)
 

@@ -55,6 +55,11 @@ _IN_A_BROWSER = ("playwright", "cypress")
 OTHER_CHECKS = (*_LINTERS, *_COMPILERS, *_IN_A_BROWSER)
 # Beside a runner, these are left out. They neither build what the tests load, nor are tests that the copy can run.
 _SKIPPABLE = ("echo", "exit", "true", *_LINTERS)
+# Before vitest or jest, these are run as they are stated.
+_BUILDERS = (
+    *(*_COMPILERS, "node", "tsx", "ts-node", "rm", "rimraf", "mkdir", "cp", "prisma"),
+    *("babel", "swc", "esbuild", "rollup", "vite", "webpack", "tsup", "tsdown", "unbuild"),
+)
 _WILDCARD = re.compile(r"[*{]")
 
 
@@ -63,10 +68,13 @@ class TestScript:
     name: RunnerName
     arguments: Arguments = Arguments()  # noqa: RUF009 (it is frozen)
     variables: tuple[tuple[str, str], ...] = ()
+    build: tuple[Call, ...] = ()  # the steps before it, which make what its tests load
 
     @property
     def may_name_files(self) -> bool:
-        """Whether it may name its own files, beside which ours would run, and not in their place."""
+        """Whether it may name or build its own files, beside which ours would run, and not in their place."""
+        if self.name == "jest" and self.build:  # vitest runs tests as they are written
+            return True
         return self.name in ("node", "npm test") or bool(self.arguments.places or self.arguments.unclear)
 
 
@@ -85,19 +93,29 @@ def steps_of(scripts: Mapping[str, str], name: str, callers: Sequence[str] = ())
 def runners_of(scripts: Mapping[str, str]) -> list[TestScript]:
     """Return the runners that the `test` script calls. If it does anything else, it is run as stated."""
     steps = steps_of(scripts, "test") if "test" in scripts else []
-    runners, has_other_tests, has_built = list[TestScript](), False, False
+    runners, has_other_tests, build = list[TestScript](), False, list[Call]()
     for step in steps:
         if step.reads_a_pipe and runners:
             continue  # it only shows what the runner printed
-        if (runner := _runner_in(step)) and not has_built:
-            runners.append(runner)
-        elif step.program in _COMPILERS:
-            has_built |= "--noEmit" not in step.arguments
+        if runner := _runner_in(step):
+            if build and (runners or runner.name == "node" or runner.arguments.places):
+                return [AS_STATED]
+            runners.append(replace(runner, build=tuple(build)))
+        elif step.program in _COMPILERS and ("--noEmit" in step.arguments or runners):
+            build += [] if "--noEmit" in step.arguments else [step]
+        elif (
+            step.program in _BUILDERS
+            and step.is_plain
+            and not runners
+            and not any(map(_WILDCARD.search, step.arguments))
+        ):
+            build.append(step)
         elif step.program in _IN_A_BROWSER:
             has_other_tests = True
         elif step.program not in _SKIPPABLE or (step.program == "echo" and not step.is_plain):  # it may write a file
             return [AS_STATED]
-    return [AS_STATED] if has_other_tests and not runners else list(dict.fromkeys(runners))
+    may_test = has_other_tests or any(step.program not in _COMPILERS for step in build)
+    return [AS_STATED] if may_test and not runners else list(dict.fromkeys(runners))
 
 
 def does_more_than_delegate(scripts: Mapping[str, str]) -> bool:
