@@ -160,3 +160,12 @@ def test_the_part_that_no_test_ran_is_named_though_it_only_lost_a_line(project, 
     model.will(block(CHARGE.replace(', "EUR"', " + 0") + unused.replace("    print(n)\n", "")))
     result = project.fix("billing.py::charge", also=["extra.py::unused"], require="tested", yes=True)
     assert "no test ran extra.py::unused" in result.errors[0]
+
+
+def test_a_new_method_that_two_targets_share_is_written_once_where_its_type_is_in_another_file(project, model):
+    methods = "func (p *Pen) Up() int {\n\treturn 1\n}\n\nfunc (p *Pen) Down() int {\n\treturn 1\n}\n"
+    project.write_all({"go.mod": "module m\n", "pen.go": "package m\n\ntype Pen struct{}\n"})
+    project.write("move.go", f"package m\n\n{methods}")
+    model.will(block(methods.replace("1", "p.step()") + "\nfunc (p *Pen) step() int {\n\treturn 2\n}\n"))
+    assert project.quick_fix("move.go::Pen.Up", also=["move.go::Pen.Down"]).status == "applied"
+    assert project.read("move.go").count("step() int") == 1

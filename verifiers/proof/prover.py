@@ -1,5 +1,6 @@
 """Decide whether a change is proven, from its own tests and its mutants."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +33,8 @@ class Prover:
         if not witnesses:
             return Proof("unproven", _why_none(results, verdict))
         own, coverage = _own(results), _coverage(candidate, verdict)
+        if rests_on_a_new_name(results):  # then a mutant decides, and a slow suite may have left it no time
+            deadline = max(deadline, time.monotonic() + self._settings.test_budget / 2)
         mutation = self._mutation_tester.run(tools, candidate, coverage, own, deadline)
         if rests_on_a_new_name(results) and not mutation.killed_by_own:
             detail = f"{_named(results, *_FAIL_FOR_A_NAME)}, and no mutant fails a new test; {_score(mutation)}"

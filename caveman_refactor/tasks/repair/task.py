@@ -32,6 +32,7 @@ from verifiers.testing.failures import FailingTest
 from verifiers.toolchains.base import file_of
 
 _BUDGETS_FOR_BODIES, _BUDGETS_FOR_SIGNATURES = 1.8, 0.3  # as multiples of context_budget
+_BUDGETS_FOR_A_SMALL_MODEL = 0.6  # it reads slowly, and much code only confuses it
 _MOST_BODIES, _MOST_EXPLAINED, _MOST_SIGNATURES, _MOST_TESTS_SHOWN = 8, 2, 10, 3
 
 
@@ -54,6 +55,7 @@ class Repair(Task):
         self.id, self.is_to_prove = new_id(), session.settings.prove
         self.job = Job("", problem.report or f"make {first_few(cause.must_pass)} pass")
         self._session, self._problem, self._cause, self._codebase = session, problem, cause, session.codebase
+        self._budgets_for_bodies = _BUDGETS_FOR_A_SMALL_MODEL if models[0].is_small else _BUDGETS_FOR_BODIES
         self._read = cache(session.destination.read)
         self._locator = Locator(session.command, self._read, problem)
         self._suspects = self._ranked()
@@ -166,8 +168,9 @@ class Repair(Task):
 
     def _request_for_tests(self) -> Reproduction:
         session, report = self._session, self._problem.report
-        best = self._targets([self._suspects[0].symbol])[0]
-        location = location_like(session, report, best)
+        listed = [suspect.symbol for suspect in self._suspects[:_MOST_SIGNATURES]]
+        best, *others = self._targets(listed)
+        location = location_like(session, report, [best, *others])
         if not session.options.dry_run:
             session.writer.require_writable(location.path)
         context = Context(session.command, {best.path: self._read(best.path)}, ())
@@ -178,7 +181,7 @@ class Repair(Task):
             read=self._read,
             framework="" if location.example else session.test_framework(best.path),
             report=report,
-            listed=[suspect.symbol for suspect in self._suspects[:_MOST_SIGNATURES]],
+            listed=listed,
         )
 
     def _request_for_the_fix(self) -> Mending:
@@ -211,7 +214,7 @@ class Repair(Task):
 
     def _worth_a_body(self, symbols: Sequence[Symbol]) -> list[Symbol]:
         """Pick the best suspect, and those after it that fit. A class with methods is never worth its length."""
-        room, bodies = _BUDGETS_FOR_BODIES * self._session.settings.context_budget, list[Symbol]()
+        room, bodies = self._budgets_for_bodies * self._session.settings.context_budget, list[Symbol]()
         for symbol in symbols[:_MOST_BODIES]:
             source = self._read(symbol.path)
             cost = estimate(source.between(symbol.first_line, symbol.last_line))

@@ -13,7 +13,7 @@ from caveman_refactor.tasks.proof.location import TestLocation, location_for
 from indexer.codebase import Codebase, family_of
 from indexer.errors import UnusableCode
 from indexer.index.similarity import Similarity
-from indexer.index.testing import is_test, tests_in
+from indexer.index.testing import is_test, subject_of, tests_in
 from indexer.languages.permits import Permits
 from indexer.source import Source
 from indexer.source.target import Target
@@ -23,6 +23,7 @@ from verifiers.report import Diagnostic, Place, head_and_tail
 from verifiers.testing.failures import Failures, NoSuchTest
 
 _MOST_EXAMPLES_WEIGHED, _MOST_FILES_TRIED, _LONGEST_EXAMPLE_LINES = 20, 3, 25
+_WEIGHT_OF_A_NAMESAKE = 2  # a file of tests that is named after the module of a likely suspect
 _MISTAKE = re.compile(r"(Name|UnboundLocal|Import|Attribute|Type|Reference|Syntax|FileNotFound)Error")
 _RAISED = re.compile(r"^(?:E +)?(?:\w+\.)*(\w+(?:Error|Exception)):", re.MULTILINE)
 
@@ -88,10 +89,14 @@ def _mistake_in(failure: Diagnostic, frames: Sequence[Place], problem: Problem) 
     return ""
 
 
-def location_like(session: Session, report: str, suspect: Target) -> TestLocation:
+def location_like(session: Session, report: str, suspects: Sequence[Target]) -> TestLocation:
     """Choose the place of the old test that reads most like the report. It shows how to get at that behaviour."""
-    codebase, read = session.codebase, session.destination.read
+    codebase, read, suspect = session.codebase, session.destination.read, suspects[0]
     scores = Similarity(session.command.index, of_tests=True).scores(report)
+    subjects = {subject_of(likely.path) for likely in suspects[:_MOST_FILES_TRIED]}
+    for path, name in scores:
+        if any(f"_{subject_of(path)}".endswith(f"_{subject}") for subject in subjects):
+            scores[path, name] *= _WEIGHT_OF_A_NAMESAKE
     addresses = [address for address in scores if family_of(address[0]) == family_of(suspect.path)]
     merits = {}
     for path, name in sorted(addresses, key=lambda address: -scores[address])[:_MOST_EXAMPLES_WEIGHED]:

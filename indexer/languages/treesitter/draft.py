@@ -290,7 +290,9 @@ class TreeDraft:
         if statement.is_member:
             is_ours = statement.owner in ("", self._owner)
             owner = (is_ours and file.owner(old)) or resolver.top_level(file, statement.owner)
-            found = resolver.member(owner, name) if owner else file.named.get(f"{statement.owner}.{name}".lstrip("."))
+            # This version of the file comes first: from a type in another file, it would be read from the disk.
+            here = file.named.get(f"{statement.owner}.{name}".lstrip("."))
+            found = (statement.owner and here) or (resolver.member(owner, name) if owner else here)
         else:
             local = resolver.local(file, old.outer, name)
             if local and not old.start <= local.start < old.end:

@@ -1,0 +1,48 @@
+"""Mutants that are tried in forks of one runner fare as they do in runs of their own."""
+
+import pytest
+
+from tests.endpoint import block
+from verifiers.toolchains.base import Patience
+from verifiers.toolchains.python import PythonTools
+
+pytestmark = pytest.mark.without("types", "sandbox")
+
+LOOP = """def steps(n, by=1):
+    count = 0
+    while n > 0:
+        n -= by
+        count += 1
+    if count > 100:
+        return 100
+    return count
+"""
+STUB = "def steps(n, by=2):\n    return 0\n"
+DIRECT = "from m import steps\n\ndef test_steps():\n    assert steps(3) == 3\n"
+IN_A_CHILD = """import subprocess, sys
+
+def test_steps():
+    assert subprocess.check_output([sys.executable, "-c", "import m; print(m.steps(3))"], timeout=1) == b"3\\n"
+"""
+ON_IMPORT = "from m import steps\n\nTHREE = steps(3)\n\ndef test_steps():\n    assert THREE == 3\n"
+OTHER = "\ndef test_many():\n    import m\n    assert m.steps(500) in (0, 100)\n"
+
+
+def prove(project, model, test):
+    project.write_all({"m.py": STUB, "test_m.py": test + OTHER})
+    model.will(block(LOOP))
+    options = ["--test", "test_m.py::test_steps", "--prove", "--yes", "--dry-run", "--json", "--timings"]
+    result = project.caveman("fix", "m.py::steps", "count", *options).json
+    return result["proof"]["mutants"], {timing["stage"]: timing["processes"] for timing in result["timings"]}
+
+
+@pytest.mark.parametrize("test", [DIRECT, IN_A_CHILD, ON_IMPORT], ids=["direct", "in_a_child", "on_import"])
+def test_forks_give_the_same_score_in_fewer_starts(project, model, monkeypatch, tmp_path, test):
+    monkeypatch.setattr("verifiers.proof.mutants._PATIENCE", Patience(grace=1, slowdown=3))
+    forked, few = prove(project, model, test)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another cache"))
+    monkeypatch.setattr(PythonTools, "try_mutants", lambda *_: {})
+    apart, many = prove(project, model, test)
+    assert forked == apart
+    assert 0 < forked["killed"] < forked["tried"]
+    assert few["mutants"] <= (many["mutants"] if test == ON_IMPORT else many["mutants"] / 2)
