@@ -57,6 +57,15 @@ def test_a_report_gets_a_failing_test_before_any_body_is_shown(parcels, model):
     assert "'EUR 6' == 'EUR 9'" in for_the_fix
 
 
+def test_a_test_in_a_class_with_a_new_helper_is_run_once(parcels, model):
+    old = "    def _of(self, n):\n        return bill(n)\n\n    def test_hour(self):\n        assert self._of(60)\n"
+    parcels.write("tests/test_bill.py", f"from parcels.bill import bill\n\n\nclass TestBill:\n{old}")
+    helper = "class TestBill:\n    def _late(self):\n        return self._of(121)\n\n"
+    test = "    def test_a_minute_more(self):\n        assert self._late() == 'EUR 9'\n"
+    model.will(block(helper + test), block(RIGHT))
+    assert fix(parcels, REPORT).status == "applied"
+
+
 @pytest.mark.parametrize("reply", [f"{block(RIGHT)}\n{block(RED)}", block(f"{RED}\n\n{RIGHT}")])
 def test_a_test_and_its_fix_may_come_at_once(parcels, model, reply):
     model.will(reply)

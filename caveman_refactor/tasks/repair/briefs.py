@@ -9,7 +9,7 @@ from caveman_refactor.prompt.definitions import DefinitionFinder, Excerpt, excer
 from caveman_refactor.prompt.listing import signatures
 from caveman_refactor.prompt.needs import MAY_ASK
 from caveman_refactor.tasks.proof.briefs import NewTests
-from caveman_refactor.tasks.repair.witness import Witness
+from caveman_refactor.tasks.repair.witness import Witness, only_add_to_tests
 from indexer.errors import NothingOffered
 from indexer.source.symbols import Symbol
 from indexer.source.target import Target
@@ -94,7 +94,7 @@ class Mending(Brief):
                     return tests
         refuse_new_files(excerpts)
         finder = DefinitionFinder(codebase, context.read, context.lead, [context.read_whole, self.others])
-        if not (parts := finder.parts(excerpts, self.shown)):
+        if only_add_to_tests(parts := finder.parts(excerpts, self.shown)):
             raise NothingOffered("The reply changes none of the definitions that were shown.")
         return parts
 

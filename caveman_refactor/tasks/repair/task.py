@@ -20,7 +20,7 @@ from caveman_refactor.tasks.locate.ranking import NO_MATCH, Locator, Ranked
 from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.repair.briefs import Mending, Reproduction
 from caveman_refactor.tasks.repair.fitting import loosened_assertions, special_cases
-from caveman_refactor.tasks.repair.witness import Witness, location_like, reproduce
+from caveman_refactor.tasks.repair.witness import Witness, location_like, only_add_to_tests, reproduce
 from indexer.codebase import family_of
 from indexer.errors import UnusableCode
 from indexer.index.testing import is_test, names_a_test, owner_of_doctest, rewrites_doctests, test_with_id
@@ -75,7 +75,7 @@ class Repair(Task):
             bound = f" Nothing that the test ran lies in {self._problem.within}." if self._problem.within else ""
             raise GaveUp(f"Gave up: there is no suspect.{bound or f' {NO_MATCH}'}")
         parts = rounds.parts()
-        while self._reproduction and all(part.target.is_new and is_test(part.target.path) for part in parts):
+        while self._reproduction and only_add_to_tests(parts):
             self._take_as_witness(parts, rounds)
             parts = rounds.parts()
         return self._proposal(parts, rounds)

@@ -55,6 +55,10 @@ class Witness:
         return any(case.path == path and re.fullmatch(case.pattern, name, re.DOTALL) for case in self.cases)
 
 
+def only_add_to_tests(parts: Sequence[Part]) -> bool:
+    return all(part.target.is_new and is_test(part.target.path) for part in parts)
+
+
 def reproduce(session: Session, problem: Problem, witness: Witness) -> Failures:
     """Run the witness on today's code, and return how it fails. Raises UnusableCode if that shows no fault."""
     session.command.observer.tell(Event("step", "Running the new test, to see how it fails"))
