@@ -18,17 +18,21 @@ import errno
 import math
 import os
 import shutil
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from verifiers.candidate import Candidate, Case
 from verifiers.change import Change, Files
 from verifiers.checks.base import CheckContext, Checker
 from verifiers.checks.behaviour import Behaviour
+from verifiers.checks.beside import Beside
 from verifiers.checks.cases import Cases
 from verifiers.checks.check_command import CheckCommand
 from verifiers.checks.finder import Finder
@@ -75,10 +79,9 @@ class _ComparingPythonTools(PythonTools):
 
 
 TOOLCHAINS: Sequence[type[Toolchain]] = (_ComparingPythonTools, JavaScriptTools, GoTools)
-# In the order in which they run: the quick before the slow, and those that need the tests' coverage after them.
+# They follow Syntax in this order, while Types runs beside them: the quick before the slow, and those that need the
+# tests' coverage after them.
 CHECKERS: Sequence[type[Checker]] = (
-    Syntax,
-    Types,
     Lint,
     Cases,
     Finder,
@@ -92,6 +95,7 @@ CHECKERS: Sequence[type[Checker]] = (
 )
 _SETTINGS_FILES = (".toml", ".pre-commit-config.yaml")  # besides each language's own
 _PASSES_KEPT = 4
+_HEAD_START_SECONDS = 1.0  # a warm type checker answers within it, and may spare the tests
 _NEARLY_FULL_BYTES = 200_000
 
 
@@ -112,18 +116,26 @@ class Verifier:
         watched: Collection[str],
         on_activity: Callable[[str], None],
     ) -> None:
+        self._is_closed, is_called_off = threading.Event(), runner.is_called_off
+        runner = replace(runner, is_called_off=lambda: self._is_closed.is_set() or is_called_off())
         tools = [toolchain(workspace, runner) for toolchain in TOOLCHAINS]
         style_tools = StyleTools(workspace, runner, self._chosen_style)
         self.context = CheckContext(
             workspace.settings, workspace, tools, style_tools, runner, cache, reach, on_activity
         )
-        self._checkers = [make(self.context) for make in CHECKERS]
+        self._beside = Beside(self.context)
+        self._types, self._checkers = Types(self._beside.context), [make(self.context) for make in CHECKERS]
         self._prover = Prover(workspace.settings, on_activity)
         self._passes = deque[tuple[object, Verdict]](maxlen=_PASSES_KEPT)
         self._earlier_passes = Passes(workspace.home.parent / "passes")
         self.is_sandboxed = runner.sandbox.is_in_force
         self._stage = runner.stopwatch.stage
         self.watch(watched)
+
+    def close(self) -> None:
+        """End what is still being prepared."""
+        self._is_closed.set()
+        self._beside.close()
 
     def watch(self, paths: Collection[str]) -> None:
         """Turn to these files. In a repository of many packages, they say whose tests are meant."""
@@ -139,12 +151,15 @@ class Verifier:
                 context.reach.forget()
 
     def prepare(self, files: Files) -> None:
-        """Let each check look at the old code. What cannot be had now shows later, as `skipped`."""
+        """Have the type checker start on the old code. What cannot be had now shows later, as `skipped`."""
+
+        def work(path: str) -> None:
+            with suppress(Unavailable), self._stage("preparation"):
+                self._types.prepare(self._types.context.tools_for(path), files)
+
         for tools in self.context.toolchains:
-            for checker in self._checkers:
-                with suppress(Unavailable), self._stage("preparation"):
-                    if tools.watched and self.context.settings.reaches(checker.tier):
-                        checker.prepare(tools, files)
+            if tools.watched and self.context.settings.reaches("types"):
+                self._beside.start(tools.watched[0], partial(work, tools.watched[0]))
 
     def format(self, path: str, data: bytes, was: bytes) -> bytes:
         """Format a file. Unlike the rest, any thread may call this, and `lints`."""
@@ -217,21 +232,42 @@ class Verifier:
         tools = self.context.tools_for(candidate.lead)
         if candidate.policy.proof == "required":
             has_run = candidate.policy.required_tests and verdict.reports["tests"].coverage
-            known = self._suite_for(candidate.lead).required_runs if has_run else KnownRuns()
+            known = self.context.suite(tools).required_runs if has_run else KnownRuns()
             return self._prover.prove(tools, candidate, verdict, known, deadline)
         # Someone else's tests have a budget of their own.
         deadline = time.monotonic() + (self.context.settings.test_budget or math.inf)
         return self._prover.appraise(tools, candidate, verdict, deadline)
 
     def _check(self, candidate: Candidate) -> Verdict:
-        verdict = Verdict({})
-        for checker in self._checkers:
-            if checker.name not in candidate.policy.left_out and checker.applies(candidate, verdict):
-                verdict = Verdict({**verdict.reports, checker.name: self._report(checker, candidate, verdict)})
+        """Give the verdict that the checks would give one after another, whichever thread is the quicker."""
+        self.context.is_decided.clear()
+        compiled = self._in_turn([Syntax(self.context)], candidate, Verdict({}))
+        typing = self._beside.start(candidate.lead, partial(self._with_types, candidate, compiled))
+        # No run of tests is cut short, as it could leave a database behind, and a test_command is one long run.
+        wait([typing], None if self.context.settings.test_command else _HEAD_START_SECONDS)
+        later, typed = self._in_turn(self._checkers, candidate, compiled), typing.result()
+        if typed.failure:
+            self.context.is_decided.clear()
+            later = self._in_turn(self._checkers, candidate, typed)
         # Programs that read the result count on the three tiers coming first.
-        verdict = Verdict({name: verdict.reports[name] for name in (*TIERS, *verdict.reports)})
+        reports = later.reports | typed.reports
+        verdict = Verdict({name: reports[name] for name in (*TIERS, *reports)})
         if shutil.disk_usage(self.context.workspace.home).free < _NEARLY_FULL_BYTES:
             raise OSError(errno.ENOSPC, "No space left on device")  # the checks could not have been trusted
+        return verdict
+
+    def _with_types(self, candidate: Candidate, so_far: Verdict) -> Verdict:
+        verdict = self._in_turn([self._types], candidate, so_far)
+        if verdict.failure:
+            self.context.is_decided.set()
+        return verdict
+
+    def _in_turn(self, checkers: Sequence[Checker], candidate: Candidate, verdict: Verdict) -> Verdict:
+        for checker in checkers:
+            if self.context.is_decided.is_set():
+                break
+            if checker.name not in candidate.policy.left_out and checker.applies(candidate, verdict):
+                verdict = Verdict({**verdict.reports, checker.name: self._report(checker, candidate, verdict)})
         return verdict
 
     def failure_of(self, tests: tuple[str, ...], files: Files) -> Report | None:
@@ -259,8 +295,7 @@ class Verifier:
         return next(checker for checker in self._checkers if isinstance(checker, Finder)).findings({})
 
     def _suite_for(self, path: str) -> Suite:
-        tests = next(checker for checker in self._checkers if isinstance(checker, Tests))
-        return tests.suite(self.context.tools_for(path))
+        return self.context.suite(self.context.tools_for(path))
 
     def _chosen_style(self, path: str) -> Style:
         with suppress(Unavailable):
@@ -274,7 +309,7 @@ class Verifier:
         if not settings.reaches(checker.tier):
             return Report("skipped", f"--verify {settings.last_tier} leaves it out")
         try:
-            tools = self.context.tools_for(candidate.lead)
+            tools = checker.context.tools_for(candidate.lead)
             self.context.on_activity(checker.activity)
             with self._stage(checker.name):
                 return checker.check(tools, candidate, so_far)

@@ -41,7 +41,8 @@ def open_verifier(
             cache, reach = Cache(command.state / "baselines"), IndexReach(command, settings.is_loose)
             passed, memory_limit = command.settings.pass_env, command.settings.memory_limit
             runner = Runner(settings.secrets, is_cancelled, sandbox, passed, memory_limit, command.stopwatch)
-            yield Verifier(workspace, runner, cache, reach, paths, show)
+            with closing(Verifier(workspace, runner, cache, reach, paths, show)) as verifier:
+                yield verifier
 
 
 def _sandbox(command: Command, home: Path, paths: Collection[str]) -> Sandbox:

@@ -167,3 +167,62 @@ def test_a_quick_suite_runs_whole(project, slow, monkeypatch):
     project.write("test_apart.py", "def test_it(): pass\n")
     slow(KEEPS)
     assert slow(replacing("2 * x", "x + x"))[1] == ["apart", "calc", "front"]
+
+
+SLOW_TESTS = """import calc, pytest, time
+{top}
+def note(name):
+    time.sleep(0.08)
+    open({log!r}, "a").write(name + " ")
+
+def test_double({fixture}):
+    note("double")
+    {first}
+
+def test_other({fixture}):
+    note("other")
+    {second}
+"""
+
+
+@pytest.fixture
+def by_test(project, slow, tmp_path):
+    def write(first="assert calc.double(0) == 0", second="assert calc.other(1)", top="", fixture=""):
+        text = SLOW_TESTS.format(log=str(tmp_path / "ran"), first=first, second=second, top=top, fixture=fixture)
+        project.write_all({"test_calc.py": text, "conftest.py": ""})
+        assert slow(KEEPS)[1] == ["double", "other"]
+
+    return write
+
+
+def test_a_slow_test_runs_only_if_it_reached_the_edit_or_a_save(project, slow, by_test):
+    by_test()
+    result, ran = slow(replacing("2 * x", "x + x"))
+    assert (result.evidence, ran) == ("tested", ["double"])
+    assert slow(replacing("return x", "return +x"), "calc.py::other")[1] == ["other"]
+    project.change("calc.py", "return +x", "return double(x) == 2")
+    result, ran = slow(replacing("x + x", "x * 3"))
+    assert result.status == "rejected"
+    assert "other" in ran
+
+
+@pytest.mark.parametrize(
+    ("top", "fixture"), [("kept = []", ""), ("@pytest.fixture(scope='module')\ndef kept(): return []", "kept")]
+)
+def test_a_slow_test_that_may_be_handed_a_result_is_not_spared(slow, by_test, top, fixture):
+    by_test("kept.append(calc.double(2))", "assert kept == [4]", top, fixture)
+    assert slow(replacing("2 * x", "3 * x"))[0].status == "rejected"
+
+
+def test_a_spared_test_runs_after_all_if_another_needs_it(slow, by_test):
+    by_test("open('made', 'w').close()", "assert open('made') and calc.other(1)")
+    result, ran = slow(replacing("return x", "return +x"), "calc.py::other")
+    assert (result.status, result.evidence, ran[-2:]) == ("applied", "tested", ["double", "other"])
+
+
+@pytest.mark.parametrize(("first", "status"), [("calc.double(2) == 4", "rejected"), ("False", "applied")])
+def test_a_batch_stops_at_a_failure_and_goes_on_if_that_is_old(project, slow, first, status):
+    for name, condition in {"a": first, "b": "calc.double(0) == 0"}.items():
+        project.write(f"test_{name}.py", f"import calc\ndef test_it(): assert {condition}\n")
+    result, ran = slow(BREAKS, tests=["test_front.py"])
+    assert (result.status, "b" in ran) == (status, status == "applied")

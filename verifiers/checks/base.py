@@ -1,11 +1,11 @@
 """What a check is, and what it is given."""
 
+import threading
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from verifiers.candidate import Candidate
-from verifiers.change import Files
 from verifiers.errors import NotApplicable
 from verifiers.lint.style import StyleTools
 from verifiers.report import Report, Verdict
@@ -14,6 +14,7 @@ from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import CheckSettings, Tier
 from verifiers.testing.reach import Reach
+from verifiers.testing.suite import Suite
 from verifiers.toolchains.base import Toolchain
 
 
@@ -29,6 +30,8 @@ class CheckContext:
     cache: Cache
     reach: Reach
     on_activity: Callable[[str], None]
+    is_decided: threading.Event = field(default_factory=threading.Event)  # a check on another thread has failed
+    _suites: dict[Toolchain, Suite] = field(default_factory=dict)
 
     @property
     def suffixes(self) -> tuple[str, ...]:
@@ -40,6 +43,15 @@ class CheckContext:
             if path.endswith(tools.suffixes):
                 return tools
         raise NotApplicable(f"{path} is not source code")
+
+    def suite(self, tools: Toolchain) -> Suite:
+        if self.settings.is_loose:
+            raise NotApplicable(
+                f"a script in {self.workspace.project} has no project; run caveman in a project's folder"
+            )
+        if tools not in self._suites:
+            self._suites[tools] = Suite(tools, self.cache, self.reach, self.on_activity, self.is_decided.is_set)
+        return self._suites[tools]
 
 
 class Checker(Protocol):
@@ -61,10 +73,6 @@ class Checker(Protocol):
     def applies(self, candidate: Candidate, so_far: Verdict) -> bool:
         """Tell whether the result is to mention this check at all."""
         return True
-
-    def prepare(self, tools: Toolchain, files: Files) -> None:
-        """Look at the old code, while the model writes."""
-        return
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         """Judge a candidate that has failed no earlier check. Raises Unavailable, which makes it `skipped`."""

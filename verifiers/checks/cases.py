@@ -4,6 +4,7 @@ from verifiers.candidate import Candidate
 from verifiers.checks.base import Checker
 from verifiers.proof.cases import CaseEvaluator
 from verifiers.report import Report, Verdict, counted
+from verifiers.testing.suite import KnownRuns
 from verifiers.toolchains.base import Toolchain
 
 
@@ -15,7 +16,9 @@ class Cases(Checker):
         return bool(candidate.cases)
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
-        case_results = tuple(CaseEvaluator(tools, self.context.settings, candidate, candidate.cases).case_results())
+        known = KnownRuns(old=self.context.suite(tools).last_run_of(candidate.tests_alone))
+        evaluator = CaseEvaluator(tools, self.context.settings, candidate, candidate.cases, known)
+        case_results = tuple(evaluator.case_results())
         if reasons := dict.fromkeys(result.reason for result in case_results if result.is_against):
             return Report("failed", "\n".join(reasons), case_results=case_results)
         new = sum(case.is_new for case in candidate.cases)

@@ -6,24 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from verifiers.candidate import Candidate
-from verifiers.checks.base import CheckContext, Checker
+from verifiers.checks.base import Checker
 from verifiers.errors import NotApplicable, NoTests, Unavailable
 from verifiers.report import Coverage, Diagnostic, Gap, Report, Verdict, counted
 from verifiers.testing import evidence
 from verifiers.testing.batches import SuiteResult
 from verifiers.testing.gaps import Remedies, gap_in_tests
 from verifiers.testing.judge import JudgedRun
-from verifiers.testing.suite import Suite
 from verifiers.toolchains.base import NO_TEST_TO_BLAME, WHOLE_COMMAND, WHOLE_RUN, Survey, Toolchain, file_of
 
 
 class Tests(Checker):
     name, activity = "tests", "Running the related tests"
     tier = "tests"
-
-    def __init__(self, context: CheckContext) -> None:
-        super().__init__(context)
-        self._suites: dict[tuple[str, ...], Suite] = {}
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
         try:
@@ -33,7 +28,7 @@ class Tests(Checker):
             return Report("skipped", str(obstacle), gap=gap)
 
     def _check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
-        surveys, suite = tools.survey(candidate), self.suite(tools)
+        surveys, suite = tools.survey(candidate), self.context.suite(tools)
         found = self._run(tools, candidate, surveys, so_far)
         coverage = [evidence.coverage(survey, found.runs) for survey in surveys]
         blind = _blind_spots(found)
@@ -57,20 +52,8 @@ class Tests(Checker):
             coverage = [_in_doubt(covered, doubts[0]) for covered in coverage]
         return Report("passed", "; ".join(remarks), (), tuple(coverage), still_failing, rests_on_coverage=True)
 
-    def suite(self, tools: Toolchain) -> Suite:
-        context = self.context
-        if context.settings.is_loose:
-            raise NotApplicable(
-                f"a script in {context.workspace.project} has no project; run caveman in a project's folder"
-            )
-        if tools.suffixes not in self._suites:
-            self._suites[tools.suffixes] = Suite(
-                tools, context.workspace, context.cache, context.reach, context.on_activity
-            )
-        return self._suites[tools.suffixes]
-
     def _run(self, tools: Toolchain, candidate: Candidate, surveys: Sequence[Survey], so_far: Verdict) -> SuiteResult:
-        suite = self.suite(tools)
+        suite = self.context.suite(tools)
         required = SuiteResult([suite.run_required(candidate)] if candidate.policy.required_tests else [])
         if required.failure:
             return required
@@ -107,7 +90,7 @@ class Tests(Checker):
             return {}
         budget, withheld = self.context.settings.test_budget, self.context.runner.withheld()
         remedies = Remedies(tools.remedy, tools.test_framework, budget, withheld)
-        by_region = self.suite(tools).relevant_tests(candidate, surveys, found)
+        by_region = self.context.suite(tools).relevant_tests(candidate, surveys, found)
         return {n: gap_in_tests(relevant, n in was_run, found, remedies) for n, relevant in by_region.items()}
 
     def _left(self, found: SuiteResult) -> str:

@@ -174,7 +174,9 @@ class CaseEvaluator:
 
     @cached_property
     def _old(self) -> TestRun:
-        return self.known.old or self._run(self.candidate.tests_alone, self._own(seed=0))
+        if (old := self.known.old) and (self.known.new or old.outcomes.keys() >= self._passing):
+            return old
+        return self._run(self.candidate.tests_alone, self._own(seed=0))
 
     @cached_property
     def _old_with_additions(self) -> TestRun:

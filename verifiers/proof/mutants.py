@@ -1,7 +1,7 @@
 """Mutation testing: make the changed lines wrong, one at a time, and see whether any test notices."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, zip_longest
@@ -48,31 +48,20 @@ class MutationTester:
         deadline: float,
         is_of_whole_regions: bool = False,
     ) -> MutationResult:
-        alive = list(islice(_trials(tools, candidate, coverage, is_of_whole_regions), MOST_MUTANTS))
-        killed, left = list[Collection[str]](), 0
-        for selection in _selections(tools, coverage, own):
-            group, survivors = _TestGroup(tools, candidate.after, selection, deadline), []
-            if alive and time.monotonic() < deadline:
-                self._on_activity(f"Trying {counted(len(alive), 'mutant')}")
-            with tools.runner.stopwatch.stage("mutants"):
-                at_once = group.killers_at_once([trial for trial in alive if not self._known(candidate, trial, own)])
-                for trial in alive:
-                    try:
-                        killers = self._known(candidate, trial, own) or group.killers_of(trial, at_once)
-                    except _DoesNotBuild:
-                        continue
-                    except _OutOfTime:
-                        left += 1
-                        continue
-                    if killers:
-                        self._killers[_key(candidate, trial)] = set(killers)
-                        killed.append(killers)
-                    else:
-                        survivors.append(trial)
-            alive = survivors
-        mutants = sorted((trial.mutant for trial in alive), key=lambda mutant: (mutant.path, mutant.line))
-        by_own = sum(any(test in own for test in killers) for killers in killed)
-        return MutationResult(Mutants(len(killed) + len(mutants), len(killed), tuple(mutants)), by_own, left)
+        trials = list(islice(_trials(tools, candidate, coverage, is_of_whole_regions), MOST_MUTANTS))
+        if trials and time.monotonic() < deadline:
+            self._on_activity(f"Trying {counted(len(trials), 'mutant')}")
+        settled = {trial: known for trial in trials if (known := self._known(candidate, trial, own))}
+        groups = [_TestGroup(tools, candidate.after, tests, deadline) for tests in _selections(tools, coverage, own)]
+        with tools.runner.stopwatch.stage("mutants"):
+            settled |= _at_once(tools, candidate.after, [t for t in trials if t not in settled], own, deadline)
+            one_by_one, left = _one_by_one([trial for trial in trials if trial not in settled], groups)
+        settled |= one_by_one
+        killed = {trial: killers for trial, killers in settled.items() if killers}
+        self._killers |= {_key(candidate, trial): killers for trial, killers in killed.items()}
+        alive = sorted((t.mutant for t in trials if settled.get(t) == set()), key=lambda m: (m.path, m.line))
+        by_own = sum(not killers.isdisjoint(own) for killers in killed.values())
+        return MutationResult(Mutants(len(settled), len(killed), tuple(alive)), by_own, left)
 
     def _known(self, candidate: Candidate, trial: _Trial, own: Collection[str]) -> set[str]:
         """List the tests that killed this mutant in an earlier round, and that the change still has."""
@@ -81,6 +70,34 @@ class MutationTester:
 
 def _key(candidate: Candidate, trial: _Trial) -> tuple[bytes, ...]:
     return tuple(trial.data if path == trial.mutant.path else candidate.new(path) for path in candidate.paths)
+
+
+def _at_once(
+    tools: Toolchain, files: Files, trials: Sequence[_Trial], own: Collection[str], deadline: float
+) -> dict[_Trial, set[str]]:
+    """Find the killers of as many mutants as can be in one start of the runner. Only tests that run a line can kill."""
+    settled = {trial: set[str]() for trial in trials if trial.tests == frozenset()}
+    tried = [trial for trial in trials if trial.tests]
+    if tried and (left := deadline - time.monotonic()) > 0:
+        mutants = [MutatedFile(trial.mutant.path, trial.data, trial.tests or frozenset()) for trial in tried]
+        found = tools.try_mutants(files, mutants, own, _PATIENCE, min(left, LONGEST_SECONDS))
+        settled |= {tried[number]: set(killers) for number, killers in found.items()}
+    return settled
+
+
+def _one_by_one(trials: Sequence[_Trial], groups: Sequence["_TestGroup"]) -> tuple[dict[_Trial, set[str]], int]:
+    """Find the killers of each mutant that builds, and count those for which there was no time."""
+    settled, left = {trial: set[str]() for trial in trials}, 0
+    for group in groups:
+        for trial in [trial for trial, killers in settled.items() if not killers]:
+            try:
+                settled[trial] = group.killers_of(trial)
+            except _DoesNotBuild:
+                del settled[trial]
+            except _OutOfTime:
+                del settled[trial]
+                left += 1
+    return settled, left
 
 
 class _DoesNotBuild(Exception):
@@ -100,21 +117,9 @@ class _TestGroup:
     selection: Selection
     deadline: float
 
-    def killers_at_once(self, trials: Sequence[_Trial]) -> dict[_Trial, Collection[str]]:
-        """Settle as many mutants as can be in one start of the runner. Only tests that run a line can kill there."""
-        own = self.selection.just or frozenset()
-        reaching = {trial: trial.tests & own for trial in trials if trial.tests is not None and own}
-        settled: dict[_Trial, Collection[str]] = {trial: () for trial, tests in reaching.items() if not tests}
-        tried = [trial for trial in reaching if trial not in settled]
-        if tried and (left := self.deadline - time.monotonic()) > 0:
-            mutants = [MutatedFile(trial.mutant.path, trial.data, reaching[trial]) for trial in tried]
-            found = self.tools.try_mutants(self.files, mutants, _PATIENCE, min(left, LONGEST_SECONDS))
-            settled |= {tried[number]: killers for number, killers in found.items()}
-        return settled
-
-    def killers_of(self, trial: _Trial, settled: Mapping[_Trial, Collection[str]]) -> Collection[str]:
-        if trial in settled:
-            return settled[trial]
+    def killers_of(self, trial: _Trial) -> set[str]:
+        if trial.tests is not None and self.selection.just and trial.tests.isdisjoint(self.selection.just):
+            return set()
         passing, files = self._baseline.having("passed"), {**self.files, trial.mutant.path: trial.data}
         run = self._run(files, _PATIENCE.grace + _PATIENCE.slowdown * self._baseline.seconds)
         if run.timed_out:

@@ -29,7 +29,7 @@ _FOLDER, _LINK = "folder", "link "
 
 # Each path, from the top of the repository, with the stamp that it had when last seen, and its content: a digest,
 # a link or a folder.
-_Listing = dict[str, tuple[str, str]]
+Listing = dict[str, tuple[str, str]]
 
 
 @contextmanager
@@ -61,18 +61,18 @@ class Workspace:
         self.top = home / "tree" / copy_plan.top.name  # a project that is itself a package needs its name
         self.root = self.top / copy_plan.prefix
         self.paths: list[str] = []  # the project's own files and links, at the last look
-        self._originals: _Listing = {}
-        self._copies: _Listing = {}
+        self.seen: Listing = {}  # the project, at the last look
+        self._copies: Listing = {}
         self.top.mkdir(parents=True, exist_ok=True)
         _copy_version_files(self.project, home)
         with suppress(OSError, ValueError):
             top, *parts = json.loads((home / "listing.json").read_bytes())
             if top == str(copy_plan.top):
-                self._originals, self._copies = ({path: (a, b) for path, (a, b) in part.items()} for part in parts)
+                self.seen, self._copies = ({path: (a, b) for path, (a, b) in part.items()} for part in parts)
 
     def close(self) -> None:
         with suppress(OSError):
-            listing = [str(self.copy_plan.top), self._originals, self._copies]
+            listing = [str(self.copy_plan.top), self.seen, self._copies]
             (self.home / "listing.json").write_text(json.dumps(listing))
 
     def contents(self, files: Files) -> dict[str, str]:
@@ -117,13 +117,17 @@ class Workspace:
 
     def look(self) -> set[str]:
         """Take in the project as it is now. Returns its paths that differ from the last look."""
-        settled, found, old = time.time_ns() - _CLOCK_TICK_NS, {}, self.contents({})
+        settled, found = time.time_ns() - _CLOCK_TICK_NS, {}
         for path, planned in self.copy_plan.walk():
             with suppress(PermissionError, FileNotFoundError):
                 found[path] = self._entry(path, planned, settled)
             if len(found) > MAX_FILES:
                 break
-        self._originals = found
+        return self.take_in(found)
+
+    def take_in(self, seen: Listing) -> set[str]:
+        """Take in what a look has seen, which may be another workspace's. Returns the paths that differ."""
+        old, self.seen = self.contents({}), seen
         now = self.contents({})
         self.paths = list(now)
         return {path for path, _ in old.items() ^ now.items()}
@@ -133,7 +137,7 @@ class Workspace:
 
     def lay(self, files: Files) -> None:
         """Make the copy equal the project with these files in it. Whatever tests left behind goes."""
-        if len(self._originals) > MAX_FILES:
+        if len(self.seen) > MAX_FILES:
             raise Unavailable(f"the project has over {MAX_FILES:,} files; list its data under `exclude`")
         wanted = self._contents(files)
         for path in sorted(wanted.keys() - self._prune(wanted)):
@@ -175,12 +179,12 @@ class Workspace:
         given = {self.copy_plan.prefix + path: _digest(data) for path, data in files.items() if data is not None}
         absent = {self.copy_plan.prefix + path for path, data in files.items() if data is None}
         folders = {str(folder): _FOLDER for path in given for folder in Path(path).parents[:-1]}
-        return {path: content for path, (_, content) in self._originals.items() if path not in absent} | folders | given
+        return {path: content for path, (_, content) in self.seen.items() if path not in absent} | folders | given
 
     def _entry(self, path: str, planned: Entry, settled: int) -> tuple[str, str]:
         if not isinstance(planned, File):
             return "", _LINK + planned.target if isinstance(planned, Link) else _FOLDER
-        stamp, content = self._originals.get(path, ("", ""))
+        stamp, content = self.seen.get(path, ("", ""))
         if stamp != _stamp(planned.status):
             is_program = planned.status.st_mode & stat.S_IXUSR
             content = _digest((self.copy_plan.top / path).read_bytes()) + ("+x" if is_program else "")

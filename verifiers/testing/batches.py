@@ -7,11 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from verifiers.report import CheckStatus, Report, counted
 from verifiers.testing.judge import LONGEST_SECONDS, Judge, JudgedRun, time_limit
+from verifiers.testing.losses import lost
 from verifiers.testing.schedule import Schedule
 from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Selection, TestRun, file_of
 
 QUICK_SECONDS = 6.0
 _FIRST_FILE_SECONDS = 30.0
+_LEAST_FOR_AN_UNKNOWN_FILE = 0.5  # in judging whether a suite is quick
+_STARTS_TO_A_BATCH = 8
 
 
 @dataclass
@@ -19,6 +22,7 @@ class SuiteResult:
     judged_runs: list[JudgedRun] = field(default_factory=list)
     finished: set[str] = field(default_factory=set)  # test files
     left: set[str] = field(default_factory=set)  # needed, but the budget was spent
+    spared: frozenset[str] = frozenset()  # test functions
     importers: Collection[str] = ()  # the test files that could reach the change, if any test did not pass
 
     @property
@@ -48,17 +52,19 @@ class SuiteResult:
 
 
 class Batches:
-    """Test files in batches that double in length, so that a failure shows early and a runner starts seldom."""
+    """Test files in ever longer batches, so that a failure shows early and a runner starts seldom."""
 
-    def __init__(self, judge: Judge, schedule: Schedule, on_activity: Callable[[str], None]) -> None:
+    def __init__(
+        self, judge: Judge, schedule: Schedule, on_activity: Callable[[str], None], is_decided: Callable[[], bool]
+    ) -> None:
         self._judge, self._schedule, self._reach_cache = judge, schedule, judge.reach_cache
         self._started, self._on_activity = time.monotonic(), on_activity
-        self._found = SuiteResult()
+        self._is_decided, self._found = is_decided, SuiteResult()
 
     def run(self) -> SuiteResult:
         files, can_select = self._schedule.files, self._judge.tools.can_select_tests
         is_known_quick = bool(files) and files <= set(self._reach_cache.files) and self._is_quick
-        if can_select and len(files) > 1 and not is_known_quick:
+        if can_select and (len(files) > 1 or self._reach_cache.files) and not is_known_quick:
             self._run_nearest_first()
             return self._found
         if not is_known_quick and math.isfinite(self._judge.deadline):
@@ -69,8 +75,9 @@ class Batches:
 
     def _run_nearest_first(self) -> None:
         has_tried_all = False
+        self._found.spared = self._schedule.spared(self._judge.candidate, self._judge.surveys)
         while needed := self._needed():
-            if time.monotonic() >= self._judge.deadline or self._found.timed_out:
+            if time.monotonic() >= self._judge.deadline or self._found.timed_out or self._is_decided():
                 self._found.left = set(needed)
                 return
             batch = self._next_batch(needed)
@@ -78,17 +85,33 @@ class Batches:
             is_last = batch.issuperset(needed) and bool(self._found.judged_runs)
             selection = Selection(skip=frozenset(self._schedule.files - batch)) if is_last else Selection(only=batch)
             self._show_progress(len(needed))
-            judged = self._run(replace(selection, traces=True), batch, self._limit(batch))
+            judged = self._run_batch(selection, batch)
             if judged.failure:
                 return
-            if self._is_quick and not has_tried_all and not judged.run.timed_out:
+            is_done = judged.run.timed_out or self._found.finished >= self._schedule.files
+            if self._is_quick and not has_tried_all and not is_done:
                 has_tried_all = True
                 if self._try_whole_suite():
                     return
 
+    def _run_batch(self, selection: Selection, batch: frozenset[str]) -> JudgedRun:
+        # After one stop for a failure that was not the change's, there may be many more.
+        stops_early = not any(run.has_stopped_early for run in self._found.runs)
+        spared = frozenset(test for test in self._found.spared if file_of(test) in batch)
+        selection = replace(selection, traces=True, stops_early=stops_early, spared=spared)
+        judged = self._run(selection, batch, self._limit(batch))
+        files = self._found.finished.intersection(map(file_of, spared))
+        expected = [test for file in files for test in self._reach_cache.passed_in(file, spared) or ()]
+        if not judged.failure and lost(expected, expected, judged.run):  # they may need those that were spared
+            self._found.judged_runs.pop()
+            self._found.finished -= batch
+            self._found.spared -= spared
+        return judged
+
     @property
     def _is_quick(self) -> bool:
-        return self._reach_cache.estimate(self._schedule.files) <= QUICK_SECONDS
+        busy = self._reach_cache.estimate(self._schedule.files, _LEAST_FOR_AN_UNKNOWN_FILE)
+        return self._reach_cache.data.startup + busy <= QUICK_SECONDS
 
     def _try_whole_suite(self) -> bool:
         """Run a suite that looks quick, and tell whether it was. If not, the run is dropped."""
@@ -111,11 +134,18 @@ class Batches:
     def _next_batch(self, needed: Sequence[str]) -> frozenset[str]:
         if self._found.judged_runs and any(survey.touches_state for survey in self._judge.surveys):
             return frozenset([*needed, *self._found.finished])  # what it leaves behind shows only in one process
+        candidate, known = self._judge.candidate, self._reach_cache.files
+        if not known and not (candidate.cases or candidate.policy.required_tests):
+            return frozenset(needed[:1])  # no test has spoken yet
+        # These must be done within the budget, so they do not queue behind files that may take any time.
+        naming = self._schedule.naming(candidate.regions).intersection(needed)
+        if not known or (naming and not set(needed) <= set(known)):
+            return frozenset([needed[0], *naming])
         spent = time.monotonic() - self._started
-        allowance = max(QUICK_SECONDS, 2 * spent, 3 * self._reach_cache.data.startup) if self._reach_cache.files else 0
+        allowance = max(QUICK_SECONDS, 2 * spent, _STARTS_TO_A_BATCH * self._reach_cache.data.startup)
         average, count = self._reach_cache.estimate(["?"]), 0
         for file in needed:
-            allowance -= self._reach_cache.estimate([file]) if file in self._reach_cache.files else average
+            allowance -= self._reach_cache.estimate([file]) if file in known else average
             if count and allowance <= 0:
                 break
             count += 1
@@ -131,7 +161,7 @@ class Batches:
         judged = self._judge.run(selection, limit, until)
         run = judged.run
         ran = {*map(file_of, run.outcomes)} - {WHOLE_RUN, WHOLE_COMMAND}
-        if not run.timed_out:
+        if not (run.timed_out or run.has_stopped_early):
             finished = ran.union(files)
         elif run.listed:
             finished = ran - {file_of(test) for test in run.listed if test not in run.outcomes}
@@ -140,7 +170,7 @@ class Batches:
         self._found.judged_runs.append(judged)
         self._found.finished |= finished
         if not judged.failure and WHOLE_RUN not in run.outcomes:
-            self._reach_cache.time(run, finished, files)
+            self._reach_cache.time(run, finished, files, whole=finished.difference(map(file_of, selection.spared)))
         return judged
 
     def _show_progress(self, to_go: int) -> None:

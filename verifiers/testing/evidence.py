@@ -47,8 +47,8 @@ def with_deletions(
     if not shrunk:
         return list(found)
     back, judged = candidate.reversed([*shrunk.values()]), list(found)
-    files = {file for number in shrunk for file in found[number].test_files}
-    run = suite.run_probed(back, Selection(only=frozenset(files)), result.seconds)
+    selection = Selection(only=frozenset(file for number in shrunk for file in found[number].test_files))
+    run = suite.run_probed(back, replace(selection, spared=result.spared), result.seconds)
     for (number, region), survey in zip(shrunk.items(), tools.survey(back), strict=True):
         if missed := [line for line in _missed(survey, [run]) if line in deleted[region.path]]:
             code = candidate.old(region.path).splitlines()[missed[0] - 1].strip().decode(errors="replace")

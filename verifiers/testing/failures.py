@@ -80,7 +80,7 @@ def require_tests_in(run: TestRun) -> None:
 
 @dataclass(frozen=True)
 class FailureFinder:
-    """Runs a failing test three times: as it was asked for, alone, and beside its file's other tests."""
+    """Runs a failing test as it was asked for, alone if that was not, and beside its file's other tests."""
 
     tools: Toolchain
     baseline_runs: BaselineRuns
@@ -90,7 +90,8 @@ class FailureFinder:
         """Find the failures among these tests. Raises NoSuchTest or Unavailable."""
         settings = self.tools.workspace.settings
         limit = settings.test_timeout or settings.test_budget or LONGEST_SECONDS
-        first = self.baseline_runs.run(self.files, selection, limit)
+        follows = selection.is_by_test and self.tools.tells_tests_apart
+        first = self.baseline_runs.run(self.files, replace(selection, follows=follows), limit)
         if not selection.is_whole or WHOLE_RUN in first.outcomes:
             require_tests_in(first)
         set_aside, failed = self._sorted_out(first, selection)
@@ -120,10 +121,14 @@ class FailureFinder:
     def _followed(self, tests: Sequence[str], first: TestRun) -> Failures:
         usual = 0 if first.timed_out else first.seconds
         limit = self.tools.workspace.settings.test_timeout or time_limit(usual)
-        alone = self._run(Selection(named=tuple(tests), seed=1), limit)
-        others = frozenset(() if alone.is_attributed else tests)
-        neighbours = Selection(only=frozenset(map(file_of, tests)), without=others, seed=2)
-        beside = TestRun() if alone.timed_out else self._run(neighbours, alone.seconds + _SECONDS_FOR_NEIGHBOURS)
+        again, was_alone = Selection(named=tuple(tests), seed=1), first.called and first.outcomes.keys() == set(tests)
+        alone, beside = first if was_alone else self._run(again, limit), TestRun()
+        if alone.called and not alone.timed_out:
+            others = frozenset(() if alone.is_attributed else tests)
+            neighbours = Selection(only=frozenset(map(file_of, tests)), without=others, seed=2)
+            beside = self._run(neighbours, alone.seconds + _SECONDS_FOR_NEIGHBOURS)
+        if was_alone and beside.timed_out:  # one failure does not show that it is steady
+            alone = self._run(again, limit)
         failing, set_aside = [], {}
         for test in tests:
             if beside.outcomes.get(test) == "passed":

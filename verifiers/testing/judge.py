@@ -86,6 +86,11 @@ class BaselineRuns:
             )
         return self._runs[selection]
 
+    def last(self, files: Files) -> TestRun | None:
+        """Return the last whole run, if it was of the same code."""
+        earlier = self._runs.values() if self._workspace.fingerprint(files) == self._tree else ()
+        return next((run for run in reversed([*earlier]) if not run.timed_out), None)
+
     def having_run(self, files: Files, tests: Collection[str]) -> TestRun | None:
         """Cut down to these tests an earlier run of the same code, if one had them all."""
         earlier = self._runs.values() if self._workspace.fingerprint(files) == self._tree else ()
@@ -113,6 +118,8 @@ class Judge:
         limit = self.test_timeout or limit
         allowed = min(limit, min(self.deadline, until) - time.monotonic())
         first = self.tools.run_tests(self.candidate.after, selection, allowed, self.candidate)
+        if first.has_stopped_early:
+            selection = replace(selection, only=frozenset(map(file_of, first.outcomes)), skip=frozenset())
         if not first.timed_out:
             return self._compare(first, selection)
         if allowed < limit:
@@ -206,7 +213,7 @@ class Judge:
         only = frozenset([*files, *map(file_of, tests)])
         # A file that did not load names no tests, and a renamed test had another id.
         is_by_test = all("::" in test for test in tests) and not self.candidate.renames
-        return Selection(only=only, just=frozenset(tests) if is_by_test else None)
+        return Selection(only=only, just=frozenset(tests) if is_by_test else None, spared=selection.spared)
 
     def _files_in_doubt(self, run: TestRun, selection: Selection) -> set[str]:
         """List the files in which a test may have been skipped, or have gone missing, because of the change."""
@@ -220,7 +227,7 @@ class Judge:
         empty = {test for test in run.having("passed") if "::" not in test and test != WHOLE_COMMAND}
         signs, doubted = {*map(file_of, skipped | unrun | empty)}, set()
         for file in {*map(file_of, run.outcomes), *map(file_of, unrun), *self._asked_for(selection)}:
-            if (expected := self.reach_cache.passed_in(file)) is not None:
+            if (expected := self.reach_cache.passed_in(file, selection.spared)) is not None:
                 is_in_doubt = bool(lost(expected, expected, run, self.candidate.renames))
             else:
                 is_in_doubt = is_run_early or file in signs or file in self.candidate.written_paths
@@ -256,7 +263,7 @@ class Judge:
 
 
 def _plain(selection: Selection) -> Selection:
-    return replace(selection, traces=False)
+    return replace(selection, traces=False, stops_early=False)
 
 
 def _within(run: TestRun, scope: Selection) -> TestRun:

@@ -1,4 +1,4 @@
-"""What is remembered of a project's tests: how long each file takes, and which functions it reaches.
+"""What is remembered of a project's tests: how long each file takes, and which functions it and its slow tests reach.
 
 A save outdates only what it touches. No pass is ever taken from here: a test that matters is run.
 """
@@ -14,7 +14,8 @@ from statistics import fmean
 from verifiers.change import Files
 from verifiers.sandbox.baselines import Cache
 from verifiers.sandbox.workspace import Workspace
-from verifiers.toolchains.base import ANYTHING, TestRun, Toolchain, file_of
+from verifiers.testing.losses import function_of
+from verifiers.toolchains.base import ANYTHING, TestRun, Toolchain, Trace, file_of
 
 _PROSE = (".md", ".rst", ".txt", ".adoc")
 
@@ -32,6 +33,7 @@ class ReachData:
     passed: dict[str, list[str]] = field(default_factory=dict)
     markers: list[str] = field(default_factory=list)
     entered: dict[str, list[int]] = field(default_factory=dict)  # places in `markers`
+    by_test: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # likewise, for its slow test functions
     skipped_under: dict[str, str] = field(default_factory=dict)  # the variables under which it skipped, or ran nothing
     shared: list[str] = field(default_factory=list)
     preloaded: list[str] = field(default_factory=list)
@@ -51,16 +53,17 @@ class ReachCache:
     def files(self) -> Collection[str]:
         return self.data.seconds.keys()
 
-    def passed_in(self, file: str) -> list[str] | None:
+    def passed_in(self, file: str, spared: Collection[str] = ()) -> list[str] | None:
         """List the tests that a run of this file is expected to show, if it has run as it is now."""
-        return self.data.passed.get(file)
+        passed = self.data.passed.get(file)
+        return passed and [test for test in passed if function_of(test) not in spared]
 
-    def estimate(self, files: Collection[str]) -> float:
-        """Estimate their seconds. A file that has never run is taken for an average one."""
+    def estimate(self, files: Collection[str], least_unknown: float = 0) -> float:
+        """Estimate their seconds, without the runner's start. A file that has never run is taken for an average one."""
         known = self.data.seconds
         unknown = sum(file not in known for file in files)
         average = fmean(known.values()) if unknown and known else 0
-        return sum(known.get(file, 0) for file in files) + unknown * average
+        return sum(known.get(file, 0) for file in files) + unknown * max(average, least_unknown)
 
     def with_known_reach(self) -> set[str]:
         """List the files whose reach is known."""
@@ -73,8 +76,22 @@ class ReachCache:
         return path not in self.data.shapes or not {entry, f"{path}::{ANYTHING}"}.isdisjoint(self.data.shared)
 
     def entering(self, entries: Collection[str]) -> set[str]:
-        places = {place for place, marker in enumerate(self.data.markers) if marker in entries}
+        places = self._places_of(entries)
         return {file for file, entered in self.data.entered.items() if not places.isdisjoint(entered)}
+
+    def avoiding(self, entries: Collection[str], files: Collection[str]) -> set[str]:
+        """List the slow test functions of these files that passed without entering any. A file keeps some test."""
+        places, found = self._places_of(entries), set[str]()
+        for file in files:
+            tests = {test for test, entered in self.data.by_test.get(file, {}).items() if places.isdisjoint(entered)}
+            if self.data.skipped_under.get(file, self._environment) == self._environment and self.passed_in(
+                file, tests
+            ):
+                found |= tests
+        return found
+
+    def _places_of(self, entries: Collection[str]) -> set[int]:
+        return {place for place, marker in enumerate(self.data.markers) if marker in entries}
 
     def catch_up(self, files: Files, importers: Importers) -> None:
         """Forget what may no longer be true of the project with these files in it."""
@@ -83,7 +100,7 @@ class ReachCache:
         names, is_data_new = set[str](), False  # of the changed files that are no source
         for path in {path for path, _ in data.contents.items() ^ now.items()}:
             data.passed.pop(path, None)
-            data.entered.pop(path, None)
+            self._forget_reach_of([path])
             if path not in now:
                 data.seconds.pop(path, None)
             if not path.endswith(self._tools.suffixes):
@@ -101,16 +118,28 @@ class ReachCache:
             on_import.add(path)
         data.contents = now
         if is_data_new:  # a template or a setting can send any test down another path
-            data.entered.clear()
+            self._forget_reach_of([*data.entered, *data.by_test])
         readers = self._matching(f"[\"'/*]({'|'.join(names)})[\"'/]", files) if names else set()
-        importing = importers(on_import) if on_import and data.entered else ()
-        for file in self.entering(entries).union(readers, importing):
-            data.entered.pop(file, None)
-        if not data.entered:
+        self._forget_reach_of(readers.union(importers(on_import) if on_import and self._with_any_reach else ()))
+        places = self._places_of([ANYTHING, *entries] if entries else ())
+        for file in self.entering(entries):
+            del data.entered[file]
+        for file, tests in data.by_test.items():  # one that entered no changed function takes the path that it took
+            data.by_test[file] = {test: entered for test, entered in tests.items() if places.isdisjoint(entered)}
+        if not self._with_any_reach:
             data.markers, data.shared, data.shapes = [], [], {}
 
-    def time(self, run: TestRun, finished: Collection[str], asked: Collection[str]) -> None:
-        """Record how long each file took, with a share of the runner's start, as much of that goes on loading it."""
+    @property
+    def _with_any_reach(self) -> set[str]:
+        return {*self.data.entered, *(file for file, tests in self.data.by_test.items() if tests)}
+
+    def _forget_reach_of(self, files: Collection[str]) -> None:
+        for file in files:
+            self.data.entered.pop(file, None)
+            self.data.by_test.pop(file, None)
+
+    def time(self, run: TestRun, finished: Collection[str], asked: Collection[str], whole: Collection[str]) -> None:
+        """Record how long each `whole` file took. Any time beyond the quickest start has gone on loading the files."""
         data, busy = self.data, sum(run.durations.values())
         data.preloaded = sorted({*data.preloaded, *run.preloaded})
         idle = max(run.seconds - busy, 0)
@@ -121,14 +150,15 @@ class ReachCache:
             data.seconds |= {file: max(data.seconds.get(file, 0), idle / len(stuck)) for file in stuck}
             idle = 0
         else:
-            data.startup = idle
-        data.seconds |= {file: run.durations.get(file, 0) * pace + idle / len(finished) for file in finished}
+            data.startup = min(idle, data.startup or idle)
+            idle -= data.startup
+        data.seconds |= {file: run.durations.get(file, 0) * pace + idle / len(finished) for file in whole}
 
-    def learn(self, run: TestRun, finished: Collection[str], files: Files) -> None:
+    def learn(self, run: TestRun, finished: Collection[str], files: Files, spared: Collection[str]) -> None:
         """Record what passed and what each file entered. `catch_up` must have seen the same files."""
         data, outcomes = self.data, defaultdict[str, set[str]](set)
         for file in finished:
-            data.passed[file] = []
+            data.passed[file] = [test for test in data.passed.get(file, ()) if function_of(test) in spared]
         for test, outcome in run.outcomes.items():
             outcomes[file_of(test)].add(outcome)
             if outcome == "passed" and file_of(test) in finished:
@@ -136,12 +166,19 @@ class ReachCache:
         if not run.trace:
             return
         places = {marker: place for place, marker in enumerate(data.markers)}
+        by_file = _slow_functions(run, run.trace)
+
+        def placed(markers: Collection[str]) -> list[int]:
+            return [places.setdefault(marker, len(places)) for marker in markers]
+
         for file in finished:
-            data.entered.pop(file, None)
+            kept = {test: entered for test, entered in data.by_test.get(file, {}).items() if test in spared}
+            is_all_known = kept.keys() == {test for test in spared if file_of(test) == file}
+            self._forget_reach_of([file])
             data.skipped_under.pop(file, None)
-            if "failed" not in outcomes[file]:  # or else it stopped short of what it would have reached
-                markers = run.trace.entered.get(file, ())
-                data.entered[file] = [places.setdefault(marker, len(places)) for marker in markers]
+            if is_all_known and "failed" not in outcomes[file]:  # or else it stopped short of what it would reach
+                data.entered[file] = [*set(placed(run.trace.entered.get(file, ()))).union(*kept.values())]
+                data.by_test[file] = kept | {test: placed(markers) for test, markers in by_file[file].items()}
             if "skipped" in outcomes[file] or not outcomes[file]:
                 data.skipped_under[file] = self._environment
         data.markers, data.shared = list(places), sorted({*data.shared, *run.trace.shared})
@@ -157,7 +194,7 @@ class ReachCache:
 
     def _matching(self, pattern: str, files: Files) -> set[str]:
         """Search the test files whose reach is known."""
-        there = self._workspace.paths_with(files).intersection(self.data.entered)
+        there = self._workspace.paths_with(files) & self._with_any_reach
         return {file for file in there if re.search(pattern.encode(), self._workspace.read(file, files))}
 
     def may_be_data(self, path: str) -> bool:
@@ -166,6 +203,16 @@ class ReachCache:
             return False
         above = [f"{path[:end]}/" for end, character in enumerate(path) if character == "/"]
         return ".env" in path or not any(map(self._workspace.copy_plan.is_ignored, [*above, path]))
+
+
+def _slow_functions(run: TestRun, trace: Trace) -> defaultdict[str, dict[str, set[str]]]:
+    """Gather by file what test functions rest on, with all their parameters, as those may swap their ids."""
+    by_file = defaultdict[str, dict[str, set[str]]](dict)
+    partly_known = {function_of(test) for test in run.outcomes.keys() - (run.having("passed") & trace.by_test.keys())}
+    for test, markers in trace.by_test.items():
+        if (function := function_of(test)) not in partly_known:
+            by_file[file_of(test)].setdefault(function, set()).update(markers)
+    return by_file
 
 
 def _names_of(path: str) -> list[str]:

@@ -52,15 +52,28 @@ class Schedule:
     def needed(self, candidate: Candidate, surveys: Sequence[Survey]) -> set[str]:
         """List the test files that were seen to reach the change, and those that may for all we know."""
         entries, importers = [survey.entry for survey in surveys], self.importers(candidate.paths)
-        seen = self._reach_cache.entering([ANYTHING, *entries]) | (self.files & {case.path for case in candidate.cases})
-        seen |= self._affected_by(candidate.paths_aside, candidate.after)
+        seen = self._reach_cache.entering([ANYTHING, *entries]) | self._needed_whole(candidate)
         # Whether these leave a gap is judged from a run, and never from memory.
         if skipping := importers.intersection(self._reach_cache.data.skipped_under):
-            naming = self._naming(candidate.regions)
+            naming = self.naming(candidate.regions)
             seen |= {file for file in skipping if file in naming or not self._reach_cache.passed_in(file)}
-        if any(survey.shows_without_a_call or self._reach_cache.is_shared(survey.entry) for survey in surveys):
+        if self._shows_without_a_call(surveys):
             return seen | importers
         return seen | (importers - self._reach_cache.with_known_reach())
+
+    def spared(self, candidate: Candidate, surveys: Sequence[Survey]) -> frozenset[str]:
+        """List the slow test functions that were seen not to reach the change."""
+        if self._shows_without_a_call(surveys):
+            return frozenset()
+        entries, files = [ANYTHING, *(survey.entry for survey in surveys)], self.files - self._needed_whole(candidate)
+        return frozenset(self._reach_cache.avoiding(entries, files.difference(candidate.written_paths)))
+
+    def _needed_whole(self, candidate: Candidate) -> set[str]:
+        with_cases = self.files & {case.path for case in candidate.cases}
+        return with_cases | self._affected_by(candidate.paths_aside, candidate.after)
+
+    def _shows_without_a_call(self, surveys: Sequence[Survey]) -> bool:
+        return any(survey.shows_without_a_call or self._reach_cache.is_shared(survey.entry) for survey in surveys)
 
     def relevant_tests(
         self, candidate: Candidate, region: Region | None, entry: str, finished: Set[str]
@@ -68,7 +81,7 @@ class Schedule:
         """Find the test files that could judge a region or, with none, the data, tests and deleted files."""
         if region:
             importing = self.importers([region.path])
-            related = importing & (self._naming([region]) | self._reach_cache.entering([entry]))
+            related = importing & (self.naming([region]) | self._reach_cache.entering([entry]))
         else:
             importing, related = self._affected_by(candidate.paths_aside, candidate.after), set()
         there = self._workspace.paths_with(candidate.after)
@@ -85,7 +98,7 @@ class Schedule:
             is_one_command=not self._tools.can_select_tests,
         )
 
-    def _naming(self, regions: Sequence[Region]) -> set[str]:
+    def naming(self, regions: Sequence[Region]) -> set[str]:
         return {user for region in regions for user in self._reach.possible_users(region.path, region.name)}
 
     def _affected_by(self, paths: Collection[str], files: Files) -> set[str]:
@@ -102,7 +115,7 @@ class Schedule:
         if len(files) < 2:
             return list(files)
         seen = self._reach_cache.entering([survey.entry for survey in surveys])
-        naming = self._naming(candidate.regions)
+        naming = self.naming(candidate.regions)
         edited = [PurePosixPath(path) for path in candidate.written_paths]
 
         def distance(file: str) -> tuple[object, ...]:

@@ -2,14 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from verifiers.candidate import Candidate
 from verifiers.change import Files
 from verifiers.report import Report
 from verifiers.sandbox.baselines import Cache
-from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.batches import Batches, SuiteResult
 from verifiers.testing.failures import FailureFinder, Failures, require_tests_in
 from verifiers.testing.judge import LONGEST_SECONDS, BaselineRuns, Judge, JudgedRun, run_if_any, time_limit
@@ -24,7 +23,7 @@ _LOADING_SECONDS = 30
 
 @dataclass(frozen=True)
 class KnownRuns:
-    """Runs of a candidate's required tests, which its proof need not repeat."""
+    """Runs of a candidate's own or required tests, which its proof need not repeat."""
 
     new: TestRun | None = None
     old: TestRun | None = None
@@ -32,15 +31,27 @@ class KnownRuns:
 
 class Suite:
     def __init__(
-        self, tools: Toolchain, workspace: Workspace, cache: Cache, reach: Reach, on_activity: Callable[[str], None]
+        self,
+        tools: Toolchain,
+        cache: Cache,
+        reach: Reach,
+        on_activity: Callable[[str], None],
+        is_decided: Callable[[], bool],
     ) -> None:
-        self._tools, self._workspace, self._cache, self._reach = tools, workspace, cache, reach
-        self._settings, self._on_activity = workspace.settings, on_activity
-        self._baseline_runs = BaselineRuns(tools, workspace)
+        self._tools, self._workspace, self._cache, self._reach = tools, tools.workspace, cache, reach
+        self._settings, self._on_activity, self._is_decided = tools.workspace.settings, on_activity, is_decided
+        self._baseline_runs = BaselineRuns(tools, tools.workspace)
+        self._passed: tuple[str, Collection[str]] = "", ()  # the last candidate's fingerprint, and its passing tests
         self.required_runs = KnownRuns()  # of the last candidate
 
     def failures(self, files: Files, selection: Selection) -> Failures:
+        tree, passed = self._passed
+        if selection.named and set(selection.named).issubset(passed) and tree == self._workspace.fingerprint(files):
+            return Failures(passed=selection.named)  # in the checks of the fix that has just landed
         return FailureFinder(self._tools, self._baseline_runs, files).find(selection)
+
+    def last_run_of(self, files: Files) -> TestRun | None:
+        return self._baseline_runs.last(files)
 
     def failure_of(self, files: Files, tests: tuple[str, ...]) -> Report | None:
         """Say how these tests, or else all, fail on this code, if they do."""
@@ -81,11 +92,14 @@ class Suite:
         judge = Judge(
             tools, reach_cache, self._baseline_runs, candidate, surveys, self._settings.test_timeout, deadline
         )
-        found = Batches(judge, schedule, self._on_activity).run()
+        found = Batches(judge, schedule, self._on_activity, self._is_decided).run()
         if not found.failure:
+            self._passed = self._workspace.fingerprint(candidate.after), found.passed
             reach_cache.catch_up(candidate.after, schedule.importers)
             for run in found.runs:
-                reach_cache.learn(run, found.finished.intersection(_files_in(run, found)), candidate.after)
+                reach_cache.learn(
+                    run, found.finished.intersection(_files_in(run, found)), candidate.after, found.spared
+                )
         reach_cache.save()
         if any(outcome != "passed" for run in found.runs for outcome in run.outcomes.values()):
             found.importers = schedule.importers(candidate.paths) if candidate.paths else schedule.files

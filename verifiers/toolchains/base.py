@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, Self
 
 from verifiers.candidate import Candidate, Case, Region
 from verifiers.change import Files
@@ -60,6 +60,8 @@ class Selection:
     just: frozenset[str] | None = None  # the other tests of those files are only to be listed
     matching: tuple[str, ...] = ()  # likewise, but as patterns of whole ids
     without: frozenset[str] = frozenset()  # tests to leave out; only asked of a run that is not attributed
+    spared: frozenset[str] = frozenset()  # test functions to leave out as if they were not there; see `Trace`
+    stops_early: bool = False  # the run may end with the first file in which a test fails
     traces: bool = False  # learn which functions each file enters
     follows: bool = False  # learn which functions each test calls, however slow that makes it
     tries_mutants: bool = False  # see Toolchain.try_mutants
@@ -68,7 +70,12 @@ class Selection:
 
     @property
     def is_whole(self) -> bool:
-        return self.only is None and self.just is None and not (self.named or self.skip or self.without)
+        return self.only is None and self.just is None and not (self.named or self.skip or self.without or self.spared)
+
+    @property
+    def is_by_test(self) -> bool:
+        """Whether it names single tests, which are taken to be few."""
+        return bool(self.matching) or (bool(self.named) and all("::" in test for test in self.named))
 
 
 NO_TEST_TO_BLAME = "every test passes, but the runner fails the whole"  # as for too little coverage
@@ -83,6 +90,7 @@ ANYTHING = "*"  # entered by a test that starts a process; as `path::*`, any fun
 class Trace:
     entered: Mapping[str, Collection[str]]  # each test file with the entry markers that it passed
     shared: Collection[str]  # passed on behalf of later tests: on import, or under a cache
+    by_test: Mapping[str, Collection[str]]  # those that slow tests rest on, from a runner that can spare one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +112,7 @@ class TestRun:
     killers: Mapping[int, Collection[str]] = field(default_factory=dict)  # of each mutant that the run tried
     blind_spot: str = ""  # why there are no hits, though tests may have run the edit
     has_crashed: bool = False  # a test brought its process down, so later ones had no turn
+    has_stopped_early: bool = False
     excess: str = ""  # the limit of memory or output that the run was stopped for
 
     def having(self, outcome: CheckStatus) -> set[str]:
@@ -157,6 +166,7 @@ class Toolchain(Protocol):
     settings_files: ClassVar[tuple[str, ...]]  # how their names end; a change to one outdates a verdict
     mutation_syntax: ClassVar[MutationSyntax]
     other_tools: ClassVar[Mapping[str, SettingsFiles]] = {}  # that a project may use; they are named if not run
+    tells_tests_apart: ClassVar[bool] = False  # whether its runs are attributed
     reflection: ClassVar[str] = "(?!)"  # matches code that can find a function without naming it; see `shape`
 
     workspace: Workspace
@@ -165,6 +175,10 @@ class Toolchain(Protocol):
 
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self.workspace, self.runner = workspace, runner
+
+    def in_second_copy(self, workspace: Workspace) -> Self:
+        """Return the tools that check types while these run tests, or these if the two had better take turns."""
+        return type(self)(workspace, self.runner)
 
     # The environment
 
@@ -261,9 +275,9 @@ class Toolchain(Protocol):
         """Run tests. With a candidate, report which markers of its surveys they pass."""
 
     def try_mutants(
-        self, files: Files, mutants: Sequence[MutatedFile], patience: Patience, timeout: float
+        self, files: Files, mutants: Sequence[MutatedFile], first: Collection[str], patience: Patience, timeout: float
     ) -> Mapping[int, Collection[str]]:
-        """Try many mutants in one start of the runner, if that can be done.
+        """Try many mutants in one start of the runner, if that can be done. The `first` tests go before the rest.
 
         Returns the tests that fail first on each mutant, by its number. One that is missing needs a run of its own.
         """

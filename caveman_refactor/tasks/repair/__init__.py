@@ -17,6 +17,7 @@ from caveman_refactor.tasks.locate.ranking import NO_MATCH, Locator
 from caveman_refactor.tasks.proof.updating import Updating
 from caveman_refactor.tasks.repair.task import Cause, Repair
 from indexer.codebase import family_of
+from indexer.index.testing import is_test, subject_of
 from verifiers.report import first_few
 from verifiers.testing.failures import Failures
 from verifiers.testing.losses import function_of
@@ -39,6 +40,8 @@ def repair(command: Command, writer: Writer, problem: Problem) -> Generator[Resu
         return
     one_of_each_language = {family_of(path): path for path in files}.values()
     with open_models(command) as models, open_session(command, writer, one_of_each_language) as session:
+        if namesakes := _namesakes(command, tests):
+            session.prepare(namesakes)
         failures = failures_of(session, problem, tests) if starts_from_tests else Failures()
         if failures.failing:
             yield from _cause_by_cause(session, models, problem, failures)
@@ -56,6 +59,14 @@ def _with_defaults(command: Command) -> Command:
         raise UsageError(f"A fix with no target needs the tests to run, but verify is {command.settings.verify}.")
     prove = command.settings.prove or "prove" not in command.settings.origins
     return command.with_settings(prove=prove).with_options(tests=())
+
+
+def _namesakes(command: Command, tests: Sequence[str]) -> list[str]:
+    """Guess where the fault lies, so that the type checker can warm up while the tests run."""
+    subjects = {(subject_of(file), family_of(file)) for file in map(file_of, tests)}
+    return [
+        path for path in command.index.paths() if (subject_of(path), family_of(path)) in subjects and not is_test(path)
+    ]
 
 
 def _cause_by_cause(

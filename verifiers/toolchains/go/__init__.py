@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
 
 from verifiers.candidate import Candidate, Case, Region
 from verifiers.change import Files
@@ -16,6 +16,7 @@ from verifiers.lint.configs import SettingsFiles
 from verifiers.lint.tools import Command, Formatter, Style
 from verifiers.report import Diagnostic, Place
 from verifiers.sandbox.runner import last_words
+from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import (
@@ -55,6 +56,9 @@ class GoTools(Toolchain):
     @cached_property
     def go(self) -> Go:
         return Go(self.workspace, self.runner)
+
+    def in_second_copy(self, workspace: Workspace) -> Self:
+        return self  # Go compiles on every core, and would compile everything again in another folder
 
     @property
     def identity(self) -> str:

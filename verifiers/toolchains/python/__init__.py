@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from verifiers.candidate import Candidate, Case, Region
 from verifiers.change import Files
 from verifiers.errors import Unavailable
 from verifiers.lint.tools import Style
 from verifiers.report import Diagnostic, Place
+from verifiers.sandbox.workspace import Workspace
 from verifiers.settings import Tier
 from verifiers.toolchains.base import (
     DoesNotCompile,
@@ -42,15 +44,21 @@ class PythonTools(Toolchain):
     settings_files = (".toml", ".cfg", ".ini")
     mutation_syntax = MutationSyntax(r"#[^\n]*", r"""\"{3}.*?\"{3}|'{3}.*?'{3}""", "False", "pass", "None")
     other_tools = style.OTHER_TOOLS
+    tells_tests_apart = True
     reflection = r"\b(dir|vars|globals|getattr|getmembers)\(|__dict__"
 
     @cached_property
     def environment(self) -> Environment:
-        return Environment(self.workspace, self.runner)
+        return Environment.of(self.workspace, self.runner)
 
     @cached_property
     def prober(self) -> Prober:
         return Prober(self.environment)
+
+    def in_second_copy(self, workspace: Workspace) -> Self:
+        second = type(self)(workspace, self.runner)
+        second.environment, second.prober = replace(self.environment, workspace=workspace), self.prober
+        return second
 
     @property
     def identity(self) -> str:
@@ -157,12 +165,12 @@ class PythonTools(Toolchain):
         return without_probes(run, {line: was for file in probed.values() for line, was in file.originals.items()})
 
     def try_mutants(
-        self, files: Files, mutants: Sequence[MutatedFile], patience: Patience, timeout: float
+        self, files: Files, mutants: Sequence[MutatedFile], first: Collection[str], patience: Patience, timeout: float
     ) -> Mapping[int, Collection[str]]:
         if self.test_framework != "pytest" or not self.can_select_tests or sys.platform != "linux":
             return {}  # macOS's libraries crash in a fork
         listed = [{"path": m.path, "source": m.data.decode("latin-1"), "tests": sorted(m.tests)} for m in mutants]
-        plan = {"mutants": listed, "timeout": timeout, **vars(patience)}
+        plan = {"mutants": listed, "first": sorted(first), "timeout": timeout, **vars(patience)}
         (self.environment.runtime / "mutants.json").write_text(json.dumps(plan))
         selection = self.selection_of({test for mutant in mutants for test in mutant.tests})
         return self.run_tests(files, replace(selection, tries_mutants=True), timeout, None).killers

@@ -5,9 +5,9 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from verifiers.errors import Unavailable
@@ -32,9 +32,15 @@ class _Facts:
     tools: list[str]
 
 
+@dataclass(eq=False)
 class Environment:
-    def __init__(self, workspace: Workspace, runner: Runner) -> None:
-        self.workspace, self.runner = workspace, runner
+    workspace: Workspace
+    runner: Runner
+    _ask: Callable[[], _Facts]  # once, for all copies
+
+    @classmethod
+    def of(cls, workspace: Workspace, runner: Runner) -> "Environment":
+        return cls(workspace, runner, cache(partial(_facts_of, workspace, runner)))
 
     @property
     def python(self) -> str:
@@ -116,14 +122,18 @@ class Environment:
         entries = [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         return [str(entry) for entry in entries if not entry.is_relative_to(self.workspace.project)]
 
-    @cached_property
+    @property
     def _facts(self) -> _Facts:
-        given = [os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
-        env = {"PYTHONPATH": os.pathsep.join(given), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": ""}
-        done = self.runner.run([self.python, "-c", _DESCRIBE], self.workspace.home, 60, env)
-        if done.code:
-            raise Unavailable(f"{self.python} does not start: {last_words(done.output)}")
-        return _Facts(*json.loads(done.output.splitlines()[-1]))
+        return self._ask()
+
+
+def _facts_of(workspace: Workspace, runner: Runner) -> _Facts:
+    given = [os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    env = {"PYTHONPATH": os.pathsep.join(given), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": ""}
+    done = runner.run([workspace.settings.python, "-c", _DESCRIBE], workspace.home, 60, env)
+    if done.code:
+        raise Unavailable(f"{workspace.settings.python} does not start: {last_words(done.output)}")
+    return _Facts(*json.loads(done.output.splitlines()[-1]))
 
 
 def _is_project(folder: Path) -> bool:

@@ -15,7 +15,7 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
     hits, entered = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     durations, listed, preloaded = defaultdict[str, float](float), set[str](), set[str]()
     called = defaultdict[str, set[Place]](set)
-    killers = dict[int, list[str]]()
+    killers, by_test, has_stopped_early = dict[int, list[str]](), dict[str, list[str]](), False
     for line in records:
         try:
             record = json.loads(line)
@@ -39,6 +39,10 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
                 hits[marker] |= {test} if test else running or {NO_TEST}
             case ["entered", file, markers]:
                 entered[file].update(markers)
+            case ["rests on", test, markers]:
+                by_test[test] = markers
+            case ["stopped"]:
+                has_stopped_early = True
             case ["called", test, path, number]:
                 for caller in {test} if test else running or {NO_TEST}:
                     called[caller].add(Place(path, number))
@@ -46,6 +50,9 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
                 killers[number] = tests
     for test in running:  # its process died, or never came back
         outcomes[test], failures[test] = "failed", UNFINISHED
+    if has_stopped_early:
+        begun = set(map(file_of, outcomes))
+        listed = {test for test in listed if file_of(test) in begun}
     return TestRun(
         outcomes=outcomes,
         failures=failures,
@@ -56,7 +63,8 @@ def read(records: Iterable[str], seconds: float, timed_out: bool, output: str) -
         output=output,
         listed=listed,
         preloaded=preloaded,
-        trace=Trace(entered, entered.pop(NO_TEST, ())) if entered else None,
+        trace=Trace(entered, entered.pop(NO_TEST, ()), by_test) if entered else None,
         called=dict(called),
         killers=killers,
+        has_stopped_early=has_stopped_early,
     )

@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -81,19 +82,22 @@ class Prober:
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
         self._known: dict[str, dict[tuple[bytes, frozenset[int]], Probed]] = {}
+        self._lock = threading.RLock()  # the type checker's thread asks too
 
     def probe(self, path: str, data: bytes, changed: frozenset[int] = frozenset()) -> Probed:
-        versions = self._known.setdefault(path, {})
-        if (data, changed) not in versions:
-            if len(versions) == _VERSIONS_KEPT:
-                del versions[next(iter(versions))]
-            versions[data, changed] = self._ask(path, data, changed)
-        return versions[data, changed]
+        with self._lock:
+            versions = self._known.setdefault(path, {})
+            if (data, changed) not in versions:
+                if len(versions) == _VERSIONS_KEPT:
+                    del versions[next(iter(versions))]
+                versions[data, changed] = self._ask(path, data, changed)
+            return versions[data, changed]
 
     def any_version(self, path: str, data: bytes) -> Probed:
         """Probe a file only for the facts that do not depend on which lines changed."""
-        known = (probed for (source, _), probed in self._known.get(path, {}).items() if source == data)
-        return next(known, None) or self.probe(path, data)
+        with self._lock:
+            known = (probed for (source, _), probed in self._known.get(path, {}).items() if source == data)
+            return next(known, None) or self.probe(path, data)
 
     def _ask(self, path: str, data: bytes, changed: frozenset[int]) -> Probed:
         env = self.environment

@@ -33,6 +33,13 @@ def with_marks(path: str, source: bytes) -> ast.Module:
     return tree
 
 
+def keeps_state(source: bytes) -> bool:
+    """Tell whether a function of this module may write to the module, or to one of its classes."""
+    tree = ast.parse(source)
+    long_lived = {"self", *_long_lived_names(tree)}
+    return any(_may_cache(function, long_lived) for _, _, function in entries_of("", tree))
+
+
 def _at(place: ast.stmt, code: str) -> Any:
     statement = ast.parse(code).body[0]
     for node in ast.walk(statement):

@@ -1,8 +1,8 @@
 """Try mutants in forks of a test runner that has done its imports, so that each costs only the time of its tests.
 
-A fork gets the mutant in place of the loaded functions' code, and on disk for whatever is loaded later. The first
-fork has no mutant, and shows which tests pass in a fork at all. Of a mutant that cannot be swapped in, nothing is
-logged.
+A fork gets the mutant in place of the loaded functions' code, and on disk for whatever is loaded later. Before
+each group of tests, a fork with no mutant shows that they pass in one at all. Of a mutant that cannot be tried so,
+nothing is logged.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import caveman_probe as probe
 
@@ -26,19 +27,42 @@ _IS_A_FUNCTION = 1  # the flag CO_OPTIMIZED
 RunTests = Callable[[Sequence[str]], Iterator[tuple[str, bool]]]
 
 
+class _Mutant(NamedTuple):
+    number: int
+    file: Path
+    source: bytes
+    tests: set[str]
+    swaps: Sequence[tuple[FunctionType, CodeType]]
+
+
 def try_all(run: RunTests, tests: Sequence[str]) -> None:
     plan = json.loads(Path(probe.HERE, "mutants.json").read_bytes())
-    started = time.monotonic()
-    passing = _in_a_fork(lambda: [test for test, has_passed in run(tests) if has_passed], plan["timeout"])
-    limit = plan["grace"] + plan["slowdown"] * (time.monotonic() - started)
     functions = [found for found in gc.get_objects() if type(found) is FunctionType]
-    for number, mutant in enumerate(plan["mutants"] if passing == list(tests) else ()):
-        wanted = [test for test in tests if test in mutant["tests"]]
+    alive = []
+    for number, mutant in enumerate(plan["mutants"]):
         file, source = Path(probe.COPY, mutant["path"]), mutant["source"].encode("latin-1")
-        if wanted and (swaps := _swaps(functions, file, source)) is not None:
-            with _on_disk(file, source):
-                killers = _in_a_fork(lambda: _first_failure(run, wanted, swaps), limit)  # noqa: B023 (called at once)
-            probe.record("mutant", number, wanted if killers is None else killers)
+        if set(tests).issuperset(mutant["tests"]) and (swaps := _swaps(functions, file, source)) is not None:
+            alive.append(_Mutant(number, file, source, set(mutant["tests"]), swaps))
+    for is_first in (True, False):
+        reaching = {test for mutant in alive for test in mutant.tests}
+        group = [test for test in tests if test in reaching and (test in plan["first"]) == is_first]
+        started = time.monotonic()
+        if group and _in_a_fork(partial(_first_failure, run, group, ()), plan["timeout"]) != []:
+            return
+        limit = plan["grace"] + plan["slowdown"] * (time.monotonic() - started)
+        alive = [mutant for mutant in alive if _survives(mutant, run, group, limit)]
+    for survivor in alive:
+        probe.record("mutant", survivor.number, [])
+
+
+def _survives(mutant: _Mutant, run: RunTests, group: Sequence[str], seconds: float) -> bool:
+    if not (tests := [test for test in group if test in mutant.tests]):
+        return True
+    with _on_disk(mutant.file, mutant.source):
+        killers = _in_a_fork(partial(_first_failure, run, tests, mutant.swaps), seconds)
+    if killers != []:
+        probe.record("mutant", mutant.number, killers or tests)
+    return killers == []
 
 
 def _first_failure(run: RunTests, tests: Sequence[str], swaps: Sequence[tuple[FunctionType, CodeType]]) -> list[str]:

@@ -6,6 +6,8 @@
     ["end", test, outcome, text, cause, frames, seconds]
     ["hit", marker, test]               a subprocess knows no test: its hit belongs to those then running
     ["entered", file, markers]          from caveman_trace.py; with no file, on behalf of any test
+    ["rests on", test, markers]         likewise, for one slow test
+    ["stopped"]                         after the first file with a failure
     ["called", test, file, line]        from caveman_follow.py; with no test, as for a hit
     ["mutant", number, tests]           from caveman_mutants.py: those that killed it
 
@@ -76,8 +78,8 @@ def start(test: str) -> None:
         prepare()
 
 
-def end(test: str, outcome: str, text: str = "", error: BaseException | None = None) -> None:
-    """Log a test's end. Its time counts from the end of the test before, to include what a class sets up."""
+def end(test: str, outcome: str, text: str = "", error: BaseException | None = None) -> float:
+    """Log a test's end, and return its seconds. They count from the test before, to include what a class sets up."""
     global current, _started
     seconds = _clock().elapsed - _started if current else 0.0
     current, _started = "", _started + seconds
@@ -88,6 +90,7 @@ def end(test: str, outcome: str, text: str = "", error: BaseException | None = N
         cause = cause.strip().partition("\n")[0][:300]
         frames = [(f.f_code.co_filename, line, f.f_code.co_name) for f, line in walk_tb(error.__traceback__)]
     record("end", test, outcome, text, cause, frames[-50:], seconds)
+    return seconds
 
 
 def record(*fields: object) -> None:

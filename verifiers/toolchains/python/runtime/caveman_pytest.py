@@ -17,6 +17,7 @@ from caveman_probe import COPY, PLAN
 trace.install()  # before any conftest.py is loaded
 children.install()
 _FEW = 200
+_SLOW_SECONDS = 0.05  # to spare a quicker test is not worth the record
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -47,6 +48,8 @@ class Recorder:
         self.reports: list[Any] = []
         self.errors: dict[str, BaseException] = {}  # of the running test, by phase
         self.entered_by_fixture: dict[str, set[str]] = {}  # for those that outlive a file
+        self.shared_fixtures: set[str] = set()  # through which one test may hand something on to the next
+        self.has_failed = False
 
     def test_id(self, nodeid: str) -> str:
         file, separator, name = nodeid.partition("::")
@@ -64,6 +67,8 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        spared = set(PLAN["spared"])
+        items[:] = [item for item in items if self.test_id(item.nodeid.partition("[")[0]) not in spared]
         tests = [self.test_id(item.nodeid) for item in items]
         probe.record("listed", tests)
         items[:] = [item for item, test in zip(items, tests) if probe.is_wanted(test)]
@@ -92,7 +97,7 @@ class Recorder:
             probe.end(self.test_id(report.nodeid), "failed", report.longreprtext)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Iterator[None]:
         test = self.test_id(item.nodeid)
         self.reports, self.errors = [], {}
         trace.start_file(test.partition("::")[0])
@@ -100,15 +105,21 @@ class Recorder:
         request = getattr(item, "_request", None)  # it also knows the fixtures that a test asks for as it runs
         yield
         fixtures = getattr(request or item, "fixturenames", ())
-        trace.report(marker for name in fixtures for marker in self.entered_by_fixture.get(name, ()))
+        trace.report([marker for name in fixtures for marker in self.entered_by_fixture.get(name, ())])
         failed = [report for report in self.reports if report.failed]
         passed = any(report.when == "call" and report.passed for report in self.reports)
         if failed:
             probe.end(test, "failed", failed[0].longreprtext, self.errors.get(failed[0].when))
         elif not self.reports:
             probe.end(test, "failed")
-        else:
-            probe.end(test, "passed" if passed else "skipped")
+        elif probe.end(test, "passed" if passed else "skipped") >= _SLOW_SECONDS:
+            trace.report_test(test, not self.shared_fixtures.isdisjoint(fixtures))
+        self.has_failed |= bool(failed)
+        is_end_of_file = nextitem and nextitem.nodeid.partition("::")[0] != item.nodeid.partition("::")[0]
+        # One of xdist's workers cannot stop the others.
+        if PLAN["stops_early"] and self.has_failed and is_end_of_file and not hasattr(item.config, "workerinput"):
+            item.session.shouldfail = "stopping after a file with a failure"
+            probe.record("stopped")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> None:
@@ -121,6 +132,9 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+        is_the_projects = getattr(getattr(fixturedef.func, "__code__", None), "co_filename", "").startswith(COPY)
+        if fixturedef.scope in ("class", "module") or (fixturedef.scope != "function" and is_the_projects):
+            self.shared_fixtures.add(fixturedef.argname)
         if fixturedef.scope not in ("session", "package"):
             yield
             return

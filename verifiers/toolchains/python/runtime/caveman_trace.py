@@ -1,4 +1,4 @@
-"""Learn which of the project's functions each test file enters.
+"""Learn which of the project's functions each test file enters, and each slow test.
 
 Each function gains one call of `set.add` as its module is compiled. The files stay as they are.
 """
@@ -9,24 +9,27 @@ import builtins
 import marshal
 import os
 import sys
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER, source_hash
 from types import CodeType
 from typing import Any
 
 import caveman_probe as probe
-from caveman_marks import with_marks
+from caveman_marks import keeps_state, with_marks
 
 _SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec", "os.fork", "os.forkpty"}
 _CACHE = f"{probe.HERE}/traced"
 _COMPILER = MAGIC_NUMBER + f"{sys.flags.optimize} {os.stat(f'{probe.HERE}/caveman_marks.py').st_mtime_ns}".encode()
 
 _unattributed: set[str] = set()  # entered, and not yet put down to a test file
-_of_file: set[str] = set()
+_of_file: set[str] = set()  # since the last report
+_of_test: set[str] = set()
+_so_far: defaultdict[str, set[str]] = defaultdict(set)  # by file
 _shared: set[str] = set()
-_reported: set[tuple[str, str]] = set()
 _file = ""
 _caching_depth = 0  # above zero while code runs whose result later tests may get without running it
 _is_on = False
@@ -51,18 +54,33 @@ def start_file(file: str) -> None:
     global _file, _caching_depth
     report()
     _file, _caching_depth = file, 0  # an import that failed has left its mark open
+    _of_test.clear()
 
 
-def report(also: Iterable[str] = ()) -> None:
+def report(also: Collection[str] = ()) -> None:
     if not _is_on:
         return
     _attribute()
     _of_file.update(also)
+    _of_test.update(also)
     for file, markers in ((_file, _of_file), ("", _shared)):
-        if new := [marker for marker in markers if (file, marker) not in _reported]:
-            _reported.update((file, marker) for marker in new)
-            probe.record("entered", file, new)
+        if new := markers - _so_far[file]:
+            _so_far[file] |= new
+            probe.record("entered", file, list(new))
         markers.clear()
+
+
+def report_test(test: str, shares_a_fixture: bool) -> None:
+    """Log what a test rests on. Where tests can leave something for the next, that is all that its file has entered."""
+    if _is_on:
+        probe.record("rests on", test, list(_so_far[_file] if shares_a_fixture or _keeps_state(_file) else _of_test))
+
+
+@cache
+def _keeps_state(file: str) -> bool:
+    with suppress(OSError, SyntaxError, ValueError), open(f"{probe.COPY}/{file}", "rb") as source:
+        return keeps_state(source.read())
+    return True
 
 
 def entered_lately() -> set[str]:
@@ -96,6 +114,7 @@ def _attribute() -> None:
     _unattributed.difference_update(entered)  # another thread may be adding to it
     if _file:
         _of_file.update(entered)
+        _of_test.update(entered)
     if _caching_depth or not _file:
         _shared.update(entered - {probe.ANYTHING})  # many a library asks the system something on import
 

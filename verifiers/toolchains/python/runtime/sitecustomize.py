@@ -45,7 +45,9 @@ if PLAN["record"]:
 if PLAN["follows"]:
     import caveman_follow
 
-    caveman_follow.install()
+    is_the_runner = "caveman_pytest" in os.environ.get("PYTEST_PLUGINS", "")
+    if not is_the_runner or any("::" not in test for test in PLAN["named"]):  # imports take twice as long under it
+        caveman_follow.install()
     caveman_probe.on_start.append(caveman_follow.install)  # the project's own coverage may have taken the hook
 
 # This file hides any other of its name, so run that one too.
