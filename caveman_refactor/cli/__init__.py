@@ -38,7 +38,7 @@ def _start() -> None:
     _leave_hook_environment()
     # httpx would load its own command line, and with it a third of our start-up time.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    gc.set_threshold(50_000)  # imports make many objects and little garbage
+    gc.set_threshold(400_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # and none of them needs looking at on the way out
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands

@@ -18,6 +18,7 @@ from indexer.source import Source
 from indexer.source.symbols import Symbol
 
 _MOST_WORDS = 120
+_VENDORED = re.compile(r"(^|/)(_?vendor|third_party)/")
 _WEIGHTS = "0, 0, 4, 2, 1"  # of the columns, in their order
 _BETWEEN_HUMPS = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W_]{2,}")
@@ -41,6 +42,7 @@ class Similarity:
 
     index: Index
     of_tests: bool = False
+    with_vendored: bool = False
 
     def scores(self, text: str) -> dict[Address, float]:
         """Score each definition that shares a word with the text. Higher is more alike."""
@@ -63,7 +65,9 @@ class Similarity:
         db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS {table} USING fts5({columns}, tokenize = porter)")
         db.execute(f"CREATE TABLE IF NOT EXISTS {table}_stamps (path TEXT PRIMARY KEY, stamp TEXT)")
         known = dict(db.execute(f"SELECT path, stamp FROM {table}_stamps"))
-        files = db.execute("SELECT path, stamp FROM files")
+        files = (
+            row for row in db.execute("SELECT path, stamp FROM files") if self.with_vendored or not is_vendored(row[0])
+        )
         stamps = {path: stamp for path, stamp in files if is_test(path) == self.of_tests}
         stale = [path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp]
         with db:
@@ -77,6 +81,10 @@ class Similarity:
                     rows = _documents(self.index.codebase.read(path), symbols)
                     db.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?)", rows)
                 db.execute(f"INSERT INTO {table}_stamps VALUES (?, ?)", [path, stamps[path]])
+
+
+def is_vendored(path: str) -> bool:
+    return bool(_VENDORED.search(path))
 
 
 def words_of(text: str) -> list[str]:

@@ -1,9 +1,11 @@
-"""Mutants that are tried in forks of one runner fare as they do in runs of their own."""
+"""Mutants that are tried in forks of one runner, or compiled in at once, fare as they do by themselves."""
 
 import pytest
 
 from tests.endpoint import block
-from verifiers.toolchains.base import Patience
+from tests.tools import needs_go
+from verifiers.toolchains.base import Patience, Toolchain
+from verifiers.toolchains.go import GoTools
 from verifiers.toolchains.python import PythonTools
 
 pytestmark = pytest.mark.without("types", "sandbox")
@@ -46,3 +48,33 @@ def test_forks_give_the_same_score_in_fewer_starts(project, model, monkeypatch, 
     assert forked == apart
     assert 0 < forked["killed"] < forked["tried"]
     assert few["mutants"] <= (many["mutants"] if test == ON_IMPORT else many["mutants"] / 2)
+
+
+GO_FEE = """func Fee(hours int, name string) (fee int) {
+	label := name + "!"
+	if hours > 2 {
+		return len(label) + hours
+	}
+	return 0
+}
+"""
+GO_TEST = (
+    'package m\n\nimport "testing"\n\nfunc TestFee(t *testing.T) {\n\tif Fee(5, "a") != 7 {\n\t\tt.Fail()\n\t}\n}\n'
+)
+
+
+@needs_go
+def test_go_mutants_that_are_compiled_in_give_the_same_score(project, model, monkeypatch, tmp_path):
+    stub = "package m\n\nfunc Fee(hours int, name string) (fee int) {\n\treturn -1\n}\n"
+    project.write_all({"go.mod": "module m\n\ngo 1.21\n", "m.go": stub, "m_test.go": GO_TEST})
+    model.will(block(GO_FEE))
+    compiled, compile_in = [], GoTools.compile_in
+
+    def score(way):
+        monkeypatch.setattr(GoTools, "compile_in", lambda *given: compiled.append(way(*given)) or compiled[-1])
+        monkeypatch.setenv("WAY", way.__qualname__)  # so that no verdict is remembered
+        return project.fix("m.go::Fee", tests=["m_test.go::TestFee"], prove=True, yes=True, dry_run=True).proof.mutants
+
+    together = score(compile_in)
+    assert together == score(Toolchain.compile_in)
+    assert 0 < together.killed < together.tried == len(compiled[0][1])

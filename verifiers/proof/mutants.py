@@ -1,9 +1,9 @@
 """Mutation testing: make the changed lines wrong, one at a time, and see whether any test notices."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import chain, islice, zip_longest
 
 from verifiers.candidate import Candidate
@@ -23,6 +23,10 @@ class _Trial:
     mutant: Mutant
     data: bytes
     tests: frozenset[str] | None  # that run the mutated line, if that is known
+
+    @property
+    def file(self) -> MutatedFile:
+        return MutatedFile(self.mutant.path, self.data, self.tests or frozenset())
 
 
 @dataclass(frozen=True)
@@ -52,16 +56,15 @@ class MutationTester:
         if trials and time.monotonic() < deadline:
             self._on_activity(f"Trying {counted(len(trials), 'mutant')}")
         settled = {trial: known for trial in trials if (known := self._known(candidate, trial, own))}
-        groups = [_TestGroup(tools, candidate.after, tests, deadline) for tests in _selections(tools, coverage, own)]
         with tools.runner.stopwatch.stage("mutants"):
             settled |= _at_once(tools, candidate.after, [t for t in trials if t not in settled], own, deadline)
-            one_by_one, left = _one_by_one([trial for trial in trials if trial not in settled], groups)
-        settled |= one_by_one
+            rest = _OneByOne(tools, candidate.after, [t for t in trials if t not in settled], deadline)
+            settled |= rest.settle(_selections(tools, coverage, own))
         killed = {trial: killers for trial, killers in settled.items() if killers}
         self._killers |= {_key(candidate, trial): killers for trial, killers in killed.items()}
         alive = sorted((t.mutant for t in trials if settled.get(t) == set()), key=lambda m: (m.path, m.line))
         by_own = sum(not killers.isdisjoint(own) for killers in killed.values())
-        return MutationResult(Mutants(len(settled), len(killed), tuple(alive)), by_own, left)
+        return MutationResult(Mutants(len(settled), len(killed), tuple(alive)), by_own, rest.left)
 
     def _known(self, candidate: Candidate, trial: _Trial, own: Collection[str]) -> set[str]:
         """List the tests that killed this mutant in an earlier round, and that the change still has."""
@@ -79,25 +82,9 @@ def _at_once(
     settled = {trial: set[str]() for trial in trials if trial.tests == frozenset()}
     tried = [trial for trial in trials if trial.tests]
     if tried and (left := deadline - time.monotonic()) > 0:
-        mutants = [MutatedFile(trial.mutant.path, trial.data, trial.tests or frozenset()) for trial in tried]
-        found = tools.try_mutants(files, mutants, own, _PATIENCE, min(left, LONGEST_SECONDS))
+        found = tools.try_mutants(files, [trial.file for trial in tried], own, _PATIENCE, min(left, LONGEST_SECONDS))
         settled |= {tried[number]: set(killers) for number, killers in found.items()}
     return settled
-
-
-def _one_by_one(trials: Sequence[_Trial], groups: Sequence["_TestGroup"]) -> tuple[dict[_Trial, set[str]], int]:
-    """Find the killers of each mutant that builds, and count those for which there was no time."""
-    settled, left = {trial: set[str]() for trial in trials}, 0
-    for group in groups:
-        for trial in [trial for trial, killers in settled.items() if not killers]:
-            try:
-                settled[trial] = group.killers_of(trial)
-            except _DoesNotBuild:
-                del settled[trial]
-            except _OutOfTime:
-                del settled[trial]
-                left += 1
-    return settled, left
 
 
 class _DoesNotBuild(Exception):
@@ -108,20 +95,39 @@ class _OutOfTime(Exception):
     pass
 
 
-@dataclass
-class _TestGroup:
-    """Some tests, compared with what they do on the unmutated code when they run by themselves."""
+class _OneByOne:
+    """A run for each mutant, compared with what the same tests do on the unmutated code."""
 
-    tools: Toolchain
-    files: Files
-    selection: Selection
-    deadline: float
+    def __init__(self, tools: Toolchain, files: Files, trials: Sequence[_Trial], deadline: float) -> None:
+        self._tools, self._files, self._trials, self._deadline = tools, files, trials, deadline
+        self._baseline = cache(self._run_unmutated)
+        self.left = 0  # for lack of time
 
-    def killers_of(self, trial: _Trial) -> set[str]:
-        if trial.tests is not None and self.selection.just and trial.tests.isdisjoint(self.selection.just):
+    def settle(self, selections: Iterable[Selection]) -> dict[_Trial, set[str]]:
+        """Find the killers of each mutant that builds."""
+        settled = {trial: set[str]() for trial in self._trials}
+        for selection in selections:
+            for trial in [trial for trial, killers in settled.items() if not killers]:
+                try:
+                    settled[trial] = self._killers_of(trial, selection)
+                except _DoesNotBuild:
+                    del settled[trial]
+                except _OutOfTime:
+                    del settled[trial]
+                    self.left += 1
+        return settled
+
+    def _killers_of(self, trial: _Trial, selection: Selection) -> set[str]:
+        if trial.tests is not None and selection.just and trial.tests.isdisjoint(selection.just):
             return set()
-        passing, files = self._baseline.having("passed"), {**self.files, trial.mutant.path: trial.data}
-        run = self._run(files, _PATIENCE.grace + _PATIENCE.slowdown * self._baseline.seconds)
+        baseline = self._baseline(selection)
+        (files, numbers), number = self._with_mutants, self._trials.index(trial)
+        if number in numbers:
+            selection = replace(selection, mutant=number)
+        else:
+            files = {**self._files, trial.mutant.path: trial.data}
+        run = self._run(files, selection, _PATIENCE.grace + _PATIENCE.slowdown * baseline.seconds)
+        passing = baseline.having("passed")
         if run.timed_out:
             return passing
         if killers := passing & run.having("failed"):
@@ -132,13 +138,18 @@ class _TestGroup:
         return set()
 
     @cached_property
-    def _baseline(self) -> TestRun:
-        return self._run(self.files, LONGEST_SECONDS)
-
-    def _run(self, files: Files, limit: float) -> TestRun:
-        if (left := self.deadline - time.monotonic()) <= 0:
+    def _with_mutants(self) -> tuple[Files, Collection[int]]:
+        if time.monotonic() >= self._deadline:
             raise _OutOfTime
-        run = self.tools.run_tests(files, self.selection, min(limit, left), None)
+        return self._tools.compile_in(self._files, [trial.file for trial in self._trials])
+
+    def _run_unmutated(self, selection: Selection) -> TestRun:
+        return self._run(self._with_mutants[0], selection, LONGEST_SECONDS)
+
+    def _run(self, files: Files, selection: Selection, limit: float) -> TestRun:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise _OutOfTime
+        run = self._tools.run_tests(files, selection, min(limit, left), None)
         if run.timed_out and left < limit:
             raise _OutOfTime
         return run

@@ -202,7 +202,8 @@ class Judge:
             in_doubt = doubted.union(map(file_of, failed))
             scopes.append(self._narrowed(selection, [test for test in unpassed if file_of(test) in in_doubt], in_doubt))
         # If the whole did not finish, it would not this time either.
-        wider = [replace(scope, just=None) for scope in scopes[-1:]] if first.timed_out else [_plain(selection)]
+        are_files_enough = first.timed_out or (scopes and self.tools.runs_files_apart)
+        wider = [replace(scope, just=None) for scope in scopes[-1:]] if are_files_enough else [_plain(selection)]
         complete = [*scopes[-1:], *wider]
         for scope in dict.fromkeys([*scopes, *wider]):
             yield scope, scope in complete
@@ -212,7 +213,7 @@ class Judge:
             return _plain(selection)
         only = frozenset([*files, *map(file_of, tests)])
         # A file that did not load names no tests, and a renamed test had another id.
-        is_by_test = all("::" in test for test in tests) and not self.candidate.renames
+        is_by_test = self.tools.tells_tests_apart and all("::" in test for test in tests) and not self.candidate.renames
         return Selection(only=only, just=frozenset(tests) if is_by_test else None, spared=selection.spared)
 
     def _files_in_doubt(self, run: TestRun, selection: Selection) -> set[str]:

@@ -65,6 +65,7 @@ class Selection:
     traces: bool = False  # learn which functions each file enters
     follows: bool = False  # learn which functions each test calls, however slow that makes it
     tries_mutants: bool = False  # see Toolchain.try_mutants
+    mutant: int | None = None  # to switch on; see Toolchain.compile_in
     seed: int = 0  # for the order of sets, where a language lets that be chosen
     record: str = ""  # the entry marker of a function whose arguments are to be kept
 
@@ -83,6 +84,7 @@ UNFINISHED = Diagnostic("its process died")  # or never came back
 NO_TEST = ""  # who passed a marker when no test was running: an import, for one
 WHOLE_COMMAND = "test_command"  # the id under which a command's exit code counts as one more test
 WHOLE_RUN = "the test run"  # the id of a failure that is no test's own
+MUTANT_VARIABLE = "CAVEMAN_MUTANT"
 ANYTHING = "*"  # entered by a test that starts a process; as `path::*`, any function of that file
 
 
@@ -167,6 +169,7 @@ class Toolchain(Protocol):
     mutation_syntax: ClassVar[MutationSyntax]
     other_tools: ClassVar[Mapping[str, SettingsFiles]] = {}  # that a project may use; they are named if not run
     tells_tests_apart: ClassVar[bool] = False  # whether its runs are attributed
+    runs_files_apart: ClassVar[bool] = True  # in no set order, so that none can rely on another's having run
     reflection: ClassVar[str] = "(?!)"  # matches code that can find a function without naming it; see `shape`
 
     workspace: Workspace
@@ -282,6 +285,10 @@ class Toolchain(Protocol):
         Returns the tests that fail first on each mutant, by its number. One that is missing needs a run of its own.
         """
         return {}
+
+    def compile_in(self, files: Files, mutants: Sequence[MutatedFile]) -> tuple[Files, Collection[int]]:
+        """Put many mutants in the files, to spare a build for each. Returns those, and the numbers of the mutants."""
+        return files, ()
 
     def shape(self, path: str, data: bytes) -> Mapping[str, str]:
         """Digest each function of a traced file, by its entry marker, and each other part, by any key."""

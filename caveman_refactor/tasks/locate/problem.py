@@ -1,6 +1,5 @@
 """What a user brings in place of a target: a text, failing tests, or nothing at all."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from caveman_refactor.events import Event
 from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.locate.clues import Clues, cleaned, excerpt
 from indexer.codebase import family_of
+from indexer.index.similarity import is_vendored
 from indexer.index.testing import is_test
 from verifiers.report import Place, counted, first_few
 from verifiers.testing.failures import Failures
@@ -17,7 +17,6 @@ from verifiers.toolchains.base import file_of
 
 MOST_REPORT_BYTES = 5_000_000
 _MOST_CHARACTERS_KEPT = 4000
-_VENDORED = re.compile(r"(^|/)(_?vendor|third_party)/")
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Problem:
 
     def may_change(self, path: str) -> bool:
         """Tell whether a file lies within the bounds. With none, copies of other people's code are left out."""
-        return f"{path}/".startswith(f"{self.within}/") if self.within else not _VENDORED.search(path)
+        return f"{path}/".startswith(f"{self.within}/") if self.within else not is_vendored(path)
 
     def test_files(self, command: Command, tests: Sequence[str]) -> list[str]:
         """List the files that hold these tests or, with none, all tests in the languages that may change."""

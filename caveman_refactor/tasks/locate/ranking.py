@@ -13,7 +13,7 @@ from caveman_refactor.result import Suspect
 from caveman_refactor.tasks.locate.clues import Clues, names_in
 from caveman_refactor.tasks.locate.problem import Problem
 from indexer.errors import SourceError
-from indexer.index.similarity import Address, Similarity, main_definitions, words_of
+from indexer.index.similarity import Address, Similarity, is_vendored, main_definitions, words_of
 from indexer.index.testing import is_test, subject_of, test_with_id
 from indexer.source import Source
 from indexer.source.symbols import Symbol
@@ -60,7 +60,7 @@ class Locator:
 
     def _ranked(self, failing: Sequence[FailingTest], passing: Sequence[Collection[Place]]) -> list[Ranked]:
         text = "\n".join([self._problem.report, *(self.text_of(test) for test in failing)])
-        scores = Similarity(self._command.index).scores(text)
+        scores = Similarity(self._command.index, with_vendored=is_vendored(f"{self._problem.within}/")).scores(text)
         coverage = self._by_coverage(failing, passing)
         of_tests = [place for test in failing for place in self._clues.frames_of(test.failure)]
         frames = self._by_frames([*self._problem.frames, *of_tests])
@@ -118,10 +118,7 @@ class Locator:
         """Find the constants, tables and classes that the code which ran names, as no test is seen to run those."""
         users = [(address, self._text(address), sign.weight) for address, sign in coverage.items()]
         users.append((("", "the test"), test_text, _COVERAGE))
-        namesakes = dict[str, list[Symbol]]()
-        for symbol in self._command.index.data_symbols():
-            namesakes.setdefault(symbol.short_name, []).append(symbol)
-        signs = {}
+        namesakes, signs = self._data_by_name, {}
         for (path, user), text, weight in sorted(users, key=lambda user: user[2]):
             for name in namesakes.keys() & re.findall(r"[\w$]+", text):
                 near = [symbol for symbol in namesakes[name] if symbol.path == path]
@@ -181,6 +178,13 @@ class Locator:
             if path in self._paths:  # and not a library's, or one that a build has made
                 return list(main_definitions(self._command.codebase.symbols(self._read(path))))
         return []
+
+    @cached_property
+    def _data_by_name(self) -> dict[str, list[Symbol]]:
+        namesakes = dict[str, list[Symbol]]()
+        for symbol in self._command.index.data_symbols():
+            namesakes.setdefault(symbol.short_name, []).append(symbol)
+        return namesakes
 
     @cached_property
     def _lengths(self) -> dict[Address, int]:

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -21,6 +22,7 @@ from verifiers.settings import Tier
 from verifiers.toolchains import statements
 from verifiers.toolchains.base import (
     DoesNotCompile,
+    MutatedFile,
     MutationSyntax,
     Selection,
     Survey,
@@ -34,7 +36,8 @@ from verifiers.toolchains.go.command import IGNORED_FOLDER, Go, cache_folders
 
 _FAULT = re.compile(r"^(?:vet: )?(.+?\.go):(\d+):(?:\d+:)? (.*(?:\n\t.*)*)", re.MULTILINE)
 _CYCLE = re.compile(r"imports .*: import cycle not allowed")
-_BUILD = ("build", "-gcflags=-e", "-buildvcs=false", "-o", "/dev/null", "./...")
+_BUILD = ("build", "-buildvcs=false", "-o", "/dev/null")
+_ALL_ERRORS = "-gcflags=-e"  # what is built with it serves neither vet nor the tests
 _SECONDS = 900
 _OTHER_TOOLS: Mapping[str, SettingsFiles] = {
     "golangci-lint": {f".golangci.{suffix}": "" for suffix in ("yml", "yaml", "toml", "json")},
@@ -101,7 +104,8 @@ class GoTools(Toolchain):
         self.workspace.lay(files)
         faults = dict[Diagnostic, None]()
         for module, packages in self.go.packages(path for path in paths if not IGNORED_FOLDER.search(path)).items():
-            faults |= dict.fromkeys(self._faults(module, _BUILD))
+            if self._faults(module, [*_BUILD, "./..."]):
+                faults |= dict.fromkeys(self._faults(module, [*_BUILD, _ALL_ERRORS, "./..."]))
             if built := self.go.having(module, packages, "GoFiles", "CgoFiles", "TestGoFiles", "XTestGoFiles"):
                 faults |= dict.fromkeys(self._faults(module, ["vet", *built]))
         run = TypeRun("go build and go vet", (*faults,))
@@ -131,6 +135,19 @@ class GoTools(Toolchain):
     def run_tests(self, files: Files, selection: Selection, timeout: float, candidate: Candidate | None) -> TestRun:
         self.workspace.lay(files)
         return testing.run(self.go, files, selection, timeout, candidate, self.survey(candidate) if candidate else ())
+
+    def compile_in(self, files: Files, mutants: Sequence[MutatedFile]) -> tuple[Files, Collection[int]]:
+        from verifiers.toolchains.go.mutants import compiled_in
+
+        def build(laid: Files, path: str) -> list[Diagnostic]:
+            self.workspace.lay(laid)
+            [(module, packages)] = self.go.packages([path]).items()
+            return self._faults(module, [*_BUILD, _ALL_ERRORS, *packages])
+
+        with suppress(Unavailable):
+            if self.can_select_tests:
+                return compiled_in(files, mutants, build)
+        return files, ()
 
     def _faults(self, module: Path, arguments: Sequence[str]) -> list[Diagnostic]:
         done = self.go.run(module, arguments, _SECONDS)

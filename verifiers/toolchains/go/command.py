@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -49,8 +49,10 @@ class Go:
     def run(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
         return self.runner.run(["go", *arguments], module, timeout, self._variables_in(module))
 
-    def test(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
-        return self.runner.run_tests(["go", "test", *arguments], module, timeout, self._variables_in(module))
+    def test(self, module: Path, arguments: Sequence[str], timeout: float, variables: Mapping[str, str]) -> Finished:
+        return self.runner.run_tests(
+            ["go", "test", *arguments], module, timeout, {**self._variables_in(module), **variables}
+        )
 
     def _variables_in(self, module: Path) -> dict[str, str]:
         if not shutil.which("go"):

@@ -44,7 +44,7 @@ class PythonTools(Toolchain):
     settings_files = (".toml", ".cfg", ".ini")
     mutation_syntax = MutationSyntax(r"#[^\n]*", r"""\"{3}.*?\"{3}|'{3}.*?'{3}""", "False", "pass", "None")
     other_tools = style.OTHER_TOOLS
-    tells_tests_apart = True
+    tells_tests_apart, runs_files_apart = True, False
     reflection = r"\b(dir|vars|globals|getattr|getmembers)\(|__dict__"
 
     @cached_property
