@@ -18,7 +18,7 @@ from tests.endpoint import Endpoint
 _LEAST_SUITE_SECONDS = 10
 _FIXES = (
     *("agentlint@f82052f", "dippy@3e8a5fd", "token-savior@d3d02ed", "slop-guard@1de56b8", "dataclaw@b2582f4"),
-    *("token-saver@60290d7", "tokenjuice@9f06bdc", "revdiff@1771be5"),
+    *("token-saver@60290d7", "tokenjuice@9f06bdc", "revdiff@306209c"),
 )
 
 

@@ -22,7 +22,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -121,10 +121,11 @@ class Verifier:
         tools = [toolchain(workspace, runner) for toolchain in TOOLCHAINS]
         style_tools = StyleTools(workspace, runner, self._chosen_style)
         self.context = CheckContext(
-            workspace.settings, workspace, tools, style_tools, runner, cache, reach, on_activity
+            workspace.settings, workspace, tools, style_tools, runner, cache, reach, on_activity, self._has_failed_types
         )
         self._beside = Beside(self.context)
         self._types, self._checkers = Types(self._beside.context), [make(self.context) for make in CHECKERS]
+        self._typing = Future[Verdict]()  # of the candidate that is being checked
         self._prover = Prover(workspace.settings, on_activity)
         self._passes = deque[tuple[object, Verdict]](maxlen=_PASSES_KEPT)
         self._earlier_passes = Passes(workspace.home.parent / "passes")
@@ -240,15 +241,16 @@ class Verifier:
 
     def _check(self, candidate: Candidate) -> Verdict:
         """Give the verdict that the checks would give one after another, whichever thread is the quicker."""
-        self.context.is_decided.clear()
-        compiled = self._in_turn([Syntax(self.context)], candidate, Verdict({}))
-        typing = self._beside.start(candidate.lead, partial(self._with_types, candidate, compiled))
+        later = compiled = self._after(Syntax(self.context), candidate, Verdict({}))
+        self._typing = self._beside.start(candidate.lead, partial(self._after, self._types, candidate, compiled))
         # No run of tests is cut short, as it could leave a database behind, and a test_command is one long run.
-        wait([typing], None if self.context.settings.test_command else _HEAD_START_SECONDS)
-        later, typed = self._in_turn(self._checkers, candidate, compiled), typing.result()
-        if typed.failure:
-            self.context.is_decided.clear()
-            later = self._in_turn(self._checkers, candidate, typed)
+        wait([self._typing], None if self.context.settings.test_command else _HEAD_START_SECONDS)
+        for checker in self._checkers:
+            later = later if self._has_failed_types() else self._after(checker, candidate, later)
+        if (typed := self._typing.result()).failure:
+            later = typed
+            for checker in self._checkers:
+                later = self._after(checker, candidate, later)
         # Programs that read the result count on the three tiers coming first.
         reports = later.reports | typed.reports
         verdict = Verdict({name: reports[name] for name in (*TIERS, *reports)})
@@ -256,19 +258,13 @@ class Verifier:
             raise OSError(errno.ENOSPC, "No space left on device")  # the checks could not have been trusted
         return verdict
 
-    def _with_types(self, candidate: Candidate, so_far: Verdict) -> Verdict:
-        verdict = self._in_turn([self._types], candidate, so_far)
-        if verdict.failure:
-            self.context.is_decided.set()
-        return verdict
+    def _after(self, checker: Checker, candidate: Candidate, so_far: Verdict) -> Verdict:
+        if checker.name in candidate.policy.left_out or not checker.applies(candidate, so_far):
+            return so_far
+        return Verdict({**so_far.reports, checker.name: self._report(checker, candidate, so_far)})
 
-    def _in_turn(self, checkers: Sequence[Checker], candidate: Candidate, verdict: Verdict) -> Verdict:
-        for checker in checkers:
-            if self.context.is_decided.is_set():
-                break
-            if checker.name not in candidate.policy.left_out and checker.applies(candidate, verdict):
-                verdict = Verdict({**verdict.reports, checker.name: self._report(checker, candidate, verdict)})
-        return verdict
+    def _has_failed_types(self) -> bool:
+        return self._typing.done() and bool(self._typing.result().failure)
 
     def failure_of(self, tests: tuple[str, ...], files: Files) -> Report | None:
         """Say how these tests, or else all, fail on these files. Raises NoSuchTest or Unavailable."""

@@ -226,3 +226,11 @@ def test_a_batch_stops_at_a_failure_and_goes_on_if_that_is_old(project, slow, fi
         project.write(f"test_{name}.py", f"import calc\ndef test_it(): assert {condition}\n")
     result, ran = slow(BREAKS, tests=["test_front.py"])
     assert (result.status, "b" in ran) == (status, status == "applied")
+
+
+def test_the_run_that_finds_the_failing_tests_teaches_what_the_others_reach(project, slow):
+    project.write("test_calc.py", "import calc\ndef test_it(): assert calc.double(2) == 6\n")
+    project.write("test_apart.py", "import calc\ndef test_it(): assert calc.other(1)\n")
+    assert project.caveman("locate").code == 0
+    result, ran = slow(BREAKS)
+    assert (result.status, set(ran)) == ("applied", {"calc"})

@@ -1,6 +1,5 @@
 """What a check is, and what it is given."""
 
-import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -30,7 +29,7 @@ class CheckContext:
     cache: Cache
     reach: Reach
     on_activity: Callable[[str], None]
-    is_decided: threading.Event = field(default_factory=threading.Event)  # a check on another thread has failed
+    is_decided: Callable[[], bool]  # whether a check on another thread has failed the candidate
     _suites: dict[Toolchain, Suite] = field(default_factory=dict)
 
     @property
@@ -50,7 +49,7 @@ class CheckContext:
                 f"a script in {self.workspace.project} has no project; run caveman in a project's folder"
             )
         if tools not in self._suites:
-            self._suites[tools] = Suite(tools, self.cache, self.reach, self.on_activity, self.is_decided.is_set)
+            self._suites[tools] = Suite(tools, self.cache, self.reach, self.on_activity, self.is_decided)
         return self._suites[tools]
 
 

@@ -104,7 +104,7 @@ class ReachCache:
             if path not in now:
                 data.seconds.pop(path, None)
             if not path.endswith(self._tools.suffixes):
-                is_data_new |= self.may_be_data(path)
+                is_data_new = is_data_new or self.may_be_data(path)
                 names.update(map(re.escape, _names_of(path)))
                 continue
             old = data.shapes.pop(path, None)

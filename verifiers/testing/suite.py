@@ -16,7 +16,7 @@ from verifiers.testing.losses import explain, lost
 from verifiers.testing.reach import Reach
 from verifiers.testing.reach_cache import ReachCache
 from verifiers.testing.schedule import RelevantTests, Schedule
-from verifiers.toolchains.base import Selection, Survey, TestRun, Toolchain, file_of
+from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, Selection, Survey, TestRun, Toolchain, file_of
 
 _LOADING_SECONDS = 30
 
@@ -48,7 +48,20 @@ class Suite:
         tree, passed = self._passed
         if selection.named and set(selection.named).issubset(passed) and tree == self._workspace.fingerprint(files):
             return Failures(passed=selection.named)  # in the checks of the fix that has just landed
-        return FailureFinder(self._tools, self._baseline_runs, files).find(selection)
+        selection = replace(selection, traces=selection.is_whole and self._tools.can_select_tests)
+        found = FailureFinder(self._tools, self._baseline_runs, files).find(selection)
+        if selection.traces and not found.is_cut_short:
+            self._learn_from(self._baseline_runs.run(files, selection, self._longest), files)
+        return found
+
+    def _learn_from(self, whole: TestRun, files: Files) -> None:
+        reach_cache, ran = ReachCache(self._tools, self._workspace, self._cache), set(map(file_of, whole.outcomes))
+        if ran and ran.isdisjoint((WHOLE_RUN, WHOLE_COMMAND)):
+            schedule = Schedule(self._tools, self._workspace, self._reach, reach_cache, files)
+            reach_cache.catch_up(files, schedule.importers)
+            reach_cache.time(whole, ran, ran, ran)
+            reach_cache.learn(whole, ran, files, ())
+            reach_cache.save()
 
     def last_run_of(self, files: Files) -> TestRun | None:
         return self._baseline_runs.last(files)
