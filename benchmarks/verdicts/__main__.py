@@ -12,7 +12,7 @@ import sys
 import time
 import tomllib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
@@ -20,11 +20,11 @@ from pathlib import Path
 from benchmarks.common import BIN
 from benchmarks.logs import add_log_options, logged, read_logs
 from benchmarks.verdicts.checkout import Answer, Checkout, Project, run, user_variables
-from benchmarks.verdicts.plan import Edit, steps
+from benchmarks.verdicts.plan import Edit, Step, steps
 from benchmarks.verdicts.record import Record, report
 from tests.endpoint import Endpoint
 
-_PRODUCT_TIMEOUT = 1200
+_PRODUCT_TIMEOUT, _EDITS_BETWEEN_VISITS = 1200, 7
 
 
 def _diff(old: str, new: str) -> str:
@@ -60,29 +60,38 @@ def _insist_on_passing(checkout: Checkout, when: str) -> None:
         raise SystemExit(f"{checkout.project.name} fails {answer.failed} {when}:\n{answer.output}")
 
 
-def measure(checkout: Checkout, count: int, seed: int, program: str | None) -> Iterator[Record]:
+def _try(checkout: Checkout, number: int, step: Step, program: str | None) -> Record:
+    project, edit, before = checkout.project, step.edit, checkout.read(step.edit.path)
+    if checkout.formatted(edit.path, before) != before:
+        raise SystemExit(f"The formatter of {project.name} does not accept {edit.path} before the edit")
+    candidate = edit.function.replaced(before, edit.text)
+    candidate = checkout.formatted(edit.path, candidate) or candidate
+    record = Record(
+        *(project.name, number, f"{edit.path}:{edit.function.line}", edit.function.name, edit.kind),
+        *(step.is_test, step.is_meant_to_break, step.save and step.save.path, _diff(before, candidate)),
+        **_oracle_fields(checkout.judge(edit.path, candidate)),
+    )
+    if program:
+        record, written = _fix(program, checkout, edit, record)
+        if record.status == "applied" and written != candidate:
+            answer = checkout.judge(edit.path, written)
+            record = replace(record, written_diff=_diff(candidate, written), **_oracle_fields(answer))
+    return record
+
+
+def measure(checkout: Checkout, count: int, seed: int, program: str | None, wanders: bool) -> Iterator[Record]:
     project = checkout.project
     _insist_on_passing(checkout, "before any edit")
     plan = steps(f"{project.name} {seed}", checkout.texts(project.source), checkout.texts(project.tests))
-    for number, step in enumerate(islice(plan, count), 1):
+    taken = list(islice(plan, count))
+    for number, step in enumerate(taken, 1):
         if save := step.save:
             checkout.write(save.path, save.function.replaced(checkout.read(save.path), save.text))
-        edit, before = step.edit, checkout.read(step.edit.path)
-        if checkout.formatted(edit.path, before) != before:
-            raise SystemExit(f"The formatter of {project.name} does not accept {edit.path} before the edit")
-        candidate = edit.function.replaced(before, edit.text)
-        candidate = checkout.formatted(edit.path, candidate) or candidate
-        record = Record(
-            *(project.name, number, f"{edit.path}:{edit.function.line}", edit.function.name, edit.kind),
-            *(step.is_test, step.is_meant_to_break, save and save.path, _diff(before, candidate)),
-            **_oracle_fields(checkout.judge(edit.path, candidate)),
-        )
-        if program:
-            record, written = _fix(program, checkout, edit, record)
-            if record.status == "applied" and written != candidate:
-                answer = checkout.judge(edit.path, written)
-                record = replace(record, written_diff=_diff(candidate, written), **_oracle_fields(answer))
-        yield record
+        yield _try(checkout, number, step, program)
+        visit, since = divmod(number, _EDITS_BETWEEN_VISITS)
+        if wanders and not since:
+            with checkout.on_another_branch(), checkout.with_another_package() if visit % 2 == 0 else nullcontext():
+                yield _try(checkout, number, taken[(visit + 1) % 2], program)  # these two come before any save
     _insist_on_passing(checkout, "after the saves")
 
 
@@ -101,6 +110,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, help="edits for each project, in place of its own number")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--program", default=str(BIN / "caveman-fix"))
+    parser.add_argument("--wander", action="store_true", help="now and then switch branch, and install a package")
     parser.add_argument("--oracle-only", action="store_true", help="only fill the cache of the oracle's answers")
     add_log_options(parser, "verdicts")
     options = parser.parse_args()
@@ -122,7 +132,9 @@ def main() -> int:
         for name in options.projects or entries:
             checkout = Checkout(Project(name, **entries[name]), options.checkouts.resolve() / name)
             with checkout.borrowed():
-                yield from measure(checkout, options.count or checkout.project.edits, options.seed, program)
+                yield from measure(
+                    checkout, options.count or checkout.project.edits, options.seed, program, options.wander
+                )
 
     with closing(records()) as each:
         return 0 if report(logged(each, options.log, lambda record: _progress(record).rstrip())) else 1

@@ -18,6 +18,8 @@ from pathspec import GitIgnoreSpec
 from benchmarks.common import BIN, CACHE, variables
 
 _KILOBYTES = 6_000_000  # a broken loop can fill the memory long before its time-out
+_BRANCH = "benchmark-elsewhere"
+_AUTHOR = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,30 @@ class Checkout:
             finally:
                 for path, text in self.originals.items():
                     self.write(path, text)
+
+    @contextmanager
+    def on_another_branch(self) -> Iterator[None]:
+        """Switch to a branch that has none of the saves so far."""
+        self.git(*_AUTHOR, "stash", "--quiet")
+        self.git("switch", "--quiet", "--create", _BRANCH)
+        try:
+            yield
+        finally:
+            self.git("checkout", "--quiet", "-")
+            self.git("branch", "--quiet", "--delete", "--force", _BRANCH)
+            self.git("stash", "pop", "--quiet")
+
+    @contextmanager
+    def with_another_package(self) -> Iterator[None]:
+        """Install a Python package that nothing uses."""
+        files = [folder / "unused_package.py" for folder in self.root.glob(".venv/lib/*/site-packages")]
+        for file in files:
+            file.touch()
+        try:
+            yield
+        finally:
+            for file in files:
+                file.unlink()
 
     def git(self, *arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], cwd=self.root, text=True)
