@@ -27,6 +27,7 @@ def test_steps():
     assert subprocess.check_output([sys.executable, "-c", "import m; print(m.steps(3))"], timeout=1) == b"3\\n"
 """
 ON_IMPORT = "from m import steps\n\nTHREE = steps(3)\n\ndef test_steps():\n    assert THREE == 3\n"
+ONCE_ONLY = f"data = open(__file__)\n{DIRECT}    assert data.read()\n"
 OTHER = "\ndef test_many():\n    import m\n    assert m.steps(500) in (0, 100)\n"
 
 
@@ -38,7 +39,9 @@ def prove(project, model, test):
     return result["proof"]["mutants"], {timing["stage"]: timing["processes"] for timing in result["timings"]}
 
 
-@pytest.mark.parametrize("test", [DIRECT, IN_A_CHILD, ON_IMPORT], ids=["direct", "in_a_child", "on_import"])
+@pytest.mark.parametrize(
+    "test", [DIRECT, IN_A_CHILD, ON_IMPORT, ONCE_ONLY], ids=["direct", "child", "on_import", "once"]
+)
 def test_forks_give_the_same_score_in_fewer_starts(project, model, monkeypatch, tmp_path, test):
     monkeypatch.setattr("verifiers.proof.mutants._PATIENCE", Patience(grace=1, slowdown=3))
     forked, few = prove(project, model, test)
@@ -47,7 +50,7 @@ def test_forks_give_the_same_score_in_fewer_starts(project, model, monkeypatch, 
     apart, many = prove(project, model, test)
     assert forked == apart
     assert 0 < forked["killed"] < forked["tried"]
-    assert few["mutants"] <= (many["mutants"] if test == ON_IMPORT else many["mutants"] / 2)
+    assert few["mutants"] <= (many["mutants"] + 1 if test in (ON_IMPORT, ONCE_ONLY) else many["mutants"] / 2)
 
 
 GO_FEE = """func Fee(hours int, name string) (fee int) {

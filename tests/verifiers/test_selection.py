@@ -96,6 +96,7 @@ def test_a_save_outside_any_function_can_lead_a_test_to_the_edit(project, slow, 
 
 
 HAND_MADE = "_known = {}\ndef four():\n    if not _known:\n        _known[2] = calc.double(2)\n    return _known[2]\n"
+POOL = "__import__('multiprocessing').get_context('spawn').Pool(1)"
 STARTS = "subprocess.check_output([sys.executable, '-c', 'import calc; print(calc.double(2))'])"
 
 
@@ -107,6 +108,7 @@ STARTS = "subprocess.check_output([sys.executable, '-c', 'import calc; print(cal
         pytest.param(HAND_MADE, id="a cache by hand"),
         pytest.param("FOUR = calc.double(2)\ndef four(): return FOUR\n", id="an import"),
         pytest.param(f"def four(): return int({STARTS})\n", id="a subprocess"),
+        pytest.param(f"def four():\n    with {POOL} as pool: return pool.apply(calc.double, [2])\n", id="a pool"),
         pytest.param("def four(): return runpy.run_path('calc.py')['double'](2)\n", id="a file run by its path"),
         pytest.param("def four(): return ThreadPoolExecutor().submit(calc.double, 2).result()\n", id="a thread"),
     ],
@@ -125,6 +127,50 @@ def test_a_session_fixture_counts_for_the_tests_that_use_it(project, slow):
     project.write_all({"test_a.py": "def test_it(four): pass\n", "test_b.py": "def test_it(four): assert four == 4\n"})
     slow(KEEPS)
     assert sorted(slow(replacing("2 * x", "x + x"))[1]) == ["a", "b", "calc"]
+
+
+SESSION = "@pytest.fixture(scope='session')\n"
+MAKER = "def four():\n    made = []\n    return lambda: made[0] if made else made.append(calc.double(2)) or made[0]\n"
+
+
+@pytest.mark.parametrize(
+    "fixtures",
+    [
+        f"{SESSION}def four():\n    yield lambda: 4\n    assert calc.double(2) == 4\n",
+        f"{SESSION}def early(): return calc.double(2)\n{SESSION}def four(request): return request.getfixturevalue('early').conjugate\n",
+        f"{SESSION}{MAKER}",
+        "import functools\n@functools.cache\ndef load(): return calc.double(2)\n@pytest.fixture\ndef four(): return load\n",
+    ],
+    ids=["in its teardown", "through another", "that remembers", "with a cache"],
+)
+def test_a_fixture_that_runs_the_function_at_another_time_counts(project, slow, fixtures):
+    project.write("conftest.py", f"import calc, pytest\n@pytest.fixture\ndef early(): pass\n{fixtures}")
+    project.write("test_a.py", "def test_early(early): pass\ndef test_it(four): four()\n")
+    project.write("test_b.py", "def test_it(four): assert four() == 4\n")
+    assert slow(KEEPS)[0].status == "applied"
+    assert slow(replacing("2 * x", "3 * x"))[0].status == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("condition", "path", "text"),
+    [
+        ("os.environ.get('WAY')", "", ""),
+        ("open('way.md').read()", "way.md", "double"),
+        ("os.path.exists('local.json')", "local.json", "{}"),
+        ("pow(0, 1)", "front.py", "def pow(*_): return 1\n"),
+        ("max(0, 0) is True", "front.py", "from operator import eq as max\n"),
+    ],
+    ids=["a variable", "prose", "ignored data", "a new function", "a standard import"],
+)
+def test_what_the_code_itself_looks_at_can_lead_a_test_to_the_edit(project, slow, monkeypatch, condition, path, text):
+    front = f"import calc, os\n\ndef show(x):\n    return calc.double(x) if {condition} else 4\n"
+    project.write_all({"front.py": front, "way.md": "", ".gitignore": "local.json\n"})
+    assert slow(KEEPS)[0].status == "applied"
+    if path:
+        project.write(path, front * (path == "front.py") + text)
+    else:
+        monkeypatch.setenv("WAY", "double")
+    assert slow(replacing("2 * x", "3 * x"))[0].status == "rejected"
 
 
 def test_damage_to_a_modules_state_is_seen(project, slow):
@@ -209,8 +255,15 @@ def test_a_slow_test_runs_only_if_it_reached_the_edit_or_a_save(project, slow, b
 @pytest.mark.parametrize(
     ("top", "fixture"), [("kept = []", ""), ("@pytest.fixture(scope='module')\ndef kept(): return []", "kept")]
 )
-def test_a_slow_test_that_may_be_handed_a_result_is_not_spared(slow, by_test, top, fixture):
-    by_test("kept.append(calc.double(2))", "assert kept == [4]", top, fixture)
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ("kept.append(calc.double(2))", "assert kept == [4]"),
+        ("kept.append(2)", "assert {*map(calc.double, kept)} <= {4}"),
+    ],
+)
+def test_slow_tests_that_may_hand_things_on_are_not_spared(slow, by_test, top, fixture, steps):
+    by_test(*steps, top, fixture)
     assert slow(replacing("2 * x", "3 * x"))[0].status == "rejected"
 
 

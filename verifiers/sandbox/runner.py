@@ -21,7 +21,9 @@ from verifiers.stopwatch import Stopwatch
 # Its input closes when this process ends in any way, SIGKILL included. Then it ends the check's group.
 _WATCHDOG = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
 _WITHHELD = ("CAVEMAN_", "GIT_", "PRE_COMMIT", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTHONDONTWRITEBYTECODE")
-_VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
+_VOLATILE = re.compile(
+    r"_|(OLD)?PWD|SHLVL|\w*(SESSION|WINDOW)_?ID|(SSH|TMUX|VSCODE|KITTY|WEZTERM|GNOME_TERMINAL)(_\w+)?"
+)
 _MEGABYTE = 1 << 20
 _MOST_OUTPUT = 64 * _MEGABYTE
 _MEASURE_SECONDS = 0.05
@@ -60,8 +62,8 @@ class Runner:
         }
 
     def steady_environment(self) -> list[tuple[str, str]]:
-        """List the variables that checks get, without those that a shell changes by itself."""
-        return sorted(pair for pair in self.environment().items() if pair[0] not in _VOLATILE)
+        """List the variables that checks get, without those that only tell one shell from another."""
+        return sorted(pair for pair in self.environment().items() if not _VOLATILE.fullmatch(pair[0]))
 
     def withheld(self) -> list[str]:
         """Name the user's own variables that a test might miss."""

@@ -3,13 +3,13 @@
 A save outdates only what it touches. No pass is ever taken from here: a test that matters is run.
 """
 
-import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from statistics import fmean
+from typing import Protocol
 
 from verifiers.change import Files
 from verifiers.sandbox.baselines import Cache
@@ -17,9 +17,15 @@ from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.losses import function_of
 from verifiers.toolchains.base import ANYTHING, TestRun, Toolchain, Trace, file_of
 
-_PROSE = (".md", ".rst", ".txt", ".adoc")
+PROSE = (".md", ".rst", ".adoc")
 
-Importers = Callable[[Collection[str]], Collection[str]]  # the test files that can import any of these paths
+
+class Users(Protocol):
+    def importers(self, paths: Collection[str]) -> Collection[str]:
+        """List the test files that can load any of these."""
+
+    def readers(self, paths: Collection[str], files: Files) -> Collection[str]:
+        """List the test files that can load code which names any of these."""
 
 
 @dataclass
@@ -34,7 +40,7 @@ class ReachData:
     markers: list[str] = field(default_factory=list)
     entered: dict[str, list[int]] = field(default_factory=dict)  # places in `markers`
     by_test: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # likewise, for its slow test functions
-    skipped_under: dict[str, str] = field(default_factory=dict)  # the variables under which it skipped, or ran nothing
+    skipping: list[str] = field(default_factory=list)  # they skipped a test, or ran none
     shared: list[str] = field(default_factory=list)
     preloaded: list[str] = field(default_factory=list)
 
@@ -42,8 +48,7 @@ class ReachData:
 class ReachCache:
     def __init__(self, tools: Toolchain, workspace: Workspace, cache: Cache) -> None:
         self._tools, self._workspace, self._cache = tools, workspace, cache
-        self._key = "chart", tools.identity, workspace.settings.test_command
-        self._environment = hashlib.sha256(repr(tools.runner.steady_environment()).encode()).hexdigest()[:16]
+        self._key = "chart", tools.identity, workspace.settings.test_command, tools.runner.steady_environment()
         self.data = ReachData(**cache.recall(self._key) or {})
 
     def save(self) -> None:
@@ -65,11 +70,6 @@ class ReachCache:
         average = fmean(known.values()) if unknown and known else 0
         return sum(known.get(file, 0) for file in files) + unknown * max(average, least_unknown)
 
-    def with_known_reach(self) -> set[str]:
-        """List the files whose reach is known."""
-        data, environment = self.data, self._environment
-        return {file for file in data.entered if data.skipped_under.get(file, environment) == environment}
-
     def is_shared(self, entry: str) -> bool:
         """Tell whether a test may depend on this function without entering it. So may any on a module never seen."""
         path = file_of(entry)
@@ -84,28 +84,25 @@ class ReachCache:
         places, found = self._places_of(entries), set[str]()
         for file in files:
             tests = {test for test, entered in self.data.by_test.get(file, {}).items() if places.isdisjoint(entered)}
-            if self.data.skipped_under.get(file, self._environment) == self._environment and self.passed_in(
-                file, tests
-            ):
+            if self.passed_in(file, tests):
                 found |= tests
         return found
 
     def _places_of(self, entries: Collection[str]) -> set[int]:
         return {place for place, marker in enumerate(self.data.markers) if marker in entries}
 
-    def catch_up(self, files: Files, importers: Importers) -> None:
+    def catch_up(self, files: Files, users: Users) -> None:
         """Forget what may no longer be true of the project with these files in it."""
         data, now = self.data, self._workspace.contents(files)
         entries, on_import = set[str](), set[str]()  # the changed functions, and the modules that load differently
-        names, is_data_new = set[str](), False  # of the changed files that are no source
+        others = set[str]()  # the changed files that are no source
         for path in {path for path, _ in data.contents.items() ^ now.items()}:
             data.passed.pop(path, None)
             self._forget_reach_of([path])
             if path not in now:
                 data.seconds.pop(path, None)
             if not path.endswith(self._tools.suffixes):
-                is_data_new = is_data_new or self.may_be_data(path)
-                names.update(map(re.escape, _names_of(path)))
+                others.add(path)
                 continue
             old = data.shapes.pop(path, None)
             if old and path in now:
@@ -117,10 +114,10 @@ class ReachCache:
                     continue
             on_import.add(path)
         data.contents = now
-        if is_data_new:  # a template or a setting can send any test down another path
+        if any(map(self.may_be_data, others)):  # a template or a setting can send any test down another path
             self._forget_reach_of([*data.entered, *data.by_test])
-        readers = self._matching(f"[\"'/*]({'|'.join(names)})[\"'/]", files) if names else set()
-        self._forget_reach_of(readers.union(importers(on_import) if on_import and self._with_any_reach else ()))
+        if self._with_any_reach:
+            self._forget_reach_of([*users.readers(others, files), *(users.importers(on_import) if on_import else ())])
         places = self._places_of([ANYTHING, *entries] if entries else ())
         for file in self.entering(entries):
             del data.entered[file]
@@ -175,12 +172,11 @@ class ReachCache:
             kept = {test: entered for test, entered in data.by_test.get(file, {}).items() if test in spared}
             is_all_known = kept.keys() == {test for test in spared if file_of(test) == file}
             self._forget_reach_of([file])
-            data.skipped_under.pop(file, None)
             if is_all_known and "failed" not in outcomes[file]:  # or else it stopped short of what it would reach
                 data.entered[file] = [*set(placed(run.trace.entered.get(file, ()))).union(*kept.values())]
                 data.by_test[file] = kept | {test: placed(markers) for test, markers in by_file[file].items()}
-            if "skipped" in outcomes[file] or not outcomes[file]:
-                data.skipped_under[file] = self._environment
+        skipping = (file for file in finished if "skipped" in outcomes[file] or not outcomes[file])
+        data.skipping = sorted(set(data.skipping).difference(finished).union(skipping))
         data.markers, data.shared = list(places), sorted({*data.shared, *run.trace.shared})
         for path in (set(data.shared) & data.contents.keys()) - data.shapes.keys():
             data.shapes[path] = self._tools.shape(path, self._workspace.read(path, files))
@@ -198,8 +194,8 @@ class ReachCache:
         return {file for file in there if re.search(pattern.encode(), self._workspace.read(file, files))}
 
     def may_be_data(self, path: str) -> bool:
-        """Tell whether tests may read a file: it is not prose, a log or a build's product."""
-        if path.endswith(_PROSE) and "test" not in path and "template" not in path:
+        """Tell whether any test may read a file: it is not prose, a log or a build's product, which must be named."""
+        if path.endswith(PROSE) and "test" not in path and "template" not in path:
             return False
         above = [f"{path[:end]}/" for end, character in enumerate(path) if character == "/"]
         return ".env" in path or not any(map(self._workspace.copy_plan.is_ignored, [*above, path]))
@@ -213,9 +209,3 @@ def _slow_functions(run: TestRun, trace: Trace) -> defaultdict[str, dict[str, se
         if (function := function_of(test)) not in partly_known:
             by_file[file_of(test)].setdefault(function, set()).update(markers)
     return by_file
-
-
-def _names_of(path: str) -> list[str]:
-    """List what a test that reads this file would be likely to spell out."""
-    file = PurePosixPath(path)
-    return [*file.parts, file.suffix] if path.endswith(_PROSE) else [*file.parts]

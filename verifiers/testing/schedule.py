@@ -1,6 +1,9 @@
 """Which test files a change needs, and in what order."""
 
+import os
+import re
 from collections.abc import Collection, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -8,7 +11,7 @@ from verifiers.candidate import Candidate, Region
 from verifiers.change import Files
 from verifiers.sandbox.workspace import Workspace
 from verifiers.testing.reach import Reach
-from verifiers.testing.reach_cache import ReachCache
+from verifiers.testing.reach_cache import PROSE, ReachCache
 from verifiers.toolchains.base import ANYTHING, Survey, Toolchain
 
 
@@ -49,17 +52,29 @@ class Schedule:
         folders = tuple(scope for scope in scopes if scope is not None)
         return {file for file in self.files if file not in out or file.startswith(folders)}
 
+    def readers(self, paths: Collection[str], files: Files) -> set[str]:
+        """List the test files that can load code which spells out the name, a folder or the kind of any of these."""
+        if not paths:
+            return set()
+        names = "|".join({re.escape(name) for path in paths for name in _names_of(path)})
+        pattern, naming = re.compile(os.fsencode(f"[\"'/*}}]({names})[\"'/]")), []
+        for path in self._workspace.paths_with(files):
+            with suppress(OSError):  # such as a link that leads nowhere
+                if path.endswith(self._tools.suffixes) and pattern.search(self._workspace.read(path, files)):
+                    naming.append(path)
+        return self.importers(naming) if naming else set()
+
     def needed(self, candidate: Candidate, surveys: Sequence[Survey]) -> set[str]:
         """List the test files that were seen to reach the change, and those that may for all we know."""
         entries, importers = [survey.entry for survey in surveys], self.importers(candidate.paths)
         seen = self._reach_cache.entering([ANYTHING, *entries]) | self._needed_whole(candidate)
         # Whether these leave a gap is judged from a run, and never from memory.
-        if skipping := importers.intersection(self._reach_cache.data.skipped_under):
+        if skipping := importers.intersection(self._reach_cache.data.skipping):
             naming = self.naming(candidate.regions)
             seen |= {file for file in skipping if file in naming or not self._reach_cache.passed_in(file)}
         if self._shows_without_a_call(surveys):
             return seen | importers
-        return seen | (importers - self._reach_cache.with_known_reach())
+        return seen | (importers - self._reach_cache.data.entered.keys())
 
     def spared(self, candidate: Candidate, surveys: Sequence[Survey]) -> frozenset[str]:
         """List the slow test functions that were seen not to reach the change."""
@@ -102,13 +117,11 @@ class Schedule:
         return {user for region in regions for user in self._reach.possible_users(region.path, region.name)}
 
     def _affected_by(self, paths: Collection[str], files: Files) -> set[str]:
-        """List the test files that may use files without probes: any may read data, and prose if they name it."""
+        """List the test files that may use files without probes: any may read data, and prose if it is named."""
         sources = [path for path in paths if path.endswith(self._tools.suffixes)]
         if any(self._reach_cache.may_be_data(path) for path in paths if path not in sources):
             return self.files
-        names = [PurePosixPath(path).name.encode() for path in paths if path not in sources]
-        there = self.files & self._workspace.paths_with(files) if names else ()
-        readers = {file for file in there if any(name in self._workspace.read(file, files) for name in names)}
+        readers = self.readers(set(paths).difference(sources), files)
         return readers | self.files.intersection(paths) | (self.importers(sources) if sources else set())
 
     def nearest_first(self, files: Collection[str], candidate: Candidate, surveys: Sequence[Survey]) -> list[str]:
@@ -133,3 +146,8 @@ class Schedule:
             if any(str(folder / name) in paths for name in self._tools.manifests):
                 return folder
         return PurePosixPath()
+
+
+def _names_of(path: str) -> list[str]:
+    file = PurePosixPath(path)
+    return [*file.parts, file.suffix] if path.endswith(PROSE) else [*file.parts]

@@ -58,7 +58,7 @@ class Suite:
         reach_cache, ran = ReachCache(self._tools, self._workspace, self._cache), set(map(file_of, whole.outcomes))
         if ran and ran.isdisjoint((WHOLE_RUN, WHOLE_COMMAND)):
             schedule = Schedule(self._tools, self._workspace, self._reach, reach_cache, files)
-            reach_cache.catch_up(files, schedule.importers)
+            reach_cache.catch_up(files, schedule)
             reach_cache.time(whole, ran, ran, ran)
             reach_cache.learn(whole, ran, files, ())
             reach_cache.save()
@@ -100,7 +100,7 @@ class Suite:
         tools, budget = self._tools, self._settings.test_budget or math.inf
         reach_cache = ReachCache(tools, self._workspace, self._cache)
         schedule = Schedule(tools, self._workspace, self._reach, reach_cache, candidate.after)
-        reach_cache.catch_up(candidate.before, schedule.importers)
+        reach_cache.catch_up(candidate.before, schedule)
         deadline = time.monotonic() + budget
         judge = Judge(
             tools, reach_cache, self._baseline_runs, candidate, surveys, self._settings.test_timeout, deadline
@@ -108,7 +108,7 @@ class Suite:
         found = Batches(judge, schedule, self._on_activity, self._is_decided).run()
         if not found.failure:
             self._passed = self._workspace.fingerprint(candidate.after), found.passed
-            reach_cache.catch_up(candidate.after, schedule.importers)
+            reach_cache.catch_up(candidate.after, schedule)
             for run in found.runs:
                 reach_cache.learn(
                     run, found.finished.intersection(_files_in(run, found)), candidate.after, found.spared

@@ -84,7 +84,6 @@ UNFINISHED = Diagnostic("its process died")  # or never came back
 NO_TEST = ""  # who passed a marker when no test was running: an import, for one
 WHOLE_COMMAND = "test_command"  # the id under which a command's exit code counts as one more test
 WHOLE_RUN = "the test run"  # the id of a failure that is no test's own
-MUTANT_VARIABLE = "CAVEMAN_MUTANT"
 ANYTHING = "*"  # entered by a test that starts a process; as `path::*`, any function of that file
 
 

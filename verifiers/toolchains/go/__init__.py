@@ -146,7 +146,7 @@ class GoTools(Toolchain):
 
         with suppress(Unavailable):
             if self.can_select_tests:
-                return compiled_in(files, mutants, build)
+                return compiled_in(files, mutants, build, self.go.mutant_file)
         return files, ()
 
     def _faults(self, module: Path, arguments: Sequence[str]) -> list[Diagnostic]:

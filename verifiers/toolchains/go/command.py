@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -41,6 +41,11 @@ class Go:
         return self.run(self.workspace.home, ["env", *names], 60).output
 
     @property
+    def mutant_file(self) -> Path:
+        """It says which mutant is switched on. A variable would not reach every process that a test starts."""
+        return self.workspace.home / "mutant"
+
+    @property
     def variables(self) -> dict[str, str]:
         # A go.work above the copy would lead back to the original.
         work = self.workspace.root / "go.work"
@@ -49,10 +54,8 @@ class Go:
     def run(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
         return self.runner.run(["go", *arguments], module, timeout, self._variables_in(module))
 
-    def test(self, module: Path, arguments: Sequence[str], timeout: float, variables: Mapping[str, str]) -> Finished:
-        return self.runner.run_tests(
-            ["go", "test", *arguments], module, timeout, {**self._variables_in(module), **variables}
-        )
+    def test(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
+        return self.runner.run_tests(["go", "test", *arguments], module, timeout, self._variables_in(module))
 
     def _variables_in(self, module: Path) -> dict[str, str]:
         if not shutil.which("go"):

@@ -1,18 +1,19 @@
-"""Compile many mutants into a package at once, behind a variable that chooses one as the tests start."""
+"""Compile many mutants into a package at once, each behind a switch that is read as the tests start."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import tree_sitter
 import tree_sitter_go
 
 from verifiers.change import Files
 from verifiers.report import Diagnostic
-from verifiers.toolchains.base import MUTANT_VARIABLE, MutatedFile
+from verifiers.toolchains.base import MutatedFile
 
-_CHOICE = f'\nimport "os"\n\nvar cavemanMutant = os.Getenv("{MUTANT_VARIABLE}")\n'.encode()
+_CHOICE = '\nimport "os"\n\nvar cavemanMutant, _ = os.ReadFile({})\n'
 _CANARY = b'\nvar _ int = "cavemanCanary"\n'  # ends a build once types are checked, and shows that they were
 
 Build = Callable[[Files, str], Sequence[Diagnostic]]  # lists the errors in the package of a file
@@ -28,16 +29,16 @@ class _Variant:
     body: bytes
 
 
-def compiled_in(files: Files, mutants: Sequence[MutatedFile], build: Build) -> tuple[Files, set[int]]:
-    """Return the files with the mutants that compile, and their numbers."""
-    numbers = set[int]()
+def compiled_in(files: Files, mutants: Sequence[MutatedFile], build: Build, switch: Path) -> tuple[Files, set[int]]:
+    """Return the files with the mutants that compile, and their numbers. The file `switch` is to hold one of those."""
+    numbers, choice = set[int](), _CHOICE.format(json.dumps(str(switch), ensure_ascii=False)).encode()
     for path in dict.fromkeys(mutant.path for mutant in mutants):
         source = files[path] or b""
         root = tree_sitter.Parser(tree_sitter.Language(tree_sitter_go.language())).parse(source).root_node
         own = (variant for n, m in enumerate(mutants) if m.path == path for variant in _variant(root, source, n, m))
         sound = _sound(files, path, list(own), build)
         clause = next(node.text or b"" for node in root.children if node.type == "package_clause")
-        switched = {**files, str(PurePosixPath(path).with_name("caveman_mutant.go")): clause + _CHOICE}
+        switched = {**files, str(PurePosixPath(path).with_name("caveman_mutant.go")): clause + choice}
         text = _with_switches(source, sound)
         if sound and [*map(_is_canary, build({**switched, path: text + _CANARY}, path))] == [True]:
             files = {**switched, path: text}
@@ -69,7 +70,7 @@ def _sound(files: Files, path: str, variants: Sequence[_Variant], build: Build) 
 def _with_switches(source: bytes, variants: Sequence[_Variant]) -> bytes:
     branches = defaultdict[range, bytes](bytes)
     for variant in variants:
-        branches[variant.original] += b'if cavemanMutant == "%d" %s else ' % (variant.number, variant.body)
+        branches[variant.original] += b'if string(cavemanMutant) == "%d" %s else ' % (variant.number, variant.body)
     for body in sorted(branches, key=lambda body: -body.start):
         switch = b"{\n" + branches[body] + source[body.start : body.stop] + b"\n}"
         source = source[: body.start] + switch + source[body.stop :]

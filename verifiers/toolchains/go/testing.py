@@ -16,7 +16,7 @@ from verifiers.errors import NoTests
 from verifiers.report import Place
 from verifiers.sandbox.workspace import Workspace
 from verifiers.toolchains import statements
-from verifiers.toolchains.base import MUTANT_VARIABLE, WHOLE_COMMAND, Selection, Survey, TestRun, file_of
+from verifiers.toolchains.base import WHOLE_COMMAND, Selection, Survey, TestRun, file_of
 from verifiers.toolchains.go.command import IGNORED_FOLDER, Go
 from verifiers.toolchains.run_builder import RunBuilder
 from verifiers.toolchains.statements import CoverageReport, CoveredRange
@@ -45,7 +45,8 @@ def run(
         return builder.finish({}, "test_command gives no coverage of Go")
     wanted = [test for test in _wanted(test_files(workspace, files), selection) if workspace.nearest(test, "go.mod")]
     profile, edited = workspace.home / "cover.out", candidate.paths if candidate else []
-    has_crashed, switch = False, {} if selection.mutant is None else {MUTANT_VARIABLE: str(selection.mutant)}
+    has_crashed = False
+    go.mutant_file.write_text(str(selection.mutant))
     for module, all_packages in go.packages(wanted).items():
         if not (packages := go.having(module, all_packages, "TestGoFiles", "XTestGoFiles")):
             continue
@@ -55,7 +56,7 @@ def run(
         options = [f"-coverpkg={covered}", f"-coverprofile={profile}"] if covered else []
         options += _filters(selection)
         left = timeout - (time.monotonic() - builder.started)
-        done = go.test(module, ["-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left, switch)
+        done = go.test(module, ["-json", "-count=1", "-vet=off", "-timeout=0", *options, *packages], left)
         events, failures_before = _Events(builder, module, _name_of(module)), len(builder.failures)
         readable = "".join(map(events.read, done.output.splitlines()))
         builder.add_output(done, readable)

@@ -33,10 +33,10 @@ def with_marks(path: str, source: bytes) -> ast.Module:
     return tree
 
 
-def keeps_state(source: bytes) -> bool:
-    """Tell whether a function of this module may write to the module, or to one of its classes."""
+def keeps_state(source: bytes, in_objects: bool) -> bool:
+    """Tell whether a function of this module caches, or may write to the module, a class or, if asked, `self`."""
     tree = ast.parse(source)
-    long_lived = {"self", *_long_lived_names(tree)}
+    long_lived = _long_lived_names(tree) | ({"self"} if in_objects else set())
     return any(_may_cache(function, long_lived) for _, _, function in entries_of("", tree))
 
 

@@ -1,8 +1,8 @@
 """Try mutants in forks of a test runner that has done its imports, so that each costs only the time of its tests.
 
 A fork gets the mutant in place of the loaded functions' code, and on disk for whatever is loaded later. Before
-each group of tests, a fork with no mutant shows that they pass in one at all. Of a mutant that cannot be tried so,
-nothing is logged.
+and after each group of tests, a fork with no mutant shows that they pass in one at all. Of a mutant that cannot be
+tried so, nothing is logged.
 """
 
 from __future__ import annotations
@@ -46,23 +46,26 @@ def try_all(run: RunTests, tests: Sequence[str]) -> None:
     for is_first in (True, False):
         reaching = {test for mutant in alive for test in mutant.tests}
         group = [test for test in tests if test in reaching and (test in plan["first"]) == is_first]
-        started = time.monotonic()
-        if group and _in_a_fork(partial(_first_failure, run, group, ()), plan["timeout"]) != []:
+        started, unmutated = time.monotonic(), partial(_first_failure, run, group, ())
+        if group and _in_a_fork(unmutated, plan["timeout"]) != []:
             return
         limit = plan["grace"] + plan["slowdown"] * (time.monotonic() - started)
-        alive = [mutant for mutant in alive if _survives(mutant, run, group, limit)]
+        killed = {mutant.number: killers for mutant in alive if (killers := _killers(mutant, run, group, limit))}
+        if killed and _in_a_fork(unmutated, limit) != []:  # forks share open files, and what imports have made on disk
+            return
+        for number, killers in killed.items():
+            probe.record("mutant", number, killers)
+        alive = [mutant for mutant in alive if mutant.number not in killed]
     for survivor in alive:
         probe.record("mutant", survivor.number, [])
 
 
-def _survives(mutant: _Mutant, run: RunTests, group: Sequence[str], seconds: float) -> bool:
+def _killers(mutant: _Mutant, run: RunTests, group: Sequence[str], seconds: float) -> list[str]:
     if not (tests := [test for test in group if test in mutant.tests]):
-        return True
+        return []
     with _on_disk(mutant.file, mutant.source):
         killers = _in_a_fork(partial(_first_failure, run, tests, mutant.swaps), seconds)
-    if killers != []:
-        probe.record("mutant", mutant.number, killers or tests)
-    return killers == []
+    return tests if killers is None else killers
 
 
 def _first_failure(run: RunTests, tests: Sequence[str], swaps: Sequence[tuple[FunctionType, CodeType]]) -> list[str]:

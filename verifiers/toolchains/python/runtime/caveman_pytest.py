@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import caveman_children as children
@@ -49,6 +50,8 @@ class Recorder:
         self.errors: dict[str, BaseException] = {}  # of the running test, by phase
         self.entered_by_fixture: dict[str, set[str]] = {}  # for those that outlive a file
         self.shared_fixtures: set[str] = set()  # through which one test may hand something on to the next
+        self.factories: set[str] = set()  # fixtures that are functions, and may keep what they have made
+        self.to_tear_down: set[Any] = set()
         self.has_failed = False
 
     def test_id(self, nodeid: str) -> str:
@@ -105,15 +108,18 @@ class Recorder:
         request = getattr(item, "_request", None)  # it also knows the fixtures that a test asks for as it runs
         yield
         fixtures = getattr(request or item, "fixturenames", ())
-        trace.report([marker for name in fixtures for marker in self.entered_by_fixture.get(name, ())])
+        if PLAN["traces"]:
+            self.report_fixtures(fixtures, item.config)
         failed = [report for report in self.reports if report.failed]
         passed = any(report.when == "call" and report.passed for report in self.reports)
         if failed:
             probe.end(test, "failed", failed[0].longreprtext, self.errors.get(failed[0].when))
         elif not self.reports:
             probe.end(test, "failed")
-        elif probe.end(test, "passed" if passed else "skipped") >= _SLOW_SECONDS:
-            trace.report_test(test, not self.shared_fixtures.isdisjoint(fixtures))
+        elif probe.end(test, "passed" if passed else "skipped") >= _SLOW_SECONDS and self.shared_fixtures.isdisjoint(
+            fixtures
+        ):
+            trace.report_test(test)
         self.has_failed |= bool(failed)
         is_end_of_file = nextitem and nextitem.nodeid.partition("::")[0] != item.nodeid.partition("::")[0]
         # One of xdist's workers cannot stop the others.
@@ -131,13 +137,34 @@ class Recorder:
             self.reports.append(report)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
-        is_the_projects = getattr(getattr(fixturedef.func, "__code__", None), "co_filename", "").startswith(COPY)
-        if fixturedef.scope in ("class", "module") or (fixturedef.scope != "function" and is_the_projects):
-            self.shared_fixtures.add(fixturedef.argname)
-        if fixturedef.scope not in ("session", "package"):
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
+        if fixturedef.scope == "function" or not PLAN["traces"]:
             yield
             return
+        name, defined_in = fixturedef.argname, getattr(getattr(fixturedef.func, "__code__", None), "co_filename", "")
+        if fixturedef.scope in ("class", "module") or defined_in.startswith(COPY):
+            self.shared_fixtures.add(name)
         trace.report()
-        yield
-        self.entered_by_fixture.setdefault(fixturedef.argname, set()).update(trace.entered_lately())
+        outcome = yield
+        if fixturedef.scope in ("session", "package"):
+            asked_for = (self.entered_by_fixture.get(other, ()) for other in request.fixturenames)
+            self.entered_by_fixture[name] = trace.entered_lately().union(*asked_for)
+            if defined_in.startswith(COPY) and not outcome.excinfo and isinstance(outcome.get_result(), FunctionType):
+                self.factories.add(name)
+        # It is torn down in whichever test happens to be the last. The finalizer that is added last runs first.
+        fixturedef.addfinalizer(trace.Caching().__enter__)
+        self.to_tear_down.add(fixturedef)
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if fixturedef in self.to_tear_down:
+            self.to_tear_down.remove(fixturedef)
+            trace.Caching().__exit__()
+
+    def report_fixtures(self, fixtures: Collection[str], config: Any) -> None:
+        """Credit the running test with what has run for it at other times."""
+        for name in self.factories.intersection(fixtures):
+            self.entered_by_fixture[name] |= trace.entered_by_test()
+        entered = [marker for name in fixtures for marker in self.entered_by_fixture.get(name, ())]
+        plugins = (str(getattr(plugin, "__file__", "")) for plugin in config.pluginmanager.get_plugins())
+        is_hidden = any(trace.may_keep_state(file) for file in plugins if file.startswith(COPY))
+        trace.report([*entered, probe.ANYTHING] if is_hidden else entered)

@@ -60,6 +60,8 @@ def start_file(file: str) -> None:
 def report(also: Collection[str] = ()) -> None:
     if not _is_on:
         return
+    if _has_children():
+        _unattributed.add(probe.ANYTHING)
     _attribute()
     _of_file.update(also)
     _of_test.update(also)
@@ -70,17 +72,36 @@ def report(also: Collection[str] = ()) -> None:
         markers.clear()
 
 
-def report_test(test: str, shares_a_fixture: bool) -> None:
-    """Log what a test rests on. Where tests can leave something for the next, that is all that its file has entered."""
-    if _is_on:
-        probe.record("rests on", test, list(_so_far[_file] if shares_a_fixture or _keeps_state(_file) else _of_test))
+def report_test(test: str) -> None:
+    """Log what a test has entered, so that it can be spared. Not if its file may hand things from test to test."""
+    if _is_on and not may_keep_state(f"{probe.COPY}/{_file}", in_objects=True):
+        probe.record("rests on", test, list(_of_test))
+
+
+def entered_by_test() -> set[str]:
+    _attribute()
+    return set(_of_test)
 
 
 @cache
-def _keeps_state(file: str) -> bool:
-    with suppress(OSError, SyntaxError, ValueError), open(f"{probe.COPY}/{file}", "rb") as source:
-        return keeps_state(source.read())
+def may_keep_state(file: str, in_objects: bool = False) -> bool:
+    """Tell whether a file that has no marks may keep a result for later tests."""
+    with suppress(OSError, SyntaxError, ValueError), open(file, "rb") as source:
+        return keeps_state(source.read(), in_objects)
     return True
+
+
+def _has_children() -> bool:
+    """Tell whether a process is at hand that a test may use without starting it, such as a pool's worker.
+
+    multiprocessing starts one with no audit event, but leaves a helper running.
+    """
+    if not hasattr(os, "waitid"):  # as on macOS before Python 3.13
+        return "multiprocessing.resource_tracker" in sys.modules
+    with suppress(ChildProcessError):
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        return True
+    return False
 
 
 def entered_lately() -> set[str]:
