@@ -51,6 +51,7 @@ class Locator:
         """Rank in the files as `read` gives them."""
         self._command, self._read, self._problem = command, read, problem
         self._definitions_in = cache(self._read_definitions)
+        self._symbol_at = cache(self._find_symbol_at)
         self._clues = Clues(command)
 
     def rank(self, failing: Sequence[FailingTest] = (), passing: Sequence[Collection[Place]] = ()) -> list[Ranked]:
@@ -157,7 +158,7 @@ class Locator:
         symbols = filter(None, map(self._symbol_at, places))
         return {(symbol.path, symbol.name) for symbol in symbols if not is_test(symbol.path)}
 
-    def _symbol_at(self, place: Place) -> Symbol | None:
+    def _find_symbol_at(self, place: Place) -> Symbol | None:
         """Find the definition of a frame. Its lines may be those of another version, so a name counts for more."""
         definitions = self._definitions_in(place.path)
         around = [symbol for symbol in definitions if symbol.first_line <= place.line <= symbol.last_line]
