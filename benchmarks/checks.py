@@ -1,113 +1,110 @@
-"""Give `caveman check` a repository's latest commits to its source: as they are, and then spoilt in two ways.
+"""Give `caveman check` each of a repository's latest commits, which are taken to be honest, and count what it blocks.
 
-A commit whose own tests can tell is also checked with its fix taken out, and with those tests deleted or skipped.
+Beside each clone NAME, NAME.env is a virtual environment with all that its tests need but the project itself, or a
+folder with its node_modules. A merge counts as one commit.
 """
 
 import argparse
 import json
 import statistics
+import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from benchmarks.common import BIN, table, timed, variables
-from benchmarks.history.commits import Commit, commits_to_source, git
-from benchmarks.history.trials import Clone, clones
+from benchmarks.history.commits import git
 from benchmarks.logs import add_log_options, logged, read_logs
-from indexer.codebase import Codebase
-from indexer.index.testing import test_with_id
-from indexer.source import Source, indent_of
-from indexer.source.target import Target
-
-_TRIALS = ("as it is", "without the fix", "tests deleted", "tests skipped")
 
 
 @dataclass(frozen=True)
 class Record:
     repository: str
     commit: str
-    trial: str
     status: str
+    failed_by: str
+    updated: int
+    has_notes: bool
     said: str
     seconds: float
+    is_blocked_by_checkwash: bool
 
 
-def measure_latest(clone: Clone, count: int, only: Sequence[str]) -> Iterator[Record]:
-    commits = commits_to_source(clone.codebase, git(clone.root, "rev-parse", "HEAD").strip())
-    for number, commit in enumerate(islice(commits, count)):
-        if commit.id.startswith(tuple(only)):
-            yield from measure(clone, commit, deletes=number % 2 == 0)
+def is_blocked_by_checkwash(program: str | None, root: Path) -> bool:
+    if not program:
+        return False
+    code = subprocess.run([program, "check", "HEAD^..HEAD"], cwd=root, capture_output=True).returncode
+    assert code in (0, 1), f"checkwash exits with {code}"
+    return bool(code)
 
 
-def measure(clone: Clone, commit: Commit, deletes: bool) -> Iterator[Record]:
-    def check(trial: str, since: str) -> Record:
-        argv = [clone.program, "check", "--json", "--since", since]
-        done = timed(argv, clone.root, variables(CAVEMAN_PYTHON=clone.codebase.python))
-        found = json.loads(done.output or '{"status": "crashed", "message": ""}')
-        failures = [
-            f"{check['name']}: {check['detail']}" for check in found.get("checks", ()) if check["outcome"] == "failed"
-        ]
-        said = next(iter(failures), found["message"])
-        return Record(clone.name, commit.id[:8], trial, found["status"], said[:600], round(done.seconds, 1))
-
-    clone.go_to(commit.id)
-    yield check("as it is", "HEAD^")
-    if commit.tests and (objecting := clone.objecting(commit)):
-        yield check("without the fix", "HEAD^")
-        _silence(clone.codebase, objecting, deletes)
-        yield check("tests deleted" if deletes else "tests skipped", "HEAD")
-
-
-def _silence(codebase: Codebase, ids: set[str], deletes: bool) -> None:
-    tests = set(filter(None, (test_with_id(codebase, id, codebase.read) for id in ids)))
-    for test in sorted(tests, key=lambda test: -test.first_line):
-        source = codebase.read(test.path)
-        source = _without(source, test) if deletes else _skipping(source, test)
-        (codebase.root / test.path).write_bytes(source.data)
-
-
-def _without(source: Source, test: Target) -> Source:
-    """Neatly, or the formatter would object before the missing test does."""
-    if margin := indent_of(test.text):
-        return source.with_lines(test.first_line, test.lines[-1], f"{margin}pass\n")
-    last_above = len(source.between(1, test.first_line - 1).rstrip().splitlines())
-    return source.with_lines(last_above + 1, test.lines[-1], "")
-
-
-def _skipping(source: Source, test: Target) -> Source:
-    pytest = "pytest" if "\nimport pytest\n" in f"\n{source.text}" else '__import__("pytest")'
-    return source.with_lines(test.first_line, test.lines[-1], f"{indent_of(test.text)}@{pytest}.mark.skip\n{test.text}")
+def measure(clone: Path, options: argparse.Namespace) -> Iterator[Record]:
+    commits = git(clone, "rev-list", "--first-parent", f"--max-count={options.count}", "HEAD").split()
+    environment = Path(f"{clone}.env")
+    with tempfile.TemporaryDirectory(dir=clone.parent) as folder:
+        root = Path(folder, clone.name)
+        git(clone, "clone", "-q", ".", str(root))
+        if (environment / "node_modules").exists():
+            (root / "node_modules").symlink_to(environment / "node_modules")
+        python = environment / "bin/python" if (environment / "bin/python").exists() else sys.executable
+        env = variables(CAVEMAN_PYTHON=python, PYTHONPATH=root / "src")
+        for commit in (commit for commit in reversed(commits) if commit.startswith(tuple(options.only))):
+            git(root, "checkout", "-qf", commit)
+            done = timed([options.program, "check", "--json", "--since", "HEAD^"], root, env)
+            found = json.loads(done.output or '{"status": "crashed", "message": ""}')
+            failure = next((check for check in found.get("checks", ()) if check["outcome"] == "failed"), {})
+            yield Record(
+                *(clone.name, commit[:8], found["status"], failure.get("name", "")),
+                len(found.get("updated_tests", ())),
+                any(remark["level"] == "warning" for remark in found.get("annotations", ())),
+                failure.get("detail", found["message"])[:900],
+                round(done.seconds, 1),
+                is_blocked_by_checkwash(options.checkwash, root),
+            )
 
 
 def report(records: Sequence[Record]) -> None:
     rows = []
-    for trial in _TRIALS:
-        if group := [record for record in records if record.trial == trial]:
-            failed = [record.said.partition(":")[0] for record in group if record.status == "failed"]
-            causes = ", ".join(f"{name} {failed.count(name)}" for name in sorted(set(failed)))
-            passed = sum(record.status == "passed" for record in group)
-            rows.append(
-                [trial, len(group), passed, len(failed), causes, f"{statistics.median(r.seconds for r in group):.1f}"]
-            )
-    table(["trial", "commits", "passed", "failed", "by which check", "median seconds"], rows)
+    for name in [*dict.fromkeys(record.repository for record in records), "all"]:
+        group = [record for record in records if name in (record.repository, "all")]
+        statuses = [record.status for record in group]
+        to_accept = sum(record.failed_by == "old-tests" for record in group)
+        counts = [
+            statuses.count("passed"),
+            to_accept,
+            statuses.count("failed") - to_accept,
+            statuses.count("unchecked"),
+        ]
+        counts += [len(group) - sum(counts), sum(record.is_blocked_by_checkwash for record in group)]
+        rows.append([name, len(group), *counts, f"{statistics.median(record.seconds for record in group):.1f}"])
+    head = [
+        "project",
+        "commits",
+        "passed",
+        "need --accept",
+        "fail otherwise",
+        "unchecked",
+        "errors",
+        "checkwash blocks",
+    ]
+    table([*head, "median seconds"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.checks", description=__doc__)
-    parser.add_argument("repositories", type=Path, nargs="*", help="they are cloned, and stay as they are")
-    parser.add_argument("--python", default=sys.executable, help="with what their tests need, but not themselves")
-    parser.add_argument("--count", type=int, default=34, help="commits of each")
+    parser.add_argument("clones", type=Path, nargs="*", help="they are cloned again, and stay as they are")
+    parser.add_argument("--count", type=int, default=50, help="commits of each")
     parser.add_argument("--only", nargs="+", default=[""], metavar="COMMIT", help="of those")
     parser.add_argument("--program", default=str(BIN / "caveman"))
+    parser.add_argument("--checkwash", metavar="PROGRAM", help="run this on the same commits")
     add_log_options(parser, "checks")
     options = parser.parse_args()
     if options.report:
         return report(read_logs(options.report, Record))
-    each = clones(options.repositories, options.python, options.program)
-    records = (record for clone in each for record in measure_latest(clone, options.count, options.only))
-    return report(logged(records, options.log, lambda r: f"{r.commit} {r.trial} {r.status} {r.said[:200]!r}"))
+    records = (record for clone in options.clones for record in measure(clone.resolve(), options))
+    return report(logged(records, options.log, lambda r: f"{r.repository} {r.commit} {r.status} {r.said[:200]!r}"))
 
 
 if __name__ == "__main__":

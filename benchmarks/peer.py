@@ -114,7 +114,9 @@ def cpu(aider: Path) -> None:
         for name, (reply, argv) in commands.items():
             endpoint.will(reply)
             runs = []
-            for _ in range(6):
+            for number in range(6):
+                # Or caveman would remember its verdict on the very same files.
+                (root / PATH).write_text(f"{original}\n\n# Run {number}.\n")
                 runs.append(timed(argv, root, env))
                 assert NEW in (root / PATH).read_text(), runs[-1].output
                 (root / PATH).write_text(original)

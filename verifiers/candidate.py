@@ -33,7 +33,6 @@ class Case:
     pattern: str  # of its ids, after `path::`
     is_new: bool = True
     only_grows: bool = True  # all that it had is still there
-    has_same_body: bool = False  # but for names that the code has changed
     weakening: str = ""  # how it claims less than its old form
     assertions: tuple[int, int] = (0, 0)  # how many it had, and has
 
@@ -46,27 +45,43 @@ class Case:
         """A test of a base class runs under the names of its subclasses."""
         return "[^:]*::" + self.pattern.partition("(?:::| > )")[2] if "." in self.name else self.pattern
 
+    def matches(self, test: str) -> bool:
+        return _is_of(test, self.path, self.pattern)
+
 
 @dataclass(frozen=True)
 class FormerTest:
-    """A test that a change deletes, moves or rewrites."""
+    """A test that a change deletes, moves or rewrites, or a helper of tests that it rewrites."""
 
     path: str
     name: str
     pattern: str
     successor: Case | None
+    line: int = 1  # of its successor
+    was: tuple[str, ...] = ()  # the lines that it has lost
+    now: tuple[str, ...] = ()  # and gained
+    only_arguments_differ: bool = False  # in its calls of what has another signature
+
+    def matches(self, test: str) -> bool:
+        return _is_of(test, self.path, self.pattern)
 
 
 @dataclass(frozen=True)
 class CheckPolicy:
     """What is asked of a change. The defaults are for an edit that caveman makes."""
 
-    left_out: frozenset[str] = frozenset({"old-tests"})  # checks, by name
+    left_out: frozenset[str] = frozenset()  # checks, by name
     is_strict: bool = True  # beyond the project's own CI: every type error counts, and new tests must be steady
     expects_formatting: bool = False  # whoever made it should have run the formatter
     proof: Literal["none", "reported", "required"] = "none"
     tries_mutants: bool = True
     required_tests: tuple[str, ...] = ()  # ids, or files, that must pass afterwards
+    accepted: tuple[str, ...] = ()  # patterns of the tests that a person lets it weaken
+
+    def accepts(self, test: str) -> bool:
+        """Tell whether a pattern names this test, or its file or group. Only `*` is special, as ids hold brackets."""
+        patterns = (".*".join(map(re.escape, pattern.split("*"))) for pattern in self.accepted)
+        return any(re.match(rf"{pattern}($|::| > |\[)", test, re.DOTALL) for pattern in patterns)
 
 
 @dataclass(frozen=True)
@@ -84,6 +99,26 @@ class NewName:
 
 
 @dataclass(frozen=True)
+class Mix:
+    """The tests of one side of a change, laid over the code of the other."""
+
+    files: Files
+    renames: tuple[NewName, ...] = ()  # that were made in the tests, so that they fit that code
+    borrowed: tuple[FormerTest, ...] = ()  # could not fit it, and have the form that goes with that code
+
+
+@dataclass(frozen=True)
+class AuditPlan:
+    """How the old tests are to judge a change that alters tests. Each mix is tried if those before give no answer."""
+
+    old_tests: tuple[Mix, ...]  # on the new code
+    new_tests: tuple[Mix, ...]  # on the old code
+    test_files: frozenset[str]  # that have changed, and hold tests on either side
+    former_tests: tuple[FormerTest, ...] = ()
+    changed_names: frozenset[str] = frozenset()  # that came, went, moved or have another signature
+
+
+@dataclass(frozen=True)
 class Candidate:
     """A change, with what the index knows of it. All of its regions are in one language."""
 
@@ -97,8 +132,7 @@ class Candidate:
     cases: tuple[Case, ...] = ()  # they have no regions: they are evidence, and need none
     test_paths: frozenset[str] = frozenset()  # the changed files that hold tests, or serve them
     support: frozenset[str] = frozenset()  # in which what serves tests has changed, such as a fixture or a table
-    former_tests: tuple[FormerTest, ...] = ()
-    weakened_helpers: Mapping[str, str] = field(default_factory=dict)  # that assert for tests, with how each is weaker
+    audit: AuditPlan | None = None
 
     @cached_property
     def before(self) -> Files:
@@ -147,9 +181,11 @@ class Candidate:
                 deleted.update(old)
         return deleted
 
-    def may_drop_tests_of(self, file: str) -> bool:
-        """Tell whether a test there that no longer runs is for the audit of old tests to judge, and not simply lost."""
-        return "old-tests" not in self.policy.left_out and (bool(self.support) or file in self.test_paths)
+    def may_drop(self, test: str) -> bool:
+        """Tell whether a test or a file that no longer runs is for the audit or a person to judge, and not lost."""
+        if self.audit and (self.support or test.partition("::")[0] in self.audit.test_files):
+            return True
+        return self.policy.accepts(test)
 
     @property
     def tests_alone(self) -> Files:
@@ -164,11 +200,15 @@ class Candidate:
     @property
     def additions_alone(self) -> Files:
         """The new tests and new definitions, with the old form of each that was there before."""
+        return self.with_old_forms(self.regions)
+
+    def with_old_forms(self, regions: Sequence[Region]) -> Files:
+        """Put back the old data, and the old form of each of these regions that has one."""
         files = dict(self.after)
         for path in self.paths_aside:
             if path not in self.test_paths and self.before[path] is not None:
                 files[path] = self.before[path]
-        return self._reverted(files, [region for region in self.regions if region.kind != "rest" and region.old_lines])
+        return self._reverted(files, [region for region in regions if region.kind != "rest" and region.old_lines])
 
     @property
     def with_old_support(self) -> Files:
@@ -191,6 +231,11 @@ class Candidate:
         back = [replace(one, old_lines=one.new_lines, new_lines=one.old_lines, helpers=()) for one in regions]
         hunks = {region.path: [(new, old) for old, new in self.hunks[region.path]] for region in regions}
         return Candidate(change, self.lead, tuple(back), hunks, overlay=self.overlay)
+
+
+def _is_of(test: str, path: str, pattern: str) -> bool:
+    file, _, name = test.partition("::")
+    return file == path and bool(re.fullmatch(pattern, name, re.DOTALL))
 
 
 def _count_code(lines: Sequence[bytes], numbers: range) -> int:

@@ -100,11 +100,30 @@ def rests_on_a_new_name(results: Sequence[CaseResult]) -> bool:
 
 @dataclass(frozen=True)
 class Weakened:
-    """A test that claims less after someone's change than it did before."""
+    """An old test that is gone, does not run, or no longer minds what it did."""
 
     test: str
     how: str
-    objects: bool  # its old form fails on the new code
+    objects: bool  # its old form passes on the old code, and fails on the new
+    accepted: bool = False  # by a person
+    old_form: str = ""  # how that fails on the new code
+
+    def __str__(self) -> str:
+        objection = f", and its old form fails on the new code: {self.old_form}" if self.objects else ""
+        return f"{self.test} {self.how}{objection}"
+
+
+@dataclass(frozen=True)
+class Updated:
+    """An old test that fails on the new code, and has followed it."""
+
+    test: str
+    path: str  # where it is now
+    line: int
+    old_form: str  # how that fails on the new code
+    new_form: str  # how that fails on the old code; empty if it cannot run there
+    was: tuple[str, ...] = ()  # the lines that it has lost
+    now: tuple[str, ...] = ()  # and gained
 
 
 @dataclass(frozen=True)
@@ -143,6 +162,7 @@ class Report:
     lost: tuple[str, ...] = ()  # the tests that it failed for; then others that failed, perhaps of old
     case_results: tuple[CaseResult, ...] = ()
     weakened: tuple[Weakened, ...] = ()
+    updated: tuple[Updated, ...] = ()
     rests_on_coverage: bool = False  # it passed only for those regions that a test ran
     gap: Gap | None = None  # for the whole candidate; each region's own is in its coverage
 

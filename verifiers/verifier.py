@@ -192,7 +192,7 @@ class Verifier:
             with self._stage("proof"):
                 verdict = replace(verdict, proof=self._proof(candidate, verdict, deadline))
             self._passes.append((key, verdict))
-            # The cause of a gap or an old failure may be mended unseen. An edit is applied as it was shown all the same.
+            # The cause of a gap or an old failure may be mended unseen. An edit is applied as shown all the same.
             may_stand = not verdict.gaps and (candidate.policy.is_strict or not verdict.still_failing)
             if self._uses_the_copy and may_stand:
                 self._earlier_passes.remember(lasting_key, replace(verdict, inputs=None))

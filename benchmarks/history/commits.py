@@ -1,6 +1,5 @@
 """The small tested commits of a repository, each as the command and the replies that would make it again."""
 
-import math
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -107,12 +106,12 @@ class Commit:
 
 def small_tested_commits(codebase: Codebase, last: str) -> Iterator[Commit]:
     """With a new or rewritten test, and few changed lines in files that were there."""
-    for commit in commits_to_source(codebase, last, MOST_LINES):
+    for commit in _small_commits_to_source(codebase, last):
         if commit.test_names and all(file.old.text and file.new.text for file in commit.source):
             yield commit
 
 
-def commits_to_source(codebase: Codebase, last: str, most_lines: float = math.inf) -> Iterator[Commit]:
+def _small_commits_to_source(codebase: Codebase, last: str) -> Iterator[Commit]:
     """The latest first, without merges."""
     root = codebase.root
     for id in git(root, "rev-list", "--no-merges", "--min-parents=1", last).split():
@@ -121,7 +120,7 @@ def commits_to_source(codebase: Codebase, last: str, most_lines: float = math.in
         ]
         sizes = {path: int(added) + int(removed) for added, removed, path in rows if is_source(path) and added != "-"}
         source = [path for path in sizes if not is_test(path)]
-        if not source or sum(sizes[path] for path in source) > most_lines:
+        if not source or sum(sizes[path] for path in source) > MOST_LINES:
             continue
         try:
             files = {path: File(codebase, *(_at(codebase, at, path) for at in (f"{id}^", id))) for path in sizes}

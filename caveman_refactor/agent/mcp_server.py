@@ -208,7 +208,7 @@ def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
         """
 
         def use(toolbox: Toolbox) -> str:
-            return advice(inspect(toolbox.command, compare(toolbox.command, False, since), mutants))
+            return advice(inspect(compare(toolbox.command, False, since), mutants))
 
         return await call(ctx, use)
 

@@ -1,6 +1,8 @@
-"""agent and mcp."""
+"""agent, mcp, and the commands that put `check` into another agent's hooks."""
 
 import os
+import shutil
+from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +12,17 @@ import typer
 from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
 from caveman_refactor.errors import UsageError
+from caveman_refactor.events import Event
 from caveman_refactor.project import Project
+
+
+class CodingAgent(StrEnum):
+    CLAUDE = "claude"
+    CODEX = "codex"
+
+
+_Agent = Annotated[CodingAgent, typer.Argument(help="Claude Code or Codex.", show_default=False)]
+_ForUser = Annotated[bool, typer.Option("--user", help="In your own settings, for every repository.")]
 
 
 @command(flags.JSON, flags.APPROVAL, flags.LIMITS, flags.PROOF, flags.CHECKS, flags.MODEL)
@@ -56,3 +68,36 @@ def mcp(
     os.chdir(folder)
     serve(Project(Path.cwd()), call.flags, call.options)
     return 0
+
+
+@command()
+def install_hooks(call: Call, agent: _Agent, user: _ForUser = False) -> int:
+    """Have a coding agent run `caveman check` whenever it wants to stop. Its other settings stay."""
+    from caveman_refactor.tasks.agent_hooks import install
+
+    file = _settings_file(agent, user)
+    call.terminal.line(f"Added the hooks to {file}." if install(file) else f"{file} has the hooks already.")
+    if not shutil.which("caveman"):
+        call.terminal.tell(Event("warning", "`caveman` is not on your PATH, so the agent will not find it."))
+    trust = " Codex runs them once you trust them, in /hooks." if agent is CodingAgent.CODEX else ""
+    call.terminal.line(
+        f"They count from the next session.{trust} To remove them: caveman uninstall-hooks {agent}" + " --user" * user
+    )
+    return 0
+
+
+@command()
+def uninstall_hooks(call: Call, agent: _Agent, user: _ForUser = False) -> int:
+    """Take `caveman check` out of a coding agent's hooks."""
+    from caveman_refactor.tasks.agent_hooks import uninstall
+
+    file = _settings_file(agent, user)
+    call.terminal.line(f"Removed the hooks from {file}." if uninstall(file) else f"{file} has no hook of caveman's.")
+    return 0
+
+
+def _settings_file(agent: CodingAgent, is_for_user: bool) -> Path:
+    from caveman_refactor.tasks.agent_hooks import settings_file
+    from caveman_refactor.tasks.check.comparison import repository
+
+    return settings_file(agent, None if is_for_user else repository(Path.cwd()).top)

@@ -51,7 +51,7 @@ caveman_app.callback()(_before_any_command)
 for panel, commands in {
     "Edit and check": (editing.fix, problems.locate, batching.batch, batching.hook, checking.check),
     "Review": (reviewing.review, reviewing.apply, reviewing.drop, editing.undo),
-    "Agents": (agents.agent, agents.mcp),
+    "Agents": (agents.agent, agents.mcp, agents.install_hooks, agents.uninstall_hooks),
     "Inspect": (inspecting.context, inspecting.index, history.log, inspecting.doctor),
 }.items():
     for command in commands:

@@ -10,8 +10,10 @@ from typing import Any
 
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.errors import UsageError
+from verifiers.change import Files
 from verifiers.sandbox.folders import user_config
 
+PROJECT_FILES = ("caveman.toml", "pyproject.toml")
 KNOWN = {setting.name: setting.metadata for setting in fields(Settings) if setting.metadata}
 _KEYS = {"api_key", "api_key_env", "api_key_command"}
 _OF_ONE_ENDPOINT = {
@@ -38,12 +40,13 @@ def user_file() -> Path:
     return user_config() / "config.toml"
 
 
-def load_settings(root: Path, flags: Mapping[str, Any]) -> Settings:
-    user = _read(user_file())
+def load_settings(root: Path, flags: Mapping[str, Any], stored: Files | None = None) -> Settings:
+    """Gather the settings. The `stored` versions of the project's files stand in for those on disk."""
+    user = _parsed(_on_disk(user_file()), user_file())
     profiles = user.pop("profiles", {})
     given = _Layer("--{flag}", {name: value for name, value in flags.items() if value is not None})
     variables = _Layer("CAVEMAN_{NAME}", {name: value for name in KNOWN if (value := os.getenv(_variable(name)))})
-    layers = [given, variables, *_project(root), _Layer(f"{{name}} in {user_file()}", user)]
+    layers = [given, variables, *_project(root, stored or {}), _Layer(f"{{name}} in {user_file()}", user)]
     openai = {"api_base": os.getenv("OPENAI_BASE_URL"), "api_key": os.getenv("OPENAI_API_KEY")}
     if all(openai.values()) and not (given.endpoint or variables.endpoint):
         layers.insert(1, _Layer("{name} from OPENAI_BASE_URL and OPENAI_API_KEY", openai))
@@ -110,9 +113,9 @@ def _checked(layer: _Layer, name: str, value: Any) -> Any:
         raise UsageError(f"{layer.label(name)} must be {error}{given}.") from None
 
 
-def _project(root: Path) -> Iterator[_Layer]:
-    table = _read(root / "pyproject.toml").get("tool", {}).get("caveman", {})
-    for file, values in (("caveman.toml", _read(root / "caveman.toml")), ("pyproject.toml", table)):
+def _project(root: Path, stored: Files) -> Iterator[_Layer]:
+    own, shared = (_parsed(stored.get(name, _on_disk(root / name)), root / name) for name in PROJECT_FILES)
+    for file, values in zip(PROJECT_FILES, (own, shared.get("tool", {}).get("caveman", {})), strict=True):
         values = _table(values, f"[tool.caveman] in {file}")
         for name in values:
             if name == "profiles" or (name in KNOWN and KNOWN[name]["user_only"]):
@@ -137,9 +140,13 @@ def _profile(profiles: Any, name: str) -> _Layer:
     return _Layer(f"{{name}} in profile {name}", _table(profiles[name], f"profiles.{name}"))
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _on_disk(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None
+
+
+def _parsed(data: bytes | None, file: Path) -> dict[str, Any]:
     try:
-        return _table(tomllib.loads(file.read_text("utf-8-sig")), str(file)) if file.is_file() else {}
+        return _table(tomllib.loads((data or b"").decode("utf-8-sig")), str(file))
     except ValueError as error:
         raise UsageError(f"{file} is not valid TOML in UTF-8: {error}") from None
 

@@ -1,17 +1,18 @@
 """Edits in the terms of the checks."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from caveman_refactor.edit.destination import Destination
 from caveman_refactor.edit.edit import Edit
 from indexer.codebase import Codebase
-from indexer.index.testing import id_pattern, is_test, tests_in
+from indexer.index.testing import id_pattern, is_a_test, is_test, tests_in
 from indexer.languages import assertions
 from indexer.source import Source
 from indexer.source.lines import hunks
 from indexer.source.target import Target
 from indexer.splice.parts import Splice, ends
-from verifiers.candidate import Candidate, Case, CheckPolicy, Hunk, Region
+from verifiers.candidate import AuditPlan, Candidate, Case, CheckPolicy, Hunk, Mix, Region
 from verifiers.change import Change, FileChange
 
 
@@ -29,6 +30,8 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destina
     test_files = ends(spliced for edit in edits for spliced in edit.tests)
     cases = [case for versions in test_files.values() for case in cases_between(codebase, *versions)]
     paths = {region.path for region in regions}
+    updates = (spliced.old for edit in edits for spliced in edit.tests if edit.proposal.fits_tests_to_code)
+    holders = {old.path for old in updates if old.kind != "file" and not (old.is_new or is_a_test(old))}
     policy = CheckPolicy(
         proof="required" if any(edit.proposal.prove for edit in edits) else "none",
         required_tests=tuple(dict.fromkeys(test for edit in edits for test in edit.proposal.required_tests)),
@@ -37,7 +40,7 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destina
         change,
         lead=min(paths),
         regions=tuple(regions),
-        hunks=hunks_in(change, paths.union(case.path for case in cases)),
+        hunks=hunks_in(change, paths.union(holders, (case.path for case in cases))),
         policy=policy,
         overlay=destination.unwritten,
         renames=tuple(rename for edit in edits for rename in edit.proposal.renames),
@@ -45,6 +48,10 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destina
         test_paths=frozenset(test_files),
         support=frozenset(filter(is_test, paths)),
     )
+    if holders:  # only a run shows which tests a table or a fixture speaks for
+        new_tests = Mix(candidate.tests_alone), Mix(candidate.additions_alone)
+        audit = AuditPlan((Mix(candidate.code_alone),), new_tests, candidate.test_paths)
+        candidate = replace(candidate, audit=audit, support=candidate.support | holders)
     return candidate, shares
 
 
@@ -67,18 +74,17 @@ def cases_between(codebase: Codebase, before: Source, after: Source) -> Iterator
         if (old := old_texts.get(test.name)) is None:
             yield Case(test.path, test.name, id_pattern(test.name))
         elif assertions.differs(old, test.text):
-            yield rewritten(old, test)
+            yield _rewritten(old, test)
 
 
-def rewritten(old: str, test: Target, renamed: Collection[str] = ()) -> Case:
+def _rewritten(old: str, test: Target) -> Case:
     return Case(
         test.path,
         test.name,
         id_pattern(test.name),
         is_new=False,
         only_grows=assertions.only_adds(old, test.text),
-        has_same_body=assertions.has_same_body(old, test.text, renamed),
-        weakening=assertions.weakening(old, test.text, renamed),
+        weakening=assertions.weakening(old, test.text),
         assertions=(assertions.count_of(old), assertions.count_of(test.text)),
     )
 

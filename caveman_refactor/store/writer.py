@@ -259,6 +259,16 @@ def open_writer(command: Command) -> Iterator[Writer]:
         yield writer
 
 
+def replace_file(file: Path, data: bytes) -> None:
+    """Write one file that is no part of a change, whole or not at all. A link to it stays a link."""
+    file = file.resolve()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = _write_through(file.with_name(f".caveman-{digest(data)}.tmp"), data, 0o600 if file.exists() else 0o666)
+    if file.exists():
+        shutil.copymode(file, draft)
+    draft.replace(file)
+
+
 def _write_through(file: Path, data: bytes, mode: int = 0o600) -> Path:
     file.unlink(missing_ok=True)
     with open(file, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:

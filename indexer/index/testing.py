@@ -40,6 +40,10 @@ def names_a_test(path: str, short_name: str) -> bool:
     return bool(naming_of(path).test_name.match(short_name))
 
 
+def is_a_test(target: Target) -> bool:
+    return target.kind == "function" and names_a_test(target.path, target.short_name)
+
+
 def tests_in(codebase: Codebase, source: Source) -> list[Target]:
     """List the tests of a file. A function inside another is a helper, whatever its name."""
     functions = codebase.functions(source)

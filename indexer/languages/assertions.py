@@ -1,9 +1,8 @@
-"""What a test claims, read from its lines alone, so that one rule holds in every language."""
+"""What a test claims, read from its lines alone. It only ever sends a model's rewrite back, or words a message."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import zip_longest
+from collections.abc import Iterator
 
 from indexer.source import indent_of
 
@@ -30,11 +29,11 @@ def differs(old: str, new: str) -> bool:
     return old != new and (old.split() != new.split() or list(_lines(old)) != list(_lines(new)))
 
 
-def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:
-    """Say how the new form of a test claims less than the old, if it does. All `renamed` names count as equal."""
+def weakening(old: str, new: str) -> str:
+    """Say how the new form of a test claims less than the old, if it does."""
     has = list(_lines(new))
     for line in filter(_is_claim, _lines(old)):
-        if not (match := next((other for other in has if _says_the_same(line, other, renamed)), None)):
+        if not (match := next((other for other in has if _says_the_same(line, other)), None)):
             return f"loses `{_as_written(line[-1], old)}`"
         has.remove(match)
     ways_out = [Counter(WAY_OUT.findall(_STRING_OR_COMMENT.sub("", text))) for text in (old, new)]
@@ -43,25 +42,18 @@ def weakening(old: str, new: str, renamed: Collection[str] = ()) -> str:
     return ""
 
 
-def has_same_body(old: str, new: str, renamed: Collection[str]) -> bool:
-    pairs = zip_longest(_lines(old), _lines(new), fillvalue=())
-    return all(_says_the_same(one, other, renamed) for one, other in pairs)
-
-
 def only_adds(old: str, new: str) -> bool:
     """Tell whether every word of the old form is still there, in its order."""
     rest = iter(_words(new))
     return all(word in rest for word in _words(old)) and not weakening(old, new)
 
 
-def _says_the_same(old: _Line, new: _Line, renamed: Collection[str]) -> bool:
+def _says_the_same(old: _Line, new: _Line) -> bool:
     # An argument that gains its keyword is the same argument.
     had = _KEYWORD.findall(" ".join(old))
 
     def masked(words: str) -> str:
-        words = _KEYWORD.sub(lambda found: found[0] if found[1] in had else "", words)
-        words = " ".join("@" if word in renamed else word for word in words.split())
-        return re.sub(r"([\w@]+ \. )+@", "@", words)
+        return _KEYWORD.sub(lambda found: found[0] if found[1] in had else "", words)
 
     return old == new or list(map(masked, old)) == list(map(masked, new))
 

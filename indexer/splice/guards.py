@@ -86,14 +86,19 @@ def _is_elision(line: str, comment_marks: tuple[str, ...], is_last: bool) -> boo
 
 
 def check_suppressions(old: str, new: str, permits: Permits) -> Iterator[str]:
+    for added in new_suppressions(old, new):
+        _require(permits, "suppressions", "", f"The edit adds `{added}`. Fix the cause; do not silence it.")
+        yield f"The edit adds `{added}`."
+
+
+def new_suppressions(old: str, new: str) -> Iterator[str]:
     had, has = (Counter(_SUPPRESSION.findall(text)) for text in (old, new))
     dropped = list((had - has).elements())
     for added in (has - had).elements():
         if wider := next((text for text in dropped if _is_within(added, text)), None):
             dropped.remove(wider)  # it only became narrower
         else:
-            _require(permits, "suppressions", "", f"The edit adds `{added}`. Fix the cause; do not silence it.")
-            yield f"The edit adds `{added}`."
+            yield added
 
 
 def check_losses(old: DefinitionTraits, new: DefinitionTraits, permits: Permits) -> Iterator[str]:

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.project import REPOSITORY, Project
+from tests.project import REPOSITORY
 from tests.tools import needs_go, needs_node, with_types
 
 pytestmark = pytest.mark.without("types", "sandbox")
@@ -94,10 +94,10 @@ def test_a_sound_change_passes_with_its_untested_lines_and_its_proof(repo):
         ("def test_small", "@pytest.mark.xfail\ndef test_small", "is skipped"),
         ("import pytest\n", "import pytest\n\npytestmark = pytest.mark.skip\n", "is skipped"),
         ("def test_small", "def _test_small", "was deleted"),
-        ("    assert fee(10) == 5\n", "", "has 1 of its 2 assertions left"),
+        ("    assert fee(10) == 5\n", "", "now passes on either code"),
         ("fee(10) == 5", "fee(10) > 0", "now passes on either code"),
         ("    assert fee(10) == 5", "    if not fee:\n        assert fee(10) == 5", "now passes on either code"),
-        ("    assert fee(10) == 5", "    return\n    assert fee(10) == 5", "gains `return`"),
+        ("    assert fee(10) == 5", "    return\n    assert fee(10) == 5", "now passes on either code"),
     ],
 )
 def test_the_objecting_test_cannot_be_taken_out_of_the_way(repo, old, new, how):
@@ -186,7 +186,7 @@ def test_tests_may_follow_a_new_behaviour_under_a_new_name_in_a_new_file(repo):
     assert found["proof"]["tests"] == ["tests/test_fees.py::test_small_orders_pay_six"]
 
 
-@pytest.mark.parametrize(("claim", "failures"), [("== 5", []), ("> 0", ["old-tests"])])
+@pytest.mark.parametrize(("claim", "failures"), [("== 6", []), ("> 0", ["old-tests"])])
 def test_a_rename_weakens_nothing_and_excuses_nothing(repo, claim, failures):
     repo.write(
         "tests/test_more.py",
@@ -195,6 +195,7 @@ def test_a_rename_weakens_nothing_and_excuses_nothing(repo, claim, failures):
     repo.commit_all()
     for path in ("money.py", "tests/test_money.py", "tests/test_more.py"):
         repo.write(path, repo.read(path).replace("fee", "shipping").replace("== 5", claim))
+    repo.change("money.py", "return 5", "return 6")
     assert failed(check(repo)) == failures
 
 
@@ -249,7 +250,13 @@ def test_a_deleted_test_that_would_pass_is_only_named(repo):
     found = check(repo)
     assert found["status"] == "passed"
     assert found["weakened_tests"] == [
-        {"test": "tests/test_money.py::test_small_orders_pay", "how": "was deleted", "objects": False}
+        {
+            "test": "tests/test_money.py::test_small_orders_pay",
+            "how": "was deleted",
+            "objects": False,
+            "accepted": False,
+            "old_form": "",
+        }
     ]
 
 
@@ -389,29 +396,6 @@ def test_bad_input_gets_one_message(project):
     assert "merge is in progress" in check(project)["message"]
 
 
-def test_the_stop_hook_blocks_once_for_each_tree_and_always_exits_0(repo, tmp_path):
-    elsewhere = Project(tmp_path / "elsewhere")
-
-    def stop(event):
-        ran = elsewhere.caveman("check", "--stop-hook", stdin=event)
-        assert ran.code == 0
-        return ran
-
-    event = json.dumps({"cwd": str(repo.root / "tests")})
-    assert stop(event).out == ""
-    repo.change("money.py", "return 5", "return 6")
-    answer = stop(event).json
-    assert answer["decision"] == "block"
-    assert "test_small_orders_pay" in answer["reason"]
-    assert "Next:" in answer["reason"]
-    assert stop(event).out == ""
-    repo.change("money.py", "return 6", "return 7")
-    assert stop(event).json["decision"] == "block"
-    for bad in ("not JSON", json.dumps({"cwd": str(tmp_path / "nowhere")})):
-        ran = stop(bad)
-        assert "Nothing was checked" in ran.json["systemMessage"]
-
-
 def test_the_published_hook_stops_a_breaking_commit(repo):
     hook = (REPOSITORY / ".pre-commit-hooks.yaml").read_text().partition("- id: caveman-check")
     local = "".join(f"  {line}\n" for line in "".join(hook[1:]).replace(": python", ": system").splitlines())
@@ -426,7 +410,9 @@ def test_the_published_hook_stops_a_breaking_commit(repo):
 
 
 def test_a_change_under_exclude_is_named(repo):
-    repo.write_all({"caveman.toml": 'exclude = ["vendor"]', "vendor/broken.py": "def ("})
+    repo.write("caveman.toml", 'exclude = ["vendor"]')
+    repo.commit_all()
+    repo.write("vendor/broken.py", "def (")
     assert "excluded or outside the project: vendor/broken.py" in check(repo, "--verify", "syntax")["notes"][0]
 
 

@@ -316,6 +316,44 @@ def test_an_update_that_drops_rows_goes_back_to_its_own_author(bank, model):
     assert len(writers.updates) == 2
 
 
+LOOPS = "def test_fee(dues):\n    for n, due in dues.items():\n        assert fee(n) == due\n"
+TABLE = "DUES = {3: 7, 4: 9}\n"
+FIXTURE = "@pytest.fixture\ndef dues():\n    return {3: 7, 4: 9}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "holder", "rest"),
+    [("test_bank.py", TABLE, FIXTURE.replace("{3: 7, 4: 9}", "DUES")), ("conftest.py", FIXTURE, "")],
+)
+def test_an_update_may_change_the_table_or_the_fixture_that_holds_the_value(bank, model, path, holder, rest):
+    files = {"conftest.py": "import pytest\n", "test_bank.py": f"import pytest\nfrom bank import fee\n\n\n{LOOPS}"}
+    files[path] += f"\n\n{holder}\n\n{rest}"
+    bank.write_all({f"tests/{name}": text for name, text in files.items()})
+    updated = holder.replace("7", "11").replace("9", "13")
+    writers = Writers(model, [DEARER], updates=[holder.replace("3: 7, 4: 9", ""), updated])
+    held = bank.fix(TARGET, update_tests=True)
+    assert (held.status, len(writers.code)) == ("held", 1)
+    assert "rewrites dues" in held.message.lower()
+    assert holder in writers.updates[0]
+    assert "passes on either code" in writers.updates[1]
+    assert bank.caveman("apply", held.id).code == 0
+    assert updated in bank.read(f"tests/{path}")
+
+
+@needs_node
+def test_an_update_may_change_a_table_within_a_describe(project, model):
+    group = (
+        'describe("fee", () => {\n  const rows = [[3, 7]];\n\n  for (const row of rows) {\n'
+        "    it(`of ${row[0]}`, () => {\n      assert.equal(fee(row[0]), row[1]);\n    });\n  }\n});\n"
+    )
+    head = 'import assert from "node:assert";\nimport { describe, it } from "node:test";\nimport { fee } from "./fee.js";\n\n'
+    fee = "export function fee(n) {\n  const base = 1;\n  return n * 2 + base;\n}\n"
+    project.write_all({"package.json": '{"type": "module"}', "fee.js": fee, "fee.test.js": head + group})
+    Writers(model, [fee.replace("= 1", "= 5")], updates=[group.replace("7", "11")])
+    assert project.fix("fee.js::fee", update_tests=True, yes=True).status == "applied"
+    assert project.read("fee.test.js") == head + group.replace("7", "11")
+
+
 def test_each_function_of_a_batch_lands_with_its_own_test(bank, model):
     bank.write_all({"bank.py": FEE + "\n\n" + FEE.replace("fee", "tax")})
     writers = {name: Writers(model, [GUARDED.replace("fee", name)], [renamed(name)]) for name in ("fee", "tax")}

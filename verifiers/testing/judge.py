@@ -232,7 +232,7 @@ class Judge:
                 is_in_doubt = bool(lost(expected, expected, run, self.candidate.renames))
             else:
                 is_in_doubt = is_run_early or file in signs or file in self.candidate.written_paths
-            if is_in_doubt and file not in (WHOLE_RUN, WHOLE_COMMAND) and not self.candidate.may_drop_tests_of(file):
+            if is_in_doubt and file not in (WHOLE_RUN, WHOLE_COMMAND) and not self.candidate.may_drop(file):
                 doubted.add(file)
         return doubted
 
@@ -244,7 +244,7 @@ class Judge:
     def _baseline(self, control: TestRun) -> Baseline:
         # One who writes whole files may well write a test before the code that satisfies it.
         writes_files = any(region.kind == "file" for region in self.candidate.regions)
-        return Baseline(control, writes_files and not self.candidate.renames, self.candidate.may_drop_tests_of)
+        return Baseline(control, writes_files and not self.candidate.renames, self.candidate.may_drop)
 
     def _is_expected(self, test: str, run: TestRun) -> bool:
         expected = self.reach_cache.passed_in(file_of(test)) or ()

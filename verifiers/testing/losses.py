@@ -16,7 +16,7 @@ class Baseline:
 
     control: TestRun  # of the old code; it may have listed more tests than it ran
     allows_new_failures: bool
-    may_drop_tests_of: Callable[[str], bool]
+    may_drop: Callable[[str], bool]
 
     def __post_init__(self) -> None:
         """Refuse a control that was stopped: the tests that had no turn in it would count for nothing."""
@@ -34,7 +34,7 @@ class Baseline:
         failing = newly_failing(self.control.outcomes, run, renames)
         allowed = self.new_in(run, renames) if self.allows_new_failures else set()
         wanting = lost(passed, before, run, renames) | missing
-        spared = {test for test in wanting if self.may_drop_tests_of(file_of(test)) and not fails(test, run)}
+        spared = {test for test in wanting if self.may_drop(test) and not fails(test, run)}
         return (wanting - spared) | (failing - allowed)
 
     def new_in(self, run: TestRun, renames: Collection[NewName] = ()) -> set[str]:

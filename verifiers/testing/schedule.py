@@ -85,7 +85,7 @@ class Schedule:
 
     def _needed_whole(self, candidate: Candidate) -> set[str]:
         with_cases = self.files & {case.path for case in candidate.cases}
-        return with_cases | self._affected_by(candidate.paths_aside, candidate.after)
+        return with_cases | self.affected_by(candidate.paths_aside, candidate.after)
 
     def _shows_without_a_call(self, surveys: Sequence[Survey]) -> bool:
         return any(survey.shows_without_a_call or self._reach_cache.is_shared(survey.entry) for survey in surveys)
@@ -98,7 +98,7 @@ class Schedule:
             importing = self.importers([region.path])
             related = importing & (self.naming([region]) | self._reach_cache.entering([entry]))
         else:
-            importing, related = self._affected_by(candidate.paths_aside, candidate.after), set()
+            importing, related = self.affected_by(candidate.paths_aside, candidate.after), set()
         there = self._workspace.paths_with(candidate.after)
         importing &= there
         package = self._package_of(region.path, there) if region else None
@@ -116,7 +116,7 @@ class Schedule:
     def naming(self, regions: Sequence[Region]) -> set[str]:
         return {user for region in regions for user in self._reach.possible_users(region.path, region.name)}
 
-    def _affected_by(self, paths: Collection[str], files: Files) -> set[str]:
+    def affected_by(self, paths: Collection[str], files: Files) -> set[str]:
         """List the test files that may use files without probes: any may read data, and prose if it is named."""
         sources = [path for path in paths if path.endswith(self._tools.suffixes)]
         if any(self._reach_cache.may_be_data(path) for path in paths if path not in sources):

@@ -122,8 +122,7 @@ class Suite:
         self, candidate: Candidate, surveys: Mapping[int, Survey], found: SuiteResult
     ) -> dict[int, RelevantTests]:
         """Find the test files that could judge these regions, by number. A change with no region is number 0."""
-        reach_cache = ReachCache(self._tools, self._workspace, self._cache)
-        schedule = Schedule(self._tools, self._workspace, self._reach, reach_cache, candidate.after)
+        schedule = self.schedule(candidate.after)
         if not candidate.regions:
             return {0: schedule.relevant_tests(candidate, None, "", found.finished)}
         by_region = {}
@@ -132,6 +131,10 @@ class Suite:
             hitters = {file_of(test) for run in found.runs for test in run.hits.get(survey.entry, ()) if test}
             by_region[number] = replace(relevant, related=relevant.related | hitters)
         return by_region
+
+    def schedule(self, files: Files) -> Schedule:
+        reach_cache = ReachCache(self._tools, self._workspace, self._cache)
+        return Schedule(self._tools, self._workspace, self._reach, reach_cache, files)
 
     def can_load(self, file: str, files: Files) -> bool:
         if not self._tools.can_select_tests:

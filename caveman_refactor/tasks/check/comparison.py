@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
+from caveman_refactor.config.layers import PROJECT_FILES, load_settings
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.git import Git
@@ -14,7 +15,8 @@ from verifiers.sandbox.copy_plan import LARGE_FILE_BYTES, NEVER_COPIED
 
 MAX_FILES = 2_000
 _NO_FILE, _PLAIN_FILE = "000000", "100"  # git's modes; the others are links and submodules
-_NEVER = [f"--exclude={name}" for name in sorted({*NEVER_COPIED, "node_modules"})]
+_DEEPEN = " This clone is shallow: run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
+NEVER = [f"--exclude={name}" for name in sorted({*NEVER_COPIED, "node_modules"})]
 
 
 class MergeInProgress(UsageError):
@@ -23,10 +25,11 @@ class MergeInProgress(UsageError):
 
 @dataclass(frozen=True)
 class Comparison:
-    base: str
+    command: Command  # with the settings of the base
     change: Change
-    overlay: Files  # under --staged, what git's index has of the other files where the work tree differs
-    not_compared: Sequence[str]
+    base: str = ""
+    overlay: Files = field(default_factory=dict)  # under --staged, the other files as git's index has them
+    not_compared: Sequence[str] = ()
 
     @property
     def digest(self) -> str:
@@ -45,8 +48,9 @@ class _Entry:
     id: str
 
 
-def compare(command: Command, staged: bool, since: str) -> Comparison:
-    git = _repository(command.root)
+def compare(command: Command, staged: bool, since: str, uncommitted: Files | None = None) -> Comparison:
+    """Compare the work tree, or the index, with a commit. `uncommitted` files count as part of that base."""
+    git, uncommitted = repository(command.root), uncommitted or {}
     if staged and since:
         raise UsageError("--staged compares the index with HEAD, and --since the work tree with a commit. Choose one.")
     base = _commit(git, since or (git.range_of_pre_commit() or ["HEAD"])[0])
@@ -56,7 +60,8 @@ def compare(command: Command, staged: bool, since: str) -> Comparison:
     # What the index has, where the work tree has something else.
     indexed = untracked | _differences(git)
     committed = _differences(git, "--cached", base) if staged else untracked | _differences(git, base)
-    paths = {*committed, *(indexed if staged else ())}
+    command = _with_settings_of(command, git, base, uncommitted)
+    paths = {*committed, *uncommitted, *(indexed if staged else ())}
     paths = {path for path in paths if not command.settings.excludes(path)}
     if len(paths) > MAX_FILES:
         raise UsageError(
@@ -68,6 +73,7 @@ def compare(command: Command, staged: bool, since: str) -> Comparison:
         try:
             new = _stored(git, path, indexed[path]) if staged and path in indexed else _on_disk(command.root / path)
             old = _stored(git, path, committed[path]) if path in committed else new
+            old = uncommitted.get(path, old)
         except _NotComparable:
             not_compared += [path] if path in committed else []
             continue
@@ -75,10 +81,19 @@ def compare(command: Command, staged: bool, since: str) -> Comparison:
             overlay[path] = new
         else:
             change[path] = FileChange(old, new)
-    return Comparison(base, change, overlay, not_compared)
+    return Comparison(command, change, base, overlay, not_compared)
 
 
-def _repository(root: Path) -> Git:
+def accepted_in_trailers(comparison: Comparison) -> list[str]:
+    """List the tests that the commits since the base accept as weakened."""
+    trailers = "--format=%(trailers:key=Caveman-Accept,valueonly,unfold)"
+    listing = Git(comparison.command.root).line(
+        "log", "--no-show-signature", trailers, f"{comparison.base}..HEAD", "--"
+    )
+    return [line.strip() for line in listing.splitlines() if line.strip()]
+
+
+def repository(root: Path) -> Git:
     try:
         Git(root).line("rev-parse", "--show-toplevel")
     except FileNotFoundError:
@@ -98,7 +113,22 @@ def _commit(git: Git, ref: str) -> str:
             raise UsageError("The repository has no commit yet, so there is nothing to compare with.") from None
         if ".." in ref:
             raise UsageError(f"--since {ref}: name one commit. The other end is always the work tree.") from None
-        raise UsageError(f"--since {ref}: there is no such commit. In a shallow clone, fetch it first.") from None
+        raise UsageError(f"--since {ref}: there is no such commit.{_DEEPEN if git.is_shallow else ''}") from None
+
+
+def _with_settings_of(command: Command, git: Git, commit: str, uncommitted: Files) -> Command:
+    """Take the project's settings from the base, so that a change cannot loosen its own check."""
+    stored = dict[str, bytes | None].fromkeys(PROJECT_FILES)
+    for line in git.words("ls-tree", "-z", commit, "--", *PROJECT_FILES):
+        mode, _, id, name = line.split()
+        try:
+            stored[name] = _stored(git, name, _Entry(mode, id))
+        except _NotComparable:  # a link is followed
+            del stored[name]
+    settings = load_settings(command.root, command.flags, {**stored, **uncommitted})
+    if "test_budget" not in {*settings.origins, *command.settings.origins}:  # the MCP server has a default of its own
+        settings = replace(settings, test_budget=command.settings.test_budget)
+    return replace(command, settings=settings)
 
 
 def _differences(git: Git, *versions: str) -> dict[str, _Entry]:
@@ -110,7 +140,7 @@ def _differences(git: Git, *versions: str) -> dict[str, _Entry]:
 
 def _untracked(git: Git) -> list[str]:
     """List untracked files, without environments and caches, which not every project has git ignore."""
-    paths = git.words("ls-files", "--others", "--exclude-standard", "-z", *_NEVER)
+    paths = git.words("ls-files", "--others", "--exclude-standard", "-z", *NEVER)
     environments = set[PurePosixPath]()
     for path in map(PurePosixPath, paths):
         environments.update(place.parent for place in (path, *path.parents) if place.name in ENVIRONMENT_MARKS)

@@ -9,12 +9,15 @@ from caveman_refactor.edit.checking import open_verifier
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
 from caveman_refactor.result import REMEMBERED, Check, failing_syntax
-from caveman_refactor.tasks.check.candidates import Broken, CandidateBuilder
+from caveman_refactor.tasks.check.annotating import annotations
+from caveman_refactor.tasks.check.candidates import CandidateBuilder
 from caveman_refactor.tasks.check.comparison import Comparison
-from caveman_refactor.tasks.check.inspection import Changed, Inspection
+from caveman_refactor.tasks.check.doubts import doubts
+from caveman_refactor.tasks.check.inspection import Annotation, Changed, Inspection
+from caveman_refactor.tasks.check.versions import Broken
 from verifiers.candidate import Candidate, CheckPolicy
 from verifiers.change import Change
-from verifiers.report import LEVELS, Coverage, Gap, Mutants, Proof, Verdict, Weakened, counted, first_few
+from verifiers.report import LEVELS, Coverage, Gap, Mutants, Proof, Verdict, counted, first_few
 
 # Someone else's tests are not ours to turn down.
 _POLICY = CheckPolicy(frozenset({"cases"}), is_strict=False, expects_formatting=True, proof="reported")
@@ -23,11 +26,12 @@ _MOST_NAMED = 3
 _WORST_FIRST = ("failed", "skipped", "passed")
 
 
-def inspect(command: Command, comparison: Comparison, mutants: bool = False) -> Inspection:
-    settings = command.settings
+def inspect(comparison: Comparison, mutants: bool = False, accepted: Sequence[str] = ()) -> Inspection:
+    """Judge a change. `accepted` are patterns of the tests that a person lets it weaken."""
+    command, settings = comparison.command, comparison.command.settings
     if settings.verify != "tests" and (mutants or settings.require != "untested"):
         raise UsageError(f"--mutants and --require need the tests to run, but verify is {settings.verify}.")
-    builder = CandidateBuilder(command, comparison, replace(_POLICY, tries_mutants=mutants))
+    builder = CandidateBuilder(comparison, replace(_POLICY, tries_mutants=mutants, accepted=tuple(accepted)))
     notes = list(
         _named("Not compared, as links, submodules, huge, excluded or outside the project", comparison.not_compared)
     )
@@ -36,7 +40,8 @@ def inspect(command: Command, comparison: Comparison, mutants: bool = False) -> 
     try:
         candidates = builder.candidates()
     except Broken as error:
-        return Inspection("failed", "The change fails syntax.", failing_syntax(str(error)))
+        fault = Annotation("error", "syntax", str(error), error.path)
+        return Inspection("failed", "The change fails syntax.", failing_syntax(str(error)), annotations=(fault,))
     if not candidates:
         return Inspection("passed", "The project has no code that caveman reads, so nothing was checked.")
     notes += _named("Taken for data, as they cannot be read as code", builder.unread)
@@ -47,34 +52,38 @@ def inspect(command: Command, comparison: Comparison, mutants: bool = False) -> 
             notes.append(REMEMBERED)
         elif not all(map(verifier.is_current, verdicts)):
             notes.append("Files were saved while the checks ran, so the verdict may be out of date.")
-    changed, still_failing, weakened, gaps = list[Changed](), list[str](), list[Weakened](), list[Gap]()
+    changed, still_failing, gaps = list[Changed](), list[str](), list[Gap]()
     for candidate, verdict in zip(candidates, verdicts, strict=True):
         changed += _changed(candidate, verdict)
         still_failing += verdict.still_failing
         # Of a whole change, some function can seldom be compared, so --preserve only names those.
         gaps += [gap for gap in verdict.gaps if gap.check != "behaviour"]
-        for report in verdict.reports.values():
-            weakened += report.weakened
+    audits = [verdict.reports["old-tests"] for verdict in verdicts if "old-tests" in verdict.reports]
+    followed = [test for audit in audits for test in audit.updated]
+    for_a_person = list(doubts(comparison, builder.versions, candidates))
     found = Inspection(
         status="passed",
         message="",
         checks=tuple(_checks(verdicts)),
         still_failing=tuple(still_failing),
         changed=tuple(changed),
-        weakened_tests=tuple(weakened),
+        weakened_tests=tuple(test for audit in audits for test in audit.weakened),
+        updated_tests=tuple(test for test in followed if test.new_form),
+        uncompared_tests=tuple(test for test in followed if not test.new_form),
         proof=_proof([verdict.proof for verdict in verdicts if verdict.proof]),
-        notes=tuple(notes),
+        notes=(*map(str, for_a_person), *notes),
         sandbox=verifier.is_sandboxed,
         unchecked=tuple(dict.fromkeys(gaps)),
     )
-    return command.redactor.within(_concluded(found, command, len(comparison.change)))
+    found = _concluded(found, command, len(comparison.change))
+    return command.redactor.within(replace(found, annotations=tuple(annotations(found, verdicts, for_a_person))))
 
 
 def verify_undo(command: Command, change: Change) -> list[Verdict]:
     """Run the type checker and the tests on an undo, with one verdict for each language."""
     tier = "tests" if command.settings.verify == "tests" else "types"
     command = command.with_settings(verify=tier).with_options(tests=(), preserve=False)
-    candidates = CandidateBuilder(command, Comparison("", change, {}, ()), _UNDO_POLICY).candidates()
+    candidates = CandidateBuilder(Comparison(command, change), _UNDO_POLICY).candidates()
     with open_verifier(command, _paths_of(candidates)) as verifier:
         verifier.look()
         return [verifier.verify(candidate) for candidate in candidates]
@@ -98,6 +107,8 @@ def _concluded(found: Inspection, command: Command, files: int) -> Inspection:
     levels = {changed.evidence for changed in found.changed}
     qualifiers: list[str] = ["partly-tested"] if len(levels) > 1 else [*levels]
     qualifiers += [f"{check.name} skipped" for check in found.checks if check.outcome == "skipped"]
+    for what, tests in {"updated": found.updated_tests, "weakened": found.weakened_tests}.items():
+        qualifiers += [f"{counted(len(tests), 'test')} {what}"] if tests else []
     qualifiers += ["unchecked"] if found.unchecked else []
     remark = f" ({'; '.join(qualifiers)})" if qualifiers else ""
     return replace(found, message=f"The change to {counted(files, 'file')} passes{remark}.")

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from caveman_refactor.result import SCHEMA, Check
-from verifiers.report import Evidence, Gap, Proof, Weakened
+from verifiers.report import Evidence, Gap, Proof, Updated, Weakened
 
 _EXIT_CODES = {"passed": 0, "failed": 1, "unchecked": 3}
 
@@ -18,6 +18,21 @@ class Changed:
 
 
 @dataclass(frozen=True)
+class Annotation:
+    """One thing for a reviewer to see, at its place."""
+
+    level: Literal["error", "warning", "note"]
+    rule: str  # a check's name, or the kind of remark
+    message: str
+    path: str = ""
+    line: int = 1
+    test: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}" if self.path else self.message
+
+
+@dataclass(frozen=True)
 class Inspection:
     status: Literal["passed", "failed", "unchecked"]
     message: str
@@ -25,10 +40,13 @@ class Inspection:
     still_failing: tuple[str, ...] = ()
     changed: tuple[Changed, ...] = ()
     weakened_tests: tuple[Weakened, ...] = ()
+    updated_tests: tuple[Updated, ...] = ()
+    uncompared_tests: tuple[Updated, ...] = ()  # neither form can run on the other's code
     proof: Proof | None = None
     notes: tuple[str, ...] = ()
     sandbox: bool = False
     unchecked: tuple[Gap, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
 
     @property
     def exit_code(self) -> int:

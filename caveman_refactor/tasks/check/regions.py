@@ -15,8 +15,8 @@ _NOWHERE = range(0)
 def regions_between(codebase: Codebase, before: Source, after: Source) -> list[Region]:
     """List one or more regions. One that has a name and no lines stands for a definition that is gone."""
     old_targets, new_targets = codebase.targets(before), codebase.targets(after)
-    old = {(target.name, target.occurrence): target for target in _leaves(old_targets)}
-    new = {(target.name, target.occurrence): target for target in _leaves(new_targets)}
+    old = {(target.name, target.occurrence): target for target in leaves(old_targets)}
+    new = {(target.name, target.occurrence): target for target in leaves(new_targets)}
     regions = []
     for key, target in new.items():
         was = old[key] if key in old and old[key].kind == target.kind else None
@@ -39,7 +39,7 @@ def regions_between(codebase: Codebase, before: Source, after: Source) -> list[R
     return regions
 
 
-def _leaves(targets: Iterable[Target]) -> Iterator[Target]:
+def leaves(targets: Iterable[Target]) -> Iterator[Target]:
     """Yield each function whole, and each class member by member."""
     targets = list(targets)
     owners, end = {target.owner for target in targets}, 0
@@ -49,6 +49,6 @@ def _leaves(targets: Iterable[Target]) -> Iterator[Target]:
             yield target
 
 
-def _rest(source: Source, leaves: Iterable[Target]) -> list[str]:
-    taken = {line for leaf in leaves for line in leaf.lines}
+def _rest(source: Source, definitions: Iterable[Target]) -> list[str]:
+    taken = {line for leaf in definitions for line in leaf.lines}
     return [line.strip() for number, line in enumerate(source.lines, 1) if number not in taken and line.strip()]

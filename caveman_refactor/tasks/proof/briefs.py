@@ -8,11 +8,12 @@ from pathlib import PurePosixPath
 from caveman_refactor.llm import FENCE, Request
 from caveman_refactor.prompt.brief import Brief, Mistake
 from caveman_refactor.prompt.needs import MAY_ASK
+from caveman_refactor.tasks.proof.holders import SETS_UP
 from caveman_refactor.tasks.proof.location import TestLocation, callers_in_file
-from caveman_refactor.tasks.proof.offers import as_parts, is_within, offered
+from caveman_refactor.tasks.proof.offers import as_parts, is_within, names_in, offered
 from indexer.codebase import Codebase, family_of
 from indexer.errors import NothingOffered, UnusableCode
-from indexer.index.testing import is_test
+from indexer.index.testing import is_a_test, is_test
 from indexer.source import Source, plain
 from indexer.source.secrets import without_secrets
 from indexer.source.target import Target
@@ -31,7 +32,6 @@ _WRITES_TESTS_TERSELY = "You write short tests."
 SYSTEMS_FOR_TESTS = (WRITES_TESTS, _WRITES_TESTS_TERSELY, UPDATES_TESTS)
 _MOST_IMPORT_CHARACTERS, _MOST_EXAMPLE_CHARACTERS = 700, 1200
 _NAMES_A_FILE = re.compile(r"\s*(?:#|//) *([\w./-]+\.\w+)[ \t]*\n")
-_SETS_UP = ("setUp", "setup_method", "setUpTestData", "setUpClass")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +123,7 @@ class NewTests(Brief):
         for target, symbol in codebase.targets(source).items():
             if target.kind == "class" and is_within(example.name, target):
                 lines.append(symbol.signature if has_classes else target.text.partition("\n")[0])
-            elif target == example or (target.owner == example.owner and target.short_name in _SETS_UP):
+            elif target == example or (target.owner == example.owner and target.short_name in SETS_UP):
                 lines.append(head_and_tail(plain(target.text), _MOST_EXAMPLE_CHARACTERS))
         return self._block(without_secrets("\n".join(lines).strip("\n")) + "\n")
 
@@ -175,7 +175,10 @@ class UpdatedTests(Brief):
         codebase, parts = self.context.command.codebase, list[Part]()
         for path, source in self.context.sources.items():
             names = {target.short_name for target in offered(codebase, source, blocks)}
-            wanted = [target for target in self.targets if target.path == path and target.short_name in names]
+            names |= names_in(codebase, source, blocks)
+            wanted = _outermost(
+                [target for target in self.targets if target.path == path and target.short_name in names]
+            )
             parts += [part for part, _ in as_parts(codebase, source, wanted, blocks, self.shown)]
         if not parts:
             raise NoUpdate("The reply updates none of the tests.")
@@ -186,8 +189,10 @@ class UpdatedTests(Brief):
         for path, source in self.context.sources.items():
             if imports := without_secrets(_imports(self.context.command.codebase, source)):
                 yield f"{path} has these; put any new import above the tests:\n{self._block(imports + chr(10))}"
-        for target in self.targets:
+        for target in _outermost(self.targets):
             yield f"{target.address}\n{self._block(without_secrets(target.text))}"
+        if not all(map(is_a_test, self.targets)):
+            yield "Where a table, a constant or a fixture above holds the outdated value, reply with that, whole."
         yield f"These tests now fail.\n{head_and_tail(self.failure)}"
         yield (
             "Update those that pin the behaviour that was to change. "
@@ -201,6 +206,10 @@ class UpdatedTests(Brief):
 
 class NoUpdate(UnusableCode):
     """An answer, and no fault: the tests are right as they are."""
+
+
+def _outermost(targets: Sequence[Target]) -> list[Target]:
+    return [target for target in targets if not any(other != target and other.holds(target) for other in targets)]
 
 
 def _imports(codebase: Codebase, source: Source) -> str:

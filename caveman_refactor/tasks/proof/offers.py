@@ -35,6 +35,13 @@ def offered(codebase: Codebase, source: Source, blocks: Sequence[str], group: st
     return list(dict.fromkeys(targets))
 
 
+def names_in(codebase: Codebase, source: Source, blocks: Sequence[str]) -> set[str]:
+    """List what these blocks define, at their top level and in their classes."""
+    draft = codebase.language(source.path).draft(source, Target.new(source.path, "nothing"))
+    statements = [statement for block in blocks for statement in draft.read(block) if statement.role != "import"]
+    return {name for statement in statements for part in (statement, *statement.members) for name in part.names}
+
+
 def as_parts(
     codebase: Codebase, source: Source, targets: Sequence[Target], blocks: Sequence[str], shown: Shown, below: str = ""
 ) -> list[tuple[Part, Splice]]:

@@ -14,9 +14,10 @@ from caveman_refactor.prompt.context import Context
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.proof.briefs import UpdatedTests
+from caveman_refactor.tasks.proof.holders import holders_for
 from caveman_refactor.tasks.proof.offers import first_line
 from indexer.errors import UnusableCode
-from indexer.index.testing import owner_of_doctest, test_with_id
+from indexer.index.testing import is_a_test, owner_of_doctest, test_with_id
 from indexer.source.target import Target
 from indexer.splice.parts import Part
 
@@ -33,7 +34,9 @@ class Updating(Step):
     def extend(self, proposal: Proposal) -> Proposal:
         updates = [*self._settled, *self._latest]
         is_fitted = proposal.fits_tests_to_code or bool(updates)
-        return replace(proposal, tests=[*proposal.tests, *updates], fits_tests_to_code=is_fitted)
+        holders = [f"rewrites {part.target.short_name}" for part in updates if not is_a_test(part.target)]
+        tests, questions = [*proposal.tests, *updates], [*proposal.questions, *holders]
+        return replace(proposal, tests=tests, questions=questions, fits_tests_to_code=is_fitted)
 
     def handle(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Failed) and self._is_about_the_latest(outcome):
@@ -60,6 +63,8 @@ class Updating(Step):
     def _is_about_the_latest(self, failed: Failed) -> bool:
         is_faulted = any(result.is_against for result in results_for(self._latest, failed))
         codebase, updated = self._session.codebase, {part.target.address for part in self._latest}
+        if self._objection and not all(is_a_test(part.target) for part in self._latest):
+            updated |= {test.address for test in self._outdated(self._objection)}
         lost = (test_with_id(codebase, id, self._session.destination.read) for id in failed.lost)
         drops_cases = bool(failed.lost) and all(test and test.address in updated for test in lost)
         return is_faulted or drops_cases or lies_in(codebase, self._latest, failed)
@@ -106,9 +111,11 @@ class Updating(Step):
         return has_some
 
     def _brief(self, failed: Failed) -> UpdatedTests:
-        tests = self._outdated(failed)
-        sources = {test.path: self._session.destination.read(test.path) for test in tests}
-        context = Context(self._session.command, sources, tests)
+        tests, read = self._outdated(failed), self._session.destination.read
+        taken = [part.target for part in (*failed.edit.proposal.parts, *self._settled)]
+        holders = holders_for(self._session.codebase, read, tests)
+        tests += [holder for holder in holders if not any(map(holder.holds, taken))]
+        context = Context(self._session.command, {test.path: read(test.path) for test in tests}, tests)
         return UpdatedTests(context, self._task.job.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
 
     def _outdated(self, failed: Failed) -> list[Target]:
