@@ -12,7 +12,7 @@
   minimum_pre_commit_version: "3.2.0"
 - id: caveman-check
   name: caveman check
-  description: Type-check, lint and test what is staged, and see that no test was weakened. Needs no model.
+  description: Type-check, lint and test what is staged, and let the old tests judge it. Needs no model.
   entry: caveman check --staged
   language: python
   pass_filenames: false
