@@ -1,5 +1,6 @@
 """batch and hook: the commands that change many functions."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from enum import StrEnum
@@ -79,6 +80,7 @@ def batch(
     if plan:
         return _plan(call, items)
     results, changes = list[Result](), b""
+    gc.set_threshold(10_000)  # start-up puts collection off, and a long batch would pile up its garbage
     if items:
         with open_models(opened) as models, call.open_writer() as writer:
             batch_id = earlier_batch(writer.journal, items) if resume else ""
