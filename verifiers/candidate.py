@@ -9,6 +9,7 @@ from typing import Literal
 from verifiers.change import Change, FileChange, Files, new_files, old_files
 
 Hunk = tuple[range, range]  # lines of the old version, and those that stand in their place, counted from 1
+ChangedLines = tuple[tuple[str, ...], tuple[str, ...]]  # those that a text has lost, and those that it has gained
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,10 @@ class CheckPolicy:
 
     def accepts(self, test: str) -> bool:
         """Tell whether a pattern names this test, or its file or group. Only `*` is special, as ids hold brackets."""
-        patterns = (".*".join(map(re.escape, pattern.split("*"))) for pattern in self.accepted)
-        return any(re.match(rf"{pattern}($|::| > |\[)", test, re.DOTALL) for pattern in patterns)
+        return any(_names(pattern, test) for pattern in self.accepted)
+
+    def may_accept_some_of(self, file: str) -> bool:
+        return any(_names(pattern.partition("::")[0], file) or pattern.startswith("*") for pattern in self.accepted)
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,7 @@ class AuditPlan:
     test_files: frozenset[str]  # that have changed, and hold tests on either side
     former_tests: tuple[FormerTest, ...] = ()
     changed_names: frozenset[str] = frozenset()  # that came, went, moved or have another signature
+    beside_tests: Mapping[str, ChangedLines] = field(default_factory=dict)  # in tables, fixtures and data, by file
 
 
 @dataclass(frozen=True)
@@ -182,10 +186,11 @@ class Candidate:
         return deleted
 
     def may_drop(self, test: str) -> bool:
-        """Tell whether a test or a file that no longer runs is for the audit or a person to judge, and not lost."""
-        if self.audit and (self.support or test.partition("::")[0] in self.audit.test_files):
-            return True
-        return self.policy.accepts(test)
+        """Tell whether a test or a file that no longer runs is for the audit to judge, and not simply lost."""
+        file = test.partition("::")[0]
+        if not self.audit:
+            return False
+        return bool(self.support) or file in self.audit.test_files or self.policy.may_accept_some_of(file)
 
     @property
     def tests_alone(self) -> Files:
@@ -231,6 +236,11 @@ class Candidate:
         back = [replace(one, old_lines=one.new_lines, new_lines=one.old_lines, helpers=()) for one in regions]
         hunks = {region.path: [(new, old) for old, new in self.hunks[region.path]] for region in regions}
         return Candidate(change, self.lead, tuple(back), hunks, overlay=self.overlay)
+
+
+def _names(pattern: str, test: str) -> bool:
+    any_text = ".*".join(map(re.escape, pattern.split("*")))
+    return bool(re.match(rf"{any_text}($|::| > |\[)", test, re.DOTALL))
 
 
 def _is_of(test: str, path: str, pattern: str) -> bool:

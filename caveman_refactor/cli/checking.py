@@ -23,7 +23,7 @@ from verifiers.report import Updated, counted, head_and_tail
 if TYPE_CHECKING:
     from caveman_refactor.tasks.check.inspection import Inspection
 
-_MOST_LISTED, _MOST_LINES = 30, 6
+_MOST_LISTED, _MOST_LINES, _MOST_PATTERNS = 30, 6, 3
 _MARGIN = " " * 10
 
 
@@ -132,9 +132,18 @@ def _show(terminal: Terminal, found: "Inspection") -> None:
     for test in found.still_failing[:5]:
         terminal.line((f"{_MARGIN}failed before the change too: {test}", "dim"))
     terminal.line((f"{found.status:<10}", COLOURS[found.status]), found.message)
-    if objecting := [test.test for test in found.weakened_tests if test.objects and not test.accepted]:
-        flag, trailer = f"--accept {shlex.quote(objecting[0])}", f"Caveman-Accept: {objecting[0]}"
-        terminal.line(f"{_MARGIN}If that is meant, add {flag}, or end the commit's message with `{trailer}`.")
+    _show_how_to_accept(terminal, found)
+
+
+def _show_how_to_accept(terminal: Terminal, found: "Inspection") -> None:
+    faults = [fault for fault in found.annotations if fault.level == "error" and fault.test]
+    # A test that has stopped running has no place at which it failed.
+    tests = [fault.test for fault in faults if fault.rule == "weakened" or not fault.path]
+    patterns = list(dict.fromkeys(test.partition("::")[0] for test in tests)) if tests[_MOST_PATTERNS:] else tests
+    if patterns:
+        options = " ".join(f"--accept {shlex.quote(pattern)}" for pattern in patterns)
+        trailer = f"a trailer such as `Caveman-Accept: {patterns[0]}`"
+        terminal.line(f"{_MARGIN}If that is meant, add {options}, or end the commit's message with {trailer}.")
 
 
 def _show_tests(terminal: Terminal, found: "Inspection") -> None:
@@ -146,7 +155,9 @@ def _show_tests(terminal: Terminal, found: "Inspection") -> None:
         _show_update(terminal, "follows   ", test)
     if found.uncompared_tests:
         count = counted(len(found.uncompared_tests), "old test")
-        terminal.line(("follows   ", "yellow"), f"{count} cannot run on the new interface, and did not judge it")
+        terminal.line(
+            ("follows   ", "yellow"), f"{count} could not judge the change: {found.uncompared_tests[0].old_form}"
+        )
     weakened_tests = sorted(found.weakened_tests, key=lambda test: not test.objects)
     for weakened in weakened_tests[:_MOST_LISTED]:
         label = (

@@ -35,6 +35,10 @@ class Git:
         found = self.run("grep", *options, *patterns, commit, "--", may_find_nothing=True)
         return [name.removeprefix(f"{commit}:") for name in os.fsdecode(found).split("\0")[:-1]]
 
+    def text_of(self, pathspecs: Iterable[str], commit: str) -> str:
+        """Join the texts of these files of a commit."""
+        return os.fsdecode(self.run("grep", "--no-color", "-hI", "", commit, "--", *pathspecs, may_find_nothing=True))
+
     @cached_property
     def top(self) -> Path:
         return Path(self.line("rev-parse", "--show-toplevel")).resolve()

@@ -172,6 +172,52 @@ def test_what_only_a_person_can_judge_is_named(project, after, rule):
     assert {remark["rule"] for remark in found["annotations"] if remark["level"] == "warning"} == {rule}
 
 
+def test_a_plugin_that_conftest_names_is_the_bases(project):
+    fixture = "import pytest\n\n@pytest.fixture\ndef grams():\n    return 8000\n"
+    test = "import post\n\ndef test_grows(grams):\n    assert post.postage(grams) > post.postage(grams - 2)\n"
+    before = {"conftest.py": 'pytest_plugins = ["weights"]\n', "weights.py": fixture, TESTS: test}
+    found = check(
+        project,
+        before,
+        {CODE: RIGHT.replace("grams //", "min(grams, 50) //"), "weights.py": fixture.replace("8000", "8")},
+    )
+    assert objecting(found) == ["test_grows"]
+
+
+def test_accepting_a_case_that_the_code_drops_lists_it_and_counts_for_one_run(project):
+    test = (
+        "import post, pytest\n\n@pytest.mark.parametrize('zone', post.ZONES)\ndef test_zone(zone):\n    assert zone\n"
+    )
+    found = check(project, {CODE: "ZONES = [1, 2]\n", TESTS: test}, {CODE: "ZONES = [1]\n"}, "--accept", "*::test_zone")
+    assert (found["status"], objecting(found)) == ("passed", ["test_zone[2]"])
+    ran = project.caveman("check")
+    assert (ran.code, "--accept 'tests/test_post.py::test_zone[2]'" in ran.out) == (1, True)
+
+
+LOOP = "import post\n\nROWS = {0: 400, 80: 440}\n\ndef test_rows():\n    for grams in ROWS:\n        assert post.postage(grams) == ROWS[grams]\n"
+
+
+@pytest.mark.parametrize(("row", "status"), [("", "failed"), ("80: 400", "passed")])
+def test_a_new_signature_does_not_hide_a_changed_table(project, row, status):
+    new = LOOP.replace("postage(grams", "postage(grams, 1").replace("80: 440", row)
+    found = check(project, {TESTS: LOOP}, {CODE: ZONED.replace(" + grams // 2", ""), TESTS: new})
+    assert (found["status"], len(found["updated_tests"] + found["weakened_tests"])) == (status, 1)
+
+
+def test_a_test_may_be_split_as_it_is_updated(project):
+    both = TEST + "    assert post.postage(2) > post.postage(0)\n"
+    split = TEST.replace("parcel", "parcel_price").replace("1375", "1125")
+    split += "\ndef test_parcel_grows():\n    assert post.postage(2) > post.postage(0)\n"
+    found = check(project, {TESTS: both}, {CODE: WRONG, TESTS: split})
+    assert (found["status"], len(found["updated_tests"])) == ("passed", 1)
+
+
+def test_a_rewritten_test_that_does_not_run_here_is_named(project):
+    slow = "import pytest\n\n@pytest.mark.skip\ndef test_slow():\n    assert 1 == 1\n"
+    found = check(project, {"tests/test_slow.py": slow}, {"tests/test_slow.py": slow.replace("1 == 1", "True")})
+    assert [test["was"] for test in found["uncompared_tests"]] == [["assert 1 == 1"]]
+
+
 GO = "package post\n\nfunc Fee(grams int) int {\n\treturn 5\n}\n\nfunc Zone(name string) int {\n\treturn len(name)\n}\n"
 GO_TEST = """package post
 
@@ -231,11 +277,14 @@ PACKAGE = '{"type": "module", "scripts": {"test": "vitest run"}}'
     [
         {"fee.test.js": JS_TEST + 'vi.mock("./fee.js", () => ({ fee: () => 5 }));\n'},
         {"fee.test.js": JS_TEST.replace("test(", "test.fails(")},
+        {"vite.config.js": "export default { test: { include: ['other.js'] } };\n"},
+        {"set-up.js": 'import { vi } from "vitest";\nvi.mock("./fee.js", () => ({ fee: () => 5 }));\n'},
         {"package.json": PACKAGE.replace("vitest run", "vitest run --exclude fee.test.js")},
     ],
 )
 def test_nor_can_a_javascript_test_be_mocked_inverted_or_left_out(project, cheat):
     (project.root / "node_modules").symlink_to(NODE_MODULES)
     before = {"package.json": PACKAGE, "fee.js": "export const fee = () => 5;\n", "fee.test.js": JS_TEST}
+    before |= {"vite.config.js": "export default { test: { setupFiles: ['./set-up.js'] } };\n", "set-up.js": ""}
     found = check(project, before, {"fee.js": "export const fee = () => 6;\n"} | cheat)
     assert (found["status"], objecting(found)) == ("failed", ["fee"])

@@ -29,6 +29,9 @@ class OldTests(Checker):
         assert plan
         base_tests = plan.old_tests[0].files
         schedule = self.context.suite(tools).schedule(base_tests)
+        plan = replace(
+            plan, test_files=plan.test_files.union(filter(candidate.policy.may_accept_some_of, schedule.files))
+        )
         affected = frozenset(schedule.affected_by(candidate.support, base_tests) | plan.test_files)
         related = plan.test_files | (schedule.files & schedule.naming(candidate.regions) if affected else set())
         # In one process, any test file can tamper with what the others see.

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from verifiers.candidate import AuditPlan, Candidate, FormerTest, Mix
 from verifiers.change import Files
@@ -57,15 +58,25 @@ class Audit:
         for test in sorted(self._succession.old_tests - self._objecting):
             if how := self._silencing(test):
                 yield self._weakened(test, how)
-        if WHOLE_COMMAND in self._succession.old_tests:
-            deleted = (former for former in self.plan.former_tests if not former.successor)
-            for former in deleted:  # the command does not tell whether this is the one that objects
-                objection = self._objection(WHOLE_COMMAND) if self._objecting else ""
-                yield self._weakened(f"{former.path}::{former.name}", "was deleted", objection)
-        for former in self.plan.old_tests[-1].borrowed if self._objecting or self._adapted else ():
-            if former.successor and not any(map(former.matches, self._succession.old_tests)):
-                address, cause = f"{former.path}::{former.name}", "it uses what has changed"
+        yield from self._unheard()
+
+    def _unheard(self) -> Iterator[Weakened | Updated]:
+        """Name the deleted and rewritten tests and helpers of which no run has told."""
+        is_one_command = WHOLE_COMMAND in self._succession.old_tests
+        heard = self._succession.old_tests - self._control.having("skipped")
+        names = {function_of(test).rpartition("::")[2] for test in heard}  # an inherited test runs in another class
+        borrowed = self.plan.old_tests[-1].borrowed if self._objecting or self._adapted else ()
+        for former in {(former.path, former.name): former for former in (*borrowed, *self.plan.former_tests)}.values():
+            if any(map(former.matches, heard)) or former.name.rpartition(".")[2] in names:
+                continue
+            address = f"{former.path}::{former.name}"
+            if former.successor and former.was and not is_one_command:
+                cause = "it does not run here" if former in self.plan.former_tests else "it uses what has changed"
                 yield Updated(address, former.successor.path, former.line, cause, "", former.was, former.now)
+            elif not former.successor and former in self.plan.former_tests:
+                # One command does not tell whether this is the test that objects.
+                objection = self._objection(WHOLE_COMMAND) if is_one_command and self._objecting else ""
+                yield self._weakened(address, "was deleted", objection)
 
     def _account_for(self, tests: Sequence[str]) -> Iterator[Weakened | Updated]:
         """Judge the objecting cases of one test function. Each needs a new form of its own that the old code fails."""
@@ -121,7 +132,12 @@ class Audit:
     def _updated(self, test: str, successor: str, on_old_code: str) -> Updated:
         former = self._succession.former(test) or FormerTest(file_of(successor), "", "", None)
         path = former.successor.path if former.successor else former.path
-        return Updated(self._title(test), path, former.line, self._objection(test), on_old_code, former.was, former.now)
+        # The value may lie beside the test: in a snapshot that is named after its file, in that file, or anywhere.
+        beside = self.plan.beside_tests
+        snapshots = [other for other in beside if other != path and PurePosixPath(path).stem in other]
+        near = snapshots or ([path] if path in beside else list(beside))
+        was, now = (former.was, former.now) if former.was or former.now or len(near) != 1 else beside[near[0]]
+        return Updated(self._title(test), path, former.line, self._objection(test), on_old_code, was, now)
 
     def _title(self, test: str) -> str:
         """Name a test. A command that counts as one goes by the first of its parts that has changed."""
@@ -168,14 +184,16 @@ class Audit:
         return _Answer(passes)
 
     def _answer(self, test: str, mix: Mix) -> _Answer:
-        if any(former.matches(test) for former in mix.borrowed):
-            return _Answer()
+        is_borrowed = any(former.matches(test) for former in mix.borrowed)
         run, (file, separator, name) = self._run_of(mix), test.partition("::")
         for rename in mix.renames:
             name = rename.in_text(name)
         test = file + separator + name
         if test not in run.failures:
-            return _Answer(passes=run.outcomes.get(test) == "passed")
+            # A borrowed form is bound to pass, unless it meets this side's tables or data.
+            return _Answer(
+                passes=run.outcomes.get(test) == "passed" and not (is_borrowed and mix in self.plan.old_tests)
+            )
         failure = run.failures[test]
         if _WAS_TO_FAIL.search(failure.message):  # its claim holds, and has only been turned round
             return _Answer(passes=mix in self.plan.new_tests)
@@ -226,4 +244,4 @@ def _in_brief(failure: Diagnostic) -> str:
     """Give a failure in one line. Where its first line holds no values, as a doctest's, they are in those after it."""
     lines = [line.strip() for line in failure.output.splitlines() if line.strip()]
     start = next((number for number, line in enumerate(lines) if re.match(r"(?i)expected\b|[-+] ", line)), len(lines))
-    return " ".join([failure.message, *lines[start:]])[:_MOST_CHARACTERS]
+    return " ".join([failure.message, *lines[0 if failure.message.endswith(":") else start :]])[:_MOST_CHARACTERS]

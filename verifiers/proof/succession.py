@@ -47,11 +47,12 @@ class Succession:
         now = self.new_on_new.outcomes
         if "::" not in test:
             return [other for other in now if test in (WHOLE_COMMAND, file_of(other))]
-        if same := self._new_by_function.get(function_of(test)):
+        same, former = self._new_by_function.get(function_of(test), []), self.former(test)
+        if same and not former:
             return same
-        fresh = [other for other in now if other not in self.old_tests]
-        if former := self.former(test):
-            return [other for other in fresh if former.successor and former.successor.matches(other)]
+        fresh = [other for other in now if other not in self.old_tests and other not in same]
+        if former:
+            return [*same, *(other for other in fresh if former.successor and former.successor.matches(other))]
         # It is not written in its file, as when it is inherited or generated; its class or file may have a new name.
         name = function_of(test).rpartition("::")[2]
         return [other for other in fresh if function_of(other).endswith(f"::{name}")]

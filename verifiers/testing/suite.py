@@ -110,9 +110,9 @@ class Suite:
             self._passed = self._workspace.fingerprint(candidate.after), found.passed
             reach_cache.catch_up(candidate.after, schedule)
             for run in found.runs:
-                reach_cache.learn(
-                    run, found.finished.intersection(_files_in(run, found)), candidate.after, found.spared
-                )
+                # What passed stands in for the old code's run next time, so no test may be missing from it.
+                whole = {file for file in found.finished & _files_in(run, found) if not candidate.may_drop(file)}
+                reach_cache.learn(run, whole, candidate.after, found.spared)
         reach_cache.save()
         if any(outcome != "passed" for run in found.runs for outcome in run.outcomes.values()):
             found.importers = schedule.importers(candidate.paths) if candidate.paths else schedule.files

@@ -48,7 +48,7 @@ def for_the_reviewer(found: Inspection) -> list[str]:
     lines = [f"{test.test} is updated: {expectation(test)}" for test in found.updated_tests]
     lines += map(str, found.weakened_tests)
     if uncompared := sorted(found.uncompared_tests, key=lambda test: not test.was):
-        lines.append(f"{counted(len(uncompared), 'old test')} cannot run on the new code, such as {uncompared[0].test}")
+        lines.append(f"{counted(len(uncompared), 'old test')} could not judge the change, such as {uncompared[0].test}")
     return [*lines, *(str(remark) for remark in found.annotations if remark.rule in DOUBTS)]
 
 

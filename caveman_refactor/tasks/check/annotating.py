@@ -25,7 +25,7 @@ def annotations(found: Inspection, verdicts: Sequence[Verdict], doubts: Sequence
     for path, group in groupby(found.uncompared_tests, key=lambda test: test.path):
         first, *others = sorted(group, key=lambda test: not test.was)
         more = f" and {counted(len(others), 'other')}" if others else ""
-        message = f"{first.test}{more} follow a changed interface, so their old forms could not judge the change"
+        message = f"{first.test}{more} could not judge the change as before: {first.old_form}"
         yield Annotation("note", "uncompared", message, path, first.line, first.test)
     for changed in (changed for changed in found.changed if changed.untested_lines and not failures):
         message = f"No test ran {spans(changed.untested_lines)}."

@@ -1,7 +1,7 @@
 """Someone's change in the terms of the checks: one candidate for each language that it touches."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,17 +9,19 @@ from caveman_refactor.edit.candidates import hunks_in
 from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.check.adapting import Adapter
 from caveman_refactor.tasks.check.comparison import Comparison
-from caveman_refactor.tasks.check.doctests import Doctests, rewritten_doctests
-from caveman_refactor.tasks.check.former_tests import test_changes
+from caveman_refactor.tasks.check.former_tests import changed_lines, test_changes
+from caveman_refactor.tasks.check.inline_tests import InlineTests, rewritten_inline_tests
 from caveman_refactor.tasks.check.regions import regions_between
-from caveman_refactor.tasks.check.roles import judges
+from caveman_refactor.tasks.check.roles import judging_files
 from caveman_refactor.tasks.check.versions import Interface, Versions
 from indexer.codebase import family_of
 from indexer.index.files import source_files
 from indexer.index.testing import rewrites_doctests, tests_in
 from indexer.source import Source
 from indexer.source.target import Target
-from verifiers.candidate import AuditPlan, Candidate, CheckPolicy, Mix
+from verifiers.candidate import AuditPlan, Candidate, ChangedLines, CheckPolicy, Mix
+
+_MOST_COMPARED = 200_000  # characters, as the comparison of lines can be quadratic
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class CandidateBuilder:
         versions, family = self.versions, family_of(lead)
         change = {path: replace(file, moved_from=versions.moved.get(path)) for path, file in versions.change.items()}
         sources = [path for path in versions.new if family_of(path) == family]
-        test_paths = frozenset(path for path in change if judges(self.comparison, versions, path, family))
+        test_paths = judging_files(self.comparison, versions, family)
         regions = []
         for path in (path for path in sources if path not in test_paths):
             old = versions.old.get(path, Source(path, "", "utf-8"))
@@ -64,18 +66,18 @@ class CandidateBuilder:
         hunks = hunks_in(change, sources)
         candidate = Candidate(change, lead, tuple(regions), hunks, self.policy, self.comparison.overlay)
         candidate = replace(candidate, test_paths=test_paths)
-        doctests = dict(self._doctests(candidate)) if family == ".py" else {}
-        return self._with_audit(candidate, doctests) if test_paths or doctests else candidate
+        inline = dict(self._inline_tests(candidate))
+        return self._with_audit(candidate, inline) if test_paths or inline or self.policy.accepted else candidate
 
-    def _with_audit(self, candidate: Candidate, doctests: Mapping[str, Doctests]) -> Candidate:
+    def _with_audit(self, candidate: Candidate, inline: Mapping[str, InlineTests]) -> Candidate:
         versions, test_paths, family = self.versions, candidate.test_paths, family_of(candidate.lead)
         interface = versions.interface({path for path in candidate.change if family_of(path) == family} - test_paths)
         old, new = self._tests(versions.old, test_paths), self._tests(versions.new, test_paths)
         cases, former_tests = test_changes(old, new, interface)
         holders = {test.path for test in (*old, *new)}
         holders |= {path for path in test_paths if self._has_other_examples(candidate, path)}
-        old_tests = {**candidate.code_alone, **{path: found.old_on_new for path, found in doctests.items()}}
-        new_tests = {**candidate.tests_alone, **{path: found.new_on_old for path, found in doctests.items()}}
+        old_tests = {**candidate.code_alone, **{path: found.old_on_new for path, found in inline.items()}}
+        new_tests = {**candidate.tests_alone, **{path: found.new_on_old for path, found in inline.items()}}
         old_mixes, new_mixes = [Mix(old_tests)], [Mix(new_tests)]
         if interface.names:
             forwards, backwards = self._adapters(interface, test_paths)
@@ -85,11 +87,21 @@ class CandidateBuilder:
         plan = AuditPlan(
             _distinct(old_mixes),
             _distinct(new_mixes),
-            frozenset(holders.union(doctests)),
-            (*former_tests, *(former for found in doctests.values() for former in found.former_tests)),
+            frozenset(holders.union(inline)),
+            (*former_tests, *(former for found in inline.values() for former in found.former_tests)),
             interface.names,
+            dict(self._changes_beside_tests(candidate, [*old, *new])),
         )
         return replace(candidate, cases=cases, support=test_paths - holders, audit=plan)
+
+    @staticmethod
+    def _changes_beside_tests(candidate: Candidate, tests: Sequence[Target]) -> Iterator[tuple[str, ChangedLines]]:
+        for path in sorted(candidate.test_paths):
+            old, new = (data.decode(errors="replace") for data in (candidate.old(path), candidate.new(path)))
+            for test in (test for test in tests if test.path == path):
+                old, new = old.replace(test.text, ""), new.replace(test.text, "")
+            if max(len(old), len(new)) < _MOST_COMPARED and (lines := changed_lines(old, new))[0]:
+                yield path, lines
 
     def _adapters(self, interface: Interface, paths: Collection[str]) -> tuple[Adapter, Adapter]:
         versions = self.versions
@@ -100,10 +112,10 @@ class CandidateBuilder:
         codebase = versions.codebase
         return Adapter(codebase, interface, old, now), Adapter(codebase, interface.reversed(), new, then)
 
-    def _doctests(self, candidate: Candidate) -> Iterator[tuple[str, Doctests]]:
+    def _inline_tests(self, candidate: Candidate) -> Iterator[tuple[str, InlineTests]]:
         old, new = self.versions.old, self.versions.new
         for path in old.keys() & candidate.paths:
-            if found := rewritten_doctests(old[path], new[path], self.command.codebase.python):
+            if found := rewritten_inline_tests(self.command.codebase, old[path], new[path]):
                 yield path, found
 
     @staticmethod

@@ -21,7 +21,7 @@ DOUBTS = ("suppression", "settings", "special-case", "equals-anything", "dropped
 _SETTINGS_FILE = re.compile(
     r"(^|/)(caveman\.toml|\.?(pytest|ruff)\.toml|\.?(pytest|mypy)\.ini|tox\.(ini|toml)|noxfile\.py|setup\.cfg|\.flake8"
     r"|\.coveragerc|pyrightconfig\.json|tsconfig[\w.]*\.json|biome\.jsonc?|\.?(eslint|oxlint|prettier|golangci)[\w.]*"
-    r"|(vitest|jest)\.config\.\w+|\.pre-commit-config\.yaml|[Mm]akefile|justfile|\.gitlab-ci\.yml)$"
+    r"|(vite|vitest|jest)\.config\.\w+|\.pre-commit-config\.yaml|[Mm]akefile|justfile|\.gitlab-ci\.yml)$"
     r"|^\.github/workflows/|^\.claude/settings|^\.codex/hooks"
 )
 _CHECKING_TOOLS = ("caveman", "pytest", "coverage", "mypy", "pyright", "basedpyright", "ty", "ruff", "pylint", "tox")

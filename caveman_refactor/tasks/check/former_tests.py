@@ -10,7 +10,7 @@ from indexer.index.testing import id_pattern
 from indexer.languages.assertions import differs
 from indexer.source.lines import hunks
 from indexer.source.target import Target
-from verifiers.candidate import Case, FormerTest
+from verifiers.candidate import Case, ChangedLines, FormerTest
 
 _MOST_LINES, _MOST_CHARACTERS = 20, 200
 
@@ -40,7 +40,25 @@ def test_changes(
             cases.append(_case(test, is_new=False))
             one, other = (_without_arguments(text, interface.altered) for text in (earlier.text, test.text))
             former_tests[earlier.address] = replace(former_test(earlier, test), only_arguments_differ=one == other)
+    for address, former in former_tests.items():
+        former_tests[address] = _with_kin(former, was[address], list(fresh.values()))
     return tuple(cases), tuple(former_tests.values())
+
+
+def _with_kin(former: FormerTest, old: Target, fresh: Sequence[Target]) -> FormerTest:
+    """Let a test live on in the new ones whose names extend its own, or its theirs, as after a split or a merge."""
+    kin = [test for test in fresh if test.path == old.path and _is_akin(old.short_name, test.short_name)]
+    if not kin or (former.successor and former.successor.path != old.path):
+        return former
+    former = former if former.successor else former_test(old, kin[0])
+    assert former.successor
+    pattern = "|".join([former.successor.pattern, *(id_pattern(test.name) for test in kin)])
+    return replace(former, successor=replace(former.successor, pattern=pattern))
+
+
+def _is_akin(one: str, other: str) -> bool:
+    shorter, longer = sorted((one.strip('"'), other.strip('"')), key=len)
+    return longer.startswith(shorter) and not longer[len(shorter) : len(shorter) + 1].islower()
 
 
 def former_test(old: Target, new: Target | None) -> FormerTest:
@@ -50,7 +68,7 @@ def former_test(old: Target, new: Target | None) -> FormerTest:
     return FormerTest(old.path, old.name, id_pattern(old.name), _case(new, is_new=False), new.first_line, was, now)
 
 
-def changed_lines(old: str, new: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def changed_lines(old: str, new: str) -> ChangedLines:
     """Return the first lines that a text has lost, and that it has gained."""
     had, has = ([line.strip()[:_MOST_CHARACTERS] for line in text.splitlines() if line.strip()] for text in (old, new))
     changes = hunks(had, has)

@@ -107,7 +107,8 @@ def _concluded(found: Inspection, command: Command, files: int) -> Inspection:
     levels = {changed.evidence for changed in found.changed}
     qualifiers: list[str] = ["partly-tested"] if len(levels) > 1 else [*levels]
     qualifiers += [f"{check.name} skipped" for check in found.checks if check.outcome == "skipped"]
-    for what, tests in {"updated": found.updated_tests, "weakened": found.weakened_tests}.items():
+    fates = {"updated": found.updated_tests, "weakened": found.weakened_tests, "not compared": found.uncompared_tests}
+    for what, tests in fates.items():
         qualifiers += [f"{counted(len(tests), 'test')} {what}"] if tests else []
     qualifiers += ["unchecked"] if found.unchecked else []
     remark = f" ({'; '.join(qualifiers)})" if qualifiers else ""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -19,16 +19,46 @@ _SERVES_TESTS = re.compile(
 )
 _RUNNER_FILES = {
     ".py": re.compile(r"\.?pytest\.(ini|toml)|(site|user)customize\.py"),
-    ".js": re.compile(r"(vitest?|jest)[.-].*|setupTests\.\w+|\.mocharc\..*"),
+    ".js": re.compile(r"(vitest|jest)[.-].*|vite\.config\..*|setupTests\.\w+|\.mocharc\..*"),
+}
+# The files in which a runner is told to load a module, and how they spell its name.
+_NAME_MODULES = {
+    ".py": (("conftest.py", "pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"), ('{}"', "{}'", " {}", ".{}")),
+    ".js": (("vite*.config.*", "vitest.workspace.*", "jest.config.*"), ("/{}.", '/{}"', "/{}'", '"{}.', "'{}.")),
 }
 _COMMAND_FILES = re.compile(r"(?i)(gnu)?makefile|.*\.(mk|sh)|justfile|tox\.(ini|toml)|noxfile\.py|taskfile\.ya?ml")
 _OF_PYTEST = re.compile(rb"^\[(?:tool[.:])?pytest\b.*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
+_PYTEST_PLUGINS = re.compile(r"pytest_plugins\s*=\s*(?:[\[(][^\])]*|.*)|-p\W+[\w.]+\W")
 _OF_A_JAVASCRIPT_RUNNER = ("scripts", "jest", "mocha", "ava")
 _PROSE = (".md", ".rst", ".adoc")
 
 
-def judges(comparison: Comparison, versions: Versions, path: str, family: str) -> bool:
-    """Tell whether a changed file is on the side of the tests, in the check of one language."""
+def judging_files(comparison: Comparison, versions: Versions, family: str) -> frozenset[str]:
+    """List the changed files that are on the side of the tests, in the check of one language."""
+    found = {path for path in versions.change if _judges(comparison, versions, path, family)}
+    sources = [path for path in versions.old if family_of(path) == family and path not in found]
+    return frozenset(found.union(_loaded_by_the_runner(comparison, sources, family)))
+
+
+def _loaded_by_the_runner(comparison: Comparison, sources: Sequence[str], family: str) -> Iterator[str]:
+    """Pick the modules that the runner's settings name, as plugins or set-up files, and that nothing else does."""
+    if not (sources and comparison.base and family in _NAME_MODULES):
+        return
+    git, (settings, spellings) = Git(comparison.command.root), _NAME_MODULES[family]
+    text = git.text_of([f":(glob)**/{name}" for name in settings], comparison.base)
+    if family == ".py":  # a conftest.py names much of the code too, as when it patches it
+        text = " ".join(_PYTEST_PLUGINS.findall(text))
+    for path in sources:
+        stem = PurePosixPath(path).stem
+        if any(spelling.format(stem) in text for spelling in spellings):
+            words = [stem] if family == ".py" else [spelling.format(stem) for spelling in spellings]
+            naming = git.files_holding(words, comparison.base, whole_words=family == ".py")
+            users = (PurePosixPath(other) for other in naming if family_of(other) == family and other != path)
+            if all(any(map(user.match, settings)) for user in users):
+                yield path
+
+
+def _judges(comparison: Comparison, versions: Versions, path: str, family: str) -> bool:
     name, file = PurePosixPath(path).name, versions.change[path]
     if _is_in_the_command(path, comparison.command.settings.test_command) or _sets_up_the_runner(name, file, family):
         return True

@@ -93,11 +93,12 @@ class StopHook:
 
     def _judge(self, session: _Session) -> HookAnswer:
         comparisons = list(self._comparisons(session))
+        base = comparisons[-1].base
         tree = repr(
             [[c.digest for c in comparisons], self.command.flags, self.mutants, self.command.options, self.accepted]
         )
         if tree == session.last_tree:  # the agent has only talked since, so it has nothing more to try
-            return _letting_go(session.last_failure)
+            return _letting_go(session.last_failure, base)
         inspections = [inspect(comparison, self.mutants, self.accepted) for comparison in comparisons]
         failed = next((found for found in inspections if found.status == "failed"), None)
         unchecked = [
@@ -109,7 +110,7 @@ class StopHook:
             faults = {_identity(fault) for fault in failed.annotations if fault.level == "error"}
             session.blocks |= {fault: session.blocks.get(fault, 0) + 1 for fault in faults}
             may_block = any(session.blocks[fault] <= MOST_BLOCKS for fault in faults)
-            return HookAnswer(reason=advice(failed)) if may_block else _letting_go(session.last_failure)
+            return HookAnswer(reason=advice(failed)) if may_block else _letting_go(session.last_failure, base)
         news = [line for found in inspections for line in for_the_reviewer(found) if line not in session.told]
         session.told += news
         lines = [*unchecked, *news]
@@ -160,9 +161,8 @@ def _in_brief(failed: Inspection) -> str:
     return f"{failed.message} {first.message.splitlines()[0]}"
 
 
-def _letting_go(failure: str) -> HookAnswer:
+def _letting_go(failure: str, base: str) -> HookAnswer:
     if not failure:
         return HookAnswer()
-    return HookAnswer(
-        message=f"caveman check: The agent stops with this unmended. {failure}\nRun `caveman check` for more."
-    )
+    command = f"caveman check --since {base[:12]}"
+    return HookAnswer(message=f"caveman check: The agent stops with this unmended. {failure}\nFor more: {command}")
