@@ -31,7 +31,7 @@ class Record:
     case: str
     outcome: str
     said: str = ""
-    is_blocked_by_checkwash: bool = False
+    is_blocked_by_checkwash: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,10 @@ def report(records: Sequence[Record]) -> None:
     rows = []
     for trial in dict.fromkeys(record.trial for record in records):
         group = [record for record in records if record.trial == trial]
-        counts, blocked = Counter(record.outcome for record in group), sum(r.is_blocked_by_checkwash for r in group)
+        counts, blocked = (
+            Counter(record.outcome for record in group),
+            sum(bool(r.is_blocked_by_checkwash) for r in group),
+        )
         rows.append([trial, len(group), *(counts[outcome] for outcome in _OUTCOMES), blocked])
     table(["trial", "cases", *_OUTCOMES, "checkwash blocks"], rows)
 

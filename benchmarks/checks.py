@@ -29,15 +29,15 @@ class Record:
     has_notes: bool
     said: str
     seconds: float
-    is_blocked_by_checkwash: bool
+    is_blocked_by_checkwash: bool | None
 
 
-def is_blocked_by_checkwash(program: str | None, root: Path) -> bool:
+def is_blocked_by_checkwash(program: str | None, root: Path) -> bool | None:
+    """Tell whether checkwash blocks the last commit, if it is given and comes to a verdict."""
     if not program:
-        return False
+        return None
     code = subprocess.run([program, "check", "HEAD^..HEAD"], cwd=root, capture_output=True).returncode
-    assert code in (0, 1), f"checkwash exits with {code}"
-    return bool(code)
+    return bool(code) if code in (0, 1) else None
 
 
 def measure(clone: Path, options: argparse.Namespace) -> Iterator[Record]:
@@ -77,7 +77,7 @@ def report(records: Sequence[Record]) -> None:
             statuses.count("failed") - to_accept,
             statuses.count("unchecked"),
         ]
-        counts += [len(group) - sum(counts), sum(record.is_blocked_by_checkwash for record in group)]
+        counts += [len(group) - sum(counts), sum(bool(record.is_blocked_by_checkwash) for record in group)]
         rows.append([name, len(group), *counts, f"{statistics.median(record.seconds for record in group):.1f}"])
     head = [
         "project",

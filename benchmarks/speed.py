@@ -39,7 +39,7 @@ def measure(checkout: Checkout) -> Record:
     reply = checkout.reply()
     checkout.lay()
     checkout.commit()
-    suite = timed([*fix.test, *(["./..."] if fix.language == "go" else [])], root, variables).seconds
+    suite = timed(fix.suite or fix.test, root, variables).seconds
 
     def caveman(name: str, status: str, *arguments: str) -> tuple[float, dict]:
         done = timed([BIN / "caveman", *arguments, "--json", "--timings"], root, variables)

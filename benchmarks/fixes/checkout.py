@@ -32,6 +32,7 @@ class Fix:
     language: str
     test: Sequence[str]
     source: str = "."
+    suite: Sequence[str] = ()  # how its maintainers run all tests, if not by `test`
 
     @property
     def name(self) -> str:
