@@ -21,7 +21,7 @@ class CodingAgent(StrEnum):
     CODEX = "codex"
 
 
-_Agent = Annotated[CodingAgent, typer.Argument(help="Claude Code or Codex.", show_default=False)]
+_Agent = Annotated[CodingAgent, typer.Argument(metavar="AGENT", help="Claude Code or Codex.", show_default=False)]
 _ForUser = Annotated[bool, typer.Option("--user", help="In your own settings, for every repository.")]
 
 

@@ -85,7 +85,8 @@ def test_the_version_can_be_asked(project, program):
 
 
 def test_no_help_shows_a_switch_as_taking_a_value(project):
-    pages = [project.caveman(command.callback.__name__, "--help").out for command in caveman_app.registered_commands]
+    names = [command.callback.__name__.replace("_", "-") for command in caveman_app.registered_commands]
+    pages = [project.caveman(name, "--help").out for name in names]
     pages += [project.run(program, "--help").out for program in ("caveman", "caveman-fix")]
     for shown in pages:
         assert "--help" in shown

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.project import REPOSITORY
-from tests.tools import needs_go, needs_node, with_types
+from tests.tools import bare_environment, needs_go, needs_node, with_types
 
 pytestmark = pytest.mark.without("types", "sandbox")
 
@@ -298,6 +298,16 @@ def test_without_a_type_checker_of_its_own_a_project_is_held_to_missing_names_an
     assert check(repo, "--verify", "types")["status"] == "passed"
     repo.write("made.py", "mean = 1\n")
     assert failed(check(repo, "--verify", "types")) == ["types"]
+
+
+@with_types
+@pytest.mark.parametrize(("module", "failures"), [("fast", []), ("absent", ["types"])])
+def test_a_new_dependency_may_be_a_compiled_module(repo, tmp_path, monkeypatch, module, failures):
+    monkeypatch.setenv("CAVEMAN_PYTHON", bare_environment(tmp_path / "env"))
+    [packages] = tmp_path.glob("env/lib/*/site-packages")
+    (packages / "fast.abi3.so").touch()
+    repo.write("search.py", f"import {module}\n")
+    assert failed(check(repo, "--verify", "types")) == failures
 
 
 def test_a_new_finding_fails_wherever_the_projects_scripts_lint(repo):

@@ -68,6 +68,10 @@ class Environment:
     def has(self, tool: str) -> bool:
         return tool in self._facts.tools
 
+    def has_compiled(self, module: str) -> bool:
+        """Tell whether a module is installed as a bare shared library."""
+        return any(any(Path(entry).glob(f"{module}.*so")) for entry in self._facts.search_path)
+
     def program(self, tool: str, hook: Hook | None) -> list[str]:
         """Find a tool, the project's own copy before any other. Empty if there is none."""
         if beside_python := shutil.which(tool, path=Path(self.python).parent):

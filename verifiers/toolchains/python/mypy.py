@@ -29,6 +29,7 @@ _STRICTNESS = re.compile(r"--(strict|strict-equality|(dis)?allow-[\w-]+|warn-[\w
 _FIRST_WITH_JSON, _OLDEST_TARGET = (1, 11), (3, 10)
 # Older versions write only this, and newer ones still do for some errors that stop them.
 _PLAIN_ERROR = re.compile(r"(.+?):(?:(\d+):)?(?:\d+:)* error: (.*)")
+_NOT_FOUND = re.compile(r'module named "(\w+)[\w.]*"  \[import-not-found\]')
 _SECONDS = 900
 
 
@@ -82,7 +83,10 @@ class Mypy:
         if (done.code and not found) or "INTERNAL ERROR" in done.output:
             raise Unavailable(f"mypy failed: {env.workspace.relative(cause_in(done.output))}")
         for path, line, message in found:
-            yield os.path.relpath(cwd / path, root), line, env.workspace.relative(message)
+            missing = _NOT_FOUND.search(message)
+            # mypy cannot see a compiled module that has no stubs, and only a project with settings asks for those.
+            if self.config or not (missing and env.has_compiled(missing[1])):
+                yield os.path.relpath(cwd / path, root), line, env.workspace.relative(message)
 
     def _argv(self, cwd: Path) -> list[str]:
         env = self.env
