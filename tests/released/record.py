@@ -160,7 +160,7 @@ def keys_given(project, model):
     model.will(guard_or_its_test)
     given = {"fix": answer("fix", "fees.py::fee", "refuse zero", "--prove", "--yes", "--verify", "tests")}
     given["callers"] = answer("index", "--callers", "fees.py::fee")
-    project.change("test_fees.py", "assert fee(3) == 7", "fee(3)")
+    project.change("test_fees.py", "assert fee(3) == 7", "__import__('pytest').skip()")
     given["check"] = answer("check", "--verify", "tests")
     return sorted(paths(given | {"mcp": asyncio.run(tools())}))
 
