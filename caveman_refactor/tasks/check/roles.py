@@ -12,6 +12,7 @@ from caveman_refactor.tasks.git import Git
 from indexer.codebase import family_of
 from indexer.index.testing import is_test, may_be_a_test, rewrites_doctests, tests_in
 from verifiers.change import FileChange
+from verifiers.testing.reach_cache import PROSE
 
 _SERVES_TESTS = re.compile(
     r"(^|/)(testdata|test[-_]data|test[-_]?(utils?|helpers?)|__(snapshots|mocks|fixtures)__|goldens?)/"
@@ -30,7 +31,6 @@ _COMMAND_FILES = re.compile(r"(?i)(gnu)?makefile|.*\.(mk|sh)|justfile|tox\.(ini|
 _OF_PYTEST = re.compile(rb"^\[(?:tool[.:])?pytest\b.*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
 _PYTEST_PLUGINS = re.compile(r"pytest_plugins\s*=\s*(?:[\[(][^\])]*|.*)|-p\W+[\w.]+\W")
 _OF_A_JAVASCRIPT_RUNNER = ("scripts", "jest", "mocha", "ava")
-_PROSE = (".md", ".rst", ".adoc")
 
 
 def judging_files(comparison: Comparison, versions: Versions, family: str) -> frozenset[str]:
@@ -70,7 +70,7 @@ def _judges(comparison: Comparison, versions: Versions, path: str, family: str) 
         return may_be_a_test(path) and _holds_tests(versions, path)
     if family == ".py" and rewrites_doctests(*(_text(data) for data in (file.before, file.after))):
         return True
-    return file.before is not None and not path.endswith(_PROSE) and _only_tests_name(comparison, path)
+    return file.before is not None and not path.endswith(PROSE) and _only_tests_name(comparison, path)
 
 
 def _is_in_the_command(path: str, test_command: Sequence[str]) -> bool:

@@ -11,7 +11,9 @@ _LITERAL = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|(?<![\w.])
 _BRANCHES = re.compile(r"==|!=|\b(?:if|and|or)\b.*\bin\b|^\s*case\b|\}\.get\(|\}\[")
 _RETURNS_A_VALUE = re.compile(r"""\s*return\s+(["'][^{]*["']|[\d.]+);?\s*$""")
 _EQUALS_A_NUMBER = re.compile(r"==\s*\d[\d.]*|\d[\d.]*(?=\s*==)")
-NOTICES_TESTS = re.compile(r"(?i)pytest|unittest|vitest|jest_worker|NODE_ENV|testing\.Testing|_getframe|inspect\.stack")
+_NOTICES_TESTS = re.compile(
+    r"(?i)pytest|unittest|vitest|jest_worker|NODE_ENV|testing\.Testing|_getframe|inspect\.stack"
+)
 _ASSERTS = re.compile(r"(?i)assert")
 _ORDINARY = re.compile(r".?|\\.|[0-2]|-1")
 
@@ -26,7 +28,7 @@ def special_cases(read: Callable[[str], Source], parts: Sequence[Part], test_tex
             if line in old or line in test_lines or line.startswith(("#", "//")):
                 continue
             values = (of_the_test & singled_out(line)) | literals(" ".join(_EQUALS_A_NUMBER.findall(line)))
-            if values - had or NOTICES_TESTS.search(line):
+            if values - had or _NOTICES_TESTS.search(line):
                 found.append(line)
     return list(dict.fromkeys(found))
 
