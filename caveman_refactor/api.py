@@ -20,6 +20,7 @@ from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.proof import steps_for_tests
 from caveman_refactor.tasks.targets import find_targets, name_asked_for
+from caveman_refactor.tasks.texts import steps_for_texts
 
 
 def fix(
@@ -94,7 +95,7 @@ def fix_in(command: Command, typed: str, instruction: str) -> Result:
         else:
             session.prepare()
             code = Fix(session, job, seen, models, may_reach_further=not command.options.preserve)
-        return run(session, code, steps_for_tests(session, code, models))
+        return run(session, code, [*steps_for_texts(session, code, models), *steps_for_tests(session, code, models)])
 
 
 def _repair(command: Command, path: str, report: str) -> Result:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from caveman_refactor.edit.destination import Destination
 from caveman_refactor.edit.edit import Edit
-from indexer.codebase import Codebase
+from indexer.codebase import Codebase, is_source
 from indexer.index.testing import id_pattern, is_a_test, is_test, tests_in
 from indexer.languages import assertions
 from indexer.source import Source
@@ -28,10 +28,11 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destina
         for spliced in edit.checked:
             regions.append(_region(codebase, spliced, *files[spliced.old.path], edit.proposal.rules))
     test_files = ends(spliced for edit in edits for spliced in edit.tests)
-    cases = [case for versions in test_files.values() for case in cases_between(codebase, *versions)]
+    cases = [case for path in filter(is_source, test_files) for case in cases_between(codebase, *test_files[path])]
     paths = {region.path for region in regions}
     updates = (spliced.old for edit in edits for spliced in edit.tests if edit.proposal.fits_tests_to_code)
     holders = {old.path for old in updates if old.kind != "file" and not (old.is_new or is_a_test(old))}
+    recordings = {path for path in test_files if not is_source(path)}
     policy = CheckPolicy(
         proof="required" if any(edit.proposal.prove for edit in edits) else "none",
         required_tests=tuple(dict.fromkeys(test for edit in edits for test in edit.proposal.required_tests)),
@@ -48,10 +49,10 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destina
         test_paths=frozenset(test_files),
         support=frozenset(filter(is_test, paths)),
     )
-    if holders:  # only a run shows which tests a table or a fixture speaks for
+    if holders or recordings:  # only a run shows which tests a table, a fixture or a snapshot speaks for
         new_tests = Mix(candidate.tests_alone), Mix(candidate.additions_alone)
-        audit = AuditPlan((Mix(candidate.code_alone),), new_tests, candidate.test_paths)
-        candidate = replace(candidate, audit=audit, support=candidate.support | holders)
+        audit = AuditPlan((Mix(candidate.code_alone),), new_tests, candidate.test_paths - recordings)
+        candidate = replace(candidate, audit=audit, support=candidate.support | holders | recordings)
     return candidate, shares
 
 

@@ -11,6 +11,8 @@ from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt import elisions
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.prompt.listing import excerpt, listing
+from caveman_refactor.prompt.passages import Passage, blocks_with_passages
+from caveman_refactor.prompt.reply import code_blocks
 from indexer.source import plain
 from indexer.source.symbols import Shown, Snippet
 from indexer.source.target import Target
@@ -39,6 +41,7 @@ class Brief(ABC):
     instruction: str
     is_terse: bool = field(default=False, kw_only=True)  # for a small model
     allows_losses: bool = field(default=False, kw_only=True)  # to lose or change something, by --allow
+    passages: Sequence[Passage] = field(default=(), kw_only=True)  # of files of text that the reply may rewrite
     is_open_ended: ClassVar[bool] = False  # the model chooses what to write, and may well decline
 
     @property
@@ -81,6 +84,10 @@ class Brief(ABC):
         listed = "\n".join(filter(None, [listing(self.context.snippets), *self._excerpts()]))
         text = self.context.command.redactor(listed, verbatim=self.code)
         return Shown(names, text, [target.name for target in self.targets])
+
+    def blocks_in(self, reply: str) -> list[str]:
+        fenced = list(blocks_with_passages(reply, self.passages, has_code_too=True)) if self.passages else []
+        return fenced or code_blocks(reply)
 
     def attempt_in(self, blocks: Sequence[str]) -> str:
         """Return the code to show again when it has failed."""

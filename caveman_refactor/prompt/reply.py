@@ -1,6 +1,7 @@
 """Find the code in a model's reply."""
 
 import re
+from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
@@ -11,6 +12,24 @@ _CLOSING = rf"</(?:{_TAG})>|\[/(?:{_TAG})\]|<\|end_of_thought\|>|◁/think▷"
 _CLOSES = re.compile(_CLOSING, re.IGNORECASE)
 # A closing tag within a line of code is that code's own.
 _CLOSES_ALONE = re.compile(rf"^(?:{_CLOSING})|(?:{_CLOSING})(?=[ \t]*$|```)", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Fence:
+    """A fenced block, with the words that lead into it."""
+
+    heading: str
+    markup: str
+    code: str
+
+
+def fences_in(text: str) -> list[Fence]:
+    lines, fences = re.split(r"\r\n?|\n", text), []
+    for token in _MARKDOWN.parse(text):
+        if token.type == "fence" and token.map:
+            above = next(filter(str.strip, reversed(lines[: token.map[0]])), "")
+            fences.append(Fence(f"{above} {token.info}", token.markup, token.content))
+    return fences
 
 
 def without_reasoning(text: str, original: str = "") -> str:

@@ -15,7 +15,7 @@ from caveman_refactor.prompt.brief import Brief, Mistake, size
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.prompt.elisions import restored
 from caveman_refactor.prompt.needs import Needs, needs_in
-from caveman_refactor.prompt.reply import code_blocks, prose_in, without_reasoning
+from caveman_refactor.prompt.reply import prose_in, without_reasoning
 from caveman_refactor.result import Usage
 from indexer.errors import NothingOffered, UnusableCode
 from indexer.source.secrets import without_secrets
@@ -86,8 +86,9 @@ class Rounds:
                 self._prompt = replace(self._prompt, context=self._prompt.context.showing(needs))
                 self._turn.rounds -= 1  # a question is no attempt
                 continue
-            self._reply, self._blocks = reply.text, tuple(code_blocks(reply.text))
+            self._reply, self._blocks = reply.text, (reply.text,)
             self._refuse_incomplete(reply)
+            self._blocks = tuple(self._prompt.blocks_in(reply.text))
             if self._blocks in self._turn.seen:
                 self._note(Mistake("", REPEATS))
                 self._next_turn("the model sends no code" if self._turn.declines else "the model repeats itself")

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, filterfalse
 from pathlib import PurePosixPath
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.job import Job
 from caveman_refactor.project.command import Command
-from indexer.codebase import Codebase
-from indexer.index.lookup import find_target
+from indexer.codebase import Codebase, is_source
+from indexer.index.lookup import find_target, project_path
 from indexer.source import Source
 from indexer.source.target import Target
 
@@ -17,9 +17,11 @@ from indexer.source.target import Target
 def find_targets(command: Command, typed: str) -> tuple[dict[str, Source], list[Target]]:
     """Return the files that were read, and the targets in them."""
     options = command.options
-    found = [find_target(command.codebase, one, command.cwd, options.new) for one in (typed, *options.also)]
+    definitions = [typed, *filter(_names_a_definition, options.also)]
+    found = [find_target(command.codebase, one, command.cwd, options.new) for one in definitions]
     sources, targets = {source.path: source for source, _ in found}, list(dict.fromkeys(t for _, t in found))
-    if options.new and not any(target.is_new for target in targets):
+    has_new_text = not all((command.root / path).exists() for path in text_files(command))
+    if options.new and not (has_new_text or any(target.is_new for target in targets)):
         raise UsageError(f"{targets[0].address} exists already. To change it, leave out --new.")
     if len({command.codebase.language(path) for path in sources}) > 1:
         raise UsageError(f"The targets of one change must be in one language, which {', '.join(sources)} are not.")
@@ -33,6 +35,20 @@ def find_targets(command: Command, typed: str) -> tuple[dict[str, Source], list[
     if options.preserve or options.callers:
         require_one_function("--preserve" if options.preserve else "--callers", targets)
     return sources, targets
+
+
+def text_files(command: Command) -> list[str]:
+    """List the files of text that --also names."""
+    options, paths = command.options, []
+    for typed in filterfalse(_names_a_definition, options.also):
+        paths.append(path := project_path(command.root, typed, command.cwd, options.new))
+        if is_source(path):
+            raise UsageError(f"--also {typed} is a file of code. Name what is to change in it: {typed}::name.")
+    return list(dict.fromkeys(paths))
+
+
+def _names_a_definition(typed: str) -> bool:
+    return bool(re.search(r"::|:\d", typed))
 
 
 def require_one_function(option: str, targets: Sequence[Target]) -> None:

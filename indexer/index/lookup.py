@@ -14,7 +14,9 @@ _TARGET = re.compile(r"(?P<path>.+?)\s*(?:::\s*(?P<name>.+?)(?:\(\))?|:(?P<line>
 
 
 def find_target(codebase: Codebase, typed: str, cwd: Path, may_be_new: bool = False) -> tuple[Source, Target]:
-    source = codebase.read(project_path(codebase.root, path_in(typed), cwd))
+    path = project_path(codebase.root, path_in(typed), cwd, may_be_new)
+    codebase.language(path)
+    source = codebase.read(path) if (codebase.root / path).exists() else Source(path, "", "utf-8")
     return source, target_in(codebase, source, typed, may_be_new)
 
 
@@ -52,10 +54,12 @@ def _parts(target: str) -> re.Match[str]:
     raise SourceError(f"'{target}' names no function. Write path.py::function, path.py::Class.method or path.py:LINE.")
 
 
-def project_path(root: Path, typed: str, cwd: Path) -> str:
+def project_path(root: Path, typed: str, cwd: Path, may_be_new: bool = False) -> str:
     """Return the real file behind a typed path, counted from the root. Links are followed, so they stay links."""
     path = Path(typed.replace("\\", "/")).expanduser()
     file = next((base / path for base in (cwd, root) if (base / path).is_file()), None)
+    if file is None and may_be_new and not (cwd / path).exists():
+        file = cwd / path
     if file is None:
         near = get_close_matches(path.name, [other.name for other in (cwd / path).parent.glob("*.*")], 1)
         hint = f"Did you mean {path.with_name(near[0])}?" if near else f"Paths count from {cwd}."

@@ -13,6 +13,10 @@ from indexer.source.target import Target
 
 MARKS_OF_A_TEST = re.compile(r"^tests?_|[._](tests?|spec)$")  # on the stem of a file's name
 _TEST_FOLDERS = {"test", "tests", "__tests__"}
+_SERVES_TESTS = re.compile(
+    r"(^|/)(testdata|test[-_]data|test[-_]?(utils?|helpers?)|__(snapshots|mocks|fixtures)__|goldens?)/"
+    r"|\.(snap|ambr|golden|approved\.\w+)$"
+)
 _EXAMPLE = re.compile(r"""(?m)^[ \t]*>>> .*(?:\n[ \t]*(?!>>> |"{3}|'{3})\S.*)*""")
 _PLACEHOLDER = re.compile(r"\$\{.*?\}|\$\w+|%[a-z#]")
 
@@ -21,6 +25,11 @@ def is_test(path: str) -> bool:
     """Tell whether a file holds tests or serves them. A folder's path ends in a slash."""
     *folders, name = path.split("/")
     return not _TEST_FOLDERS.isdisjoint(folders) or bool(naming_of(name).test_file.search(name))
+
+
+def serves_tests(path: str) -> bool:
+    """Tell whether a file is a test, or lies where their helpers and data do."""
+    return is_test(path) or bool(_SERVES_TESTS.search(path))
 
 
 def may_be_a_test(path: str) -> bool:
@@ -86,6 +95,10 @@ def rewrites_doctests(old: str, new: str) -> bool:
     """Tell whether any of the old text's examples, with what it expects, is not in the new text."""
     had, has = ({" ".join(example.split()) for example in _EXAMPLE.findall(text)} for text in (old, new))
     return not had.issubset(has)
+
+
+def without_doctests(text: str) -> list[str]:
+    return _EXAMPLE.sub("", text).split()
 
 
 def id_pattern(name: str) -> str:

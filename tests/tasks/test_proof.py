@@ -254,15 +254,66 @@ def test_without_the_option_the_tests_stand_and_the_way_on_is_named(bank, model)
     assert "If test_fee pins the behaviour that is to change, add --update-tests." in result.notes
 
 
-def test_a_doctest_elsewhere_follows_as_a_further_target(bank, model):
+def test_an_update_may_change_only_the_examples_of_a_doctest_elsewhere(bank, model):
     twice = 'def twice():\n    """\n    >>> twice()\n    14\n    """\n    return fee(3) * 2\n'
     bank.write_all({"bank.py": f"{FEE}\n\n{twice}", "pytest.ini": "[pytest]\naddopts = --doctest-modules\n"})
-    Writers(model, [DEARER], updates=[OLD_TEST.replace("7", "11")])
-    refused = bank.fix(TARGET, update_tests=True, yes=True)
-    assert "If a doctest pins the behaviour that is to change, add --also bank.py::twice." in refused.notes
-    Writers(model, [f"{DEARER}\n{twice.replace('14', '22')}"], updates=[OLD_TEST.replace("7", "11")])
-    assert bank.fix(TARGET, update_tests=True, yes=True, also=["bank.py::twice"]).status == "applied"
+    test = OLD_TEST.replace("7", "11")
+    writers = Writers(
+        model,
+        [DEARER],
+        updates=[f"{test}\n{twice.replace('fee(3) * 2', '14')}", f"{test}\n{twice.replace('14', '22')}"],
+    )
+    held = bank.fix(TARGET, update_tests=True)
+    assert "only the examples of the docstring may change" in writers.updates[1]
+    assert held.status == "held"
+    assert "rewrites twice" in held.message
+    assert bank.caveman("apply", held.id).code == 0
     assert passes(bank)
+
+
+GOLDEN = """
+from pathlib import Path
+from bank import fee
+
+def test_fee():
+    assert f"fee {fee(3)}\\n" == Path(__file__).with_name("fee.golden").read_text()
+"""
+PAGE = {"pytest.ini": "[pytest]\naddopts = --doctest-glob=*.md\n", "tests/test_bank.py": ""}
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "files"),
+    [
+        ("tests/fee.golden", "fee 7\n", {"tests/test_bank.py": GOLDEN}),
+        ("README.md", ">>> from bank import fee\n>>> fee(3)\n7\n", PAGE),
+    ],
+)
+def test_an_update_may_change_a_golden_file_or_a_page_of_doctests(bank, model, path, text, files):
+    bank.write_all({path: text, **files})
+    before = bank.sources()
+    writers = Writers(model, [DEARER], updates=[f"```{path}\n{text.replace('7', '11')}```"])
+    held = bank.fix(TARGET, update_tests=True)
+    assert text in writers.updates[0]
+    assert held.status == "held"
+    assert f"rewrites {path}" in held.message
+    assert bank.caveman("apply", held.id).code == 0
+    assert passes(bank)
+    assert bank.caveman("undo").code == 0
+    assert bank.sources() == before
+
+
+@needs_node
+def test_an_update_may_change_a_snapshot(cart, model):
+    fee = "export function fee(n: number) {\n  const base = 1;\n  return n * 2 + base;\n}\n"
+    test = 'import { expect, it } from "vitest";\nimport { fee } from "../src/fee";\n\nit("fee", () => {\n  expect(fee(3)).toMatchSnapshot();\n});\n'
+    path, snapshot = (
+        "test/__snapshots__/fee.test.ts.snap",
+        "// Vitest Snapshot v1, https://vitest.dev/guide/snapshot.html\n\nexports[`fee 1`] = `7`;\n",
+    )
+    cart.write_all({"src/fee.ts": fee, "test/fee.test.ts": test, path: snapshot})
+    Writers(model, [fee.replace("= 1", "= 5")], updates=[f"```{path}\n{snapshot.replace('7', '11')}```"])
+    assert cart.fix("src/fee.ts::fee", update_tests=True, yes=True).status == "applied"
+    assert cart.read(path) == snapshot.replace("7", "11")
 
 
 def test_an_outdated_test_is_updated_after_a_yes(bank, model):

@@ -10,14 +10,10 @@ from caveman_refactor.tasks.check.comparison import Comparison
 from caveman_refactor.tasks.check.versions import Versions
 from caveman_refactor.tasks.git import Git
 from indexer.codebase import family_of
-from indexer.index.testing import is_test, may_be_a_test, rewrites_doctests, tests_in
+from indexer.index.testing import is_test, may_be_a_test, rewrites_doctests, serves_tests, tests_in
 from verifiers.change import FileChange
 from verifiers.testing.reach_cache import PROSE
 
-_SERVES_TESTS = re.compile(
-    r"(^|/)(testdata|test[-_]data|test[-_]?(utils?|helpers?)|__(snapshots|mocks|fixtures)__|goldens?)/"
-    r"|\.(snap|ambr|golden|approved\.\w+)$"
-)
 _RUNNER_FILES = {
     ".py": re.compile(r"\.?pytest\.(ini|toml)|(site|user)customize\.py"),
     ".js": re.compile(r"(vitest|jest)[.-].*|vite\.config\..*|setupTests\.\w+|\.mocharc\..*"),
@@ -64,7 +60,7 @@ def _judges(comparison: Comparison, versions: Versions, path: str, family: str) 
         return True
     if family_of(path) not in (family, ""):
         return False
-    if is_test(path) or _SERVES_TESTS.search(path):
+    if serves_tests(path):
         return True
     if family_of(path):
         return may_be_a_test(path) and _holds_tests(versions, path)

@@ -8,12 +8,13 @@ from pathlib import PurePosixPath
 from caveman_refactor.llm import FENCE, Request
 from caveman_refactor.prompt.brief import Brief, Mistake
 from caveman_refactor.prompt.needs import MAY_ASK
+from caveman_refactor.prompt.passages import code_in, text_parts
 from caveman_refactor.tasks.proof.holders import SETS_UP
 from caveman_refactor.tasks.proof.location import TestLocation, callers_in_file
 from caveman_refactor.tasks.proof.offers import as_parts, is_within, names_in, offered
 from indexer.codebase import Codebase, family_of
 from indexer.errors import NothingOffered, UnusableCode
-from indexer.index.testing import is_a_test, is_test
+from indexer.index.testing import is_a_test, is_test, without_doctests
 from indexer.source import Source, plain
 from indexer.source.secrets import without_secrets
 from indexer.source.target import Target
@@ -172,14 +173,17 @@ class UpdatedTests(Brief):
         return replace(super().request(mistakes, max_tokens), openings=(FENCE, "NONE"))
 
     def parts(self, blocks: Sequence[str]) -> list[Part]:
-        codebase, parts = self.context.command.codebase, list[Part]()
+        codebase, parts, blocks = self.context.command.codebase, text_parts(blocks, self.passages), code_in(blocks)
         for path, source in self.context.sources.items():
             names = {target.short_name for target in offered(codebase, source, blocks)}
             names |= names_in(codebase, source, blocks)
             wanted = _outermost(
                 [target for target in self.targets if target.path == path and target.short_name in names]
             )
-            parts += [part for part, _ in as_parts(codebase, source, wanted, blocks, self.shown)]
+            for part, spliced in as_parts(codebase, source, wanted, blocks, self.shown):
+                if not is_test(path) and without_doctests(spliced.after.text) != without_doctests(spliced.before.text):
+                    raise UnusableCode(f"In {part.target.name}, only the examples of the docstring may change.")
+                parts.append(part)
         if not parts:
             raise NoUpdate("The reply updates none of the tests.")
         return parts
@@ -193,6 +197,9 @@ class UpdatedTests(Brief):
             yield f"{target.address}\n{self._block(without_secrets(target.text))}"
         if not all(map(is_a_test, self.targets)):
             yield "Where a table, a constant or a fixture above holds the outdated value, reply with that, whole."
+        if self.passages:
+            yield "Where one of these holds it, reply with that passage, whole, in a block under its label:"
+            yield from map(str, self.passages)
         yield f"These tests now fail.\n{head_and_tail(self.failure)}"
         yield (
             "Update those that pin the behaviour that was to change. "

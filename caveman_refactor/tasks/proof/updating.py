@@ -16,10 +16,13 @@ from caveman_refactor.tasks.proof.blame import lies_in, results_for
 from caveman_refactor.tasks.proof.briefs import UpdatedTests
 from caveman_refactor.tasks.proof.holders import holders_for
 from caveman_refactor.tasks.proof.offers import first_line
+from caveman_refactor.tasks.proof.recordings import recordings_for
+from indexer.codebase import is_source
 from indexer.errors import UnusableCode
-from indexer.index.testing import is_a_test, owner_of_doctest, test_with_id
+from indexer.index.testing import is_a_test, is_test, owner_of_doctest, test_with_id
 from indexer.source.target import Target
 from indexer.splice.parts import Part
+from verifiers.toolchains.base import file_of
 
 _MOST_IN_A_REQUEST, _MOST_IN_ALL = 8, 40
 
@@ -33,10 +36,15 @@ class Updating(Step):
 
     def extend(self, proposal: Proposal) -> Proposal:
         updates = [*self._settled, *self._latest]
-        is_fitted = proposal.fits_tests_to_code or bool(updates)
-        holders = [f"rewrites {part.target.short_name}" for part in updates if not is_a_test(part.target)]
-        tests, questions = [*proposal.tests, *updates], [*proposal.questions, *holders]
-        return replace(proposal, tests=tests, questions=questions, fits_tests_to_code=is_fitted)
+        doctests = [part for part in updates if is_source(part.target.path) and not is_test(part.target.path)]
+        holders = [part.target for part in updates if not is_a_test(part.target)]
+        return replace(
+            proposal,
+            parts=[*proposal.parts, *doctests],
+            tests=[*proposal.tests, *(part for part in updates if part not in doctests)],
+            questions=[*proposal.questions, *(f"rewrites {one.short_name or one.path}" for one in holders)],
+            fits_tests_to_code=proposal.fits_tests_to_code or bool(updates),
+        )
 
     def handle(self, outcome: Outcome) -> Outcome | None:
         if isinstance(outcome, Failed) and self._is_about_the_latest(outcome):
@@ -72,10 +80,10 @@ class Updating(Step):
     def _update_for(self, failed: Failed) -> bool:
         """Get updates for the tests that the edit fails, and tell whether there are any."""
         if not (tests := self._outdated(failed)):
-            self._note = self._about_doctests(failed) or self._note
             return False
         if not self._session.options.update_tests:
-            self._note = f"If {tests[0].short_name} pins the behaviour that is to change, add --update-tests."
+            name = tests[0].short_name if is_a_test(tests[0]) else f"a doctest of {tests[0].title}"
+            self._note = f"If {name} pins the behaviour that is to change, add --update-tests."
             return False
         self._settled, self._latest = [*self._settled, *self._latest], []
         self._objection, self._author = failed, None
@@ -85,14 +93,6 @@ class Updating(Step):
         with suppress(UnusableCode):
             self._latest = self._brief(failed).parts(failed.edit.proposal.parts[0].blocks)
         return bool(self._latest) or self._ask(failed)
-
-    def _about_doctests(self, failed: Failed) -> str:
-        session, edited = self._session, {spliced.old.address for spliced in failed.edit.code}
-        owners = (owner_of_doctest(session.codebase, id, session.destination.read) for id in failed.lost)
-        flags = [f"--also {owner.address}" for owner in owners if owner and owner.address not in edited]
-        if not flags or session.options.preserve:
-            return ""
-        return f"If a doctest pins the behaviour that is to change, add {' '.join(flags[:_MOST_IN_A_REQUEST])}."
 
     def _mend(self, failed: Failed) -> bool:
         assert self._objection
@@ -111,12 +111,19 @@ class Updating(Step):
         return has_some
 
     def _brief(self, failed: Failed) -> UpdatedTests:
-        tests, read = self._outdated(failed), self._session.destination.read
+        session, read, lead = self._session, self._session.destination.read, failed.edit.code[0].old.path
+        tests = [test for test in self._outdated(failed) if test.kind != "file"]
         taken = [part.target for part in (*failed.edit.proposal.parts, *self._settled)]
-        holders = holders_for(self._session.codebase, read, tests)
+        holders = holders_for(session.codebase, read, list(filter(is_a_test, tests)))
         tests += [holder for holder in holders if not any(map(holder.holds, taken))]
-        context = Context(self._session.command, {test.path: read(test.path) for test in tests}, tests)
-        return UpdatedTests(context, self._task.job.instruction, diff=diff_of(failed.edit.code), failure=failed.reason)
+        recordings = recordings_for(session, failed.lost, tests, failed.reason)
+        return UpdatedTests(
+            Context(session.command, {path: read(path) for path in [test.path for test in tests] or [lead]}, tests),
+            self._task.job.instruction,
+            diff=diff_of(failed.edit.code),
+            failure=failed.reason,
+            passages=[one for one in recordings if Target.whole_file(one.source) not in taken],
+        )
 
     def _outdated(self, failed: Failed) -> list[Target]:
         """List the failing tests to update: one of each name, and none that the edit was meant to make pass."""
@@ -126,12 +133,20 @@ class Updating(Step):
         )
         if session.options.preserve or set(to_mend) & set(failed.lost):
             return []
-        written = {(part.target.path, part.target.name) for part in edit.proposal.tests}
+        written = [part.target for part in edit.proposal.all_parts]
         code_paths, tests = {spliced.old.path for spliced in edit.code}, dict[str, Target]()
         for id in failed.lost:
-            test = test_with_id(session.codebase, id, session.destination.read)
-            if test and test.path not in code_paths and (test.path, test.name) not in written:
-                tests.setdefault(test.short_name, test)
+            test = self._holder_of(id)
+            is_free = test and not any(one.address == test.address or one.holds(test) for one in written)
+            if test and is_free and not (is_test(test.path) and test.path in code_paths):
+                tests.setdefault(test.short_name or test.path, test)
             if len(tests) == _MOST_IN_A_REQUEST:
                 break
         return list(tests.values())
+
+    def _holder_of(self, id: str) -> Target | None:
+        """Find a test by its id. For a doctest, that is the definition or the page that it is written in."""
+        codebase, read, path = self._session.codebase, self._session.destination.read, file_of(id)
+        if "::" in id and not is_source(path) and (codebase.root / path).is_file():
+            return Target.whole_file(read(path))
+        return test_with_id(codebase, id, read) or owner_of_doctest(codebase, id, read)

@@ -16,6 +16,8 @@ from caveman_refactor.tasks.locate.problem import Problem, failures_of, why_noth
 from caveman_refactor.tasks.locate.ranking import NO_MATCH, Locator
 from caveman_refactor.tasks.proof.updating import Updating
 from caveman_refactor.tasks.repair.task import Cause, Repair
+from caveman_refactor.tasks.targets import text_files
+from caveman_refactor.tasks.texts import steps_for_texts
 from indexer.codebase import family_of
 from indexer.index.testing import is_test, subject_of
 from verifiers.report import first_few
@@ -53,8 +55,10 @@ def repair(command: Command, writer: Writer, problem: Problem) -> Generator[Resu
 
 def _with_defaults(command: Command) -> Command:
     options = command.options
-    if options.preserve or options.callers or options.also or options.new:
-        raise UsageError("--preserve, --callers, --also and --new need a target, such as path.py::function.")
+    if options.preserve or options.callers or len(text_files(command)) < len(options.also):
+        raise UsageError("--preserve, --callers and --also TARGET need a target, such as path.py::function.")
+    if options.new and not options.also:
+        raise UsageError("--new needs a target, such as path.py::function, or --also FILE.")
     if command.settings.verify != "tests":
         raise UsageError(f"A fix with no target needs the tests to run, but verify is {command.settings.verify}.")
     prove = command.settings.prove or "prove" not in command.settings.origins
@@ -110,7 +114,7 @@ def _first_cause(session: Session, problem: Problem, failures: Failures) -> Caus
 
 def _fix(session: Session, models: Sequence[Model], problem: Problem, cause: Cause) -> Result:
     task = Repair(session, models, problem, cause)
-    return run(session, task, [Updating(session, task, models)])
+    return run(session, task, [*steps_for_texts(session, task, models), Updating(session, task, models)])
 
 
 def _named(opening: str, tests: Sequence[str]) -> list[str]:
