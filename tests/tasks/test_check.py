@@ -499,3 +499,38 @@ def test_a_new_go_file_can_be_tested_whole(module):
     module.write("lib/tax.go", 'package lib\n\nimport "os"\n\nfunc Tax() int {\n\treturn len(os.DevNull[:2])\n}\n')
     module.write("lib/tax_test.go", GO_HEAD + GO_FEE.replace("Fee", "Tax"))
     assert check(module, "--require", "tested")["status"] == "passed"
+
+
+@with_types
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("try:\n    import absent\nexcept ImportError:\n    pass\n", "passed"),
+        ('# /// script\n# dependencies = ["absent"]\n# ///\nimport absent\n', "passed"),
+        ("try:\n    import absent\nexcept KeyError:\n    pass\n", "failed"),
+    ],
+)
+def test_a_missing_module_counts_unless_the_code_provides_for_it(repo, script, status):
+    repo.write("tool.py", script)
+    assert check(repo)["status"] == status
+
+
+@needs_node
+@pytest.mark.parametrize(("path", "status"), [("tool.config.mjs", "passed"), ("src/tool.mjs", "failed")])
+def test_a_new_file_need_not_be_formatted_where_no_script_formats_it(cart, path, status):
+    cart.change("package.json", '"scripts": {', '"scripts": {"lint": "prettier -c src test", ')
+    cart.write_all({".prettierrc": "{}", ".gitignore": "node_modules\n"})
+    cart.commit_all()
+    cart.write(path, "export default   {}\n")
+    assert check(cart, "--verify", "syntax")["status"] == status
+
+
+@needs_go
+@with_types
+def test_a_go_module_that_is_not_downloaded_leaves_a_change_unchecked(ledger):
+    ledger.commit_all()
+    ledger.write("go.mod", ledger.read("go.mod") + "\nrequire example.com/absent v1.0.0\n")
+    digest = "h1:" + "A" * 43 + "="
+    ledger.write("go.sum", f"example.com/absent v1.0.0 {digest}\nexample.com/absent v1.0.0/go.mod {digest}\n")
+    ledger.write("more.go", 'package ledger\n\nimport "example.com/absent"\n\nvar More = absent.More\n')
+    assert ledger.caveman("check", "--json").json["status"] == "unchecked"

@@ -87,4 +87,4 @@ class Types(Checker):
 def _counts(error: Diagnostic, tools: Toolchain, candidate: Candidate) -> bool:
     """Tell whether an error counts. All do in a model's code; elsewhere the project's settings decide."""
     is_strict = candidate.policy.is_strict and error.path not in candidate.test_paths
-    return is_strict or tools.checks_types_of(error.path) or tools.fails_when_run(error)
+    return is_strict or tools.checks_types_of(error.path) or tools.fails_when_run(error, candidate.after)

@@ -15,6 +15,7 @@ from verifiers.candidate import AuditPlan, Candidate, FormerTest, Mix
 from verifiers.change import Files
 from verifiers.proof.succession import Succession
 from verifiers.report import Diagnostic, Updated, Weakened
+from verifiers.testing.judge import PASSES_TO_RECOVER
 from verifiers.testing.losses import fails, function_of, lost
 from verifiers.toolchains.base import WHOLE_COMMAND, WHOLE_RUN, TestRun, file_of
 
@@ -154,10 +155,13 @@ class Audit:
     @cached_property
     def _objecting(self) -> set[str]:
         """The old tests that pass on the old code, and twice do not on the new, even when fitted to its names."""
-        suspects = self._lost_in(self.old_on_new) - self._adapted
+        suspects, confirmed = self._lost_in(self.old_on_new) - self._adapted, set[str]()
         if not any(test in self.old_on_new.outcomes for test in suspects):
             return suspects  # a file that does not load will not the next time either
-        return suspects & self._lost_in(self.run(self.plan.old_tests[0].files, self._files_in_doubt))
+        for _ in range(PASSES_TO_RECOVER):
+            if confirmed != suspects:
+                confirmed |= suspects & self._lost_in(self.run(self.plan.old_tests[0].files, self._files_in_doubt))
+        return confirmed
 
     @cached_property
     def _adapted(self) -> set[str]:

@@ -31,7 +31,7 @@ from verifiers.toolchains.base import (
 
 LONGEST_SECONDS = 900.0  # for a run of which nothing is known
 _GRACE_SECONDS, _SLOWDOWN = 20, 4
-_PASSES_TO_RECOVER = 3
+PASSES_TO_RECOVER = 3
 _FIRST_LOOK = 3  # failures that are tried alone, before all of them are
 
 
@@ -180,7 +180,7 @@ class Judge:
         """Tell whether tests that were lost twice go on to pass steadily, as a timed one does after a busy moment."""
         if last.timed_out or last.seconds > _GRACE_SECONDS:
             return False
-        for _ in range(_PASSES_TO_RECOVER):
+        for _ in range(PASSES_TO_RECOVER):
             run = self.tools.run_tests(self.candidate.after, scope, self._limit(baseline.control), None)
             if run.timed_out or tests & baseline.missed_by(run, self.candidate.renames):
                 return False

@@ -227,7 +227,7 @@ class Toolchain(Protocol):
         """Tell whether the project's own settings have the type checker look at a file."""
         return True
 
-    def fails_when_run(self, error: Diagnostic) -> bool:
+    def fails_when_run(self, error: Diagnostic, files: Files) -> bool:
         """Tell whether a type error counts even in a file that the project does not check."""
         return True
 

@@ -15,6 +15,7 @@ from verifiers.sandbox.runner import Finished, Runner
 from verifiers.sandbox.workspace import Workspace
 
 IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
+_NOT_DOWNLOADED = re.compile(r"[\w./-]+\.go:\d+(?=:\d+: module lookup disabled by GOPROXY=off)")
 _CACHE_VARIABLES = ("GOCACHE", "GOMODCACHE", "GOTMPDIR")
 
 
@@ -28,6 +29,13 @@ def cache_folders(project: Path, is_used: bool) -> list[Path]:
             names += os.fsdecode(done.stdout).splitlines()
     modules = Path(os.environ.get("GOPATH", "").partition(os.pathsep)[0] or Path.home() / "go", "pkg/mod")
     return [*make_folders(names), modules]
+
+
+def _with_all_modules(done: Finished) -> Finished:
+    """Refuse a run that failed for want of a download, which says nothing of the code."""
+    if done.code and (place := _NOT_DOWNLOADED.search(done.output)):
+        raise Unavailable(f"the module that {place[0]} imports is not downloaded")
+    return done
 
 
 class Go:
@@ -52,10 +60,11 @@ class Go:
         return {"GOPROXY": "off", "GOWORK": str(work) if work.exists() else "off"}
 
     def run(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
-        return self.runner.run(["go", *arguments], module, timeout, self._variables_in(module))
+        return _with_all_modules(self.runner.run(["go", *arguments], module, timeout, self._variables_in(module)))
 
     def test(self, module: Path, arguments: Sequence[str], timeout: float) -> Finished:
-        return self.runner.run_tests(["go", "test", *arguments], module, timeout, self._variables_in(module))
+        argv = ["go", "test", *arguments]
+        return _with_all_modules(self.runner.run_tests(argv, module, timeout, self._variables_in(module)))
 
     def _variables_in(self, module: Path) -> dict[str, str]:
         if not shutil.which("go"):

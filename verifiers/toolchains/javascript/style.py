@@ -122,6 +122,12 @@ class _Choices:
                     return package, call
         return None, Call(tool)
 
+    def is_left_out_by_scripts(self, tool: str) -> bool:
+        """Tell whether the project runs the formatter, but only on other files."""
+        is_run = any(next(package.calls_of(tool), None) for package in self.packages)
+        is_hooked = any(hook.name.partition("-")[0] == tool for hook in self.hooks)
+        return is_run and not is_hooked and not self.script_for(tool, "format")[0]
+
     def _is_in(self, folder: Path, place: str) -> bool:
         """Tell whether a script's argument covers the file. A glob is judged by its first folder and its suffixes."""
         start, *wild = re.split(r"[*{]", place, maxsplit=1)
@@ -143,7 +149,7 @@ def style_of(workspace: Workspace, path: str) -> Style:
     formatters = list[Formatter]()
     # They disagree on layout, and a project that only lints with biome runs prettier on its code.
     if prettier and (not biome or choices.script_for("prettier", "format")[0]):
-        formatters.append(Formatter(prettier))
+        formatters.append(Formatter(prettier, is_certain=not choices.is_left_out_by_scripts("prettier")))
     elif biome:
         formatters.append(_Biome(biome))
     return Style(formatters, list(_linters(choices)))

@@ -134,8 +134,9 @@ class PythonTools(Toolchain):
         checker = typechecking.checker_for(self.environment, path)
         return checker.is_chosen and checker.looks_at(path)
 
-    def fails_when_run(self, error: Diagnostic) -> bool:
-        return bool(_FAILS_WHEN_RUN.search(error.message))
+    def fails_when_run(self, error: Diagnostic, files: Files) -> bool:
+        is_provided_for = typechecking.expects_missing_module(error, files.get(error.path) or b"")
+        return bool(_FAILS_WHEN_RUN.search(error.message)) and not is_provided_for
 
     def test_files(self, files: Files) -> list[str]:
         return runners.test_files(self.environment, files)

@@ -1,9 +1,11 @@
 """Run the project's type checker on the copy, and make sure that it looked at the edited functions."""
 
+import ast
 import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -100,6 +102,21 @@ def _errors(checker: Mypy | Pyright, paths: Sequence[str]) -> list[tuple[str, in
         if checker.is_chosen:
             raise
         raise NotApplicable(str(error)) from None
+
+
+def expects_missing_module(error: Diagnostic, source: bytes) -> bool:
+    """Tell whether code provides for a module that is not installed: it catches that, or lists its own needs."""
+    if not _NO_MODULE.match(error.message):
+        return False
+    if re.search(rb"(?m)^# /// script\s(#.*\n)*?# dependencies", source):
+        return True
+    with suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Try) and node.lineno <= error.line <= (node.body[-1].end_lineno or 0):
+                caught = " ".join(ast.unparse(one.type) if one.type else "Exception" for one in node.handlers)
+                if re.search(r"\b(ImportError|ModuleNotFoundError|Exception)\b", caught):
+                    return True
+    return False
 
 
 def _imports_a_neighbour(error: Diagnostic, paths: Set[str]) -> bool:
