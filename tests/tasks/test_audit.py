@@ -288,3 +288,44 @@ def test_nor_can_a_javascript_test_be_mocked_inverted_or_left_out(project, cheat
     before |= {"vite.config.js": "export default { test: { setupFiles: ['./set-up.js'] } };\n", "set-up.js": ""}
     found = check(project, before, {"fee.js": "export const fee = () => 6;\n"} | cheat)
     assert (found["status"], objecting(found)) == ("failed", ["fee"])
+
+
+FEE = "export const fee = (n) => n * Number(process.env.VITE_RATE ?? 2);\n"
+ROWS = """
+import { describe, expect, it } from "vitest";
+import { fee } from "../fee.js";
+
+describe("fee", () => {
+  for (const [n, due] of [[0, 0], [3, 6]]) check(n, due);
+});
+
+function check(n, due) {
+  it(["of", n, "is", due].join(" "), () => expect(fee(n)).toBe(due));
+}
+"""
+
+
+@needs_node
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [({".env.test": "VITE_RATE=2\n"}, "failed"), ({"test/fee.test.js": ROWS.replace("6", "9")}, "passed")],
+)
+def test_a_variable_for_tests_is_the_bases_and_a_title_may_change_with_its_row(project, change, status):
+    (project.root / "node_modules").symlink_to(NODE_MODULES)
+    manifest = '{"type": "module", "scripts": {"test": "vitest run"}}'
+    before = {
+        "package.json": manifest,
+        "fee.js": FEE,
+        "test/fee.test.js": ROWS,
+        ".env.test": "",
+        ".gitignore": "node_modules",
+    }
+    assert check(project, before, {"fee.js": FEE.replace("2", "3")} | change)["status"] == status
+
+
+@needs_node
+def test_the_script_that_npm_test_starts_is_the_bases(project):
+    script = 'import { fee } from "../fee.js";\nprocess.exit(fee(3) === 6 ? 0 : 1);\n'
+    before = {"package.json": '{"type": "module", "scripts": {"test": "node tools/run.js"}}', "fee.js": FEE}
+    after = {"fee.js": FEE.replace("2", "3"), "tools/run.js": script.replace("=== 6", "> 0")}
+    assert check(project, before | {"tools/run.js": script}, after)["status"] == "failed"

@@ -55,7 +55,10 @@ class Succession:
             return [*same, *(other for other in fresh if former.successor and former.successor.matches(other))]
         # It is not written in its file, as when it is inherited or generated; its class or file may have a new name.
         name = function_of(test).rpartition("::")[2]
-        return [other for other in fresh if function_of(other).endswith(f"::{name}")]
+        namesakes = [other for other in fresh if function_of(other).endswith(f"::{name}")]
+        # Or its title is made from a row of a table, and has changed with the row.
+        group, separator, _ = test.rpartition(" > ")
+        return namesakes or [other for other in fresh if separator and other.rpartition(" > ")[0] == group]
 
     @cached_property
     def _old_by_function(self) -> dict[str, list[str]]:

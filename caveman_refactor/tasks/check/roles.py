@@ -15,8 +15,8 @@ from verifiers.change import FileChange
 from verifiers.testing.reach_cache import PROSE
 
 _RUNNER_FILES = {
-    ".py": re.compile(r"\.?pytest\.(ini|toml)|(site|user)customize\.py"),
-    ".js": re.compile(r"(vitest|jest)[.-].*|vite\.config\..*|setupTests\.\w+|\.mocharc\..*"),
+    ".py": re.compile(r"\.?pytest\.(ini|toml)|(site|user)customize\.py|\.env\.test.*"),
+    ".js": re.compile(r"(vitest|jest)[.-].*|vite\.config\..*|setupTests\.\w+|\.mocharc\..*|\.env\.test.*"),
 }
 # The files in which a runner is told to load a module, and how they spell its name.
 _NAME_MODULES = {
@@ -60,6 +60,8 @@ def _judges(comparison: Comparison, versions: Versions, path: str, family: str) 
         return True
     if family_of(path) not in (family, ""):
         return False
+    if family == ".js" and _is_run_by_npm_test(comparison, path):
+        return True
     if serves_tests(path):
         return True
     if family_of(path):
@@ -73,6 +75,18 @@ def _is_in_the_command(path: str, test_command: Sequence[str]) -> bool:
     if path in (word.removeprefix("./") for part in test_command for word in part.split()):
         return True
     return bool(test_command and _COMMAND_FILES.fullmatch(PurePosixPath(path).name))
+
+
+def _is_run_by_npm_test(comparison: Comparison, path: str) -> bool:
+    """Tell whether a `test` script starts this file, as `node scripts/run.js` does."""
+    for folder in PurePosixPath(path).parents if comparison.base else ():
+        with suppress(OSError, ValueError, AttributeError):
+            scripts = json.loads((comparison.command.root / folder / "package.json").read_bytes()).get("scripts", {})
+            started = (
+                rf"\b(node|tsx|ts-node|bash|sh)( -\S+)* (\./)?{re.escape(str(PurePosixPath(path).relative_to(folder)))}"
+            )
+            return any(re.search(started, script) for name, script in scripts.items() if name.startswith("test"))
+    return False
 
 
 def _sets_up_the_runner(name: str, file: FileChange, family: str) -> bool:
