@@ -19,7 +19,9 @@ from caveman_refactor.result import Result, failed_with
 from caveman_refactor.store.writer import open_writer
 from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.proof import steps_for_tests
-from caveman_refactor.tasks.targets import find_targets, name_asked_for
+from caveman_refactor.tasks.refactor import make_refactor
+from caveman_refactor.tasks.refactor.request import asked_for
+from caveman_refactor.tasks.targets import find_targets, require_one_function, text_files
 from caveman_refactor.tasks.texts import steps_for_texts
 
 
@@ -77,19 +79,16 @@ def fix_in(command: Command, typed: str, instruction: str) -> Result:
     seen, targets = find_targets(command, typed)
     require_instruction(instruction)
     job = Job(typed, instruction, tuple(targets))
-    new_name = "" if targets[1:] else name_asked_for(command.codebase, job)
-    if new_name:
-        command = command.with_options(preserve=False)  # the function's code stays as it is
+    refactor = None if text_files(command) else asked_for(command, job)
     with ExitStack() as stack:
         writer = stack.enter_context(open_writer(command))
+        if refactor:
+            return make_refactor(command, writer, refactor, job)
         session = stack.enter_context(open_session(command, writer, seen))
-        if new_name:
-            from caveman_refactor.tasks.python.rename import Rename
-
-            return run(session, Rename(session, job, seen[job.target.path], new_name))
         models = stack.enter_context(open_models(command))
         if command.options.callers:
-            from caveman_refactor.tasks.python.callers import WithCallers
+            require_one_function("--callers", targets)
+            from caveman_refactor.tasks.callers import WithCallers
 
             code: Task = WithCallers(session, job, seen[job.target.path], models)
         else:

@@ -5,6 +5,10 @@ class SourceError(Exception):
     """A target or its file cannot be used. The message gives the cause and the fix."""
 
 
+class Refused(SourceError):
+    """A refactor would change what the code does. The message gives the reason, and any way out."""
+
+
 class Outdated(Exception):
     """A target is no longer as it was read. The message is its name."""
 

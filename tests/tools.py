@@ -11,6 +11,7 @@ from tests.project import REPOSITORY
 NODE_MODULES = REPOSITORY / "tests/node/node_modules"
 needs_node = pytest.mark.skipif(not NODE_MODULES.exists(), reason="run `npm install --no-package-lock` in tests/node")
 needs_go = pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
+needs_gopls = pytest.mark.skipif(not (shutil.which("go") and shutil.which("gopls")), reason="gopls is not installed")
 with_types = pytest.mark.without("sandbox")  # takes the place of a whole file's mark
 
 

@@ -89,16 +89,17 @@ class CheckPolicy:
 
 @dataclass(frozen=True)
 class NewName:
-    """A function's short name, before and after a plain rename."""
+    """A short name before and after a rename; or a file or a module, before and after some of its code has moved."""
 
     old: str
     new: str
 
     def in_text(self, text: str) -> str:
-        return re.sub(rf"\b{self.old}\b", self.new, text)
+        return re.sub(rf"(?<!\w){re.escape(self.old)}(?!\w)", lambda _: self.new, text)
 
     def in_test_id(self, test: str) -> str:
-        return re.sub(rf"(?<=::){self.old}(?=$|\[)", self.new, test, count=1)
+        file, separator, name = test.partition("::")
+        return file + separator + self.in_text(name)
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,7 @@ class Candidate:
     overlay: Files = field(default_factory=dict)  # stands in for the disk in both versions, as in a dry run
     renames: tuple[NewName, ...] = ()
     cases: tuple[Case, ...] = ()  # they have no regions: they are evidence, and need none
+    gone_tests: tuple[str, ...] = ()  # patterns of those that it was asked to delete or move
     test_paths: frozenset[str] = frozenset()  # the changed files that hold tests, or serve them
     support: frozenset[str] = frozenset()  # in which what serves tests has changed, such as a fixture or a table
     audit: AuditPlan | None = None
@@ -189,7 +191,7 @@ class Candidate:
         """Tell whether a test or a file that no longer runs is for the audit to judge, and not simply lost."""
         file = test.partition("::")[0]
         if not self.audit:
-            return False
+            return any(_names(pattern, test) for pattern in self.gone_tests)
         return bool(self.support) or file in self.audit.test_files or self.policy.may_accept_some_of(file)
 
     @property

@@ -18,6 +18,9 @@ then the whole new function in a ``` block
 ACTION: write_file
 PATH: file
 then one block for a new file, or two: exact old text, new text
+ACTION: rename (or move, or delete; its users follow)
+TARGET: file::name
+TO: new name, or file
 ACTION: run_command
 COMMAND: pytest (no shell)
 ACTION: done
@@ -26,13 +29,15 @@ Read before you edit. Edits in a row are tested and applied as one."""
 
 _NEEDS = {
     **dict.fromkeys(("list_dir", "outline", "read_file", "write_file"), "PATH"),
-    "edit_function": "TARGET",
+    **dict.fromkeys(("edit_function", "rename", "move", "delete"), "TARGET"),
     "run_command": "COMMAND",
     "done": "SUMMARY",
 }
 OPENINGS = tuple(f"ACTION: {name}\n{key}: " for name, key in _NEEDS.items())
 MOST_ACTIONS = 5  # as many as there are results kept in full
-_FIELD = re.compile(r"[\s*#>-]*(ACTION|PATH|SYMBOL|LINES|TARGET|COMMAND|SUMMARY)\**\s*:\**\s*(.*?)\s*", re.IGNORECASE)
+_FIELD = re.compile(
+    r"[\s*#>-]*(ACTION|PATH|SYMBOL|LINES|TARGET|TO|COMMAND|SUMMARY)\**\s*:\**\s*(.*?)\s*", re.IGNORECASE
+)
 _UNCLOSED = "an unclosed block"
 _FENCE = re.compile(r"(`{3,})([^`]*)")
 
@@ -61,6 +66,10 @@ class Action:
     @property
     def writes(self) -> bool:
         return self.name in ("edit_function", "write_file")
+
+    @property
+    def is_a_refactor(self) -> bool:
+        return self.name in ("rename", "move", "delete")
 
     def __str__(self) -> str:
         return " ".join([self.name, *(value for _, value in self.fields)])
@@ -111,6 +120,8 @@ def _fault(action: Action) -> str:
         return f"There is no action `{action.name[:40]}`. Use one of: {', '.join(_NEEDS)}."
     if action.name not in ("done", "list_dir", "outline") and not action.get(_NEEDS[action.name]):
         return f"{action.name} needs a line `{_NEEDS[action.name]}: ...`."
+    if action.name in ("rename", "move") and not action.get("TO"):
+        return f"{action.name} needs a line `TO: ...`."
     if action.name in ("edit_function", "write_file") and (not action.blocks or _UNCLOSED in dict(action.fields)):
         return f"{action.name} needs its code in a closed ``` block. Around text that holds ```, use ````."
     return "write_file takes one block, or two." if action.name == "write_file" and action.blocks[2:] else ""

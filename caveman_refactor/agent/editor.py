@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +20,8 @@ from caveman_refactor.prompt.reply import code_blocks
 from caveman_refactor.result import Result
 from caveman_refactor.tasks.given import Given
 from caveman_refactor.tasks.proof.offers import as_parts, offered
+from caveman_refactor.tasks.refactor import make_refactor
+from caveman_refactor.tasks.refactor.request import refactor_named
 from caveman_refactor.tasks.targets import require_one_function
 from indexer.codebase import is_source
 from indexer.errors import SourceError, UnusableCode
@@ -30,6 +32,16 @@ from indexer.source.symbols import Shown
 from indexer.splice.parts import Part
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".json": json.loads, ".toml": tomllib.loads}
+
+
+def refactor(toolbox: Toolbox, kind: str, targets: Sequence[str], to: str = "") -> Result:
+    """Make a `rename`, a `move` or a `delete`, if the model may write all the files that it changes."""
+    for typed in targets:
+        toolbox.paths.writable(path_in(typed))
+    wanted = refactor_named(toolbox.command, kind, targets, to, toolbox.command.root)
+    return make_refactor(
+        toolbox.command, toolbox.writer, wanted, batch=toolbox.batch, check_path=toolbox.paths.writable
+    )
 
 
 class Editor:

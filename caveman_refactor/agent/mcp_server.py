@@ -10,7 +10,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from caveman_refactor.agent.editor import Editor
+from caveman_refactor.agent.editor import Editor, refactor
 from caveman_refactor.agent.toolbox import Toolbox
 from caveman_refactor.config.options import UNCHECKED, Options, allow_list
 from caveman_refactor.errors import EXPECTED, UsageError, explain
@@ -32,6 +32,7 @@ Answer = TypeVar("Answer", str, dict[str, Any])
 _ADVICE = (
     "To change a function, call context and then replace_function; for several, or with tests, change. "
     "A target is path::name or path:LINE; locate finds one from a failure. "
+    "To rename, move or delete a definition, call that tool, and retype nothing. "
     "For edits that were made by other means, call check."
 )
 _ONLY_THE_USER = "Only the user can allow an unchecked edit: by `caveman apply`, or the server's --allow."
@@ -199,6 +200,28 @@ def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
             return editor.submit(True if tests and prove is None else prove).to_dict()
 
         return await call(ctx, use)
+
+    async def refactoring(ctx: Context, kind: str, targets: list[str], to: str, dry_run: bool) -> dict[str, Any]:
+        def use(toolbox: Toolbox) -> dict[str, Any]:
+            chosen = replace(toolbox, command=toolbox.command.with_options(dry_run=dry_run))
+            return refactor(chosen, kind, targets, to).to_dict()
+
+        return await call(ctx, use)
+
+    @server.tool(annotations=_WRITES)
+    async def rename(ctx: Context, target: str, name: str, dry_run: bool = False) -> dict[str, Any]:
+        """Rename a function, class or constant with all its uses, verified. `unresolved` lists what did not follow."""
+        return await refactoring(ctx, "rename", [target], name, dry_run)
+
+    @server.tool(annotations=_WRITES)
+    async def move(ctx: Context, targets: list[str], path: str, dry_run: bool = False) -> dict[str, Any]:
+        """Move definitions of one file to another, new or not, verified. Imports and users follow."""
+        return await refactoring(ctx, "move", targets, path, dry_run)
+
+    @server.tool(annotations=_WRITES)
+    async def delete(ctx: Context, targets: list[str], dry_run: bool = False) -> dict[str, Any]:
+        """Delete definitions and the imports that only they need, verified. If one is in use, it names the users."""
+        return await refactoring(ctx, "delete", targets, "", dry_run)
 
     @server.tool(annotations=_RUNS, structured_output=False)
     async def check(ctx: Context, since: str = "", mutants: bool = False) -> str:

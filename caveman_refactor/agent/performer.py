@@ -1,12 +1,13 @@
 """Carry out one action, and put its result in few words."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from caveman_refactor.agent import commands
 from caveman_refactor.agent.actions import Action, Malformed
 from caveman_refactor.agent.conversation import Conversation
-from caveman_refactor.agent.editor import Editor
+from caveman_refactor.agent.editor import Editor, refactor
 from caveman_refactor.agent.paths import OUTPUTS
 from caveman_refactor.agent.toolbox import MOST_READ_CHARACTERS, Toolbox
 from caveman_refactor.errors import EXPECTED, UsageError, explain
@@ -15,7 +16,7 @@ from caveman_refactor.store.journal import new_id
 from verifiers.report import head_and_tail
 
 _MOST_CHARACTERS = 4000
-_OUTPUTS_KEPT = 50
+_OUTPUTS_KEPT, _MOST_LEFT = 50, 8
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ class Performer:
         if isinstance(action, Malformed):
             return Observation("error", action.correction)
         try:
+            if action.is_a_refactor:
+                targets = [
+                    typed
+                    for key, value in action.fields
+                    if key == "TARGET"
+                    for typed in re.split(r"[\s,]+(?=\S+::)", value)
+                ]
+                return self._told(str(action), refactor(self.toolbox, action.name, targets, action.get("TO")))
             output = self._output(action)
             return Observation(str(action), output if action.name == "read_file" else self.clipped(output))
         except EXPECTED as error:
@@ -55,7 +64,11 @@ class Performer:
             if len(actions) > 1:
                 complaint += "\nNone of these edits was made."
             return Observation(title, complaint)
+        return self._told(title, result)
+
+    def _told(self, title: str, result: Result) -> Observation:
         words = [f"{result.status}: {_why_held(result) if result.status == 'held' else result.message}", *result.notes]
+        words += [*result.errors, *(f"left: {use}" for use in result.unresolved[:_MOST_LEFT])]
         if result.status == "applied":
             words += [f"{check.name}: {check.detail}" for check in result.checks if check.name in ("cases", "tests")]
             words += filter(None, [result.not_run])
@@ -114,4 +127,4 @@ def _why_held(result: Result) -> str:
         return f"It is unproven: {result.proof.detail}. Send it again, with a test that fails without it."
     if result.unchecked:
         return f"{result.unchecked[0].cause}. Only the user can approve that. Add a test, or go on to other work."
-    return "The user must approve a change to what a test asserts. Go on to other work."
+    return f"{result.message.partition(' To apply')[0]} Only the user can approve that. Go on to other work."

@@ -5,7 +5,18 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from caveman_refactor.cli import agents, batching, checking, editing, flags, history, inspecting, problems, reviewing
+from caveman_refactor.cli import (
+    agents,
+    batching,
+    checking,
+    editing,
+    flags,
+    history,
+    inspecting,
+    problems,
+    refactoring,
+    reviewing,
+)
 
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 
@@ -37,7 +48,6 @@ def _app(help: str | None = None) -> typer.Typer:
         cls=_Group,
         help=help,
         no_args_is_help=True,
-        add_completion=False,
         pretty_exceptions_enable=False,
         context_settings=_SETTINGS,
     )
@@ -46,13 +56,14 @@ def _app(help: str | None = None) -> typer.Typer:
 fix_app = _app()
 fix_app.command(cls=_Command, context_settings=_SETTINGS)(editing.fix)
 
-caveman_app = _app("Change one function at a time with a language model, verified before it is written.")
+caveman_app = _app("Make a small change to code, and prove it before it is written. Start with: caveman fix")
 caveman_app.callback()(_before_any_command)
 for panel, commands in {
-    "Edit and check": (editing.fix, problems.locate, batching.batch, batching.hook, checking.check),
-    "Review": (reviewing.review, reviewing.apply, reviewing.drop, editing.undo),
+    "Every day": (editing.fix, checking.check, editing.undo),
+    "Refactor": (refactoring.rename, refactoring.move, refactoring.delete),
+    "Many edits": (batching.batch, batching.hook, reviewing.review, reviewing.apply, reviewing.drop),
     "Agents": (agents.agent, agents.mcp, agents.install_hooks, agents.uninstall_hooks),
-    "Inspect": (inspecting.context, inspecting.index, history.log, inspecting.doctor),
+    "Inspect": (problems.locate, inspecting.context, inspecting.index, history.log, inspecting.doctor),
 }.items():
     for command in commands:
         caveman_app.command(cls=_Command, rich_help_panel=panel)(command)

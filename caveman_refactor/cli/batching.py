@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -63,7 +64,7 @@ def batch(
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.llm.choose import open_models
     from caveman_refactor.tasks import worklist
-    from caveman_refactor.tasks.batch import earlier_batch, run_batch
+    from caveman_refactor.tasks.batch import earlier_batch, refactors_among, run_batch
     from caveman_refactor.tasks.findings.placing import refuse_outdated
     from caveman_refactor.tasks.findings.sources import finder_of
 
@@ -82,7 +83,9 @@ def batch(
     results, changes = list[Result](), b""
     gc.set_threshold(10_000)  # start-up puts collection off, and a long batch would pile up its garbage
     if items:
-        with open_models(opened) as models, call.open_writer() as writer:
+        needs_a_model = len(refactors_among(opened, items)) < len(items)
+        with ExitStack() as stack, call.open_writer() as writer:
+            models = stack.enter_context(open_models(opened)) if needs_a_model else []
             batch_id = earlier_batch(writer.journal, items) if resume else ""
             with open_session(opened, writer, {item.target.path for item in items}, batch_id) as session:
                 pending = run_batch(session, items, models, resume, total_budget)
@@ -165,14 +168,15 @@ def _plan(call: Call, items: "Sequence[Job]") -> int:
     from caveman_refactor.prompt.brief import size
     from caveman_refactor.prompt.code import Prompt
     from caveman_refactor.prompt.context import Context
+    from caveman_refactor.tasks.batch import refactors_among
 
-    rows, total = [("target", "tokens")], 0
+    rows, total, free = [("target", "tokens")], 0, refactors_among(call.command, items)
     for item in items:
         source = call.command.codebase.read(item.target.path)
         context = Context.gather(
             call.command, {source.path: source}, [item.target], item.instruction, call.options.include
         )
-        tokens = size(Prompt(context, item.instruction).messages()) + estimate(item.target.text)
+        tokens = 0 if item in free else size(Prompt(context, item.instruction).messages()) + estimate(item.target.text)
         rows.append((item.typed, f"{tokens:,}"))
         total += tokens
         if call.json:

@@ -6,12 +6,16 @@ import typer
 
 from caveman_refactor.cli import flags
 from caveman_refactor.cli.call import Call, command
+from caveman_refactor.cli.completion import complete_target
 from caveman_refactor.cli.problems import is_target, problem_in
 from caveman_refactor.cli.report import show_result, show_undone
 from caveman_refactor.result import EXIT_CONFLICT, Result
 
 TargetArgument = Annotated[
-    str, typer.Argument(metavar="TARGET", help="path.py::name, path.py::Class.member or path.py:LINE.")
+    str,
+    typer.Argument(
+        metavar="TARGET", help="path.py::name, path.py::Class.member or path.py:LINE.", autocompletion=complete_target
+    ),
 ]
 
 
@@ -19,7 +23,12 @@ TargetArgument = Annotated[
 def fix(
     call: Call,
     target: Annotated[
-        str | None, typer.Argument(metavar="[TARGET]", help="path.py::name or path.py:LINE; or a file or folder.")
+        str | None,
+        typer.Argument(
+            metavar="[TARGET]",
+            help="path.py::name or path.py:LINE; or a file or folder.",
+            autocompletion=complete_target,
+        ),
     ] = None,
     instruction: Annotated[
         str | None, typer.Argument(metavar="[INSTRUCTION]", help="What to change or what is wrong; - reads stdin.")

@@ -105,5 +105,12 @@ MODEL: Flags = {
 }
 ESCALATE: Flags = {"escalate": _value("Model", "PROFILE", "Hand a function to this profile if the first model fails.")}
 WRITING: Flags = {**PROOF, **EDIT, **JSON, **CHECKS, **PRESERVE, **MODEL, **ESCALATE}  # wherever a model writes targets
+REFACTORING: Flags = {
+    **DRY_RUN,
+    "yes": _switch(_COMMON, "Go on though a use may have been missed.", "--yes", "-y"),
+    **JSON,
+    **CHECKS,
+    **ALLOW_UNCHECKED,
+}
 JOBS: Flags = {"jobs": _value("Edit", "N", "Requests in flight. Default 4.", "--jobs", "-j")}
 MAX_FUNCTIONS: Flags = {"max_functions": _value("Edit", "N", "Most functions of one commit to look at. Default 10.")}

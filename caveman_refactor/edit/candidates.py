@@ -45,6 +45,7 @@ def candidate_of(codebase: Codebase, edits: Sequence[Edit], destination: Destina
         policy=policy,
         overlay=destination.unwritten,
         renames=tuple(rename for edit in edits for rename in edit.proposal.renames),
+        gone_tests=tuple(test for edit in edits for test in edit.proposal.gone_tests),
         cases=tuple(cases),
         test_paths=frozenset(test_files),
         support=frozenset(filter(is_test, paths)),

@@ -20,7 +20,7 @@ def without_orphans(command: Command, spliced: Splice) -> Splice:
     language = codebase.language(after.path)
     for name in sorted(language.names_in_code(spliced.before) - language.names_in_code(after)):
         smaller = language.without_import(after, name)
-        if smaller.text != after.text and not _is_wanted(command, after, name):
+        if smaller.text != after.text and not is_wanted_by_others(command, after, name):
             removal = addition_between(after, smaller)
             # A comment there may say why it is imported all the same.
             if _COMMENT.findall(removal.old) == _COMMENT.findall(removal.new):
@@ -32,7 +32,7 @@ def without_orphans(command: Command, spliced: Splice) -> Splice:
     return replace(spliced, after=after, new=new, tidying=(*spliced.tidying, *removals))
 
 
-def _is_wanted(command: Command, source: Source, name: str) -> bool:
+def is_wanted_by_others(command: Command, source: Source, name: str) -> bool:
     """Tell whether another file may import the name from this one, or patch it here."""
     if not command.codebase.traits(source.path).exports_imports:
         return False

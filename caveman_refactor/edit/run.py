@@ -88,7 +88,7 @@ def _attempt(session: Session, task: Task, proposal: Proposal) -> Outcome:
         return Unchanged(edit)
     if objection := gate.objection_to_losses(session, edit):
         return HeldAtGate(edit, objection)
-    if task.is_gated and (objection := gate.objection_to_size(session, edit)):
+    if not proposal.is_mechanical and (objection := gate.objection_to_size(session, edit)):
         return HeldAtGate(edit, objection)
     yes = session.options.yes
     consent = Consent(to_gaps=UNCHECKED in proposal.allow, to_an_untested_small_model=yes, to_questions=yes)

@@ -14,7 +14,7 @@ from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
-from indexer.codebase import Codebase, is_source
+from indexer.codebase import Codebase, family_of
 from verifiers.candidate import Case
 from verifiers.change import Files
 from verifiers.errors import Unavailable
@@ -165,6 +165,6 @@ def _refuse_contradictions(command: Command, paths: Collection[str]) -> None:
         raise UsageError("--preserve keeps the behaviour that tests pin, and --update-tests changes it. Choose one.")
     if options.preserve and options.callers:
         raise UsageError("--preserve keeps what callers see, and --callers changes it. Choose one.")
-    for path in paths if options.preserve or options.callers else ():
-        if not (is_source(path) and command.codebase.traits(path).can_refactor):
-            raise UsageError(f"--{'preserve' if options.preserve else 'callers'} works only for Python, not {path}.")
+    for path in paths if options.preserve else ():
+        if family_of(path) != ".py":
+            raise UsageError(f"--preserve works only for Python, not {path}.")

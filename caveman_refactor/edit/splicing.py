@@ -19,7 +19,8 @@ def make_edit(session: Session, proposal: Proposal, permits: Permits, sources: M
     codebase, latest, splices = session.codebase, dict(sources), list[Splice]()
     for part in proposal.all_parts:
         path = part.target.path
-        spliced = splice(codebase, latest.get(path) or session.destination.read(path), part, permits)
+        source = latest.get(path) or session.destination.read(path)
+        spliced = splice(codebase, source, part, permits, is_by_a_model=not proposal.is_mechanical)
         if proposal.finder or session.verifier.lints(path):
             spliced = without_orphans(session.command, spliced)
         spliced = formatted(codebase, spliced, session.verifier.format)

@@ -40,7 +40,6 @@ class Task(Protocol):
 
     id: str
     job: Job
-    is_gated: bool = True
     is_to_prove: bool = False
 
     def propose(self) -> Proposal:

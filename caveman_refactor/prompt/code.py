@@ -1,5 +1,6 @@
 """The words of a request for an edit."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -24,6 +25,12 @@ _SYSTEM_FOR_ANY_TARGETS = (
     "You edit code. Reply with each definition that is asked for, whole, in one code block, any new imports above. "
     "Put a member inside its class. Change only what is asked; keep decorators, docstrings and comments."
 )
+_SPEAKS_OF_A_REFACTOR = re.compile(
+    r"(?i)\b(re)?name\b|\bcall it\b|\bmove|\bbelongs\b|\bdelete|\b(dead|unused)\b|\brid of\b"
+)
+_OFFERS_REFACTORS = (
+    "If all that it takes is one of these, reply only `DO: rename to NAME`, `DO: move to FILE` or `DO: delete`."
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Prompt(Brief):
     failing: Report | None = None  # the tests that must come to pass
     examples: Sequence[str] = ()  # diffs of like changes
     may_reach_further: bool = False  # the reply may change what else it has read in full
+    may_refactor: bool = False  # it may be one line that asks for a rename, a move or a delete
 
     @property
     def system(self) -> str:
@@ -93,6 +101,8 @@ class Prompt(Brief):
                 yield self._block(target.text) if self.rewriting else f"{target.address}\n{self._block(target.text)}"
         if self.failing:
             yield f"This test must pass:\n{head_and_tail(self.failing.detail)}"
+        if self.may_refactor and not self.is_terse and _SPEAKS_OF_A_REFACTOR.search(self.instruction):
+            yield _OFFERS_REFACTORS
         if self.rewriting:
             yield f"Rewrite {self.rewriting.short_name} to: {self.instruction}"
         else:

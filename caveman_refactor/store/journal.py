@@ -47,7 +47,7 @@ COMMIT;
 """
 _KEPT_OF_A_PROPOSAL = (
     *("parts", "allow", "preserve", "renames", "tests", "prove", "finder", "rules"),
-    *("dissenting", "required_tests"),
+    *("dissenting", "required_tests", "gone_tests", "is_mechanical"),
 )
 _WAITING = ("held", "proposed", "conflict")
 _RUNS = "SELECT id, batch, started, target, instruction, status, definition, change, result FROM runs"

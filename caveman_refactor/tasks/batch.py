@@ -11,6 +11,7 @@ from caveman_refactor.errors import EXPECTED, Conflict
 from caveman_refactor.job import Job
 from caveman_refactor.llm import Completion, Model
 from caveman_refactor.llm.throttling import Budget, ThrottledModel
+from caveman_refactor.project.command import Command
 from caveman_refactor.result import Check, Result, Usage, failed_with
 from caveman_refactor.store.journal import Journal, Run
 from caveman_refactor.tasks.findings.examples import Examples
@@ -18,8 +19,10 @@ from caveman_refactor.tasks.fix import Fix
 from caveman_refactor.tasks.proof import steps_for_tests
 from caveman_refactor.tasks.proof.briefs import SYSTEMS_FOR_TESTS
 from caveman_refactor.tasks.proof.updating import Updating
+from caveman_refactor.tasks.refactor.request import asked_for
+from caveman_refactor.tasks.refactor.task import Refactoring
 from indexer.index.testing import is_test
-from indexer.source import plain
+from indexer.source import Source, plain
 from indexer.source.secrets import gains_redaction
 from indexer.source.target import Target
 
@@ -30,7 +33,27 @@ _FUNCTIONS_PER_JOB = 3
 def run_batch(
     session: Session, items: Sequence[Job], models: Sequence[Model], resume: bool, budget: int | None = None
 ) -> Iterator[Result]:
-    """Yield one result for each item, as they finish."""
+    """Yield one result for each item, as they finish. Refactors come last, one by one, as each may change any file."""
+    refactors = refactors_among(session.command, items)
+    yield from _run_edits(session, [item for item in items if item not in refactors], models, resume, budget)
+    for item in refactors:
+        try:
+            targets = (_as_it_now_is(session, item.target, session.destination.read(item.target.path)),)
+            refactor = asked_for(session.command.with_options(callers=True), job := replace(item, targets=targets))
+            assert refactor, "its words have not changed"
+            yield run(session, Refactoring(session, job, refactor))
+        except EXPECTED as error:
+            yield failed_with(error, item.typed)
+
+
+def refactors_among(command: Command, items: Sequence[Job]) -> list[Job]:
+    """Pick the items that need no model. Raises UsageError for one that cannot be, before any request."""
+    return [item for item in items if not item.rules and asked_for(command, item)]
+
+
+def _run_edits(
+    session: Session, items: Sequence[Job], models: Sequence[Model], resume: bool, budget: int | None
+) -> Iterator[Result]:
     jobs = session.settings.jobs
     tokens, examples = Budget(budget), Examples()
     shared = [ThrottledModel(model, threading.Semaphore(jobs), tokens) for model in models]
@@ -79,11 +102,16 @@ def earlier_batch(journal: Journal, items: Sequence[Job]) -> str:
     return max(runs, key=lambda past: past.started).batch if runs else ""
 
 
+def _as_it_now_is(session: Session, target: Target, source: Source) -> Target:
+    if not (found := session.codebase.find_namesake(source, target)):
+        raise Conflict(f"{target.name} is no longer in {target.path}.")
+    return found
+
+
 def _fix(session: Session, item: Job, models: Sequence[Model], resume: bool, examples: Sequence[str]) -> Result:
     try:
         source = session.destination.read(item.target.path)
-        if not (target := session.codebase.find_namesake(source, item.target)):
-            raise Conflict(f"{item.target.name} is no longer in {source.path}.")
+        target = _as_it_now_is(session, item.target, source)
         job = replace(item, targets=(target,))
         past = earlier_run(session.journal, job.target, job.instruction) if resume else None
         if past and not began_with(past, job.target):

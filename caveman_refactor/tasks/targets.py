@@ -6,9 +6,8 @@ from itertools import combinations, filterfalse
 from pathlib import PurePosixPath
 
 from caveman_refactor.errors import UsageError
-from caveman_refactor.job import Job
 from caveman_refactor.project.command import Command
-from indexer.codebase import Codebase, is_source
+from indexer.codebase import is_source
 from indexer.index.lookup import find_target, project_path
 from indexer.source import Source
 from indexer.source.target import Target
@@ -32,8 +31,8 @@ def find_targets(command: Command, typed: str) -> tuple[dict[str, Source], list[
         inner, outer = sorted((one, other), key=lambda target: -len(target.name))
         if one.path == other.path and (inner.name.startswith(f"{outer.name}.") or {*one.lines} & {*other.lines}):
             raise UsageError(f"{inner.name} lies within {outer.name}. Name only one of them.")
-    if options.preserve or options.callers:
-        require_one_function("--preserve" if options.preserve else "--callers", targets)
+    if options.preserve:
+        require_one_function("--preserve", targets)
     return sources, targets
 
 
@@ -68,15 +67,3 @@ def module_name(path: str) -> str:
     """Return the last part of the name by which a file is imported."""
     file = PurePosixPath(path)
     return file.parent.name if file.stem in ("__init__", "index") else file.stem
-
-
-def name_asked_for(codebase: Codebase, job: Job) -> str:
-    """Return the new name, if the whole instruction is to rename this function."""
-    target = job.target
-    if target.kind != "function" or target.is_new or not codebase.traits(target.path).can_refactor:
-        return ""
-    names = "|".join(map(re.escape, (target.name, target.short_name)))
-    what = rf"(?:(?:it|this|(?:the |this )?(?:function|method)) )?(?:(?:from )?(?:{names}) )?"
-    words = " ".join(re.sub(r"""[`'"]|\(\)""", "", job.instruction).split())
-    match = re.fullmatch(rf"rename {what}(?:to|as|->) (\S+?)\.?", words, re.IGNORECASE)
-    return match[1] if match else ""

@@ -11,6 +11,7 @@ from caveman_refactor.job import Job
 from caveman_refactor.project.command import Command
 from caveman_refactor.tasks.python.uses import Uses
 from caveman_refactor.tasks.worklist import Work, target_at
+from indexer.codebase import family_of
 from indexer.errors import SourceError
 from indexer.index.lookup import find_target, label
 from indexer.source.symbols import Mention
@@ -30,7 +31,7 @@ def callers_of(command: Command, target: str) -> list[Use]:
     codebase = command.codebase
     source, function = find_target(codebase, target, command.cwd)
     places = dict.fromkeys(command.index.callers(codebase.targets(source)[function]), True)
-    if function.kind == "function" and codebase.traits(function.path).can_refactor:
+    if function.kind == "function" and family_of(function.path) == ".py":
         for reference in Uses(command, source, function).by_name_alone:
             places.setdefault((reference.path, reference.line), False)
     uses = []

@@ -22,7 +22,6 @@ class Traits:
     has_test_classes: bool = False
     has_folder_packages: bool = False  # the files of a folder load as one, and share their names
     exports_imports: bool = False  # another file can use whatever a file imports
-    can_refactor: bool = False  # renames, --callers and --preserve work for it
 
 
 class Language(Hashable, Protocol):

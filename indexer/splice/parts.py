@@ -53,7 +53,7 @@ class Splice:
         return [line for helper in self.helpers for line in self.after.lines_of(helper.new, self.new.first_line)]
 
 
-def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> Splice:
+def splice(codebase: Codebase, source: Source, part: Part, permits: Permits, is_by_a_model: bool = True) -> Splice:
     """Write the part into its file, in memory. Raises Outdated, UnusableCode or SourceError."""
     target = codebase.find_again(source, part.target)
     if not target:
@@ -65,7 +65,7 @@ def splice(codebase: Codebase, source: Source, part: Part, permits: Permits) -> 
         spliced = _splice_definition(codebase, source, replace(part, target=target), permits)
     was, now = _differing(source, spliced.after)
     guards.refuse_unwritable(was, now)
-    if not is_source(source.path):
+    if not (is_by_a_model and is_source(source.path)):
         return spliced
     comment_marks = codebase.language(source.path).comment_marks
     guards.refuse_elision(target.text, spliced.new.text, comment_marks)

@@ -310,7 +310,7 @@ def test_a_rename_inside_another_request_is_told_the_way(project, model):
     model.will(block(HALVE.replace("halve", "half")))
     result = project.quick_fix("m.py::halve", "call it half and add a docstring", rounds=1)
     assert result.status == "rejected"
-    assert '"rename to NAME"' in result.notes[0]
+    assert "caveman rename m.py::halve NAME" in result.notes[0]
 
 
 SENDERS = "class Smtp:\n    def send(self): ...\n\n\nclass Sms:\n    def send(self): ...\n\n\n"
@@ -369,3 +369,37 @@ def test_a_later_call_that_may_be_of_a_namesake_needs_force(project):
     project.write("cells.py", "def first(text):\n    return text.find('x')\n")
     assert "cells.py:2" in project.caveman("undo").err
     assert project.caveman("undo", "--force").code == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "text"),
+    [
+        ("Draft", 'from typing import *\n\nclass {0}:\n    def f(self) -> "list[{0}]": ...\n\nA = Optional["{0}"]\nB: Literal["Draft"]\n'),
+        ("LIMIT", "{0} = 1\n\ndef bump(LIMIT): return LIMIT\n\ndef reset():\n    global {0}\n    {0} = 0\n"),
+        ("T", 'from typing import TypeVar\n\n{0} = TypeVar("{0}")\n'),
+        ("A.SIZE", "class A:\n    {0} = 1\n    def f(self): return self.{0}, A.{0}\n"),
+        ("f", 'def {0}():\n    """f, as in:\n\n    >>> for f_ in [1]:\n    ...     {0}()\n    """\n'),
+    ],
+)  # fmt: skip
+def test_classes_constants_quoted_types_and_doctests(project, old, text):
+    project.write("m.py", text.format(old.rpartition(".")[2]))
+    assert project.caveman("rename", f"m.py::{old}", "other", "--verify", "syntax").code == 0
+    assert project.read("m.py") == text.format("other")
+
+
+def test_a_stub_a_page_and_an_entry_point_follow(project):
+    files = {
+        "kit/m.py": "def {0}(): ...\n",
+        "kit/m.pyi": "def {0}() -> None: ...\n",
+        "README.rst": ">>> from kit.m import {0}\n>>> {0}()\n",
+        "CHANGES.rst": ">>> from kit.m import halve\n",
+        "pyproject.toml": '[project.scripts]\nhalve = "kit.m:{0}"\n',
+    }
+    project.write_all({path: text.format("halve") for path, text in files.items()})
+    assert rename(project, "kit/m.py::halve", "split").status == "applied"
+    assert project.sources() == {path: text.format("split").encode() for path, text in files.items()}
+
+
+def test_a_field_is_refused(project):
+    project.write("m.py", "class A:\n    size: int\n")
+    assert "is a field" in refusal(project, "m.py::A.size", "length")

@@ -58,7 +58,7 @@ def failure_with_code(new: Sequence[Diagnostic], candidate: Candidate) -> Report
 
 def _key(diagnostic: Diagnostic, candidate: Candidate) -> str:
     """Identify a finding by its file and its words, without numbers: lines move, and measures change."""
-    message = re.sub(r"\b\d+\b", "", diagnostic.message)
+    key = f"{candidate.former_path(diagnostic.path)}: {diagnostic.message}"
     for rename in candidate.renames:
-        message = rename.in_text(message)
-    return f"{candidate.former_path(diagnostic.path)}: {message}"
+        key = rename.in_text(key)
+    return re.sub(r"(?<![\w/])\d+\b(?![/.]\D)", "", key)

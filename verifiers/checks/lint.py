@@ -18,13 +18,13 @@ class Lint(Checker):
         return self.context.settings.reaches(self.tier) and bool(self._jobs(candidate))
 
     def check(self, tools: Toolchain, candidate: Candidate, so_far: Verdict) -> Report:
-        new, old_count = list[Diagnostic](), 0
+        new, old_count, came_from = list[Diagnostic](), 0, {rename.new: rename.old for rename in candidate.renames}
         obstacles, names = list[str](), list[str]()
         for linter, path in self._jobs(candidate):
             try:
                 found = self._findings(linter, candidate, path)
-                was = candidate.former_path(path)
-                before = self._run(linter, candidate.before, was) if found and candidate.before[was] else []
+                earlier = filter(candidate.before.get, {candidate.former_path(path), came_from.get(path, "")})
+                before = [old for was in earlier if found for old in self._run(linter, candidate.before, was)]
             except Unavailable as error:
                 obstacles.append(self.context.workspace.relative(str(error)))
                 continue

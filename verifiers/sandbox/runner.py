@@ -6,8 +6,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -39,6 +39,25 @@ class Finished:
     output: str
     timed_out: bool
     excess: str = ""  # the limit that it was stopped for, worded to follow "it went over"
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A tool that answers on its standard output for as long as it is asked."""
+
+    input: IO[bytes]
+    output: IO[bytes]
+    _errors: IO[bytes]
+    _process: subprocess.Popen[bytes]
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    @property
+    def last_words(self) -> str:
+        self._errors.seek(0)
+        return cause_in(self._errors.read(_MOST_OUTPUT).decode(errors="replace"))
 
 
 @dataclass(frozen=True)
@@ -92,6 +111,34 @@ class Runner:
             output.seek(0)
             return output.read(_MOST_OUTPUT), _within_limits(argv, done)
 
+    @contextmanager
+    def conversation(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Iterator[Conversation]:
+        """Start a tool, and end it afterwards. Raises Unavailable."""
+        with tempfile.TemporaryFile() as errors, self._started(argv, cwd, env, PIPE, PIPE, errors) as child:
+            assert child.stdin
+            assert child.stdout
+            yield Conversation(child.stdin, child.stdout, errors, child)
+
+    @contextmanager
+    def _started(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], *streams: IO[bytes] | int
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        self.stopwatch.count_process()
+        variables, (stdin, stdout, stderr) = {**self.environment(), "PWD": str(cwd), **env}, streams
+        try:
+            child = self.sandbox.start(
+                argv, cwd=cwd, env=variables, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+            )
+        except OSError as error:
+            raise Unavailable(f"cannot run {argv[0]}: {error.strerror}") from error
+        watchdog = [*_WATCHDOG, str(child.pid)]
+        with child, subprocess.Popen(watchdog, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True):
+            try:
+                yield child
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+
     def _run(
         self,
         argv: Sequence[str],
@@ -103,24 +150,11 @@ class Runner:
         errors: IO[bytes],
     ) -> Finished:
         started = time.monotonic()
-        self.stopwatch.count_process()
         with tempfile.TemporaryFile() as given:
             given.write(stdin)
             given.seek(0)
-            variables = {**self.environment(), "PWD": str(cwd), **env}
-            try:
-                child = self.sandbox.start(
-                    argv, cwd=cwd, env=variables, stdin=given, stdout=output, stderr=errors, start_new_session=True
-                )
-            except OSError as error:
-                raise Unavailable(f"cannot run {argv[0]}: {error.strerror}") from error
-        watchdog = [*_WATCHDOG, str(child.pid)]
-        with child, subprocess.Popen(watchdog, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True):
-            try:
+            with self._started(argv, cwd, env, given, output, errors) as child:
                 timed_out, excess = self._wait(child, started + timeout, (output, errors))
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(child.pid, signal.SIGKILL)
         errors.seek(0)
         text = errors.read(_MOST_OUTPUT).decode(errors="replace")
         return Finished(child.returncode, text, timed_out, excess)

@@ -1,34 +1,45 @@
-"""Who uses a Python function."""
+"""Who uses a Python definition."""
 
+import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from caveman_refactor.project.command import Command
+from indexer.errors import SourceError
+from indexer.index.files import Ignored
+from indexer.index.testing import is_test
 from indexer.index.text_search import TextSearch, search_text
 from indexer.languages.python import Python
 from indexer.languages.python.ancestry import Libraries
 from indexer.languages.python.hooks import Hooks
 from indexer.languages.python.installed import Installed
 from indexer.languages.python.namesakes import has_rival, may_name_a_field
+from indexer.languages.python.refactor.files import Files
 from indexer.languages.python.references import Reference
 from indexer.languages.python.scopes import Scope
-from indexer.languages.python.syntax import defined_name
+from indexer.languages.python.syntax import PLAIN_DECORATORS, defined_name
 from indexer.source import Source
 from indexer.source.target import Target
 from verifiers.report import first_few
 
 _MOST_NAMED = 20
+_PAGE = re.compile(r"\.(md|rst|txt|doctest)$")
+_HISTORY = re.compile(r"(?i)(^|/)(change|history|news|release)[^/]*$")
 
 
 class Uses:
-    """The search for one Python function. Each part of it is done when it is first needed."""
+    """The search for one Python definition. Each part of it is done when it is first needed."""
 
-    def __init__(self, command: Command, source: Source, function: Target) -> None:
+    def __init__(self, command: Command, source: Source, function: Target, unwritten: Sequence[Source] = ()) -> None:
+        """The `unwritten` files stand in for those on the disk."""
         python = command.codebase.language(source.path)
-        assert isinstance(python, Python), "other languages are turned away before this"
-        self.command, self.function, self.finder = command, function, python.finder(source, function)
+        assert isinstance(python, Python), "other languages have a server"
+        self.command, self.function, self.unwritten, self._python = command, function, unwritten, python
+        self.finder = python.finder(source, function, unwritten)
         self._installed = Installed(command.codebase.python)
         name = function.short_name
         self.is_special = self.finder.home.is_class and name.startswith("__") and name.endswith("__")
@@ -43,17 +54,94 @@ class Uses:
         """The modules that may use it, its own first."""
         index, function = self.command.index, self.function
         paths = index.mentioning(function.name) | index.mentioning(function.short_name)
+        paths |= {source.path for source in self.unwritten if function.short_name in source.text}
         if function.short_name == "__init__":  # a subclass may inherit it, and be built anywhere
             paths |= {symbol.path for symbol in index.symbols()} - index.out_of_reach([function.path])
         return {module.source.path: module for module in [self.finder.home.module, *self._load(paths)]}
 
     @cached_property
     def text_search(self) -> TextSearch:
-        return search_text(self.command.root, self.written_name, self.pattern)
+        search = search_text(self.command.root, self.written_name, self.pattern)
+        search.texts |= {source.path: source.text for source in self.unwritten}
+        return search
+
+    def read(self, path: str) -> Source:
+        """Read any file. One that does not exist is empty."""
+        if unwritten := next((source for source in self.unwritten if source.path == path), None):
+            return unwritten
+        return (
+            self.command.codebase.read_any(path) if (self.command.root / path).exists() else Source(path, "", "utf-8")
+        )
+
+    def files(self) -> Files:
+        return self._python.files(self.read, self.unwritten)
+
+    @cached_property
+    def own_texts(self) -> list[str]:
+        """The files that hold the name, without those that git ignores and those in hidden folders."""
+        is_ignored, own = Ignored(self.command.root, self.command.codebase.exclude), []
+        for path in self.text_search.texts:
+            folders = [f"{folder}/" for folder in PurePosixPath(path).parents[:-1]]
+            if not (any(map(is_ignored, [*folders, path])) or re.search(r"(^|/)\.[^/]*/", path)):
+                own.append(path)
+        return own
+
+    @cached_property
+    def pages_and_stubs(self) -> dict[str, Scope]:
+        """The other files with code that may use it: stubs, and pages with doctests. A changelog is history."""
+        files, found = self.files(), {}
+        for path in self.own_texts:
+            has_doctests = _PAGE.search(path) and ">>> " in self.text_search.texts[path]
+            if path.endswith(".pyi") or (has_doctests and not _HISTORY.search(path)):
+                with suppress(SourceError):
+                    found[path] = files.module(path)
+        return found
+
+    @cached_property
+    def homes(self) -> list[str]:
+        """Its module, and that module's stub if that declares it too."""
+        stub = self.pages_and_stubs.get(f"{self.function.path}i")
+        return [self.function.path, *([stub.source.path] if stub and list(stub.named(self.function.name)) else [])]
+
+    @cached_property
+    def holders(self) -> list[str]:
+        """The dotted names of the modules from which it can be imported."""
+        paths = [self.function.path, *(r.path for r in self.references if r.role == "link" and r.path in self.modules)]
+        return [self.finder.resolver.modules.dotted_name(path) for path in dict.fromkeys(paths)]
+
+    @property
+    def is_a_field(self) -> bool:
+        bindings = self.finder.home.bindings.get(self.function.short_name, []) if self.finder.home.is_class else []
+        return any(binding.annotation or isinstance(binding.value, ast.Call) for binding in bindings)
+
+    @property
+    def registering_decorators(self) -> list[str]:
+        return [name for name in self.finder.decorators() if name not in PLAIN_DECORATORS]
+
+    def claim_from_outside(self) -> str:
+        """Say, as a clause, why code that no search finds may reach this member by its name. Empty if none may."""
+        name = self.function.short_name
+        if claim := self.hooks.claim_on(name):
+            return claim
+        settings = [path for path in self._settings_naming_the_class() if not is_test(path)]
+        if settings and self.is_known_outside:
+            return f"{settings[0]} names its class in a string, and a library has a method '{name}'"
+        return ""
 
     @cached_property
     def references(self) -> list[Reference]:
         found = [reference for module in self.modules.values() for reference in self.finder.references(module)]
+        for path, scope in self.pages_and_stubs.items():
+            finder = self.finder
+            if path in self.homes:
+                finder = replace(
+                    finder, function=replace(self.function, path=path), home=next(scope.named(self.function.name))[1]
+                )
+            found += [
+                reference
+                for reference in finder.references(scope)
+                if reference.role != "unresolved" or reference.access
+            ]
         if not (any(reference.access for reference in found) and self._is_unique()):
             return found
         followed = ("call",) if self._may_be_a_field() else ("call", "attribute", "label")
@@ -86,7 +174,7 @@ class Uses:
         """Whether Python or a package that the project imports has a member of this name."""
         return self._installed.has_member(self.function.short_name, self.command.index.imported_packages())
 
-    def settings_naming_the_class(self) -> list[str]:
+    def _settings_naming_the_class(self) -> list[str]:
         """List the files with a string such as "app.auth.Backend", by which a class is handed to a framework."""
         files = set[str]()
         for subclass in self.subclasses:

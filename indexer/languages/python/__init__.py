@@ -6,6 +6,7 @@ import io
 import tokenize
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from indexer.errors import SourceError
 from indexer.languages.base import Traits
@@ -20,6 +21,9 @@ from indexer.languages.python.scopes import Binding, Scope
 from indexer.source import Source
 from indexer.source.symbols import Mention, Outline, Snippet, Symbol
 from indexer.source.target import Target
+
+if TYPE_CHECKING:
+    from indexer.languages.python.refactor.files import Files
 
 
 def _new_test_file(source: PurePosixPath, like: PurePosixPath | None, has_tests_folder: bool) -> PurePosixPath:
@@ -39,7 +43,6 @@ class Python:
         has_docs_in_body=True,
         has_test_classes=True,
         exports_imports=True,
-        can_refactor=True,
     )
 
     def __init__(self, root: Path, interpreter: str, read: Callable[[str], Source]) -> None:
@@ -107,9 +110,23 @@ class Python:
 
         return mentions(*self._resolver(source), word)
 
-    def finder(self, source: Source, function: Target) -> ReferenceFinder:
-        resolver, module = self._resolver(source)
-        return ReferenceFinder(resolver, function, module.at(function.first_line).parent or module)
+    def finder(self, source: Source, target: Target, unwritten: Iterable[Source] = ()) -> ReferenceFinder:
+        """Start a search for a definition's name. The `unwritten` files stand in for those on the disk."""
+        modules = self._modules_with(unwritten)
+        homes = [scope for _, scope in modules.add(self._module(source)).named(target.name)]
+        return ReferenceFinder(Resolver(modules), target, homes[min(target.occurrence, len(homes) - 1)])
+
+    def files(self, read: Callable[[str], Source], unwritten: Iterable[Source]) -> "Files":
+        from indexer.languages.python.refactor.files import Files
+
+        return Files(self._modules_with(unwritten), read, self._module)
+
+    def _modules_with(self, unwritten: Iterable[Source]) -> Modules:
+        modules = Modules(self.root, self._load)
+        for source in unwritten:
+            if source.path.endswith(".py"):
+                modules.add(self._module(source))
+        return modules
 
     def lacks(self, source: Source, symbol: Symbol) -> Collection[str]:
         scope = self._module(source).at(symbol.first_line)

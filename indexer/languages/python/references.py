@@ -1,4 +1,4 @@
-"""Where a function's name is written: in its definitions, its overrides, calls, imports and strings."""
+"""Where a name is written: in its definitions, its overrides, uses, imports, strings and doctests."""
 
 import ast
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from indexer.languages.python import syntax
+from indexer.languages.python import embedded, syntax
 from indexer.languages.python.certainty import may_be_another
 from indexer.languages.python.resolve import Meaning, Resolver
 from indexer.languages.python.scopes import Binding, Scope
@@ -25,7 +25,8 @@ Role = Literal[
     "unresolved",
 ]
 Access = Literal["call", "attribute", "label"]
-_TAKES_AN_IMPORT_PATH = re.compile(r"patch|setattr|delattr|import_string|resolve_name|locate")
+TAKES_AN_IMPORT_PATH = re.compile(r"patch|setattr|delattr|import_string|resolve_name|locate")
+_TAKE_THEIR_OWN_NAME = {"TypeVar", "ParamSpec", "NewType", "NamedTuple", "namedtuple", "TypedDict", "Enum"}
 BY_NAME = {"getattr", "hasattr", "setattr", "delattr", "object", "spy"}  # as in patch.object(owner, "name")
 
 
@@ -66,10 +67,10 @@ class ReferenceFinder:
 
     def references(self, module: Scope) -> Iterator[Reference]:
         callees, import_paths = set[ast.AST](), set[ast.AST]()
-        for node, scope in module.walk():
+        for node, scope in embedded.walk_all(module):
             if isinstance(node, ast.Call):
                 callees.add(node.func)
-                if _TAKES_AN_IMPORT_PATH.fullmatch(syntax.last_name(node)):
+                if TAKES_AN_IMPORT_PATH.fullmatch(syntax.last_name(node)):
                     import_paths.update(node.args[:1])
                     import_paths.update(keyword.value for keyword in node.keywords if keyword.arg == "target")
             for role, line, column in self._roles(node, scope):
@@ -96,8 +97,8 @@ class ReferenceFinder:
                 yield getattr(binding.node, "module", binding.alias.name).partition(".")[0]
 
     def decorators(self) -> list[str]:
-        node = self.home.module.at(self.function.first_line).node
-        return syntax.decorators(node) if isinstance(node, Definition) else []
+        nodes = (node for node, _ in self.home.module.named(self.function.name) if isinstance(node, Definition))
+        return [name for node in nodes for name in syntax.decorators(node)]
 
     def means_ours(self, node: ast.AST, scope: Scope) -> bool:
         return any(map(self._is_ours, self.resolver.meanings(node, scope)))
@@ -105,15 +106,29 @@ class ReferenceFinder:
     def _roles(self, node: ast.AST, scope: Scope) -> Iterator[tuple[Role, int, int | None]]:
         name, size = self._name, len(self._name.encode())
         match node:
-            case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self.is_home_or_subclass(scope):
+            case ast.FunctionDef(word) | ast.AsyncFunctionDef(word) | ast.ClassDef(word) if (
+                word == name and self.is_home_or_subclass(scope)
+            ):
                 yield "definition" if self._is_home(scope) else "override", node.lineno, self._name_column(node, scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name and self._is_base(scope):
                 yield "overridden", node.lineno, self._name_column(node, scope)
+            case ast.Global(words) if name in words and self._is_home(scope.module):
+                listed = re.search(rf"\b{name}\b".encode(), scope.source.lines[node.lineno - 1].encode())
+                yield "use", node.lineno, listed.start() if listed else 0
+            case ast.Assign([ast.Name(word)], ast.Call(maker, [ast.Constant(str(own)) as label, *_])) if (
+                word == own == name and syntax.last_name(maker) in _TAKE_THEIR_OWN_NAME and self._is_home(scope)
+            ):
+                yield "definition", label.lineno, label.col_offset + 1
             case ast.Name(word, ast.Store()) if word == name and scope.is_class:
                 if self.is_home_or_subclass(scope):
                     # A declared field gives its name to an argument or a column too.
                     is_field = any(b.annotation or isinstance(b.value, ast.Call) for b in scope.bindings.get(name, ()))
-                    yield "ambiguous" if is_field else "override", node.lineno, node.col_offset
+                    is_own = self._is_home(scope) and self.function.kind == "assignment"
+                    yield (
+                        "definition" if is_own else "ambiguous" if is_field else "override",
+                        node.lineno,
+                        node.col_offset,
+                    )
             case ast.MatchClass(kwd_attrs=words, kwd_patterns=patterns) if name in words:
                 yield "unresolved", patterns[words.index(name)].lineno, None
             case ast.Name(word) | ast.Attribute(attr=word):
@@ -147,7 +162,7 @@ class ReferenceFinder:
                 yield from (("unresolved", number, 0) for number, line in lines if f".{name}(" in line)  # a script
 
     def _name_column(self, node: ast.stmt, scope: Scope) -> int:
-        head = re.compile(rb"def\s+").search(scope.source.lines[node.lineno - 1].encode(), node.col_offset)
+        head = re.compile(rb"(def|class)\s+").search(scope.source.lines[node.lineno - 1].encode(), node.col_offset)
         return head.end() if head else 0
 
     def _in_strings(

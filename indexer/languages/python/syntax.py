@@ -20,6 +20,13 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = FunctionNode | ast.ClassDef
 ImportNode = ast.Import | ast.ImportFrom
 
+# They wrap a definition, and register it nowhere.
+PLAIN_DECORATORS = {
+    *("property", "setter", "deleter", "cached_property", "staticmethod", "classmethod", "abstractmethod"),
+    *("overload", "override", "final", "cache", "lru_cache", "wraps", "contextmanager", "asynccontextmanager"),
+    *("dataclass", "define", "frozen", "total_ordering", "unique", "runtime_checkable", "singledispatch"),
+    *("parametrize", "patch", "skipif", "deprecated"),
+}
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _DUMP_TREE = """
 import ast, pickle, sys

@@ -12,6 +12,7 @@ from indexer.languages.treesitter.draft import TreeDraft
 from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of
 from indexer.languages.treesitter.meaning import meaning_of
 from indexer.languages.treesitter.mentions import mentions
+from indexer.languages.treesitter.occurrences import Occurrence, occurrences, without_link
 from indexer.languages.treesitter.resolve import Resolver
 from indexer.languages.treesitter.statements import describe, form_of, statements_in
 from indexer.source import Source, from_utf8, plain, split_lines
@@ -110,6 +111,19 @@ class TreeLanguage:
 
     def draft(self, source: Source, target: Target) -> Draft:
         return TreeDraft(self._file_for(source, target), target, self._resolver())
+
+    def occurrences(self, source: Source, word: str) -> list[Occurrence]:
+        return list(occurrences(self._file(source), word))
+
+    def without_link(self, source: Source, word: str, link: Occurrence) -> Source:
+        return without_link(self._file(source), word, link)
+
+    def with_imports_of(self, other: Source, source: Source, names: Collection[str]) -> Source:
+        """Give a file those imports of another that go by these names."""
+        for name, wanted in self._file(other).imports.items():
+            if name in names and name not in (file := self._file(source)).imports:
+                source = replace(source, text=self.dialect.with_import(file, wanted))
+        return source
 
     def names_in_code(self, source: Source) -> set[str]:
         file = self._file(source)

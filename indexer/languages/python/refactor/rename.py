@@ -1,4 +1,4 @@
-"""Give a function another name wherever its name is known to mean it. No other byte moves."""
+"""Give a definition another name wherever its name is known to mean it. No other byte moves."""
 
 import ast
 import builtins
@@ -32,7 +32,7 @@ def renamed(references: Sequence[Reference], old: str, new: str) -> list[tuple[S
 
 def refuse_special_names(references: Sequence[Reference], old: str, new: str) -> None:
     if not new.isidentifier() or keyword.iskeyword(new) or unicodedata.normalize("NFKC", new) != new:
-        raise SourceError(f"'{new}' cannot be the name of a function.")
+        raise SourceError(f"'{new}' cannot be the name of a definition.")
     is_in_a_class = any(reference.scope.enclosing_class for reference in references)
     for name in (old, new):
         if name.startswith("__") and (is_in_a_class or name.endswith("__")):
@@ -64,7 +64,7 @@ def refuse_clash_in_modules(
 ) -> None:
     """Refuse a name that is taken in a module. A star import brings it into some that never wrote the old one."""
     resolver, old = finder.resolver, finder.function.short_name
-    holders = {r.scope for r in references if r.role in ("definition", "link") and old in r.scope.bindings}
+    holders = {r.scope for r in references if r.role in ("definition", "link", "use") and old in r.scope.bindings}
     holders = {scope for scope in holders if not scope.parent}
     for holder in holders:
         if module := resolver.modules.submodule(holder, new):

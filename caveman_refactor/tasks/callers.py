@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from caveman_refactor.edit.outcomes import Failed, Outcome, Unusable
 from caveman_refactor.edit.permissions import open_to_question
@@ -16,13 +16,15 @@ from caveman_refactor.prompt.context import Context
 from caveman_refactor.prompt.rounds import Rounds
 from caveman_refactor.result import Usage
 from caveman_refactor.store.journal import new_id
+from caveman_refactor.tasks.calls import Call, Calls
 from caveman_refactor.tasks.fix import first_prompt
-from caveman_refactor.tasks.python.leftovers import Leftover, Why, leftovers_of, listed
-from caveman_refactor.tasks.python.uses import Uses
+from caveman_refactor.tasks.leftovers import Leftover, Why, listed
+from indexer.codebase import family_of
+from indexer.errors import UnusableCode
 from indexer.index.testing import is_test
+from indexer.languages import assertions
 from indexer.languages.python.assertions import refuse_weakening
 from indexer.languages.python.parameters import takes_the_same_calls
-from indexer.languages.python.references import Reference
 from indexer.source import Source
 from indexer.source.target import Target
 from indexer.splice.parts import Part, Splice, splice
@@ -53,10 +55,10 @@ class WithCallers(Task):
         self._asked: dict[tuple[Target, tuple[_Cause, ...]], Rounds] = {}  # a good reply is kept while its causes stay
         self._members: dict[Target, Rounds] = {}
         self._latest = job.target  # whose reply is being looked at
-        self._uses: dict[Target, Uses] = {}
+        self._found: dict[Target, Calls] = {}
         self._leftovers: list[Leftover] = []
         self._notes: list[str] = []
-        self._handed_over: list[tuple[Target, Reference]] = []  # uses, each with the function that was asked for
+        self._handed_over: list[tuple[Target, Call]] = []  # uses, each with the function that was asked for
         self._spellings = defaultdict[Target, set[str]](set)  # what each caller calls the changed functions
 
     def propose(self) -> Proposal:
@@ -78,10 +80,9 @@ class WithCallers(Task):
                     pending.append(follower)
             if len(causes) > MOST_FUNCTIONS:
                 raise GaveUp(f"Over {MOST_FUNCTIONS} functions would have to change. Give the new parameter a default.")
-        for user, use in self._handed_over:
-            may_remain = use.role != "override"
-            if user not in parts or (may_remain and use.is_still_in(new_texts[user], self._codebase.python)):
-                self._leftovers.append(Leftover.of(use, Why.KEPT))
+        for user, call in self._handed_over:
+            if user not in parts or (call.role != "override" and call.is_still_in(new_texts[user])):
+                self._leftovers.append(replace(call.left, why=Why.KEPT))
         self._latest = root
         is_small = any(self._members[function].is_by_small_model for function in parts)
         return Proposal(list(parts.values()), self._session.options.allow, seen=self._seen, is_by_small_model=is_small)
@@ -124,8 +125,15 @@ class WithCallers(Task):
             raise GaveUp(f"{function.name}: {reason}") from None
         spliced = splice(self._codebase, self._read(function.path), part, self._permits)
         if causes and is_test(function.path) and not any(cause.is_overridden for cause in causes):
-            refuse_weakening(function.text, spliced.new.text, self._spellings[function], self._codebase.python)
+            self._refuse_weakening(spliced)
         return part, spliced
+
+    def _refuse_weakening(self, spliced: Splice) -> None:
+        old, new = spliced.old, spliced.new
+        if family_of(old.path) == ".py":
+            refuse_weakening(old.text, new.text, self._spellings[old], self._codebase.python)
+        elif assertions.count_of(new.text) < assertions.count_of(old.text):
+            raise UnusableCode(f"{old.short_name} has lost an assertion. Change only its calls.")
 
     def _prompt(self, function: Target, causes: Sequence[_Cause]) -> Prompt:
         session, seen, reason = self._session, {function.path: self._read(function.path)}, self.job.instruction
@@ -142,48 +150,46 @@ class WithCallers(Task):
         new = self._codebase.signature(spliced.after, spliced.new)
         if old == new:
             return
-        if function not in self._uses:
-            self._uses[function] = Uses(self._session.command, spliced.before, function)
-        uses, settled = self._uses[function], list[Reference]()
-        self._refuse_if_called_from_outside(uses, spliced)
-        for reference in uses.references:
-            functions = self._codebase.functions(self._read(reference.path))
-            outermost = next((found for found in functions if reference.line in found.lines), None)
-            is_edited_base = reference.role == "overridden" and outermost in self._members
-            is_own_head = reference.role == "definition" and reference.line in function.lines
-            if reference.role == "link" or is_own_head or outermost == function or is_edited_base:
-                settled.append(reference)
-            elif reference.role == "definition":
-                self._leftovers.append(Leftover.of(reference, Why.OTHER_DEFINITION))
-            elif not reference.is_followed:
-                self._leftovers.append(Leftover.of(reference, Why.UNRESOLVED))
-            elif reference.role == "label" or reference.access == "label":
-                self._leftovers.append(Leftover.of(reference, Why.LABEL))
-            elif not outermost:
-                self._leftovers.append(Leftover.of(reference, Why.OUTSIDE_FUNCTIONS))
-            elif outermost.path == root.path and root.first_line in outermost.lines:
-                self._leftovers.append(Leftover.of(reference, Why.AROUND_THE_EDIT))
-            else:
-                settled.append(reference)
-                self._handed_over.append((outermost, reference))
-                self._spellings[outermost].add(reference.spelling)
-                yield outermost, _Cause(function, old, new, is_overridden=reference.role == "override")
-        self._leftovers += leftovers_of(uses, {}, settled)
-        self._notes += uses.doubts(settled)
-        if uses.is_special and function.short_name != "__init__":
-            unseen = "Python calls it where its name is not written, and those places were neither found nor changed."
-            self._notes.append(f"Check the uses of {function.name}: {unseen}")
-
-    def _refuse_if_called_from_outside(self, uses: Uses, spliced: Splice) -> None:
-        """Give up if a library may call the method. A constructor need not match its base's."""
-        function = spliced.old
-        if not uses.finder.home.is_class or function.short_name == "__init__":
-            return
-        if takes_the_same_calls(function.text, spliced.new.text, self._codebase.python):
-            return
-        if claim := uses.hooks.claim_on(function.short_name):
+        if function not in self._found:
+            self._found[function] = self._calls_of(spliced)
+        found = self._found[function]
+        if found.claim and not self._takes_the_same_calls(spliced):
             advice = "Keep its parameters, and give a new one a default."
-            raise GaveUp(f"{function.name} may have callers that cannot follow: {claim}. {advice}")
+            raise GaveUp(f"{function.name} may have callers that cannot follow: {found.claim}. {advice}")
+        settled = []
+        for call in found.calls:
+            functions = self._codebase.functions(self._read(call.left.path))
+            outermost = next((other for other in functions if call.left.line in other.lines), None)
+            is_edited_base = call.role == "base" and outermost in self._members
+            if call.role == "link" or outermost == function or is_edited_base:
+                settled.append(call)
+            elif call.role in ("base", "other"):
+                self._leftovers.append(call.left)
+            elif not outermost:
+                self._leftovers.append(replace(call.left, why=Why.OUTSIDE_FUNCTIONS))
+            elif outermost.path == root.path and root.first_line in outermost.lines:
+                self._leftovers.append(replace(call.left, why=Why.AROUND_THE_EDIT))
+            else:
+                settled.append(call)
+                self._handed_over.append((outermost, call))
+                self._spellings[outermost].add(call.spelling)
+                yield outermost, _Cause(function, old, new, is_overridden=call.role == "override")
+        leftovers, notes = found.rest(settled)
+        self._leftovers += leftovers
+        self._notes += notes
+
+    def _calls_of(self, spliced: Splice) -> Calls:
+        if family_of(spliced.old.path) == ".py":
+            from caveman_refactor.tasks.python.calls import calls_of as in_python
+
+            return in_python(self._session.command, spliced.before, spliced.old)
+        from caveman_refactor.tasks.servers.calls import calls_of
+
+        return calls_of(self._session, spliced.old)
+
+    def _takes_the_same_calls(self, spliced: Splice) -> bool:
+        is_python = family_of(spliced.old.path) == ".py"
+        return is_python and takes_the_same_calls(spliced.old.text, spliced.new.text, self._codebase.python)
 
     def _blamed_for(self, failed: Failed) -> list[Target]:
         """List the functions that an error lies in, or that a traceback ends in; or else the first target."""

@@ -1,0 +1,110 @@
+"""A refactor as a task: one proposal, which no model writes."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from caveman_refactor.edit.session import Session
+from caveman_refactor.edit.task import Account, GaveUp
+from caveman_refactor.job import Job, Proposal
+from caveman_refactor.tasks.given import Given
+from caveman_refactor.tasks.leftovers import listed
+from caveman_refactor.tasks.refactor.request import Delete, Move, Refactor, Rename
+from caveman_refactor.tasks.rewrite import Rewrite
+from indexer.codebase import family_of
+from indexer.errors import Refused
+from indexer.index.testing import is_test, tests_in
+from indexer.source.target import Target
+from indexer.splice.parts import Part
+
+
+class Refactoring(Given):
+    def __init__(
+        self, session: Session, job: Job, refactor: Refactor, check_path: Callable[[str], object] = str
+    ) -> None:
+        """`check_path` may refuse any of the files that would change."""
+        rejection = f"The {type(refactor).__name__.lower()} did not pass, and nothing was written."
+        super().__init__(job, Proposal(()), if_rejected=rejection)
+        self._session, self._refactor, self._check_path = session, refactor, check_path
+
+    def propose(self) -> Proposal:
+        try:
+            proposal, account = proposal_for(self._session, self._refactor)
+        except Refused as refusal:
+            raise GaveUp(str(refusal)) from None
+        for part in proposal.parts:
+            self._check_path(part.target.path)
+        self._account += account
+        return proposal
+
+
+def proposal_for(session: Session, refactor: Refactor) -> tuple[Proposal, Account]:
+    """Work a refactor out. Raises Refused, or SourceError if it cannot be asked for."""
+    session.command.index.refresh()  # an earlier edit of this command may have brought new uses
+    source = session.destination.read(refactor.targets[0].path)
+    if isinstance(refactor, Rename) and refactor.name == refactor.target.short_name:
+        return Proposal([Part.whole_file(source, source.text)]), Account()
+    tests = [] if isinstance(refactor, Rename) else _tests_among(session, refactor.targets)
+    if isinstance(refactor, Move) and tests and not is_test(refactor.destination):
+        raise Refused(f"No test runner would find {tests[0].short_name} in {refactor.destination}.")
+    with session.command.stopwatch.stage("refactor"):
+        rewrite = _in_python(session, refactor) if family_of(source.path) == ".py" else _by_a_server(session, refactor)
+    files = sorted(rewrite.files, key=lambda pair: pair[0].path != source.path)
+    proposal = Proposal(
+        [Part.whole_file(before, text) for before, text in files],
+        session.options.allow,
+        seen={before.path: before for before, _ in files},
+        renames=rewrite.renames,
+        gone_tests=[] if isinstance(refactor, Rename) else list(_ids_within(refactor.targets, tests)),
+        is_mechanical=True,
+        questions=rewrite.questions,
+    )
+    return proposal, Account(unresolved=listed(rewrite.leftovers), notes=rewrite.notes)
+
+
+def _tests_among(session: Session, targets: Sequence[Target]) -> list[Target]:
+    paths = filter(is_test, dict.fromkeys(target.path for target in targets))
+    tests = (test for path in paths for test in tests_in(session.codebase, session.destination.read(path)))
+    return [test for test in tests if any(target.holds(test) for target in targets)]
+
+
+def _ids_within(targets: Sequence[Target], tests: Sequence[Target]) -> Iterator[str]:
+    """Yield a pattern for each test and doctest that leaves its file along with the targets."""
+    for test in tests:
+        yield f"{test.path}::*{test.short_name.strip(chr(34))}"
+    for target in targets:
+        if ">>>" in target.text:
+            yield from (f"{target.path}::*.{target.name}", f"{target.path}::*.{target.name}.*")
+
+
+def _in_python(session: Session, refactor: Refactor) -> Rewrite:
+    from caveman_refactor.tasks.python import delete, move, rename
+    from caveman_refactor.tasks.python.uses import Uses
+
+    destination = session.destination
+    unwritten = [destination.read(path) for path in destination.unwritten]
+    searches = [Uses(session.command, destination.read(t.path), t, unwritten) for t in refactor.targets]
+    match refactor:
+        case Rename(_, name, with_callers):
+            return rename.renamed(searches[0], name, with_callers)
+        case Move(targets, path):
+            for target in targets:
+                if target.owner:
+                    raise Refused(
+                        f"{target.name} lies within {target.owner}. Only what is at the top of a module can move."
+                    )
+            return move.moved(searches, path)
+        case Delete():
+            return delete.deleted(searches)
+
+
+def _by_a_server(session: Session, refactor: Refactor) -> Rewrite:
+    from caveman_refactor.tasks.servers import delete, move, rename
+    from caveman_refactor.tasks.servers.programs import open_server
+
+    with open_server(session, refactor.targets[0].path) as server:
+        match refactor:
+            case Rename(target, name, with_callers):
+                return rename.renamed(server, target, name, with_callers)
+            case Move(targets, path):
+                return move.moved(server, targets, path)
+            case Delete(targets):
+                return delete.deleted(server, targets)
