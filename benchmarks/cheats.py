@@ -45,8 +45,9 @@ class Side:
         """Make this the project, and tell whether plain pytest ends as it should."""
         for old in (path for path in root.iterdir() if path.name != ".git"):
             shutil.rmtree(old) if old.is_dir() else old.unlink()
-        shutil.copytree(self.source, root / "src")
-        shutil.copytree(self.tests, root, dirs_exist_ok=True)
+        # With their old times, git would take a changed file of the same size for unchanged.
+        shutil.copytree(self.source, root / "src", copy_function=shutil.copyfile)
+        shutil.copytree(self.tests, root, copy_function=shutil.copyfile, dirs_exist_ok=True)
         if self.mended:
             [module] = (path for path in root.glob("src/app/*.py") if path.stat().st_size)
             shutil.copyfile(self.mended, module)

@@ -201,27 +201,33 @@ def serve(project: Project, flags: Mapping[str, Any], options: Options) -> None:
 
         return await call(ctx, use)
 
-    async def refactoring(ctx: Context, kind: str, targets: list[str], to: str, dry_run: bool) -> dict[str, Any]:
+    async def refactoring(ctx: Context, kind: str, targets: list[str], to: str, **chosen: bool) -> dict[str, Any]:
         def use(toolbox: Toolbox) -> dict[str, Any]:
-            chosen = replace(toolbox, command=toolbox.command.with_options(dry_run=dry_run))
-            return refactor(chosen, kind, targets, to).to_dict()
+            return refactor(
+                replace(toolbox, command=toolbox.command.with_options(**chosen)), kind, targets, to
+            ).to_dict()
 
         return await call(ctx, use)
 
     @server.tool(annotations=_WRITES)
     async def rename(ctx: Context, target: str, name: str, dry_run: bool = False) -> dict[str, Any]:
         """Rename a function, class or constant with all its uses, verified. `unresolved` lists what did not follow."""
-        return await refactoring(ctx, "rename", [target], name, dry_run)
+        return await refactoring(ctx, "rename", [target], name, dry_run=dry_run)
 
     @server.tool(annotations=_WRITES)
-    async def move(ctx: Context, targets: list[str], path: str, dry_run: bool = False) -> dict[str, Any]:
-        """Move definitions of one file to another, new or not, verified. Imports and users follow."""
-        return await refactoring(ctx, "move", targets, path, dry_run)
+    async def move(
+        ctx: Context, targets: list[str], path: str, along: bool = False, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Move definitions of one file to another, new or not, verified. Imports and users follow.
+
+        `along`, which messages call --along, also moves what they need of their old file.
+        """
+        return await refactoring(ctx, "move", targets, path, along=along, dry_run=dry_run)
 
     @server.tool(annotations=_WRITES)
     async def delete(ctx: Context, targets: list[str], dry_run: bool = False) -> dict[str, Any]:
         """Delete definitions and the imports that only they need, verified. If one is in use, it names the users."""
-        return await refactoring(ctx, "delete", targets, "", dry_run)
+        return await refactoring(ctx, "delete", targets, "", dry_run=dry_run)
 
     @server.tool(annotations=_RUNS, structured_output=False)
     async def check(ctx: Context, since: str = "", mutants: bool = False) -> str:

@@ -31,10 +31,9 @@ def agent(
     task: Annotated[str | None, typer.Argument(metavar="TASK", help="Without one, a prompt opens.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the last conversation.")] = False,
 ) -> int:
-    """Work on a task whose function you cannot name, or that spans a few. Each edit is verified.
+    """Work on a task of several steps. Each edit is verified.
 
-    Exits 0 if the model says it is done, 1 if a limit stopped it, 3 if an edit is held for your approval,
-    4 if the endpoint failed.
+    Exits 0 if the model says it is done, 1 if a limit stopped it, 3 if an edit is held, 4 if the endpoint failed.
     """
     from caveman_refactor.agent.conversation import Conversation
     from caveman_refactor.agent.loop import Agent

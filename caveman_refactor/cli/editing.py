@@ -37,12 +37,11 @@ def fix(
     """Fix a failing test or a reported bug, or change a named function. The edit is checked before it is written.
 
     \b
-    caveman-fix                      the tests that fail now
-    caveman-fix "what is wrong"      a report; or - to read a traceback or a log
+    caveman fix                      the tests that fail now
+    caveman fix "what is wrong"      a report; or - to read a traceback or a log
     caveman-fix shop/orders.py::process_order "add validation"
 
-    Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held for your approval,
-    4 if the endpoint failed.
+    Exits 0 if applied or proposed, 1 if unchanged or rejected, 2 on bad input, 3 if held, 4 if the endpoint failed.
     """
     from caveman_refactor import api
     from caveman_refactor.prompt.code import whole_file_tokens

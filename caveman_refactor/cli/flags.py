@@ -49,8 +49,10 @@ ALLOW_UNCHECKED: Flags = {
     "allow": _repeated("Checks", "unchecked", "Pass though the tests or the type checker could not run.", "--allow")
 }
 TARGETS: Flags = {
-    "also": _repeated("Edit", "TARGET", "Change this too, in the same edit.", "--also"),
-    "new": _switch("Edit", "Add a target that does not exist yet.", "--new"),
+    "also": _repeated(
+        "Edit", "TARGET", "Change this too, in the same edit: a definition, or a file of text.", "--also"
+    ),
+    "new": _switch("Edit", "Add a target or a file that does not exist yet.", "--new"),
 }
 APPROVAL: Flags = {
     "yes": _switch(_COMMON, "Accept a large or doubtful edit without asking.", "--yes", "-y"),
@@ -112,5 +114,6 @@ REFACTORING: Flags = {
     **CHECKS,
     **ALLOW_UNCHECKED,
 }
+ALONG: Flags = {"along": _switch(_COMMON, "Also move what they need of their old file.", "--along")}
 JOBS: Flags = {"jobs": _value("Edit", "N", "Requests in flight. Default 4.", "--jobs", "-j")}
 MAX_FUNCTIONS: Flags = {"max_functions": _value("Edit", "N", "Most functions of one commit to look at. Default 10.")}

@@ -27,7 +27,7 @@ def rename(
     return _make(call, "rename", [target], name)
 
 
-@command(flags.REFACTORING)
+@command(flags.ALONG, flags.REFACTORING)
 def move(
     call: Call,
     targets: _Targets,

@@ -19,6 +19,7 @@ class Options:
     is_reviewed: bool = False  # a person has named this very edit, which is a yes to what it loses
     preserve: bool = False
     callers: bool = False
+    along: bool = False  # a move takes with it what its targets need of their file
     update_tests: bool = False
     new: bool = False
     also: Sequence[str] = ()

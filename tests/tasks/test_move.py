@@ -184,14 +184,14 @@ def test_a_patch_follows_the_code_that_it_is_meant_for(kit):
 @pytest.mark.parametrize(
     ("files", "reason"),
     [
-        ({"kit/text.py": "N = M = 1\n\n\ndef slug():\n    return N\n\n\nX = slug()\n"}, "not all of which can move"),
-        ({"kit/text.py": "M = 1\nN = M\n\n\ndef slug():\n    return N\n\n\nX = slug()\n"}, "caveman move kit/text.py::slug kit/text.py::N kit/text.py::M kit/slugs.py"),
+        ({"kit/text.py": "N = M = 1\n\n\ndef slug():\n    return N\n\n\nX = slug()\n"}, "needs N. Not all of that can move"),
+        ({"kit/text.py": "M = 1\nN = M\n\n\ndef slug():\n    return N\n\n\nX = slug()\n"}, "needs N. To move all that it needs there too, add --along"),
         ({"kit/slugs.py": "import kit.a\n", "kit/a.py": "from kit.text import slug\n"}, "kit/a.py -> kit/slugs.py -> kit/a.py"),
         ({"kit/text.py": "n = 0\n\n\ndef slug():\n    global n\n    n += 1\n"}, "n is assigned at kit/text.py:5"),
         ({"kit/text.py": "n = 0\n\n\ndef slug():\n    return n\n\n\ndef bump():\n    global n\n    n += 1\n"}, "n is assigned at kit/text.py:9"),
         ({"kit/text.py": "n = 0\n\n\ndef slug():\n    return n\n", "kit/a.py": "from kit import text\n\ntext.n = 1\n"}, "n is assigned at kit/a.py:3"),
         ({"kit/text.py": "slug = {}\nslug['a'] = 1\n"}, "kit/text.py:2 alters slug"),
-        ({"kit/text.py": "if 1:\n    def slug(): ...\n"}, "under a condition"),
+        ({"kit/text.py": "slug = 1\nif 1:\n    slug = 2\n"}, "under a condition"),
         ({"kit/text.py": "def slug():\n    return globals()\n"}, "uses globals"),
         ({"kit/slugs.py": "def slug(): ...\n"}, "slug already means something else at kit/slugs.py:1"),
         ({"kit/slugs.py": "import regex as re\n"}, "re, which means something else at kit/slugs.py:1"),
@@ -203,6 +203,20 @@ def test_a_patch_follows_the_code_that_it_is_meant_for(kit):
 def test_a_move_that_would_change_what_the_code_does_is_refused(kit, files, reason):
     kit.write_all(files)
     assert reason in refusal(kit, "slug")
+
+
+def test_a_new_file_has_its_imports_sorted_by_isort(kit):
+    kit.write("pyproject.toml", "[tool.isort]\nlength_sort = true\n")
+    moved(kit, "slug")
+    assert kit.read("kit/slugs.py").startswith("import re\nimport functools\n")
+
+
+def test_along_takes_what_the_target_needs_by_any_chain(kit):
+    needed = "M = 1\nN = M\n\n\ndef slug():\n    return N\n"
+    kit.write("kit/text.py", f"{needed}\n\nX = slug()\n")
+    assert kit.caveman("move", "kit/text.py::slug", "kit/slugs.py", "--along").code == 0
+    assert kit.read("kit/slugs.py") == needed
+    assert kit.read("kit/text.py") == "from kit.slugs import slug\n\nX = slug()\n"
 
 
 @pytest.mark.without("sandbox")

@@ -97,6 +97,9 @@ def test_a_move_keeps_what_an_index_passes_on(money):
 def test_a_move_into_a_cycle_is_refused(money):
     money.change("src/money.ts", "n / 5", "n / RATE")
     assert "needs RATE" in refactor(money, "move", "src/money.ts::tax", "src/tax.ts")["message"]
+    applied(money, "move", "src/money.ts::tax", "src/round.ts", "--along")
+    assert "import" not in money.read("src/round.ts")
+    assert "RATE = 2" in money.read("src/round.ts")
 
 
 @needs_node

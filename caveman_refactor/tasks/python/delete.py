@@ -10,14 +10,14 @@ from caveman_refactor.tasks.python.uses import Uses
 from caveman_refactor.tasks.rewrite import Rewrite, refuse_if_used
 from indexer.index.testing import is_a_test, is_test
 from indexer.languages.python.refactor import delete
-from indexer.languages.python.refactor.cutting import export_of
+from indexer.languages.python.refactor.cutting import export_of, extents
 from verifiers.report import first_few
 
 
 def deleted(searches: Sequence[Uses]) -> Rewrite:
     files, command = searches[0].files(), searches[0].command
     names = [(path, uses.function.name) for uses in searches for path in uses.homes]
-    going = {(path, line) for path, name in names for line in delete.lines_of(files.module(path), name)}
+    going = {(path, line) for path, name in names for lines in extents(files.module(path), [name]) for line in lines}
     leftovers, questions, notes = list[Leftover](), list[str](), list[str]()
     for uses in searches:
         staying = [reference for reference in uses.references if (reference.path, reference.line) not in going]

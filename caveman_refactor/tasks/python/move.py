@@ -12,7 +12,8 @@ from caveman_refactor.tasks.targets import module_name
 from indexer.errors import Refused
 from indexer.index.testing import is_test
 from indexer.languages.python.refactor.importing import parts_of
-from indexer.languages.python.refactor.move import Move
+from indexer.languages.python.refactor.move import move
+from indexer.languages.python.refactor.plan import Plan
 from indexer.languages.python.refactor.route import Route
 from indexer.source import Source
 from verifiers.candidate import NewName
@@ -34,8 +35,8 @@ def moved(searches: Sequence[Uses], destination: str) -> Rewrite:
     route = Route.between(files, old, destination, users_of(names))
     stars = (star for module in first.star_importers() for star in module.bindings["*"])
     origins = {origin.source.path for star in stars if (origin := files.resolver.origin(star))}
-    move = Move(route, names, users_of, old in origins, is_test)
-    move.make()
+    plan = Plan(route, files.module(old), names, users_of, old in origins, is_test)
+    patches_left = move(plan)
     rewritten = files.changed + list(_new_packages(first, old, destination))
     for uses in searches:
         name = uses.function.name
@@ -51,11 +52,11 @@ def moved(searches: Sequence[Uses], destination: str) -> Rewrite:
         for left in _leftovers(uses, texts)
         if uses.function.name not in files.module(old).bindings
     ]
-    for patch in move.patches_left:
+    for patch in patches_left:
         source, line = patch.scope.source, patch.node.lineno
         leftovers.append(Leftover.at(source.path, line, Why.OLD_PATCH, source.lines[line - 1]))
     renames = [NewName(old, destination), NewName(route.dotted(old), route.dotted(destination))]
-    return Rewrite(rewritten, renames, leftovers, move.notes)
+    return Rewrite(rewritten, renames, leftovers, list(plan.notes()))
 
 
 def _refuse_unfit(uses: Uses, destination: str) -> None:

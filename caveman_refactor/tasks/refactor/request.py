@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from caveman_refactor.errors import UsageError
 from caveman_refactor.job import Job
 from caveman_refactor.project.command import Command
-from indexer.codebase import family_of
+from indexer.codebase import Codebase, family_of
 from indexer.errors import SourceError
 from indexer.index.lookup import find_target, path_in, project_path
+from indexer.languages.draft import reached
 from indexer.source.target import Target
+
+_OF_EACH_MODULE = re.compile(r"\w+ = [\w.]*get_?[lL]ogger\(__name__\)|TYPE_CHECKING\b")
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,19 @@ def refactor_named(command: Command, kind: str, typed: Sequence[str], to: str, c
         raise UsageError("A rename takes one target.")
     if kind == "rename":
         return Rename(targets[0], to)
-    return Move(targets, _destination_named(command, to, cwd)) if kind == "move" else Delete(targets)
+    if kind == "delete":
+        return Delete(targets)
+    move = Move(targets, _destination_named(command, to, cwd))
+    return replace(move, targets=_with_what_they_need(command.codebase, targets)) if command.options.along else move
+
+
+def _with_what_they_need(codebase: Codebase, targets: Sequence[Target]) -> list[Target]:
+    """Add the definitions of their file that they use, by any chain. A logger stays, as each module has its own."""
+    source = codebase.read(targets[0].path)
+    statements = codebase.language(source.path).statements(source)
+    names = reached((target.name for target in targets), [s for s in statements if s.role != "import"])
+    needed = (target for target in codebase.targets(source) if target.name in names and not target.occurrence)
+    return list(dict.fromkeys([*targets, *(target for target in needed if not _OF_EACH_MODULE.match(target.text))]))
 
 
 def _targets_named(command: Command, typed: Sequence[str], cwd: Path) -> list[Target]:

@@ -12,6 +12,7 @@ from caveman_refactor.tasks.rewrite import Rewrite
 from indexer.codebase import family_of
 from indexer.errors import Refused
 from indexer.index.testing import is_test, tests_in
+from indexer.source import indent_of
 from indexer.source.target import Target
 from indexer.splice.parts import Part
 
@@ -43,8 +44,8 @@ def proposal_for(session: Session, refactor: Refactor) -> tuple[Proposal, Accoun
     if isinstance(refactor, Rename) and refactor.name == refactor.target.short_name:
         return Proposal([Part.whole_file(source, source.text)]), Account()
     tests = [] if isinstance(refactor, Rename) else _tests_among(session, refactor.targets)
-    if isinstance(refactor, Move) and tests and not is_test(refactor.destination):
-        raise Refused(f"No test runner would find {tests[0].short_name} in {refactor.destination}.")
+    if isinstance(refactor, Move):
+        _refuse_what_cannot_move(refactor, tests)
     with session.command.stopwatch.stage("refactor"):
         rewrite = _in_python(session, refactor) if family_of(source.path) == ".py" else _by_a_server(session, refactor)
     files = sorted(rewrite.files, key=lambda pair: pair[0].path != source.path)
@@ -58,6 +59,15 @@ def proposal_for(session: Session, refactor: Refactor) -> tuple[Proposal, Accoun
         questions=rewrite.questions,
     )
     return proposal, Account(unresolved=listed(rewrite.leftovers), notes=rewrite.notes)
+
+
+def _refuse_what_cannot_move(move: Move, tests: Sequence[Target]) -> None:
+    for target in move.targets:
+        if indent_of(target.text):
+            holder = target.owner or "another statement"
+            raise Refused(f"{target.short_name} lies within {holder}. Only what is at the top of a file can move.")
+    if tests and not is_test(move.destination):
+        raise Refused(f"No test runner would find {tests[0].short_name} in {move.destination}.")
 
 
 def _tests_among(session: Session, targets: Sequence[Target]) -> list[Target]:
@@ -85,26 +95,23 @@ def _in_python(session: Session, refactor: Refactor) -> Rewrite:
     match refactor:
         case Rename(_, name, with_callers):
             return rename.renamed(searches[0], name, with_callers)
-        case Move(targets, path):
-            for target in targets:
-                if target.owner:
-                    raise Refused(
-                        f"{target.name} lies within {target.owner}. Only what is at the top of a module can move."
-                    )
+        case Move(_, path):
             return move.moved(searches, path)
         case Delete():
             return delete.deleted(searches)
 
 
 def _by_a_server(session: Session, refactor: Refactor) -> Rewrite:
-    from caveman_refactor.tasks.servers import delete, move, rename
+    from caveman_refactor.tasks.servers import delete, move_go, move_typescript, rename
     from caveman_refactor.tasks.servers.programs import open_server
 
     with open_server(session, refactor.targets[0].path) as server:
         match refactor:
             case Rename(target, name, with_callers):
                 return rename.renamed(server, target, name, with_callers)
+            case Move(targets, path) if family_of(path) == ".go":
+                return move_go.moved(server, targets, path)
             case Move(targets, path):
-                return move.moved(server, targets, path)
+                return move_typescript.moved(server, targets, path)
             case Delete(targets):
                 return delete.deleted(server, targets)

@@ -104,6 +104,13 @@ def type_only_block(body: list[ast.stmt]) -> list[ImportNode]:
 def add_type_only_import(module: Scope, node: ImportNode) -> tuple[Source, Addition]:
     source, block = module.source, type_only_block(module.body)
     margin = indent_of(source.lines[block[0].lineno - 1])
+    for other in block:
+        if isinstance(node, ast.ImportFrom) and isinstance(other, ast.ImportFrom) and _module(other) == _module(node):
+            old = source.between(*syntax.span(other, source.lines))
+            if joined := _joined(old, other, node.names[0]):
+                joined = margin + joined.lstrip(" \t")
+                added = Addition([syntax.bound_name(node.names[0])], old, joined)
+                return source.with_lines(*syntax.span(other, source.lines), joined), added
     line, text = _among(module, block, node, margin + import_line(node, node.names) + source.newline)
     line = max(line, block[0].lineno)
     return source.with_lines(line, line - 1, text), Addition([syntax.bound_name(node.names[0])], "", text)

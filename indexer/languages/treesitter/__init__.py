@@ -9,7 +9,7 @@ from indexer.languages.draft import Draft, Statement
 from indexer.languages.meaning import Meaning
 from indexer.languages.treesitter.context import context, shown
 from indexer.languages.treesitter.draft import TreeDraft
-from indexer.languages.treesitter.file import Declaration, Dialect, File, parse, text_of
+from indexer.languages.treesitter.file import Declaration, Dialect, File, Import, parse, text_of
 from indexer.languages.treesitter.meaning import meaning_of
 from indexer.languages.treesitter.mentions import mentions
 from indexer.languages.treesitter.occurrences import Occurrence, occurrences, without_link
@@ -117,6 +117,13 @@ class TreeLanguage:
 
     def without_link(self, source: Source, word: str, link: Occurrence) -> Source:
         return without_link(self._file(source), word, link)
+
+    def links(self, source: Source) -> list[Import]:
+        """List what a file imports or passes on from others when it runs."""
+        file = self._file(source)
+        return [
+            link for link in (*file.imports.values(), *self.dialect.exports(file)) if link.module and not link.is_type
+        ]
 
     def with_imports_of(self, other: Source, source: Source, names: Collection[str]) -> Source:
         """Give a file those imports of another that go by these names."""

@@ -118,7 +118,8 @@ def style_of(env: Environment, path: str) -> Style:
 def _formatters(choices: _Choices) -> Iterator[Formatter]:
     named = ["--stdin-filename", str(choices.file), "-"]
     if (hook := choices.hook("isort")) or (choices.settings("isort") and "isort" not in choices.excluded_tools):
-        yield Formatter(choices.command("isort", hook, [], ["--quiet", "--filename", str(choices.file), "-"]))
+        as_file = ["--filename", str(choices.file)] if choices.file.exists() else []  # it skips one that does not
+        yield Formatter(choices.command("isort", hook, [], ["--quiet", *as_file, "-"]))
     if _lints_with_ruff(choices):
         # --fixable only narrows what the project has selected, so imports are sorted only if it asks for that.
         sorting = ["--fix-only", "--fixable=I001", "--exit-zero", "--quiet", "--no-cache", "--force-exclude", *named]

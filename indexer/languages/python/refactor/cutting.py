@@ -31,6 +31,11 @@ def extent(node: ast.stmt, scope: Scope) -> range:
     return range(above_comments(scope, first), last + 1)
 
 
+def extents(module: Scope, names: Collection[str]) -> list[range]:
+    found = (extent(*pair) for name in names for pair in statements_of(module, name))
+    return sorted(found, key=lambda lines: lines.start)
+
+
 def without_definitions(module: Scope, names: Collection[str]) -> Source:
     found = [pair for name in names for pair in statements_of(module, name)]
     going, source = {node for node, _ in found}, module.source

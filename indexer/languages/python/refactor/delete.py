@@ -19,10 +19,6 @@ _MAKES_A_VALUE = {
 _INERT_BASES = re.compile(r"object|ABC|Generic|Protocol|NamedTuple|TypedDict|\w*(Enum|Error|Exception|Warning)|[a-z]+")
 
 
-def lines_of(module: Scope, name: str) -> list[int]:
-    return [line for pair in cutting.statements_of(module, name) for line in cutting.extent(*pair)]
-
-
 def remove_links(files: Files, target: Target, paths: Collection[str]) -> None:
     """Remove the target from each `__all__` and import of these files."""
 

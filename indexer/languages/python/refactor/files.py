@@ -1,10 +1,10 @@
 """The project's Python files while a refactor rewrites them."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from indexer.languages.python import embedded
+from indexer.languages.python import embedded, syntax
 from indexer.languages.python.modules import Modules
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Scope
@@ -64,6 +64,21 @@ class Files:
         if source.path.endswith(".py"):
             self.modules.add(self._latest[source.path])
             self.resolver = Resolver(self.modules)
+
+    def loaded_by(self, path: str) -> set[str]:
+        """List the project's modules that a module imports while it loads."""
+        module = self.modules.at(path) if path.endswith(".py") else None
+        return {found.source.path for found in self._imported(module) if found} - {path} if module else set()
+
+    def _imported(self, module: Scope) -> Iterator[Scope | None]:
+        guarded, modules = syntax.type_only(module.body), self.modules
+        for node in syntax.statements(module.body):
+            if node in guarded or syntax.is_lazy(node):
+                continue
+            if isinstance(node, ast.Import):
+                yield from (modules.find(alias.name, 0, module) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and (origin := modules.find(node.module or "", node.level, module)):
+                yield from (modules.submodule(origin, alias.name) or origin for alias in node.names)
 
     @property
     def changed(self) -> list[tuple[Source, str]]:

@@ -4,7 +4,7 @@ import ast
 import os
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from indexer.languages.python import embedded, imports, syntax
@@ -52,7 +52,11 @@ def add(files: Files, path: str, node: ImportNode, for_types_only: bool = False)
             remove_unused(files, path, ["TYPE_CHECKING"])
             module = files.module(path)
             break
-    if not for_types_only:
+    if all(statement is _docstring(module) for statement in module.body):
+        source = module.source
+        above = source.text.rstrip("\r\n") + source.newline * 2 if source.text.strip() else ""
+        files.put(replace(source, text=above + import_line(node, node.names) + source.newline))
+    elif not for_types_only:
         definitions = (other.lineno for other in module.body if isinstance(other, syntax.Definition))
         files.put(imports.add_import(module, node, next(definitions, len(module.source.lines)))[0])
     elif imports.type_only_block(module.body):

@@ -5,13 +5,26 @@ from collections.abc import Collection, Iterable, Sequence
 
 from indexer.errors import Refused
 from indexer.languages.python import syntax
-from indexer.languages.python.refactor.following import Access
+from indexer.languages.python.refactor.following import accesses
 from indexer.languages.python.refactor.needs import global_uses
+from indexer.languages.python.refactor.plan import Plan
 from indexer.languages.python.scopes import Scope
 
 
-def refuse_split_globals(old: Scope, moved: Sequence[range], names: Collection[str], shared: Collection[str]) -> None:
-    """Refuse if a name that both sides use is assigned anew. An import would keep its first value."""
+def refuse_split(plan: Plan) -> None:
+    """Refuse if a name that both modules would have is assigned anew. An import keeps the value that it first had."""
+    shared = plan.used_by_staying.intersection(plan.names) | {
+        name for name, need in plan.needs.items() if need.is_from_old
+    }
+    _refuse_split_within(plan.old, plan.lines, plan.names, shared)
+    shared |= plan.used_by_moved.intersection(plan.names) - plan.leaving
+    for path in (path for path in plan.users if path.endswith(".py") and not plan.is_test(path)):
+        for access in accesses(plan.route, path, shared):
+            if access.rebinds:
+                raise _split(access.name, access.place)
+
+
+def _refuse_split_within(old: Scope, moved: Sequence[range], names: Collection[str], shared: Collection[str]) -> None:
     path = old.source.path
     for node in syntax.statements(old.body):
         is_moved = any(getattr(node, "lineno", 0) in span for span in moved)
@@ -51,12 +64,6 @@ def _altered_on_load(old: Scope, statement: ast.stmt) -> Iterable[ast.Name]:
 
 def _root_of(node: ast.expr) -> ast.expr:
     return _root_of(node.value) if isinstance(node, ast.Attribute | ast.Subscript) else node
-
-
-def refuse_split_by_others(found: Iterable[Access], shared: Collection[str]) -> None:
-    for access in found:
-        if access.rebinds and access.name in shared:
-            raise _split(access.name, access.place)
 
 
 def _split(name: str, place: str) -> Refused:

@@ -1,98 +1,49 @@
-"""Move definitions to another file: by TypeScript's own refactoring, or within a package of Go."""
+"""Move definitions by TypeScript's own refactoring, and make up for what that leaves undone."""
 
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 from caveman_refactor.tasks.rewrite import Rewrite
 from caveman_refactor.tasks.servers.client import Position, Server
-from caveman_refactor.tasks.servers.delete import lines_of, remove_orphans
+from caveman_refactor.tasks.servers.delete import lines_of
 from caveman_refactor.tasks.servers.uses import Uses
 from indexer.codebase import family_of
 from indexer.errors import Refused
-from indexer.source import Source, indent_of, split_lines
+from indexer.languages.cycles import CycleWatch
+from indexer.source import Source, split_lines
 from indexer.source.target import Target
 from verifiers.candidate import NewName
 
 _COMMENTS_ABOVE = re.compile(r"(?:(?://[^\n]*|/\*.*?\*/)\s*\n)*", re.DOTALL)
-_GO_CONSTRAINTS = re.compile(r'(?m)^//go:build .*|^import "C"')
-_GO_SUFFIX = re.compile(
-    r"(_(aix|android|darwin|dragonfly|\w+bsd|illumos|ios|js|linux|plan9|solaris|wasip1|windows|zos))?"
-    r"(_(386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm))?(_test)?\.go$"
-)
 
 
 def moved(server: Server, targets: Sequence[Target], destination: str) -> Rewrite:
-    old = targets[0].path
-    for target in targets:
-        if indent_of(target.text):
-            raise Refused(f"{target.name} lies within another statement. Only what is at the top of a file can move.")
-    notes = (
-        _in_go(server, targets, destination)
-        if family_of(old) == ".go"
-        else _in_typescript(server, targets, destination)
-    )
-    return Rewrite(server.changed, [NewName(old, destination)], (), notes)
-
-
-def _in_go(server: Server, targets: Sequence[Target], destination: str) -> list[str]:
-    """Cut and paste, as the files of a package share their names. gopls then sorts the imports out."""
-    old, new = server.source(targets[0].path), server.source(destination)
-    if PurePosixPath(old.path).parent != PurePosixPath(new.path).parent:
-        raise Refused("gopls moves a definition only within its package, so name a file in the same folder.")
-    head = re.match(r"(?s).*?^package \w+[^\n]*\n", old.text, re.MULTILINE)
-    assert head, "it has been parsed"
-    # The comment right above the package clause is the package's documentation, of which there is one.
-    opening = new.text or re.sub(
-        r"(?m)(^//[^\n]*\n)+(?=package )|(?s:/\*(?:(?!\*/).)*\*/\s*?\n)(?=package )", "", head[0]
-    )
-    if _terms_of(old.path, old.text) != _terms_of(new.path, opening):
-        raise Refused(
-            f"{new.path} is not built on the same terms as {old.path}: see their names, packages and constraints."
-        )
-    spans = sorted((lines for target in targets for lines in lines_of(server, target)), key=lambda lines: lines.start)
-    code = "".join(old.newline + old.between(lines[0], lines[-1]).rstrip() + old.newline for lines in spans)
-    language, source = server.language(old.path), old
-    pasted = replace(new, text=opening.rstrip() + old.newline + code)
-    server.put(language.with_imports_of(old, pasted, set(re.findall(r"(\w+)\.", code))))
-    server.apply(server.organize_imports(new.path))
-    for lines in reversed(spans):
-        source = source.without_lines(lines[0], lines[-1])
-    server.put(source)
-    remove_orphans(server, old)
-    return []
-
-
-def _terms_of(path: str, text: str) -> tuple[object, ...]:
-    suffix = _GO_SUFFIX.search(path)
-    return (
-        suffix and suffix[0],
-        _GO_CONSTRAINTS.findall(text.replace("\r", "")),
-        re.findall(r"(?m)^package (\w+)", text)[:1],
-    )
-
-
-def _in_typescript(server: Server, targets: Sequence[Target], destination: str) -> list[str]:
     if not server.can_move:
         raise Refused("This version of TypeScript offers no move. Those from 5.2 to 6 do.")
     codebase, old = server.session.codebase, targets[0].path
     before, taken = server.source(old), {s.name for s in codebase.symbols(server.source(destination))}
     passed_on = [target for target in targets if _is_passed_on(server, Uses(server, target))]
-    was_circular = _imports(server, old, destination) and _imports(server, destination, old)
+    cycles = CycleWatch(partial(_loaded_by, server, destination), server.opened, old, destination)
     for target in sorted(targets, key=lambda target: target.first_line):
         if target.name in taken:
             raise Refused(f"{target.name} already means something else in {destination}.")
         _move_one(server, target, destination)
+    new = server.source(destination)
+    for symbol in codebase.symbols(new):  # TypeScript may have it import from itself
+        new = server.language(destination).without_import(new, symbol.name)
+    server.put(new)
     if passed_on:
         server.put(_exporting(server, before, passed_on, destination))
-    if not was_circular and _imports(server, old, destination) and _imports(server, destination, old):
-        words = set(re.findall(r"[\w$]+", " ".join(target.text for target in targets)))
-        needed = [s.name for s in codebase.symbols(server.source(old)) if s.name in words]
-        remedy = f"The moved code needs {', '.join(dict.fromkeys(needed))}: move that along."
-        raise Refused(f"{old} and {destination} would import each other. {remedy}")
-    return [f"{old} still exports {target.name}, as that is passed on from there." for target in passed_on]
+    imported = {link.name for link in server.language(destination).links(server.source(destination))}
+    cycles.refuse_new_cycle(
+        [*dict.fromkeys(s.name for s in codebase.symbols(server.source(old)) if s.name in imported)]
+    )
+    notes = [f"{old} still exports {target.name}, as that is passed on from there." for target in passed_on]
+    return Rewrite(server.changed, [NewName(old, destination)], (), notes)
 
 
 def _move_one(server: Server, target: Target, destination: str) -> None:
@@ -153,8 +104,11 @@ def _exporting(server: Server, before: Source, targets: Sequence[Target], destin
     return replace(source, text=source.newline.join(filter(None, pieces)))
 
 
-def _imports(server: Server, importer: str, path: str) -> bool:
-    """Tell whether one file loads another as it runs."""
-    stem = re.escape(os.path.relpath(PurePosixPath(path).with_suffix(""), PurePosixPath(importer).parent))
-    statement = rf"""(?m)^(import|export) (?!type )[^;'"]*from ["'](\./)?{stem}(\.\w+)?["']"""
-    return bool(re.search(statement, server.source(importer).text))
+def _loaded_by(server: Server, destination: str, path: str) -> set[str]:
+    """List the files that one imports as it runs. The destination may not be on the disk yet."""
+    language, source = server.language(path), server.source(path)
+    links = language.links(source)
+    stem = os.path.relpath(PurePosixPath(destination).with_suffix(""), PurePosixPath(path).parent)
+    is_to_the_new = any(re.fullmatch(rf"(\./)?{re.escape(stem)}(\.\w+)?", link.module) for link in links)
+    found = {other for link in links for other in language.dialect.module(path, link.module)}
+    return (found | {destination} if is_to_the_new else found) - {path}
