@@ -86,7 +86,8 @@ def picks(checkout: Checkout, seed: int) -> Iterator[Pick]:
             yield Pick(kind, target)
         else:
             functions = [t for t in at_the_top if t.kind == "function" and alone[t.path, t.name] == 1]
-            yield _with_a_copy(checkout, chance.choice(functions))
+            # gofmt aligns functions of one line with their neighbours.
+            yield _with_a_copy(checkout, chance.choice([function for function in functions if function.lines[1:]]))
 
 
 def _other_name(target: Target) -> str:

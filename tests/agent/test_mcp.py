@@ -24,7 +24,10 @@ def test_another_agent_edits_through_the_sdk_without_an_endpoint(shop, tmp_path)
                 return result.structured_content or "error: " * result.is_error + result.content[0].text
 
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {"outline", "context", "callers", "locate", "replace_function", "change", "check", "undo"}
+            assert names == {
+                *("outline", "context", "callers", "locate", "replace_function", "change", "check", "undo"),
+                *("rename", "move", "delete"),
+            }
             assert "def charge(customer: Customer" in await call("outline", path="shop")
             context = await call("context", target="shop/orders.py::pay")
             assert "order.paid = amount" in context
@@ -68,6 +71,24 @@ def test_a_client_cannot_allow_an_unchecked_edit(project):
 
     assert asyncio.run(session()) == ("held", True)
     assert project.read("m.py") == ADD
+
+
+@pytest.mark.without("sandbox")
+def test_a_client_refactors_without_retyping(project):
+    project.write("m.py", f"ONE = 1\n\n\n{ADD.replace('a + b', 'a + ONE')}\n\ndef spare():\n    return add(1, 2)\n")
+    calls = {
+        "rename": {"target": "m.py::add", "name": "plus"},
+        "move": {"targets": ["m.py::plus"], "path": "n.py", "along": True},
+        "delete": {"targets": ["m.py::spare"]},
+    }
+
+    async def session():
+        async with served(project, "--verify", "syntax") as client:
+            return [(await client.call_tool(*call)).structured_content["status"] for call in calls.items()]
+
+    assert asyncio.run(session()) == ["applied"] * 3
+    assert project.read("m.py") == ""
+    assert project.read("n.py").startswith("ONE = 1\n\n\ndef plus(")
 
 
 def served(project, *options):

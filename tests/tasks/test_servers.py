@@ -103,6 +103,15 @@ def test_a_move_into_a_cycle_is_refused(money):
 
 
 @needs_node
+@with_the_service
+def test_a_helper_that_moves_along_stays_private(money):
+    code = 'import { sep } from "node:path";\n\nconst TWICE = sep + sep;\n\nexport const root = () => TWICE;\n'
+    money.write("src/a.ts", code)
+    applied(money, "move", "src/a.ts::root", "src/b.ts", "--along")
+    assert money.read("src/b.ts") == code
+
+
+@needs_node
 @pytest.mark.parametrize("slugs", ["jest"], indirect=True)
 def test_a_rename_in_commonjs(slugs):
     slugs.write("lib/a.js", "function tax(n) {\n  return n;\n}\n\nmodule.exports = { tax };\n")
@@ -166,6 +175,11 @@ def test_a_go_rename_reaches_examples_and_other_platforms(module):
 def test_a_go_method_that_a_library_calls_needs_a_yes(module):
     assert "fmt/print.go" in refactor(module, "delete", "m.go::ID.String")["message"]
     assert "m_windows.go:4" in refactor(module, "delete", "m.go::Tag")["message"]
+
+
+@needs_gopls
+def test_what_gopls_refuses_is_passed_on(module):
+    assert "gopls refuses" in refactor(module, "rename", "m.go::Tag", "ID")["message"]
 
 
 @needs_gopls

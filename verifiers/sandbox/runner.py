@@ -48,11 +48,6 @@ class Conversation:
     input: IO[bytes]
     output: IO[bytes]
     _errors: IO[bytes]
-    _process: subprocess.Popen[bytes]
-
-    @property
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
 
     @property
     def last_words(self) -> str:
@@ -117,7 +112,7 @@ class Runner:
         with tempfile.TemporaryFile() as errors, self._started(argv, cwd, env, PIPE, PIPE, errors) as child:
             assert child.stdin
             assert child.stdout
-            yield Conversation(child.stdin, child.stdout, errors, child)
+            yield Conversation(child.stdin, child.stdout, errors)
 
     @contextmanager
     def _started(

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from caveman_refactor.tasks.rewrite import Rewrite
 from caveman_refactor.tasks.servers.client import Position, Server
 from caveman_refactor.tasks.servers.delete import lines_of
-from caveman_refactor.tasks.servers.uses import Uses
+from caveman_refactor.tasks.servers.uses import Uses, occurrences_of
 from indexer.codebase import family_of
 from indexer.errors import Refused
 from indexer.languages.cycles import CycleWatch
@@ -32,10 +32,7 @@ def moved(server: Server, targets: Sequence[Target], destination: str) -> Rewrit
         if target.name in taken:
             raise Refused(f"{target.name} already means something else in {destination}.")
         _move_one(server, target, destination)
-    new = server.source(destination)
-    for symbol in codebase.symbols(new):  # TypeScript may have it import from itself
-        new = server.language(destination).without_import(new, symbol.name)
-    server.put(new)
+    _tidy(server, before, targets, destination)
     if passed_on:
         server.put(_exporting(server, before, passed_on, destination))
     imported = {link.name for link in server.language(destination).links(server.source(destination))}
@@ -63,6 +60,23 @@ def _move_one(server: Server, target: Target, destination: str) -> None:
     above, below = source.between(1, spans[0][0] - 1).rstrip(), "".join(source.lines[spans[-1][-1] :]).lstrip("\r\n")
     pieces = (above, comment[0] + code.rstrip(), below.rstrip())
     server.put(replace(source, text=re.sub(r"\r?\n", source.newline, "\n\n".join(filter(None, pieces)) + "\n")))
+
+
+def _tidy(server: Server, before: Source, targets: Sequence[Target], destination: str) -> None:
+    """Undo what TypeScript does in passing: it imports a file into itself, drops `node:`, and exports too much."""
+    new, language = server.source(destination), server.language(destination)
+    for symbol in server.session.codebase.symbols(new):
+        new = language.without_import(new, symbol.name)
+    for module in re.findall(r"""from ["']node:([\w/]+)""", before.text):
+        new = replace(new, text=re.sub(rf"""(?<=from ["']){module}(?=["'])""", f"node:{module}", new.text))
+    server.put(new)
+    for target in targets:
+        if not re.search(r"(?m)^export ", target.text):
+            places = occurrences_of(server, target.name, destination).values()
+            if all(place.role != "link" for place in places):
+                for source in map(server.source, (before.path, destination)):
+                    needless = rf"(?m)^export (?=[a-z][a-z *]* {re.escape(target.name)}(?![\w$]))"
+                    server.put(replace(source, text=re.sub(needless, "", source.text)))
 
 
 def _is_passed_on(server: Server, uses: Uses) -> bool:

@@ -10,10 +10,10 @@ from concurrent.futures import wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pylsp_jsonrpc.endpoint import Endpoint
-from pylsp_jsonrpc.exceptions import JsonRpcException
+from pylsp_jsonrpc.exceptions import JsonRpcException, JsonRpcInternalError
 from pylsp_jsonrpc.streams import JsonRpcStreamReader, JsonRpcStreamWriter
 
 from caveman_refactor.edit.session import Session
@@ -48,16 +48,15 @@ def open_server(session: Session, path: str) -> Iterator[Server]:
     try:
         with runner.conversation(program.argv, root, program.variables) as process:
             endpoint = Endpoint(_Agreeing(), JsonRpcStreamWriter(process.input).write)
-            threading.Thread(
-                target=JsonRpcStreamReader(process.output).listen, args=[endpoint.consume], daemon=True
-            ).start()
+            listening = threading.Thread(target=_listen, args=[process.output, endpoint], daemon=True)
+            listening.start()
 
             def request(method: str, parameters: object) -> Any:
                 answer, deadline = endpoint.request(method, parameters), time.monotonic() + _SECONDS
                 while not wait([answer], 0.05).done:
                     if runner.is_called_off():
                         raise Stopped
-                    if process.has_ended or time.monotonic() > deadline:
+                    if not listening.is_alive() or time.monotonic() > deadline:
                         raise Unavailable(process.last_words)
                 try:
                     return answer.result()
@@ -76,6 +75,15 @@ def open_server(session: Session, path: str) -> Iterator[Server]:
             yield server
     except Unavailable as error:
         raise UsageError(f"{program.name} gave no answer: {error}") from None
+
+
+def _listen(output: IO[bytes], endpoint: Endpoint) -> None:
+    def consume(message: dict[str, Any]) -> None:
+        if "error" in message:  # gopls gives the code 0, which the library cannot take
+            message["error"]["code"] = message["error"].get("code") or JsonRpcInternalError.CODE
+        endpoint.consume(message)
+
+    JsonRpcStreamReader(output).listen(consume)
 
 
 class _Agreeing(dict[str, Any]):
