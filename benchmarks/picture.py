@@ -1,11 +1,16 @@
-"""Draw the README's terminal picture from a real run: the embedded model edits a copy of fixtures/shop."""
+"""Draw the README's pictures from real runs, each in a copy of fixtures/shop. Name the scenes to draw.
+
+`prove` is for the embedded model, with CAVEMAN_LOCAL=default. `fix` and `findings` need an endpoint, set as usual.
+"""
 
 import os
 import pty
 import shlex
 import subprocess
+import sys
 import termios
 from contextlib import suppress
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
@@ -14,23 +19,48 @@ from rich.text import Text
 
 from benchmarks.common import BIN, FIXTURES, REPOSITORY, scratch_copy, variables
 
-ARGUMENTS = ["shop/money.py::split_evenly", "raise ValueError if parts is zero or negative", "--prove"]
+
+@dataclass(frozen=True)
+class Scene:
+    command: str
+    saves: tuple[tuple[str, str, str], ...] = ()  # before it: each a file, a text in it, and what takes its place
+    exit_code: int = 0
+
+
+SCENES = {
+    "prove": Scene("caveman-fix shop/money.py::split_evenly 'raise ValueError if parts is zero or negative' --prove"),
+    "fix": Scene("caveman fix", (("shop/money.py", "percent + 50", "percent"),)),
+    "check": Scene(
+        "caveman check", (("shop/money.py", "percent + 50", "percent"), ("tests/test_money.py", "== 29", ">= 28")), 1
+    ),
+    "findings": Scene("caveman batch --finder 'ruff check --select EM102,RET504'"),
+    "rename": Scene("caveman rename shop/money.py::parse_cents to_cents"),
+}
 _COLUMNS, _CHARACTER_WIDTH, _LINE_HEIGHT, _MARGIN = 104, 7.8, 17, 14
+_AUTHOR = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
 _PLAIN, _DIM, _COLOURS = "#d8dee4", "#8b949e", {1: "#ff7b72", 2: "#56d364", 3: "#e3b341", 6: "#76e3ea"}
 
 
-def shown_by(argv: list[str], root: Path) -> str:
+def shown_by(scene: Scene, root: Path) -> str:
     """Standard output, as a terminal gets it. The progress on standard error leaves nothing on a screen."""
+    for words in (["init", "-q"], ["add", "-A"], [*_AUTHOR, "commit", "-qm", "start"]):
+        subprocess.run(["git", *words], cwd=root, check=True)
+    for path, old, new in scene.saves:
+        (root / path).write_text((root / path).read_text().replace(old, new))
+    program, *arguments = shlex.split(scene.command)
     screen, output = pty.openpty()
     termios.tcsetwinsize(output, (50, _COLUMNS))
-    env = variables(CAVEMAN_LOCAL="default", CAVEMAN_TEMPERATURE=0, TERM="xterm", NO_COLOR="")
-    with subprocess.Popen(argv, cwd=root, env=env, stdin=subprocess.DEVNULL, stdout=output) as run:
+    endpoint = {name: value for name, value in os.environ.items() if name.startswith("CAVEMAN_")}
+    env = variables(**endpoint, CAVEMAN_TEMPERATURE=0, TERM="xterm", NO_COLOR="")
+    with subprocess.Popen(
+        [BIN / program, *arguments], cwd=root, env=env, stdin=subprocess.DEVNULL, stdout=output
+    ) as run:
         os.close(output)
         data = b""
         with suppress(OSError):  # how Linux ends a terminal's output
             while chunk := os.read(screen, 4096):
                 data += chunk
-    if run.returncode:
+    if run.returncode != scene.exit_code:
         raise SystemExit(data.decode())
     return data.decode().replace("\r\n", "\n")
 
@@ -52,7 +82,8 @@ def picture(text: str) -> str:
 
 
 if __name__ == "__main__":
-    with scratch_copy(FIXTURES / "shop") as shop:
-        shown = shown_by([str(BIN / "caveman-fix"), *ARGUMENTS], shop)
-    print(shown)
-    (REPOSITORY / "docs/prove.svg").write_text(picture(f"$ {shlex.join(['caveman-fix', *ARGUMENTS])}\n{shown}"))
+    for name in sys.argv[1:]:
+        with scratch_copy(FIXTURES / "shop") as shop:
+            shown = shown_by(SCENES[name], shop)
+        print(shown)
+        (REPOSITORY / f"docs/{name}.svg").write_text(picture(f"$ {SCENES[name].command}\n{shown}"))

@@ -92,9 +92,10 @@ def picks(checkout: Checkout, seed: int) -> Iterator[Pick]:
 
 def _other_name(target: Target) -> str:
     name = target.short_name
-    if name.isupper():
-        return f"{name}_2"
-    return f"{name}_2" if target.path.endswith(".py") and target.kind != "class" else f"{name}2"
+    bare = name.lstrip("_")
+    if name.isupper() or (target.path.endswith(".py") and not bare[0].isupper()):
+        return name.replace(bare, ("NEW_" if name.isupper() else "new_") + bare)
+    return name.replace(bare, ("New" if bare[0].isupper() else "new") + bare[0].upper() + bare[1:])
 
 
 def _with_a_copy(checkout: Checkout, target: Target) -> Pick:

@@ -36,6 +36,10 @@ def _start() -> None:
     theirs.discard(os.path.realpath(Path(__file__).parents[2]))
     sys.path.sort(key=lambda entry: os.path.realpath(entry) in theirs)
     _leave_hook_environment()
+    if "complete_bash" in (os.environ.get("_CAVEMAN_COMPLETE"), os.environ.get("_CAVEMAN_FIX_COMPLETE")):
+        from caveman_refactor.cli.completion import rejoin_bash_words
+
+        rejoin_bash_words()
     # httpx would load its own command line, and with it a third of our start-up time.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     gc.set_threshold(400_000)  # imports make many objects and little garbage

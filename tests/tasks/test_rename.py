@@ -403,3 +403,12 @@ def test_a_stub_a_page_and_an_entry_point_follow(project):
 def test_a_field_is_refused(project):
     project.write("m.py", "class A:\n    size: int\n")
     assert "is a field" in refusal(project, "m.py::A.size", "length")
+
+
+def test_a_sorted_list_of_names_stays_sorted(project):
+    lists = 'from m import {0}, {1}\n\n__all__ = [\n    "{0}",\n    "{1}",\n]\n'
+    project.write_all(
+        {"m.py": f"{HALVE}\nmid = 1\n", "a.py": lists.format("halve", "mid"), "b.py": lists.format("mid", "halve")}
+    )
+    rename(project, "m.py::halve", "split")
+    assert project.read("a.py") == project.read("b.py") == lists.format("mid", "split")

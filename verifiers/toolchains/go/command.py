@@ -15,7 +15,7 @@ from verifiers.sandbox.runner import Finished, Runner
 from verifiers.sandbox.workspace import Workspace
 
 IGNORED_FOLDER = re.compile(r"(^|/)(testdata|vendor|[_.][^/]*)/")
-_NOT_DOWNLOADED = re.compile(r"[\w./-]+\.go:\d+(?=:\d+: module lookup disabled by GOPROXY=off)")
+_NOT_DOWNLOADED = re.compile(r"([\w./-]+\.go:\d+|\S+@v[^\s:]+)(:\d+)?: module lookup disabled by GOPROXY=off")
 _CACHE_VARIABLES = ("GOCACHE", "GOMODCACHE", "GOTMPDIR")
 
 
@@ -34,7 +34,7 @@ def cache_folders(project: Path, is_used: bool) -> list[Path]:
 def _with_all_modules(done: Finished) -> Finished:
     """Refuse a run that failed for want of a download, which says nothing of the code."""
     if done.code and (place := _NOT_DOWNLOADED.search(done.output)):
-        raise Unavailable(f"the module that {place[0]} imports is not downloaded")
+        raise Unavailable(f"a module is not downloaded ({place[1]})")
     return done
 
 

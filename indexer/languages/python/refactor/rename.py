@@ -5,15 +5,23 @@ import builtins
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NoReturn
 
 from indexer.errors import SourceError
+from indexer.languages.python.refactor.cutting import exports_of
+from indexer.languages.python.refactor.files import Placed, Position, Replacement, end_of, replaced, start_of
 from indexer.languages.python.references import Reference, ReferenceFinder
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Scope
 from indexer.source import Source
 
+# Constants, then classes, then the rest, as isort has it; or by the alphabet.
+_ORDERS: Sequence[Callable[[str], tuple[bool, bool, str]]] = (
+    lambda text: (not text.isupper(), not text.strip("\"'_")[:1].isupper(), text.lower()),
+    lambda text: (False, False, text),
+    lambda text: (False, False, text.lower()),
+)
 _MANGLED = re.compile(r"_[^\W_]\w*__\w+")  # what `__name` turns into inside a class
 
 
@@ -21,13 +29,13 @@ def renamed(references: Sequence[Reference], old: str, new: str) -> list[tuple[S
     """List each file that changes, with its new text."""
     if use := next((reference for reference in references if reference.role == "ambiguous"), None):
         raise SourceError(f"At {use.path}:{use.line}, '{old}' may also mean something else. Rename it by hand.")
-    sources = {reference.path: reference.scope.source for reference in references}
     places: dict[str, set[tuple[int, int]]] = {}
     for reference in references:
         if reference.is_followed and reference.column is not None:
             _refuse_clash(reference, reference.column, new)
             places.setdefault(reference.path, set()).add((reference.line, reference.column))
-    return [(sources[path], _with_name(sources[path], columns, old, new)) for path, columns in places.items()]
+    modules = {reference.path: reference.scope.module for reference in references}
+    return [(modules[path].source, _with_name(modules[path], columns, old, new)) for path, columns in places.items()]
 
 
 def refuse_special_names(references: Sequence[Reference], old: str, new: str) -> None:
@@ -110,8 +118,24 @@ def _taken(name: str, path: str, line: int) -> NoReturn:
     raise SourceError(f"'{name}' already means something else at {path}:{line}.")
 
 
-def _with_name(source: Source, places: set[tuple[int, int]], old: str, new: str) -> str:
-    lines = [line.encode() for line in source.lines]
-    for line, column in sorted(places, reverse=True):
-        lines[line - 1] = lines[line - 1][:column] + new.encode() + lines[line - 1][column + len(old.encode()) :]
-    return b"".join(lines).decode()
+def _with_name(module: Scope, places: set[Position], old: str, new: str) -> str:
+    edits = {at: Replacement(at, (at[0], at[1] + len(old.encode())), new) for at in places}
+    imports = (node.names for node in ast.walk(module.node) if isinstance(node, ast.ImportFrom))
+    lists: list[Sequence[Placed]] = [*imports, *(listed.elts for listed in exports_of(module))]
+    for items in lists:
+        own = [at for at in places if items and start_of(items[0]) <= at < end_of(items[-1])]
+        if own and (in_order := _in_order_again(module.source, items, old, new)):
+            edits = {at: edit for at, edit in edits.items() if at not in own} | {edit.start: edit for edit in in_order}
+    return replaced(module.source, edits.values()).text
+
+
+def _in_order_again(source: Source, items: Sequence[Placed], old: str, new: str) -> list[Replacement]:
+    """Rename within a list of names that is sorted, and keep it so. One with comments keeps its order."""
+    if any(item.lineno != item.end_lineno for item in items) or "#" in source.between(
+        items[0].lineno, items[-1].lineno
+    ):
+        return []
+    was = [source.lines[item.lineno - 1].encode()[item.col_offset : item.end_col_offset].decode() for item in items]
+    now = [re.sub(rf"""^(["']?){old}\b( as {old}$)?""", lambda found: found[0].replace(old, new), text) for text in was]
+    key = next((key for key in _ORDERS if sorted(was, key=key) == was), None)
+    return [Replacement.of(*pair) for pair in zip(items, sorted(now, key=key), strict=True)] if key else []
