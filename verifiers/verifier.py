@@ -166,6 +166,15 @@ class Verifier:
         """Format a file. Unlike the rest, any thread may call this, and `lints`."""
         return self.context.style_tools.format(path, data, was)
 
+    def format_in_the_copy(self, files: Files, path: str, data: bytes, was: bytes) -> bytes:
+        """Format a file where the formatters find these others, which the project may not have yet."""
+        if not self.context.style_tools.style(path).formatters:
+            return data
+        if self.context.workspace.look():
+            self.context.reach.forget()
+        self.context.workspace.lay(files)
+        return self.context.style_tools.format(path, data, was, in_the_copy=True)
+
     def lints(self, path: str) -> bool:
         return bool(self.context.style_tools.style(path).linters)
 

@@ -14,12 +14,17 @@ Attempt = Callable[[Sequence[Entry]], Mapping[Entry, Answer]]
 
 class Queue:
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1)
+        self._own = threading.local()
+        self._thread = ThreadPoolExecutor(1, initializer=setattr, initargs=(self._own, "is_here", True))
         self._lock, self._arrivals = threading.Lock(), threading.Semaphore(0)
         self._waiting: dict[Hashable, dict[Any, Future[Any]]] = {}
 
     def call(self, work: Callable[[], Answer]) -> Future[Answer]:
         return self._thread.submit(work)
+
+    def answer(self, work: Callable[[], Answer]) -> Answer:
+        """Do some work on the thread of the checks and wait for it, from that thread or any other."""
+        return work() if hasattr(self._own, "is_here") else self.call(work).result()
 
     def submit(self, entry: Entry, group: Hashable, attempt: Attempt[Entry, Answer]) -> Answer:
         """Wait for the answer to an entry. Only entries of one `group` are tried together."""

@@ -9,12 +9,14 @@ from caveman_refactor.config.options import Options
 from caveman_refactor.config.settings import Settings
 from caveman_refactor.edit.checking import named_tests, open_verifier
 from caveman_refactor.edit.destination import Destination
+from caveman_refactor.edit.format import Formatter
 from caveman_refactor.edit.queue import Answer, Queue
 from caveman_refactor.errors import UsageError
 from caveman_refactor.project.command import Command
 from caveman_refactor.store.journal import Journal, new_id
 from caveman_refactor.store.writer import Writer
 from indexer.codebase import Codebase, family_of
+from indexer.index.testing import is_test
 from verifiers.candidate import Case
 from verifiers.change import Files
 from verifiers.errors import Unavailable
@@ -76,6 +78,14 @@ class Session:
             self.verifier.prepare(self.destination.unwritten)
 
         self.queue.call(work)
+
+    def formatter(self, paths: Collection[str]) -> Formatter:
+        """Return what formats these files. A sorter of imports takes a module that it does not find for a library."""
+        new = [path for path in paths if path.endswith(".py") and not (self.codebase.root / path).exists()]
+        if not new or all(map(is_test, new)):
+            return self.verifier.format
+        files = {**self.destination.unwritten, **dict.fromkeys(new, b"")}
+        return lambda *versions: self.queue.answer(lambda: self.verifier.format_in_the_copy(files, *versions))
 
     def test_framework(self, path: str) -> str:
         try:

@@ -17,13 +17,14 @@ from indexer.splice.parts import Splice, splice
 def make_edit(session: Session, proposal: Proposal, permits: Permits, sources: Mapping[str, Source]) -> Edit:
     """Splice and format each part on top of those before it. `sources` stand in for the destination's files."""
     codebase, latest, splices = session.codebase, dict(sources), list[Splice]()
+    formatter = session.formatter({*(part.target.path for part in proposal.all_parts), *session.destination.unwritten})
     for part in proposal.all_parts:
         path = part.target.path
         source = latest.get(path) or session.destination.read(path)
         spliced = splice(codebase, source, part, permits, is_by_a_model=not proposal.is_mechanical)
         if proposal.finder or session.verifier.lints(path):
             spliced = without_orphans(session.command, spliced)
-        spliced = formatted(codebase, spliced, session.verifier.format)
+        spliced = formatted(codebase, spliced, formatter)
         splices.append(spliced)
         latest[path] = spliced.after
     return Edit(proposal, splices, [size_of(codebase, spliced) for spliced in splices[: len(proposal.parts)]])

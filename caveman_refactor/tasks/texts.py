@@ -14,7 +14,7 @@ from caveman_refactor.job import Proposal
 from caveman_refactor.llm import Model
 from caveman_refactor.prompt.brief import Brief
 from caveman_refactor.prompt.context import Context
-from caveman_refactor.prompt.passages import blocks_with_passages, passages_of, text_parts
+from caveman_refactor.prompt.passages import Passage, blocks_with_passages, passages_of, text_parts
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.targets import text_files
 from indexer.errors import NothingOffered
@@ -24,7 +24,8 @@ from verifiers.report import head_and_tail
 
 _SYSTEM = (
     "You keep text files in step with a change of code. Reply with each passage that must change, whole, "
-    "in a fenced block under its label. Follow the style of the text, and change only what the change calls for."
+    "in a fenced block under its label, and leave out the others. Follow the style of the text, "
+    "and change only what the change calls for."
 )
 _MOST_OF_A_DIFF = 2500
 
@@ -89,8 +90,10 @@ class _Writing(Step):
 
     def _ask(self, diff: str) -> Author:
         job = self._task.job
-        words = {target.short_name for target in job.targets}.union(re.findall(r"\w{6,}", job.instruction))
-        passages = [passage for source in self._sources.values() for passage in passages_of(source, words)]
+        names, passages = {target.short_name for target in job.targets}, list[Passage]()
+        for source in self._sources.values():
+            is_named = any(name in source.text for name in names)
+            passages += passages_of(source, names if is_named else re.findall(r"\w{6,}", job.instruction))
         context = Context(self._session.command, {job.target.path: self._session.destination.read(job.target.path)}, ())
         request = _Request(context, job.instruction, diff=without_secrets(diff), passages=passages)
         author = Author(self._session, self._task.id, request, self._models)

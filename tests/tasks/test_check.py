@@ -534,3 +534,15 @@ def test_a_go_module_that_is_not_downloaded_leaves_a_change_unchecked(ledger):
     ledger.write("go.sum", f"example.com/absent v1.0.0 {digest}\nexample.com/absent v1.0.0/go.mod {digest}\n")
     ledger.write("more.go", 'package ledger\n\nimport "example.com/absent"\n\nvar More = absent.More\n')
     assert ledger.caveman("check", "--json").json["status"] == "unchecked"
+
+
+@needs_node
+def test_a_new_tests_title_may_hold_a_null_character(cart):
+    cart.write(".gitignore", "node_modules\n")
+    cart.commit_all()
+    cart.write("src/one.ts", "export const one = () => 1;\n")
+    cart.write(
+        "test/one.test.ts",
+        'import { it } from "vitest";\nimport { one } from "../src/one";\n\nit(`a${String.fromCharCode(0)}b`, () => void one());\n',
+    )
+    assert check(cart)["status"] == "passed"

@@ -211,6 +211,23 @@ def test_a_new_file_has_its_imports_sorted_by_isort(kit):
     assert kit.read("kit/slugs.py").startswith("import re\nimport functools\n")
 
 
+def test_a_new_module_is_sorted_among_the_projects_own(kit):
+    kit.write("pyproject.toml", '[tool.ruff.lint]\nselect = ["I"]\n')
+    kit.write("tests/test_a.py", "import pytest\n\nfrom kit.text import slug\n\nX = pytest, slug\n")
+    moved(kit, "slug", verify="types")
+    assert kit.read("tests/test_a.py") == "import pytest\n\nfrom kit.slugs import slug\n\nX = pytest, slug\n"
+
+
+@pytest.mark.parametrize("rest", ["", "\n\ndef pages():\n    return msvcrt\n"])
+def test_an_import_under_a_condition_keeps_that(kit, rest):
+    opening = 'import sys\n\nif sys.platform == "win32":\n    import msvcrt\n'
+    code = f"{opening}\n\ndef slug():\n    return msvcrt\n"
+    kit.write("kit/text.py", code + rest)
+    moved(kit, "slug")
+    assert kit.read("kit/slugs.py") == code
+    assert kit.read("kit/text.py") == (opening + rest if rest else "")
+
+
 def test_along_takes_what_the_target_needs_by_any_chain(kit):
     needed = "M = 1\nN = M\n\n\ndef slug():\n    return N\n"
     kit.write("kit/text.py", f"{needed}\n\nX = slug()\n")

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from verifiers.errors import Unavailable
-from verifiers.lint.tools import Command, Linter, OwnFormatter, Style
+from verifiers.lint.tools import Command, Formatter, Linter, OwnFormatter, Style
 from verifiers.sandbox.runner import Runner
 from verifiers.sandbox.workspace import Workspace
 
@@ -30,18 +31,29 @@ class StyleTools:
             self._styles[path] = Style(formatters, linters)
         return self._styles[path]
 
-    def format(self, path: str, data: bytes, was: bytes) -> bytes:
+    def format(self, path: str, data: bytes, was: bytes, in_the_copy: bool = False) -> bytes:
         """Return the whole file as the project would have it. `was` is the file before the edit."""
         troubles, is_new_code = [], data != was
         for number, formatter in enumerate(self.style(path).formatters):
             try:
                 if formatter.is_certain or self._agrees(number, path, was):
-                    data = self._run(number, path, data)
+                    data = (
+                        self._in_the_copy(formatter).run(self._runner, data)
+                        if in_the_copy
+                        else self._run(number, path, data)
+                    )
             except Unavailable as trouble:
                 troubles.append(str(trouble))
         if is_new_code:
             self.troubles[path] = "; ".join(troubles)
         return data
+
+    def _in_the_copy(self, formatter: Formatter) -> Formatter:
+        workspace, command = self._workspace, formatter.command
+        top = workspace.copy_plan.top
+        arguments = [word.replace(f"{top}/", f"{workspace.top}/", 1) for word in command.arguments]
+        folder = workspace.top / command.folder.relative_to(top)
+        return replace(formatter, command=replace(command, arguments=arguments, folder=folder))
 
     def _agrees(self, number: int, path: str, data: bytes) -> bool:
         with suppress(Unavailable):

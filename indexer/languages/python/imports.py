@@ -196,6 +196,9 @@ def above_comments(module: Scope, line: int) -> int:
 
 def _among(module: Scope, block: list[ImportNode], node: ImportNode, text: str) -> tuple[int, str]:
     path, blank = module.source.path, module.source.newline
+    # Whether a package is the project's own cannot always be told, but its imports stand together.
+    if kin := [other for other in block if syntax.package_of(other) == syntax.package_of(node)]:
+        block = kin if _group(node, path) == _Group.OTHER_PACKAGE else block
     earlier = [other for other in block if _order(other, path) <= _order(node, path)]
     peers = [other for other in block if _group(other, path) == _group(node, path)]
     if peers and not set(peers) & set(earlier):

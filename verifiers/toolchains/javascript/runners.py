@@ -184,7 +184,8 @@ class TestJob:
 
         def pattern(names: Iterable[Sequence[str]]) -> str:
             escaped = ([re.sub(r"[^\w\s]", r"\\\g<0>", title) for title in name] for name in names)
-            return "|".join(sorted({"(?: | > )".join(name) for name in escaped}))
+            patterns = "|".join(sorted({"(?: | > )".join(name) for name in escaped}))
+            return patterns.replace("\\\0", r"\x00")  # no argument can hold that character
 
         named, without = ([*map(_titles_of, tests)] for tests in (self.selection.named, self.selection.without))
         if named and all(named):

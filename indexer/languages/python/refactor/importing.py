@@ -137,9 +137,10 @@ def redirect(files: Files, binding: Binding, spelling: Spelling) -> None:
     assert alias
     assert isinstance(node, ast.ImportFrom)
     wanted = spelling.import_of(alias.name, alias.asname)
-    if is_plain(binding) and len(binding.scope.body) > 1:
-        remove(files, binding)
-        add(files, source.path, wanted)
+    if is_plain(binding):  # the new one first, so that it finds its place beside the old
+        files.put(imports.add_import(binding.scope, wanted, len(source.lines))[0])
+        olds = (old for old in files.module(source.path).bindings[binding.name] if isinstance(old.node, ast.ImportFrom))
+        remove(files, next(old for old in olds if ast.dump(old.node) == ast.dump(node)))
     elif len(node.names) == 1:
         head = re.compile(rb"from\s+(.*?)\s*\bimport\b").search(source.lines[node.lineno - 1].encode(), node.col_offset)
         start, end = ((node.lineno, column) for column in head.span(1)) if head else ((0, 0), (0, 0))

@@ -83,8 +83,10 @@ def _paste(plan: Plan) -> None:
     code = "".join(_with_gaps(old, cutting.extents(old, plan.names)))
     uses = {name for node in plan.moved_nodes for name in pasting.used_on_load(node)}
     files.put(pasting.pasted(files.module(route.new), code, plan.names, uses, newline))
-    if copied := {name: need.copied for name, need in plan.needs.items() if need.copied and name not in new.bindings}:
-        files.put(pasting.pasted(files.module(route.new), "".join(copied.values()), copied, plan.needs, newline))
+    if copies := plan.copies(lacking := plan.needs.keys() - new.bindings.keys()):
+        texts = (plan.old.source.between(node.lineno, node.end_lineno or 0) for node in copies)
+        names = [name for name in lacking if plan.needs[name].copied]
+        files.put(pasting.pasted(files.module(route.new), plan.old.source.newline.join(texts), names, (), newline))
     if "annotations" in old.bindings and (is_new or any(map(_is_annotated, plan.moved_nodes))):
         importing.add(files, route.new, Spelling("__future__").import_of("annotations"))
     for need in plan.needs.values():
@@ -110,8 +112,11 @@ def _with_gaps(old: Scope, extents: Sequence[range]) -> Iterator[str]:
 def _cut(plan: Plan) -> None:
     """Take the definitions out of the old module, which imports those that it still uses or offers."""
     route, files = plan.route, plan.route.files
-    copied = [name for name in plan.leaving if name in plan.needs and plan.needs[name].copied]
-    files.put(cutting.without_definitions(files.module(route.old), [*plan.names, *copied]))
+    files.put(cutting.without_definitions(files.module(route.old), plan.names))
+    for copy in plan.copies(plan.leaving):
+        old = files.module(route.old)
+        for node in [node for node in old.body if ast.dump(node) == ast.dump(copy)][:1]:
+            files.put(cutting.without_statement(old.source, cutting.extent(node, old)))
     spelling = route.in_the_style_of(plan.old, route.new, route.old)
     for name in plan.names:
         if is_listed := bool(cutting.export_of(plan.old, name)):

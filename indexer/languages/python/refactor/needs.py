@@ -5,6 +5,7 @@ import builtins
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from indexer.errors import Refused
 from indexer.languages.python import embedded, imports, syntax
@@ -22,7 +23,7 @@ class Need:
     imports: Sequence[ImportNode] = ()  # as the new module is to have them
     is_for_types: bool = False
     is_from_old: bool = False
-    copied: str = ""  # the assignment, of something that each module makes for itself
+    copied: ast.stmt | None = None  # what each module does for itself, such as to make a logger or try an import
 
 
 def global_uses(module: Scope, lines: Sequence[range]) -> Iterator[ast.Name]:
@@ -45,9 +46,24 @@ def need_of(route: Route, old: Scope, name: str) -> Need | None:
         return Need(name, [for_the_new(route, binding) for binding in own], is_for_types)
     match bindings:
         case [Binding(node=ast.Assign(value=ast.Call() as call) as node)] if _is_per_module(call) and node in old.body:
-            return Need(name, copied=old.source.between(node.lineno, node.end_lineno or 0))
+            return Need(name, copied=node)
+    if block := _block_importing(route, old, bindings):
+        return Need(name, copied=block)
     spelling = route.in_the_style_of(old, route.old, route.new)
     return Need(name, [spelling.import_of(name)], is_for_types, is_from_old=True)
+
+
+def _block_importing(route: Route, old: Scope, bindings: Sequence[Binding]) -> ast.stmt | None:
+    """Find the one `if` or `try` that imports a name, which it may not always do, if that works in the new module."""
+    is_same_folder = PurePosixPath(route.old).parent == PurePosixPath(route.new).parent
+    for block in (node for node in old.body if isinstance(node, ast.If | ast.Try)):
+        inside = list(syntax.statements([block]))
+        is_portable = all(
+            not isinstance(n, syntax.Definition) and (is_same_folder or not getattr(n, "level", 0)) for n in inside
+        )
+        if is_portable and any(b.alias for b in bindings) and all(binding.node in inside for binding in bindings):
+            return block
+    return None
 
 
 def _is_per_module(call: ast.Call) -> bool:
@@ -106,6 +122,6 @@ def refuse_clash(route: Route, new: Scope, need: Need) -> None:
         is_a_package = isinstance(binding.node, ast.Import) and binding.alias and not binding.alias.asname
         if is_a_package and all(isinstance(node, ast.Import) and not node.names[0].asname for node in need.imports):
             continue
-        is_copied = need.copied and ast.unparse(binding.node) == ast.unparse(ast.parse(need.copied))
+        is_copied = need.copied and ast.dump(binding.node) in ast.dump(need.copied)
         if not (is_copied or any(importing.is_same(route.files, binding, other) for other in wanted)):
             raise Refused(f"The moved code uses {need.name}, which means something else at {route.new}:{binding.line}.")

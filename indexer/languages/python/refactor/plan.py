@@ -36,8 +36,15 @@ class Plan:
     @cached_property
     def used_by_staying(self) -> set[str]:
         staying = (node for node in self.old.body if not any(node.lineno in lines for lines in self.lines))
-        spans = [range(node.lineno, (node.end_lineno or 0) + 1) for node in staying]
-        return {node.id for node in global_uses(self.old, spans)}
+        spans = {node: range(node.lineno, (node.end_lineno or 0) + 1) for node in staying}
+        copies = self.copies(self.needs)
+        used = {use.id for use in global_uses(self.old, [lines for node, lines in spans.items() if node not in copies])}
+        staying_copies = [node for node in copies if not self._names_of(node) <= self.needs.keys() - used]
+        return used | {use.id for use in global_uses(self.old, [spans[node] for node in staying_copies])}
+
+    def _names_of(self, statement: ast.stmt) -> set[str]:
+        inside = set(syntax.statements([statement]))
+        return {name for name, bindings in self.old.bindings.items() if any(b.node in inside for b in bindings)}
 
     @cached_property
     def needs(self) -> dict[str, Need]:
@@ -45,7 +52,7 @@ class Plan:
         for name in pending:
             if name not in needs and name not in self.names and (need := need_of(self.route, self.old, name)):
                 needs[name] = need
-                copied = cutting.extents(self.old, [name] if need.copied else [])
+                copied = [cutting.extent(need.copied, self.old)] if need.copied else []
                 pending += sorted({use.id for use in global_uses(self.old, copied)})
         return needs
 
@@ -63,13 +70,20 @@ class Plan:
         """The names that the old module will no longer have: what moves, and what only that needed."""
         needed = {name for name, need in self.needs.items() if not need.is_from_old and name in self.old.bindings}
         unused = {*self.names, *needed} - self.used_by_staying - {*self.exported}
-        return {name for name in unused if name in self.names or not self._is_passed_on(name)}
+        unused = {name for name in unused if name in self.names or not self._is_passed_on(name)}
+        blocks = map(self._names_of, self.copies(unused))  # each goes only whole
+        return unused.difference(*(names for names in blocks if not names <= unused))
+
+    def copies(self, names: Collection[str]) -> list[ast.stmt]:
+        """List the statements that are copied for the sake of these names."""
+        copied = {need.copied for name, need in self.needs.items() if name in names}
+        return [node for node in self.old.body if node in copied]
 
     def notes(self) -> Iterator[str]:
         for name in self.exported:
             yield f"{self.route.old} still offers {name}, which it imports."
         for name, need in self.needs.items():
-            if "__name__" in need.copied:
+            if need.copied and "(__name__)" in ast.unparse(need.copied):
                 yield f"{self.route.new} has a {name} of its own."
         for name in sorted(self.used_by_moved & {"__file__", "__name__", "__spec__"}):
             yield f"The moved code uses {name}, which now has another value."
