@@ -18,6 +18,8 @@ class Queue:
         self._thread = ThreadPoolExecutor(1, initializer=setattr, initargs=(self._own, "is_here", True))
         self._lock, self._arrivals = threading.Lock(), threading.Semaphore(0)
         self._waiting: dict[Hashable, dict[Any, Future[Any]]] = {}
+        self._is_open = threading.Event()
+        self._is_open.set()
 
     def call(self, work: Callable[[], Answer]) -> Future[Answer]:
         return self._thread.submit(work)
@@ -31,21 +33,22 @@ class Queue:
         answer = Future[Answer]()
         with self._lock:
             self._waiting.setdefault(group, {})[entry] = answer
-        self._thread.submit(self._take, group, attempt)
         self._arrivals.release()
+        self._is_open.wait()
+        self._thread.submit(self._take, group, attempt)
         return answer.result()
 
     @contextmanager
     def gathering(self, count: int) -> Iterator[Callable[[], None]]:
         """Check nothing until this many entries have come. What is yielded counts one in that will not come."""
-        self._arrivals, is_complete = threading.Semaphore(0), threading.Event()
-        self._thread.submit(is_complete.wait)
+        self._arrivals = threading.Semaphore(0)
+        self._is_open.clear()
         try:
             yield self._arrivals.release
             for _ in range(count):
                 self._arrivals.acquire()
         finally:
-            is_complete.set()
+            self._is_open.set()
 
     def close(self) -> None:
         self._thread.shutdown()

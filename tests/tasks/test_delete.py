@@ -55,11 +55,18 @@ def test_what_is_in_use_stays_and_its_users_are_named(project, path, use):
         ("class A:\n    def __len__(self): ...\n", "A.__len__", "Python itself"),
         ("class A:\n    def go(self): ...\n\n\nclass B(A):\n    def go(self): ...\n", "B.go", "overrides"),
         ("import os\n\nDONE = os.umask(0)\n", "DONE", "may have effects"),
-        ("class A:\n    def __init_subclass__(cls): ...\n\n\nclass B(A): ...\n", "B", "base class"),
+        ("class A:\n    def __init_subclass__(cls): ...\n\n\nclass B(A): ...\n", "B", "base class A"),
+        ("def do_a(): ...\n\n\nrun = lambda kind: globals()[f'do_{kind}']\n", "do_a", "may be used at m.py:4"),
+        (
+            "class A:\n    def go(self): ...\n\n\nclass M:\n    def go(self): ...\n\n\nclass B(M, A): ...\n",
+            "M.go",
+            "m.py:2",
+        ),
+        ("import plugin\n\n\ndef spare():\n    return plugin\n", "spare", "no longer load plugin.py"),
     ],
 )
 def test_what_may_be_used_unseen_needs_a_yes(project, code, name, doubt):
-    project.write("m.py", code)
+    project.write_all({"m.py": code, "plugin.py": "print(1)\n"})
     result = delete(project, f"m.py::{name}")
     assert result["status"] == "held"
     assert doubt in result["message"]

@@ -56,6 +56,7 @@ def test_a_definition_takes_its_comments_decorators_and_imports_along(kit, newli
         ("from .text import slug as s\n\nX = s\n", "from .slugs import slug as s\n\nX = s\n"),
         ("from .text import (\n    pages,  # kept\n    slug,\n)\n", "from .slugs import slug\nfrom .text import (\n    pages,  # kept\n)\n"),
         ("from .text import pages, slug  # noqa: F401\n", "from .slugs import slug  # noqa: F401\nfrom .text import pages  # noqa: F401\n"),
+        ("from .text import (\n    pages,\n    slug,  # why\n)\n", "from .slugs import slug  # why\nfrom .text import (\n    pages,\n)\n"),
         ("from . import text\n\nX = text.slug\n", "from . import slugs\n\nX = slugs.slug\n"),
         ("from kit import text\n\nX = text.slug, text.pages\n", "from kit import slugs, text\n\nX = slugs.slug, text.pages\n"),
         ("import kit.text\n\nX = kit.text.slug\n", "import kit.slugs\n\nX = kit.slugs.slug\n"),
@@ -196,6 +197,8 @@ def test_a_patch_follows_the_code_that_it_is_meant_for(kit):
         ({"kit/slugs.py": "def slug(): ...\n"}, "slug already means something else at kit/slugs.py:1"),
         ({"kit/slugs.py": "import regex as re\n"}, "re, which means something else at kit/slugs.py:1"),
         ({"kit/text.py": "def slug():\n    return max(1, 2)\n", "kit/slugs.py": "max = 1\n"}, "built-in max"),
+        ({"kit/text.py": "def slug():\n    return pow(1, 2)\n", "kit/slugs.py": "from math import *\n"}, "may replace"),
+        ({"kit/text.py": "class B:\n    def __init_subclass__(cls): ...\n\n\nclass slug(B): ...\n"}, "in a cycle"),
         ({"kit/slugs/__init__.py": ""}, "hide the other"),
         ({"kit/text.py": "class A:\n    def slug(self): ...\n"}, "lies within A"),
     ],
@@ -226,6 +229,27 @@ def test_an_import_under_a_condition_keeps_that(kit, rest):
     moved(kit, "slug")
     assert kit.read("kit/slugs.py") == code
     assert kit.read("kit/text.py") == (opening + rest if rest else "")
+
+
+@pytest.mark.parametrize(
+    ("files", "doubt"),
+    [
+        (
+            {"kit/text.py": "print(1)\nslug = 1\n", "main.py": "from kit.text import slug\n"},
+            "main.py no longer load kit/text.py",
+        ),
+        ({"main.py": "from kit import text\n\ngetattr(text, input())\n"}, "main.py:3 may look up"),
+        (
+            {"kit/text.py": "class slug:\n    n: int\n", "kit/slugs.py": "from __future__ import annotations\n"},
+            "__future__",
+        ),
+    ],
+)
+def test_a_move_that_may_change_what_the_code_does_needs_a_yes(kit, files, doubt):
+    kit.write_all(files)
+    result = move(kit, "slug")
+    assert result["status"] == "held"
+    assert doubt in result["message"]
 
 
 def test_along_takes_what_the_target_needs_by_any_chain(kit):

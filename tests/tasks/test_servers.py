@@ -112,6 +112,32 @@ def test_a_helper_that_moves_along_stays_private(money):
 
 
 @needs_node
+@with_the_service
+def test_plain_modules_still_run_in_node_after_a_rename_and_a_move(money):
+    money.write("lib/a.js", "export function f() {\n  return 1;\n}\n")
+    money.write("lib/main.js", 'const { f } = await import("./a.js");\nconsole.log(f());\n')
+    applied(money, "rename", "lib/a.js::f", "g")
+    applied(money, "move", "lib/a.js::g", "lib/b.js")
+    assert money.run("node", "lib/main.js").out == "1\n"
+
+
+@needs_node
+@with_the_service
+@pytest.mark.parametrize(
+    ("code", "arguments", "reason"),
+    [
+        ("function f() {}\nmodule.exports = { f };\n", ["move", "a.js::f", "b.js"], "CommonJS"),
+        ("export default function f() {}\n", ["move", "a.js::f", "b.js"], "default export"),
+        ("const t = {};\nt.x = 1;\nexport const f = () => t.x;\n", ["move", "a.js::f", "b.js", "--along"], "alters t"),
+        ("export class K { f() {} }\n", ["delete", "a.js::K.f"], "shares a line with K"),
+    ],
+)
+def test_what_would_go_wrong_is_refused(money, code, arguments, reason):
+    money.write("a.js", code)
+    assert reason in refactor(money, *arguments)["message"]
+
+
+@needs_node
 @pytest.mark.parametrize("slugs", ["jest"], indirect=True)
 def test_a_rename_in_commonjs(slugs):
     slugs.write("lib/a.js", "function tax(n) {\n  return n;\n}\n\nmodule.exports = { tax };\n")
@@ -186,6 +212,8 @@ def test_what_gopls_refuses_is_passed_on(module):
 def test_a_go_move_stays_in_its_package(module):
     assert "within its package" in refactor(module, "move", "m.go::Tag", "other/tag.go")["message"]
     assert "same terms" in refactor(module, "move", "m.go::Tag", "tag_linux.go")["message"]
+    module.write("start.go", "package m\n\nfunc init() {}\n")
+    assert refactor(module, "move", "start.go::init", "z.go")["status"] == "held"
     applied(module, "move", "m.go::Tag", "tag.go")
     assert (
         module.read("tag.go")

@@ -9,7 +9,8 @@ from caveman_refactor.tasks.python.leftovers import leftover_at, leftovers_of
 from caveman_refactor.tasks.python.uses import Uses
 from caveman_refactor.tasks.rewrite import Rewrite, refuse_if_used
 from indexer.index.testing import is_a_test, is_test
-from indexer.languages.python.refactor import delete
+from indexer.languages.loading import LoadWatch
+from indexer.languages.python.refactor import delete, effects
 from indexer.languages.python.refactor.cutting import export_of, extents
 from verifiers.report import first_few
 
@@ -30,6 +31,7 @@ def deleted(searches: Sequence[Uses]) -> Rewrite:
         leftovers += own
         if exporters := sorted({r.path for r in uses.references if export_of(r.scope.module, uses.function.name)}):
             notes.append(f"{uses.function.name} was public, in the __all__ of {first_few(exporters)}.")
+    loads = LoadWatch(files, {reference.path for uses in searches for reference in uses.references})
     for uses in searches:
         delete.remove_links(files, uses.function, {r.path for r in uses.references if r.role == "link"})
     for path in dict(names):
@@ -37,7 +39,7 @@ def deleted(searches: Sequence[Uses]) -> Rewrite:
         delete.remove_definitions(
             files, path, own_names, lambda source, name: is_wanted_by_others(command, source, name)
         )
-    return Rewrite(files.changed, (), leftovers, notes, questions)
+    return Rewrite(files.changed, (), leftovers, notes, [*questions, *loads.lost_effects()])
 
 
 def _entry_points(uses: Uses) -> Iterator[str]:
@@ -55,9 +57,12 @@ def _doubts(uses: Uses, leftovers: Sequence[Leftover]) -> Iterator[str]:
     doubtful = [
         one for one in leftovers if one.may_be_a_use or (one.why is Why.STRING and any(q in one.text for q in quoted))
     ]
-    if doubtful:
-        yield f"{what}, which may be used at {first_few([one.place for one in doubtful])}"
-    if others := [one.place for one in leftovers if one.why is Why.OTHER_DEFINITION]:
+    if places := [*(one.place for one in doubtful), *uses.computed_lookups()]:
+        yield f"{what}, which may be used at {first_few(places)}"
+    # A mixin overrides what comes after it among the bases of its subclasses.
+    kin = {cls for subclass in uses.subclasses for cls in uses.finder.resolver.mro(subclass)} - {uses.finder.home}
+    others = sorted(f"{cls.source.path}:{binding.line}" for cls in kin for binding in cls.own(name))
+    if others := others or [one.place for one in leftovers if one.why is Why.OTHER_DEFINITION]:
         yield f"{what}, which overrides or is overridden at {first_few(others)}"
     if is_a_test(target) and is_test(target.path):
         return
@@ -69,7 +74,9 @@ def _doubts(uses: Uses, leftovers: Sequence[Leftover]) -> Iterator[str]:
         yield f"{what}, a field that may be given as an argument, or stored"
     elif uses.finder.home.is_class and (claim := uses.claim_from_outside()):
         yield f"{what}, though {claim}"
-    elif target.kind == "assignment" and delete.has_effects(uses.finder.home.module, target.name):
+    elif target.kind == "assignment" and effects.is_made_by_a_call(uses.finder.home.module, target.name):
         yield f"{what}, and with it a call that may have effects"
-    elif target.kind == "class" and (base := delete.registering_base(uses.finder)):
+    elif target.kind == "class" and (
+        base := effects.registering_base(uses.finder.resolver, uses.finder.home.module, target.name)
+    ):
         yield f"{what}, which may be found by way of its base class {base}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from keyword import iskeyword
 from pathlib import PurePosixPath
 
 from caveman_refactor.tasks.leftovers import Leftover, Why, lines_matching
@@ -11,6 +12,7 @@ from caveman_refactor.tasks.rewrite import Rewrite
 from caveman_refactor.tasks.targets import module_name
 from indexer.errors import Refused
 from indexer.index.testing import is_test
+from indexer.languages.loading import LoadWatch
 from indexer.languages.python.refactor.importing import parts_of
 from indexer.languages.python.refactor.move import move
 from indexer.languages.python.refactor.plan import Plan
@@ -36,7 +38,12 @@ def moved(searches: Sequence[Uses], destination: str) -> Rewrite:
     stars = (star for module in first.star_importers() for star in module.bindings["*"])
     origins = {origin.source.path for star in stars if (origin := files.resolver.origin(star))}
     plan = Plan(route, files.module(old), names, users_of, old in origins, is_test)
-    patches_left = move(plan)
+    loads = LoadWatch(files, plan.users)
+    questions = [
+        *plan.doubts(),
+        *(f"moves what {place} may look up by a name that it makes" for place in first.computed_lookups()[:1]),
+    ]
+    patches_left = move(plan, loads)
     rewritten = files.changed + list(_new_packages(first, old, destination))
     for uses in searches:
         name = uses.function.name
@@ -56,7 +63,7 @@ def moved(searches: Sequence[Uses], destination: str) -> Rewrite:
         source, line = patch.scope.source, patch.node.lineno
         leftovers.append(Leftover.at(source.path, line, Why.OLD_PATCH, source.lines[line - 1]))
     renames = [NewName(old, destination), NewName(route.dotted(old), route.dotted(destination))]
-    return Rewrite(rewritten, renames, leftovers, list(plan.notes()))
+    return Rewrite(rewritten, renames, leftovers, list(plan.notes()), [*questions, *loads.lost_effects()])
 
 
 def _refuse_unfit(uses: Uses, destination: str) -> None:
@@ -66,7 +73,9 @@ def _refuse_unfit(uses: Uses, destination: str) -> None:
         raise Refused(f"Tests find the fixture {uses.function.name} by where it is. Move it to a conftest.py.")
     if (root / destination).exists():
         return
-    if not parts_of(destination)[-1:] or not parts_of(destination)[-1].isidentifier():
+    if not parts_of(destination)[-1:] or not all(
+        part.isidentifier() and not iskeyword(part) for part in parts_of(destination)[-1:]
+    ):
         raise Refused(f"Python cannot import a module called {file.name}.")
     if (root / file.with_suffix("") / "__init__.py").exists() or (root / f"{file.parent}.py").exists():
         raise Refused(f"{destination} would make a module and a package of one name, and one would hide the other.")

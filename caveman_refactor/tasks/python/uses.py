@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from caveman_refactor.project.command import Command
+from caveman_refactor.tasks.targets import module_name
 from indexer.errors import SourceError
 from indexer.index.files import Ignored
 from indexer.index.testing import is_test
@@ -18,6 +19,7 @@ from indexer.languages.python.ancestry import Libraries
 from indexer.languages.python.hooks import Hooks
 from indexer.languages.python.installed import Installed
 from indexer.languages.python.namesakes import has_rival, may_name_a_field
+from indexer.languages.python.refactor.effects import computed_lookups
 from indexer.languages.python.refactor.files import Files
 from indexer.languages.python.references import Reference
 from indexer.languages.python.scopes import Scope
@@ -117,6 +119,21 @@ class Uses:
     @property
     def registering_decorators(self) -> list[str]:
         return [name for name in self.finder.decorators() if name not in PLAIN_DECORATORS]
+
+    def computed_lookups(self) -> list[str]:
+        """List the places that look in its module for a name that they put together, as `globals()[kind]` does."""
+        if self.finder.home.parent:
+            return []
+        index, home = self.command.index, self.function.path
+        users = [
+            self.finder.home,
+            *self._load((index.mentioning(module_name(home)) & index.mentioning("getattr")) - {home}),
+        ]
+        return [
+            f"{user.source.path}:{line}"
+            for user in users
+            for line in computed_lookups(self.finder.resolver, user, home)
+        ]
 
     def claim_from_outside(self) -> str:
         """Say, as a clause, why code that no search finds may reach this member by its name. Empty if none may."""

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from caveman_refactor.tasks.leftovers import Leftover, Why
 from caveman_refactor.tasks.rewrite import Rewrite, refuse_if_used
 from caveman_refactor.tasks.servers.client import Position, Server
+from caveman_refactor.tasks.servers.loading import Loader
 from caveman_refactor.tasks.servers.uses import Uses
 from indexer.errors import Refused, SourceError
 from indexer.index.testing import is_a_test
+from indexer.languages.loading import LoadWatch
 from indexer.source import Source
 from indexer.source.target import Target
 from verifiers.report import first_few
@@ -30,6 +32,7 @@ def deleted(server: Server, targets: Sequence[Target]) -> Rewrite:
         unknown = [at for at in uses.unknown if (at.path, at.line) not in going]
         questions += _doubts(uses, unknown)
         leftovers += [uses.leftover_at(at, Why.UNRESOLVED) for at in unknown]
+    loads = LoadWatch(Loader(server), [] if targets[0].path.endswith(".go") else server.opened)
     cuts = {Position(target.path, lines.start, 0): lines for target, found in spans.items() for lines in found}
     for at in sorted([*cuts, *links], reverse=True):  # from the end, so that no other place moves
         source = server.source(at.path)
@@ -39,6 +42,7 @@ def deleted(server: Server, targets: Sequence[Target]) -> Rewrite:
             server.put(server.language(at.path).without_link(source, links[at].name, links[at].occurrences[at]))
     for before, _ in server.changed:
         remove_orphans(server, before)
+    questions += loads.lost_effects()
     texts = {before.path: text for before, text in server.changed}
     return Rewrite(
         server.changed, (), [*leftovers, *(one for uses in searches for one in uses.leftovers(texts))], (), questions
@@ -50,7 +54,7 @@ def lines_of(server: Server, target: Target) -> list[range]:
     symbols = server.session.codebase.symbols(server.source(target.path))
     own = [range(symbol.first_line, symbol.last_line + 1) for symbol in symbols if symbol.name == target.name]
     for other in symbols:
-        is_apart = not (f"{other.name}.".startswith(f"{target.name}.") or other.name == target.owner)
+        is_apart = not (f"{other.name}.".startswith(f"{target.name}."))
         if is_apart and any(other.first_line in lines or other.last_line in lines for lines in own):
             raise Refused(f"{target.name} shares a line with {other.name}. Part them first.")
     return own

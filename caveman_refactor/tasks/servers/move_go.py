@@ -38,13 +38,19 @@ def moved(server: Server, targets: Sequence[Target], destination: str) -> Rewrit
     code = "".join(old.newline + old.between(lines[0], lines[-1]).rstrip() + old.newline for lines in spans)
     language, source = server.language(old.path), old
     pasted = replace(new, text=opening.rstrip() + old.newline + code)
+    if "//go:embed " in code and '"embed"' not in pasted.text:
+        pasted = replace(
+            pasted, text=re.sub(r"(?m)^package \w+.*\n", '\\g<0>\nimport _ "embed"\n', pasted.text, count=1)
+        )
     server.put(language.with_imports_of(old, pasted, set(re.findall(r"(\w+)\.", code))))
     server.apply(server.organize_imports(new.path))
     for lines in reversed(spans):
         source = source.without_lines(lines[0], lines[-1])
     server.put(source)
     remove_orphans(server, old)
-    return Rewrite(server.changed, [NewName(old.path, destination)])
+    runs = (t for t in targets if t.name == "init" or (t.kind == "assignment" and re.search(r"=.*\w\(", t.text)))
+    questions = [f"moves {target.name}, and Go starts a package up in the order of its files" for target in runs]
+    return Rewrite(server.changed, [NewName(old.path, destination)], questions=questions)
 
 
 def _terms_of(path: str, text: str) -> tuple[object, ...]:

@@ -1,6 +1,7 @@
 """Find a language's server, and run it in the sandbox of the checks."""
 
 import json
+import logging
 import os
 import shutil
 import threading
@@ -24,6 +25,8 @@ from indexer.codebase import family_of
 from indexer.errors import Refused
 from verifiers.errors import Unavailable
 from verifiers.sandbox.runner import Stopped
+
+logging.getLogger("pylsp_jsonrpc").addHandler(logging.NullHandler())  # it would log a message that ending cuts off
 
 _SECONDS = 300
 _FIRST_TYPESCRIPT_WITH_A_SERVER = 7  # earlier ones have a language service, which typescript.cjs serves

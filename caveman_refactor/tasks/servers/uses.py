@@ -33,7 +33,11 @@ class Uses:
 
     @property
     def missed(self) -> list[Position]:
-        return [at for at in self.references if at not in self._found]
+        """The references that the server passed over. In JavaScript, a bare name among them is a local of its own."""
+        missed = [at for at in self.references if at not in self._found]
+        if family_of(self.target.path) == ".go":
+            return missed
+        return [at for at in missed if self.server.source(at.path).lines[at.line - 1][: at.column].endswith(".")]
 
     @property
     def unknown(self) -> list[Position]:

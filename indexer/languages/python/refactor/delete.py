@@ -1,22 +1,13 @@
 """Take definitions out of the project: with their exports, their imports elsewhere, and the imports that they used."""
 
-import ast
-import re
 from collections.abc import Callable, Collection
 
-from indexer.languages.python import embedded, syntax
+from indexer.languages.python import embedded
 from indexer.languages.python.refactor import cutting, importing
 from indexer.languages.python.refactor.files import Files
-from indexer.languages.python.references import ReferenceFinder
-from indexer.languages.python.scopes import Binding, Scope
+from indexer.languages.python.scopes import Binding
 from indexer.source import Source
 from indexer.source.target import Target
-
-_MAKES_A_VALUE = {
-    *("compile", "frozenset", "set", "dict", "list", "tuple", "object", "len", "range", "int", "float", "str", "join"),
-    *("TypeVar", "NewType", "namedtuple", "Path", "getLogger", "timedelta", "format", "split", "get", "getenv"),
-}
-_INERT_BASES = re.compile(r"object|ABC|Generic|Protocol|NamedTuple|TypedDict|\w*(Enum|Error|Exception|Warning)|[a-z]+")
 
 
 def remove_links(files: Files, target: Target, paths: Collection[str]) -> None:
@@ -45,24 +36,3 @@ def remove_definitions(
     in_doctests = {name for doctest in embedded.doctests_in(module) for name in importing.names_used(doctest)}
     orphans = sorted((used_before - importing.names_used(module) - in_doctests) & module.bindings.keys())
     importing.remove_unused(files, path, [name for name in orphans if not is_wanted(module.source, name)])
-
-
-def has_effects(module: Scope, name: str) -> bool:
-    """Tell whether the value of a constant comes from a call that may do more than make it."""
-    calls = (inner for node, _ in module.named(name) for inner in ast.walk(node) if isinstance(inner, ast.Call))
-    return any(syntax.last_name(call) not in _MAKES_A_VALUE for call in calls)
-
-
-def registering_base(finder: ReferenceFinder) -> str:
-    """Name a base class that may keep track of its subclasses, as those of plugins and of database models do."""
-    for node, scope in finder.home.module.named(finder.function.name):
-        for cls in finder.resolver.mro(scope.child(node)):
-            assert isinstance(cls.node, ast.ClassDef)
-            if cls.node.keywords or re.search("__init_subclass__|__subclasses__", cls.source.text):
-                return cls.name
-            for base in cls.node.bases:
-                if not (
-                    finder.resolver.values(base, cls.parent or cls) or _INERT_BASES.fullmatch(syntax.last_name(base))
-                ):
-                    return ast.unparse(base)
-    return ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from indexer.languages.python import embedded, syntax
 from indexer.languages.python.modules import Modules
+from indexer.languages.python.refactor.effects import first_effect
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Scope
 from indexer.source import Source
@@ -47,6 +48,7 @@ class Files:
         self.modules, self._read, self._parse = modules, read, parse
         self.resolver = Resolver(modules)
         self._originals, self._latest = dict[str, Source](), dict[str, Scope]()
+        self._loaded = dict[str, set[str]]()
 
     def module(self, path: str) -> Scope:
         """Return a file as it now is. Of a file of text, that is its doctests."""
@@ -64,11 +66,19 @@ class Files:
         if source.path.endswith(".py"):
             self.modules.add(self._latest[source.path])
             self.resolver = Resolver(self.modules)
+            self._loaded.pop(source.path, None)
 
     def loaded_by(self, path: str) -> set[str]:
         """List the project's modules that a module imports while it loads."""
-        module = self.modules.at(path) if path.endswith(".py") else None
-        return {found.source.path for found in self._imported(module) if found} - {path} if module else set()
+        if path not in self._loaded:
+            module = self.modules.at(path) if path.endswith(".py") else None
+            self._loaded[path] = (
+                {found.source.path for found in self._imported(module) if found} - {path} if module else set()
+            )
+        return self._loaded[path]
+
+    def first_effect(self, path: str) -> int:
+        return first_effect(module) if (module := self.modules.at(path)) else 0
 
     def _imported(self, module: Scope) -> Iterator[Scope | None]:
         guarded, modules = syntax.type_only(module.body), self.modules

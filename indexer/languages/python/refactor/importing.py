@@ -114,7 +114,7 @@ def _docstring(module: Scope) -> ast.Expr | None:
     return syntax.docstring(module.node) if isinstance(module.node, ast.Module) else None
 
 
-def inserted_before(source: Source, statement: ast.stmt, node: ImportNode) -> Replacement:
+def inserted_before(source: Source, statement: ast.stmt, node: ImportNode, comment: str = "") -> Replacement:
     """Put an import before a statement: on a line of its own, with the same margin or prompt, if that can be."""
     line = source.lines[statement.lineno - 1]
     margin, text = line.encode()[: statement.col_offset].decode(), import_line(node, node.names)
@@ -128,7 +128,7 @@ def inserted_before(source: Source, statement: ast.stmt, node: ImportNode) -> Re
         else None
     )
     margin = f"{indent_of(margin)}>>> " if ">>>" in margin else margin
-    return Replacement(at, at, f"{text}{pragma[0] if pragma else ''}{source.newline}{margin}")
+    return Replacement(at, at, f"{text}{pragma[0] if pragma else ''}{comment}{source.newline}{margin}")
 
 
 def redirect(files: Files, binding: Binding, spelling: Spelling) -> None:
@@ -148,7 +148,13 @@ def redirect(files: Files, binding: Binding, spelling: Spelling) -> None:
         files.put(replaced(source, [module if head else Replacement.of(node, import_line(wanted, wanted.names))]))
     else:
         smaller = without_item(source, node.names, alias)
-        files.put(replaced(smaller, [inserted_before(source, node, wanted)]))
+        own_line = source.lines[alias.lineno - 1]
+        comment = (
+            re.search(r"\s+#.*?(?=\s*$)", own_line)
+            if own_line not in smaller.lines and alias.lineno > node.lineno
+            else None
+        )
+        files.put(replaced(smaller, [inserted_before(source, node, wanted, comment[0] if comment else "")]))
 
 
 def remove(files: Files, binding: Binding) -> None:

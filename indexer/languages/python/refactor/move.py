@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from indexer.languages.cycles import CycleWatch
+from indexer.languages.loading import LoadWatch
 from indexer.languages.python import embedded, syntax
 from indexer.languages.python.refactor import cutting, following, importing, pasting, state
 from indexer.languages.python.refactor.files import replaced
@@ -17,19 +17,20 @@ from indexer.languages.python.syntax import ImportNode
 from indexer.source import ending_of
 
 
-def move(plan: Plan) -> list[Access]:
+def move(plan: Plan, loads: LoadWatch) -> list[Access]:
     """Rewrite the files of the plan. Returns the patches that no longer reach the moved code. Raises Refused."""
     route = plan.route
     plan.refuse_other_meanings()
     state.refuse_split(plan)
-    cycles = CycleWatch(route.files.loaded_by, plan.users, route.old, route.new)
     patches_left = _follow(plan)
     _paste(plan)
     _cut(plan)
     for path in (route.old, route.new):
         _mend_doctests(plan, route.files.module(path))
     needed = [name for name, need in plan.needs.items() if need.is_from_old and not need.is_for_types]
-    cycles.refuse_new_cycle(needed, can_come_along=all(list(plan.old.named(name)) for name in needed))
+    loads.refuse_new_cycle(
+        route.old, route.new, needed, can_come_along=all(list(plan.old.named(name)) for name in needed)
+    )
     return patches_left
 
 

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from indexer.errors import Refused
 from indexer.languages.python import syntax
 from indexer.languages.python.refactor import cutting, importing
+from indexer.languages.python.refactor.effects import registering_base
 from indexer.languages.python.refactor.needs import Need, global_uses, need_of, refuse_clash
 from indexer.languages.python.refactor.route import Route
 from indexer.languages.python.scopes import Scope
@@ -88,6 +89,15 @@ class Plan:
         for name in sorted(self.used_by_moved & {"__file__", "__name__", "__spec__"}):
             yield f"The moved code uses {name}, which now has another value."
 
+    def doubts(self) -> Iterator[str]:
+        """Word, to follow "the edit", how annotations that a class may read at run time turn into strings."""
+        new = self.route.files.module(self.route.new)
+        is_lazy, was_lazy = ("annotations" in module.bindings for module in (new, self.old))
+        affected = self.moved_nodes if is_lazy else new.body
+        fields = (inner for node in affected if isinstance(node, ast.ClassDef) for inner in node.body)
+        if is_lazy != was_lazy and any(isinstance(field, ast.AnnAssign) for field in fields):
+            yield f"puts a class with fields under `from __future__ import annotations`, in {self.route.new}"
+
     def refuse_other_meanings(self) -> None:
         """Refuse if a name would come to mean something else, to the moved code or to that of the new module."""
         route, new = self.route, self.route.files.module(self.route.new)
@@ -108,6 +118,13 @@ class Plan:
                 raise Refused(f"{route.new} already uses {name} for a built-in, or a name from a star import.")
         for name in sorted(self.used_by_moved.difference(self.needs, self.names) & new.bindings.keys()):
             raise Refused(f"The moved code uses the built-in {name}, which {route.new} gives another meaning.")
+        for star in new.bindings.get("*", ()):
+            for name in sorted(self.used_by_moved.difference(self.needs, self.names)):
+                if route.files.resolver.starred(new, name) or not route.files.resolver.origin(star):
+                    where = f"{route.new}:{star.line}"
+                    raise Refused(
+                        f"The moved code uses the built-in {name}, which the star import at {where} may replace."
+                    )
         for need in self.needs.values():
             refuse_clash(route, new, need)
 
@@ -120,10 +137,13 @@ class Plan:
         return self.is_star_imported and (is_listed if "__all__" in self.old.bindings else is_public)
 
     def _may_be_registered(self, name: str) -> bool:
-        """Tell whether a decorator may register it, for the sake of those who import the old module."""
+        """Tell whether a decorator or a base class may register it, for the sake of those who import the old module."""
         nodes = [node for node, _ in self.old.named(name) if isinstance(node, syntax.Definition)]
         decorators = {decorator for node in nodes for decorator in syntax.decorators(node)}
-        return not (decorators <= syntax.PLAIN_DECORATORS or self.is_test(self.route.old))
+        is_plain = decorators <= syntax.PLAIN_DECORATORS and not registering_base(
+            self.route.files.resolver, self.old, name
+        )
+        return not (is_plain or self.is_test(self.route.old))
 
     def _is_passed_on(self, name: str) -> bool:
         """Tell whether the old module imports a name for others too."""

@@ -58,7 +58,8 @@ def refuse_clash_in_classes(finder: ReferenceFinder, subclasses: Iterable[Scope]
         if not finder.is_home_or_subclass(cls):
             for binding in (*cls.own(old), *cls.attributes.get(old, ())):
                 where = f"{cls.source.path}:{binding.line}"
-                raise SourceError(f"'{old}' overrides or stands in for {cls.name}.{old} at {where}. Start from there.")
+                advice = "Start from there." if cls in finder.resolver.mro(finder.home) else "Rename both by hand."
+                raise SourceError(f"'{old}' overrides or stands in for {cls.name}.{old} at {where}. {advice}")
         for node, scope in cls.walk():
             match node:
                 case ast.Name(word) if word == new and scope is cls and cls.own(old):
