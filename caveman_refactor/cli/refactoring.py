@@ -31,9 +31,7 @@ def rename(
 def move(
     call: Call,
     targets: _Targets,
-    path: Annotated[
-        str, typer.Argument(metavar="PATH", help="The file to move to, new or not.", autocompletion=complete_target)
-    ],
+    path: Annotated[str, typer.Argument(metavar="PATH", help="The file to move to, new or not.")],
 ) -> int:
     """Move definitions to another file, with the imports that they need. Their users follow. Needs no model.
 

@@ -102,3 +102,18 @@ def test_doctor_speaks_only_of_the_projects_languages(project, model, monkeypatc
     assert not re.search(r"\b(go|gofmt|node|tsc)\b", project.caveman("doctor").out)
     project.write("tools/m.go", "package m\n")
     assert re.search(r"1 file, such as tools/m.go\n.*go is not installed", project.caveman("doctor").out)
+
+
+@pytest.mark.parametrize(
+    ("words", "offers"),
+    [
+        (["ren"], ["rename"]),
+        (["rename", "shop/money.py", "::", "p"], ["percent_of", "parse_cents"]),
+        (["move", "shop/money.py", "::", "clamp", "shop/b"], ["shop/billing.py::charge", "shop/billing.py::refund"]),
+    ],
+)
+def test_bash_completes_commands_and_targets(shop, monkeypatch, words, offers):
+    monkeypatch.setenv("_CAVEMAN_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", "\n".join(["caveman", *words]))
+    monkeypatch.setenv("COMP_CWORD", str(len(words)))
+    assert shop.run("caveman").out.split()[:2] == offers

@@ -1,12 +1,14 @@
 """The ways of installing it. These need the package index."""
 
 import subprocess
+import sys
 from functools import cache
 
 import pytest
 
 from tests.endpoint import replacing
 from tests.project import REPOSITORY, Project
+from tests.tools import bare_environment, needs_node
 
 pytestmark = pytest.mark.live
 
@@ -54,6 +56,20 @@ def test_an_install_from_git_works_away_from_the_checkout(programs, shop, model,
     assert ran.code == 2
     assert "CAVEMAN_API_BASE" in ran.err
     assert "--local" in ran.err
+
+
+@needs_node
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_a_wheel_and_a_git_url_each_give_the_whole_product(folder, cart, model, way):
+    clone, python = clone_in(folder), bare_environment(folder / way)
+    pip = [sys.executable, "-m", "pip", "-q"]
+    subprocess.run([*pip, "wheel", "--no-deps", "-w", folder / "wheels", clone.root], check=True)
+    source = next(folder.glob("wheels/*.whl")) if way == "wheel" else f"git+{clone.root.as_uri()}"
+    subprocess.run([*pip, "--python", python, "install", "--no-compile", source], check=True)
+    caveman = folder / way / "bin/caveman"
+    model.will(replacing("net +", "0 + net +"))
+    assert cart.run(caveman, "fix", "src/cart.ts::Cart.total", "go", "--json").json["status"] == "applied"
+    assert cart.run(caveman, "rename", "src/cart.ts::Cart", "Basket", "--json").json["status"] == "applied"
 
 
 def test_a_real_commit_through_pre_commit(programs, shop, model, monkeypatch):
