@@ -15,7 +15,6 @@ import sys
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -155,9 +154,9 @@ def _by_rope(checkout: Checkout, pick: Pick, python: str) -> str:
     argv = [python, "-B", "-c", _ROPE, pick.kind, target.path, str(offset), pick.to]
     if run(argv, checkout.root, user_variables(), 300).returncode:
         return "refused"
-    for tidying in (["check", "--fix"], ["format"]):
-        with suppress(OSError):
-            run([str(checkout.root / ".venv/bin/ruff"), *tidying, "--no-cache", "src", "tests"], checkout.root, {}, 60)
+    formatter = checkout.project.oracle["format"].replace("--check", "")
+    tools = {"PATH": str(checkout.root / ".venv/bin"), "RUFF_NO_CACHE": "true"}
+    run(["/bin/sh", "-c", f"ruff check --fix src tests; {formatter}"], checkout.root, tools, 60)
     return {"": "landed", "tests": "broken"}.get(checkout.run_oracle().failed, "untidy")
 
 
@@ -166,7 +165,7 @@ def _state(checkout: Checkout) -> tuple[str, str]:
 
 
 def _reset(checkout: Checkout) -> None:
-    checkout.git("checkout", "--quiet", "--", ".")
+    checkout.git("reset", "--quiet", "--hard")  # rope stages a file that it makes
     checkout.git("clean", "--quiet", "--force", "-d")
 
 

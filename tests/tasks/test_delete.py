@@ -56,7 +56,7 @@ def test_what_is_in_use_stays_and_its_users_are_named(project, path, use):
         ("class A:\n    def go(self): ...\n\n\nclass B(A):\n    def go(self): ...\n", "B.go", "overrides"),
         ("import os\n\nDONE = os.umask(0)\n", "DONE", "may have effects"),
         ("class A:\n    def __init_subclass__(cls): ...\n\n\nclass B(A): ...\n", "B", "base class A"),
-        ("def do_a(): ...\n\n\nrun = lambda kind: globals()[f'do_{kind}']\n", "do_a", "may be used at m.py:4"),
+        ("def do_a(): ...\n\n\nrun = lambda kind: globals()[f'do_{kind}']\n", "do_a", "a made name at m.py:4"),
         (
             "class A:\n    def go(self): ...\n\n\nclass M:\n    def go(self): ...\n\n\nclass B(M, A): ...\n",
             "M.go",

@@ -238,7 +238,7 @@ def test_an_import_under_a_condition_keeps_that(kit, rest):
             {"kit/text.py": "print(1)\nslug = 1\n", "main.py": "from kit.text import slug\n"},
             "main.py no longer load kit/text.py",
         ),
-        ({"main.py": "from kit import text\n\ngetattr(text, input())\n"}, "main.py:3 may look up"),
+        ({"main.py": "from kit import text\n\ngetattr(text, input())\n"}, "a made name at main.py:3"),
         (
             {"kit/text.py": "class slug:\n    n: int\n", "kit/slugs.py": "from __future__ import annotations\n"},
             "__future__",
@@ -250,6 +250,13 @@ def test_a_move_that_may_change_what_the_code_does_needs_a_yes(kit, files, doubt
     result = move(kit, "slug")
     assert result["status"] == "held"
     assert doubt in result["message"]
+
+
+def test_a_new_module_gets_a_docstring_if_the_linter_wants_one(kit):
+    kit.write("pyproject.toml", '[tool.ruff.lint]\nselect = ["D100"]\n')
+    kit.write("kit/text.py", f'"""Text."""\n\n{TEXT}')
+    moved(kit, "slug", to="kit/web_slugs.py", verify="types")
+    assert kit.read("kit/web_slugs.py") == f'"""Web slugs."""\n\n{MOVED}'
 
 
 def test_along_takes_what_the_target_needs_by_any_chain(kit):

@@ -1,6 +1,8 @@
 """Delete Python definitions that nothing uses."""
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from caveman_refactor.edit.orphans import is_wanted_by_others
 from caveman_refactor.tasks.leftovers import Leftover, Why
@@ -36,9 +38,7 @@ def deleted(searches: Sequence[Uses]) -> Rewrite:
         delete.remove_links(files, uses.function, {r.path for r in uses.references if r.role == "link"})
     for path in dict(names):
         own_names = [name for home, name in names if home == path]
-        delete.remove_definitions(
-            files, path, own_names, lambda source, name: is_wanted_by_others(command, source, name)
-        )
+        delete.remove_definitions(files, path, own_names, partial(is_wanted_by_others, command))
     return Rewrite(files.changed, (), leftovers, notes, [*questions, *loads.lost_effects()])
 
 
@@ -53,12 +53,11 @@ def _doubts(uses: Uses, leftovers: Sequence[Leftover]) -> Iterator[str]:
     """Word each reason why something that no search finds may still use it."""
     target, name = uses.function, uses.function.short_name
     what = f"deletes {target.name}"
-    quoted = (f'"{name}"', f"'{name}'")
-    doubtful = [
-        one for one in leftovers if one.may_be_a_use or (one.why is Why.STRING and any(q in one.text for q in quoted))
-    ]
-    if places := [*(one.place for one in doubtful), *uses.computed_lookups()]:
-        yield f"{what}, which may be used at {first_few(places)}"
+    is_quoted = re.compile(rf"""["']{name}["']""").search
+    doubtful = [one.place for one in leftovers if one.may_be_a_use or (one.why is Why.STRING and is_quoted(one.text))]
+    if doubtful:
+        yield f"{what}, which may be used at {first_few(doubtful)}"
+    yield from uses.doubts_about_lookups("deletes")
     # A mixin overrides what comes after it among the bases of its subclasses.
     kin = {cls for subclass in uses.subclasses for cls in uses.finder.resolver.mro(subclass)} - {uses.finder.home}
     others = sorted(f"{cls.source.path}:{binding.line}" for cls in kin for binding in cls.own(name))
@@ -76,7 +75,5 @@ def _doubts(uses: Uses, leftovers: Sequence[Leftover]) -> Iterator[str]:
         yield f"{what}, though {claim}"
     elif target.kind == "assignment" and effects.is_made_by_a_call(uses.finder.home.module, target.name):
         yield f"{what}, and with it a call that may have effects"
-    elif target.kind == "class" and (
-        base := effects.registering_base(uses.finder.resolver, uses.finder.home.module, target.name)
-    ):
+    elif base := effects.registering_base(uses.finder.resolver, uses.finder.home.module, target.name):
         yield f"{what}, which may be found by way of its base class {base}"

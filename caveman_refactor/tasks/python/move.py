@@ -22,48 +22,43 @@ from verifiers.candidate import NewName
 
 
 def moved(searches: Sequence[Uses], destination: str) -> Rewrite:
-    first, files = searches[0], searches[0].files()
-    old, names = first.function.path, [uses.function.name for uses in searches]
+    first = searches[0]
     _refuse_unfit(first, destination)
-
-    def users_of(wanted: Collection[str]) -> list[str]:
-        index, unwritten = first.command.index, {source.path for source in first.unwritten}
-        paths = {path for name in wanted for path in index.mentioning(name)} & index.mentioning(module_name(old))
-        paths |= {path for uses in searches for path in (*uses.modules, *uses.pages_and_stubs)} | unwritten
-        return sorted(
-            path for path in paths if path.endswith(".py") or any(path in u.pages_and_stubs for u in searches)
-        )
-
-    route = Route.between(files, old, destination, users_of(names))
-    stars = (star for module in first.star_importers() for star in module.bindings["*"])
-    origins = {origin.source.path for star in stars if (origin := files.resolver.origin(star))}
-    plan = Plan(route, files.module(old), names, users_of, old in origins, is_test)
-    loads = LoadWatch(files, plan.users)
-    questions = [
-        *plan.doubts(),
-        *(f"moves what {place} may look up by a name that it makes" for place in first.computed_lookups()[:1]),
-    ]
+    plan = _plan(searches, destination)
+    route, files = plan.route, plan.route.files
+    loads, questions = LoadWatch(files, plan.users), [*plan.doubts(), *first.doubts_about_lookups("moves")]
     patches_left = move(plan, loads)
-    rewritten = files.changed + list(_new_packages(first, old, destination))
-    for uses in searches:
-        name = uses.function.name
-        if uses.homes[1:] and name not in files.module(old).bindings:
-            raise Refused(f"{uses.homes[1]} declares {name}, and a stub cannot follow a move. Take it out there first.")
-        rewritten = entry_points_following(
-            uses, rewritten, (route.dotted(old), name), (route.dotted(destination), name)
-        )
+    gone = [uses for uses in searches if uses.function.name in plan.leaving]
+    for uses in gone:
+        for stub in uses.homes[1:]:
+            raise Refused(f"{stub} declares {uses.function.name}, and a stub cannot follow. Take it out there first.")
+    rewritten = [*files.changed, *_new_packages(first, route.old, destination)]
+    old, new = route.dotted(route.old), route.dotted(destination)
+    for uses, name in zip(searches, plan.names, strict=True):
+        rewritten = entry_points_following(uses, rewritten, (old, name), (new, name))
     texts = {before.path: text for before, text in rewritten}
-    leftovers = [
-        left
-        for uses in searches
-        for left in _leftovers(uses, texts)
-        if uses.function.name not in files.module(old).bindings
-    ]
+    leftovers = [left for uses in gone for left in _leftovers(uses, texts)]
     for patch in patches_left:
         source, line = patch.scope.source, patch.node.lineno
         leftovers.append(Leftover.at(source.path, line, Why.OLD_PATCH, source.lines[line - 1]))
-    renames = [NewName(old, destination), NewName(route.dotted(old), route.dotted(destination))]
+    renames = [NewName(route.old, destination), NewName(old, new)]
     return Rewrite(rewritten, renames, leftovers, list(plan.notes()), [*questions, *loads.lost_effects()])
+
+
+def _plan(searches: Sequence[Uses], destination: str) -> Plan:
+    first, files, index = searches[0], searches[0].files(), searches[0].command.index
+    old, names = first.function.path, [uses.function.name for uses in searches]
+    known = {path for uses in searches for path in (*uses.modules, *uses.pages_and_stubs)}
+    unwritten = {source.path for source in first.unwritten}
+
+    def users_of(wanted: Collection[str]) -> list[str]:
+        naming = {path for name in wanted for path in index.mentioning(name)} & index.mentioning(module_name(old))
+        return sorted(known.union(path for path in naming | unwritten if path.endswith(".py")))
+
+    stars = (star for module in first.star_importers() for star in module.bindings["*"])
+    origins = {origin.source.path for star in stars if (origin := files.resolver.origin(star))}
+    route = Route.between(files, old, destination, users_of(names))
+    return Plan(route, files.module(old), names, users_of, old in origins, is_test)
 
 
 def _refuse_unfit(uses: Uses, destination: str) -> None:
@@ -73,9 +68,8 @@ def _refuse_unfit(uses: Uses, destination: str) -> None:
         raise Refused(f"Tests find the fixture {uses.function.name} by where it is. Move it to a conftest.py.")
     if (root / destination).exists():
         return
-    if not parts_of(destination)[-1:] or not all(
-        part.isidentifier() and not iskeyword(part) for part in parts_of(destination)[-1:]
-    ):
+    module = "".join(parts_of(destination)[-1:])
+    if not module.isidentifier() or iskeyword(module):
         raise Refused(f"Python cannot import a module called {file.name}.")
     if (root / file.with_suffix("") / "__init__.py").exists() or (root / f"{file.parent}.py").exists():
         raise Refused(f"{destination} would make a module and a package of one name, and one would hide the other.")
@@ -99,7 +93,5 @@ def _leftovers(uses: Uses, new_texts: dict[str, str]) -> Iterator[Leftover]:
     yield from lines_matching({p: t for p, t in texts.items() if p not in new_texts}, lookups, Why.STRING)
     for reference in uses.references:
         if reference.role == "unresolved" and reference.access:
-            line = reference.scope.source.lines[reference.line - 1]
-            yield from lines_matching(
-                {reference.path: texts.get(reference.path, "")}, re.compile(re.escape(line.strip())), Why.UNRESOLVED
-            )
+            line = re.compile(re.escape(reference.scope.source.lines[reference.line - 1].strip()))  # it may have moved
+            yield from lines_matching({reference.path: texts.get(reference.path, "")}, line, Why.UNRESOLVED)

@@ -33,8 +33,7 @@ def renamed(uses: Uses, new: str, with_callers: bool) -> Rewrite:
         places += [one.place for one in leftovers if one.why in (Why.UNPARSED, Why.LOOKS_LIKE_A_USE)]
         refuse_if_used_elsewhere(target.name, [*places, *(file.path for file, _ in files if file.path != target.path)])
     notes = [*uses.doubts(uses.references), *_notes_on_unseen_callers(uses)]
-    questions = [f"renames what {place} may look up by a name that it makes" for place in uses.computed_lookups()[:1]]
-    return Rewrite(files, [NewName(old, new)], leftovers, notes, questions)
+    return Rewrite(files, [NewName(old, new)], leftovers, notes, uses.doubts_about_lookups("renames"))
 
 
 def _refuse_if_unsafe(uses: Uses, new: str) -> None:

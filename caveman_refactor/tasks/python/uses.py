@@ -120,20 +120,16 @@ class Uses:
     def registering_decorators(self) -> list[str]:
         return [name for name in self.finder.decorators() if name not in PLAIN_DECORATORS]
 
-    def computed_lookups(self) -> list[str]:
-        """List the places that look in its module for a name that they put together, as `globals()[kind]` does."""
+    def doubts_about_lookups(self, verb: str) -> list[str]:
+        """Word, to follow "the edit", that code may put its name together to look it up, as in `globals()[kind]`."""
         if self.finder.home.parent:
             return []
-        index, home = self.command.index, self.function.path
-        users = [
-            self.finder.home,
-            *self._load((index.mentioning(module_name(home)) & index.mentioning("getattr")) - {home}),
-        ]
-        return [
-            f"{user.source.path}:{line}"
-            for user in users
-            for line in computed_lookups(self.finder.resolver, user, home)
-        ]
+        index, target = self.command.index, self.function
+        paths = (index.mentioning(module_name(target.path)) & index.mentioning("getattr")) - {target.path}
+        places = []
+        for user in (self.finder.home, *self._load(paths)):
+            places += [f"{user.source.path}:{line}" for line in computed_lookups(self.finder.resolver, user, target)]
+        return [f"{verb} {target.name}, which may be looked up by a made name at {first_few(places)}"] if places else []
 
     def claim_from_outside(self) -> str:
         """Say, as a clause, why code that no search finds may reach this member by its name. Empty if none may."""

@@ -1,7 +1,10 @@
 """A refactor as a task: one proposal, which no model writes."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
+from caveman_refactor.edit.outcomes import Failed, Outcome
 from caveman_refactor.edit.session import Session
 from caveman_refactor.edit.task import Account, GaveUp
 from caveman_refactor.job import Job, Proposal
@@ -9,12 +12,15 @@ from caveman_refactor.tasks.given import Given
 from caveman_refactor.tasks.leftovers import listed
 from caveman_refactor.tasks.refactor.request import Delete, Move, Refactor, Rename
 from caveman_refactor.tasks.rewrite import Rewrite
+from caveman_refactor.tasks.targets import module_name
 from indexer.codebase import family_of
 from indexer.errors import Refused
 from indexer.index.testing import is_test, tests_in
-from indexer.source import indent_of
+from indexer.source import Source, indent_of
 from indexer.source.target import Target
 from indexer.splice.parts import Part
+
+_NO_DOCSTRING = re.compile(r"Missing docstring in public (module|package)|missing-module-docstring")
 
 
 class Refactoring(Given):
@@ -25,6 +31,7 @@ class Refactoring(Given):
         rejection = f"The {type(refactor).__name__.lower()} did not pass, and nothing was written."
         super().__init__(job, Proposal(()), if_rejected=rejection)
         self._session, self._refactor, self._check_path = session, refactor, check_path
+        self._wants_docstrings = False  # the linter has asked for them
 
     def propose(self) -> Proposal:
         try:
@@ -33,8 +40,27 @@ class Refactoring(Given):
             raise GaveUp(str(refusal)) from None
         for part in proposal.parts:
             self._check_path(part.target.path)
-        self._account += account
+        self._account = account
+        if self._wants_docstrings:
+            return replace(proposal, parts=[*map(_with_a_docstring_if_new, proposal.parts)])
         return proposal
+
+    def tries_again(self, outcome: Outcome) -> bool:
+        if isinstance(outcome, Failed) and not self._wants_docstrings and _NO_DOCSTRING.search(outcome.reason):
+            self._wants_docstrings = True
+            return True
+        return super().tries_again(outcome)
+
+
+def _with_a_docstring_if_new(part: Part) -> Part:
+    """Give a new module the words of its name as a docstring, below any licence."""
+    if not (part.target.is_new and part.target.path.endswith(".py")):
+        return part
+    source = Source(part.target.path, part.blocks[0], "utf-8")
+    line = next((number for number, text in enumerate(source.lines) if text.strip()[:1] not in "#"), 0) + 1
+    title = module_name(source.path).strip("_").replace("_", " ").capitalize()
+    docstring = f'"""{title}."""' + source.newline * (2 if source.text else 1)
+    return replace(part, blocks=[source.with_lines(line, line - 1, docstring).text])
 
 
 def proposal_for(session: Session, refactor: Refactor) -> tuple[Proposal, Account]:

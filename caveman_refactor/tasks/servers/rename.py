@@ -15,6 +15,9 @@ from indexer.source.target import Target
 from verifiers.candidate import NewName
 from verifiers.report import first_few
 
+_IN_EXPORTS = re.compile(r"\bmodule\.exports\s*=\s*\{[^{}]*\Z")
+_IN_A_REQUIRE = re.compile(r"[^{}]*\}\s*=\s*require\(")
+
 
 def renamed(server: Server, target: Target, new: str, with_callers: bool) -> Rewrite:
     if not re.fullmatch(r"#?[^\W\d][\w$]*|\$[\w$]*", new):
@@ -23,26 +26,23 @@ def renamed(server: Server, target: Target, new: str, with_callers: bool) -> Rew
         raise SourceError("A test is found by the start of its name. Keep that as it is.")
     uses = Uses(server, target)
     if not with_callers:
-        outside = [
-            at for at in (*uses.references, *uses.unknown) if at.path != target.path or at.line not in target.lines
-        ]
-        refuse_if_used_elsewhere(target.name, [*map(str, outside)])
+        places = (*uses.references, *uses.unknown)
+        outside = [str(at) for at in places if at.path != target.path or at.line not in target.lines]
+        refuse_if_used_elsewhere(target.name, outside)
     for twin in uses.twins:
         raise Refused(f"{target.name} is declared at {twin} too, under other build constraints. Rename them by hand.")
     questions = list(_doubts(uses))
     leftovers = [uses.leftover_at(at, Why.UNRESOLVED) for at in uses.unknown]
-    meanings = _meanings_of_the_new_name(server, new, target.path)
+    may_be_captured = family_of(target.path) != ".go" and occurrences_of(server, new, target.path)  # gopls sees to it
     edits = server.rename(uses.position, new)
-    edited = {edit.start for edit in edits}
-    edits += [
-        TextEdit(at, replace(at, column=at.column + len(uses.name)), new) for at in uses.missed if at not in edited
-    ]
+    for at in set(uses.missed).difference(edit.start for edit in edits):
+        edits.append(TextEdit(at, replace(at, column=at.column + len(uses.name)), new))
     if not edits:
         raise Refused(f"The language server has no rename for {target.name}.")
     server.apply(edits)
     _follow_exports(server, uses, new)
-    if family_of(target.path) != ".go":  # gopls sees to that itself
-        _refuse_capture(server, uses, new, meanings)
+    if may_be_captured:
+        _refuse_capture(server, uses, new)
     renames = [NewName(uses.name, new), *_rename_examples(server, target, new)]
     files = server.changed
     return Rewrite(files, renames, [*leftovers, *uses.leftovers({b.path: text for b, text in files})], (), questions)
@@ -74,29 +74,17 @@ def _follow_exports(server: Server, uses: Uses, new: str) -> None:
 def _bridges(server: Server, bridge: re.Pattern[str]) -> Iterator[Position]:
     for before, text in server.changed:
         for found in bridge.finditer(text) if not bridge.search(before.text) else ():
-            head, tail = text[: found.start()], text[found.end() :]
             # The key of any other object is data, and stays.
-            is_linked = re.search(r"\bmodule\.exports\s*=\s*\{[^{}]*\Z", head) or re.match(
-                r"[^{}]*\}\s*=\s*require\(", tail
-            )
+            is_linked = _IN_EXPORTS.search(text, 0, found.start()) or _IN_A_REQUIRE.match(text, found.end())
             if " as " in found[0] or is_linked:
                 lines = text[: found.start(found.lastgroup or 0)].split("\n")
                 yield Position(before.path, len(lines), len(lines[-1]))
 
 
-def _meanings_of_the_new_name(server: Server, new: str, beside: str) -> int:
-    """Count the places that have the new name already."""
-    return len(occurrences_of(server, new, beside))
-
-
-def _refuse_capture(server: Server, uses: Uses, new: str, had_the_name: int) -> None:
+def _refuse_capture(server: Server, uses: Uses, new: str) -> None:
     """Refuse if the renamed definition has gained or lost a reference to something that had the name before."""
-    if not had_the_name:
-        return
-    line = uses.position.line
-    here = next(
-        at for at in occurrences_of(server, new, uses.target.path) if at.path == uses.target.path and at.line == line
-    )
+    home = uses.position.path, uses.position.line
+    here = next(at for at in occurrences_of(server, new, uses.target.path) if (at.path, at.line) == home)
     before, after = ({(at.path, at.line) for at in found} for found in (uses.references, server.references(here)))
     for path, number in sorted(before ^ after):
         raise Refused(f"'{new}' already means something else at {path}:{number}.")

@@ -87,7 +87,7 @@ def _patterns(top: ast.AST) -> Iterator[str]:
     for node in ast.walk(top):
         match node:
             case ast.BinOp(op=ast.Add()) | ast.JoinedStr():
-                text = _spelt(node)
+                text = spelt(node)
             case ast.Call(ast.Attribute(attr="startswith"), [ast.Constant(str(prefix))]):
                 text = prefix + _HOLE
             case ast.BinOp(ast.Constant(str(form)), ast.Mod()) | ast.Attribute(ast.Constant(str(form)), "format"):
@@ -98,12 +98,13 @@ def _patterns(top: ast.AST) -> Iterator[str]:
             yield text
 
 
-def _spelt(node: ast.expr) -> str:
+def spelt(node: ast.expr) -> str:
+    """Return the text that an expression makes, with `*` for each part that is not known."""
     match node:
         case ast.Constant(str(text)):
             return text.replace(_HOLE, " ")
         case ast.BinOp(left, ast.Add(), right):
-            return _spelt(left) + _spelt(right)
+            return spelt(left) + spelt(right)
         case ast.JoinedStr(parts):
-            return "".join(map(_spelt, parts))
+            return "".join(map(spelt, parts))
     return _HOLE

@@ -3,10 +3,13 @@
 import ast
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from indexer.languages.python import syntax
+from indexer.languages.python.hooks import spelt
 from indexer.languages.python.resolve import Resolver
 from indexer.languages.python.scopes import Scope
+from indexer.source.target import Target
 
 _MAKES_A_VALUE = {
     *("compile", "frozenset", "set", "dict", "list", "tuple", "object", "len", "range", "int", "float", "str", "join"),
@@ -50,18 +53,20 @@ def registering_base(resolver: Resolver, module: Scope, name: str) -> str:
     return ""
 
 
-def computed_lookups(resolver: Resolver, user: Scope, home: str) -> Iterator[int]:
-    """Yield the lines at which a module looks in the module `home` for a name that it puts together."""
+def computed_lookups(resolver: Resolver, user: Scope, target: Target) -> Iterator[int]:
+    """Yield the lines at which a module may find the target in its module by a name that it puts together."""
+    is_at_home = user.source.path == target.path
     for node, scope in user.walk():
         match node:
-            case ast.Subscript(ast.Call(ast.Name("globals")), key, ast.Load()) if not isinstance(key, ast.Constant):
-                yield from [node.lineno] if user.source.path == home else []
-            case ast.Attribute(ast.Call(ast.Name("globals")), "get" | "items" | "values") if user.source.path == home:
-                yield node.lineno
-            case ast.Call(ast.Name("getattr"), [owner, key, *_]) if not isinstance(key, ast.Constant):
-                modules = [
-                    value for value in resolver.values(owner, scope) if isinstance(value, Scope) and not value.parent
-                ]
-                is_itself = user.source.path == home and "__name__" in ast.unparse(owner)
-                if is_itself or any(module.source.path == home for module in modules):
-                    yield node.lineno
+            case ast.Subscript(ast.Call(ast.Name("globals")), key, ast.Load()) if is_at_home:
+                is_there = True
+            case ast.Attribute(ast.Call(ast.Name("globals")) as key, "get" | "items" | "values") if is_at_home:
+                is_there = True
+            case ast.Call(ast.Name("getattr"), [owner, key, *_]):
+                modules = (found for found in resolver.values(owner, scope) if isinstance(found, Scope))
+                is_there = any(not module.parent and module.source.path == target.path for module in modules)
+                is_there |= is_at_home and "__name__" in ast.unparse(owner)
+            case _:
+                continue
+        if is_there and not isinstance(key, ast.Constant) and fnmatchcase(target.name, spelt(key)):
+            yield node.lineno
