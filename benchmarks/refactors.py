@@ -202,7 +202,7 @@ def main() -> None:
     parser.add_argument("--projects", type=Path, default=Path(__file__).with_suffix(".toml"), help="the list")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="of those")
     parser.add_argument("--kinds", nargs="+", default=KINDS)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--count", type=int, default=sys.maxsize, help="picks of each, at most")
     parser.add_argument("--verify", default="tests", help="with `syntax`, it shows what the checks would have caught")
     parser.add_argument("--program", default=str(BIN / "caveman"))

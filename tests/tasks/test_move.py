@@ -259,6 +259,13 @@ def test_a_new_module_gets_a_docstring_if_the_linter_wants_one(kit):
     assert kit.read("kit/web_slugs.py") == f'"""Web slugs."""\n\n{MOVED}'
 
 
+def test_a_type_in_a_comment_is_needed_too_and_along_leaves_what_cannot_move(kit):
+    alias = "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    Kind = int\n"
+    kit.write("kit/text.py", f"{alias}\nslug = []  # type: list[Kind]\n\n\ndef f(kind: 'Kind'):\n    return slug\n")
+    assert kit.caveman("move", "kit/text.py::slug", "kit/slugs.py", "--along").code == 0
+    assert "if TYPE_CHECKING:\n    from kit.text import Kind\n" in kit.read("kit/slugs.py")
+
+
 def test_along_takes_what_the_target_needs_by_any_chain(kit):
     needed = "M = 1\nN = M\n\n\ndef slug():\n    return N\n"
     kit.write("kit/text.py", f"{needed}\n\nX = slug()\n")

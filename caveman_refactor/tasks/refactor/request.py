@@ -14,7 +14,8 @@ from indexer.index.lookup import find_target, path_in, project_path
 from indexer.languages.draft import reached
 from indexer.source.target import Target
 
-_OF_EACH_MODULE = re.compile(r"\w+ = [\w.]*get_?[lL]ogger\(__name__\)|TYPE_CHECKING\b")
+# Each module has a logger of its own, and what is indented lies within another statement.
+_STAYS = re.compile(r"\s|\w+ = [\w.]*get_?[lL]ogger\(__name__\)|TYPE_CHECKING\b")
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,12 @@ def refactor_named(command: Command, kind: str, typed: Sequence[str], to: str, c
 
 
 def _with_what_they_need(codebase: Codebase, targets: Sequence[Target]) -> list[Target]:
-    """Add the definitions of their file that they use, by any chain. A logger stays, as each module has its own."""
+    """Add the definitions of their file that they use, by any chain."""
     source = codebase.read(targets[0].path)
     statements = codebase.language(source.path).statements(source)
     names = reached((target.name for target in targets), [s for s in statements if s.role != "import"])
     needed = (target for target in codebase.targets(source) if target.name in names and not target.occurrence)
-    return list(dict.fromkeys([*targets, *(target for target in needed if not _OF_EACH_MODULE.match(target.text))]))
+    return list(dict.fromkeys([*targets, *(target for target in needed if not _STAYS.match(target.text))]))
 
 
 def _targets_named(command: Command, typed: Sequence[str], cwd: Path) -> list[Target]:

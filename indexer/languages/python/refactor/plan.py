@@ -1,6 +1,7 @@
 """What a move means for the two modules: what the moved code needs, and which names the old one keeps."""
 
 import ast
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,16 +33,21 @@ class Plan:
 
     @cached_property
     def used_by_moved(self) -> set[str]:
-        return {node.id for node in global_uses(self.old, self.lines)}
+        return self._used_in(self.lines)
 
     @cached_property
     def used_by_staying(self) -> set[str]:
         staying = (node for node in self.old.body if not any(node.lineno in lines for lines in self.lines))
         spans = {node: range(node.lineno, (node.end_lineno or 0) + 1) for node in staying}
         copies = self.copies(self.needs)
-        used = {use.id for use in global_uses(self.old, [lines for node, lines in spans.items() if node not in copies])}
+        used = self._used_in([lines for node, lines in spans.items() if node not in copies])
         staying_copies = [node for node in copies if not self._names_of(node) <= self.needs.keys() - used]
-        return used | {use.id for use in global_uses(self.old, [spans[node] for node in staying_copies])}
+        return used | self._used_in([spans[node] for node in staying_copies])
+
+    def _used_in(self, spans: Sequence[range]) -> set[str]:
+        text = "".join(self.old.source.between(lines[0], lines[-1]) for lines in spans)
+        in_comments = re.findall(r"\w+", " ".join(re.findall(r"#\s*type:(?!\s*ignore)(.*)", text)))
+        return {node.id for node in global_uses(self.old, spans)} | (self.old.bindings.keys() & in_comments)
 
     def _names_of(self, statement: ast.stmt) -> set[str]:
         inside = set(syntax.statements([statement]))
@@ -54,7 +60,7 @@ class Plan:
             if name not in needs and name not in self.names and (need := need_of(self.route, self.old, name)):
                 needs[name] = need
                 copied = [cutting.extent(need.copied, self.old)] if need.copied else []
-                pending += sorted({use.id for use in global_uses(self.old, copied)})
+                pending += sorted(self._used_in(copied))
         return needs
 
     @cached_property
