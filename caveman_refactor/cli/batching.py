@@ -60,6 +60,8 @@ def batch(
     """Change many functions: those of a list or a pattern, those with a linter's findings, or the users of a name.
 
     A list has a target a line, with an optional instruction; or is JSON Lines or CSV.
+
+    The instructions `rename to NAME`, `move to FILE` and `delete` need no model.
     """
     from caveman_refactor.edit.session import open_session
     from caveman_refactor.llm.choose import open_models

@@ -30,6 +30,8 @@ def problem_in(call: Call, first: str | None, second: str | None) -> "Problem":
     from caveman_refactor.tasks.locate.problem import MOST_REPORT_BYTES, Problem
 
     path, text = (first or "", second) if second is not None else ("", first)
+    if call.options.new and not call.options.also:
+        raise UsageError("--new needs the name of what to add: path.py::name. For a file of text: --also FILE --new.")
     if second is None and first and is_target(first):
         raise UsageError(f'Say what to change, as in: caveman-fix {first} "add validation"')
     if second is None and first and (_PATH.fullmatch(first) or os.path.lexists(first)):

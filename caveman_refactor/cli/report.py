@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from caveman_refactor.cli.terminal import Marks, Terminal, summary
 from caveman_refactor.result import PASSED, PROVEN_WITH_DISSENT, Check, Result, Suspect
-from verifiers.report import Proof, counted, head_and_tail
+from verifiers.report import Proof, counted, first_few, head_and_tail
 
 if TYPE_CHECKING:
     from caveman_refactor.tasks.undo import Undone
@@ -119,7 +119,9 @@ def show_row(terminal: Terminal, result: Result) -> None:
         evidence = f"{result.evidence}: {summary(result.not_run)}" if result.doubt else result.evidence
         unsandboxed = [] if result.sandbox else ["no sandbox"]
         proven = [PROVEN_WITH_DISSENT if result.proof.dissenting else "proven"] if result.proof else []
-        detail = "; ".join([*proven, evidence, *skipped, *unsandboxed, *result.notes])
+        places = [use.partition(" ")[0] for use in result.unresolved]
+        left = [f"left as it was at {first_few(places)}"] if places else []
+        detail = "; ".join([*proven, evidence, *skipped, *unsandboxed, *left, *result.notes])
     else:
         detail = summary(result.errors[-1]) if result.status == "rejected" and result.errors else result.message
         detail = detail if result.unchecked else summary(detail)  # the remedy comes last

@@ -61,7 +61,9 @@ def _around(source: Source, number: int) -> range:
         first -= 1
     while last < len(source.lines) and len(source.between(first, last + 1)) <= _LONGEST_PASSAGE:
         last += 1
-    return range(first, last + 1)
+    # A passage that ends within a paragraph invites the model to finish it, or to drop it.
+    gaps = [line for line in range(number + 1, last + 1) if not source.lines[line - 1].strip()]
+    return range(first, gaps[-1] if gaps and last < len(source.lines) else last + 1)
 
 
 def blocks_with_passages(reply: str, passages: Sequence[Passage], has_code_too: bool) -> Iterator[str]:

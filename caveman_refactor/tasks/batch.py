@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 
 from caveman_refactor.edit.run import run
 from caveman_refactor.edit.session import Session
-from caveman_refactor.errors import EXPECTED, Conflict
+from caveman_refactor.errors import EXPECTED, Conflict, UsageError
 from caveman_refactor.job import Job
 from caveman_refactor.llm import Completion, Model
 from caveman_refactor.llm.throttling import Budget, ThrottledModel
@@ -22,7 +22,7 @@ from caveman_refactor.tasks.proof.updating import Updating
 from caveman_refactor.tasks.refactor.request import asked_for
 from caveman_refactor.tasks.refactor.task import Refactoring
 from indexer.index.testing import is_test
-from indexer.source import Source, plain
+from indexer.source import plain
 from indexer.source.secrets import gains_redaction
 from indexer.source.target import Target
 
@@ -38,7 +38,10 @@ def run_batch(
     yield from _run_edits(session, [item for item in items if item not in refactors], models, resume, budget)
     for item in refactors:
         try:
-            targets = (_as_it_now_is(session, item.target, session.destination.read(item.target.path)),)
+            if not (now := session.codebase.find_namesake(session.destination.read(item.target.path), item.target)):
+                advice = "If an earlier line has renamed or moved it, run this one again with its new name and place."
+                raise UsageError(f"{item.target.name} is no longer in {item.target.path}. {advice}")
+            targets = (now,)
             refactor = asked_for(session.command.with_options(callers=True), job := replace(item, targets=targets))
             assert refactor, "its words have not changed"
             yield run(session, Refactoring(session, job, refactor))
@@ -102,16 +105,11 @@ def earlier_batch(journal: Journal, items: Sequence[Job]) -> str:
     return max(runs, key=lambda past: past.started).batch if runs else ""
 
 
-def _as_it_now_is(session: Session, target: Target, source: Source) -> Target:
-    if not (found := session.codebase.find_namesake(source, target)):
-        raise Conflict(f"{target.name} is no longer in {target.path}.")
-    return found
-
-
 def _fix(session: Session, item: Job, models: Sequence[Model], resume: bool, examples: Sequence[str]) -> Result:
     try:
         source = session.destination.read(item.target.path)
-        target = _as_it_now_is(session, item.target, source)
+        if not (target := session.codebase.find_namesake(source, item.target)):
+            raise Conflict(f"{item.target.name} is no longer in {source.path}.")
         job = replace(item, targets=(target,))
         past = earlier_run(session.journal, job.target, job.instruction) if resume else None
         if past and not began_with(past, job.target):

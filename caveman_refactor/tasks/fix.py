@@ -17,6 +17,7 @@ from caveman_refactor.prompt.rounds import Rounds
 from caveman_refactor.store.journal import new_id
 from caveman_refactor.tasks.refactor.request import answered_with
 from caveman_refactor.tasks.refactor.task import proposal_for
+from caveman_refactor.tasks.targets import text_files
 from indexer.errors import SourceError, UnusableCode
 from indexer.languages.permits import Permits
 from indexer.source import Source
@@ -28,6 +29,8 @@ _RENAMING = re.compile(r"\b(rename|(call|name) it)\b", re.IGNORECASE)
 
 def first_prompt(session: Session, seen: Mapping[str, Source], targets: Sequence[Target], instruction: str) -> Prompt:
     context = Context.gather(session.command, seen, targets, instruction, session.options.include, session.failing)
+    if texts := text_files(session.command):
+        context = replace(context, answers=(f"Leave {' and '.join(texts)} to a later request.",))
     return Prompt(context, instruction, session.failing, allows_losses=allowed_by(session.options.allow) != Permits())
 
 
@@ -45,7 +48,12 @@ class Fix(Task):
         """Build the first prompt from `seen`, the files that the targets were read from."""
         self.id, self.job, self._session = new_id(), job, session
         prompt = first_prompt(session, seen, job.targets, job.instruction)
-        prompt = replace(prompt, examples=examples, may_reach_further=may_reach_further, may_refactor=may_reach_further)
+        prompt = replace(
+            prompt,
+            examples=examples,
+            may_reach_further=may_reach_further,
+            may_refactor=may_reach_further and not job.target.is_new,
+        )
         self._rounds = Rounds(session, self.id, prompt, models, received)
         self._advice: list[str] = []
         self._may_refactor, self._refactor_account = may_reach_further, Account()

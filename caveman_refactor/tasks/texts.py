@@ -18,16 +18,17 @@ from caveman_refactor.prompt.passages import Passage, blocks_with_passages, pass
 from caveman_refactor.tasks.proof.author import Author
 from caveman_refactor.tasks.targets import text_files
 from indexer.errors import NothingOffered
+from indexer.source import split_lines
 from indexer.source.secrets import without_secrets
 from indexer.splice.parts import Part
 from verifiers.report import head_and_tail
 
 _SYSTEM = (
-    "You keep text files in step with a change of code. Reply with each passage that must change, whole, "
-    "in a fenced block under its label, and leave out the others. Follow the style of the text, "
+    "You keep text files in step with a change of code. Reply with each passage that must change, from its first "
+    "line to its last, in a fenced block under its label. Send no passage that stays. Follow the style of the text, "
     "and change only what the change calls for."
 )
-_MOST_OF_A_DIFF = 2500
+_MOST_OF_A_DIFF, _FEW_LINES = 2500, 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +78,12 @@ class _Writing(Step):
             self._authors[diff] = self._ask(diff)
         if not (author := self._authors[diff]).parts:
             raise GaveUp(f"Gave up on {', '.join(self._sources)}: {author.obstacle}")
-        return replace(proposal, parts=[*proposal.parts, *author.parts], seen={**proposal.seen, **self._sources})
+        questions = list(proposal.questions)
+        for part in author.parts:  # the gate measures against the whole file, of which the model saw little
+            if (lost := len(part.target.lines) - len(split_lines(part.blocks[0]))) > _FEW_LINES:
+                questions.append(f"takes {lost} lines out of {part.target.path}")
+        parts, seen = [*proposal.parts, *author.parts], {**proposal.seen, **self._sources}
+        return replace(proposal, parts=parts, seen=seen, questions=questions)
 
     def handle(self, outcome: Outcome) -> Outcome | None:
         return outcome

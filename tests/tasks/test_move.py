@@ -266,6 +266,10 @@ def test_a_type_in_a_comment_is_needed_too_and_along_leaves_what_cannot_move(kit
     assert "if TYPE_CHECKING:\n    from kit.text import Kind\n" in kit.read("kit/slugs.py")
 
 
+def test_a_move_out_of_the_package_needs_a_yes(kit):
+    assert "out of the package kit" in move(kit, "slug", to="slugs.py")["message"]
+
+
 def test_along_takes_what_the_target_needs_by_any_chain(kit):
     needed = "M = 1\nN = M\n\n\ndef slug():\n    return N\n"
     kit.write("kit/text.py", f"{needed}\n\nX = slug()\n")

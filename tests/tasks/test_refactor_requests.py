@@ -28,6 +28,13 @@ def test_the_lines_of_a_batch_build_on_each_other_and_need_no_model(project, is_
     assert project.sources() == before
 
 
+def test_a_batch_names_what_is_left_and_what_an_earlier_line_has_taken_away(project):
+    project.write("README.md", "Call one.\n")
+    ran = project.caveman("batch", "-", stdin="m.py::one rename to first\nm.py::one move to n.py\n")
+    assert "README.md:1" in ran.out
+    assert "If an earlier line has renamed" in ran.out + ran.err
+
+
 @pytest.mark.parametrize("words", ["delete it", "Remove this unused function.", "move `spare` to n.py"])
 def test_plain_words_need_no_model(project, words):
     assert project.fix("m.py::spare", words).status == "applied"

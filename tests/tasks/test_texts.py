@@ -69,6 +69,14 @@ def test_a_text_that_loses_most_of_its_lines_is_held(bank, model):
     assert bank.fix("bank.py::fee", also=["NOTES.txt"]).status == "held"
 
 
+def test_so_is_one_that_loses_the_end_of_its_passage(bank, model):
+    bank.write("CHANGES.md", f"# Changes\n{OLD_ENTRIES}")
+    model.will(DEARER, block("# Changes\n\n- The fee is higher."))
+    result = bank.fix("bank.py::fee", also=["CHANGES.md"])
+    assert result.status == "held"
+    assert "lines out of CHANGES.md" in result.message
+
+
 def test_new_files_come_and_go_with_the_change(bank, model):
     before = bank.sources()
     model.will(block("import math\n\ndef tax(amount):\n    return math.ceil(amount / 5)"), block("Tax is a fifth."))

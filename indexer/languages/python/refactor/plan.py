@@ -96,8 +96,12 @@ class Plan:
             yield f"The moved code uses {name}, which now has another value."
 
     def doubts(self) -> Iterator[str]:
-        """Word, to follow "the edit", how annotations that a class may read at run time turn into strings."""
-        new = self.route.files.module(self.route.new)
+        """Word, to follow "the edit", how the move may go wrong where no check looks."""
+        route, new = self.route, self.route.files.module(self.route.new)
+        package, is_in_one, _ = route.dotted(route.old.replace("__init__.py", "_.py")).partition(".")
+        if is_in_one and route.dotted(route.new).partition(".")[0] != package and not self.is_test(route.old):
+            yield f"moves code out of the package {package}, to {route.new}, which may not be installed with it"
+        # Annotations that a class reads at run time would turn into strings.
         is_lazy, was_lazy = ("annotations" in module.bindings for module in (new, self.old))
         affected = self.moved_nodes if is_lazy else new.body
         fields = (inner for node in affected if isinstance(node, ast.ClassDef) for inner in node.body)
