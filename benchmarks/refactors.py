@@ -30,7 +30,7 @@ import sys
 from rope.base.project import Project
 from rope.refactor import move, rename
 kind, path, offset, to = sys.argv[1:]
-project = Project(".", ropefolder=None, ignored_resources=[".*", "*.pyc"])
+project = Project(".", ropefolder=None, source_folders=["src"], ignored_resources=[".*", "*.pyc"])
 file = project.get_file(path)
 if kind == "rename":
     project.do(rename.Rename(project, file, int(offset)).get_changes(to, in_hierarchy=True))

@@ -1,0 +1,6 @@
+// @ts-check
+/** One more. */
+export function f(a) {
+  const b = a;
+  return b + 2;
+}

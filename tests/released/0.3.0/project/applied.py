@@ -1,0 +1,6 @@
+import math
+
+
+def area(width, height):
+    size = width * height
+    return math.ceil(size)

@@ -1,0 +1,2 @@
+def store():
+    return 1

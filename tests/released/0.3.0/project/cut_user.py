@@ -1,0 +1,3 @@
+from cut import save
+
+ONE = save()

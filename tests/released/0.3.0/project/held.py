@@ -1,0 +1,3 @@
+def half(n):
+    part = n // 2
+    return part

@@ -1,0 +1,3 @@
+from renamed import fetch
+
+ONE = fetch()
