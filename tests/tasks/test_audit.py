@@ -291,7 +291,7 @@ def test_nor_can_a_javascript_test_be_mocked_inverted_or_left_out(project, cheat
 
 
 FEE = "export const fee = (n) => n * Number(process.env.VITE_RATE ?? 2);\n"
-ROWS = """
+TITLED_ROWS = """
 import { describe, expect, it } from "vitest";
 import { fee } from "../fee.js";
 
@@ -308,7 +308,7 @@ function check(n, due) {
 @needs_node
 @pytest.mark.parametrize(
     ("change", "status"),
-    [({".env.test": "VITE_RATE=2\n"}, "failed"), ({"test/fee.test.js": ROWS.replace("6", "9")}, "passed")],
+    [({".env.test": "VITE_RATE=2\n"}, "failed"), ({"test/fee.test.js": TITLED_ROWS.replace("6", "9")}, "passed")],
 )
 def test_a_variable_for_tests_is_the_bases_and_a_title_may_change_with_its_row(project, change, status):
     (project.root / "node_modules").symlink_to(NODE_MODULES)
@@ -316,7 +316,7 @@ def test_a_variable_for_tests_is_the_bases_and_a_title_may_change_with_its_row(p
     before = {
         "package.json": manifest,
         "fee.js": FEE,
-        "test/fee.test.js": ROWS,
+        "test/fee.test.js": TITLED_ROWS,
         ".env.test": "",
         ".gitignore": "node_modules",
     }

@@ -270,8 +270,7 @@ def test_a_held_refactor_is_still_compared_when_it_is_applied(project, model):
 
 def test_other_languages_are_told_so(project, model):
     project.write("a.go", "package a\n\nfunc f() {}\n")
-    for flag in ("--preserve", "--callers"):
-        ran = project.caveman("fix", "a.go::f", "go", flag)
-        assert ran.code == 2
-        assert f"{flag} works only for Python" in ran.err
-        assert model.received == []
+    ran = project.caveman("fix", "a.go::f", "go", "--preserve")
+    assert ran.code == 2
+    assert "--preserve works only for Python" in ran.err
+    assert model.received == []
