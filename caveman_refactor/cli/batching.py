@@ -172,13 +172,15 @@ def _plan(call: Call, items: "Sequence[Job]") -> int:
     from caveman_refactor.prompt.context import Context
     from caveman_refactor.tasks.batch import refactors_among
 
-    rows, total, free = [("target", "tokens")], 0, refactors_among(call.command, items)
+    rows, total, free = [("target", "tokens")], 0, set(map(id, refactors_among(call.command, items)))
     for item in items:
         source = call.command.codebase.read(item.target.path)
         context = Context.gather(
             call.command, {source.path: source}, [item.target], item.instruction, call.options.include
         )
-        tokens = 0 if item in free else size(Prompt(context, item.instruction).messages()) + estimate(item.target.text)
+        tokens = (
+            0 if id(item) in free else size(Prompt(context, item.instruction).messages()) + estimate(item.target.text)
+        )
         rows.append((item.typed, f"{tokens:,}"))
         total += tokens
         if call.json:

@@ -35,7 +35,8 @@ def run_batch(
 ) -> Iterator[Result]:
     """Yield one result for each item, as they finish. Refactors come last, one by one, as each may change any file."""
     refactors = refactors_among(session.command, items)
-    yield from _run_edits(session, [item for item in items if item not in refactors], models, resume, budget)
+    apart = set(map(id, refactors))
+    yield from _run_edits(session, [item for item in items if id(item) not in apart], models, resume, budget)
     for item in refactors:
         try:
             if not (now := session.codebase.find_namesake(session.destination.read(item.target.path), item.target)):

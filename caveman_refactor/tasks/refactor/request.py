@@ -14,6 +14,7 @@ from indexer.index.lookup import find_target, path_in, project_path
 from indexer.languages.draft import reached
 from indexer.source.target import Target
 
+_OPENS_LIKE_A_REFACTOR = re.compile(r"\W*(rename|move|delete|remove)\b", re.IGNORECASE)
 # Each module has a logger of its own, and what is indented lies within another statement.
 _STAYS = re.compile(r"\s|\w+ = [\w.]*get_?[lL]ogger\(__name__\)|TYPE_CHECKING\b")
 
@@ -127,7 +128,7 @@ def answered_with(command: Command, reply: str, targets: Sequence[Target]) -> Re
 def asked_for(command: Command, job: Job, cwd: Path | None = None) -> Refactor | None:
     """Return the refactor, if the whole instruction asks for one."""
     target = job.target
-    if any(one.is_new for one in job.targets):
+    if not _OPENS_LIKE_A_REFACTOR.match(job.instruction) or any(one.is_new for one in job.targets):
         return None
     names = "|".join(map(re.escape, (target.name, target.short_name)))
     noun = r"(?:it|them|this|(?:the |this )?(?:unused )?(?:function|method|class|constant))"
