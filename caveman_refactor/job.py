@@ -22,9 +22,7 @@ class Proposal:
     seen: Mapping[str, Source] = field(default_factory=dict, compare=False)
     renames: Sequence[NewName] = ()  # so that the checks know an old test or error under its new name
     gone_tests: Sequence[str] = ()  # patterns of those that it is meant to delete or move
-    is_mechanical: bool = (
-        False  # a refactor made its parts, so neither the gate nor a guard against a model's slips applies
-    )
+    is_mechanical: bool = False  # a refactor made its parts, so no gate or guard against a model's slips applies
     tests: Sequence[Part] = ()  # that it brings or rewrites, in files of their own. Each is judged by itself.
     prove: bool = False
     finder: FinderCommand | None = None

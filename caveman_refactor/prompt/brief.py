@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from caveman_refactor.llm import FENCE, Message, Request
+from caveman_refactor.llm import Message, Request
 from caveman_refactor.llm.tokens import estimate
 from caveman_refactor.prompt import elisions
 from caveman_refactor.prompt.context import Context
 from caveman_refactor.prompt.listing import excerpt, listing
 from caveman_refactor.prompt.passages import Passage, blocks_with_passages
-from caveman_refactor.prompt.reply import code_blocks
+from caveman_refactor.prompt.reply import code_blocks, fence_for
 from indexer.source import plain
 from indexer.source.symbols import Shown, Snippet
 from indexer.source.target import Target
@@ -108,7 +108,7 @@ class Brief(ABC):
             self.allows_losses or _SPEAKS_OF_HEAD.search(said) or _words(self.instruction) & _words(decorators)
         )
         head_can_stay = not is_about_head and (docs_can_stay or docs_are_in_body)
-        openings = (_fence_for(self.code),)
+        openings = (fence_for(self.code),)
         return Request(self.messages(mistakes), max_tokens, self.rewriting, openings, head_can_stay, docs_can_stay)
 
     def _background(self) -> Iterator[str]:
@@ -149,16 +149,12 @@ class Brief(ABC):
             yield last.order or f"Write {self._wanted} again, without that fault."
 
     def _block(self, code: str, language: str = "") -> str:
-        fence = _fence_for(code)
+        fence = fence_for(code)
         return f"{fence}{language or self.context.language.fence}\n{plain(code)}{fence}"
 
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"[a-z]{3,}", text.lower()))
-
-
-def _fence_for(code: str) -> str:
-    return max([FENCE, *(f"{run}`" for run in re.findall("`{3,}", code))], key=len)
 
 
 def size(messages: Sequence[Message]) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from caveman_refactor.prompt.definitions import with_secrets_back
-from caveman_refactor.prompt.reply import fences_in
+from caveman_refactor.prompt.reply import fence_for, fences_in
 from indexer.errors import UnusableCode
 from indexer.source import Source, plain
 from indexer.source.form import keep_form
@@ -36,7 +36,7 @@ class Passage:
     def __str__(self) -> str:
         if not self.text:
             return f"{self.label} is new."
-        fence = max(["```", *(f"{run}`" for run in re.findall("`{3,}", self.text))], key=len)
+        fence = fence_for(self.text)
         return f"{self.label}\n{fence}\n{without_secrets(plain(self.text))}{fence}"
 
 

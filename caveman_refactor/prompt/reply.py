@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
+from caveman_refactor.llm import FENCE
+
 _MARKDOWN = MarkdownIt("zero").enable(["fence", "list", "blockquote"])
 _TAG = "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|seed:think"
 _OPENS = re.compile(rf"\s*(?:<({_TAG})>|\[({_TAG})\]|<\|begin_of_thought\|>|◁think▷)", re.IGNORECASE)
@@ -21,6 +23,11 @@ class Fence:
     heading: str
     markup: str
     code: str
+
+
+def fence_for(code: str) -> str:
+    """Return a fence that is longer than any within the code."""
+    return max([FENCE, *(f"{run}`" for run in re.findall("`{3,}", code))], key=len)
 
 
 def fences_in(text: str) -> list[Fence]:

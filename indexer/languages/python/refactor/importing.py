@@ -86,7 +86,7 @@ def is_same(files: Files, one: Binding, other: Binding) -> bool:
     if isinstance(one.node, ast.Import) and not one.alias.asname:
         return isinstance(other.node, ast.Import) and one.alias.name == other.alias.name
     mine, theirs = (_identities(files, binding) for binding in (one, other))
-    return mine == theirs if mine and theirs else imports.is_same(one, _alone(other))
+    return mine == theirs if mine and theirs else imports.is_same(one, alone(other))
 
 
 def _identities(files: Files, binding: Binding) -> set[tuple[str, str]]:
@@ -94,7 +94,7 @@ def _identities(files: Files, binding: Binding) -> set[tuple[str, str]]:
     return {(m.scope.source.path, m.name) if isinstance(m, Binding) else (m.source.path, "") for m in meanings}
 
 
-def _alone(binding: Binding) -> ImportNode:
+def alone(binding: Binding) -> ImportNode:
     assert isinstance(binding.node, ImportNode)
     return next(node for node in imports.one_name_each(binding.node) if node.names[0] is binding.alias)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from indexer.errors import Refused
-from indexer.languages.python import embedded, imports, syntax
+from indexer.languages.python import embedded, syntax
 from indexer.languages.python.refactor import importing
 from indexer.languages.python.refactor.files import Replacement
 from indexer.languages.python.refactor.importing import Spelling
@@ -92,8 +92,7 @@ def _starred(route: Route, old: Scope, name: str) -> Need | None:
 
 def for_the_new(route: Route, binding: Binding) -> ImportNode:
     """Spell one name of an import of the old module as the new one must."""
-    assert isinstance(binding.node, ImportNode)
-    node = next(single for single in imports.one_name_each(binding.node) if single.names[0] is binding.alias)
+    node = importing.alone(binding)
     if isinstance(node, ast.ImportFrom) and node.level:
         spelling = _respelt(route, node)
         node.module, node.level = spelling.module or None, spelling.level

@@ -22,7 +22,7 @@ def opening_like(old: Source, new: Source) -> Source:
 def pasted(new: Scope, code: str, names: Collection[str], uses: Collection[str], newline: str) -> Source:
     """Add code that defines `names` and needs `uses` to load: at the end, but before whatever needs it to load."""
     source, tree = new.source, ast.parse(code) if not re.search(r"(?m)^(async )?(def|class|type) ", code) else None
-    after = max((end for name in uses for b in new.bindings.get(name, ()) for end in [b.line]), default=0)
+    after = max((binding.line for name in uses for binding in new.bindings.get(name, ())), default=0)
     line = len(source.lines) + 1
     for node in new.body:
         is_below_constants = tree is not None and isinstance(node, syntax.Definition) and node.lineno > after
