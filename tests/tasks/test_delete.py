@@ -82,3 +82,12 @@ def test_a_function_goes_with_its_test_and_a_class_keeps_a_body(project):
     assert delete(project, "m.py::spare", "test_m.py::test_spare", "m.py::A.lone")["status"] == "applied"
     assert project.read("m.py") == "class A:\n    pass\n"
     assert project.read("test_m.py") == "from m import A\n\n\ndef test_a():\n    assert A()\n"
+
+
+def test_an_import_of_something_else_by_its_name_is_not_lost(project):
+    user = "from m import spare\n\n\ndef run():\n    from other import spare\n\n    return spare()\n"
+    project.write_all({"m.py": "def spare(): ...\n", "other.py": "def spare(): ...\n", "u.py": user})
+    before, result = project.sources(), delete(project, "m.py::spare", "--yes")
+    assert result["status"] == "rejected"
+    assert "u.py:5" in result["message"]
+    assert project.sources() == before

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 
+from indexer.errors import Refused
 from indexer.languages.python import embedded
 from indexer.languages.python.refactor import cutting, importing
 from indexer.languages.python.refactor.files import Files
@@ -19,6 +20,10 @@ def remove_links(files: Files, target: Target, paths: Collection[str]) -> None:
 
     # Found first, as one link may lead through another.
     links = {path: {b.name for b in importing.all_imports(files.module(path)) if is_link(b)} for path in sorted(paths)}
+    for path, names in links.items():
+        for other in importing.all_imports(files.module(path)):
+            if other.name in names and not is_link(other):
+                raise Refused(f"{path}:{other.line} imports something else as {other.name}. Give that another name.")
     for path, names in links.items():
         for name in names or [target.name]:
             files.put(cutting.without_export(files.module(path), name))
