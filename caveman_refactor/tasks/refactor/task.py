@@ -105,7 +105,8 @@ def _tests_among(session: Session, targets: Sequence[Target]) -> list[Target]:
 def _ids_within(targets: Sequence[Target], tests: Sequence[Target]) -> Iterator[str]:
     """Yield a pattern for each test and doctest that leaves its file along with the targets."""
     for test in tests:
-        yield f"{test.path}::*{test.short_name.strip(chr(34))}"
+        name = test.short_name.strip('"')
+        yield from (f"{test.path}::{group}{name}" for group in ("", "*::", "* > "))
     for target in targets:
         if ">>>" in target.text:
             yield from (f"{target.path}::*.{target.name}", f"{target.path}::*.{target.name}.*")
